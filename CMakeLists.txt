@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.20)
+project(weedsight VERSION 0.1.0 LANGUAGES C)
+
+option(WEEDSIGHT_FIELD "Leave out oneDNN and FFmpeg, for the machine's own computer" OFF)
+option(WEEDSIGHT_WERROR "Treat warnings as errors" OFF)
+option(WEEDSIGHT_TESTS "Build the tests" ON)
+set(WEEDSIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WS_VERSION="${PROJECT_VERSION}")
+# No implicit fused multiply-adds: int8 results must be the same on every processor.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -ffp-contract=off
+                    -fno-math-errno -fno-semantic-interposition $<$<BOOL:${WEEDSIGHT_WERROR}>:-Werror>)
+if(WEEDSIGHT_SANITIZE)
+  add_compile_options(-fsanitize=${WEEDSIGHT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WEEDSIGHT_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# Each folder adds its sources and libraries to this target.
+add_library(libweedsight)
+set_target_properties(libweedsight PROPERTIES OUTPUT_NAME weedsight)
+target_include_directories(libweedsight PUBLIC include PRIVATE src)
+target_link_libraries(libweedsight PRIVATE Threads::Threads m)
+
+# Adds the calling folder's C files to the library.
+function(weedsight_add_sources)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  target_sources(libweedsight PRIVATE ${sources})
+endfunction()
+
+# A folder may include only those before it.
+set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision nets data train sim cli)
+foreach(folder IN LISTS WEEDSIGHT_FOLDERS)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+if(WEEDSIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,129 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static ws_status read_open(FILE *stream, size_t limit, uint8_t **data, size_t *size, ws_error *err)
+{
+    struct stat info;
+    if (fstat(fileno(stream), &info) != 0 || !S_ISREG(info.st_mode))
+        return WS_FAIL(err, WS_ERR_IO, "not a regular file");
+    if ((uint64_t)info.st_size > limit)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "larger than the limit of %zu MB", limit >> 20);
+    uint8_t *bytes = malloc((size_t)info.st_size + 1);
+    if (!bytes)
+        return WS_FAIL_MEMORY(err);
+    *size = fread(bytes, 1, (size_t)info.st_size, stream);
+    if (ferror(stream)) {
+        free(bytes);
+        return WS_FAIL(err, WS_ERR_IO, "cannot read: %s", strerror(errno));
+    }
+    bytes[*size] = 0;
+    *data = bytes;
+    return WS_OK;
+}
+
+ws_status ws_file_read(const char *path, size_t limit, uint8_t **data, size_t *size, ws_error *err)
+{
+    *data = NULL;
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot open: %s", path, strerror(errno));
+    const ws_status status = read_open(stream, limit, data, size, err);
+    fclose(stream);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
+static ws_status fail_write(ws_file *file, const char *path, ws_error *err)
+{
+    const bool full = errno == ENOSPC || errno == EDQUOT;
+    ws_error_set(err, WS_ERR_IO, "%s: cannot write: %s%s", path, strerror(errno),
+                 full ? "; free some space or choose another folder" : "");
+    ws_file_abandon(file);
+    return WS_ERR_IO;
+}
+
+ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err)
+{
+    static atomic_uint serial;
+    const char *slash = strrchr(path, '/');
+    const int folder_length = slash ? (int)(slash - path) + 1 : 0;
+    *file = (ws_file){.path = strdup(path)};
+    char *temporary = NULL;
+    /* Hidden, so that one left by a killed process is never taken for an input. */
+    if (!file->path || asprintf(&temporary, "%.*s.weedsight-%ld-%u.tmp", folder_length, path, (long)getpid(),
+                                atomic_fetch_add(&serial, 1)) < 0) {
+        ws_file_abandon(file);
+        return WS_FAIL_MEMORY(err);
+    }
+    file->temporary = temporary;
+    file->stream = fopen(temporary, "wbe");
+    return file->stream ? WS_OK : fail_write(file, path, err);
+}
+
+ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err)
+{
+    if (fflush(file->stream) != 0 || ferror(file->stream) ||
+        (durability == WS_FILE_DURABLE && fsync(fileno(file->stream)) != 0))
+        return fail_write(file, file->path, err);
+    const int closed = fclose(file->stream);
+    file->stream = NULL;
+    if (closed != 0 || rename(file->temporary, file->path) != 0)
+        return fail_write(file, file->path, err);
+    free(file->temporary);
+    free(file->path);
+    *file = (ws_file){0};
+    return WS_OK;
+}
+
+void ws_file_abandon(ws_file *file)
+{
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    free(file->temporary);
+    free(file->path);
+    *file = (ws_file){0};
+}
+
+ws_status ws_file_write(const char *path, const void *data, size_t size, ws_durability durability,
+                        ws_error *err)
+{
+    ws_file file;
+    WS_TRY(ws_file_begin(&file, path, err));
+    if (fwrite(data, 1, size, file.stream) != size)
+        return fail_write(&file, path, err);
+    return ws_file_commit(&file, durability, err);
+}
+
+bool ws_is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+ws_status ws_make_folder(const char *path, ws_error *err)
+{
+    char *parent = strdup(path);
+    if (!parent)
+        return WS_FAIL_MEMORY(err);
+    /* A parent that cannot be made shows in the last call's errno. */
+    for (char *slash = strchr(parent, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        mkdir(parent, 0777);
+        *slash = '/';
+    }
+    free(parent);
+    const int code = mkdir(path, 0777) == 0 ? 0 : errno;
+    if (code != 0 && !ws_is_folder(path))
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot create the folder: %s", path, strerror(code));
+    return WS_OK;
+}

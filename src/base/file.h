@@ -1,0 +1,40 @@
+/* Reading whole files, and writing files that are either complete or absent. */
+#ifndef WS_BASE_FILE_H
+#define WS_BASE_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* The caller frees *data, which has a NUL after its *size bytes. A file above `limit` bytes is refused. */
+ws_status ws_file_read(const char *path, size_t limit, uint8_t **data, size_t *size, ws_error *err);
+
+typedef enum ws_durability {
+    WS_FILE_REMAKEABLE, /* safe against a killed process and a full disk: for results that are quick to redo
+                         */
+    WS_FILE_DURABLE     /* against a power cut too, at the price of an fsync: for models and checkpoints */
+} ws_durability;
+
+/* A file that takes its name only on commit. Write to `stream`; commit checks for write errors. */
+typedef struct ws_file {
+    FILE *stream;
+    char *path, *temporary;
+} ws_file;
+
+ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err);
+/* Releases `file`, on failure too, when whatever had the name before is untouched. */
+ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err);
+/* Releases `file` and keeps nothing. Harmless on a zeroed or released one. */
+void ws_file_abandon(ws_file *file);
+
+ws_status ws_file_write(const char *path, const void *data, size_t size, ws_durability durability,
+                        ws_error *err);
+
+/* Creates the folder and any missing parents. */
+ws_status ws_make_folder(const char *path, ws_error *err);
+bool ws_is_folder(const char *path);
+
+#endif

@@ -1,0 +1,44 @@
+#include "base/memory.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/num.h"
+
+enum { CACHE_LINE = 64 };
+
+struct ws_block {
+    struct ws_block *next;
+};
+
+void *ws_region_alloc(ws_region *region, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) ||
+        __builtin_add_overflow(bytes, sizeof(struct ws_block) + CACHE_LINE, &bytes))
+        return NULL;
+    struct ws_block *block = calloc(1, bytes);
+    if (!block)
+        return NULL;
+    block->next = region->blocks;
+    region->blocks = block;
+    char *start = (char *)(block + 1);
+    return start + (ws_align_up((uintptr_t)start, CACHE_LINE) - (uintptr_t)start);
+}
+
+char *ws_region_strdup(ws_region *region, const char *text)
+{
+    const size_t bytes = strlen(text) + 1;
+    char *copy = ws_region_alloc(region, bytes, 1);
+    return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+void ws_region_free(ws_region *region)
+{
+    while (region->blocks) {
+        struct ws_block *next = region->blocks->next;
+        free(region->blocks);
+        region->blocks = next;
+    }
+}

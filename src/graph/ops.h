@@ -1,0 +1,95 @@
+/* The operators: what each takes, and its attributes. They mean what ONNX opset 17 says, except as noted. */
+#ifndef WS_GRAPH_OPS_H
+#define WS_GRAPH_OPS_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+typedef enum ws_op {
+    WS_OP_ADD,            /* a, b, with broadcasting */
+    WS_OP_BATCH_NORM,     /* x (rank 4), scale, bias, mean, variance; the last four constant */
+    WS_OP_CONCAT,         /* any number */
+    WS_OP_CONV,           /* x (rank 4), weights [out, in / groups, h, w], optional bias */
+    WS_OP_CONV_TRANSPOSE, /* x (rank 4), weights [in, out / groups, h, w], optional bias */
+    WS_OP_DEQUANTIZE,     /* x, scale, optional zero point (both constant; per axis only if x is too) */
+    WS_OP_IDENTITY,       /* x */
+    WS_OP_MAX_POOL,       /* x (rank 4) */
+    WS_OP_QUANTIZE,       /* x, scale, optional zero point (constant scalars) */
+    WS_OP_RELU,           /* x */
+    WS_OP_RESIZE,         /* x (rank 4); height and width only */
+    WS_OP_SOFTMAX,        /* x */
+
+    /* Made by passes and never stored. */
+    WS_OP_BATCH_NORM_TRAIN, /* as BATCH_NORM -> y, the batch's statistics [2, C]; updates mean and variance */
+    WS_OP_BATCH_NORM_GRAD,  /* dy, x, statistics, scale, bias -> dx, dscale, dbias */
+    WS_OP_BIAS_GRAD,        /* dy -> its sum per channel [C] */
+    WS_OP_CONV_WEIGHT_GRAD, /* x, dy, weights (for their shape) -> dweights of that CONV */
+    WS_OP_CONVERT,       /* x -> the same real values in the type and `quant` that the output already has */
+    WS_OP_FAKE_QUANTIZE, /* x, scale [1 or dim 0] -> x rounded as `fake` says; the gradient passes through */
+    WS_OP_MAX_POOL_GRAD, /* dy, x -> dx */
+    WS_OP_RELU_GRAD,     /* dy, y -> dx */
+    WS_OP_RESIZE_GRAD,   /* dy, x (for its shape) -> dx */
+    WS_OP_SLICE,         /* x -> `slice.count` entries of axis 1 from `slice.first` */
+    WS_OP_COUNT
+} ws_op;
+
+typedef enum ws_auto_pad { WS_PAD_EXPLICIT, WS_PAD_SAME_UPPER, WS_PAD_SAME_LOWER } ws_auto_pad;
+
+/* Convolutions and pooling. Pairs are {y, x}. Inference fills a convolution's `kernel` from its weights and,
+ * unless `auto_pad` is explicit, the pads. */
+typedef struct ws_window {
+    int kernel[2], stride[2], dilation[2], pad_begin[2], pad_end[2];
+    int output_pad[2]; /* CONV_TRANSPOSE */
+    int groups;
+    ws_auto_pad auto_pad;
+    bool ceil_mode; /* MAX_POOL */
+} ws_window;
+
+typedef enum ws_coordinates {
+    WS_HALF_PIXEL,
+    WS_PYTORCH_HALF_PIXEL,
+    WS_ALIGN_CORNERS,
+    WS_ASYMMETRIC
+} ws_coordinates;
+typedef enum ws_rounding { WS_ROUND_HALF_DOWN, WS_ROUND_HALF_UP, WS_ROUND_DOWN, WS_ROUND_UP } ws_rounding;
+
+typedef struct ws_resize {
+    float scale[2]; /* used where size is 0 */
+    int size[2];
+    bool linear; /* otherwise nearest */
+    ws_coordinates coordinates;
+    ws_rounding rounding;
+} ws_resize;
+
+typedef struct ws_attrs {
+    union {
+        ws_window window;
+        ws_resize resize;
+        int axis; /* CONCAT, SOFTMAX, DEQUANTIZE; inference makes a negative one positive */
+        struct {
+            float epsilon, momentum; /* the share of the running statistics that a step keeps */
+        } norm;
+        struct {
+            int first, count;
+        } slice;
+        struct {
+            int low, high; /* scale * clamp(round(x / scale), low, high) */
+        } fake;
+    };
+    bool relu; /* set by passes on CONV, CONV_TRANSPOSE, ADD and the batch norms: a Relu follows */
+} ws_attrs;
+
+struct ws_graph;
+struct ws_node;
+
+typedef struct ws_op_info {
+    const char *name; /* ONNX's, where it has the operator */
+    int min_inputs, max_inputs, outputs;
+    /* Checks inputs and attributes, and sets the outputs' types and shapes. */
+    ws_status (*infer)(struct ws_graph *graph, struct ws_node *node, ws_error *err);
+} ws_op_info;
+
+const ws_op_info *ws_op_describe(ws_op op);
+
+#endif

@@ -1,0 +1,24 @@
+/* Rewrites of a graph. None changes a constant in place, so all are safe on a borrowing copy. */
+#ifndef WS_GRAPH_PASSES_H
+#define WS_GRAPH_PASSES_H
+
+#include "graph/graph.h"
+
+/* Drops identities, and nodes that no output depends on. */
+ws_status ws_graph_prune(ws_graph *graph, ws_error *err);
+
+/* Merges each batch norm into the convolution before it. Needs no shapes; the result can be stored. */
+ws_status ws_graph_fold_batch_norm(ws_graph *graph, ws_error *err);
+
+/* Merges each Relu into the node before it, where that node can apply it. */
+ws_status ws_graph_fuse_relu(ws_graph *graph, ws_error *err);
+
+/* Turns a QDQ graph, with shapes, into one whose nodes read and write WS_U8 tensors. See lower_int8.c. */
+ws_status ws_graph_lower_int8(ws_graph *graph, ws_error *err);
+
+/* Appends the backward pass to a graph with shapes. Each output gets one more graph input, for the loss's
+ * gradient with respect to it. gradients[t], for each tensor t that the graph had, becomes the graph output
+ * that holds the gradient of a trainable constant, or WS_NONE. */
+ws_status ws_graph_differentiate(ws_graph *graph, int *gradients, ws_error *err);
+
+#endif

@@ -1,0 +1,16 @@
+# Each FOLDER/test_NAME.c is one cmocka program, called FOLDER_NAME. Helpers are in support/.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_support PUBLIC libweedsight PkgConfig::CMOCKA
+                      $<TARGET_PROPERTY:libweedsight,LINK_LIBRARIES>)
+
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source IN LISTS programs)
+  string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
