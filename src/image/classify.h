@@ -1,0 +1,29 @@
+/* A network's coarse class probabilities to a mask of any size: bilinear between cell centres, then the most
+ * likely class. A tie goes to the lower class, so never to weed. */
+#ifndef WS_IMAGE_CLASSIFY_H
+#define WS_IMAGE_CLASSIFY_H
+
+#include "base/cpu.h"
+#include "image/mask.h"
+
+typedef struct ws_classifier ws_classifier;
+
+typedef struct ws_classify_options {
+    int plane_width, plane_height; /* the probabilities are dense [WS_MASK_CLASSES, height, width] */
+    /* The picture covers this many cells from the top left, and the rest is padding. Need not be whole: 270
+     * rows padded to 272, at a quarter, cover 67.5 of 68. */
+    float covered_width, covered_height;
+    int width, height; /* of the mask */
+    int workers;       /* threads that ask for rows at once; 0 counts as 1 */
+    ws_isa isa;        /* from ws_isa_choose */
+} ws_classify_options;
+
+ws_status ws_classifier_create(const ws_classify_options *options, ws_classifier **classifier, ws_error *err);
+void ws_classifier_free(ws_classifier *classifier);
+
+/* Writes rows `first` to `end` - 1 of the dense mask that starts at `classes`, and nothing else. Allocates
+ * nothing. ws_mask_count gives the pixels of each class. */
+void ws_classifier_rows(ws_classifier *classifier, const float *probabilities, int first, int end,
+                        uint8_t *classes, int worker);
+
+#endif

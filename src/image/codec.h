@@ -1,0 +1,16 @@
+/* Reading and writing image files. All of these are safe to call from several threads. */
+#ifndef WS_IMAGE_CODEC_H
+#define WS_IMAGE_CODEC_H
+
+#include "image/image.h"
+
+/* Gives the upright picture as WS_PIXEL_RGBX, whatever the file's name says about its type. With
+ * `short_side` above 0, a JPEG may be decoded smaller, though never with a shorter side below that.
+ * The caller frees `image`, on failure too. */
+ws_status ws_image_read(const char *path, int short_side, ws_image *image, ws_error *err);
+
+/* Both take any frame, and leave a complete file or none. `quality` is 1 to 100. */
+ws_status ws_jpeg_write(const char *path, const ws_frame *frame, int quality, ws_error *err);
+ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err);
+
+#endif

@@ -1,0 +1,45 @@
+/* Frames that own their pixels, and the size limits of all pictures. */
+#ifndef WS_IMAGE_IMAGE_H
+#define WS_IMAGE_IMAGE_H
+
+#include <weedsight/frame.h>
+
+#include "base/error.h"
+
+enum { WS_MAX_PIXELS = 200 * 1000 * 1000, WS_MAX_SIDE = 65535 };
+
+/* Refuses an empty picture and one above the limits. */
+ws_status ws_size_check(int64_t width, int64_t height, ws_error *err);
+/* Also refuses an unknown format, a missing plane and a stride shorter than a row. */
+ws_status ws_frame_check(const ws_frame *frame, ws_error *err);
+
+/* One plane of a frame: width * height cells of `channels` bytes. A YUYV cell is two pixels. */
+typedef struct ws_plane_shape {
+    int width, height, channels;
+} ws_plane_shape;
+
+/* Fills `shapes` and returns the number of planes. */
+int ws_frame_planes(ws_pixel_format format, int width, int height, ws_plane_shape shapes[3]);
+
+/* Start with {0}. A function that fills an image reuses the memory that it already holds. */
+typedef struct ws_image {
+    ws_frame frame; /* a packed view of `pixels` */
+    uint8_t *pixels;
+    size_t capacity;
+    int full_width, full_height; /* of the upright original; `frame` is smaller after scaled decoding */
+} ws_image;
+
+/* The pixels are left unset. */
+ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, int height, ws_error *err);
+void ws_image_free(ws_image *image);
+
+/* A row of the first plane. */
+static inline uint8_t *ws_image_row(const ws_image *image, int y)
+{
+    return image->pixels + (size_t)y * image->frame.strides[0];
+}
+
+/* Turns or mirrors `from`, which must not be YUYV or lie in `to`, as EXIF orientation 1 to 8 prescribes. */
+ws_status ws_image_orient(const ws_frame *from, int orientation, ws_image *to, ws_error *err);
+
+#endif
