@@ -1,0 +1,10 @@
+/* One function per architecture, from the image to the features that the head reads. */
+#ifndef WS_NETS_ARCHITECTURES_H
+#define WS_NETS_ARCHITECTURES_H
+
+#include "nets/layers.h"
+#include "nets/nets.h"
+
+ws_features ws_net_mobile(ws_builder *net, const ws_net_options *options, ws_features image);
+
+#endif

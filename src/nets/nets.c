@@ -1,0 +1,62 @@
+#include "nets/nets.h"
+
+#include <string.h>
+
+#include "base/num.h"
+#include "nets/architectures.h"
+
+enum { MAX_ALPHA = 8, MAX_RESIDUALS = 32 };
+
+static const struct architecture {
+    const char *name;
+    ws_features (*build)(ws_builder *net, const ws_net_options *options, ws_features image);
+} architectures[] = {
+    {"mobile", ws_net_mobile},
+};
+
+ws_net_options ws_net_defaults(void)
+{
+    return (ws_net_options){.arch = "mobile", .alpha = 1, .residuals = 2, .classes = 3, .seed = 1};
+}
+
+int ws_net_width(const ws_net_options *options, int channels)
+{
+    const double scaled = channels * options->alpha;
+    return options->widths == WS_WIDTHS_PLAIN ? ws_max(1, (int)scaled)
+                                              : ws_max(8, 8 * (int)lround(scaled / 8));
+}
+
+static ws_status find_architecture(const char *name, const struct architecture **found, ws_error *err)
+{
+    for (int i = 0; i < WS_COUNT(architectures); i++) {
+        *found = &architectures[i];
+        if (strcmp(name, architectures[i].name) == 0)
+            return WS_OK;
+    }
+    return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no architecture called '%s'; the default is '%s'", name,
+                   ws_net_defaults().arch);
+}
+
+ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error *err)
+{
+    *graph = (ws_graph){0};
+    const struct architecture *architecture = NULL;
+    WS_TRY(find_architecture(options->arch, &architecture, err));
+    if (!(options->alpha > 0 && options->alpha <= MAX_ALPHA))
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "alpha must be above 0 and at most %d", MAX_ALPHA);
+    if (options->residuals < 0 || options->residuals > MAX_RESIDUALS)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "there can be 0 to %d residual layers", MAX_RESIDUALS);
+
+    ws_builder net = {.graph = graph, .random = ws_random_stream(options->seed, 0)};
+    const ws_shape any_size = {4, {WS_NONE, 3, WS_NONE, WS_NONE}};
+    const ws_features image = {ws_graph_add_input(graph, "image", WS_F32, any_size), 3};
+    const ws_features features = architecture->build(&net, options, image);
+    net.scope = "head";
+    const int logits = ws_layer_head(&net, features, options->classes).tensor;
+    ws_graph_add_output(
+        graph, ws_graph_add_op(graph, "probabilities", WS_OP_SOFTMAX, &(ws_attrs){.axis = 1}, &logits, 1));
+    if (!graph->out_of_memory)
+        return WS_OK;
+    ws_graph_free(graph);
+    return WS_FAIL_MEMORY(err);
+}

@@ -1,0 +1,36 @@
+/* The architectures, by name. */
+#ifndef WS_NETS_NETS_H
+#define WS_NETS_NETS_H
+
+#include "graph/graph.h"
+
+typedef enum ws_block_kind {
+    WS_BLOCK_CUSTOM, /* each channel's depthwise convolution once, and the stride first */
+    WS_BLOCK_TRIVIAL /* a DenseNet block with separable convolutions put in */
+} ws_block_kind;
+
+typedef enum ws_width_rule {
+    WS_WIDTHS_MOD8, /* the multiple of 8 nearest to alpha * channels, at least 8 */
+    WS_WIDTHS_PLAIN /* alpha * channels, rounded down, at least 1 */
+} ws_width_rule;
+
+typedef struct ws_net_options {
+    const char *arch;
+    double alpha; /* scales every layer's width */
+    ws_block_kind block;
+    ws_width_rule widths;
+    int residuals; /* residual layers before the head */
+    int classes;
+    uint64_t seed;
+} ws_net_options;
+
+ws_net_options ws_net_defaults(void);
+
+/* What the options make of a layer that has `channels` at alpha 1. */
+int ws_net_width(const ws_net_options *options, int channels);
+
+/* An untrained network from "image" [N, 3, H, W] to "probabilities" [N, classes, H / 4, W / 4], with its
+ * weights marked trainable. H and W are multiples of 16. The caller frees the graph; on failure it is {0}. */
+ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error *err);
+
+#endif
