@@ -1,0 +1,14 @@
+/* Text from outside (file names, metadata), made safe to show. */
+#ifndef WS_BASE_TEXT_H
+#define WS_BASE_TEXT_H
+
+#include <stddef.h>
+
+/* Enough for any path or message, even if every byte is escaped. */
+enum { WS_TEXT_BYTES = 4 * 4096 };
+
+/* Copies `text` as valid UTF-8 on one line: control characters and stray bytes become \xNN. What does not fit
+ * in `size` bytes (at least 1) is left off. Returns `out`. */
+char *ws_text_printable(const char *text, char *out, size_t size);
+
+#endif

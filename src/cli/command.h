@@ -1,0 +1,81 @@
+/* A command and its options, declared once. Parsing, validation, help and suggestions all come from this.
+ * To add one, define a cli_command in a file of its own and name it in CLI_COMMANDS. */
+#ifndef WS_CLI_COMMAND_H
+#define WS_CLI_COMMAND_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+typedef struct cli_size {
+    int width, height;
+} cli_size;
+
+/* Beside each is the type of the field that receives the value. */
+typedef enum cli_type {
+    CLI_FLAG,   /* bool */
+    CLI_INT,    /* int, from `min` to `max` */
+    CLI_NUMBER, /* double, from `min` to `max` */
+    CLI_SEED,   /* uint64_t */
+    CLI_SIZE,   /* cli_size, written WxH, each from `min` to `max` */
+    CLI_TEXT,   /* const char *, never empty */
+    CLI_CHOICE  /* int or an enum: the index in `choices` */
+} cli_type;
+
+typedef struct cli_option {
+    const char *name;  /* without the dashes */
+    const char *value; /* what help calls the value: "MODEL" */
+    const char *help;  /* help adds the choices and the default */
+    /* The default, as a user would type it. Without one, the field stays zero. */
+    const char *preset;
+    const char *const *choices; /* ends with NULL */
+    size_t offset;              /* of the field in the command's settings */
+    double min, max;
+    cli_type type;
+    char letter; /* the short form, or 0 */
+    bool required;
+} cli_option;
+
+/* One run of a command. */
+typedef struct cli_call {
+    const char **operands;
+    int operand_count;
+    int threads; /* --threads, or one per core */
+    bool json;
+    /* Put results here whether or not --json was given. It is printed afterwards, on failure too, when it
+     * also gets an "error". */
+    json_t *result;
+} cli_call;
+
+enum { CLI_ANY_NUMBER = INT_MAX };
+
+typedef struct cli_command {
+    const char *name;     /* one word, or two: "train segment" */
+    const char *operands; /* for help: "MODEL DATA..." */
+    int min_operands, max_operands;
+    const char *summary; /* a few words, for the list of commands */
+    const char *details; /* help wraps it; a newline starts a new line */
+    const char *example; /* a whole command line */
+    const cli_option *options;
+    int option_count;
+    size_t settings_size;
+    /* The message of a failure is printed afterwards. WS_ERR_ARGUMENT exits with 2, any other with 1. */
+    ws_status (*run)(cli_call *call, const void *settings, ws_error *err);
+} cli_command;
+
+/* In the order of the program's help. X(info) stands for `const cli_command cli_info`. */
+/* clang-format off */
+#define CLI_COMMANDS(X) \
+    X(info) \
+    /* end */
+/* clang-format on */
+
+#define CLI_DECLARE(name) extern const cli_command cli_##name;
+CLI_COMMANDS(CLI_DECLARE)
+
+#endif

@@ -1,0 +1,27 @@
+/* Models and graphs. metadata.c is the only place that knows the keys in metadata_props. */
+#ifndef WS_VISION_MODEL_H
+#define WS_VISION_MODEL_H
+
+#include <weedsight/model.h>
+
+#include "graph/graph.h"
+
+/* Marks `graph` as a segmentation model of the present format: the version, task, class order and input
+ * convention, and `info`, whose texts may be NULL. Refuses what ws_metadata_read would refuse. */
+ws_status ws_metadata_write(ws_graph *graph, const ws_model_info *info, ws_error *err);
+/* The texts in `info` point into the graph. */
+ws_status ws_metadata_read(const ws_graph *graph, ws_model_info *info, ws_error *err);
+/* False for an ONNX file from elsewhere. */
+bool ws_metadata_present(const ws_graph *graph);
+
+/* Reads any ONNX file, or the built-in model if `path` is NULL. The caller frees `graph`. */
+ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err);
+/* What messages call the model at `path`. */
+const char *ws_model_name(const char *path);
+
+/* A model that borrows `graph`, which has metadata and ends in Softmax. A segmenter packs the weights when it
+ * first meets a size, so make a new segmenter after they change. */
+ws_status ws_model_from_graph(const ws_graph *graph, ws_model **model, ws_error *err);
+const ws_graph *ws_model_graph(const ws_model *model);
+
+#endif

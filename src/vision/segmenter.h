@@ -1,0 +1,18 @@
+/* What the rest of the library may ask of a segmenter, beyond the public calls. */
+#ifndef WS_VISION_SEGMENTER_H
+#define WS_VISION_SEGMENTER_H
+
+#include <weedsight/segment.h>
+
+#include "runtime/session.h"
+
+typedef struct ws_segmenter_setup {
+    ws_pool *pool; /* borrowed; NULL for the calling thread alone, which suits one segmenter per worker */
+    ws_backend backend;
+    double mm_per_pixel; /* as in ws_segment_options */
+} ws_segmenter_setup;
+
+ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup *setup,
+                                 ws_segmenter **segmenter, ws_error *err);
+
+#endif
