@@ -62,6 +62,8 @@ typedef struct ws_graph {
 size_t ws_dtype_size(ws_dtype type);
 size_t ws_shape_count(const ws_shape *shape);
 bool ws_shape_equal(const ws_shape *a, const ws_shape *b);
+/* Whether it is within the limits on an inferred shape. */
+bool ws_shape_valid(const ws_shape *shape);
 
 /* A graph starts as {0}, and is {0} again after this. */
 void ws_graph_free(ws_graph *graph);

@@ -34,6 +34,9 @@ typedef enum ws_op {
     WS_OP_COUNT
 } ws_op;
 
+/* The largest stride, padding or dilated kernel that inference accepts. */
+enum { WS_MAX_WINDOW = 1024 };
+
 typedef enum ws_auto_pad { WS_PAD_EXPLICIT, WS_PAD_SAME_UPPER, WS_PAD_SAME_LOWER } ws_auto_pad;
 
 /* Convolutions and pooling. Pairs are {y, x}. Inference fills a convolution's `kernel` from its weights and,
@@ -57,7 +60,8 @@ typedef enum ws_rounding { WS_ROUND_HALF_DOWN, WS_ROUND_HALF_UP, WS_ROUND_DOWN, 
 typedef struct ws_resize {
     float scale[2]; /* used where size is 0 */
     int size[2];
-    bool linear; /* otherwise nearest */
+    int leading[2]; /* the batch and channels that a file gave with `size`, or 0; the input must have them */
+    bool linear;    /* otherwise nearest */
     ws_coordinates coordinates;
     ws_rounding rounding;
 } ws_resize;
