@@ -1,0 +1,22 @@
+/* How operators, their attributes and tensor types are spelt in ONNX. The reader and the writer share it. */
+#ifndef WS_GRAPH_ONNX_OPS_H
+#define WS_GRAPH_ONNX_OPS_H
+
+#include <onnx.pb-c.h>
+
+#include "graph/graph.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX's raw data is copied as it is");
+
+int32_t ws_onnx_type_code(ws_dtype type);
+ws_status ws_onnx_type(int32_t code, ws_dtype *type, ws_error *err);
+
+bool ws_onnx_is_standard_domain(const char *domain);
+/* Refuses, by name, an operator that we lack or that meant something else in this opset. */
+ws_status ws_onnx_find_op(const Ws__Node *node, int opset, ws_op *op, ws_error *err);
+/* Attributes that the node leaves out get ONNX's defaults. */
+ws_status ws_onnx_read_attrs(const Ws__Node *node, ws_op op, int opset, ws_attrs *attrs, ws_error *err);
+/* Sets out's operator and attributes, which live in `memory`. */
+ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out, ws_error *err);
+
+#endif

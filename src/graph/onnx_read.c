@@ -1,0 +1,320 @@
+/* Builds a graph from an untrusted file. What depends on shapes is left for inference to check. */
+#include "graph/onnx.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/num.h"
+#include "graph/infer.h"
+#include "graph/onnx_names.h"
+#include "graph/onnx_ops.h"
+
+enum { MAX_FILE_BYTES = 1 << 30, MAX_PROPERTIES = 1024, NEWEST_OPSET = 29, EXTERNAL_DATA = 1 };
+
+typedef struct reader {
+    ws_graph *graph;
+    ws_names names; /* a tensor with no elements is WS_NONE, like an input that is left out */
+    int opset;
+    ws_error *err;
+} reader;
+
+/* Gives a name to what was just added to the graph. */
+static ws_status define(reader *r, const char *name, int tensor)
+{
+    if (r->graph->out_of_memory)
+        return WS_FAIL_MEMORY(r->err);
+    WS_REQUIRE(*name, r->err, "a tensor has no name");
+    return ws_names_add(&r->names, name, tensor, r->err);
+}
+
+static ws_status look_up(reader *r, const char *name, int *tensor)
+{
+    const int *found = ws_names_find(&r->names, name);
+    WS_REQUIRE(found || !*name, r->err, "'%s' is used before it is defined", name);
+    *tensor = found ? *found : WS_NONE;
+    return WS_OK;
+}
+
+static ws_status in_context(reader *r, ws_status status, const char *what, const char *name)
+{
+    if (status != WS_OK)
+        ws_error_prefix(r->err, "%s '%s'", what, name);
+    return status;
+}
+
+static ws_status read_rank(reader *r, size_t rank, ws_shape *shape)
+{
+    if (rank > WS_MAX_RANK)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "rank %zu is not supported, only up to [N, C, H, W]",
+                       rank);
+    *shape = (ws_shape){.rank = (int)rank};
+    return WS_OK;
+}
+
+/* Finds the values in whichever field holds them. 8-bit values are 32 bits wide unless they are raw. */
+static ProtobufCBinaryData stored_values(const Ws__Tensor *in, ws_dtype type, size_t *width)
+{
+    *width = in->has_raw_data || type == WS_I64 ? ws_dtype_size(type) : 4;
+    if (in->has_raw_data)
+        return in->raw_data;
+    if (type == WS_F32)
+        return (ProtobufCBinaryData){in->n_float_data * *width, (uint8_t *)in->float_data};
+    if (type == WS_I64)
+        return (ProtobufCBinaryData){in->n_int64_data * *width, (uint8_t *)in->int64_data};
+    return (ProtobufCBinaryData){in->n_int32_data * *width, (uint8_t *)in->int32_data};
+}
+
+static ws_status read_constant(reader *r, const char *name, const Ws__Tensor *in)
+{
+    if (in->data_location == EXTERNAL_DATA)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
+                       "external data is not supported; save the model as one file");
+    ws_shape shape;
+    WS_TRY(read_rank(r, in->n_dims, &shape));
+    for (int i = 0; i < shape.rank; i++)
+        shape.dim[i] = ws_to_dim(in->dims[i]);
+    if (shape.rank == 1 && shape.dim[0] == 0)
+        return define(r, name, WS_NONE);
+    WS_REQUIRE(ws_shape_valid(&shape), r->err, "the shape is empty or too large");
+
+    ws_dtype type = WS_F32;
+    WS_TRY(ws_onnx_type(in->data_type, &type, r->err));
+    size_t width = 0;
+    const ProtobufCBinaryData values = stored_values(in, type, &width);
+    const size_t count = ws_shape_count(&shape);
+    WS_REQUIRE(values.len == (uint64_t)count * width, r->err, "%zu values are stored for the shape %s",
+               values.len / width, ws_shape_format(&shape).text);
+
+    const bool widened = width != ws_dtype_size(type);
+    const int tensor = ws_graph_add_constant(r->graph, name, type, shape, widened ? NULL : values.data);
+    WS_TRY(define(r, name, tensor));
+    void *data = r->graph->tensors[tensor].data;
+    for (size_t i = 0; widened && i < count; i++)
+        ((uint8_t *)data)[i] = (uint8_t)in->int32_data[i];
+    for (size_t i = 0; type == WS_F32 && i < count; i++)
+        WS_REQUIRE(isfinite(((const float *)data)[i]), r->err, "value %zu is infinite or not a number", i);
+    return WS_OK;
+}
+
+static bool is_constant_node(const Ws__Node *node)
+{
+    return ws_onnx_is_standard_domain(node->domain) && strcmp(node->op_type, "Constant") == 0;
+}
+
+static ws_status read_constant_node(reader *r, const Ws__Node *node)
+{
+    WS_REQUIRE(node->n_attribute == 1, r->err, "needs exactly one value");
+    const Ws__Attribute *value = node->attribute[0];
+    if (value->type == WS__ATTRIBUTE__TYPE__TENSOR && value->n_t == 1)
+        return read_constant(r, node->output[0], value->t[0]);
+    const bool floats = value->type == WS__ATTRIBUTE__TYPE__FLOATS;
+    if (!floats && value->type != WS__ATTRIBUTE__TYPE__INTS)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "attribute %s is not supported", value->name);
+    int64_t length = (int64_t)(floats ? value->n_floats : value->n_ints);
+    const Ws__Tensor list = {.n_dims = 1,
+                             .dims = &length,
+                             .data_type = ws_onnx_type_code(floats ? WS_F32 : WS_I64),
+                             .n_float_data = value->n_floats,
+                             .float_data = value->floats,
+                             .n_int64_data = value->n_ints,
+                             .int64_data = value->ints};
+    return read_constant(r, node->output[0], &list);
+}
+
+static ws_status read_input(reader *r, const Ws__Value *in)
+{
+    const int *known = ws_names_find(&r->names, in->name);
+    if (known && (*known == WS_NONE || r->graph->tensors[*known].data))
+        return WS_OK; /* older files list their weights as inputs too */
+    if (in->n_type != 1 || in->type[0]->n_tensor_type != 1)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "sequences, maps and optionals are not supported");
+    const Ws__TensorType *declared = in->type[0]->tensor_type[0];
+    if (declared->n_shape != 1)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "an unknown rank is not supported");
+    ws_dtype type = WS_F32;
+    ws_shape shape;
+    WS_TRY(ws_onnx_type(declared->elem_type, &type, r->err));
+    WS_TRY(read_rank(r, declared->shape[0]->n_dim, &shape));
+    for (int i = 0; i < shape.rank; i++) {
+        const int64_t size = declared->shape[0]->dim[i]->dim_value;
+        shape.dim[i] = size > 0 ? ws_to_dim(size) : WS_NONE;
+    }
+    return define(r, in->name, ws_graph_add_input(r->graph, in->name, type, shape));
+}
+
+/* The axes that a Resize's scales or sizes are for. */
+static ws_status read_resize_axes(reader *r, const Ws__Node *in, ws_shape *axes)
+{
+    *axes = (ws_shape){4, {0, 1, 2, 3}};
+    for (size_t i = 0; i < in->n_attribute; i++) {
+        const Ws__Attribute *listed = in->attribute[i];
+        if (strcmp(listed->name, "axes") != 0)
+            continue;
+        WS_TRY(read_rank(r, listed->n_ints, axes));
+        for (int k = 0; k < axes->rank; k++) {
+            WS_REQUIRE(listed->ints[k] >= -4 && listed->ints[k] < 4, r->err, "axes are out of range");
+            axes->dim[k] = (int)(listed->ints[k] + 4) % 4;
+        }
+    }
+    return WS_OK;
+}
+
+/* Turns the inputs (x, roi, scales, sizes) into attributes. The roi matters only in a mode that is refused.
+ */
+static ws_status absorb_resize_inputs(reader *r, const Ws__Node *in, ws_node *node)
+{
+    const bool by_size = node->input_count == 4;
+    WS_REQUIRE(by_size ? node->inputs[2] == WS_NONE : node->input_count == 3, r->err,
+               "needs either scales or sizes");
+    const ws_tensor *given = ws_operand(r->graph, node, node->input_count - 1);
+    if (!given->data)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
+                       "computed scales or sizes are not supported, only constants");
+    ws_shape axes;
+    WS_TRY(read_resize_axes(r, in, &axes));
+    if (given->type != (by_size ? WS_I64 : WS_F32) || ws_shape_count(&given->shape) != (size_t)axes.rank)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "only scales or sizes for [N, C, H, W] are supported");
+    ws_resize *resize = &node->attrs.resize;
+    resize->scale[0] = resize->scale[1] = 1;
+    for (int i = 0; i < axes.rank; i++) {
+        const int axis = axes.dim[i];
+        if (by_size) {
+            const int size = ws_to_dim(((const int64_t *)given->data)[i]);
+            WS_REQUIRE(size > 0, r->err, "a size is 0");
+            (axis < 2 ? resize->leading : resize->size)[axis % 2] = size;
+        } else if (axis >= 2) {
+            resize->scale[axis - 2] = ((const float *)given->data)[i];
+        } else if (((const float *)given->data)[i] != 1) {
+            return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
+                           "scales that change the batch or channels are not supported");
+        }
+    }
+    node->input_count = 1;
+    return WS_OK;
+}
+
+/* `node` comes with room for the inputs. */
+static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
+{
+    WS_TRY(ws_onnx_find_op(in, r->opset, &node->op, r->err));
+    WS_TRY(ws_onnx_read_attrs(in, node->op, r->opset, &node->attrs, r->err));
+    for (size_t i = 1; i < in->n_output; i++)
+        if (*in->output[i])
+            return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "a second output ('%s') is not supported",
+                           in->output[i]);
+    for (size_t i = 0; i < in->n_input; i++) {
+        WS_TRY(look_up(r, in->input[i], &node->inputs[i]));
+        if (node->inputs[i] != WS_NONE)
+            node->input_count = (int)i + 1;
+    }
+    if (node->op == WS_OP_RESIZE)
+        WS_TRY(absorb_resize_inputs(r, in, node));
+
+    /* Passes that run before inference may rely on the number of inputs. */
+    const ws_op_info *info = ws_op_describe(node->op);
+    WS_REQUIRE(node->input_count >= info->min_inputs && node->input_count <= info->max_inputs, r->err,
+               "cannot take %d inputs", node->input_count);
+    int rank = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        WS_REQUIRE(node->inputs[i] != WS_NONE, r->err, "input %d is missing", i);
+        if (i == 0 || node->op == WS_OP_ADD)
+            rank = ws_max(rank, ws_operand(r->graph, node, i)->shape.rank);
+    }
+    /* The older Softmax runs over every axis from `axis` on. */
+    if (node->op == WS_OP_SOFTMAX && r->opset < 13 && node->attrs.axis != -1 && node->attrs.axis != rank - 1)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
+                       "before opset 13 only the last axis is supported; export with opset 17");
+    /* PyTorch stores equal weights once, and gives them their other names this way. */
+    if (node->op == WS_OP_IDENTITY && ws_operand(r->graph, node, 0)->data)
+        return define(r, in->output[0], node->inputs[0]);
+
+    const int output =
+        ws_graph_add_op(r->graph, in->output[0], node->op, &node->attrs, node->inputs, node->input_count);
+    WS_TRY(define(r, in->output[0], output));
+    r->graph->tensors[output].shape.rank = rank;
+    return WS_OK;
+}
+
+static ws_status read_node(reader *r, const Ws__Node *in)
+{
+    WS_REQUIRE(in->n_output > 0, r->err, "a %s has no output", in->op_type);
+    ws_node node = {.inputs = calloc(in->n_input + 1, sizeof *node.inputs)};
+    if (!node.inputs)
+        return WS_FAIL_MEMORY(r->err);
+    const ws_status status = is_constant_node(in) ? read_constant_node(r, in) : read_operator(r, in, &node);
+    free(node.inputs);
+    return in_context(r, status, in->op_type, in->output[0]);
+}
+
+static ws_status read_graph(reader *r, const Ws__Graph *in)
+{
+    /* An operator that we lack explains more than the odd tensor that it takes, so look for one first. */
+    for (size_t i = 0; i < in->n_node; i++)
+        if (!is_constant_node(in->node[i]))
+            WS_TRY(ws_onnx_find_op(in->node[i], r->opset, &(ws_op){WS_OP_COUNT}, r->err));
+    if (in->n_sparse_initializer)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "sparse weights are not supported");
+    for (size_t i = 0; i < in->n_initializer; i++) {
+        const char *name = in->initializer[i]->name;
+        WS_TRY(in_context(r, read_constant(r, name, in->initializer[i]), "tensor", name));
+    }
+    for (size_t i = 0; i < in->n_input; i++)
+        WS_TRY(in_context(r, read_input(r, in->input[i]), "input", in->input[i]->name));
+    for (size_t i = 0; i < in->n_node; i++)
+        WS_TRY(read_node(r, in->node[i]));
+    WS_REQUIRE(in->n_output > 0, r->err, "the model has no output");
+    for (size_t i = 0; i < in->n_output; i++) {
+        int tensor = WS_NONE;
+        WS_TRY(look_up(r, in->output[i]->name, &tensor));
+        WS_REQUIRE(tensor != WS_NONE, r->err, "output %zu is empty", i);
+        ws_graph_add_output(r->graph, tensor);
+    }
+    return WS_OK;
+}
+
+static ws_status read_model(reader *r, const Ws__Model *model)
+{
+    int64_t opset = 0;
+    for (size_t i = 0; model && i < model->n_opset_import; i++)
+        if (ws_onnx_is_standard_domain(model->opset_import[i]->domain))
+            opset = model->opset_import[i]->version;
+    WS_REQUIRE(model && model->n_graph == 1 && model->n_opset_import > 0 && opset >= 0, r->err,
+               "not an ONNX model, or a damaged or truncated one");
+    if (opset > NEWEST_OPSET)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "opset %lld is not supported; export with opset 17",
+                       (long long)opset);
+    r->opset = (int)opset;
+    WS_TRY(read_graph(r, model->graph[0]));
+    WS_REQUIRE(model->n_metadata_props <= MAX_PROPERTIES, r->err, "more than %d metadata entries",
+               MAX_PROPERTIES);
+    for (size_t i = 0; i < model->n_metadata_props; i++)
+        ws_graph_set_property(r->graph, model->metadata_props[i]->key, model->metadata_props[i]->value);
+    return r->graph->out_of_memory ? WS_FAIL_MEMORY(r->err) : WS_OK;
+}
+
+ws_status ws_onnx_parse(const uint8_t *bytes, size_t size, ws_graph *graph, ws_error *err)
+{
+    *graph = (ws_graph){0};
+    reader r = {.graph = graph, .err = err};
+    Ws__Model *model = ws__model__unpack(NULL, size, bytes);
+    const ws_status status = read_model(&r, model);
+    ws_names_free(&r.names);
+    ws__model__free_unpacked(model, NULL);
+    if (status != WS_OK)
+        ws_graph_free(graph);
+    return status;
+}
+
+ws_status ws_onnx_read(const char *path, ws_graph *graph, ws_error *err)
+{
+    *graph = (ws_graph){0};
+    uint8_t *bytes = NULL;
+    size_t size = 0;
+    WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &bytes, &size, err));
+    const ws_status status = ws_onnx_parse(bytes, size, graph, err);
+    free(bytes);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
