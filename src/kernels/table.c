@@ -1,0 +1,6 @@
+#include "kernels/vec.h"
+
+#define ENTRY(name, parameters) .name = WS_KERNEL(name),
+
+const ws_kernels WS_KERNEL(kernels) = {
+    .byte_shift = BYTE_SHIFT, .has_dot = HAS_DOT, .gemm_cells = GEMM_VECTORS * LANES, WS_KERNELS(ENTRY)};
