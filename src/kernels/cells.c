@@ -1,4 +1,4 @@
-/* Moving cells about, whatever they hold. */
+/* Moving and picking cells, whatever they hold. */
 #include "kernels/vec.h"
 
 static void gather_row(const uint32_t *in, uint32_t *out, int count, int stride)
@@ -49,6 +49,18 @@ void WS_KERNEL(double_cells)(const void *in, void *out, int width, int rows)
             v_store_upto(to + x, doubled, out_width - x);
             v_store_upto(to + out_width + x, doubled, out_width - x);
         }
+    }
+}
+
+void WS_KERNEL(maximum)(const char *in, const int32_t *offsets, int planes, void *out, int count, bool bytes)
+{
+    for (int i = 0; i < count; i += LANES, in += VECTOR_BYTES) {
+        vi largest = v_load(in + offsets[0]);
+        for (int p = 1; p < planes; p++) {
+            const vi cells = v_load(in + offsets[p]);
+            largest = bytes ? v_max_bytes(largest, cells) : (vi)vf_max((vf)largest, (vf)cells);
+        }
+        v_store_upto((uint32_t *)out + i, largest, count - i);
     }
 }
 

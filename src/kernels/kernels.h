@@ -40,7 +40,7 @@ typedef struct ws_tile {
     int count, chained;
     int outputs;      /* fewer than 4 in a last tile */
     int32_t offset;   /* of the first output plane, from the output pointer */
-    float bias[4];    /* added to a float result */
+    float bias[4];    /* of a float sum */
     int32_t start[4]; /* of an integer sum */
     float scale[4];   /* applied to an integer sum */
 } ws_tile;
@@ -114,6 +114,8 @@ typedef struct ws_byte_sum {
     F(gather, (const ws_gather *plan, const void *in, void *out, int rows))                                  \
     /* Each of `rows` input rows becomes two, and each cell two. */                                          \
     F(double_cells, (const void *in, void *out, int width, int rows))                                        \
+    /* The largest of `planes` planes, float by float or byte by byte. */                                    \
+    F(maximum, (const char *in, const int32_t *offsets, int planes, void *out, int count, bool bytes))       \
     F(sum_quads, (const float *in, float *out, int out_width, int out_rows))                                 \
     F(add, (const float *a, const float *b, float *out, int count, float floor))                             \
     F(affine, (const ws_affine *map, const float *in, float *out, int count))                                \

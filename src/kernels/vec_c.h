@@ -44,7 +44,7 @@ INLINE vi vf_round(vf v)
 /* The next four saturate. */
 INLINE vi v_pack_shorts(vi a, vi b)
 {
-    vi16 out;
+    vi16 out = {0};
     for (int i = 0; i < 4; i++) {
         out[i] = (int16_t)ws_clamp(a[i], INT16_MIN, INT16_MAX);
         out[i + 4] = (int16_t)ws_clamp(b[i], INT16_MIN, INT16_MAX);
@@ -54,7 +54,7 @@ INLINE vi v_pack_shorts(vi a, vi b)
 
 INLINE vi v_pack_bytes(vi a, vi b)
 {
-    vu8 out;
+    vu8 out = {0};
     for (int i = 0; i < 8; i++) {
         out[i] = (uint8_t)ws_clamp(((vi16)a)[i], 0, UINT8_MAX);
         out[i + 8] = (uint8_t)ws_clamp(((vi16)b)[i], 0, UINT8_MAX);
@@ -64,7 +64,7 @@ INLINE vi v_pack_bytes(vi a, vi b)
 
 INLINE vi v_add_saturated(vi a, vi b)
 {
-    vi16 out;
+    vi16 out = {0};
     for (int i = 0; i < 8; i++)
         out[i] = (int16_t)ws_clamp(((vi16)a)[i] + ((vi16)b)[i], INT16_MIN, INT16_MAX);
     return (vi)out;
@@ -73,7 +73,7 @@ INLINE vi v_add_saturated(vi a, vi b)
 /* 16-bit a * b / 32768, with halves rounded up; b is not negative. */
 INLINE vi v_scale_shorts(vi a, vi b)
 {
-    vi16 out;
+    vi16 out = {0};
     for (int i = 0; i < 8; i++)
         out[i] = (int16_t)((((vi16)a)[i] * ((vi16)b)[i] + 0x4000) >> 15);
     return (vi)out;
@@ -120,8 +120,9 @@ INLINE int pair_product(vpair x, vpair w, int i)
 /* Adds each byte's two products to a 16-bit sum, which wraps, in the order that v_finish_bytes reads. */
 INLINE void v_pair_add_shorts(vi sum[2], vpair x, vpair w)
 {
+    UNROLL
     for (int half = 0; half < 2; half++) {
-        vu16 products;
+        vu16 products = {0};
         for (int i = 0; i < 8; i++)
             products[i] = (uint16_t)pair_product(x, w, 8 * half + i);
         sum[half] = (vi)((vu16)sum[half] + products);
@@ -131,8 +132,10 @@ INLINE void v_pair_add_shorts(vi sum[2], vpair x, vpair w)
 /* The same in 32 bits, in the order that v_round_to_bytes reads. */
 INLINE void v_pair_add_ints(vi sum[4], vpair x, vpair w)
 {
-    for (int i = 0; i < 16; i++)
-        sum[i / 4][i % 4] += pair_product(x, w, i);
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        sum[i] += (vi){pair_product(x, w, 4 * i), pair_product(x, w, 4 * i + 1),
+                       pair_product(x, w, 4 * i + 2), pair_product(x, w, 4 * i + 3)};
 }
 
 #endif
