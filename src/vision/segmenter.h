@@ -4,6 +4,7 @@
 
 #include <weedsight/segment.h>
 
+#include "image/image.h"
 #include "runtime/session.h"
 
 typedef struct ws_segmenter_setup {
@@ -14,5 +15,11 @@ typedef struct ws_segmenter_setup {
 
 ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup *setup,
                                  ws_segmenter **segmenter, ws_error *err);
+
+/* The two halves of ws_segment_file, for a caller that tells a bad file from a bad model. Reading decodes no
+ * more pixels than the network needs; the caller frees `image`, on failure too. */
+ws_status ws_segmenter_read(const ws_segmenter *segmenter, const char *path, ws_image *image, ws_error *err);
+ws_status ws_segment_image(ws_segmenter *segmenter, const ws_image *image, ws_segmentation *result,
+                           ws_error *err);
 
 #endif

@@ -1,0 +1,29 @@
+/* How a picture reaches the network: its size there, the padding, and the tiles. */
+#ifndef WS_VISION_LAYOUT_H
+#define WS_VISION_LAYOUT_H
+
+#include <stdbool.h>
+
+#include <weedsight/model.h>
+
+/* One direction, in the network's pixels. All but `size` are multiples of the model's size multiple. */
+typedef struct ws_axis {
+    int size, padded;
+    int tile, tile_count;
+    int margin; /* of a tile, where it meets another: context for the network, whose answer is not used */
+} ws_axis;
+
+typedef struct ws_layout {
+    ws_axis x, y;
+} ws_layout;
+
+/* Whether the ground scale decides the size, and not the working size. */
+bool ws_layout_by_ground_scale(const ws_model_info *info, double mm_per_pixel);
+
+ws_status ws_layout_choose(const ws_model_info *info, int width, int height, double mm_per_pixel,
+                           ws_layout *layout, ws_error *err);
+
+bool ws_layout_tiled(const ws_layout *layout);
+int ws_tile_start(const ws_axis *axis, int tile);
+
+#endif
