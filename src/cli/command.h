@@ -11,6 +11,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/num.h"
 
 typedef struct cli_size {
     int width, height;
@@ -50,6 +51,7 @@ typedef struct cli_call {
     /* Put results here whether or not --json was given. It is printed afterwards, on failure too, when it
      * also gets an "error". */
     json_t *result;
+    bool failure_told; /* set it if the command has already put its failure on standard error */
 } cli_call;
 
 enum { CLI_ANY_NUMBER = INT_MAX };

@@ -1,0 +1,7 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(weedsight ${sources})
+set_target_properties(weedsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(weedsight PRIVATE ..)
+target_link_libraries(weedsight PRIVATE libweedsight PkgConfig::JANSSON m)

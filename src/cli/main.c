@@ -1,0 +1,128 @@
+/* Finds the command, runs it, and turns its status into output and an exit code. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/cpu.h"
+#include "base/pool.h"
+#include "cli/console.h"
+#include "cli/options.h"
+
+enum { EXIT_USAGE = 2 };
+
+#define ADDRESS(name) &cli_##name,
+static const cli_command *const commands[] = {CLI_COMMANDS(ADDRESS)};
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+/* How many of `words`, which end with NULL, spell the command's name: 0 if they do not. */
+static int match(const cli_command *command, char **words)
+{
+    const size_t length = strcspn(command->name, " ");
+    if (strncmp(command->name, words[0], length) != 0 || words[0][length])
+        return 0;
+    if (!command->name[length])
+        return 1;
+    /* "train --help" shows the first kind of training. */
+    if (words[1] && words[1][0] == '-' && is_help(words[1]))
+        return 1;
+    return words[1] && strcmp(command->name + length + 1, words[1]) == 0 ? 2 : 0;
+}
+
+static ws_status find_command(char **words, const cli_command **command, int *word_count, ws_error *err)
+{
+    cli_guess guess = {.typed = words[0]};
+    for (int i = 0; i < WS_COUNT(commands); i++) {
+        *word_count = match(commands[i], words);
+        if (*word_count > 0) {
+            *command = commands[i];
+            return WS_OK;
+        }
+        cli_guess_consider(&guess, commands[i]->name);
+    }
+    if (words[0][0] == '-')
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the command comes first, before %s", words[0]);
+    if (guess.best)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown command '%s'; did you mean '%s'?", words[0],
+                       guess.best);
+    return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown command '%s'", words[0]);
+}
+
+static ws_status run_command(const cli_command *command, int argc, char **argv, bool help, cli_call *call,
+                             ws_error *err)
+{
+    void *settings = calloc(1, command->settings_size + 1);
+    if (!settings)
+        return WS_FAIL_MEMORY(err);
+    cli_common common = {.help = help};
+    ws_status status = cli_parse(command, argc, argv, settings, &common, call, err);
+    if (status == WS_OK) {
+        call->json = common.json && !common.help;
+        call->threads = common.threads ? common.threads : ws_min(ws_cpu_count(), WS_MAX_THREADS);
+        if (common.help)
+            cli_help(command);
+        else
+            status = command->run(call, settings, err);
+    }
+    free(settings);
+    return status;
+}
+
+static int finish(const cli_command *command, const cli_call *call, ws_status status, const ws_error *err)
+{
+    cli_progress_end();
+    if (status != WS_OK)
+        json_object_set_new(call->result, "error", cli_json_text(err->message));
+    if (status != WS_OK && !call->failure_told)
+        cli_note("weedsight: %s", err->message);
+    if (status == WS_ERR_ARGUMENT)
+        cli_note("See 'weedsight %s%s--help'.", command ? command->name : "", command ? " " : "");
+    if (call->json) {
+        json_dumpf(call->result, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(8));
+        putchar('\n');
+    }
+    if (status != WS_OK)
+        return status == WS_ERR_ARGUMENT ? EXIT_USAGE : EXIT_FAILURE;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        cli_note("weedsight: cannot write to standard output: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    const bool help = argc > 1 && is_help(argv[1]);
+    int first = help ? 2 : 1;
+    if (first >= argc) {
+        cli_overview(commands, WS_COUNT(commands), help ? stdout : stderr);
+        return help ? EXIT_SUCCESS : EXIT_USAGE;
+    }
+    if (strcmp(argv[first], "--version") == 0) {
+        puts("weedsight " WS_VERSION);
+        return EXIT_SUCCESS;
+    }
+    /* A file size limit then fails the write, as a full disk does, and is reported. */
+    signal(SIGXFSZ, SIG_IGN);
+
+    /* A script gets its JSON even if the arguments turn out to be wrong. */
+    cli_call call = {.result = json_object()};
+    for (int i = 1; i < argc; i++)
+        call.json |= strcmp(argv[i], "--json") == 0;
+
+    const cli_command *command = NULL;
+    ws_error err = {0};
+    int word_count = 0;
+    ws_status status = find_command(argv + first, &command, &word_count, &err);
+    if (status == WS_OK) {
+        first += word_count - 1;
+        status = run_command(command, argc - first, argv + first, help, &call, &err);
+    }
+    const int code = finish(command, &call, status, &err);
+    json_decref(call.result);
+    return code;
+}

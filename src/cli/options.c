@@ -1,0 +1,251 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/pool.h"
+
+enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, MAX_WORD = 40 };
+
+static const cli_option common_options[] = {
+    {.name = "threads",
+     .value = "N",
+     .type = CLI_INT,
+     .offset = offsetof(cli_common, threads),
+     .max = WS_MAX_THREADS,
+     .help = "threads to use (default: one per core)"},
+    {.name = "json",
+     .type = CLI_FLAG,
+     .offset = offsetof(cli_common, json),
+     .help = "print the result as one JSON object"},
+    {.name = "help",
+     .letter = 'h',
+     .type = CLI_FLAG,
+     .offset = offsetof(cli_common, help),
+     .help = "show this text"},
+};
+
+int cli_option_count(const cli_command *command)
+{
+    return command->option_count + WS_COUNT(common_options);
+}
+
+const cli_option *cli_option_at(const cli_command *command, int index)
+{
+    return index < command->option_count ? &command->options[index]
+                                         : &common_options[index - command->option_count];
+}
+
+const char *cli_list_choices(const char *const *choices, char *out, size_t size)
+{
+    size_t used = 0;
+    out[0] = 0;
+    for (int i = 0; choices[i] && used < size; i++) {
+        const char *joint = choices[i + 1] ? ", " : " or ";
+        used += (size_t)snprintf(out + used, size - used, "%s%s", i > 0 ? joint : "", choices[i]);
+    }
+    return out;
+}
+
+/* Letters inserted, dropped, changed or swapped with a neighbour. */
+static int edit_distance(const char *a, int a_length, const char *b, int b_length)
+{
+    int cost[MAX_WORD + 1][MAX_WORD + 1] = {{0}};
+    for (int i = 0; i <= a_length; i++) {
+        for (int j = 0; j <= b_length; j++) {
+            cost[i][j] = i + j;
+            if (i == 0 || j == 0)
+                continue;
+            const int change = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
+            cost[i][j] = ws_min(change, ws_min(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = ws_min(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+void cli_guess_consider(cli_guess *guess, const char *candidate)
+{
+    const int typed_length = (int)strnlen(guess->typed, MAX_WORD);
+    const int length = (int)strnlen(candidate, MAX_WORD);
+    const int distance = edit_distance(guess->typed, typed_length, candidate, length);
+    const bool shares_start =
+        typed_length >= 3 && strncmp(guess->typed, candidate, (size_t)ws_min(typed_length, length)) == 0;
+    if ((shares_start || distance <= ws_max(1, length / 3)) && (!guess->best || distance < guess->distance)) {
+        guess->best = candidate;
+        guess->distance = distance;
+    }
+}
+
+/* Reads a whole number within the option's range from the start of *text, and steps past it. */
+static bool take_int(const cli_option *option, const char **text, int *value)
+{
+    char *end = NULL;
+    const long long number = strtoll(*text, &end, 10);
+    const bool valid = end != *text && (double)number >= option->min && (double)number <= option->max;
+    *value = valid ? (int)number : 0;
+    *text = end;
+    return valid;
+}
+
+static bool read_value(const cli_option *option, const char *text, void *field)
+{
+    char *end = NULL;
+    switch (option->type) {
+    case CLI_FLAG:
+        *(bool *)field = true;
+        return true;
+    case CLI_INT:
+        return take_int(option, &text, field) && !*text;
+    case CLI_NUMBER:
+        *(double *)field = strtod(text, &end);
+        return end != text && !*end && *(double *)field >= option->min && *(double *)field <= option->max;
+    case CLI_SEED:
+        errno = 0;
+        *(uint64_t *)field = strtoull(text, &end, 10);
+        return isdigit((unsigned char)*text) && !*end && errno == 0;
+    case CLI_SIZE:
+        if (!take_int(option, &text, &((cli_size *)field)->width) || tolower((unsigned char)*text++) != 'x')
+            return false;
+        return take_int(option, &text, &((cli_size *)field)->height) && !*text;
+    case CLI_TEXT:
+        *(const char **)field = text;
+        /* "-o --json" is a forgotten value, not a folder. */
+        return *text && strncmp(text, "--", 2) != 0;
+    case CLI_CHOICE:
+        for (int i = 0; option->choices[i]; i++) {
+            *(int *)field = i;
+            if (strcmp(text, option->choices[i]) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static const char *describe_value(const cli_option *option, char *out, size_t size)
+{
+    static const char *const ranged[] = {
+        [CLI_INT] = "a whole number", [CLI_NUMBER] = "a number", [CLI_SIZE] = "WIDTHxHEIGHT, each"};
+    if (option->type == CLI_CHOICE)
+        return cli_list_choices(option->choices, out, size);
+    if (option->type == CLI_SEED)
+        return "a whole number from 0 up";
+    if (option->type == CLI_TEXT)
+        return "a value";
+    snprintf(out, size, "%s from %.10g to %.10g", ranged[option->type], option->min, option->max);
+    return out;
+}
+
+typedef struct parser {
+    const cli_command *command;
+    void *settings;
+    cli_common *common;
+    bool given[MAX_OPTIONS];
+    struct option long_forms[MAX_OPTIONS + 1];
+    char short_forms[2 * MAX_OPTIONS + 2];
+} parser;
+
+static ws_status set_option(const parser *p, int index, const char *text, ws_error *err)
+{
+    const cli_option *option = cli_option_at(p->command, index);
+    char *fields = index < p->command->option_count ? p->settings : (void *)p->common;
+    char wanted[256];
+    if (read_value(option, text, fields + option->offset))
+        return WS_OK;
+    return WS_FAIL(err, WS_ERR_ARGUMENT, "--%s needs %s, not '%s'", option->name,
+                   describe_value(option, wanted, sizeof wanted), text);
+}
+
+/* Builds getopt's tables and applies the defaults. */
+static ws_status prepare(parser *p, ws_error *err)
+{
+    char *letters = p->short_forms;
+    *letters++ = ':';
+    for (int i = 0; i < cli_option_count(p->command); i++) {
+        const cli_option *option = cli_option_at(p->command, i);
+        const bool has_value = option->type != CLI_FLAG;
+        p->long_forms[i] = (struct option){option->name, has_value, NULL, FIRST_LONG_CODE + i};
+        if (option->letter)
+            *letters++ = option->letter;
+        if (option->letter && has_value)
+            *letters++ = ':';
+        if (option->preset)
+            WS_TRY(set_option(p, i, option->preset, err));
+    }
+    return WS_OK;
+}
+
+static int index_of_code(const cli_command *command, int code)
+{
+    for (int i = 0; code > 0 && i < cli_option_count(command); i++) {
+        if (code == FIRST_LONG_CODE + i || code == cli_option_at(command, i)->letter)
+            return i;
+    }
+    return -1;
+}
+
+/* `word` is the last argument that getopt finished with. */
+static ws_status refuse_option(const cli_command *command, const char *word, ws_error *err)
+{
+    const int index = index_of_code(command, optopt);
+    char text[256];
+    if (index >= 0) {
+        const cli_option *option = cli_option_at(command, index);
+        if (option->type == CLI_FLAG)
+            return WS_FAIL(err, WS_ERR_ARGUMENT, "--%s takes no value", option->name);
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "--%s needs %s", option->name,
+                       describe_value(option, text, sizeof text));
+    }
+    if (optopt != 0)
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "unknown option -%c; long options start with --, and a file named so needs ./ in front", optopt);
+    snprintf(text, sizeof text, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    cli_guess guess = {.typed = text};
+    for (int i = 0; i < cli_option_count(command); i++)
+        cli_guess_consider(&guess, cli_option_at(command, i)->name);
+    if (guess.best)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option --%s; did you mean --%s?", text, guess.best);
+    return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option --%s", text);
+}
+
+static ws_status check_complete(const parser *p, const cli_call *call, ws_error *err)
+{
+    const cli_command *command = p->command;
+    if (call->operand_count < command->min_operands)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s needs %s, as in: %s", command->name, command->operands,
+                       command->example);
+    if (call->operand_count > command->max_operands)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "unexpected argument '%s'",
+                       call->operands[command->max_operands]);
+    for (int i = 0; i < command->option_count; i++) {
+        if (command->options[i].required && !p->given[i])
+            return WS_FAIL(err, WS_ERR_ARGUMENT, "%s needs --%s %s", command->name, command->options[i].name,
+                           command->options[i].value);
+    }
+    return WS_OK;
+}
+
+ws_status cli_parse(const cli_command *command, int argc, char **argv, void *settings, cli_common *common,
+                    cli_call *call, ws_error *err)
+{
+    if (cli_option_count(command) > MAX_OPTIONS)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s declares more than %d options", command->name,
+                       MAX_OPTIONS);
+    parser p = {.command = command, .settings = settings, .common = common};
+    WS_TRY(prepare(&p, err));
+    for (int code; (code = getopt_long(argc, argv, p.short_forms, p.long_forms, NULL)) != -1;) {
+        const int index = index_of_code(command, code);
+        if (index < 0)
+            return refuse_option(command, argv[optind - 1], err);
+        WS_TRY(set_option(&p, index, optarg ? optarg : "", err));
+        p.given[index] = true;
+    }
+    call->operands = (const char **)argv + optind;
+    call->operand_count = argc - optind;
+    return common->help ? WS_OK : check_complete(&p, call, err);
+}
