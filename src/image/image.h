@@ -21,7 +21,7 @@ typedef struct ws_plane_shape {
 /* Fills `shapes` and returns the number of planes. */
 int ws_frame_planes(ws_pixel_format format, int width, int height, ws_plane_shape shapes[3]);
 
-/* Start with {0}. A function that fills an image reuses the memory that it already holds. */
+/* Start with {0}. A function that fills an image reuses or frees the memory that it already holds. */
 typedef struct ws_image {
     ws_frame frame; /* a packed view of `pixels` */
     uint8_t *pixels;
@@ -29,7 +29,9 @@ typedef struct ws_image {
     int full_width, full_height; /* of the upright original; `frame` is smaller after scaled decoding */
 } ws_image;
 
-/* The pixels are left unset. */
+enum { WS_IMAGE_SPARE_BYTES = 64 };
+
+/* The pixels are left unset. The spare bytes follow them, so that whole vectors can be stored. */
 ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, int height, ws_error *err);
 void ws_image_free(ws_image *image);
 
@@ -41,5 +43,7 @@ static inline uint8_t *ws_image_row(const ws_image *image, int y)
 
 /* Turns or mirrors `from`, which must not be YUYV or lie in `to`, as EXIF orientation 1 to 8 prescribes. */
 ws_status ws_image_orient(const ws_frame *from, int orientation, ws_image *to, ws_error *err);
+/* The same in place. Other orientations, which cameras do write, change nothing. */
+ws_status ws_image_make_upright(ws_image *image, int orientation, ws_error *err);
 
 #endif

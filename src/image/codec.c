@@ -1,0 +1,53 @@
+#include "image/codec.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "image/ffmpeg/reader.h"
+#include "image/formats.h"
+#include "image/resample.h"
+
+static ws_status decode(const char *path, const uint8_t *data, size_t size, int short_side, ws_image *image,
+                        ws_error *err)
+{
+    if (size == 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "the file is empty");
+    switch (ws_type_of_bytes(data, size)) {
+    case WS_TYPE_JPEG:
+        return ws_jpeg_decode(data, size, short_side, image, err);
+    case WS_TYPE_PNG:
+        return ws_png_decode(data, size, image, err);
+    case WS_TYPE_TIFF:
+        WS_TRY(ws_ffmpeg_read_image(path, image, err));
+        return ws_image_make_upright(image, ws_exif_orientation(data, size), err);
+    case WS_TYPE_HEIF: /* FFmpeg gives nothing, or one tile of the picture */
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "HEIC and AVIF are not supported; export the photo as JPEG");
+    case WS_TYPE_Y4M:
+    case WS_TYPE_OTHER_VIDEO:
+        return WS_FAIL(err, WS_ERR_FORMAT, "a video, not an image");
+    default:
+        return ws_ffmpeg_read_image(path, image, err);
+    }
+}
+
+ws_status ws_image_read(const char *path, int short_side, ws_image *image, ws_error *err)
+{
+    uint8_t *data = NULL;
+    size_t size = 0;
+    WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
+    const ws_status status = decode(path, data, size, short_side, image, err);
+    free(data);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
+ws_status ws_frame_as_rgbx(const ws_frame *frame, ws_image *spare, const ws_frame **rgbx, ws_error *err)
+{
+    if (frame->format == WS_PIXEL_RGBX) {
+        *rgbx = frame;
+        return ws_frame_check(frame, err);
+    }
+    *rgbx = &spare->frame;
+    return ws_image_resize(frame, frame->width, frame->height, spare, err);
+}

@@ -1,0 +1,35 @@
+#include <string.h>
+
+#include <libexif/exif-data.h>
+
+#include "image/formats.h"
+
+enum { MARK_BYTES = 6, HEADER_BYTES = 8, DIRECTORY_BYTES = 2 + 12 * 256 };
+
+int ws_exif_orientation(const uint8_t *tiff, size_t size)
+{
+    if (size < HEADER_BYTES)
+        return 0;
+    const ExifByteOrder order = tiff[0] == 'I' ? EXIF_BYTE_ORDER_INTEL : EXIF_BYTE_ORDER_MOTOROLA;
+    const size_t directory = exif_get_long(tiff + 4, order);
+    if (directory >= size)
+        return 0;
+
+    /* libexif reads only the first 64 kB, and a TIFF file's directory usually comes last. The orientation
+     * is stored inside its entry, so the directory can be moved up to the header. */
+    uint8_t block[MARK_BYTES + HEADER_BYTES + DIRECTORY_BYTES] = "Exif";
+    memcpy(block + MARK_BYTES, tiff, 4);
+    exif_set_long(block + MARK_BYTES + 4, order, HEADER_BYTES);
+    memcpy(block + MARK_BYTES + HEADER_BYTES, tiff + directory,
+           size - directory < DIRECTORY_BYTES ? size - directory : DIRECTORY_BYTES);
+
+    ExifData *exif = exif_data_new_from_data(block, sizeof block);
+    if (!exif)
+        return 0;
+    const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    const int orientation = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                                ? exif_get_short(entry->data, order)
+                                : 0;
+    exif_data_unref(exif);
+    return orientation;
+}

@@ -1,0 +1,20 @@
+/* FFmpeg's decoded pictures as upright frames. */
+#ifndef WS_IMAGE_FFMPEG_CONVERT_H
+#define WS_IMAGE_FFMPEG_CONVERT_H
+
+#include <libavformat/avformat.h>
+
+#include "image/image.h"
+
+/* Start with {0}. */
+typedef struct ws_converter {
+    struct SwsContext *scaler;
+    ws_image rgbx, upright;
+} ws_converter;
+
+/* `frame` borrows from `picture` if no conversion is needed, and else from `converter`. */
+ws_status ws_converter_run(ws_converter *converter, const AVStream *stream, const AVFrame *picture,
+                           ws_frame *frame, ws_error *err);
+void ws_converter_free(ws_converter *converter);
+
+#endif

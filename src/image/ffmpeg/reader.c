@@ -1,0 +1,224 @@
+#include "image/ffmpeg/reader.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <libavcodec/avcodec.h>
+#include <libavutil/avstring.h>
+
+#include "image/ffmpeg/convert.h"
+#include "image/resample.h"
+
+struct ws_ffmpeg {
+    AVIOContext *file;
+    AVFormatContext *container;
+    const AVStream *stream;
+    AVCodecContext *decoder;
+    AVPacket *packet;
+    AVFrame *picture;
+    ws_converter converter;
+    ws_frame frame;
+    bool started;   /* a frame has been decoded */
+    bool cut_short; /* to be reported once the decoder has given up the frames that it holds */
+};
+
+/* The first error that FFmpeg logged on this thread. For some damage the log is the only sign. */
+static _Thread_local struct {
+    const void *source;
+    char text[160];
+} complaint;
+
+__attribute__((format(printf, 3, 0))) static void note_complaint(void *source, int level, const char *format,
+                                                                 va_list arguments)
+{
+    if (level > AV_LOG_ERROR || complaint.text[0])
+        return;
+    complaint.source = source;
+    vsnprintf(complaint.text, sizeof complaint.text, format, arguments);
+    complaint.text[strcspn(complaint.text, "\n")] = 0;
+}
+
+static void take_over_log(void)
+{
+    av_log_set_callback(note_complaint);
+}
+
+static void forget_complaint(void)
+{
+    complaint.source = NULL;
+    complaint.text[0] = 0;
+}
+
+static ws_status fail_decoding(int code, ws_error *err)
+{
+    const char *cause = complaint.text[0] ? complaint.text : av_err2str(code);
+    if (code == AVERROR(ENOMEM))
+        return WS_FAIL_MEMORY(err);
+    if (av_strstart(cause, "Picture size", NULL))
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "empty or above the limit of %d megapixels (%s)",
+                       WS_MAX_PIXELS / 1000000, cause);
+    return WS_FAIL(err, WS_ERR_FORMAT, "the file is truncated or damaged (%s)", cause);
+}
+
+/* FFmpeg gets an open file without a name, so it goes by content, and no protocol, so a playlist cannot
+ * make it open anything else. */
+static ws_status open_container(ws_ffmpeg *r, const char *path, const char *expected, ws_error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, take_over_log);
+    forget_complaint();
+    char *url = av_asprintf("file:%s", path);
+    int code = url ? avio_open(&r->file, url, AVIO_FLAG_READ) : AVERROR(ENOMEM);
+    av_free(url);
+    if (code < 0)
+        return WS_FAIL(err, WS_ERR_IO, "cannot open: %s", av_err2str(code));
+    const AVInputFormat *format = NULL;
+    if (av_probe_input_buffer(r->file, &format, "", NULL, 0, 0) < 0 ||
+        av_match_list(format->name, "hls,dash,concat,imf,sdp", ','))
+        return WS_FAIL(err, WS_ERR_FORMAT, "not %s of a known type", expected);
+
+    r->container = avformat_alloc_context();
+    if (!r->container || !(r->container->protocol_whitelist = av_strdup("none")))
+        return WS_FAIL_MEMORY(err);
+    r->container->pb = r->file;
+    code = avformat_open_input(&r->container, "", format, NULL);
+    return code < 0 ? fail_decoding(code, err) : WS_OK;
+}
+
+/* One thread: frame threads would hide which frame is damaged, and take cores from the network. */
+static ws_status open_decoder(ws_ffmpeg *r, const AVStream *stream, ws_error *err)
+{
+    const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
+    if (!codec)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "this FFmpeg cannot decode %s",
+                       avcodec_get_name(stream->codecpar->codec_id));
+    r->stream = stream;
+    r->decoder = avcodec_alloc_context3(codec);
+    r->packet = av_packet_alloc();
+    r->picture = av_frame_alloc();
+    if (!r->decoder || !r->packet || !r->picture ||
+        avcodec_parameters_to_context(r->decoder, stream->codecpar) < 0)
+        return WS_FAIL_MEMORY(err);
+    r->decoder->max_pixels = WS_MAX_PIXELS;
+    const int code = avcodec_open2(r->decoder, codec, NULL);
+    return code < 0 ? fail_decoding(code, err) : WS_OK;
+}
+
+static ws_status check_declared_sizes(const AVFormatContext *container, ws_error *err)
+{
+    for (unsigned i = 0; i < container->nb_streams; i++) {
+        const AVCodecParameters *declared = container->streams[i]->codecpar;
+        if (declared->width > 0 && declared->height > 0)
+            WS_TRY(ws_size_check(declared->width, declared->height, err));
+    }
+    return WS_OK;
+}
+
+ws_status ws_ffmpeg_open(const char *path, ws_ffmpeg **reader, ws_error *err)
+{
+    ws_ffmpeg *r = *reader = calloc(1, sizeof *r);
+    if (!r)
+        return WS_FAIL_MEMORY(err);
+    WS_TRY(open_container(r, path, "a video", err));
+    WS_TRY(check_declared_sizes(r->container, err));
+    const int code = avformat_find_stream_info(r->container, NULL);
+    if (code < 0)
+        return fail_decoding(code, err);
+    r->cut_short = complaint.source == r->container && avio_feof(r->file); /* a short file was read whole */
+    const int index = av_find_best_stream(r->container, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    if (index < 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "the file holds no video");
+    return open_decoder(r, r->container->streams[index], err);
+}
+
+static void release(ws_ffmpeg *r)
+{
+    ws_converter_free(&r->converter);
+    av_frame_free(&r->picture);
+    av_packet_free(&r->packet);
+    avcodec_free_context(&r->decoder);
+    avformat_close_input(&r->container);
+    avio_closep(&r->file);
+}
+
+void ws_ffmpeg_close(ws_ffmpeg *reader)
+{
+    if (reader)
+        release(reader);
+    free(reader);
+}
+
+/* Sends the stream's next packet to the decoder, or tells it that there is no more. */
+static int feed_decoder(ws_ffmpeg *r)
+{
+    int code = 0;
+    do {
+        av_packet_unref(r->packet);
+        forget_complaint();
+        code = av_read_frame(r->container, r->packet);
+    } while (code >= 0 && r->packet->stream_index != r->stream->index);
+    if (code >= 0 && !(r->packet->flags & AV_PKT_FLAG_CORRUPT))
+        return avcodec_send_packet(r->decoder, r->packet);
+    r->cut_short |= code != AVERROR_EOF || complaint.source == r->container;
+    return avcodec_send_packet(r->decoder, NULL);
+}
+
+static int decode_picture(ws_ffmpeg *r, bool skip_bad_start)
+{
+    for (;;) {
+        int code = avcodec_receive_frame(r->decoder, r->picture);
+        if (code >= 0 && (r->picture->decode_error_flags || r->picture->flags & AV_FRAME_FLAG_CORRUPT))
+            return AVERROR_INVALIDDATA;
+        if (code != AVERROR(EAGAIN))
+            return code;
+        code = feed_decoder(r);
+        if (code < 0 && !(code == AVERROR_INVALIDDATA && skip_bad_start))
+            return code;
+    }
+}
+
+ws_status ws_ffmpeg_next(ws_ffmpeg *reader, const ws_frame **frame, ws_error *err)
+{
+    *frame = NULL;
+    /* A recording may start between key frames, with packets that nothing can decode. */
+    const int code = decode_picture(reader, !reader->started);
+    if (code == AVERROR_EOF)
+        return reader->cut_short ? WS_FAIL(err, WS_ERR_FORMAT, "the file is truncated or damaged") : WS_OK;
+    if (code < 0)
+        return fail_decoding(code, err);
+    reader->started = true;
+    WS_TRY(ws_converter_run(&reader->converter, reader->stream, reader->picture, &reader->frame, err));
+    *frame = &reader->frame;
+    return WS_OK;
+}
+
+int64_t ws_ffmpeg_frame_count(const ws_ffmpeg *reader)
+{
+    return reader->stream->nb_frames;
+}
+
+static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_error *err)
+{
+    WS_TRY(open_container(r, path, "an image", err));
+    const char *type = r->container->iformat->name;
+    if (r->container->nb_streams != 1 || !(strstr(type, "_pipe") || strcmp(type, "gif") == 0))
+        return WS_FAIL(err, WS_ERR_FORMAT, "not an image of a known type");
+    WS_TRY(check_declared_sizes(r->container, err));
+    WS_TRY(open_decoder(r, r->container->streams[0], err));
+    r->decoder->err_recognition = AV_EF_EXPLODE;
+    /* The image decoders fill in what is missing, and only say so in the log. */
+    const int code = decode_picture(r, false);
+    if (code < 0 || complaint.text[0])
+        return fail_decoding(code, err);
+    WS_TRY(ws_converter_run(&r->converter, r->stream, r->picture, &r->frame, err));
+    return ws_image_resize(&r->frame, r->frame.width, r->frame.height, image, err);
+}
+
+ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err)
+{
+    ws_ffmpeg reader = {0};
+    const ws_status status = read_image(&reader, path, image, err);
+    release(&reader);
+    return status;
+}

@@ -1,0 +1,149 @@
+/* Reading masks, however an editor or an optimiser has stored them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "image/formats.h"
+#include "image/mask.h"
+
+#define KNOWN_VALUES                                                                                         \
+    "a mask holds 0 (soil), 1 (crop), 2 (weed) and 255 (not labelled), or black, pure green, pure red and "  \
+    "white"
+
+enum { UNKNOWN = WS_MASK_CLASSES };
+
+static int class_of_number(int number)
+{
+    return number < WS_MASK_CLASSES || number == WS_MASK_UNLABELLED ? number : UNKNOWN;
+}
+
+static int class_of_colour(int red, int green, int blue)
+{
+    if (red == green && green == blue)
+        return class_of_number(red);
+    if (red == 0 && green == 255 && blue == 0)
+        return WS_MASK_CROP;
+    return red == 255 && green == 0 && blue == 0 ? WS_MASK_WEED : UNKNOWN;
+}
+
+static int class_of_entry(const ws_png *png, int index)
+{
+    const uint8_t *rgb = png->palette[index];
+    return index < png->palette_size ? class_of_colour(rgb[0], rgb[1], rgb[2]) : UNKNOWN;
+}
+
+/* Whether the palette holds our colours only, with each one that is used appearing once: then it is ours,
+ * though an optimiser may have trimmed or reordered it. */
+static bool palette_is_ours(const ws_png *png, const bool used[256])
+{
+    bool seen[256] = {0};
+    for (int index = 0; index < 256; index++) {
+        const int meaning = class_of_entry(png, index);
+        if (meaning == UNKNOWN ? index < png->palette_size || used[index] : used[index] && seen[meaning])
+            return false;
+        seen[meaning] = true;
+    }
+    return true;
+}
+
+/* Sets the class of each index: by colour in our palette, and by number in anybody else's. */
+static ws_status interpret_palette(const ws_png *png, size_t count, uint8_t classes[256], ws_error *err)
+{
+    bool used[256] = {0};
+    for (size_t i = 0; i < count; i++)
+        used[png->samples[i]] = true;
+    /* Black, red, green is as likely to be another tool's colours for 0, 1, 2 as ours sorted by brightness.
+     */
+    const bool swapped = class_of_entry(png, 0) == WS_MASK_SOIL && class_of_entry(png, 1) == WS_MASK_WEED &&
+                         class_of_entry(png, 2) == WS_MASK_CROP;
+    const bool by_colour = !swapped && palette_is_ours(png, used);
+    for (int index = 0; index < 256; index++) {
+        const int colour = class_of_entry(png, index);
+        classes[index] = (uint8_t)(by_colour ? colour : class_of_number(index));
+        const bool plant = colour == WS_MASK_CROP || colour == WS_MASK_WEED;
+        if (used[index] && plant && classes[index] != UNKNOWN && classes[index] != colour)
+            return WS_FAIL(
+                err, WS_ERR_FORMAT,
+                "palette index %d has the colour of %s, so crop and weed could be swapped; save the "
+                "mask as RGB if its colours are right, or as grey values if its indices are",
+                index, colour == WS_MASK_CROP ? "crop" : "weed");
+    }
+    return WS_OK;
+}
+
+/* One byte a pixel: grey values or palette indices. */
+static ws_status translate_bytes(const ws_png *png, size_t count, uint8_t *mask, ws_error *err)
+{
+    uint8_t classes[256];
+    for (int value = 0; value < 256; value++)
+        classes[value] = (uint8_t)class_of_number(value);
+    if (png->palette_size > 0)
+        WS_TRY(interpret_palette(png, count, classes, err));
+    for (size_t i = 0; i < count; i++)
+        mask[i] = classes[png->samples[i]];
+    const uint8_t *unknown = memchr(mask, UNKNOWN, count);
+    if (!unknown)
+        return WS_OK;
+    const int at = (int)(unknown - mask);
+    return WS_FAIL(err, WS_ERR_FORMAT, "unknown value %d at x=%d, y=%d; " KNOWN_VALUES, png->samples[at],
+                   at % png->width, at / png->width);
+}
+
+/* A 16-bit sample holds the number itself, or 257 times it if an editor widened the file. */
+static int sample_at(const ws_png *png, size_t pixel, int channel)
+{
+    const uint8_t *bytes =
+        png->samples + (pixel * (size_t)png->channels + (size_t)channel) * (size_t)png->sample_bytes;
+    return png->sample_bytes == 1 || bytes[0] == bytes[1] ? bytes[0] : bytes[0] << 8 | bytes[1];
+}
+
+static ws_status translate_pixel(const ws_png *png, size_t pixel, uint8_t *mask, ws_error *err)
+{
+    const int red = sample_at(png, pixel, 0);
+    const int green = png->channels < 3 ? red : sample_at(png, pixel, 1);
+    const int blue = png->channels < 3 ? red : sample_at(png, pixel, 2);
+    const bool opaque = png->channels % 2 == 1 || sample_at(png, pixel, png->channels - 1) == 255;
+    mask[pixel] = (uint8_t)class_of_colour(red, green, blue);
+    if (mask[pixel] != UNKNOWN && (opaque || mask[pixel] == WS_MASK_SOIL))
+        return WS_OK;
+    const int x = (int)pixel % png->width, y = (int)pixel / png->width;
+    /* An eraser leaves the old colour behind under its transparency. */
+    if (mask[pixel] != UNKNOWN)
+        return WS_FAIL(err, WS_ERR_FORMAT, "transparent label at x=%d, y=%d; flatten the mask onto black", x,
+                       y);
+    if (red == green && green == blue)
+        return WS_FAIL(err, WS_ERR_FORMAT, "unknown value %d at x=%d, y=%d; " KNOWN_VALUES, red, x, y);
+    return WS_FAIL(err, WS_ERR_FORMAT, "unknown colour (%d, %d, %d) at x=%d, y=%d; " KNOWN_VALUES, red, green,
+                   blue, x, y);
+}
+
+static ws_status translate(const ws_png *png, ws_image *mask, ws_error *err)
+{
+    WS_TRY(ws_image_reserve(mask, WS_PIXEL_GREY, png->width, png->height, err));
+    const size_t count = (size_t)png->width * (size_t)png->height;
+    if (png->channels == 1 && png->sample_bytes == 1)
+        WS_TRY(translate_bytes(png, count, mask->pixels, err));
+    else
+        for (size_t pixel = 0; pixel < count; pixel++)
+            WS_TRY(translate_pixel(png, pixel, mask->pixels, err));
+    return ws_image_make_upright(mask, png->orientation, err);
+}
+
+ws_status ws_mask_read(const char *path, ws_image *mask, ws_error *err)
+{
+    uint8_t *data = NULL;
+    size_t size = 0;
+    WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
+    ws_png png = {0};
+    ws_status status =
+        ws_type_of_bytes(data, size) == WS_TYPE_PNG
+            ? ws_png_decode_samples(data, size, &png, err)
+            : WS_FAIL(err, WS_ERR_FORMAT, "not a PNG; masks must be PNG, which keeps values exact");
+    if (status == WS_OK)
+        status = translate(&png, mask, err);
+    free(png.samples);
+    free(data);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}

@@ -1,0 +1,132 @@
+/* Reading PNG through libpng, whose errors arrive by longjmp. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <png.h>
+
+#include "image/formats.h"
+
+typedef struct decoder {
+    png_structp png;
+    png_infop info;
+    const uint8_t *data;
+    size_t size;
+    ws_error *err;
+} decoder;
+
+static void escape(png_structp png, const char *message)
+{
+    const decoder *d = png_get_error_ptr(png);
+    ws_error_set(d->err, WS_ERR_FORMAT, "the PNG is damaged (%s)", message);
+    png_longjmp(png, 1);
+}
+
+/* libpng warns about colour profiles and text. Whatever harms the pixels is an error. */
+static void ignore_warning(png_structp png, const char *message)
+{
+    (void)png;
+    (void)message;
+}
+
+static void read_bytes(png_structp png, uint8_t *bytes, size_t count)
+{
+    decoder *d = png_get_io_ptr(png);
+    if (count > d->size) {
+        ws_error_set(d->err, WS_ERR_FORMAT, "the PNG is truncated; copy it again from its source");
+        png_longjmp(png, 1);
+    }
+    memcpy(bytes, d->data, count);
+    d->data += count;
+    d->size -= count;
+}
+
+static void ask_for_rgbx(const decoder *d)
+{
+    png_set_expand(d->png);
+    png_set_scale_16(d->png);
+    png_set_gray_to_rgb(d->png);
+    png_set_filler(d->png, 255, PNG_FILLER_AFTER);
+}
+
+static void ask_for_samples(const decoder *d, ws_png *out)
+{
+    png_colorp palette = NULL;
+    if (png_get_color_type(d->png, d->info) == PNG_COLOR_TYPE_PALETTE) {
+        png_get_PLTE(d->png, d->info, &palette, &out->palette_size);
+        memcpy(out->palette, palette, (size_t)out->palette_size * sizeof *palette);
+        png_set_packing(d->png);
+    } else if (png_get_bit_depth(d->png, d->info) < 8) {
+        png_set_expand_gray_1_2_4_to_8(d->png);
+    }
+}
+
+static ws_status read_picture(const decoder *d, bool rgbx, ws_png *out)
+{
+    png_set_user_limits(d->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours have the clearer message */
+    png_read_info(d->png, d->info);
+    out->width = (int)png_get_image_width(d->png, d->info);
+    out->height = (int)png_get_image_height(d->png, d->info);
+    WS_TRY(ws_size_check(out->width, out->height, d->err));
+    if (rgbx)
+        ask_for_rgbx(d);
+    else
+        ask_for_samples(d, out);
+    const int passes = png_set_interlace_handling(d->png);
+    png_read_update_info(d->png, d->info);
+    out->channels = png_get_channels(d->png, d->info);
+    out->sample_bytes = png_get_bit_depth(d->png, d->info) / 8;
+
+    const size_t row_bytes = png_get_rowbytes(d->png, d->info);
+    out->samples = malloc(row_bytes * (size_t)out->height);
+    if (!out->samples)
+        return WS_FAIL_MEMORY(d->err);
+    for (int pass = 0; pass < passes; pass++)
+        for (int y = 0; y < out->height; y++)
+            png_read_row(d->png, out->samples + (size_t)y * row_bytes, NULL);
+    png_read_end(d->png, d->info);
+
+    uint8_t *exif = NULL;
+    png_uint_32 exif_size = 0;
+    if (png_get_eXIf_1(d->png, d->info, &exif_size, &exif))
+        out->orientation = ws_exif_orientation(exif, exif_size);
+    return WS_OK;
+}
+
+static ws_status read_trapped(decoder *d, bool rgbx, ws_png *out)
+{
+    if (setjmp(png_jmpbuf(d->png)))
+        return WS_ERR_FORMAT;
+    png_set_read_fn(d->png, d, read_bytes);
+    return read_picture(d, rgbx, out);
+}
+
+static ws_status decode(const uint8_t *data, size_t size, bool rgbx, ws_png *out, ws_error *err)
+{
+    *out = (ws_png){0};
+    decoder d = {.data = data, .size = size, .err = err};
+    d.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &d, escape, ignore_warning);
+    d.info = png_create_info_struct(d.png);
+    const ws_status status = d.info ? read_trapped(&d, rgbx, out) : WS_FAIL_MEMORY(err);
+    png_destroy_read_struct(&d.png, &d.info, NULL);
+    return status;
+}
+
+ws_status ws_png_decode_samples(const uint8_t *data, size_t size, ws_png *png, ws_error *err)
+{
+    return decode(data, size, false, png, err);
+}
+
+ws_status ws_png_decode(const uint8_t *data, size_t size, ws_image *image, ws_error *err)
+{
+    ws_png png;
+    const ws_status status = decode(data, size, true, &png, err);
+    ws_image_free(image);
+    image->pixels = png.samples;
+    if (status != WS_OK)
+        return status;
+    image->frame = ws_frame_packed(WS_PIXEL_RGBX, png.width, png.height, png.samples);
+    image->capacity = ws_frame_packed_bytes(WS_PIXEL_RGBX, png.width, png.height);
+    image->full_width = png.width;
+    image->full_height = png.height;
+    return ws_image_make_upright(image, png.orientation, err);
+}

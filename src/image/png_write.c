@@ -1,0 +1,99 @@
+/* Writing PNG. libpng is tied to zlib, which would take longer over a mask than the network does, so the
+ * four chunks are put together here around libdeflate. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <libdeflate.h>
+
+#include "base/file.h"
+#include "image/codec.h"
+#include "image/formats.h"
+
+enum { COLOUR_RGB = 2, COLOUR_PALETTE = 3, FASTEST_LEVEL = 1 };
+
+static void put_u32(uint8_t *bytes, size_t value)
+{
+    for (int i = 0; i < 4; i++)
+        bytes[i] = (uint8_t)(value >> (24 - 8 * i));
+}
+
+/* The commit finds write errors. */
+static void write_chunk(FILE *stream, const char *name, const void *data, size_t size)
+{
+    uint8_t length[4], checksum[4];
+    put_u32(length, size);
+    put_u32(checksum, libdeflate_crc32(libdeflate_crc32(0, name, 4), data, size));
+    fwrite(length, 1, 4, stream);
+    fwrite(name, 1, 4, stream);
+    fwrite(data, 1, size, stream);
+    fwrite(checksum, 1, 4, stream);
+}
+
+static ws_status write_chunks(const char *path, const ws_png_rows *png, const uint8_t *deflated, size_t size,
+                              ws_error *err)
+{
+    uint8_t header[13] = {[8] = (uint8_t)png->bit_depth, [9] = png->palette ? COLOUR_PALETTE : COLOUR_RGB};
+    put_u32(header, (size_t)png->width);
+    put_u32(header + 4, (size_t)png->height);
+    ws_file file;
+    WS_TRY(ws_file_begin(&file, path, err));
+    fputs("\x89PNG\r\n\x1A\n", file.stream);
+    write_chunk(file.stream, "IHDR", header, sizeof header);
+    if (png->palette)
+        write_chunk(file.stream, "PLTE", png->palette, 3 * (size_t)png->palette_size);
+    write_chunk(file.stream, "IDAT", deflated, size);
+    write_chunk(file.stream, "IEND", "", 0);
+    return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
+}
+
+ws_status ws_png_write_rows(const char *path, const ws_png_rows *png, ws_error *err)
+{
+    const size_t size = (png->row_bytes + 1) * (size_t)png->height;
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
+    if (!compressor)
+        return WS_FAIL_MEMORY(err);
+    const size_t room = libdeflate_zlib_compress_bound(compressor, size);
+    uint8_t *deflated = malloc(room);
+    const ws_status status =
+        deflated ? write_chunks(path, png, deflated,
+                                libdeflate_zlib_compress(compressor, png->rows, size, deflated, room), err)
+                 : WS_FAIL_MEMORY(err);
+    free(deflated);
+    libdeflate_free_compressor(compressor);
+    return status;
+}
+
+static void filter_row(const uint8_t *restrict rgbx, size_t width, uint8_t *restrict row)
+{
+    *row++ = WS_PNG_FILTER_SUB;
+    memcpy(row, rgbx, 3);
+    for (size_t x = 1; x < width; x++)
+        for (size_t c = 0; c < 3; c++)
+            row[3 * x + c] = (uint8_t)(rgbx[4 * x + c] - rgbx[4 * (x - 1) + c]);
+}
+
+static ws_status write_rgbx(const char *path, const ws_frame *rgbx, ws_error *err)
+{
+    const size_t row_bytes = 3 * (size_t)rgbx->width;
+    uint8_t *rows = malloc((row_bytes + 1) * (size_t)rgbx->height);
+    if (!rows)
+        return WS_FAIL_MEMORY(err);
+    for (size_t y = 0; y < (size_t)rgbx->height; y++)
+        filter_row(rgbx->planes[0] + y * rgbx->strides[0], (size_t)rgbx->width, rows + y * (row_bytes + 1));
+    const ws_png_rows png = {
+        .rows = rows, .row_bytes = row_bytes, .width = rgbx->width, .height = rgbx->height, .bit_depth = 8};
+    const ws_status status = ws_png_write_rows(path, &png, err);
+    free(rows);
+    return status;
+}
+
+ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err)
+{
+    ws_image spare = {0};
+    const ws_frame *rgbx = NULL;
+    ws_status status = ws_frame_as_rgbx(frame, &spare, &rgbx, err);
+    if (status == WS_OK)
+        status = write_rgbx(path, rgbx, err);
+    ws_image_free(&spare);
+    return status;
+}
