@@ -1,0 +1,187 @@
+#include "sim/canvas.h"
+
+#include <math.h>
+
+#include "base/num.h"
+
+/* A blade or its shadow in pixels: u runs from base to tip, and v across. */
+typedef struct outline {
+    ws_blade_form form;
+    float x, y, cos, sin;
+    float length, half_width, swing;
+    float edge; /* the width over which it fades out */
+} outline;
+
+/* One pixel, as a blade sees it. */
+typedef struct place {
+    float along;  /* 0 at the base, 1 at the tip */
+    float across; /* pixels from the midrib */
+    float cover;  /* 0 to 1, or less than 0 well outside */
+} place;
+
+/* fminf and fmaxf are calls, for the sake of NaNs. */
+static inline float lesser(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+static inline float greater(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+static inline float unit_clamp(float value)
+{
+    return lesser(greater(value, 0), 1);
+}
+
+/* Between 0 and 1 with period 1, for phases that are not negative. */
+static inline float zigzag(float phase)
+{
+    return 2 * fabsf(phase - (float)(int)phase - 0.5F);
+}
+
+ws_point ws_blade_tip(const ws_blade *blade)
+{
+    const float c = cosf(blade->angle) * blade->length_mm, s = sinf(blade->angle) * blade->length_mm;
+    return (ws_point){blade->base.x + c - s * blade->bend, blade->base.y + s + c * blade->bend};
+}
+
+static inline place locate(const outline *o, int x, int y)
+{
+    const float dx = (float)x + 0.5F - o->x, dy = (float)y + 0.5F - o->y;
+    const float u = dx * o->cos + dy * o->sin;
+    const float along = unit_clamp(u * (1 / o->length));
+    const float across = dy * o->cos - dx * o->sin - o->swing * along * along;
+    const float skewed = along * (1 + o->form.skew * (1 - along));
+    const float lens = greater(4 * skewed * (1 - skewed), 0), ellipse = sqrtf(lens);
+    const float notch = 1 - o->form.tooth_depth * zigzag(along * o->form.teeth);
+    const float reach = o->half_width * (ellipse + (lens - ellipse) * o->form.pointed) * notch;
+    const float inside = lesser(reach - fabsf(across), lesser(u, o->length - u));
+    return (place){along, across, lesser(inside * (1 / o->edge) + 0.5F, 1)};
+}
+
+/* Narrows `range` to the x for which slope * x + offset lies between `low` and `high`. */
+static void narrow(float range[2], float slope, float offset, float low, float high)
+{
+    if (fabsf(slope) < 1e-4F)
+        return;
+    const float a = (low - offset) / slope, b = (high - offset) / slope;
+    range[0] = greater(range[0], lesser(a, b));
+    range[1] = lesser(range[1], greater(a, b));
+}
+
+typedef struct span {
+    int first, end;
+} span;
+
+static span pixels_between(float low, float high, int size)
+{
+    return (span){(int)lesser(greater(low, 0), (float)size), (int)greater(lesser(high + 1, (float)size), 0)};
+}
+
+static span rows_of(const outline *o, int height)
+{
+    const float margin = (o->half_width + fabsf(o->swing)) * fabsf(o->cos) + o->edge,
+                rise = o->length * o->sin;
+    return pixels_between(o->y + lesser(rise, 0) - margin, o->y + greater(rise, 0) + margin, height);
+}
+
+/* Where row `y` crosses the turned rectangle around the outline. */
+static span columns_of(const outline *o, int y, int width)
+{
+    const float dy = (float)y + 0.5F - o->y, side = o->half_width + o->edge / 2;
+    float range[2] = {-INFINITY, INFINITY};
+    narrow(range, o->cos, dy * o->sin, -o->edge / 2, o->length + o->edge / 2);
+    narrow(range, -o->sin, dy * o->cos, lesser(o->swing, 0) - side, greater(o->swing, 0) + side);
+    return pixels_between(o->x + range[0], o->x + range[1], width);
+}
+
+static void cast_shadow(ws_canvas *canvas, outline o, float height)
+{
+    o.x -= canvas->light.sun_x * canvas->light.shadow_length * height;
+    o.y -= canvas->light.sun_y * canvas->light.shadow_length * height;
+    o.edge += canvas->light.shadow_blur * height;
+    const float density = lesser(2 * o.half_width / o.edge, 1); /* thin things cast faint shadows */
+    const span rows = rows_of(&o, canvas->view.height);
+    for (int y = rows.first; y < rows.end; y++) {
+        ws_spot *spots = canvas->spots + (size_t)y * (size_t)canvas->view.width;
+        const span columns = columns_of(&o, y, canvas->view.width);
+        for (int x = columns.first; x < columns.end; x++)
+            spots[x].shade = greater(spots[x].shade, density * locate(&o, x, y).cover);
+    }
+}
+
+/* How much paler the ribs make a place. */
+static inline float ribs_at(const outline *o, place p)
+{
+    enum { VEIN_PAIRS = 6 };
+    const float side = fabsf(p.across);
+    const float midrib = unit_clamp(0.5F + o->length * 0.016F * (1.2F - p.along) - side);
+    const float phase = VEIN_PAIRS * (p.along + 4 - 1.1F * side * (1 / o->length));
+    const float vein = unit_clamp(1 - zigzag(greater(phase, 0)) * o->length * (0.5F / VEIN_PAIRS));
+    return greater(o->form.midrib * midrib, o->form.veins * vein);
+}
+
+static void paint_surface(ws_canvas *canvas, outline o, ws_colour colour, uint8_t label)
+{
+    const float sun_along = canvas->light.sun_x * o.cos + canvas->light.sun_y * o.sin;
+    const float sun_across = canvas->light.sun_y * o.cos - canvas->light.sun_x * o.sin;
+    const ws_colour pale = {colour.r * 1.3F + 45, colour.g * 1.2F + 45, colour.b * 1.2F + 30};
+    const span rows = rows_of(&o, canvas->view.height);
+    for (int y = rows.first; y < rows.end; y++) {
+        const size_t row = (size_t)y * (size_t)canvas->view.width;
+        const span columns = columns_of(&o, y, canvas->view.width);
+        for (int x = columns.first; x < columns.end; x++) {
+            const place p = locate(&o, x, y);
+            if (p.cover <= 0)
+                continue;
+            ws_spot *spot = &canvas->spots[row + (size_t)x];
+            const float facing =
+                p.across / (o.half_width + 0.5F) * sun_across + (2 * p.along - 1) * sun_along;
+            const float crease = 2 * unit_clamp(0.5F + 0.5F * p.across) - 1;
+            const float gain =
+                1 + o.form.dome * facing - o.form.fold * crease * sun_across + o.form.roughness * spot->grain;
+            const ws_colour surface = ws_colour_scale(ws_colour_mix(colour, pale, ribs_at(&o, p)), gain);
+            spot->colour = ws_colour_mix(spot->colour, surface, p.cover);
+            spot->shade *= 1 - p.cover;
+            if (p.cover >= 0.5F)
+                canvas->classes[row + (size_t)x] = label;
+        }
+    }
+}
+
+void ws_canvas_paint(ws_canvas *canvas, const ws_blade *blade)
+{
+    const float pixels_per_mm = 1 / canvas->view.mm_per_pixel;
+    const outline o = {.form = *blade->form,
+                       .x = blade->base.x * pixels_per_mm,
+                       .y = blade->base.y * pixels_per_mm,
+                       .cos = cosf(blade->angle),
+                       .sin = sinf(blade->angle),
+                       .length = blade->length_mm * pixels_per_mm,
+                       .half_width = blade->width_mm / 2 * pixels_per_mm,
+                       .swing = blade->bend * blade->length_mm * pixels_per_mm,
+                       .edge = 1.3F};
+    cast_shadow(canvas, o, blade->height_mm * pixels_per_mm);
+    paint_surface(canvas, o, blade->colour, blade->label);
+}
+
+static uint8_t to_level(float value)
+{
+    return (uint8_t)ws_clamp((int)(value + 0.5F), 0, 255);
+}
+
+void ws_canvas_develop(const ws_canvas *canvas, uint8_t *rgbx)
+{
+    const ws_light light = canvas->light;
+    const size_t count = (size_t)canvas->view.width * (size_t)canvas->view.height;
+    for (size_t i = 0; i < count; i++, rgbx += 4) {
+        const ws_spot spot = canvas->spots[i];
+        const float loss = light.shadow_depth * spot.shade; /* the sky still lights a shadow, in blue */
+        rgbx[0] = to_level(spot.colour.r * light.cast.r * (1 - loss));
+        rgbx[1] = to_level(spot.colour.g * light.cast.g * (1 - 0.95F * loss));
+        rgbx[2] = to_level(spot.colour.b * light.cast.b * (1 - 0.84F * loss));
+        rgbx[3] = 255;
+    }
+}
