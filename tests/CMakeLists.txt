@@ -1,16 +1,21 @@
 # Each FOLDER/test_NAME.c is one cmocka program, called FOLDER_NAME. Helpers are in support/.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC libweedsight PkgConfig::CMOCKA
+target_link_libraries(test_support PUBLIC libweedsight PkgConfig::CMOCKA PkgConfig::JANSSON
                       $<TARGET_PROPERTY:libweedsight,LINK_LIBRARIES>)
+target_compile_definitions(test_support PRIVATE WS_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source IN LISTS programs)
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
+  if(name MATCHES "^cli_")
+    add_dependencies(${name} weedsight)
+  endif()
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
