@@ -15,8 +15,8 @@ struct ws_classifier {
     ws_mask_chunk *chunks;
     int *upper_cells; /* for each row of the mask, the row of cells above it */
     float *shares;    /* and the weight of the one below */
-    uint8_t *scratch;
-    size_t worker_bytes;
+    int32_t *scratch;
+    size_t worker_cells; /* whole cache lines */
 };
 
 /* The centre of a pixel, counted from the centre of the first cell. Cells of padding never take part. */
@@ -68,12 +68,13 @@ ws_status ws_classifier_create(const ws_classify_options *options, ws_classifier
                          .options = *options,
                          .cells_across = (int)ceilf(options->covered_width),
                          .cells_down = (int)ceilf(options->covered_height),
-                         .worker_bytes = ws_align_up((size_t)options->plane_width, 64)};
+                         .worker_cells = ws_align_up((size_t)options->plane_width, 16)};
     c->chunks =
         ws_region_alloc(&c->region, (size_t)ws_div_up(options->width, WS_CHUNK_PIXELS), sizeof *c->chunks);
     c->upper_cells = ws_region_alloc(&c->region, (size_t)options->height, sizeof *c->upper_cells);
     c->shares = ws_region_alloc(&c->region, (size_t)options->height, sizeof *c->shares);
-    c->scratch = ws_region_alloc(&c->region, (size_t)ws_max(options->workers, 1), c->worker_bytes);
+    c->scratch = ws_region_alloc(&c->region, (size_t)ws_max(options->workers, 1) * c->worker_cells,
+                                 sizeof *c->scratch);
     if (!c->chunks || !c->upper_cells || !c->shares || !c->scratch) {
         ws_classifier_free(c);
         return WS_FAIL_MEMORY(err);
@@ -108,7 +109,7 @@ void ws_classifier_rows(ws_classifier *classifier, const float *probabilities, i
         band.rows = 1;
         while (y + band.rows < end && c->upper_cells[y + band.rows] == upper)
             band.rows++;
-        c->kernels->classify_band(&band, c->scratch + (size_t)worker * c->worker_bytes,
+        c->kernels->classify_band(&band, c->scratch + (size_t)worker * c->worker_cells,
                                   classes + (size_t)y * (size_t)band.width);
     }
 }

@@ -42,18 +42,17 @@ typedef struct ws_png {
 
 ws_status ws_png_decode_samples(const uint8_t *data, size_t size, ws_png *png, ws_error *err);
 
-/* Rows ready to be compressed: each is its filter's number and then `row_bytes` filtered bytes. */
-typedef struct ws_png_rows {
-    const uint8_t *rows;
-    size_t row_bytes;
-    int width, height, bit_depth;
-    const uint8_t *palette; /* R, G and B of each entry; NULL for an RGB picture */
-    int palette_size;
-} ws_png_rows;
+/* A picture of 8-bit samples, filtered and compressed. */
+typedef struct ws_png_content {
+    int width, height;
+    const uint8_t *palette; /* R, G and B of 256 entries; NULL for an RGB picture */
+    const uint8_t *deflated;
+    size_t size;
+} ws_png_content;
 
 enum { WS_PNG_FILTER_NONE = 0, WS_PNG_FILTER_SUB = 1 };
 
-ws_status ws_png_write_rows(const char *path, const ws_png_rows *png, ws_error *err);
+ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_error *err);
 
 /* Sets *rgbx to `frame` if that is RGBX, and else to a copy in `spare`, which the caller frees. */
 ws_status ws_frame_as_rgbx(const ws_frame *frame, ws_image *spare, const ws_frame **rgbx, ws_error *err);

@@ -1,5 +1,4 @@
-/* Writing PNG. libpng is tied to zlib, which would take longer over a mask than the network does, so the
- * four chunks are put together here around libdeflate. */
+/* Writing PNG. libpng is tied to zlib, which is slow, so the four chunks are put together here. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +8,7 @@
 #include "image/codec.h"
 #include "image/formats.h"
 
-enum { COLOUR_RGB = 2, COLOUR_PALETTE = 3, FASTEST_LEVEL = 1 };
+enum { COLOUR_RGB = 2, COLOUR_PALETTE = 3, PALETTE_BYTES = 3 * 256, FASTEST_LEVEL = 1 };
 
 static void put_u32(uint8_t *bytes, size_t value)
 {
@@ -29,10 +28,9 @@ static void write_chunk(FILE *stream, const char *name, const void *data, size_t
     fwrite(checksum, 1, 4, stream);
 }
 
-static ws_status write_chunks(const char *path, const ws_png_rows *png, const uint8_t *deflated, size_t size,
-                              ws_error *err)
+ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_error *err)
 {
-    uint8_t header[13] = {[8] = (uint8_t)png->bit_depth, [9] = png->palette ? COLOUR_PALETTE : COLOUR_RGB};
+    uint8_t header[13] = {[8] = 8, [9] = png->palette ? COLOUR_PALETTE : COLOUR_RGB};
     put_u32(header, (size_t)png->width);
     put_u32(header + 4, (size_t)png->height);
     ws_file file;
@@ -40,27 +38,10 @@ static ws_status write_chunks(const char *path, const ws_png_rows *png, const ui
     fputs("\x89PNG\r\n\x1A\n", file.stream);
     write_chunk(file.stream, "IHDR", header, sizeof header);
     if (png->palette)
-        write_chunk(file.stream, "PLTE", png->palette, 3 * (size_t)png->palette_size);
-    write_chunk(file.stream, "IDAT", deflated, size);
+        write_chunk(file.stream, "PLTE", png->palette, PALETTE_BYTES);
+    write_chunk(file.stream, "IDAT", png->deflated, png->size);
     write_chunk(file.stream, "IEND", "", 0);
     return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
-}
-
-ws_status ws_png_write_rows(const char *path, const ws_png_rows *png, ws_error *err)
-{
-    const size_t size = (png->row_bytes + 1) * (size_t)png->height;
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
-    if (!compressor)
-        return WS_FAIL_MEMORY(err);
-    const size_t room = libdeflate_zlib_compress_bound(compressor, size);
-    uint8_t *deflated = malloc(room);
-    const ws_status status =
-        deflated ? write_chunks(path, png, deflated,
-                                libdeflate_zlib_compress(compressor, png->rows, size, deflated, room), err)
-                 : WS_FAIL_MEMORY(err);
-    free(deflated);
-    libdeflate_free_compressor(compressor);
-    return status;
 }
 
 static void filter_row(const uint8_t *restrict rgbx, size_t width, uint8_t *restrict row)
@@ -74,16 +55,23 @@ static void filter_row(const uint8_t *restrict rgbx, size_t width, uint8_t *rest
 
 static ws_status write_rgbx(const char *path, const ws_frame *rgbx, ws_error *err)
 {
-    const size_t row_bytes = 3 * (size_t)rgbx->width;
-    uint8_t *rows = malloc((row_bytes + 1) * (size_t)rgbx->height);
-    if (!rows)
-        return WS_FAIL_MEMORY(err);
-    for (size_t y = 0; y < (size_t)rgbx->height; y++)
-        filter_row(rgbx->planes[0] + y * rgbx->strides[0], (size_t)rgbx->width, rows + y * (row_bytes + 1));
-    const ws_png_rows png = {
-        .rows = rows, .row_bytes = row_bytes, .width = rgbx->width, .height = rgbx->height, .bit_depth = 8};
-    const ws_status status = ws_png_write_rows(path, &png, err);
+    const size_t row_bytes = 1 + 3 * (size_t)rgbx->width, size = row_bytes * (size_t)rgbx->height;
+    const size_t room = libdeflate_zlib_compress_bound(NULL, size);
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
+    uint8_t *rows = malloc(size + room);
+    ws_status status = compressor && rows ? WS_OK : WS_FAIL_MEMORY(err);
+    if (status == WS_OK) {
+        for (size_t y = 0; y < (size_t)rgbx->height; y++)
+            filter_row(rgbx->planes[0] + y * rgbx->strides[0], (size_t)rgbx->width, rows + y * row_bytes);
+        const ws_png_content png = {.width = rgbx->width,
+                                    .height = rgbx->height,
+                                    .deflated = rows + size,
+                                    .size =
+                                        libdeflate_zlib_compress(compressor, rows, size, rows + size, room)};
+        status = ws_png_write_content(path, &png, err);
+    }
     free(rows);
+    libdeflate_free_compressor(compressor);
     return status;
 }
 

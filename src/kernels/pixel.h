@@ -60,7 +60,7 @@ typedef struct ws_mask_band {
     F(filter_row, (const ws_row_filter *filter, const uint8_t *row, uint8_t *out))                           \
     F(yuv_to_rgbx, (const uint8_t *y, const uint8_t *u, const uint8_t *v, ws_yuv_matrix matrix, int count,   \
                     uint8_t *rgbx))                                                                          \
-    /* `scratch` has a byte for each cell. */                                                                \
-    F(classify_band, (const ws_mask_band *band, uint8_t *scratch, uint8_t *classes))
+    /* `scratch` has a value for each cell. */                                                               \
+    F(classify_band, (const ws_mask_band *band, int32_t *scratch, uint8_t *classes))
 
 #endif

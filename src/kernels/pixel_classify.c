@@ -1,71 +1,102 @@
 /* Enlarging probabilities and picking the most likely class. Only the leads of crop and weed over soil are
  * interpolated, and only where the cells around a chunk disagree. */
-#include <math.h>
-#include <string.h>
-
 #include "kernels/vec.h"
 
+enum { CHUNK_VECTORS = WS_CHUNK_PIXELS / LANES };
+
 typedef struct leads {
-    float crop[WS_CHUNK_PIXELS], weed[WS_CHUNK_PIXELS];
+    vf crop, weed;
 } leads;
 
 /* Ties, and values that are not numbers, go to the lower class. */
-INLINE int likeliest(float crop_lead, float weed_lead)
+INLINE vi likeliest(leads l)
 {
-    const float best = crop_lead < 0 ? 0 : crop_lead;
-    return weed_lead > best ? 2 : crop_lead > 0;
+    const vi weed = (l.weed > l.crop) & (l.weed > vf_set(0));
+    return v_select(weed, v_set(2), (l.crop > vf_set(0)) & 1);
 }
 
-/* A vote is a bit, so that a chunk's votes can be or-ed together. */
-INLINE int vote(const float *soil, size_t plane)
+/* A vote is its class's bit, so that a chunk's votes can be or-ed together. */
+INLINE vi vote(const float *cells, size_t plane, int count)
 {
-    const int winner = likeliest(soil[plane] - soil[0], soil[2 * plane] - soil[0]);
-    return winner == 2 ? 4 : winner + 1;
+    const vf soil = vf_load_upto(cells, count);
+    const vi winner = likeliest(
+        (leads){vf_load_upto(cells + plane, count) - soil, vf_load_upto(cells + 2 * plane, count) - soil});
+    return winner + (winner >> 1) + 1;
 }
 
-static void collect_votes(const float *restrict top, const float *restrict bottom, size_t plane, int cells,
-                          uint8_t *restrict votes)
+/* Returns the votes of the whole band. */
+INLINE int collect_votes(const ws_mask_band *band, int32_t *votes)
 {
-    for (int c = 0; c < cells; c++)
-        votes[c] = (uint8_t)(vote(top + c, plane) | vote(bottom + c, plane));
+    vi all = {0};
+    for (int c = 0; c < band->cells; c += LANES) {
+        const int count = band->cells - c;
+        const vi both = vote(band->top + c, band->plane, count) | vote(band->bottom + c, band->plane, count);
+        v_store_upto(votes + c, both, count);
+        all |= both;
+    }
+    int cast = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        cast |= all[lane];
+    return cast;
+}
+
+INLINE void add_cell(leads *sum, vf weight, const float *soil, size_t plane)
+{
+    sum->crop += weight * (soil[plane] - soil[0]);
+    sum->weed += weight * (soil[2 * plane] - soil[0]);
 }
 
 /* Adds each cell under its triangular weight, which needs no gather. */
-INLINE void interpolate_along(const float *soil, size_t plane, const ws_mask_chunk *chunk,
-                              leads *restrict out)
+INLINE void interpolate_along(const ws_mask_band *band, const ws_mask_chunk *chunk, leads top[CHUNK_VECTORS],
+                              leads bottom[CHUNK_VECTORS])
 {
-    *out = (leads){0};
+    UNROLL
+    for (int v = 0; v < CHUNK_VECTORS; v++)
+        top[v] = bottom[v] = (leads){{0}, {0}};
     for (int c = chunk->first_cell; c <= chunk->last_cell; c++) {
-        const float crop = soil[plane + (size_t)c] - soil[c], weed = soil[2 * plane + (size_t)c] - soil[c];
-#pragma GCC unroll 1 /* unrolled first, it would not be vectorised */
-        for (int i = 0; i < WS_CHUNK_PIXELS; i++) {
-            const float nearness = 1 - fabsf(chunk->cells[i] - (float)c);
-            const float weight = 0.5F * (nearness + fabsf(nearness));
-            out->crop[i] += weight * crop;
-            out->weed[i] += weight * weed;
+        UNROLL
+        for (int v = 0; v < CHUNK_VECTORS; v++) {
+            const vf offset = (vf)v_load(chunk->cells + (ptrdiff_t)v * LANES) - (float)c;
+            const vf weight = vf_max(vf_set(0), 1 - (vf)((vi)offset & INT32_MAX));
+            add_cell(&top[v], weight, band->top + c, band->plane);
+            add_cell(&bottom[v], weight, band->bottom + c, band->plane);
         }
     }
+}
+
+typedef uint8_t chunk_bytes __attribute__((vector_size(WS_CHUNK_PIXELS)));
+
+INLINE chunk_bytes narrow(const vi v[CHUNK_VECTORS])
+{
+#if defined(WS_BUILD_AVX512)
+    return __builtin_convertvector(v[0], chunk_bytes);
+#elif defined(WS_BUILD_AVX2)
+    const __m256i shorts = (__m256i)v_reorder(v_pack_shorts(v[0], v[1]));
+    return (chunk_bytes)_mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+#else
+    return (chunk_bytes)v_pack_bytes(v_pack_shorts(v[0], v[1]), v_pack_shorts(v[2], v[3]));
+#endif
 }
 
 INLINE void classify_chunk(const ws_mask_band *band, const ws_mask_chunk *chunk, size_t pixels,
                            uint8_t *classes)
 {
-    leads top, bottom;
-    interpolate_along(band->top, band->plane, chunk, &top);
-    interpolate_along(band->bottom, band->plane, chunk, &bottom);
+    leads top[CHUNK_VECTORS], bottom[CHUNK_VECTORS];
+    interpolate_along(band, chunk, top, bottom);
     for (int row = 0; row < band->rows; row++) {
         const float lower = band->shares[row], upper = 1 - lower;
-        uint8_t winners[WS_CHUNK_PIXELS];
-#pragma GCC unroll 1
-        for (int i = 0; i < WS_CHUNK_PIXELS; i++)
-            winners[i] = (uint8_t)likeliest(upper * top.crop[i] + lower * bottom.crop[i],
-                                            upper * top.weed[i] + lower * bottom.weed[i]);
-        memcpy(classes + (size_t)row * (size_t)band->width, winners, pixels);
+        vi winners[CHUNK_VECTORS];
+        UNROLL
+        for (int v = 0; v < CHUNK_VECTORS; v++)
+            winners[v] = likeliest((leads){upper * top[v].crop + lower * bottom[v].crop,
+                                           upper * top[v].weed + lower * bottom[v].weed});
+        const chunk_bytes bytes = narrow(winners);
+        memcpy(classes + (size_t)row * (size_t)band->width, &bytes, pixels);
     }
 }
 
 /* The band is soil already. */
-INLINE void finish_chunk(const ws_mask_band *band, const ws_mask_chunk *chunk, const uint8_t *votes,
+INLINE void finish_chunk(const ws_mask_band *band, const ws_mask_chunk *chunk, const int32_t *votes,
                          size_t pixels, uint8_t *classes)
 {
     int cast = 0;
@@ -78,11 +109,12 @@ INLINE void finish_chunk(const ws_mask_band *band, const ws_mask_chunk *chunk, c
             memset(classes + (size_t)row * (size_t)band->width, cast >> 1, pixels);
 }
 
-void WS_KERNEL(classify_band)(const ws_mask_band *shared, uint8_t *scratch, uint8_t *classes)
+void WS_KERNEL(classify_band)(const ws_mask_band *shared, int32_t *scratch, uint8_t *classes)
 {
     const ws_mask_band band = *shared; /* a copy that stores of bytes cannot alias */
-    collect_votes(band.top, band.bottom, band.plane, band.cells, scratch);
     memset(classes, 0, (size_t)band.rows * (size_t)band.width);
+    if (collect_votes(&band, scratch) == 1)
+        return;
     const size_t whole = (size_t)band.width / WS_CHUNK_PIXELS, rest = (size_t)band.width % WS_CHUNK_PIXELS;
     for (size_t i = 0; i < whole; i++)
         finish_chunk(&band, &band.chunks[i], scratch, WS_CHUNK_PIXELS, classes + i * WS_CHUNK_PIXELS);
