@@ -8,6 +8,7 @@ target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC libweedsight PkgConfig::CMOCKA PkgConfig::JANSSON
                       $<TARGET_PROPERTY:libweedsight,LINK_LIBRARIES>)
 target_compile_definitions(test_support PRIVATE WS_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+target_compile_definitions(test_support PRIVATE WS_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source IN LISTS programs)

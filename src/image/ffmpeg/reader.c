@@ -101,6 +101,8 @@ static ws_status open_decoder(ws_ffmpeg *r, const AVStream *stream, ws_error *er
         avcodec_parameters_to_context(r->decoder, stream->codecpar) < 0)
         return WS_FAIL_MEMORY(err);
     r->decoder->max_pixels = WS_MAX_PIXELS;
+    if (codec->id == AV_CODEC_ID_MJPEG) /* which otherwise passes half a frame off as whole */
+        r->decoder->err_recognition = AV_EF_EXPLODE;
     const int code = avcodec_open2(r->decoder, codec, NULL);
     return code < 0 ? fail_decoding(code, err) : WS_OK;
 }
@@ -149,6 +151,15 @@ void ws_ffmpeg_close(ws_ffmpeg *reader)
     free(reader);
 }
 
+/* FFmpeg does not notice when an AVI file is cut between frames. One written to a pipe has no length. */
+static bool is_cut_avi(const ws_ffmpeg *r)
+{
+    if (strcmp(r->container->iformat->name, "avi") != 0 || avio_seek(r->file, 4, SEEK_SET) < 0)
+        return false;
+    const uint32_t length = avio_rl32(r->file);
+    return length != UINT32_MAX && length > avio_size(r->file);
+}
+
 /* Sends the stream's next packet to the decoder, or tells it that there is no more. */
 static int feed_decoder(ws_ffmpeg *r)
 {
@@ -160,7 +171,7 @@ static int feed_decoder(ws_ffmpeg *r)
     } while (code >= 0 && r->packet->stream_index != r->stream->index);
     if (code >= 0 && !(r->packet->flags & AV_PKT_FLAG_CORRUPT))
         return avcodec_send_packet(r->decoder, r->packet);
-    r->cut_short |= code != AVERROR_EOF || complaint.source == r->container;
+    r->cut_short |= code != AVERROR_EOF || complaint.source == r->container || is_cut_avi(r);
     return avcodec_send_packet(r->decoder, NULL);
 }
 
@@ -206,7 +217,6 @@ static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_
         return WS_FAIL(err, WS_ERR_FORMAT, "not an image of a known type");
     WS_TRY(check_declared_sizes(r->container, err));
     WS_TRY(open_decoder(r, r->container->streams[0], err));
-    r->decoder->err_recognition = AV_EF_EXPLODE;
     /* The image decoders fill in what is missing, and only say so in the log. */
     const int code = decode_picture(r, false);
     if (code < 0 || complaint.text[0])
