@@ -6,7 +6,8 @@
 
 enum { MARK_BYTES = 6, HEADER_BYTES = 8, DIRECTORY_BYTES = 2 + 12 * 256 };
 
-int ws_exif_orientation(const uint8_t *tiff, size_t size)
+/* A 16-bit value of the first directory, or 0. */
+static int read_tag(const uint8_t *tiff, size_t size, ExifTag tag)
 {
     if (size < HEADER_BYTES)
         return 0;
@@ -15,7 +16,7 @@ int ws_exif_orientation(const uint8_t *tiff, size_t size)
     if (directory >= size)
         return 0;
 
-    /* libexif reads only the first 64 kB, and a TIFF file's directory usually comes last. The orientation
+    /* libexif reads only the first 64 kB, and a TIFF file's directory usually comes last. A short value
      * is stored inside its entry, so the directory can be moved up to the header. */
     uint8_t block[MARK_BYTES + HEADER_BYTES + DIRECTORY_BYTES] = "Exif";
     memcpy(block + MARK_BYTES, tiff, 4);
@@ -26,10 +27,22 @@ int ws_exif_orientation(const uint8_t *tiff, size_t size)
     ExifData *exif = exif_data_new_from_data(block, sizeof block);
     if (!exif)
         return 0;
-    const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-    const int orientation = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
-                                ? exif_get_short(entry->data, order)
-                                : 0;
+    const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], tag);
+    const int value = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                          ? exif_get_short(entry->data, order)
+                          : 0;
     exif_data_unref(exif);
-    return orientation;
+    return value;
+}
+
+int ws_exif_orientation(const uint8_t *tiff, size_t size)
+{
+    return read_tag(tiff, size, EXIF_TAG_ORIENTATION);
+}
+
+bool ws_tiff_holds_jpeg(const uint8_t *tiff, size_t size)
+{
+    enum { OLD_JPEG = 6, NEW_JPEG = 7 };
+    const int compression = read_tag(tiff, size, EXIF_TAG_COMPRESSION);
+    return compression == OLD_JPEG || compression == NEW_JPEG;
 }

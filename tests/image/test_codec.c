@@ -85,13 +85,15 @@ static void a_huge_png_is_refused_from_its_header(void **state)
     assert_fails(ws_image_read("a.png", 0, &image, &test_error), "20000x20000 pixels is above the limit");
 }
 
-static void what_is_no_image_is_named(void **state)
+static void what_cannot_be_read_is_named(void **state)
 {
     (void)state;
     write_text("empty.jpg", "");
     write_text("page.jpg", "<html>404 Not Found</html>\n");
     write_text("phone.jpg", "....ftypheic....");
     copy_fixture("card.mp4", "film.jpg");
+    copy_fixture("jpeg.tif", "jpeg.tif");
+    assert_fails(ws_image_read("jpeg.tif", 0, &image, &test_error), "TIFF with JPEG compression");
     assert_fails(ws_image_read("absent.jpg", 0, &image, &test_error), "absent.jpg: cannot open");
     assert_fails(ws_image_read("empty.jpg", 0, &image, &test_error), "empty.jpg: the file is empty");
     assert_fails(ws_image_read("page.jpg", 0, &image, &test_error), "page.jpg: not ");
@@ -197,7 +199,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(every_kind_of_png_gives_rgb),   scratch_test(a_spoilt_png_is_an_error),
         scratch_test(a_damaged_comment_is_harmless), scratch_test(a_huge_png_is_refused_from_its_header),
-        scratch_test(what_is_no_image_is_named),
+        scratch_test(what_cannot_be_read_is_named),
 #ifdef WS_HAVE_FFMPEG
         scratch_test(other_types_go_by_content),     scratch_test(other_types_have_the_size_limit),
 #else
