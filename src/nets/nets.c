@@ -7,6 +7,9 @@
 
 enum { MAX_ALPHA = 8, MAX_RESIDUALS = 32 };
 
+const char *const ws_block_names[] = {"custom", "trivial", NULL};
+const char *const ws_width_names[] = {"mod8", "plain", NULL};
+
 static const struct architecture {
     const char *name;
     ws_features (*build)(ws_builder *net, const ws_net_options *options, ws_features image);

@@ -14,6 +14,12 @@ typedef enum ws_width_rule {
     WS_WIDTHS_PLAIN /* alpha * channels, rounded down, at least 1 */
 } ws_width_rule;
 
+/* In the enums' order, ending with NULL. */
+extern const char *const ws_block_names[];
+extern const char *const ws_width_names[];
+
+enum { WS_NET_SIZE_MULTIPLE = 16 };
+
 typedef struct ws_net_options {
     const char *arch;
     double alpha; /* scales every layer's width */

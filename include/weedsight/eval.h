@@ -1,0 +1,35 @@
+/* How well a model segments labelled images. */
+#ifndef WEEDSIGHT_EVAL_H
+#define WEEDSIGHT_EVAL_H
+
+#include <weedsight/segment.h>
+
+enum { WS_WEED_SIZES = 5 };
+
+/* A weed is a connected region of the label. It is found when at least half of it is called weed. */
+typedef struct ws_weed_size {
+    uint64_t min_pixels; /* at the label's own size; up to the next size's least */
+    uint64_t weeds, found;
+} ws_weed_size;
+
+/* Shares are percentages, pooled over all labelled pixels at the labels' own size. One with nothing to divide
+ * by, such as the recall where there are no weeds, is NaN. */
+typedef struct ws_scores {
+    double iou[WS_CLASS_COUNT];
+    double miou; /* the mean of those that are not NaN */
+    double weed_recall, weed_precision;
+    double crop_as_weed; /* of the crop's area */
+    /* 100 less the mean Dice coefficient over images and classes; a class in neither mask counts as 100. */
+    double dice_error;
+    uint64_t confusion[WS_CLASS_COUNT][WS_CLASS_COUNT]; /* pixels, by [label][answer] */
+    ws_weed_size weeds[WS_WEED_SIZES];
+    int images;     /* that have a labelled pixel */
+    bool synthetic; /* some were generated, so the scores say nothing about a real field */
+} ws_scores;
+
+/* Scores `model` on DATA/val, or on DATA itself where that holds images/ and masks/. Each image is segmented
+ * as by ws_segment_file. `options` may be NULL. */
+ws_status ws_evaluate(const ws_model *model, const char *data, const ws_segment_options *options,
+                      ws_scores *scores, ws_error *err);
+
+#endif

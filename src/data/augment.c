@@ -1,0 +1,95 @@
+#include "data/augment.h"
+
+/* The ranges of the changes. Factors go both ways. */
+#define WEED_CHANCE 0.3F      /* that a crop is placed on a weed; weeds are a hundredth of the ground */
+#define FREE_TURN_CHANCE 0.5F /* otherwise a multiple of 90 degrees, which leaves no empty corners */
+#define MAX_ZOOM 1.35F
+#define MAX_BRIGHTNESS 1.35F
+#define MAX_SATURATION 1.35F
+#define MAX_CONTRAST 1.2F
+#define MAX_CAST 1.06F
+
+static bool chance(ws_random *random, float probability)
+{
+    return ws_random_uniform(random, 0, 1) < probability;
+}
+
+static float random_factor(ws_random *random, float most)
+{
+    return powf(most, ws_random_uniform(random, -1, 1));
+}
+
+ws_view ws_view_plain(const ws_picture *picture, int crop_size)
+{
+    const float half = picture->detail * (float)crop_size / 2;
+    return (ws_view){.picture = picture,
+                     .centre = {half, half},
+                     .across = {picture->detail, 0},
+                     .down = {0, picture->detail},
+                     .colour = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+}
+
+static const ws_corpus_set *choose_set(const ws_corpus *corpus, double place)
+{
+    int i = 0;
+    for (; i < corpus->count - 1 && place >= corpus->sets[i].share; i++)
+        place -= corpus->sets[i].share;
+    return &corpus->sets[i];
+}
+
+static void choose_turn(ws_view *view, float step, ws_random *random)
+{
+    const float quarters = chance(random, FREE_TURN_CHANCE) ? ws_random_uniform(random, 0, 4)
+                                                            : (float)ws_random_below(random, 4);
+    const float mirror = chance(random, 0.5F) ? -1 : 1;
+    view->across[0] = step * cosf(quarters * (float)M_PI_2);
+    view->across[1] = step * sinf(quarters * (float)M_PI_2);
+    view->down[0] = -mirror * view->across[1];
+    view->down[1] = mirror * view->across[0];
+}
+
+/* `reach` is half the crop's side, in the picture's pixels. */
+static void choose_centre(ws_view *view, float reach, bool on_weed, ws_random *random)
+{
+    const ws_picture *picture = view->picture;
+    const int size[2] = {picture->image.frame.width, picture->image.frame.height};
+    const int spot = on_weed ? picture->weed_spots[ws_random_below(random, picture->spot_count)] : 0;
+    const int weed[2] = {spot % size[0], spot / size[0]};
+    for (int axis = 0; axis < 2; axis++) {
+        const float side = (float)size[axis];
+        const float margin = fminf(reach, side / 2);
+        /* Drawn a little too wide and pushed back in, so that the picture's edges are seen often enough. */
+        const float wanted = on_weed ? (float)weed[axis] + reach * ws_random_uniform(random, -0.7F, 0.7F)
+                                     : ws_random_uniform(random, margin / 2, side - margin / 2);
+        view->centre[axis] = fminf(fmaxf(wanted, margin), side - margin);
+    }
+}
+
+static void choose_colours(ws_view *view, ws_random *random)
+{
+    static const float luma[3] = {0.299F, 0.587F, 0.114F};
+    const float mid_grey = 0.45F;
+    const float brightness = random_factor(random, MAX_BRIGHTNESS);
+    const float saturation = random_factor(random, MAX_SATURATION);
+    const float contrast = random_factor(random, MAX_CONTRAST);
+    for (int to = 0; to < 3; to++) {
+        const float gain = brightness * random_factor(random, MAX_CAST);
+        for (int from = 0; from < 3; from++)
+            view->colour[to][from] =
+                gain * contrast * ((1 - saturation) * luma[from] + (from == to ? saturation : 0));
+        view->colour[to][3] = gain * (1 - contrast) * mid_grey;
+    }
+}
+
+ws_view ws_view_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random)
+{
+    const ws_corpus_set *set = choose_set(corpus, (index + (double)ws_random_uniform(random, 0, 1)) / count);
+    const bool on_weed = set->weedy.count > 0 && chance(random, WEED_CHANCE);
+    const ws_picture_list *list = on_weed ? &set->weedy : &set->train;
+    ws_view view = {.picture = list->pictures[ws_random_below(random, list->count)]};
+    const float step = view.picture->detail * random_factor(random, MAX_ZOOM);
+    choose_turn(&view, step, random);
+    choose_centre(&view, step * (float)crop_size / 2, on_weed, random);
+    choose_colours(&view, random);
+    return view;
+}

@@ -1,0 +1,29 @@
+/* Training samples: square crops of pictures, turned, scaled and recoloured at random. */
+#ifndef WS_DATA_AUGMENT_H
+#define WS_DATA_AUGMENT_H
+
+#include "base/random.h"
+#include "data/corpus.h"
+
+enum { WS_CELL_PIXELS = 4, WS_MAX_CROP = 1024 };
+
+/* Where a crop lies in a picture, and how its colours change. */
+typedef struct ws_view {
+    const ws_picture *picture;
+    float centre[2];          /* {x, y}, in the picture's pixels from its top left corner */
+    float across[2], down[2]; /* how far in the picture one pixel of the crop goes */
+    float colour[3][4];       /* R, G and B from R, G, B and 1, all within 0 to 1 */
+} ws_view;
+
+/* The picture's top left corner, as the segmenter would see it. */
+ws_view ws_view_plain(const ws_picture *picture, int crop_size);
+
+/* Sample `index` of `count`. Between them, they draw on each data set by its share. */
+ws_view ws_view_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random);
+
+/* Writes `planes` [3, size, size] and, unless it is NULL, `areas` [WS_MASK_CLASSES, size / 4, size / 4]: the
+ * share of each cell that is labelled as each class. Beyond the picture its edge repeats, without labels.
+ * `size` is a multiple of WS_CELL_PIXELS up to WS_MAX_CROP. Allocates nothing. */
+void ws_view_render(const ws_view *view, int size, float *planes, float *areas);
+
+#endif

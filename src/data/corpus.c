@@ -1,0 +1,204 @@
+#include "data/corpus.h"
+
+#include <libdeflate.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/num.h"
+#include "base/tasks.h"
+#include "data/split.h"
+#include "image/codec.h"
+#include "image/resample.h"
+
+/* Pictures keep up to twice the working size while they fit in this. It does not depend on the computer, so
+ * that the model does not. */
+#define DETAIL_BUDGET_BYTES 2e9
+#define TYPICAL_ASPECT 1.5
+
+typedef struct loader {
+    const ws_corpus_options *options;
+    int short_side; /* the most that a picture keeps */
+    ws_corpus_set *set;
+    ws_image (*scratch)[2]; /* an image and a mask per worker */
+} loader;
+
+static size_t pixel_count(const ws_picture *picture)
+{
+    return (size_t)picture->image.frame.width * (size_t)picture->image.frame.height;
+}
+
+static uint8_t label_code(int label)
+{
+    return label < WS_MASK_CLASSES ? (uint8_t)(1 << (WS_LABEL_BITS * label)) : 0;
+}
+
+void ws_picture_labels(const ws_picture *picture, uint8_t *classes)
+{
+    const uint8_t *pixels = picture->image.pixels;
+    const size_t count = pixel_count(picture);
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t code = pixels[4 * i + 3];
+        classes[i] = code ? (code >= label_code(WS_MASK_CROP)) + (code >= label_code(WS_MASK_WEED))
+                          : WS_MASK_UNLABELLED;
+    }
+}
+
+/* Each pixel takes the label under its centre, which keeps every class's area on average. */
+static void attach_labels(ws_picture *picture, const ws_image *mask)
+{
+    const ws_frame *frame = &picture->image.frame;
+    const uint64_t step_x = ((uint64_t)mask->frame.width << 32) / (uint64_t)frame->width;
+    for (int y = 0; y < frame->height; y++) {
+        const uint8_t *labels = ws_image_row(mask, (int)((y + 0.5) * mask->frame.height / frame->height));
+        uint8_t *row = ws_image_row(&picture->image, y);
+        for (int x = 0; x < frame->width; x++) {
+            const int label = labels[(step_x * (uint64_t)x + step_x / 2) >> 32];
+            row[4 * x + 3] = label_code(label);
+            if (label < WS_MASK_CLASSES)
+                picture->pixels[label]++;
+        }
+    }
+}
+
+static void find_weed_spots(ws_picture *picture)
+{
+    const uint64_t weed_pixels = picture->pixels[WS_MASK_WEED];
+    const uint64_t gap = (weed_pixels + WS_WEED_SPOTS - 1) / WS_WEED_SPOTS;
+    uint64_t seen = 0;
+    for (size_t i = 0; seen < weed_pixels; i++)
+        if (picture->image.pixels[4 * i + 3] == label_code(WS_MASK_WEED) && seen++ % gap == 0)
+            picture->weed_spots[picture->spot_count++] = (int)i;
+}
+
+static ws_status load_picture(void *context, int index, int worker, ws_error *err)
+{
+    const loader *load = context;
+    if (load->options->stop && *load->options->stop)
+        return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while reading the images");
+    const ws_example *example = &load->set->part.examples[index];
+    ws_picture *picture = &load->set->pictures[index];
+    ws_image *image = &load->scratch[worker][0];
+    ws_image *mask = &load->scratch[worker][1];
+    WS_TRY(ws_image_read(example->image, load->short_side, image, err));
+    WS_TRY(ws_example_read_mask(example, image->full_width, image->full_height, mask, err));
+
+    const int full_side = ws_min(image->full_width, image->full_height);
+    const int side = ws_clamp(full_side, load->options->working_size, load->short_side);
+    const double scale = (double)side / full_side;
+    const ws_status status = ws_image_resize(&image->frame, (int)lround(image->full_width * scale),
+                                             (int)lround(image->full_height * scale), &picture->image, err);
+    if (status != WS_OK) {
+        ws_error_prefix(err, "%s, at the working size", example->image);
+        return status;
+    }
+    picture->image.full_width = image->full_width;
+    picture->image.full_height = image->full_height;
+    picture->detail = (float)side / (float)load->options->working_size;
+    attach_labels(picture, mask);
+    find_weed_spots(picture);
+    picture->checksum = libdeflate_crc32(0, picture->image.pixels, 4 * pixel_count(picture));
+    return WS_OK;
+}
+
+static ws_status choose_short_side(const ws_corpus *corpus, int working_size, int *side, ws_error *err)
+{
+    double images = 0;
+    for (int i = 0; i < corpus->count; i++)
+        images += corpus->sets[i].part.count;
+    const double least_bytes = images * 4 * TYPICAL_ASPECT * working_size * working_size;
+    const double memory_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (least_bytes > 0.6 * memory_bytes)
+        return WS_FAIL(
+            err, WS_ERR_MEMORY,
+            "%.0f images need about %.1f GB at working size %d, too much for this computer; use fewer "
+            "images or a smaller size",
+            images, least_bytes * 1e-9, working_size);
+    *side = (int)(working_size * fmax(1, fmin(2, sqrt(DETAIL_BUDGET_BYTES / least_bytes))));
+    return WS_OK;
+}
+
+static void append(ws_picture_list *list, const ws_picture *picture)
+{
+    list->pictures[list->count++] = picture;
+}
+
+static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, double aside_share, ws_error *err)
+{
+    const size_t count = (size_t)set->part.count;
+    bool *aside = ws_region_alloc(&corpus->memory, count, sizeof *aside);
+    const ws_picture **lists = ws_region_alloc(&corpus->memory, 3 * count, sizeof(ws_picture *));
+    if (!aside || !lists)
+        return WS_FAIL_MEMORY(err);
+    set->train.pictures = lists;
+    set->aside.pictures = lists + count;
+    set->weedy.pictures = lists + 2 * count;
+    ws_split_aside(set->part.examples, set->part.count, aside_share, aside);
+    for (size_t i = 0; i < count; i++) {
+        const ws_picture *picture = &set->pictures[i];
+        const uint64_t *pixels = picture->pixels;
+        if (pixels[WS_MASK_SOIL] + pixels[WS_MASK_CROP] + pixels[WS_MASK_WEED] > 0)
+            append(aside[i] ? &set->aside : &set->train, picture);
+        if (!aside[i] && picture->spot_count > 0)
+            append(&set->weedy, picture);
+        corpus->checksum = libdeflate_crc32(corpus->checksum, &picture->checksum, sizeof picture->checksum);
+    }
+    corpus->checksum = libdeflate_crc32(corpus->checksum, aside, count * sizeof *aside);
+    corpus->checksum = libdeflate_crc32(corpus->checksum, &set->share, sizeof set->share);
+    if (set->train.count == 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: nothing to train on: the masks hold only 255 (not labelled)",
+                       set->part.folder);
+    return WS_OK;
+}
+
+static ws_status load_sets(loader *load, ws_pool *pool, ws_corpus *corpus, ws_error *err)
+{
+    WS_TRY(choose_short_side(corpus, load->options->working_size, &load->short_side, err));
+    for (int i = 0; i < corpus->count; i++) {
+        ws_corpus_set *set = load->set = &corpus->sets[i];
+        set->pictures = ws_region_alloc(&corpus->memory, (size_t)set->part.count, sizeof *set->pictures);
+        if (!set->pictures)
+            return WS_FAIL_MEMORY(err);
+        WS_TRY(ws_tasks_run(pool, set->part.count, load_picture, load, err));
+        WS_TRY(sort_pictures(corpus, set, load->options->aside_share, err));
+    }
+    return WS_OK;
+}
+
+ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_corpus *corpus, ws_error *err)
+{
+    *corpus = (ws_corpus){0};
+    const int workers = ws_pool_threads(pool);
+    loader load = {options,
+                   .scratch = ws_region_alloc(&corpus->memory, (size_t)workers, sizeof *load.scratch)};
+    corpus->sets = ws_region_alloc(&corpus->memory, (size_t)options->count, sizeof *corpus->sets);
+    if (!load.scratch || !corpus->sets)
+        return WS_FAIL_MEMORY(err);
+    corpus->count = options->count;
+    double total_weight = 0;
+    for (int i = 0; i < corpus->count; i++) {
+        WS_TRY(ws_part_open(options->data[i], WS_PART_TRAIN, &corpus->sets[i].part, err));
+        corpus->sets[i].share = options->weights ? options->weights[i] : 1;
+        total_weight += corpus->sets[i].share;
+    }
+    for (int i = 0; i < corpus->count; i++)
+        corpus->sets[i].share /= total_weight;
+
+    const ws_status status = load_sets(&load, pool, corpus, err);
+    for (int i = 0; i < workers; i++) {
+        ws_image_free(&load.scratch[i][0]);
+        ws_image_free(&load.scratch[i][1]);
+    }
+    return status;
+}
+
+void ws_corpus_free(ws_corpus *corpus)
+{
+    for (int i = 0; i < corpus->count; i++) {
+        ws_corpus_set *set = &corpus->sets[i];
+        for (int j = 0; set->pictures && j < set->part.count; j++)
+            ws_image_free(&set->pictures[j].image);
+        ws_part_free(&set->part);
+    }
+    ws_region_free(&corpus->memory);
+    *corpus = (ws_corpus){0};
+}

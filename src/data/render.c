@@ -1,0 +1,134 @@
+/* A pixel of a crop is the mean of 2x2 samples of the picture. That stands in for the segmenter's averaging
+ * over the pixel's area, and equals it for a plain view. The same samples count the labels, 64 to a cell. */
+#include "data/augment.h"
+
+#include <string.h>
+
+#include "base/num.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a pixel's first byte must be its lowest");
+
+enum { FRACTION_BITS = 16, SAMPLES_PER_CELL = 4 * WS_CELL_PIXELS * WS_CELL_PIXELS };
+
+/* A place in the picture, or a step across it, in fixed point. */
+typedef struct point {
+    int64_t x, y;
+} point;
+
+static point fixed(double x, double y)
+{
+    return (point){llrint(x * (1 << FRACTION_BITS)), llrint(y * (1 << FRACTION_BITS))};
+}
+
+static point advance(point at, point step, int steps)
+{
+    return (point){at.x + step.x * steps, at.y + step.y * steps};
+}
+
+static bool inside(const ws_frame *frame, point at)
+{
+    return (uint64_t)at.x < (uint64_t)frame->width << FRACTION_BITS &&
+           (uint64_t)at.y < (uint64_t)frame->height << FRACTION_BITS;
+}
+
+static uint32_t load_pixel(const uint8_t *pixels, size_t width, size_t x, size_t y)
+{
+    uint32_t pixel = 0;
+    memcpy(&pixel, pixels + 4 * (y * width + x), sizeof pixel);
+    return pixel;
+}
+
+static uint32_t padding(const ws_frame *frame, point at)
+{
+    const int x = ws_clamp((int)(at.x >> FRACTION_BITS), 0, frame->width - 1);
+    const int y = ws_clamp((int)(at.y >> FRACTION_BITS), 0, frame->height - 1);
+    return load_pixel(frame->planes[0], (size_t)frame->width, (size_t)x, (size_t)y) & 0xFFFFFFU;
+}
+
+/* A line can leave the picture only at its ends, so the samples between need no checks. */
+static void sample_line(const ws_frame *frame, point at, point step, int count, uint32_t *restrict samples)
+{
+    int first = 0;
+    for (; first < count && !inside(frame, at); first++, at = advance(at, step, 1))
+        samples[first] = padding(frame, at);
+    for (point end = advance(at, step, count - 1 - first); count > first && !inside(frame, end);
+         end = advance(end, step, -1))
+        samples[--count] = padding(frame, end);
+    const uint8_t *pixels = frame->planes[0];
+    const size_t width = (size_t)frame->width;
+#pragma GCC unroll 4
+    for (int i = first; i < count; i++, at = advance(at, step, 1))
+        samples[i] =
+            load_pixel(pixels, width, (size_t)(at.x >> FRACTION_BITS), (size_t)(at.y >> FRACTION_BITS));
+}
+
+/* Averages two lines of samples into a row of pixels, and adds each pixel's class counts to `counts`, a byte
+ * to a class. */
+static void blend_row(const uint32_t *restrict upper, const uint32_t *restrict lower, int size,
+                      float rgb[restrict 3][WS_MAX_CROP], uint32_t *restrict counts)
+{
+    const uint32_t pairs = 0x00FF00FFU;
+    const uint32_t field = (1U << WS_LABEL_BITS) - 1;
+    for (int x = 0; x < size; x++) {
+        const uint32_t a = upper[2 * x], b = upper[2 * x + 1], c = lower[2 * x], d = lower[2 * x + 1];
+        const uint32_t red_blue = (a & pairs) + (b & pairs) + (c & pairs) + (d & pairs);
+        const uint32_t green_label =
+            (a >> 8 & pairs) + (b >> 8 & pairs) + (c >> 8 & pairs) + (d >> 8 & pairs);
+        const uint32_t labels = green_label >> 16;
+        rgb[0][x] = (float)(int)(red_blue & 0xFFFF);
+        rgb[1][x] = (float)(int)(green_label & 0xFFFF);
+        rgb[2][x] = (float)(int)(red_blue >> 16);
+        counts[x] +=
+            (labels & field) | (labels >> WS_LABEL_BITS & field) << 8 | labels >> 2 * WS_LABEL_BITS << 16;
+    }
+}
+
+/* `rgb` holds sums of four bytes. */
+static void recolour_row(float rgb[restrict 3][WS_MAX_CROP], const float mix[4], int size,
+                         float *restrict row)
+{
+    const float unit = 1.0F / (4 * 255);
+    const float red = mix[0] * unit, green = mix[1] * unit, blue = mix[2] * unit, offset = mix[3];
+    for (int x = 0; x < size; x++) {
+        const float value = red * rgb[0][x] + green * rgb[1][x] + blue * rgb[2][x] + offset;
+        /* A clamp to 0..1 without a comparison, which compilers will not vectorise. */
+        row[x] = 0.5F * (fabsf(value) - fabsf(value - 1) + 1);
+    }
+}
+
+static void write_areas(const uint32_t *counts, int cells, float *row)
+{
+    for (int x = 0; x < cells; x++) {
+        uint32_t sum = 0;
+        for (int i = 0; i < WS_CELL_PIXELS; i++)
+            sum += counts[WS_CELL_PIXELS * x + i];
+        for (int c = 0; c < WS_MASK_CLASSES; c++)
+            row[c * cells * cells + x] = (float)(int)(sum >> 8 * c & 0xFF) / SAMPLES_PER_CELL;
+    }
+}
+
+void ws_view_render(const ws_view *view, int size, float *planes, float *areas)
+{
+    const ws_frame *frame = &view->picture->image.frame;
+    const point across = fixed(view->across[0] / 2, view->across[1] / 2);
+    const point down = fixed(view->down[0] / 2, view->down[1] / 2);
+    const double to_corner = 0.25 - size / 2.0;
+    const point corner = fixed(view->centre[0] + to_corner * (view->across[0] + view->down[0]),
+                               view->centre[1] + to_corner * (view->across[1] + view->down[1]));
+    const int cells = size / WS_CELL_PIXELS;
+    uint32_t lines[2][2 * WS_MAX_CROP];
+    uint32_t counts[WS_MAX_CROP];
+    float rgb[3][WS_MAX_CROP];
+    for (int cell_y = 0; cell_y < cells; cell_y++) {
+        memset(counts, 0, (size_t)size * sizeof *counts);
+        for (int y = cell_y * WS_CELL_PIXELS; y < (cell_y + 1) * WS_CELL_PIXELS; y++) {
+            for (int i = 0; i < 2; i++)
+                sample_line(frame, advance(corner, down, 2 * y + i), across, 2 * size, lines[i]);
+            blend_row(lines[0], lines[1], size, rgb, counts);
+            for (int c = 0; c < 3; c++)
+                recolour_row(rgb, view->colour[c], size, planes + (size_t)(c * size + y) * (size_t)size);
+        }
+        if (areas)
+            write_areas(counts, cells, areas + (size_t)cell_y * (size_t)cells);
+    }
+}

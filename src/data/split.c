@@ -1,0 +1,69 @@
+#include "data/split.h"
+
+#include <string.h>
+
+#include "base/num.h"
+
+enum { MAX_RUNS = 3, MIN_RUN = 10 };
+
+/* The length of "VIDEO_" in VIDEO_FRAME, or 0 for any other name. */
+static size_t video_length(const char *stem)
+{
+    const char *bar = strrchr(stem, '_');
+    const bool numbered = bar && bar[1] && bar[1 + strspn(bar + 1, "0123456789")] == 0;
+    return numbered ? (size_t)(bar - stem) + 1 : 0;
+}
+
+static bool same_video(const ws_example *a, const ws_example *b)
+{
+    const size_t length = video_length(a->stem);
+    return length == video_length(b->stem) && strncmp(a->stem, b->stem, length) == 0;
+}
+
+static void mark(bool *aside, int first, int end)
+{
+    for (int i = first; i < end; i++)
+        aside[i] = true;
+}
+
+/* Tries videos at evenly scattered places, and takes each that brings the total nearer to `wanted`. */
+static int take_videos(const ws_example *examples, int count, int wanted, bool *aside)
+{
+    for (int i = 0; i < count; i++)
+        if (video_length(examples[i].stem) == 0)
+            return 0;
+    int taken = 0;
+    uint32_t place = 1U << 31;
+    for (int attempt = 0; attempt < 4 * wanted && taken < wanted; attempt++, place += 0x9E3779B9U) {
+        const int at = (int)(((uint64_t)place * (uint64_t)count) >> 32);
+        int first = at;
+        int end = at + 1;
+        while (first > 0 && same_video(&examples[first - 1], &examples[at]))
+            first--;
+        while (end < count && same_video(&examples[end], &examples[at]))
+            end++;
+        if (!aside[at] && end - first < 2 * (wanted - taken)) {
+            mark(aside, first, end);
+            taken += end - first;
+        }
+    }
+    return taken;
+}
+
+static void take_runs(int count, int wanted, bool *aside)
+{
+    const int runs = ws_clamp(wanted / MIN_RUN, 1, MAX_RUNS);
+    for (int run = 0; run < runs; run++) {
+        const int length = (wanted + run) / runs;
+        const int first = count * (2 * run + 1) / (2 * runs) - length / 2;
+        mark(aside, first, first + length);
+    }
+}
+
+void ws_split_aside(const ws_example *examples, int count, double share, bool *aside)
+{
+    memset(aside, 0, (size_t)count * sizeof *aside);
+    const int wanted = ws_min((int)(count * share + 0.5), count / 2);
+    if (take_videos(examples, count, wanted, aside) == 0)
+        take_runs(count, wanted, aside);
+}

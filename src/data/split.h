@@ -1,0 +1,12 @@
+/* The slice of a training part that is kept out of training, to choose the best model by. */
+#ifndef WS_DATA_SPLIT_H
+#define WS_DATA_SPLIT_H
+
+#include "data/part.h"
+
+/* Marks about `share` (at most 0.5) of the examples in `aside`, and never all. Neighbouring frames show the
+ * same plants, so it takes whole videos where names are VIDEO_FRAME and one is small enough, and otherwise
+ * runs of neighbours. The choice depends on the names alone. */
+void ws_split_aside(const ws_example *examples, int count, double share, bool *aside);
+
+#endif

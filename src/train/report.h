@@ -1,0 +1,24 @@
+/* The HTML report of a training run or an evaluation: one file that loads nothing else. */
+#ifndef WS_TRAIN_REPORT_H
+#define WS_TRAIN_REPORT_H
+
+#include "train/loop.h"
+#include "train/metrics.h"
+
+typedef struct ws_scored {
+    const char *data, *part; /* "peanut", "val" */
+    ws_scores scores;
+} ws_scored;
+
+typedef struct ws_report {
+    const char *model; /* its file */
+    const ws_model_info *info;
+    const ws_history *history; /* NULL if there was no training */
+    const ws_scored *results;
+    int result_count;
+} ws_report;
+
+/* Leaves a complete file or none. */
+ws_status ws_report_write(const char *path, const ws_report *report, ws_error *err);
+
+#endif

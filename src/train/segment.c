@@ -1,0 +1,211 @@
+#include "train/segment.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/num.h"
+#include "graph/onnx.h"
+#include "train/evaluate.h"
+#include "train/output.h"
+#include "train/segment_task.h"
+#include "vision/model.h"
+
+typedef struct job {
+    const ws_training *training;
+    ws_pool *pool;
+    const ws_watch *watch;
+    ws_trained *trained;
+    bool out_of_memory; /* for a text */
+    ws_schedule schedule;
+    ws_graph graph;
+    ws_model_info info;
+    ws_model *model;
+    ws_corpus corpus;
+    ws_part *vals; /* one per data set; empty where it has none */
+    ws_task task;
+} job;
+
+__attribute__((format(printf, 2, 3))) static const char *text_of(job *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = ws_region_alloc(&run->trained->memory, size, 1);
+    run->out_of_memory |= !text;
+    va_start(arguments, format);
+    vsnprintf(text, text ? size : 0, format, arguments);
+    va_end(arguments);
+    return text ? text : "";
+}
+
+static ws_status prepare_outputs(job *run, ws_error *err)
+{
+    const char *output = run->training->output;
+    const char *dot = strrchr(output, '.');
+    const int stem = (int)(dot && strcasecmp(dot, ".onnx") == 0 ? (size_t)(dot - output) : strlen(output));
+    run->trained->report = text_of(run, "%.*s.html", stem, output);
+    run->schedule.checkpoint = text_of(run, "%s.checkpoint", output);
+    if (run->out_of_memory)
+        return WS_FAIL_MEMORY(err);
+    const char *paths[] = {output, run->trained->report, run->schedule.checkpoint};
+    for (int i = 0; i < WS_COUNT(paths); i++)
+        WS_TRY(ws_output_check(paths[i], run->training->from, err));
+    return WS_OK;
+}
+
+static ws_status start_model(job *run, ws_error *err)
+{
+    const ws_training *training = run->training;
+    if (training->from) {
+        WS_TRY(ws_float_model_read(training->from, &run->graph, &run->info, err));
+    } else {
+        const ws_net_options *net = &training->net;
+        WS_TRY(ws_net_build(net, &run->graph, err));
+        run->info = (ws_model_info){
+            .working_size = WS_DEFAULT_WORKING_SIZE, .size_multiple = WS_NET_SIZE_MULTIPLE, .credits = ""};
+        run->info.architecture =
+            text_of(run, "%s, alpha %g, %s blocks, %s widths, %d residual layers", net->arch, net->alpha,
+                    ws_block_names[net->block], ws_width_names[net->widths], net->residuals);
+    }
+    if (training->data.working_size > 0)
+        run->info.working_size = training->data.working_size;
+    return WS_OK;
+}
+
+static ws_status load_data(job *run, ws_error *err)
+{
+    ws_corpus_options options = run->training->data;
+    options.working_size = run->info.working_size;
+    options.stop = run->watch ? run->watch->stop : NULL;
+    run->vals = ws_region_alloc(&run->trained->memory, (size_t)options.count, sizeof *run->vals);
+    if (!run->vals)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < options.count; i++)
+        if (ws_data_has_val(options.data[i]))
+            WS_TRY(ws_part_open(options.data[i], WS_PART_VAL, &run->vals[i], err));
+    ws_watch_progress(run->watch, 0, "reading the images");
+    WS_TRY(ws_corpus_load(&options, run->pool, &run->corpus, err));
+    for (const ws_corpus_set *set = run->corpus.sets; set < run->corpus.sets + options.count; set++) {
+        run->trained->train_images += set->train.count;
+        run->trained->aside_images += set->aside.count;
+        ws_watch_note(run->watch, "%s%s: %d images to train on, %d set aside to choose the model by%s",
+                      set->part.name, set->part.synthetic ? " (synthetic)" : "", set->train.count,
+                      set->aside.count, set->weedy.count ? "" : "; none shows a weed");
+    }
+    return WS_OK;
+}
+
+/* The ground scale at the network's input. */
+static ws_status find_scale(const job *run, double *mm_per_pixel, ws_error *err)
+{
+    int side = 0;
+    for (const ws_corpus_set *set = run->corpus.sets; set < run->corpus.sets + run->corpus.count; set++)
+        for (int i = 0; i < set->part.count; i++) {
+            const int own = ws_min(set->pictures[i].image.full_width, set->pictures[i].image.full_height);
+            if (side && own != side && run->training->mm_per_pixel > 0)
+                return WS_FAIL(
+                    err, WS_ERR_ARGUMENT,
+                    "%s: its shorter side has %d pixels and an earlier image's %d, so they have no one "
+                    "ground scale at the working size; leave the scale out",
+                    set->part.examples[i].image, own, side);
+            side = own;
+        }
+    *mm_per_pixel = run->training->mm_per_pixel * side / run->info.working_size;
+    return WS_OK;
+}
+
+static const char *joined(job *run, const char *list, const char *separator, const char *more)
+{
+    return text_of(run, "%s%s%s", list, *list ? separator : "", more);
+}
+
+static ws_status describe_model(job *run, ws_error *err)
+{
+    const ws_training *training = run->training;
+    ws_model_info *info = &run->info;
+    info->crops = training->crops ? training->crops : "";
+    for (int i = 0; !training->crops && i < run->corpus.count; i++)
+        info->crops = joined(run, info->crops, ", ", run->corpus.sets[i].part.name);
+    if (training->credits && !strstr(info->credits, training->credits))
+        info->credits = joined(run, info->credits, "; ", training->credits);
+    if (training->licence)
+        info->licence = training->licence;
+    WS_TRY(find_scale(run, &info->mm_per_pixel, err));
+    return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_metadata_write(&run->graph, info, err);
+}
+
+static ws_scores *add_result(ws_trained *trained, const ws_part *part, const char *role)
+{
+    ws_scored *result = &trained->results[trained->result_count++];
+    const char *name = ws_region_strdup(&trained->memory, part->name);
+    *result = (ws_scored){.data = name ? name : "", .part = role};
+    return &result->scores;
+}
+
+static ws_status report(job *run, ws_error *err)
+{
+    ws_trained *trained = run->trained;
+    trained->results =
+        ws_region_alloc(&trained->memory, 2 * (size_t)run->corpus.count, sizeof *trained->results);
+    if (!trained->results)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < run->corpus.count; i++) {
+        const ws_corpus_set *set = &run->corpus.sets[i];
+        if (set->aside.count > 0) {
+            ws_scores *scores = add_result(trained, &set->part, "set aside");
+            WS_TRY(ws_score_pictures(&run->graph, &set->aside, run->pool, scores, err));
+            scores->synthetic = set->part.synthetic;
+        }
+        if (run->vals[i].count > 0)
+            WS_TRY(ws_score_part(run->model, &run->vals[i], 0, run->pool, run->watch,
+                                 add_result(trained, &run->vals[i], "val"), err));
+    }
+    const ws_report page = {run->training->output, ws_model_describe(run->model), &trained->history,
+                            trained->results, trained->result_count};
+    return ws_report_write(trained->report, &page, err);
+}
+
+static ws_status run_job(job *run, ws_error *err)
+{
+    const ws_training *training = run->training;
+    WS_TRY(start_model(run, err));
+    WS_TRY(prepare_outputs(run, err));
+    WS_TRY(load_data(run, err));
+    WS_TRY(describe_model(run, err));
+    const ws_segment_setup setup = {&run->graph, &run->corpus, training->batch, training->crop_size,
+                                    run->pool};
+    WS_TRY(ws_segment_task_create(&setup, &run->task, err));
+    WS_TRY(ws_train(&run->task, &run->schedule, run->pool, run->watch, &run->trained->history, err));
+    WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));
+    WS_TRY(ws_onnx_write(&run->graph, training->output, err));
+    const ws_status status = report(run, err);
+    if (status == WS_OK)
+        unlink(run->schedule.checkpoint);
+    else
+        ws_error_prefix(
+            err, "%s is saved, but not its report (the same command makes that without training again)",
+            training->output);
+    return status;
+}
+
+ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_watch *watch,
+                           ws_trained *trained, ws_error *err)
+{
+    *trained = (ws_trained){0};
+    job run = {.training = training,
+               .pool = pool,
+               .watch = watch,
+               .trained = trained,
+               .schedule = training->schedule};
+    const ws_status status = run_job(&run, err);
+    ws_segment_task_free(&run.task);
+    for (int i = 0; run.vals && i < training->data.count; i++)
+        ws_part_free(&run.vals[i]);
+    ws_corpus_free(&run.corpus);
+    ws_model_free(run.model);
+    ws_graph_free(&run.graph);
+    return status;
+}

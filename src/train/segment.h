@@ -1,0 +1,38 @@
+/* Training a segmentation model, from data folders to an ONNX file and its report. */
+#ifndef WS_TRAIN_SEGMENT_H
+#define WS_TRAIN_SEGMENT_H
+
+#include "data/corpus.h"
+#include "nets/nets.h"
+#include "train/report.h"
+
+enum { WS_DEFAULT_WORKING_SIZE = 240 };
+
+typedef struct ws_training {
+    ws_corpus_options data; /* a working size of 0 is that of `from`, or else the default */
+    const char *from;       /* a float model to go on from; if NULL, `net` is built */
+    ws_net_options net;
+    int batch, crop_size;
+    ws_schedule schedule; /* its checkpoint is set to OUTPUT.checkpoint */
+    /* These may be NULL. The crops are then the data sets' names. A model keeps the credits of `from`, and
+     * its licence unless one is given. */
+    const char *crops, *credits, *licence;
+    double mm_per_pixel; /* of the images as they are stored; 0 if unknown */
+    const char *output;
+} ws_training;
+
+typedef struct ws_trained {
+    ws_history history;
+    const char *report;
+    int train_images, aside_images;
+    ws_scored *results; /* for each data set: its slice set aside, and its val, where it has them */
+    int result_count;
+    ws_region memory;
+} ws_trained;
+
+/* Resumes if the output's checkpoint is there, and removes that when all is done. The caller frees
+ * trained->memory, on failure too. */
+ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_watch *watch,
+                           ws_trained *trained, ws_error *err);
+
+#endif

@@ -1,0 +1,138 @@
+#include "train/segment_task.h"
+
+#include <stdlib.h>
+
+#include "data/augment.h"
+#include "graph/onnx.h"
+#include "train/evaluate.h"
+#include "train/loss.h"
+#include "vision/model.h"
+#include "vision/network.h"
+
+/* Plants are the smaller part of a field and weeds the rarest, but a weight much above the crop's would teach
+ * the network to call crop weed. */
+static const float class_weights[WS_CLASS_COUNT] = {1, 1.5F, 2};
+
+typedef struct segment_task {
+    ws_segment_setup setup;
+    ws_graph view;
+    int cells;    /* of a crop */
+    float *areas; /* [batch, WS_CLASS_COUNT, cells] */
+    ws_loss_image *images;
+    ws_picture_list *slices; /* one per data set */
+    ws_region memory;
+} segment_task;
+
+static ws_status check_float_model(const ws_graph *graph, ws_model_info *info, ws_error *err)
+{
+    ws_model *model = NULL;
+    WS_TRY(ws_model_from_graph(graph, &model, err));
+    *info = *ws_model_describe(model);
+    ws_model_free(model);
+    for (int i = 0; i < graph->node_count; i++)
+        if (graph->nodes[i].op == WS_OP_DEQUANTIZE)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                           "this model is int8 already; use the float one that it was made from");
+    return WS_OK;
+}
+
+ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err)
+{
+    WS_TRY(ws_onnx_read(path, graph, err));
+    const ws_status status = check_float_model(graph, info, err);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
+static float *areas_of(const segment_task *own, int image)
+{
+    return own->areas + (size_t)image * WS_CLASS_COUNT * (size_t)own->cells;
+}
+
+static void sample(void *context, int image, ws_random *random, float *input)
+{
+    const segment_task *own = context;
+    const ws_view view =
+        ws_view_random(own->setup.corpus, own->setup.crop_size, image, own->setup.batch, random);
+    ws_view_render(&view, own->setup.crop_size, input, areas_of(own, image));
+}
+
+static double loss(void *context, ws_session *session)
+{
+    const segment_task *own = context;
+    for (int i = 0; i < own->setup.batch; i++)
+        own->images[i] = (ws_loss_image){.logits = ws_session_output(session, 0, i),
+                                         .areas = areas_of(own, i),
+                                         .gradient = ws_session_output_gradient(session, 0, i)};
+    return ws_segmentation_loss(own->images, own->setup.batch, own->cells, class_weights, own->setup.pool);
+}
+
+static ws_status score(void *context, double *miou, ws_error *err)
+{
+    const segment_task *own = context;
+    return ws_mean_miou(own->setup.model, own->slices, own->setup.corpus->count, own->setup.pool, miou, err);
+}
+
+static ws_status check_shapes(const ws_segment_setup *setup, ws_error *err)
+{
+    ws_network network;
+    WS_TRY(ws_network_create(setup->model, setup->crop_size, setup->crop_size, &network, err));
+    const ws_shape output = network.graph.tensors[network.graph.outputs[0]].shape;
+    const int multiple = network.size_multiple;
+    ws_network_free(&network);
+    if (setup->crop_size % multiple != 0 || setup->crop_size > WS_MAX_CROP)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the crop size must be a multiple of %d, up to %d", multiple,
+                       WS_MAX_CROP);
+    if (output.dim[2] * WS_CELL_PIXELS != setup->crop_size || output.dim[3] != output.dim[2])
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "only a model whose output is a quarter of its input can be trained");
+    return WS_OK;
+}
+
+ws_status ws_segment_task_create(const ws_segment_setup *setup, ws_task *task, ws_error *err)
+{
+    segment_task *own = calloc(1, sizeof *own);
+    const ws_corpus *corpus = setup->corpus;
+    *task = (ws_task){.context = own,
+                      .input = {4, {setup->batch, 3, setup->crop_size, setup->crop_size}},
+                      .fingerprint = corpus->checksum,
+                      .sample = sample,
+                      .loss = loss};
+    if (!own)
+        return WS_FAIL_MEMORY(err);
+    WS_TRY(check_shapes(setup, err));
+    own->setup = *setup;
+    own->cells = setup->crop_size * setup->crop_size / (WS_CELL_PIXELS * WS_CELL_PIXELS);
+    own->areas = ws_region_alloc(&own->memory, (size_t)setup->batch * WS_CLASS_COUNT,
+                                 (size_t)own->cells * sizeof(float));
+    own->images = ws_region_alloc(&own->memory, (size_t)setup->batch, sizeof *own->images);
+    own->slices = ws_region_alloc(&own->memory, (size_t)corpus->count, sizeof *own->slices);
+    if (!own->areas || !own->images || !own->slices)
+        return WS_FAIL_MEMORY(err);
+    double scored_pixels = 0;
+    for (int i = 0; i < corpus->count; i++) {
+        own->slices[i] = corpus->sets[i].aside;
+        for (int j = 0; j < own->slices[i].count; j++) {
+            const ws_picture *picture = own->slices[i].pictures[j];
+            scored_pixels += (double)picture->image.frame.width * picture->image.frame.height /
+                             (picture->detail * picture->detail);
+        }
+    }
+    task->score = scored_pixels > 0 ? score : NULL;
+    /* A step goes over its pixels three times: forward, and twice back. */
+    task->score_steps = (int)ceil(scored_pixels / (3.0 * setup->batch * setup->crop_size * setup->crop_size));
+    task->graph = &own->view;
+    return ws_training_view(setup->model, &own->view, err);
+}
+
+void ws_segment_task_free(ws_task *task)
+{
+    segment_task *own = task->context;
+    if (own) {
+        ws_graph_free(&own->view);
+        ws_region_free(&own->memory);
+    }
+    free(own);
+    *task = (ws_task){0};
+}

@@ -1,0 +1,26 @@
+/* Segmentation as a task of the training loop: augmented crops, their loss, and the mIoU of the slices set
+ * aside. */
+#ifndef WS_TRAIN_SEGMENT_TASK_H
+#define WS_TRAIN_SEGMENT_TASK_H
+
+#include <weedsight/model.h>
+
+#include "data/corpus.h"
+#include "train/loop.h"
+
+/* Reads a segmentation model that can be trained or quantised. The texts of `info` point into `graph`, which
+ * the caller frees, on failure too. */
+ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err);
+
+typedef struct ws_segment_setup {
+    ws_graph *model; /* has metadata and ends in Softmax; trained in place */
+    const ws_corpus *corpus;
+    int batch, crop_size;
+    ws_pool *pool;
+} ws_segment_setup;
+
+/* The task borrows all that `setup` points to. The caller frees it, on failure too. */
+ws_status ws_segment_task_create(const ws_segment_setup *setup, ws_task *task, ws_error *err);
+void ws_segment_task_free(ws_task *task);
+
+#endif
