@@ -6,7 +6,14 @@
 
 enum { MARK_BYTES = 6, HEADER_BYTES = 8, DIRECTORY_BYTES = 2 + 12 * 256 };
 
-/* A 16-bit value of the first directory, or 0. */
+static int first_number(const ExifEntry *entry, ExifByteOrder order)
+{
+    if (entry->format == EXIF_FORMAT_SHORT && entry->size >= 2)
+        return exif_get_short(entry->data, order);
+    return entry->format == EXIF_FORMAT_LONG && entry->size >= 4 ? (int)exif_get_long(entry->data, order) : 0;
+}
+
+/* A number from the first directory, or 0. */
 static int read_tag(const uint8_t *tiff, size_t size, ExifTag tag)
 {
     if (size < HEADER_BYTES)
@@ -16,7 +23,7 @@ static int read_tag(const uint8_t *tiff, size_t size, ExifTag tag)
     if (directory >= size)
         return 0;
 
-    /* libexif reads only the first 64 kB, and a TIFF file's directory usually comes last. A short value
+    /* libexif reads only the first 64 kB, and a TIFF file's directory usually comes last. A single number
      * is stored inside its entry, so the directory can be moved up to the header. */
     uint8_t block[MARK_BYTES + HEADER_BYTES + DIRECTORY_BYTES] = "Exif";
     memcpy(block + MARK_BYTES, tiff, 4);
@@ -24,13 +31,14 @@ static int read_tag(const uint8_t *tiff, size_t size, ExifTag tag)
     memcpy(block + MARK_BYTES + HEADER_BYTES, tiff + directory,
            size - directory < DIRECTORY_BYTES ? size - directory : DIRECTORY_BYTES);
 
-    ExifData *exif = exif_data_new_from_data(block, sizeof block);
+    ExifData *exif = exif_data_new();
     if (!exif)
         return 0;
+    exif_data_unset_option(exif,
+                           EXIF_DATA_OPTION_IGNORE_UNKNOWN_TAGS | EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
+    exif_data_load_data(exif, block, sizeof block);
     const ExifEntry *entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], tag);
-    const int value = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
-                          ? exif_get_short(entry->data, order)
-                          : 0;
+    const int value = entry ? first_number(entry, order) : 0;
     exif_data_unref(exif);
     return value;
 }
@@ -40,9 +48,10 @@ int ws_exif_orientation(const uint8_t *tiff, size_t size)
     return read_tag(tiff, size, EXIF_TAG_ORIENTATION);
 }
 
-bool ws_tiff_holds_jpeg(const uint8_t *tiff, size_t size)
+bool ws_tiff_has_jpeg_or_tiles(const uint8_t *tiff, size_t size)
 {
-    enum { OLD_JPEG = 6, NEW_JPEG = 7 };
+    enum { OLD_JPEG = 6, NEW_JPEG = 7, TILE_WIDTH_TAG = 322 };
     const int compression = read_tag(tiff, size, EXIF_TAG_COMPRESSION);
-    return compression == OLD_JPEG || compression == NEW_JPEG;
+    return compression == OLD_JPEG || compression == NEW_JPEG ||
+           read_tag(tiff, size, (ExifTag)TILE_WIDTH_TAG) != 0;
 }

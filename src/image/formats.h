@@ -26,7 +26,7 @@ bool ws_is_stream(const char *path);
 
 /* The orientation in a TIFF structure, which is also what an EXIF block is; 0 if it has none. */
 int ws_exif_orientation(const uint8_t *tiff, size_t size);
-bool ws_tiff_holds_jpeg(const uint8_t *tiff, size_t size);
+bool ws_tiff_has_jpeg_or_tiles(const uint8_t *tiff, size_t size);
 
 ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_image *image, ws_error *err);
 ws_status ws_png_decode(const uint8_t *data, size_t size, ws_image *image, ws_error *err);

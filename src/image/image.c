@@ -95,7 +95,7 @@ ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, i
 {
     WS_TRY(ws_size_check(width, height, err));
     const size_t bytes = ws_frame_packed_bytes(format, width, height) + WS_IMAGE_SPARE_BYTES;
-    if (bytes > image->capacity) {
+    if (!image->pixels || bytes > image->capacity) {
         ws_image_free(image);
         image->pixels = malloc(bytes);
         if (!image->pixels)

@@ -108,7 +108,7 @@ ws_status ws_listing_read(const char *folder, int kinds, ws_listing *listing, ws
 
 void ws_listing_free(ws_listing *listing)
 {
-    for (int i = 0; i < listing->count; i++)
+    for (int i = 0; listing->paths && i < listing->count; i++)
         free(listing->paths[i]);
     free(listing->paths);
     *listing = (ws_listing){0};

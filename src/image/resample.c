@@ -169,9 +169,10 @@ void ws_resampler_row(void *resampler, int y, uint8_t *rgbx, int worker)
 {
     const ws_resampler *r = resampler;
     uint8_t *scratch = r->scratch + (size_t)worker * r->worker_bytes;
-    const uint8_t *rows[3] = {0};
-    for (int p = 0; p < r->plane_count; p++)
-        rows[p] = blend_plane(r, p, ws_min(y, r->height - 1), scratch);
+    y = ws_min(y, r->height - 1);
+    const uint8_t *rows[3] = {blend_plane(r, 0, y, scratch)};
+    for (int p = 1; p < r->plane_count; p++)
+        rows[p] = blend_plane(r, p, y, scratch);
 
     if (r->component_count == 1) {
         const uint8_t *row = filter_component(r, &r->components[0], rows[0], rgbx);

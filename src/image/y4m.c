@@ -90,6 +90,7 @@ ws_status ws_y4m_start(ws_y4m *y4m, ws_error *err)
     if (h.sampling->chroma_step > 0) {
         y4m->chroma_width = ws_div_up(width, h.sampling->chroma_step);
         y4m->frame_bytes = (size_t)(width + 2 * y4m->chroma_width) * (size_t)height;
+        /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty picture was refused above */
         y4m->planar = malloc(y4m->frame_bytes);
         if (!y4m->planar)
             return WS_FAIL_MEMORY(err);

@@ -93,7 +93,10 @@ static void what_cannot_be_read_is_named(void **state)
     write_text("phone.jpg", "....ftypheic....");
     copy_fixture("card.mp4", "film.jpg");
     copy_fixture("jpeg.tif", "jpeg.tif");
-    assert_fails(ws_image_read("jpeg.tif", 0, &image, &test_error), "TIFF with JPEG compression");
+    assert_fails(ws_image_read("jpeg.tif", 0, &image, &test_error), "TIFF with tiles or JPEG");
+    copy_fixture("card.tif", "tiled.tif"); /* its rows per strip become a tile width */
+    splice_file("tiled.tif", find_in_file("tiled.tif", "\x16\x01\x04"), 1, "\x42", 1);
+    assert_fails(ws_image_read("tiled.tif", 0, &image, &test_error), "TIFF with tiles or JPEG");
     assert_fails(ws_image_read("absent.jpg", 0, &image, &test_error), "absent.jpg: cannot open");
     assert_fails(ws_image_read("empty.jpg", 0, &image, &test_error), "empty.jpg: the file is empty");
     assert_fails(ws_image_read("page.jpg", 0, &image, &test_error), "page.jpg: not ");

@@ -62,6 +62,7 @@ static int sample(const ws_frame *f, int channel, int x, int y)
                           [WS_PIXEL_YUV420] = x,
                           [WS_PIXEL_NV12] = channel ? 2 * x + channel - 1 : x,
                           [WS_PIXEL_YUYV] = channel ? 4 * x + 2 * channel - 1 : 2 * x};
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the frame has every plane of its format */
     return f->planes[plane][(size_t)y * f->strides[plane] + (size_t)places[f->format]];
 }
 
