@@ -1,0 +1,40 @@
+# A thin front to CMake. docs/development.md describes the targets.
+VENV := build-venv
+BENCH_ARGS :=
+DEMO := runs/demo
+
+# $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
+define compile
+	@cmake -B $(1) -G Ninja --log-level=WARNING $(2)
+	@cmake --build $(1) --target $(3)
+endef
+
+.PHONY: all field demo test bench clean
+
+all:
+	@scripts/install-packages full
+	$(call compile,build,-DWEEDSIGHT_TESTS=OFF,weedsight)
+
+field:
+	@scripts/install-packages field
+	$(call compile,build-field,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_FIELD=ON,weedsight)
+
+demo: all
+	rm -rf $(DEMO)
+	build/weedsight generate --size 1280x960 -o $(DEMO)/field
+	build/weedsight segment $(DEMO)/field/val/images -o $(DEMO)
+	@echo "Open $$(ls $(DEMO)/overlays/*.jpg) to see a synthetic field row, with crop in green and weeds in red."
+
+test:
+	@scripts/install-packages full test
+	$(call compile,build,-DWEEDSIGHT_TESTS=ON,all)
+	ctest --test-dir build -j $$(nproc) --output-on-failure --no-tests=error
+
+bench: all field
+	@scripts/install-packages bench
+	@cmake --build build --target bridge
+	@scripts/install-python $(VENV) bench/requirements.txt bench/peers.txt
+	$(VENV)/bin/python -m bench $(BENCH_ARGS)
+
+clean:
+	rm -rf build build-*/

@@ -1,0 +1,21 @@
+# shellcheck shell=sh
+# The Debian packages that each kind of build needs. Sourced by the other scripts.
+
+FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libexif-dev libdeflate-dev libjansson-dev libcsv-dev"
+
+packages_for() {
+    case $1 in
+    field) echo gcc libc6-dev cmake ninja-build pkgconf protobuf-c-compiler "$FIELD_LIBRARIES" ;;
+    full)
+        echo "$(packages_for field)" libavformat-dev libavcodec-dev libswscale-dev
+        # Debian has no oneDNN for 32-bit processors.
+        [ "$(getconf LONG_BIT)" = 32 ] || echo libdnnl-dev
+        ;;
+    test) echo libcmocka-dev libonnx-testdata ;;
+    python) echo python3 python3-venv ;;
+    bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
+    lint) echo git clang libclang-rt-dev clang-format clang-tidy shellcheck ;;
+    arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross ;;
+    *) echo "unknown group of packages: $1" >&2 && return 2 ;;
+    esac
+}
