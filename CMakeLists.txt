@@ -46,6 +46,8 @@ foreach(folder IN LISTS WEEDSIGHT_FOLDERS)
   endif()
 endforeach()
 
+add_subdirectory(bench)
+
 if(WEEDSIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)

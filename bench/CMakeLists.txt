@@ -1,0 +1,5 @@
+# The library as one shared object, for the benchmark and the oracle tests to load from Python.
+add_library(bridge MODULE EXCLUDE_FROM_ALL bridge.c peak.c)
+set_target_properties(bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(bridge PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bridge PRIVATE libweedsight)
