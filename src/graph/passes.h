@@ -16,9 +16,9 @@ ws_status ws_graph_fuse_relu(ws_graph *graph, ws_error *err);
 /* Turns a QDQ graph, with shapes, into one whose nodes read and write WS_U8 tensors. See lower_int8.c. */
 ws_status ws_graph_lower_int8(ws_graph *graph, ws_error *err);
 
-/* Appends the backward pass to a graph with shapes. Each output gets one more graph input, for the loss's
- * gradient with respect to it. gradients[t], for each tensor t that the graph had, becomes the graph output
- * that holds the gradient of a trainable constant, or WS_NONE. */
+/* Puts the batch norms of a graph with shapes into training, and appends the backward pass. Each output gets
+ * one more graph input, for the loss's gradient with respect to it. gradients[t], for each tensor t that the
+ * graph had, becomes the tensor that holds the gradient of a trainable constant, or WS_NONE. */
 ws_status ws_graph_differentiate(ws_graph *graph, int *gradients, ws_error *err);
 
 #endif

@@ -1,0 +1,105 @@
+/* Passes that merge a node into the one before it. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "graph/passes.h"
+#include "graph/uses.h"
+
+/* Returns whether `first` now does the work of both. */
+typedef bool merge_fn(ws_graph *graph, ws_node *first, const ws_node *second);
+
+static ws_status merge_into_producers(ws_graph *graph, ws_op op, merge_fn *merge, ws_error *err)
+{
+    ws_use *uses = ws_graph_uses(graph);
+    if (!uses)
+        return WS_FAIL_MEMORY(err);
+    for (int n = 0; n < graph->node_count; n++) {
+        ws_node *second = &graph->nodes[n];
+        if (second->op != op || second->input_count < 1)
+            continue;
+        const ws_use link = uses[second->inputs[0]];
+        if (link.producer == WS_NONE || link.sole_reader != n ||
+            !merge(graph, &graph->nodes[link.producer], second))
+            continue;
+        graph->nodes[link.producer].outputs[0] = second->outputs[0];
+        uses[second->outputs[0]].producer = link.producer;
+        second->output_count = 0;
+    }
+    free(uses);
+    return ws_graph_prune(graph, err);
+}
+
+/* NULL unless the tensor is a constant of `count` floats. */
+static const float *floats_of(const ws_graph *graph, int tensor, size_t count)
+{
+    const ws_tensor *t = &graph->tensors[tensor];
+    return t->type == WS_F32 && ws_shape_count(&t->shape) == count ? t->data : NULL;
+}
+
+static bool fold_norm(ws_graph *graph, ws_node *conv, const ws_node *norm)
+{
+    if ((conv->op != WS_OP_CONV && conv->op != WS_OP_CONV_TRANSPOSE) || conv->attrs.relu ||
+        conv->input_count < 2 || norm->input_count != 5)
+        return false;
+    const ws_tensor old = graph->tensors[conv->inputs[1]];
+    const bool transposed = conv->op == WS_OP_CONV_TRANSPOSE;
+    if (!old.data || old.type != WS_F32 || old.shape.rank != 4 ||
+        (transposed && conv->attrs.window.groups != 1))
+        return false;
+    const size_t channels = (size_t)old.shape.dim[transposed];
+    const float *scale = floats_of(graph, norm->inputs[1], channels);
+    const float *shift = floats_of(graph, norm->inputs[2], channels);
+    const float *mean = floats_of(graph, norm->inputs[3], channels);
+    const float *variance = floats_of(graph, norm->inputs[4], channels);
+    const float *old_bias = conv->input_count > 2 ? floats_of(graph, conv->inputs[2], channels) : NULL;
+    if (!scale || !shift || !mean || !variance || (conv->input_count > 2 && !old_bias))
+        return false;
+
+    const int weights = ws_graph_add_constant(graph, old.name, WS_F32, old.shape, old.data);
+    const int bias = ws_graph_add_constant(graph, graph->tensors[norm->inputs[2]].name, WS_F32,
+                                           (ws_shape){1, {(int)channels}}, NULL);
+    int *inputs = ws_region_alloc(&graph->memory, 3, sizeof *inputs);
+    graph->out_of_memory |= !inputs;
+    if (graph->out_of_memory)
+        return false;
+    const size_t count = ws_shape_count(&old.shape);
+    const size_t run = count / channels / (transposed ? (size_t)old.shape.dim[0] : 1);
+    float *w = graph->tensors[weights].data;
+    for (size_t c = 0; c < channels; c++) {
+        const float factor = scale[c] / sqrtf(variance[c] + norm->attrs.norm.epsilon);
+        for (size_t start = c * run; start < count; start += channels * run) {
+            for (size_t i = start; i < start + run; i++)
+                w[i] *= factor;
+        }
+        ((float *)graph->tensors[bias].data)[c] =
+            ((old_bias ? old_bias[c] : 0) - mean[c]) * factor + shift[c];
+    }
+    graph->tensors[weights].trainable = graph->tensors[bias].trainable = old.trainable;
+    inputs[0] = conv->inputs[0];
+    inputs[1] = weights;
+    inputs[2] = bias;
+    conv->inputs = inputs;
+    conv->input_count = 3;
+    conv->attrs.relu = norm->attrs.relu;
+    return true;
+}
+
+ws_status ws_graph_fold_batch_norm(ws_graph *graph, ws_error *err)
+{
+    return merge_into_producers(graph, WS_OP_BATCH_NORM, fold_norm, err);
+}
+
+static bool fuse_relu(ws_graph *graph, ws_node *node, const ws_node *relu)
+{
+    (void)graph;
+    (void)relu;
+    const bool able = node->op == WS_OP_CONV || node->op == WS_OP_CONV_TRANSPOSE || node->op == WS_OP_ADD ||
+                      node->op == WS_OP_BATCH_NORM;
+    node->attrs.relu |= able;
+    return able;
+}
+
+ws_status ws_graph_fuse_relu(ws_graph *graph, ws_error *err)
+{
+    return merge_into_producers(graph, WS_OP_RELU, fuse_relu, err);
+}

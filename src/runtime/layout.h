@@ -1,0 +1,34 @@
+/* The memory planner. Each image of the batch has one arena, all laid out alike, in which tensors that are
+ * never alive in the same stage share space. */
+#ifndef WS_RUNTIME_LAYOUT_H
+#define WS_RUNTIME_LAYOUT_H
+
+#include "runtime/step.h"
+
+typedef struct ws_slot {
+    ws_view view;
+    bool in_arena;   /* rather than dense memory of its own */
+    bool exposed;    /* the caller sees it, so it is dense and alive throughout */
+    bool unstored;   /* needs no memory */
+    int alias;       /* the node that makes it out of other tensors' planes, or WS_NONE */
+    int first, last; /* stages in which it is alive; `first` is WS_NONE for an unused one */
+    size_t offset, size;
+} ws_slot;
+
+typedef struct ws_layout {
+    const ws_graph *graph;
+    ws_slot *slots; /* per tensor */
+    ws_region *memory;
+    size_t bytes;
+} ws_layout;
+
+/* Fills in the views' shapes and decides which tensors are aliases. */
+ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *memory, ws_error *err);
+
+/* Records that a stage reads or writes the tensor. Stages come in order. */
+void ws_layout_touch(ws_layout *layout, int tensor, int stage);
+
+/* Allocates, and completes the views. */
+ws_status ws_layout_finish(ws_layout *layout, ws_error *err);
+
+#endif

@@ -1,0 +1,46 @@
+#include "runtime/native/kinds.h"
+
+ws_status ws_native_choose(ws_step *step, ws_error *err)
+{
+    static const struct {
+        const ws_step_kind *kind;
+        void (*choose)(ws_step *step);
+    } table[WS_OP_COUNT] = {
+        [WS_OP_ADD] = {.choose = ws_choose_add},
+        [WS_OP_BATCH_NORM] = {.kind = &ws_step_batch_norm},
+        [WS_OP_BATCH_NORM_GRAD] = {.kind = &ws_step_batch_norm_grad},
+        [WS_OP_BATCH_NORM_TRAIN] = {.kind = &ws_step_batch_norm_train},
+        [WS_OP_BIAS_GRAD] = {.kind = &ws_step_bias_grad},
+        [WS_OP_CONCAT] = {.choose = ws_choose_copy},
+        [WS_OP_CONV] = {.choose = ws_choose_conv},
+        [WS_OP_CONV_TRANSPOSE] = {.choose = ws_choose_conv},
+        [WS_OP_CONV_WEIGHT_GRAD] = {.kind = &ws_step_conv_weight_grad},
+        [WS_OP_CONVERT] = {.choose = ws_choose_convert},
+        [WS_OP_FAKE_QUANTIZE] = {.choose = ws_choose_fake_quantize},
+        [WS_OP_IDENTITY] = {.choose = ws_choose_copy},
+        [WS_OP_MAX_POOL] = {.kind = &ws_step_max_pool},
+        [WS_OP_MAX_POOL_GRAD] = {.kind = &ws_step_max_pool_grad},
+        [WS_OP_RELU] = {.kind = &ws_step_relu},
+        [WS_OP_RELU_GRAD] = {.kind = &ws_step_relu_grad},
+        [WS_OP_RESIZE] = {.choose = ws_choose_resize},
+        [WS_OP_RESIZE_GRAD] = {.choose = ws_choose_resize},
+        [WS_OP_SLICE] = {.choose = ws_choose_copy},
+        [WS_OP_SOFTMAX] = {.choose = ws_choose_softmax},
+    };
+    const ws_op op = step->node->op;
+    const char *name = ws_op_describe(op)->name;
+    if ((op == WS_OP_CONV || op == WS_OP_CONV_TRANSPOSE || op == WS_OP_MAX_POOL) && step->in[0]->constant)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s of a constant image is not supported", name);
+    if (op == WS_OP_BIAS_GRAD) {
+        step->images = step->in[0]->images;
+        step->planes = step->in[0]->planes;
+    }
+    if (ws_choose_depthwise(step))
+        return WS_OK;
+    step->kind = table[op].kind;
+    if (table[op].choose)
+        table[op].choose(step);
+    return step->kind
+               ? WS_OK
+               : WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s cannot be trained: start from a float model", name);
+}

@@ -1,0 +1,92 @@
+/* The weight gradient of a convolution. Each task sums its own fixed share of the batch, and the shares are
+ * added in order, so the result does not depend on which thread did what. */
+#include <string.h>
+
+#include "runtime/native/patches.h"
+
+/* The gradient's band is read again for every few input planes, so it should fit the L1 cache. */
+enum { BAND_BYTES = 24 << 10, BAND_MIN_CELLS = 192, TASKS_PER_THREAD = 2 };
+
+typedef struct weight_grad {
+    ws_patches patches;
+    int32_t *offsets; /* per input channel and tap, as the weights are ordered */
+    int bands, tasks;
+    size_t count, task_stride;
+    float *partial; /* of each task but the first, which writes the result */
+} weight_grad;
+
+static ws_status prepare(ws_step *step, ws_error *err)
+{
+    weight_grad *g = step->state;
+    const ws_view *dy = step->in[1];
+    const ws_view *dw = step->out[0];
+    const int cells = ws_max(BAND_BYTES / WS_CELL / dy->planes, BAND_MIN_CELLS);
+    g->bands = ws_clamp(dy->height * dy->width / cells, 1, dy->height);
+    WS_TRY(ws_patches_plan(&g->patches, step, dy, ws_div_up(dy->height, g->bands), 0, err));
+    const int threads = ws_pool_threads(step->context->options.pool);
+    const int taps = dw->height * dw->width;
+    g->tasks = ws_min(threads > 1 ? threads * TASKS_PER_THREAD : 1, dy->images * g->bands);
+    g->count = (size_t)dw->images * (size_t)dw->channels * (size_t)taps;
+    g->task_stride = ws_align_up(g->count, 16);
+    g->partial = ws_step_alloc(step, (size_t)g->tasks - 1, g->task_stride * sizeof(float));
+    g->offsets = ws_step_alloc(step, (size_t)step->in[0]->planes, (size_t)taps * sizeof(int32_t));
+    if (!g->partial || !g->offsets)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < step->in[0]->planes * taps; i++)
+        g->offsets[i] = ws_patches_offset(&g->patches, i / taps, i % taps / dw->width, i % dw->width);
+    return WS_OK;
+}
+
+static float *sums_of(const ws_step *step, int task)
+{
+    const weight_grad *g = step->state;
+    return task == 0 ? ws_view_floats(step->out[0]) : g->partial + (size_t)(task - 1) * g->task_stride;
+}
+
+static void add_band(const ws_step *step, const ws_part *part, float *sums)
+{
+    const weight_grad *g = step->state;
+    const ws_view *dy = step->in[1];
+    const int groups = step->node->attrs.window.groups;
+    const char *in = ws_patches_load(&g->patches, part);
+    const char *out = ws_view_image(dy, part->image) + (ptrdiff_t)part->first_row * dy->width * WS_CELL;
+    ws_correlation plan = {g->offsets, dy->offsets, (int)(g->count / (size_t)dy->planes),
+                           dy->planes / groups};
+    for (int group = 0; group < groups; group++) {
+        step->context->kernels->correlate(&plan, in, out, ws_part_cells(dy, part), sums);
+        plan.in_offsets += plan.input_count;
+        plan.out_offsets += plan.output_count;
+        sums += g->count / (size_t)groups;
+    }
+}
+
+static void run_task(void *context, int task, int worker)
+{
+    const ws_step *step = context;
+    const weight_grad *g = step->state;
+    const ws_view *dy = step->in[1];
+    const int64_t units = (int64_t)dy->images * g->bands;
+    float *sums = memset(sums_of(step, task), 0, g->count * sizeof(float));
+    for (int64_t unit = units * task / g->tasks; unit < units * (task + 1) / g->tasks; unit++) {
+        const int64_t band = unit % g->bands;
+        const ws_part part = {.image = (int)(unit / g->bands),
+                              .first_row = (int)(dy->height * band / g->bands),
+                              .end_row = (int)(dy->height * (band + 1) / g->bands),
+                              .worker = worker,
+                              .scratch = ws_context_scratch(step->context, worker)};
+        add_band(step, &part, sums);
+    }
+}
+
+static void run(const ws_step *step, const ws_part *part)
+{
+    (void)part;
+    const weight_grad *g = step->state;
+    ws_pool_run(step->context->options.pool, g->tasks, run_task, (void *)step);
+    for (int task = 1; task < g->tasks; task++)
+        step->context->kernels->add(sums_of(step, 0), sums_of(step, task), sums_of(step, 0), (int)g->count,
+                                    -INFINITY);
+}
+
+const ws_step_kind ws_step_conv_weight_grad = {
+    .state_size = sizeof(weight_grad), .prepare = prepare, .run = run};

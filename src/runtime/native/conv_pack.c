@@ -1,0 +1,202 @@
+#include "runtime/native/conv_pack.h"
+
+#include <string.h>
+
+typedef struct packer {
+    const ws_patches *patches;
+    const ws_step *step;
+    ws_packed_conv *packed;
+    int group_inputs, group_outputs;
+    int per_plane;     /* input channels */
+    ws_term *unsorted; /* one tile's byte terms */
+} packer;
+
+/* The index of the first tap that joins two channels, or WS_NONE. */
+static int weight_index(const packer *p, int out, int in)
+{
+    const int group = out / p->group_outputs;
+    if (out >= p->step->out[0]->channels || in / p->group_inputs != group)
+        return WS_NONE;
+    const int filter = p->step->node->op == WS_OP_CONV ? out * p->group_inputs + in % p->group_inputs
+                                                       : in * p->group_outputs + out % p->group_outputs;
+    return filter * p->patches->kernel[0] * p->patches->kernel[1];
+}
+
+/* The input planes that four outputs draw on. */
+static int first_plane(const packer *p, int first_out)
+{
+    return first_out / p->group_outputs * p->group_inputs / p->per_plane;
+}
+
+static int end_plane(const packer *p, int first_out)
+{
+    const int last = ws_min(first_out + 4, p->step->out[0]->channels) - 1;
+    return ws_div_up((last / p->group_outputs + 1) * p->group_inputs, p->per_plane);
+}
+
+static void fill_term(const packer *p, ws_term *term, int first_out, int plane, int tap)
+{
+    for (int o = 0; o < 4; o++) {
+        for (int c = 0; c < p->per_plane; c++) {
+            const int first = weight_index(p, first_out + o, plane * p->per_plane + c);
+            if (p->per_plane == 1)
+                p->packed->sources[term - p->packed->terms][o] = first == WS_NONE ? WS_NONE : first + tap;
+            else
+                term->weight.bytes[o][c] =
+                    (int8_t)(first == WS_NONE ? 0 : ((const int8_t *)p->step->in[1]->base)[first + tap]);
+        }
+    }
+}
+
+static int list_terms(const packer *p, int phase, int first_out, ws_term *terms)
+{
+    const ws_patches *patches = p->patches;
+    const int first = first_plane(p, first_out);
+    const int end = end_plane(p, first_out);
+    int count = 0;
+    for (int tap = 0; tap < patches->kernel[0] * patches->kernel[1]; tap++) {
+        const int ky = tap / patches->kernel[1];
+        const int kx = tap % patches->kernel[1];
+        if (patches->taps[0][ky].phase * patches->phases[1] + patches->taps[1][kx].phase != phase)
+            continue;
+        for (int plane = first; plane < end; plane++, count++) {
+            terms[count].offset = ws_patches_offset(patches, plane, ky, kx);
+            fill_term(p, &terms[count], first_out, plane, tap);
+        }
+    }
+    return count;
+}
+
+static bool fit_16_bits(const ws_term *terms, int count)
+{
+    for (int lane = 0; lane < 8; lane++) {
+        int positive = 0;
+        int negative = 0;
+        for (int i = 0; i < 2 * count; i++) {
+            const int weight = (int)terms[i / 2].weight.bytes[lane / 2][lane % 2 * 2 + i % 2];
+            positive += ws_max(weight, 0);
+            negative += ws_max(-weight, 0);
+        }
+        if (positive > WS_LANE_LIMIT || negative > WS_LANE_LIMIT)
+            return false;
+    }
+    return true;
+}
+
+/* A term whose pairs could saturate becomes two, with one weight of each pair in each. */
+static ws_term *add_single(ws_term *out, const ws_term *term)
+{
+    out[0] = *term;
+    if (fit_16_bits(term, 1))
+        return out + 1;
+    out[1] = *term;
+    for (int i = 0; i < 16; i++)
+        out[i % 2].weight.bytes[i / 4][i % 4] = 0;
+    return out + 2;
+}
+
+static bool is_chained(const ws_term *terms, int count, int i)
+{
+    const int start = i - i % WS_CHAIN;
+    return start + WS_CHAIN <= count && fit_16_bits(terms + start, WS_CHAIN);
+}
+
+static void sort_into_chains(ws_tile *tile, const ws_term *terms, ws_term *out)
+{
+    for (int i = 0; i < tile->count; i += WS_CHAIN) {
+        if (is_chained(terms, tile->count, i)) {
+            memcpy(out + tile->chained, terms + i, WS_CHAIN * sizeof *terms);
+            tile->chained += WS_CHAIN;
+        }
+    }
+    ws_term *end = out + tile->chained;
+    for (int i = 0; i < tile->count && tile->chained < tile->count; i++) {
+        if (!is_chained(terms, tile->count, i))
+            end = add_single(end, &terms[i]);
+    }
+    tile->count = (int)(end - out);
+}
+
+static void pack_bytes(const packer *p, ws_tile *tile, int phase, int first_out, ws_term *out)
+{
+    const ws_kernels *kernels = p->step->context->kernels;
+    ws_term *terms = kernels->has_dot ? out : p->unsorted;
+    tile->count = list_terms(p, phase, first_out, terms);
+    for (int o = 0; o < tile->outputs; o++) {
+        int total = 0;
+        for (int i = 0; i < 4 * tile->count; i++)
+            total += terms[i / 4].weight.bytes[o][i % 4];
+        const ws_rescale rescale = ws_rescale_of(p->step, first_out + o);
+        tile->start[o] = rescale.bias - total * (p->step->in[0]->quant.zero - kernels->byte_shift);
+        tile->scale[o] = rescale.scale;
+    }
+    if (!kernels->has_dot)
+        sort_into_chains(tile, terms, out);
+}
+
+static bool allocate(packer *p, int tiles)
+{
+    ws_packed_conv *packed = p->packed;
+    const size_t taps = (size_t)p->patches->kernel[0] * (size_t)p->patches->kernel[1];
+    size_t planes = 0;
+    for (int t = 0; t < packed->tiles_per_phase; t++)
+        planes += (size_t)(end_plane(p, 4 * t) - first_plane(p, 4 * t));
+    const bool bytes = p->per_plane == 4;
+    packed->tiles = ws_step_alloc(p->step, (size_t)tiles, sizeof(ws_tile));
+    packed->terms = ws_step_alloc(p->step, planes * taps, (bytes ? 2 : 1) * sizeof(ws_term));
+    packed->sources = ws_step_alloc(p->step, bytes ? 0 : planes * taps, sizeof *packed->sources);
+    p->unsorted = ws_step_alloc(p->step, bytes ? (size_t)p->step->in[0]->planes * taps : 0, sizeof(ws_term));
+    return packed->tiles && packed->terms && packed->sources && p->unsorted;
+}
+
+ws_status ws_conv_pack(ws_packed_conv *packed, const ws_patches *patches, ptrdiff_t out_pitch, ws_error *err)
+{
+    const ws_step *step = patches->step;
+    const ws_view *out = step->out[0];
+    const int groups = step->node->attrs.window.groups;
+    packer p = {patches,
+                step,
+                packed,
+                step->in[0]->channels / groups,
+                out->channels / groups,
+                step->in[0]->bytes ? 4 : 1,
+                NULL};
+    packed->tiles_per_phase = ws_div_up(out->channels, 4);
+    const int tiles = packed->tiles_per_phase * patches->phases[0] * patches->phases[1];
+    if (!allocate(&p, tiles))
+        return WS_FAIL_MEMORY(err);
+    for (int t = 0; t < tiles; t++) {
+        const int phase = t / packed->tiles_per_phase;
+        const int first_out = t % packed->tiles_per_phase * 4;
+        ws_term *terms = packed->terms + packed->term_count;
+        ws_tile *tile = &packed->tiles[t];
+        *tile =
+            (ws_tile){.terms = terms,
+                      .outputs = ws_min(out->channels - first_out, 4),
+                      .offset = (int32_t)((phase * out->planes + (out->bytes ? first_out / 4 : first_out)) *
+                                          out_pitch)};
+        if (step->in[0]->bytes)
+            pack_bytes(&p, tile, phase, first_out, terms);
+        else
+            tile->count = list_terms(&p, phase, first_out, terms);
+        packed->term_count += (size_t)tile->count;
+    }
+    packed->gemm = (ws_gemm){packed->tiles, tiles, out_pitch, ws_step_epilogue(step)};
+    return WS_OK;
+}
+
+void ws_conv_load_weights(const ws_packed_conv *packed, const ws_step *step)
+{
+    if (step->in[0]->bytes)
+        return;
+    const float *weights = ws_view_floats(step->in[1]);
+    for (size_t i = 0; i < packed->term_count; i++) {
+        for (int o = 0; o < 4; o++)
+            packed->terms[i].weight.real[o] =
+                packed->sources[i][o] == WS_NONE ? 0 : weights[packed->sources[i][o]];
+    }
+    for (int t = 0; step->node->input_count > 2 && t < packed->gemm.tile_count; t++)
+        memcpy(packed->tiles[t].bias,
+               ws_view_floats(step->in[2]) + (ptrdiff_t)4 * (t % packed->tiles_per_phase),
+               (size_t)packed->tiles[t].outputs * sizeof(float));
+}

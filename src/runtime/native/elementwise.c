@@ -1,0 +1,141 @@
+/* Add, Relu, Softmax and fake quantisation. */
+#include "runtime/native/kinds.h"
+
+enum { ANY_SPLIT = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE };
+
+static void run_add(const ws_step *step, const ws_part *part)
+{
+    const float floor = ws_step_epilogue(step).floor;
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->add(ws_part_row(step->in[0], part, p), ws_part_row(step->in[1], part, p),
+                                    ws_part_row(step->out[0], part, p), ws_part_cells(step->out[0], part),
+                                    floor);
+}
+
+/* An axis of length 1 repeats. */
+static const float *broadcast_row(const ws_view *view, int image, int plane, int y)
+{
+    return ws_view_row(view, image % view->images, plane % view->planes, y % view->height);
+}
+
+static void run_broadcast_add(const ws_step *step, const ws_part *part)
+{
+    (void)part;
+    const ws_view *out = step->out[0];
+    const float floor = ws_step_epilogue(step).floor;
+    const int a_step = step->in[0]->width > 1;
+    const int b_step = step->in[1]->width > 1;
+    for (int row = 0; row < out->images * out->planes * out->height; row++) {
+        const int image = row / out->height / out->planes;
+        const int plane = row / out->height % out->planes;
+        const float *a = broadcast_row(step->in[0], image, plane, row % out->height);
+        const float *b = broadcast_row(step->in[1], image, plane, row % out->height);
+        float *sum = ws_view_row(out, image, plane, row % out->height);
+        for (int x = 0; x < out->width; x++, a += a_step, b += b_step)
+            sum[x] = *a + *b < floor ? floor : *a + *b;
+    }
+}
+
+static bool same_extent(const ws_view *a, const ws_view *b)
+{
+    return a->images == b->images && a->channels == b->channels && a->height == b->height &&
+           a->width == b->width;
+}
+
+void ws_choose_add(ws_step *step)
+{
+    static const ws_step_kind plain = {.traits = ANY_SPLIT, .run = run_add};
+    static const ws_step_kind broadcast = {.run = run_broadcast_add};
+    if (step->out[0]->bytes)
+        ws_choose_convert(step);
+    else
+        step->kind = same_extent(step->in[0], step->in[1]) ? &plain : &broadcast;
+}
+
+static void run_relu(const ws_step *step, const ws_part *part)
+{
+    const ws_affine map = {.scale = 1};
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->affine(&map, ws_part_row(step->in[0], part, p),
+                                       ws_part_row(step->out[0], part, p), ws_part_cells(step->out[0], part));
+}
+
+static void run_relu_grad(const ws_step *step, const ws_part *part)
+{
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->relu_grad(
+            ws_part_row(step->in[0], part, p), ws_part_row(step->in[1], part, p),
+            ws_part_row(step->out[0], part, p), ws_part_cells(step->out[0], part));
+}
+
+const ws_step_kind ws_step_relu = {.traits = ANY_SPLIT, .run = run_relu};
+const ws_step_kind ws_step_relu_grad = {.traits = ANY_SPLIT, .run = run_relu_grad};
+
+static void run_channel_softmax(const ws_step *step, const ws_part *part)
+{
+    const ws_view *in = step->in[0];
+    const ws_view *out = step->out[0];
+    step->context->kernels->softmax(ws_part_row(in, part, 0), in->pitch, ws_part_row(out, part, 0),
+                                    out->pitch, in->planes, ws_part_cells(in, part));
+}
+
+static int softmax_axis(const ws_step *step)
+{
+    return step->node->attrs.axis + 4 - step->in[0]->rank;
+}
+
+static void run_other_softmax(const ws_step *step, const ws_part *part)
+{
+    (void)part;
+    const ws_view *in = step->in[0];
+    const ws_view *out = step->out[0];
+    const int axis = softmax_axis(step);
+    const int length = axis == 0 ? in->images : axis == 2 ? in->height : in->width;
+    const int beside = axis == 0 ? in->height * in->width : axis == 2 ? in->width : 1;
+    const ptrdiff_t pitch = (ptrdiff_t)beside * WS_CELL;
+    for (int plane = 0; plane < (axis == 0 ? 1 : in->images) * in->planes; plane++) {
+        const int image = plane / in->planes;
+        for (int y = 0; y < (axis == 3 ? in->height : 1); y++)
+            step->context->kernels->softmax(ws_view_row(in, image, plane % in->planes, y),
+                                            axis == 0 ? in->image_stride : pitch,
+                                            ws_view_row(out, image, plane % in->planes, y),
+                                            axis == 0 ? out->image_stride : pitch, length, beside);
+    }
+}
+
+void ws_choose_softmax(ws_step *step)
+{
+    static const ws_step_kind channels = {.traits = WS_BY_ROWS | WS_POINTWISE, .run = run_channel_softmax};
+    static const ws_step_kind other = {.run = run_other_softmax};
+    step->kind = softmax_axis(step) == 1 ? &channels : &other;
+}
+
+static void run_fake_activations(const ws_step *step, const ws_part *part)
+{
+    const ws_attrs *attrs = &step->node->attrs;
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->fake_quantize(ws_part_row(step->in[0], part, p),
+                                              ws_part_row(step->out[0], part, p),
+                                              ws_part_cells(step->out[0], part), *ws_view_floats(step->in[1]),
+                                              attrs->fake.low, attrs->fake.high);
+}
+
+static void run_fake_weights(const ws_step *step, const ws_part *part)
+{
+    (void)part;
+    const ws_view *in = step->in[0];
+    const ws_attrs *attrs = &step->node->attrs;
+    const int scales = step->in[1]->width;
+    const int count = in->images * in->planes * in->height * in->width / scales;
+    for (ptrdiff_t i = 0; i < scales; i++)
+        step->context->kernels->fake_quantize(
+            ws_view_floats(in) + i * count, ws_view_floats(step->out[0]) + i * count, count,
+            ws_view_floats(step->in[1])[i], attrs->fake.low, attrs->fake.high);
+}
+
+void ws_choose_fake_quantize(ws_step *step)
+{
+    static const ws_step_kind activations = {.traits = ANY_SPLIT, .run = run_fake_activations};
+    static const ws_step_kind weights = {.run = run_fake_weights};
+    step->kind = step->in[0]->constant ? &weights : &activations;
+}

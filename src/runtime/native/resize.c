@@ -1,0 +1,165 @@
+/* Resize and its gradient. Doubling by repetition, which is what U-shaped networks do, has its own kernels.
+ */
+#include <string.h>
+
+#include "runtime/native/kinds.h"
+
+/* An output position takes `share` of input `second`, and the rest from `first`. */
+typedef struct sample {
+    int first, second;
+    float share;
+} sample;
+
+typedef struct resize {
+    sample *rows, *columns;
+} resize;
+
+static float source_position(const ws_resize *r, int axis, int position, int in_size, int out_size)
+{
+    const float scale = r->size[axis] > 0 ? (float)out_size / (float)in_size : r->scale[axis];
+    if (r->coordinates == WS_ASYMMETRIC)
+        return (float)position / scale;
+    if (out_size == 1 && r->coordinates != WS_HALF_PIXEL)
+        return 0;
+    if (r->coordinates == WS_ALIGN_CORNERS)
+        return (float)position * (float)(in_size - 1) / (float)(out_size - 1);
+    return ((float)position + 0.5F) / scale - 0.5F;
+}
+
+static sample sample_at(const ws_resize *r, int axis, int position, int in_size, int out_size)
+{
+    const float at =
+        fminf(fmaxf(source_position(r, axis, position, in_size, out_size), 0), (float)(in_size - 1));
+    const int below = ws_min((int)at, in_size - 1);
+    const int above = ws_min(below + 1, in_size - 1);
+    const float share = at - (float)below;
+    if (r->linear)
+        return (sample){below, above, share};
+    const bool up[] = {[WS_ROUND_HALF_DOWN] = share > 0.5F,
+                       [WS_ROUND_HALF_UP] = share >= 0.5F,
+                       [WS_ROUND_DOWN] = false,
+                       [WS_ROUND_UP] = share > 0};
+    const int nearest = up[r->rounding] ? above : below;
+    return (sample){nearest, nearest, 0};
+}
+
+/* The forward operator's input and output, for the gradient too. */
+static const ws_view *source_of(const ws_step *step)
+{
+    return step->node->op == WS_OP_RESIZE ? step->in[0] : step->out[0];
+}
+
+static const ws_view *result_of(const ws_step *step)
+{
+    return step->node->op == WS_OP_RESIZE ? step->out[0] : step->in[0];
+}
+
+static bool doubles(const ws_resize *r, int axis, int in_size, int out_size)
+{
+    bool same = !r->linear && out_size == 2 * in_size;
+    for (int i = 0; same && i < out_size; i++)
+        same = sample_at(r, axis, i, in_size, out_size).first == i / 2;
+    return same;
+}
+
+static ws_status prepare(ws_step *step, ws_error *err)
+{
+    resize *r = step->state;
+    const ws_view *source = source_of(step);
+    const ws_view *result = result_of(step);
+    r->rows = ws_step_alloc(step, (size_t)result->height + (size_t)result->width, sizeof(sample));
+    if (!r->rows)
+        return WS_FAIL_MEMORY(err);
+    r->columns = r->rows + result->height;
+    for (int y = 0; y < result->height; y++)
+        r->rows[y] = sample_at(&step->node->attrs.resize, 0, y, source->height, result->height);
+    for (int x = 0; x < result->width; x++)
+        r->columns[x] = sample_at(&step->node->attrs.resize, 1, x, source->width, result->width);
+    return WS_OK;
+}
+
+static float mix(const float *row, sample s)
+{
+    return row[s.first] + (row[s.second] - row[s.first]) * s.share;
+}
+
+static void run_any(const ws_step *step, const ws_part *part)
+{
+    const resize *r = step->state;
+    const int width = step->out[0]->width;
+    for (int p = part->first_plane; p < part->end_plane; p++) {
+        for (int y = part->first_row; y < part->end_row; y++) {
+            const float *top = ws_view_row(step->in[0], part->image, p, r->rows[y].first);
+            const float *bottom = ws_view_row(step->in[0], part->image, p, r->rows[y].second);
+            const float share = r->rows[y].share;
+            float *out = ws_view_row(step->out[0], part->image, p, y);
+            if (step->node->attrs.resize.linear) {
+                for (int x = 0; x < width; x++)
+                    out[x] = mix(top, r->columns[x]) * (1 - share) + mix(bottom, r->columns[x]) * share;
+            } else {
+                for (int x = 0; x < width; x++)
+                    memcpy(out + x, top + r->columns[x].first, WS_CELL);
+            }
+        }
+    }
+}
+
+static void unmix(float *row, sample s, float value)
+{
+    row[s.first] += value * (1 - s.share);
+    row[s.second] += value * s.share;
+}
+
+static void run_any_grad(const ws_step *step, const ws_part *part)
+{
+    const resize *r = step->state;
+    const ws_view *dy = step->in[0];
+    const ws_view *dx = step->out[0];
+    for (int p = part->first_plane; p < part->end_plane; p++) {
+        memset(ws_view_row(dx, part->image, p, 0), 0, (size_t)dx->height * dx->width * sizeof(float));
+        for (int y = 0; y < dy->height; y++) {
+            const float *gradient = ws_view_row(dy, part->image, p, y);
+            float *top = ws_view_row(dx, part->image, p, r->rows[y].first);
+            float *bottom = ws_view_row(dx, part->image, p, r->rows[y].second);
+            for (int x = 0; x < dy->width; x++) {
+                unmix(top, r->columns[x], gradient[x] * (1 - r->rows[y].share));
+                unmix(bottom, r->columns[x], gradient[x] * r->rows[y].share);
+            }
+        }
+    }
+}
+
+/* Both count their rows in the smaller image. */
+static void run_double(const ws_step *step, const ws_part *part)
+{
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->double_cells(ws_part_row(step->in[0], part, p),
+                                             ws_view_row(step->out[0], part->image, p, 2 * part->first_row),
+                                             step->in[0]->width, part->end_row - part->first_row);
+}
+
+static void run_double_grad(const ws_step *step, const ws_part *part)
+{
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->sum_quads(ws_view_row(step->in[0], part->image, p, 2 * part->first_row),
+                                          ws_part_row(step->out[0], part, p), step->out[0]->width,
+                                          part->end_row - part->first_row);
+}
+
+void ws_choose_resize(ws_step *step)
+{
+    static const ws_step_kind any = {WS_BY_ROWS | WS_BY_PLANES, sizeof(resize), prepare, NULL, run_any, NULL};
+    static const ws_step_kind any_grad = {WS_BY_PLANES, sizeof(resize), prepare, NULL, run_any_grad, NULL};
+    static const ws_step_kind twice = {.traits = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE, .run = run_double};
+    static const ws_step_kind twice_grad = {.traits = WS_BY_ROWS | WS_BY_PLANES, .run = run_double_grad};
+    const ws_resize *r = &step->node->attrs.resize;
+    const ws_view *source = source_of(step);
+    const ws_view *result = result_of(step);
+    const bool forward = step->node->op == WS_OP_RESIZE;
+    if (doubles(r, 0, source->height, result->height) && doubles(r, 1, source->width, result->width)) {
+        step->kind = forward ? &twice : &twice_grad;
+        step->rows = source->height;
+    } else {
+        step->kind = forward ? &any : &any_grad;
+    }
+}

@@ -1,0 +1,317 @@
+#include "runtime/session.h"
+
+#include <stdlib.h>
+
+#include "base/num.h"
+#include "graph/passes.h"
+#include "graph/uses.h"
+#include "runtime/layout.h"
+#include "runtime/stage.h"
+
+struct ws_session {
+    ws_graph graph;
+    ws_region memory;
+    ws_context context;
+    ws_layout layout;
+    ws_step *steps;
+    ws_stage *stages;
+    int step_count, stage_count;
+    int forward_nodes, forward_stages;
+    int given_inputs; /* the loss's gradients follow them */
+    int *gradients;   /* per tensor of the caller's graph */
+};
+
+static ws_status check_floats(const ws_graph *graph, const int *tensors, int count, ws_error *err)
+{
+    for (int i = 0; i < count; i++) {
+        if (graph->tensors[tensors[i]].type != WS_F32)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                           "integer inputs and outputs are not supported: export the model with float ones");
+    }
+    return WS_OK;
+}
+
+/* Replaces graph input 0 by a CONVERT without inputs, which stands for the pixel source. Where the graph only
+ * turns RGB / 255 back into bytes, the source gives the bytes. */
+static ws_status attach_pixel_source(ws_graph *graph, ws_error *err)
+{
+    const ws_shape *shape = graph->input_count == 1 ? &graph->tensors[graph->inputs[0]].shape : NULL;
+    if (!shape || shape->rank != 4 || shape->dim[0] != 1 || shape->dim[1] != 3)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "the model does not take one RGB image");
+    ws_node source = {.op = WS_OP_CONVERT, .output_count = 1, .outputs = {graph->inputs[0]}};
+    ws_use *uses = ws_graph_uses(graph);
+    ws_graph_add_node(graph, &source);
+    if (!uses || graph->out_of_memory) {
+        free(uses);
+        return WS_FAIL_MEMORY(err);
+    }
+    const int reader = uses[graph->inputs[0]].sole_reader;
+    free(uses);
+    if (reader != WS_NONE && graph->nodes[reader].op == WS_OP_CONVERT) {
+        const int bytes = graph->nodes[reader].outputs[0];
+        const ws_quant quant = graph->tensors[bytes].quant;
+        if (quant.zero == 0 && fabsf(quant.scale * UINT8_MAX - 1) < 1e-3F) {
+            source.outputs[0] = bytes;
+            graph->nodes[reader].output_count = 0;
+        }
+    }
+    for (int n = graph->node_count - 1; n > 0; n--)
+        graph->nodes[n] = graph->nodes[n - 1];
+    graph->nodes[0] = source;
+    /* It stays listed, to give the batch size, but nothing is fed through it. */
+    graph->inputs[0] = ws_graph_add_constant(graph, NULL, WS_F32, (ws_shape){0}, NULL);
+    return ws_graph_prune(graph, err);
+}
+
+static ws_status rewrite(ws_session *s, const ws_graph *given, const ws_shape *input_shapes, ws_error *err)
+{
+    ws_graph *graph = &s->graph;
+    const ws_session_options *options = &s->context.options;
+    WS_TRY(ws_graph_copy(given, WS_BORROW_CONSTANTS, graph, err));
+    WS_TRY(ws_graph_prune(graph, err));
+    WS_TRY(ws_graph_infer(graph, input_shapes, err));
+    WS_TRY(check_floats(graph, graph->inputs, graph->input_count, err));
+    WS_TRY(check_floats(graph, graph->outputs, graph->output_count, err));
+    if (!options->training)
+        WS_TRY(ws_graph_fold_batch_norm(graph, err));
+    WS_TRY(ws_graph_fuse_relu(graph, err));
+    s->given_inputs = graph->input_count;
+    if (options->training) {
+        s->forward_nodes = graph->node_count;
+        s->gradients = ws_region_alloc(&s->memory, (size_t)graph->tensor_count, sizeof *s->gradients);
+        return s->gradients ? ws_graph_differentiate(graph, s->gradients, err) : WS_FAIL_MEMORY(err);
+    }
+    WS_TRY(ws_graph_lower_int8(graph, err));
+    if (options->pixels)
+        WS_TRY(attach_pixel_source(graph, err));
+    s->forward_nodes = graph->node_count;
+    return WS_OK;
+}
+
+static ws_status add_step(ws_session *s, const ws_node *node, ws_error *err)
+{
+    ws_step *step = &s->steps[s->step_count];
+    const ws_view *out = &s->layout.slots[node->outputs[0]].view;
+    *step = (ws_step){.node = node,
+                      .context = &s->context,
+                      .images = out->images,
+                      .planes = out->planes,
+                      .rows = out->height};
+    step->in = ws_region_alloc(&s->memory, (size_t)node->input_count, sizeof(ws_view *));
+    if (!step->in)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < node->input_count; i++)
+        step->in[i] = &s->layout.slots[node->inputs[i]].view;
+    for (int i = 0; i < node->output_count; i++)
+        step->out[i] = &s->layout.slots[node->outputs[i]].view;
+    WS_TRY(ws_native_choose(step, err));
+    s->step_count++;
+    return WS_OK;
+}
+
+/* Lets the first layer take the place of the pixel source, if it is its only reader. */
+static void merge_pixel_source(ws_session *s, const ws_use *uses)
+{
+    if (s->step_count != 2 || s->steps[0].node->input_count != 0)
+        return;
+    const int pixels = s->steps[0].node->outputs[0];
+    if (uses[pixels].sole_reader != s->steps[1].node - s->graph.nodes ||
+        !ws_native_can_pull_pixels(&s->steps[1]))
+        return;
+    s->layout.slots[pixels].unstored = true;
+    s->steps[0] = s->steps[1];
+    s->steps[0].pulls_pixels = true;
+    s->step_count = 1;
+}
+
+static ws_status choose_steps(ws_session *s, ws_error *err)
+{
+    s->steps = ws_region_alloc(&s->memory, (size_t)s->graph.node_count, sizeof *s->steps);
+    ws_use *uses = ws_graph_uses(&s->graph);
+    ws_status status = s->steps && uses ? WS_OK : WS_FAIL_MEMORY(err);
+    for (int n = 0; status == WS_OK && n < s->graph.node_count; n++) {
+        const ws_node *node = &s->graph.nodes[n];
+        if (s->layout.slots[node->outputs[0]].alias == n)
+            continue;
+        status = add_step(s, node, err);
+        if (status == WS_OK)
+            merge_pixel_source(s, uses);
+    }
+    free(uses);
+    return status;
+}
+
+/* made_in[t] is 1 + the last stage that writes any of tensor t. */
+static ws_link link_to_stage(const ws_session *s, const ws_node *node, const int *made_in)
+{
+    ws_link link = WS_LINK_NONE;
+    for (int i = 0; i < node->input_count; i++) {
+        if (made_in[node->inputs[i]] == s->stage_count && link != WS_LINK_ALIAS)
+            link = s->layout.slots[node->inputs[i]].alias == WS_NONE ? WS_LINK_DIRECT : WS_LINK_ALIAS;
+    }
+    return link;
+}
+
+static void place_in_stage(ws_session *s, ws_step *step, int *made_in)
+{
+    const ws_node *node = step->node;
+    const bool forward = node - s->graph.nodes < s->forward_nodes;
+    const bool opens_pass = s->stage_count == (forward ? 0 : s->forward_stages);
+    if (opens_pass || !ws_stage_extend(&s->stages[s->stage_count - 1], link_to_stage(s, node, made_in)))
+        s->stages[s->stage_count++] = ws_stage_begin(step);
+    if (forward)
+        s->forward_stages = s->stage_count;
+    for (int i = 0; i < node->input_count; i++)
+        ws_layout_touch(&s->layout, node->inputs[i], s->stage_count - 1);
+    for (int i = 0; i < node->output_count; i++) {
+        ws_layout_touch(&s->layout, node->outputs[i], s->stage_count - 1);
+        made_in[node->outputs[i]] = s->stage_count;
+    }
+}
+
+static ws_status form_stages(ws_session *s, ws_error *err)
+{
+    s->stages = ws_region_alloc(&s->memory, (size_t)s->step_count, sizeof *s->stages);
+    int *made_in = ws_region_alloc(&s->memory, (size_t)s->graph.tensor_count, sizeof *made_in);
+    if (!s->stages || !made_in)
+        return WS_FAIL_MEMORY(err);
+    ws_step *next = s->steps;
+    for (const ws_node *node = s->graph.nodes; node < s->graph.nodes + s->graph.node_count; node++) {
+        if (next < s->steps + s->step_count && next->node == node) {
+            place_in_stage(s, next++, made_in);
+            continue;
+        }
+        for (int i = 0; i < node->input_count; i++)
+            made_in[node->outputs[0]] = ws_max(made_in[node->outputs[0]], made_in[node->inputs[i]]);
+    }
+    for (int i = 0; i < s->stage_count; i++)
+        ws_stage_finish(&s->stages[i]);
+    return WS_OK;
+}
+
+ws_status ws_step_need_scratch(ws_step *step, double bytes, ws_error *err)
+{
+    if (bytes > INT32_MAX / 2)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "a %s needs over 1 GB of working memory: use a smaller size",
+                       ws_op_describe(step->node->op)->name);
+    const size_t padded = ws_align_up((size_t)bytes, 64) + (size_t)2 * WS_KERNEL_SLACK;
+    if (padded > step->context->scratch_bytes)
+        step->context->scratch_bytes = padded;
+    return WS_OK;
+}
+
+static ws_status prepare_steps(ws_session *s, ws_error *err)
+{
+    for (ws_step *step = s->steps; step < s->steps + s->step_count; step++) {
+        step->state = ws_step_alloc(step, 1, step->kind->state_size);
+        if (!step->state)
+            return WS_FAIL_MEMORY(err);
+        if (step->kind->prepare)
+            WS_TRY(step->kind->prepare(step, err));
+        if (step->kind->load_weights)
+            step->kind->load_weights(step);
+    }
+    const size_t threads = (size_t)ws_pool_threads(s->context.options.pool);
+    char *scratch = ws_region_alloc(&s->memory, threads, s->context.scratch_bytes);
+    if (!scratch)
+        return WS_FAIL_MEMORY(err);
+    s->context.scratch = scratch + WS_KERNEL_SLACK;
+    return WS_OK;
+}
+
+static ws_status build(ws_session *s, const ws_graph *graph, const ws_shape *input_shapes, ws_error *err)
+{
+    WS_TRY(rewrite(s, graph, input_shapes, err));
+    WS_TRY(ws_layout_begin(&s->layout, &s->graph, &s->memory, err));
+    WS_TRY(choose_steps(s, err));
+    WS_TRY(form_stages(s, err));
+    WS_TRY(ws_layout_finish(&s->layout, err));
+    return prepare_steps(s, err);
+}
+
+ws_status ws_session_create(const ws_graph *graph, const ws_shape *input_shapes,
+                            const ws_session_options *options, ws_session **session, ws_error *err)
+{
+    *session = NULL;
+    ws_session *s = calloc(1, sizeof *s);
+    if (!s)
+        return WS_FAIL_MEMORY(err);
+    s->context = (ws_context){.options = *options,
+                              .kernels = ws_kernels_for(options->isa),
+                              .memory = &s->memory,
+                              .scratch_bytes = (size_t)2 * WS_KERNEL_SLACK};
+    const ws_status status = build(s, graph, input_shapes, err);
+    if (status == WS_OK)
+        *session = s;
+    else
+        ws_session_free(s);
+    return status;
+}
+
+void ws_session_free(ws_session *session)
+{
+    if (!session)
+        return;
+    for (ws_step *step = session->steps; step && step < session->steps + session->step_count; step++) {
+        if (step->state && step->kind->release)
+            step->kind->release(step);
+    }
+    ws_region_free(&session->memory);
+    ws_graph_free(&session->graph);
+    free(session);
+}
+
+static float *values_of(const ws_session *session, int tensor, int image)
+{
+    return ws_view_row(&session->layout.slots[tensor].view, image, 0, 0);
+}
+
+float *ws_session_input(ws_session *session, int input, int image)
+{
+    return values_of(session, session->graph.inputs[input], image);
+}
+
+const float *ws_session_output(const ws_session *session, int output, int image)
+{
+    return values_of(session, session->graph.outputs[output], image);
+}
+
+ws_shape ws_session_output_shape(const ws_session *session, int output)
+{
+    return session->graph.tensors[session->graph.outputs[output]].shape;
+}
+
+float *ws_session_output_gradient(ws_session *session, int output, int image)
+{
+    return ws_session_input(session, session->given_inputs + output, image);
+}
+
+const float *ws_session_gradient(const ws_session *session, int tensor)
+{
+    return session->gradients[tensor] == WS_NONE ? NULL : values_of(session, session->gradients[tensor], 0);
+}
+
+void ws_session_run(ws_session *session)
+{
+    for (int i = 0; i < session->forward_stages; i++)
+        ws_stage_run(&session->stages[i]);
+}
+
+void ws_session_run_pixels(ws_session *session, ws_pixel_row_fn *row, void *context)
+{
+    session->context.pixel_row = row;
+    session->context.pixel_context = context;
+    ws_session_run(session);
+}
+
+void ws_session_backward(ws_session *session)
+{
+    for (int i = session->forward_stages; i < session->stage_count; i++)
+        ws_stage_run(&session->stages[i]);
+}
+
+size_t ws_session_memory(const ws_session *session)
+{
+    return session->layout.bytes +
+           (size_t)ws_pool_threads(session->context.options.pool) * session->context.scratch_bytes;
+}

@@ -1,0 +1,128 @@
+#include "runtime/stage.h"
+
+#include "base/num.h"
+
+enum {
+    BAND_BYTES = 192 << 10, /* what a band writes should stay in the L2 cache of a small core */
+    BAND_MIN_ROWS = 4,      /* below this, the rows that two bands both read cost too much */
+    SHARED_MIN_CELLS = 48,  /* a smaller band is not worth another thread */
+    PLANE_TASK_CELLS = 4096
+};
+
+static unsigned splits_of(const ws_step *step)
+{
+    return step->kind->traits & (WS_BY_ROWS | WS_BY_PLANES);
+}
+
+ws_stage ws_stage_begin(ws_step *step)
+{
+    return (ws_stage){.steps = step, .step_count = 1, .split = splits_of(step)};
+}
+
+bool ws_stage_extend(ws_stage *stage, ws_link link)
+{
+    const ws_step *first = stage->steps;
+    const ws_step *next = &stage->steps[stage->step_count];
+    unsigned split = stage->split & splits_of(next);
+    if (next->rows != first->rows || (link != WS_LINK_NONE && !(next->kind->traits & WS_POINTWISE)))
+        split &= ~(unsigned)WS_BY_ROWS;
+    if (next->planes != first->planes || link == WS_LINK_ALIAS)
+        split &= ~(unsigned)WS_BY_PLANES;
+    if (split == 0 || next->images != first->images)
+        return false;
+    stage->split = split;
+    stage->step_count++;
+    return true;
+}
+
+static int count_bands(const ws_stage *stage)
+{
+    const ws_step *first = stage->steps;
+    int64_t bytes = 0;
+    for (int i = 0; i < stage->step_count; i++) {
+        const ws_step *step = &stage->steps[i];
+        const ws_view *out = step->out[0];
+        int64_t planes = out->planes;
+        /* A dense window copies its input once for each column and row of its stride. */
+        if (step->node->op == WS_OP_CONV && !(step->kind->traits & (WS_POINTWISE | WS_BY_PLANES)))
+            planes += (int64_t)step->in[0]->planes * step->node->attrs.window.kernel[1] *
+                      step->node->attrs.window.stride[0];
+        bytes += planes * out->height * out->width * WS_CELL;
+    }
+    const int most = ws_max(first->rows / BAND_MIN_ROWS, 1);
+    const int bands = bytes / BAND_BYTES >= most ? most : (int)(bytes / BAND_BYTES) + 1;
+    const int sharers = ws_div_up(ws_pool_threads(first->context->options.pool), first->images);
+    const int worth =
+        ws_clamp(first->out[0]->height * first->out[0]->width / SHARED_MIN_CELLS, 1, first->rows);
+    return ws_max(bands, ws_min(ws_div_up(bands, sharers) * sharers, worth));
+}
+
+void ws_stage_finish(ws_stage *stage)
+{
+    /* By rows, a thread keeps to its own part of the image from one stage to the next. */
+    if (stage->split & WS_BY_ROWS)
+        stage->split = WS_BY_ROWS;
+    stage->bands = stage->split == WS_BY_ROWS ? count_bands(stage) : 1;
+    for (int i = 0; i < stage->step_count; i++)
+        stage->steps[i].band_rows = ws_div_up(stage->steps[i].rows, stage->bands);
+}
+
+static ws_part whole(const ws_step *step, int worker)
+{
+    return (ws_part){.end_plane = step->planes,
+                     .end_row = step->rows,
+                     .worker = worker,
+                     .scratch = ws_context_scratch(step->context, worker)};
+}
+
+static void run_band(void *context, int task, int worker)
+{
+    const ws_stage *stage = context;
+    const int64_t band = task % stage->bands;
+    ws_part part = whole(stage->steps, worker);
+    part.image = task / stage->bands;
+    part.first_row = (int)(stage->steps->rows * band / stage->bands);
+    part.end_row = (int)(stage->steps->rows * (band + 1) / stage->bands);
+    for (int i = 0; i < stage->step_count; i++) {
+        part.end_plane = stage->steps[i].planes;
+        stage->steps[i].kind->run(&stage->steps[i], &part);
+    }
+}
+
+static int planes_per_task(const ws_step *step)
+{
+    const ws_view *in = step->in[0];
+    return ws_max(PLANE_TASK_CELLS / (in->images * in->height * in->width), 1);
+}
+
+static void run_planes(void *context, int task, int worker)
+{
+    const ws_stage *stage = context;
+    const int planes = planes_per_task(stage->steps);
+    for (const ws_step *step = stage->steps; step < stage->steps + stage->step_count; step++) {
+        ws_part part = whole(step, worker);
+        part.first_plane = task * planes;
+        part.end_plane = ws_min(part.first_plane + planes, step->planes);
+        for (; part.image < (step->kind->traits & WS_WHOLE_BATCH ? 1 : step->images); part.image++)
+            step->kind->run(step, &part);
+    }
+}
+
+void ws_stage_run(ws_stage *stage)
+{
+    const ws_step *first = stage->steps;
+    ws_pool *pool = first->context->options.pool;
+    for (const ws_step *step = first; step < first + stage->step_count; step++) {
+        if (step->kind->load_weights && (step->context->options.training || !step->in[1]->constant ||
+                                         (step->node->input_count > 2 && !step->in[2]->constant)))
+            step->kind->load_weights(step);
+    }
+    if (stage->split == WS_BY_ROWS) {
+        ws_pool_run(pool, first->images * stage->bands, run_band, stage);
+    } else if (stage->split == WS_BY_PLANES) {
+        ws_pool_run(pool, ws_div_up(first->planes, planes_per_task(first)), run_planes, stage);
+    } else {
+        const ws_part part = whole(first, 0);
+        first->kind->run(first, &part);
+    }
+}
