@@ -146,8 +146,12 @@ static ws_link link_to_stage(const ws_session *s, const ws_node *node, const int
 {
     ws_link link = WS_LINK_NONE;
     for (int i = 0; i < node->input_count; i++) {
-        if (made_in[node->inputs[i]] == s->stage_count && link != WS_LINK_ALIAS)
-            link = s->layout.slots[node->inputs[i]].alias == WS_NONE ? WS_LINK_DIRECT : WS_LINK_ALIAS;
+        const ws_slot *slot = &s->layout.slots[node->inputs[i]];
+        const ws_link kind = !slot->in_arena          ? WS_LINK_WHOLE
+                             : slot->alias != WS_NONE ? WS_LINK_ALIAS
+                                                      : WS_LINK_DIRECT;
+        if (made_in[node->inputs[i]] == s->stage_count && kind > link)
+            link = kind;
     }
     return link;
 }

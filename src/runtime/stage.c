@@ -28,7 +28,7 @@ bool ws_stage_extend(ws_stage *stage, ws_link link)
         split &= ~(unsigned)WS_BY_ROWS;
     if (next->planes != first->planes || link == WS_LINK_ALIAS)
         split &= ~(unsigned)WS_BY_PLANES;
-    if (split == 0 || next->images != first->images)
+    if (split == 0 || link == WS_LINK_WHOLE || next->images != first->images)
         return false;
     stage->split = split;
     stage->step_count++;

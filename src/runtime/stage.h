@@ -13,8 +13,13 @@ typedef struct ws_stage {
 
 ws_stage ws_stage_begin(ws_step *step);
 
-/* What a step reads of the stage before it. */
-typedef enum ws_link { WS_LINK_NONE, WS_LINK_DIRECT, WS_LINK_ALIAS } ws_link;
+/* How a step reads what the stage before it writes. A later kind constrains more. */
+typedef enum ws_link {
+    WS_LINK_NONE,
+    WS_LINK_DIRECT,
+    WS_LINK_ALIAS, /* under other plane numbers */
+    WS_LINK_WHOLE  /* as weights or statistics */
+} ws_link;
 
 /* Takes in the step that follows the stage's last, if the two can be split alike. */
 bool ws_stage_extend(ws_stage *stage, ws_link link);

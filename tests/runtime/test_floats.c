@@ -1,0 +1,128 @@
+/* Float inference at every instruction-set level, against definitions and against plain C. */
+#include "support/check.h"
+
+#include <stdlib.h>
+
+#include "support/conv_cases.h"
+#include "support/graphs.h"
+
+static void check_every_level(const test_graph *t, const float *want, int threads)
+{
+    FOR_EACH_ISA (isa) {
+        size_t count = 0;
+        float *got = graph_run(t, isa, threads, &count);
+        assert_close(got, want, count, 2e-5F);
+        free(got);
+    }
+}
+
+static void convolutions_match_their_definition(void **state)
+{
+    (void)state;
+    for (int i = 0; i < CONV_CASES; i++) {
+        const conv_case c = conv_case_at(i);
+        test_graph t;
+        graph_begin(&t, (uint64_t)i, c.images, c.in, c.height, c.width);
+        const int y = graph_conv(&t, c.op, t.x, c.in, c.out, c.window, i % 5 > 0);
+        ws_graph_add_output(&t.graph, y);
+        assert_ok(ws_graph_infer(&t.graph, NULL, &test_error));
+        const ws_tensor *tensors = t.graph.tensors;
+        const int *inputs = t.graph.nodes[0].inputs;
+        float *want = calloc(ws_shape_count(&tensors[y].shape), sizeof(float));
+        naive_conv(c.op, &c.window, &t.shape, t.input, tensors[inputs[1]].data,
+                   i % 5 > 0 ? tensors[inputs[2]].data : NULL, &tensors[y].shape, want);
+        check_every_level(&t, want, 1 + i % 7 % 3);
+        free(want);
+        graph_end(&t);
+    }
+}
+
+/* Every other float operator, with aliases, fused stages and reused memory. */
+static void build_network(test_graph *t, int channels)
+{
+    const ws_attrs on_channels = {.axis = 1};
+    const int first = graph_op(
+        t, WS_OP_RELU, NULL,
+        graph_norm(t, graph_conv(t, WS_OP_CONV, t->x, 3, channels, same_window(3, 1, 1), false), channels),
+        WS_NONE);
+    const int pooled =
+        graph_op(t, WS_OP_MAX_POOL, &(ws_attrs){.window = same_window(3, 2, 1)}, first, WS_NONE);
+    const int deep =
+        graph_conv(t, WS_OP_CONV, pooled, channels, channels, same_window(3, 1, channels), false);
+    const int up = graph_double(t, graph_norm(t, graph_op(t, WS_OP_ADD, NULL, deep, pooled), channels));
+    const int joined =
+        graph_op(t, WS_OP_CONCAT, &on_channels, graph_op(t, WS_OP_CONCAT, &on_channels, up, first), t->x);
+    const int mixed = graph_conv(t, WS_OP_CONV, graph_op(t, WS_OP_RELU, NULL, joined, WS_NONE),
+                                 2 * channels + 3, 3, same_window(1, 1, 1), true);
+    ws_graph_add_output(&t->graph, graph_op(t, WS_OP_SOFTMAX, &on_channels,
+                                            graph_op(t, WS_OP_CONCAT, &on_channels, mixed, up), WS_NONE));
+}
+
+static void networks_agree_with_plain_c(void **state)
+{
+    (void)state;
+    for (int width = 2; width <= 72; width += 2) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)width, 1 + width % 3, 3, 2 + width % 5 * 6, width);
+        build_network(&t, 1 + width % 7);
+        size_t count = 0;
+        float *want = graph_run(&t, WS_ISA_C, 1, &count);
+        check_every_level(&t, want, 3);
+        free(want);
+        graph_end(&t);
+    }
+}
+
+static void softmax_is_exact_over_a_wide_range(void **state)
+{
+    (void)state;
+    enum { COUNT = 301 };
+    test_graph t;
+    graph_begin(&t, 0, 1, 2, 1, COUNT);
+    float want[2 * COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        t.input[i] = 1000;
+        t.input[COUNT + i] = 850 + (float)i * 0.99F;
+        want[i] = (float)(1 / (1 + exp((double)t.input[COUNT + i] - 1000)));
+        want[COUNT + i] = 1 - want[i];
+    }
+    ws_graph_add_output(&t.graph, graph_op(&t, WS_OP_SOFTMAX, &(ws_attrs){.axis = 1}, t.x, WS_NONE));
+    check_every_level(&t, want, 1);
+    graph_end(&t);
+}
+
+static void memory_is_reused_along_a_chain(void **state)
+{
+    (void)state;
+    test_graph t;
+    graph_begin(&t, 0, 1, 8, 64, 64);
+    int x = t.x;
+    for (int i = 0; i < 20; i++)
+        x = graph_conv(&t, WS_OP_CONV, x, 8, 8, same_window(3, 1, 8), false);
+    ws_graph_add_output(&t.graph, graph_conv(&t, WS_OP_CONV, x, 8, 1, same_window(1, 1, 1), false));
+    ws_session *session = graph_session(&t, (ws_session_options){0});
+    assert_true(ws_session_memory(session) < 5 * ws_shape_count(&t.shape) * sizeof(float));
+    ws_session_free(session);
+    graph_end(&t);
+}
+
+static void an_oversized_input_is_refused(void **state)
+{
+    (void)state;
+    test_graph t;
+    graph_begin(&t, 0, 1, 3, 1, 1);
+    t.graph.tensors[t.x].shape.dim[2] = t.graph.tensors[t.x].shape.dim[3] = 10000;
+    ws_graph_add_output(&t.graph, graph_conv(&t, WS_OP_CONV, t.x, 3, 4, same_window(1, 1, 1), false));
+    ws_session *session = NULL;
+    assert_fails(ws_session_create(&t.graph, NULL, &(ws_session_options){0}, &session, &test_error), "2 GB");
+    graph_end(&t);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(convolutions_match_their_definition), cmocka_unit_test(networks_agree_with_plain_c),
+        cmocka_unit_test(softmax_is_exact_over_a_wide_range),
+        cmocka_unit_test(memory_is_reused_along_a_chain), cmocka_unit_test(an_oversized_input_is_refused)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,181 @@
+/* Gradients against finite differences, and every instruction-set level against plain C. */
+#include "support/check.h"
+
+#include "support/conv_cases.h"
+#include "support/graphs.h"
+
+/* The loss is a fixed random mix of the outputs. Also leaves its gradient in place. */
+static double run_loss(ws_session *session)
+{
+    ws_session_run(session);
+    const ws_shape shape = ws_session_output_shape(session, 0);
+    ws_random random = {7};
+    double loss = 0;
+    for (int image = 0; image < shape.dim[0]; image++) {
+        const float *out = ws_session_output(session, 0, image);
+        float *gradient = ws_session_output_gradient(session, 0, image);
+        for (size_t i = 0; i < ws_shape_count(&shape) / (size_t)shape.dim[0]; i++) {
+            gradient[i] = ws_random_uniform(&random, -1, 1);
+            loss += (double)gradient[i] * out[i];
+        }
+    }
+    return loss;
+}
+
+static ws_session *run_both_ways(const test_graph *t, ws_isa isa, ws_pool *pool)
+{
+    ws_session *session = graph_session(t, (ws_session_options){.pool = pool, .isa = isa, .training = true});
+    for (int twice = 0; twice < 2; twice++) { /* nothing may carry over from one step to the next */
+        run_loss(session);
+        ws_session_backward(session);
+    }
+    return session;
+}
+
+static void check_by_differences(test_graph *t, ws_session *session, int tensor, float step, float tolerance)
+{
+    const size_t count = ws_shape_count(&t->graph.tensors[tensor].shape);
+    const float *gradient = ws_session_gradient(session, tensor);
+    float largest = 1;
+    for (size_t i = 0; i < count; i++)
+        largest = fmaxf(largest, fabsf(gradient[i]));
+    for (int trial = 0; trial < 2; trial++) {
+        const int i = ws_random_below(&t->random, (int)count);
+        float *value = (float *)t->graph.tensors[tensor].data + i;
+        const float before = *value;
+        *value = before + step;
+        const double above = run_loss(session);
+        *value = before - step;
+        const float want = (float)((above - run_loss(session)) / (2 * step)) / largest;
+        *value = before;
+        const float got = gradient[i] / largest;
+        assert_close(&got, &want, 1, tolerance);
+    }
+}
+
+static void check_gradients(test_graph *t, float step, float tolerance)
+{
+    ws_pool *pool = NULL;
+    assert_ok(ws_pool_create(2, &pool, &test_error));
+    ws_session *plain = run_both_ways(t, WS_ISA_C, NULL);
+    FOR_EACH_ISA (isa) {
+        ws_session *session = run_both_ways(t, isa, pool);
+        for (int i = 0; i < t->graph.tensor_count; i++) {
+            if (t->graph.tensors[i].trainable)
+                assert_close(ws_session_gradient(session, i), ws_session_gradient(plain, i),
+                             ws_shape_count(&t->graph.tensors[i].shape), 5e-4F);
+        }
+        ws_session_free(session);
+    }
+    for (int i = 0; i < t->graph.tensor_count; i++) {
+        if (t->graph.tensors[i].trainable)
+            check_by_differences(t, plain, i, step, tolerance);
+    }
+    ws_session_free(plain);
+    ws_pool_free(pool);
+    graph_end(t);
+}
+
+/* A layer in front, so that its weights' gradient checks the input gradient of what follows. */
+static int add_front(test_graph *t, int out)
+{
+    return graph_conv(t, WS_OP_CONV, t->x, t->shape.dim[1], out, same_window(1, 1, 1), false);
+}
+
+static void every_convolution(void **state)
+{
+    (void)state;
+    for (int i = 0; i < CONV_CASES; i++) {
+        const conv_case c = conv_case_at(i);
+        test_graph t;
+        graph_begin(&t, (uint64_t)i, c.images, 2, c.height, c.width);
+        ws_graph_add_output(&t.graph, graph_conv(&t, c.op, add_front(&t, c.in), c.in, c.out, c.window, true));
+        check_gradients(&t, 0.5F, 1e-4F); /* linear in each weight, so a long step is exact */
+    }
+}
+
+static int dense_block(test_graph *t, int x, int channels)
+{
+    int filtered[3];
+    for (int layer = 0; layer < 3; layer++) {
+        filtered[layer] = graph_conv(t, WS_OP_CONV, x, channels, channels,
+                                     same_window(3, layer == 0 ? 2 : 1, channels), false);
+        const int joined =
+            ws_graph_add_op(&t->graph, NULL, WS_OP_CONCAT, &(ws_attrs){.axis = 1}, filtered, layer + 1);
+        x = graph_norm(
+            t,
+            graph_conv(t, WS_OP_CONV, joined, (layer + 1) * channels, channels, same_window(1, 1, 1), false),
+            channels);
+    }
+    return x;
+}
+
+static void dense_blocks_with_batch_norm(void **state)
+{
+    (void)state;
+    for (int width = 6; width < 80; width += 10) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)width, 3, 2, 6, width);
+        const int skip = add_front(&t, 5);
+        const int joined = graph_op(&t, WS_OP_CONCAT, &(ws_attrs){.axis = 1},
+                                    graph_double(&t, dense_block(&t, skip, 5)), skip);
+        const int filtered = graph_conv(&t, WS_OP_CONV, joined, 10, 10, same_window(3, 1, 10), false);
+        ws_graph_add_output(&t.graph, graph_op(&t, WS_OP_ADD, NULL, filtered, joined));
+        check_gradients(&t, 4e-3F, 5e-3F);
+    }
+}
+
+/* These have corners, so the graphs are small enough for a step to cross none that matters. */
+static void relu_pooling_and_resizing(void **state)
+{
+    (void)state;
+    for (int kind = 0; kind < 20; kind++) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)kind, 2, 2, 3, 3 + kind);
+        int x = add_front(&t, 2);
+        if (kind % 5 == 0)
+            x = graph_norm(&t, x, 2);
+        else if (kind % 5 == 1)
+            x = graph_op(&t, WS_OP_MAX_POOL, &(ws_attrs){.window = same_window(3, 2, 1)}, x, WS_NONE);
+        else if (kind % 5 < 4)
+            x = graph_op(&t, WS_OP_RESIZE, &(ws_attrs){.resize = {.size = {5, 11}, .linear = kind % 5 == 2}},
+                         x, WS_NONE);
+        ws_graph_add_output(&t.graph, graph_op(&t, WS_OP_RELU, NULL, x, WS_NONE));
+        check_gradients(&t, 1e-4F, 1e-2F);
+    }
+}
+
+static void fake_quantisation_rounds_and_passes_gradients(void **state)
+{
+    (void)state;
+    test_graph t;
+    graph_begin(&t, 0, 1, 1, 1, 37);
+    const ws_attrs range = {.fake = {-3, 2}};
+    const int scale = ws_graph_add_constant(&t.graph, NULL, WS_F32, (ws_shape){1, {1}}, &(float){0.25F});
+    const int weight = graph_weights(&t, (ws_shape){4, {1, 1, 1, 1}}, 0.55F, 0.6F);
+    const int rounded = graph_op(&t, WS_OP_FAKE_QUANTIZE, &range, weight, scale);
+    const int x = graph_op(&t, WS_OP_FAKE_QUANTIZE, &range, t.x, scale);
+    ws_graph_add_output(&t.graph,
+                        graph_op(&t, WS_OP_CONV, &(ws_attrs){.window = same_window(1, 1, 1)}, x, rounded));
+    FOR_EACH_ISA (isa) {
+        ws_session *session = run_both_ways(&t, isa, NULL);
+        float gradient = 0;
+        for (int i = 0; i < 37; i++) {
+            const float input = fminf(fmaxf(rintf(t.input[i] * 4), -3), 2) / 4;
+            assert_true(ws_session_output(session, 0, 0)[i] == input / 2);
+            gradient += input * ws_session_output_gradient(session, 0, 0)[i];
+        }
+        assert_close(ws_session_gradient(session, weight), &gradient, 1, 1e-5F);
+        ws_session_free(session);
+    }
+    graph_end(&t);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_convolution),
+                                       cmocka_unit_test(dense_blocks_with_batch_norm),
+                                       cmocka_unit_test(relu_pooling_and_resizing),
+                                       cmocka_unit_test(fake_quantisation_rounds_and_passes_gradients)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
