@@ -9,9 +9,10 @@ enum {
     PLANE_TASK_CELLS = 4096
 };
 
+/* Splitting by planes pays in training, where batch norm needs it. */
 static unsigned splits_of(const ws_step *step)
 {
-    return step->kind->traits & (WS_BY_ROWS | WS_BY_PLANES);
+    return step->kind->traits & (step->context->options.training ? WS_BY_ROWS | WS_BY_PLANES : WS_BY_ROWS);
 }
 
 ws_stage ws_stage_begin(ws_step *step)
