@@ -47,6 +47,7 @@ foreach(folder IN LISTS WEEDSIGHT_FOLDERS)
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(examples)
 
 if(WEEDSIGHT_TESTS)
   enable_testing()

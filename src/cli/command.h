@@ -73,7 +73,10 @@ typedef struct cli_command {
 /* In the order of the program's help. X(info) stands for `const cli_command cli_info`. */
 /* clang-format off */
 #define CLI_COMMANDS(X) \
+    X(segment) \
     X(info) \
+    X(bench) \
+    X(generate) \
     /* end */
 /* clang-format on */
 

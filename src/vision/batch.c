@@ -155,8 +155,7 @@ static ws_status segment_frames(batch *b, worker *w, int index, ws_video *video,
         const ws_frame *frame = NULL;
         WS_TRY(ws_video_next(video, &frame, err));
         if (!frame)
-            return row.frame > 0 ? WS_OK
-                                 : WS_FAIL(err, WS_ERR_FORMAT, "%s: holds no frames", row.input->path);
+            break;
         ws_segmentation found;
         WS_TRY(blame(b, row.input, ws_segment_frame(w->segmenter, frame, &found, err), err));
         WS_TRY(save(b, w, &found, frame, &row, err));

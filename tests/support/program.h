@@ -17,7 +17,7 @@ typedef struct program_output {
 
 extern program_output program;
 
-/* Runs a line of shell, with the build folder first in PATH, and returns its exit status:
+/* Runs a line of shell, with the build folder in $0 and first in PATH, and returns its exit status:
  * program_run("weedsight info %s", path). */
 int program_run(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
