@@ -77,6 +77,9 @@ typedef struct cli_command {
     X(info) \
     X(bench) \
     X(generate) \
+    X(train_segment) \
+    X(quantize) \
+    X(eval) \
     /* end */
 /* clang-format on */
 

@@ -4,7 +4,7 @@
 
 #include <weedsight/segment.h>
 
-#include "base/pool.h"
+#include "runtime/session.h"
 
 /* One image of a batch. All arrays are [WS_CLASS_COUNT, cells]. */
 typedef struct ws_loss_image {
@@ -18,6 +18,13 @@ typedef struct ws_loss_image {
         double entropy, weight, overlap[WS_CLASS_COUNT], size[WS_CLASS_COUNT];
     } sums;
 } ws_loss_image;
+
+static inline ws_loss_image ws_loss_image_of(ws_session *session, int image, const float *areas)
+{
+    return (ws_loss_image){.logits = ws_session_output(session, 0, image),
+                           .areas = areas,
+                           .gradient = ws_session_output_gradient(session, 0, image)};
+}
 
 /* With p the softmax of a cell's logits, a its areas, m = sum(a) and t = a / m:
  *   cross-entropy = sum over cells of w * -(t . log p) / (sum of w + 1), where w = class_weights . a

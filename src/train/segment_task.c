@@ -62,9 +62,7 @@ static double loss(void *context, ws_session *session)
 {
     const segment_task *own = context;
     for (int i = 0; i < own->setup.batch; i++)
-        own->images[i] = (ws_loss_image){.logits = ws_session_output(session, 0, i),
-                                         .areas = areas_of(own, i),
-                                         .gradient = ws_session_output_gradient(session, 0, i)};
+        own->images[i] = ws_loss_image_of(session, i, areas_of(own, i));
     return ws_segmentation_loss(own->images, own->setup.batch, own->cells, class_weights, own->setup.pool);
 }
 

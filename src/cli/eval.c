@@ -1,0 +1,97 @@
+#include <string.h>
+#include <strings.h>
+
+#include "cli/train_common.h"
+#include "train/evaluate.h"
+#include "train/output.h"
+
+typedef struct settings {
+    const char *output;
+    double mm_per_pixel;
+} settings;
+
+static const cli_option options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "REPORT",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, output),
+     .help = "also write an HTML report: to this file if it ends in .html, or else to report.html in this "
+             "folder"},
+    {.name = "mm-per-pixel",
+     .value = "MM",
+     .type = CLI_NUMBER,
+     .offset = offsetof(settings, mm_per_pixel),
+     .min = 0.001,
+     .max = 1000,
+     .help = "the images' ground scale, as for 'segment'"},
+};
+
+typedef struct job {
+    ws_model *model;
+    ws_part part;
+    ws_pool *pool;
+    char report[PATH_MAX + 16];
+} job;
+
+static ws_status choose_report(job *work, const char *output, const char *model, ws_error *err)
+{
+    const char *dot = strrchr(output, '.');
+    const bool is_file = dot && (strcasecmp(dot, ".html") == 0 || strcasecmp(dot, ".htm") == 0);
+    snprintf(work->report, sizeof work->report, "%s%s", output, is_file ? "" : "/report.html");
+    return ws_output_check(work->report, model, err);
+}
+
+static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_error *err)
+{
+    const char *model = call->operands[0];
+    WS_TRY(ws_model_load(model, &work->model, err));
+    const ws_model_info *info = ws_model_describe(work->model);
+    if (chosen->mm_per_pixel > 0 && info->mm_per_pixel == 0)
+        cli_warn("%s has no ground scale, so its working size decides and --mm-per-pixel is not used", model);
+    WS_TRY(ws_part_open(call->operands[1], WS_PART_VAL, &work->part, err));
+    if (chosen->output)
+        WS_TRY(choose_report(work, chosen->output, model, err));
+    WS_TRY(ws_pool_create(call->threads, &work->pool, err));
+
+    ws_scored result = {.data = work->part.name, .part = work->part.role};
+    const ws_watch watch = cli_watch();
+    WS_TRY(ws_score_part(work->model, &work->part, chosen->mm_per_pixel, work->pool, &watch, &result.scores,
+                         err));
+    json_object_set_new(call->result, "model", cli_json_text(model));
+    cli_scores_json(&result, call->result);
+    cli_scores_table(call, &result);
+    if (!chosen->output)
+        return WS_OK;
+    const ws_report report = {.model = model, .info = info, .results = &result, .result_count = 1};
+    WS_TRY(ws_report_write(work->report, &report, err));
+    json_object_set_new(call->result, "report", cli_json_text(work->report));
+    cli_print(call, "Report: %s", work->report);
+    return WS_OK;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    job work = {0};
+    const ws_status status = evaluate(call, values, &work, err);
+    ws_pool_free(work.pool);
+    ws_part_free(&work.part);
+    ws_model_free(work.model);
+    return status;
+}
+
+const cli_command cli_eval = {
+    .name = "eval",
+    .operands = "MODEL DATA",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "score a model on labelled images",
+    .details =
+        "Segments DATA/val, or DATA itself if it holds images/ and masks/, and compares the result with the "
+        "labels at their own size. Pixels labelled 255 are left out.",
+    .example = "weedsight eval models/field.onnx data/peanut -o peanut.html",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .run = run,
+};

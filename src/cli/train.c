@@ -1,0 +1,289 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/train_common.h"
+#include "data/augment.h"
+#include "train/segment.h"
+
+enum { DEFAULT_STEPS = 4000, MAX_DATA_SETS = 64 };
+#define DEFAULT_RATE 0.006
+#define FINE_TUNING_RATE 0.002
+
+typedef struct settings {
+    ws_training training;
+    double minutes, aside_percent;
+    const char *weights;
+    bool fp32;
+} settings;
+
+#define AT(field) .offset = offsetof(settings, field)
+
+static const cli_option options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     AT(training.output),
+     .help = "the ONNX file to write; the HTML report goes beside it (default: in a new folder under runs/)"},
+    {.name = "from",
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     AT(training.from),
+     .help = "fine-tune this float model, which then decides the architecture"},
+    {.name = "steps",
+     .value = "N",
+     .type = CLI_INT,
+     AT(training.schedule.steps),
+     .min = 1,
+     .max = 1e8,
+     .help = "train for this many batches (default: 4000, unless --minutes is given)"},
+    {.name = "minutes",
+     .value = "M",
+     .type = CLI_NUMBER,
+     AT(minutes),
+     .min = 0.001,
+     .max = 1e6,
+     .help = "fit the schedule to this time; the result then depends on the computer's speed"},
+    {.name = "seed",
+     .value = "S",
+     .type = CLI_SEED,
+     AT(training.schedule.seed),
+     .preset = "1",
+     .help = "decides the first weights and every sample"},
+    {.name = "arch",
+     .value = "NAME",
+     .type = CLI_TEXT,
+     AT(training.net.arch),
+     .preset = "mobile",
+     .help = "the architecture"},
+    {.name = "alpha",
+     .value = "X",
+     .type = CLI_NUMBER,
+     AT(training.net.alpha),
+     .preset = "1",
+     .min = 0.01,
+     .max = 8,
+     .help = "scales every layer's width"},
+    {.name = "block",
+     .value = "KIND",
+     .type = CLI_CHOICE,
+     AT(training.net.block),
+     .choices = ws_block_names,
+     .preset = "custom",
+     .help = "the DenseNet-Mobile block"},
+    {.name = "widths",
+     .value = "RULE",
+     .type = CLI_CHOICE,
+     AT(training.net.widths),
+     .choices = ws_width_names,
+     .preset = "mod8",
+     .help = "round widths to multiples of 8, or just down"},
+    {.name = "residuals",
+     .value = "N",
+     .type = CLI_INT,
+     AT(training.net.residuals),
+     .preset = "2",
+     .max = 32,
+     .help = "residual layers before the head"},
+    {.name = "size",
+     .value = "PIXELS",
+     .type = CLI_INT,
+     AT(training.data.working_size),
+     .min = 16,
+     .max = 4096,
+     .help = "the working size: images are resized until their shorter side has this many pixels (default: "
+             "240, or "
+             "that of --from)"},
+    {.name = "crop-size",
+     .value = "PIXELS",
+     .type = CLI_INT,
+     AT(training.crop_size),
+     .preset = "160",
+     .min = 32,
+     .max = WS_MAX_CROP,
+     .help = "the side of a training sample, a multiple of 16"},
+    {.name = "batch",
+     .value = "N",
+     .type = CLI_INT,
+     AT(training.batch),
+     .preset = "8",
+     .min = 1,
+     .max = 1024,
+     .help = "samples in a step"},
+    {.name = "lr",
+     .value = "RATE",
+     .type = CLI_NUMBER,
+     AT(training.schedule.rate),
+     .min = 1e-8,
+     .max = 10,
+     .help = "the top learning rate (default: 0.006, or 0.002 with --from)"},
+    {.name = "weight-decay",
+     .value = "X",
+     .type = CLI_NUMBER,
+     AT(training.schedule.weight_decay),
+     .preset = "0.02",
+     .max = 1,
+     .help = "AdamW's decay of convolution weights"},
+    {.name = "weights",
+     .value = "A,B,...",
+     .type = CLI_TEXT,
+     AT(weights),
+     .help = "how often to sample each DATA (default: equally often, whatever their sizes)"},
+    {.name = "set-aside",
+     .value = "PERCENT",
+     .type = CLI_NUMBER,
+     AT(aside_percent),
+     .preset = "10",
+     .max = 50,
+     .help = "of each train part, to choose the best model by; 0 trains on all and keeps the last"},
+    {.name = "fp32",
+     .type = CLI_FLAG,
+     AT(fp32),
+     .help = "do not multiply in bf16, even where the processor can"},
+    {.name = "checkpoint-seconds",
+     .value = "S",
+     .type = CLI_NUMBER,
+     AT(training.schedule.checkpoint_every_s),
+     .preset = "20",
+     .max = 1e6,
+     .help = "the time between checkpoints"},
+    {.name = "crops",
+     .value = "NAMES",
+     .type = CLI_TEXT,
+     AT(training.crops),
+     .help = "the crops that the model will say it knows (default: the data folders' names)"},
+    {.name = "credit",
+     .value = "TEXT",
+     .type = CLI_TEXT,
+     AT(training.credits),
+     .help = "who made and labelled the data; stored in the model"},
+    {.name = "licence",
+     .value = "TEXT",
+     .type = CLI_TEXT,
+     AT(training.licence),
+     .help = "the model's licence"},
+    {.name = "mm-per-pixel",
+     .value = "MM",
+     .type = CLI_NUMBER,
+     AT(training.mm_per_pixel),
+     .min = 0.001,
+     .max = 1000,
+     .help = "the ground scale of the images as they are stored"},
+};
+
+static ws_status parse_weights(const char *text, int count, double *weights, ws_error *err)
+{
+    const char *at = text;
+    for (int i = 0; i < count; i++) {
+        char *end = NULL;
+        weights[i] = strtod(at, &end);
+        if (!(weights[i] > 0 && weights[i] < 1e9) || *end != (i + 1 < count ? ',' : 0))
+            return WS_FAIL(
+                err, WS_ERR_ARGUMENT,
+                "--weights takes one positive number for each DATA (%d), with commas between, not '%s'",
+                count, text);
+        at = end + 1;
+    }
+    return WS_OK;
+}
+
+static ws_status check_from(const ws_training *training, ws_error *err)
+{
+    const ws_net_options *net = &training->net;
+    const ws_net_options usual = ws_net_defaults();
+    if (training->from &&
+        (strcmp(net->arch, usual.arch) != 0 || net->alpha != usual.alpha || net->block != usual.block ||
+         net->widths != usual.widths || net->residuals != usual.residuals))
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--from keeps that model's architecture; leave out --arch, --alpha, --block, --widths "
+                       "and --residuals");
+    return WS_OK;
+}
+
+static ws_training complete(const cli_call *call, const settings *chosen)
+{
+    ws_training training = chosen->training;
+    training.data.data = call->operands;
+    training.data.count = call->operand_count;
+    training.data.aside_share = chosen->aside_percent / 100;
+    training.net.classes = WS_CLASS_COUNT;
+    ws_schedule *schedule = &training.schedule;
+    training.net.seed = schedule->seed;
+    schedule->seconds = chosen->minutes * 60;
+    schedule->bf16 = !chosen->fp32;
+    if (schedule->steps == 0 && chosen->minutes == 0)
+        schedule->steps = DEFAULT_STEPS;
+    if (schedule->rate == 0)
+        schedule->rate = training.from ? FINE_TUNING_RATE : DEFAULT_RATE;
+    return training;
+}
+
+static void show(cli_call *call, const ws_training *training, const ws_trained *trained)
+{
+    const ws_history *history = &trained->history;
+    const double images_per_second = (double)history->steps * training->batch / history->step_seconds;
+    json_t *results = json_array();
+    for (int i = 0; i < trained->result_count; i++) {
+        json_t *entry = json_object();
+        cli_scores_json(&trained->results[i], entry);
+        json_array_append_new(results, entry);
+        cli_scores_table(call, &trained->results[i]);
+    }
+    json_object_update_new(
+        call->result,
+        json_pack("{so so si si si sf so si si so so}", "model", cli_json_text(training->output), "report",
+                  cli_json_text(trained->report), "steps", history->steps, "best_step",
+                  ws_history_kept_step(history), "resumed_at_step", history->resumed_at, "seconds",
+                  history->seconds, "images_per_second", cli_json_number(images_per_second), "train_images",
+                  trained->train_images, "set_aside_images", trained->aside_images, "set_aside_miou",
+                  cli_json_number(history->best.count ? history->best.value : NAN), "results", results));
+    cli_print(call, "Trained for %d steps in %.1f minutes, at %.0f images a second, and kept step %d.",
+              history->steps, history->seconds / 60, images_per_second, ws_history_kept_step(history));
+    cli_print(call, "Model:  %s", training->output);
+    cli_print(call, "Report: %s", trained->report);
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    const settings *chosen = values;
+    ws_training training = complete(call, chosen);
+    WS_TRY(check_from(&training, err));
+    double weights[MAX_DATA_SETS];
+    if (chosen->weights) {
+        WS_TRY(parse_weights(chosen->weights, call->operand_count, weights, err));
+        training.data.weights = weights;
+    }
+    WS_TRY(cli_model_output(chosen->training.output, "train", &training.output, err));
+    if (!chosen->training.output)
+        cli_note("To resume this run after a stop, add -o %s", training.output);
+
+    ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(call->threads, &pool, err));
+    const ws_watch watch = cli_watch();
+    ws_trained trained;
+    const ws_status status = ws_train_segment(&training, pool, &watch, &trained, err);
+    if (status == WS_OK)
+        show(call, &training, &trained);
+    ws_region_free(&trained.memory);
+    ws_pool_free(pool);
+    return status;
+}
+
+const cli_command cli_train_segment = {
+    .name = "train segment",
+    .operands = "DATA...",
+    .min_operands = 1,
+    .max_operands = MAX_DATA_SETS,
+    .summary = "train a model on labelled images",
+    .details = "Trains a model to tell soil, crop and weed apart. DATA is a folder with train/ and val/, or "
+               "one such "
+               "part. A part holds images/ and masks/STEM.png: 0 soil, 1 crop, 2 weed, 255 not labelled.\n"
+               "The best model is chosen on a slice set aside from train; val is only reported. After "
+               "Ctrl-C, a crash or "
+               "a power cut, the same command goes on from MODEL.checkpoint.",
+    .example = "weedsight train segment data/peanut data/bean --minutes 10 -o mine.onnx",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .run = run,
+};

@@ -1,0 +1,203 @@
+#include "train/int8_plan.h"
+
+#include "data/augment.h"
+#include "graph/passes.h"
+
+enum { OBSERVED_BATCHES = 24 };
+
+/* NULL if the node can run on bytes. */
+static const char *objection(const ws_graph *graph, const ws_node *node)
+{
+    const ws_tensor *tensors = graph->tensors;
+    for (int i = 0; i < node->input_count; i++)
+        if ((tensors[node->inputs[i]].data != NULL) != (node->op == WS_OP_CONV && i > 0))
+            return "with these constant or computed inputs";
+    switch (node->op) {
+    case WS_OP_ADD:
+        return ws_shape_equal(&tensors[node->inputs[0]].shape, &tensors[node->inputs[1]].shape)
+                   ? NULL
+                   : "with broadcasting";
+    case WS_OP_CONCAT:
+        return node->attrs.axis == 1 ? NULL : "along any axis but the channels";
+    case WS_OP_SOFTMAX:
+        return node->outputs[0] == graph->outputs[0] ? NULL : "before the end";
+    case WS_OP_CONV:
+    case WS_OP_MAX_POOL:
+    case WS_OP_RELU:
+    case WS_OP_RESIZE:
+        return NULL;
+    default:
+        return "at all";
+    }
+}
+
+static ws_status check_nodes(const ws_graph *graph, ws_error *err)
+{
+    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        const char *problem = objection(graph, node);
+        if (problem)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s cannot be quantised %s",
+                           ws_op_describe(node->op)->name, problem);
+    }
+    if (graph->node_count == 0 || graph->nodes[graph->node_count - 1].op != WS_OP_SOFTMAX)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "only a model that ends in Softmax can be quantised");
+    return WS_OK;
+}
+
+static ws_status give_own_constants(ws_graph *graph, ws_node *node, ws_error *err)
+{
+    int *inputs = ws_region_alloc(&graph->memory, 3, sizeof *inputs);
+    if (!inputs)
+        return WS_FAIL_MEMORY(err);
+    const ws_tensor weights = graph->tensors[node->inputs[1]];
+    const ws_tensor bias =
+        node->input_count > 2 ? graph->tensors[node->inputs[2]] : (ws_tensor){.name = "bias"};
+    inputs[0] = node->inputs[0];
+    inputs[1] = ws_graph_add_constant(graph, weights.name, WS_F32, weights.shape, weights.data);
+    inputs[2] =
+        ws_graph_add_constant(graph, bias.name, WS_F32, (ws_shape){1, {weights.shape.dim[0]}}, bias.data);
+    node->inputs = inputs;
+    node->input_count = 3;
+    return graph->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
+}
+
+/* The output of the Relu that alone reads `tensor`, or else `tensor`. */
+static int after_relu(const ws_graph *graph, int tensor)
+{
+    int result = tensor;
+    int readers = 0;
+    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        for (int i = 0; i < node->input_count; i++)
+            if (node->inputs[i] == tensor) {
+                readers++;
+                result = node->op == WS_OP_RELU ? node->outputs[0] : tensor;
+            }
+    return readers == 1 ? result : tensor;
+}
+
+static ws_status index_tensors(ws_int8_plan *plan, ws_error *err)
+{
+    const ws_graph *graph = &plan->graph;
+    plan->stored_as = ws_region_alloc(&plan->memory, (size_t)graph->tensor_count, sizeof *plan->stored_as);
+    plan->quant = ws_region_alloc(&plan->memory, (size_t)graph->tensor_count, sizeof *plan->quant);
+    plan->weight_scales =
+        ws_region_alloc(&plan->memory, (size_t)graph->node_count, sizeof *plan->weight_scales);
+    if (!plan->stored_as || !plan->quant || !plan->weight_scales)
+        return WS_FAIL_MEMORY(err);
+    for (int t = 0; t < graph->tensor_count; t++)
+        plan->stored_as[t] = t == graph->inputs[0] ? t : WS_NONE;
+    for (int n = 0; n < graph->node_count; n++) {
+        const ws_op op = graph->nodes[n].op;
+        const int output = graph->nodes[n].outputs[0];
+        if (op != WS_OP_SOFTMAX)
+            plan->stored_as[output] =
+                op == WS_OP_CONV || op == WS_OP_ADD ? after_relu(graph, output) : output;
+        if (op != WS_OP_CONV)
+            continue;
+        plan->weight_scales[n] =
+            ws_region_alloc(&plan->memory, (size_t)ws_channels_of(graph, output), sizeof(float));
+        if (!plan->weight_scales[n])
+            return WS_FAIL_MEMORY(err);
+    }
+    return WS_OK;
+}
+
+ws_status ws_int8_prepare(const ws_graph *model, ws_int8_plan *plan, ws_error *err)
+{
+    ws_graph *graph = &plan->graph;
+    plan->declared_input = model->tensors[model->inputs[0]].shape;
+    WS_TRY(ws_graph_copy(model, WS_COPY_CONSTANTS, graph, err));
+    WS_TRY(ws_graph_fold_batch_norm(graph, err));
+    WS_TRY(ws_graph_prune(graph, err));
+    WS_TRY(ws_graph_infer(graph, &(ws_shape){4, {WS_INT8_BATCH, 3, WS_INT8_CROP, WS_INT8_CROP}}, err));
+    WS_TRY(check_nodes(graph, err));
+    for (int n = 0; n < graph->node_count; n++)
+        if (graph->nodes[n].op == WS_OP_CONV)
+            WS_TRY(give_own_constants(graph, &graph->nodes[n], err));
+    return index_tensors(plan, err);
+}
+
+void ws_int8_plan_free(ws_int8_plan *plan)
+{
+    ws_graph_free(&plan->graph);
+    ws_region_free(&plan->memory);
+}
+
+typedef struct observation {
+    const ws_int8_plan *plan;
+    ws_observer_fn *observer;
+    void *context;
+    ws_graph graph; /* with the observed tensors as its outputs */
+    ws_session *session;
+    int *outputs; /* for each observed tensor; WS_NONE for the graph's input */
+    int first_image;
+    ws_region memory;
+} observation;
+
+static void draw_crop(void *context, int image, int worker)
+{
+    (void)worker;
+    const observation *run = context;
+    const int index = run->first_image + image;
+    ws_random random = ws_random_stream(0, (uint64_t)index);
+    const ws_view view =
+        ws_view_random(run->plan->corpus, WS_INT8_CROP, index, OBSERVED_BATCHES * WS_INT8_BATCH, &random);
+    ws_view_render(&view, WS_INT8_CROP, ws_session_input(run->session, 0, image), NULL);
+}
+
+static void show_tensor(void *context, int index, int worker)
+{
+    (void)worker;
+    const observation *run = context;
+    const int output = run->outputs[index];
+    for (int image = 0; image < WS_INT8_BATCH; image++)
+        run->observer(run->context, index, run->first_image + image,
+                      output == WS_NONE ? ws_session_input(run->session, 0, image)
+                                        : ws_session_output(run->session, output, image));
+}
+
+static int output_for(ws_graph *graph, int tensor)
+{
+    if (tensor == graph->inputs[0])
+        return WS_NONE;
+    for (int i = 0; i < graph->output_count; i++)
+        if (graph->outputs[i] == tensor)
+            return i;
+    ws_graph_add_output(graph, tensor);
+    return graph->output_count - 1;
+}
+
+static ws_status observe(observation *run, const char *purpose, const int *tensors, int count, ws_error *err)
+{
+    const ws_int8_plan *plan = run->plan;
+    WS_TRY(ws_graph_copy(&plan->graph, WS_BORROW_CONSTANTS, &run->graph, err));
+    run->outputs = ws_region_alloc(&run->memory, (size_t)count, sizeof *run->outputs);
+    if (!run->outputs)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < count; i++)
+        run->outputs[i] = output_for(&run->graph, tensors[i]);
+    ws_session_options options = {.pool = plan->pool, .backend = WS_BACKEND_NATIVE};
+    WS_TRY(ws_isa_choose(&options.isa, err));
+    WS_TRY(ws_session_create(&run->graph, NULL, &options, &run->session, err));
+    for (int batch = 0; batch < OBSERVED_BATCHES; batch++) {
+        if (ws_watch_stopped(plan->watch))
+            return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while %s", purpose);
+        ws_watch_progress(plan->watch, (double)batch / OBSERVED_BATCHES, "%s", purpose);
+        run->first_image = batch * WS_INT8_BATCH;
+        ws_pool_run(plan->pool, WS_INT8_BATCH, draw_crop, run);
+        ws_session_run(run->session);
+        ws_pool_run(plan->pool, count, show_tensor, run);
+    }
+    return WS_OK;
+}
+
+ws_status ws_int8_observe(const ws_int8_plan *plan, const char *purpose, const int *tensors, int count,
+                          ws_observer_fn *observer, void *context, ws_error *err)
+{
+    observation run = {.plan = plan, .observer = observer, .context = context};
+    const ws_status status = observe(&run, purpose, tensors, count, err);
+    ws_session_free(run.session);
+    ws_graph_free(&run.graph);
+    ws_region_free(&run.memory);
+    return status;
+}
