@@ -170,9 +170,12 @@ static ws_status resize(ws_attrs *attrs, ws_shape *shape, ws_error *err)
         if (r->leading[a] && r->leading[a] != shape->dim[a])
             return WS_FAIL(err, WS_ERR_UNSUPPORTED,
                            "sizes that change the batch or channels are not supported");
-        const float scaled = floorf((float)shape->dim[2 + a] * r->scale[a]);
+        const float scaled = (float)shape->dim[2 + a] * r->scale[a];
         WS_REQUIRE(r->size[a] || (scaled >= 1 && scaled < 0x1p30F), err, "scale %g is out of range",
                    (double)r->scale[a]);
+        /* ONNX's reference and ONNX Runtime disagree on where the last corner then is. */
+        if (!r->size[a] && r->coordinates == WS_ALIGN_CORNERS && scaled != floorf(scaled))
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "align_corners to a fractional size is not supported");
         shape->dim[2 + a] = r->size[a] ? r->size[a] : (int)scaled;
     }
     return WS_OK;

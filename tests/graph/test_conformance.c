@@ -1,0 +1,263 @@
+/* ONNX's own test cases, from Debian's libonnx-testdata, for every operator that we have. */
+#include "support/check.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/num.h"
+#include "graph/onnx.h"
+#include "graph/onnx_ops.h"
+#include "runtime/session.h"
+
+#define CASES "/usr/share/libonnx-testdata/data/{node,pytorch-converted,pytorch-operator}/test_*"
+
+enum { MAX_BYTES = 1 << 26 };
+
+/* The lists are for version 1.12. A case that a later one adds may pass or be refused as unsupported. */
+static const char passing[] =
+    " add add_bcast basic_conv_with_padding basic_conv_without_padding batchnorm_epsilon batchnorm_example "
+    "concat_1d_axis_0 concat_1d_axis_negative_1 concat_2d_axis_0 concat_2d_axis_1 "
+    "concat_2d_axis_negative_1 concat_2d_axis_negative_2 concat_3d_axis_0 concat_3d_axis_1 "
+    "concat_3d_axis_2 concat_3d_axis_negative_1 concat_3d_axis_negative_2 concat_3d_axis_negative_3 "
+    "constant conv_with_autopad_same conv_with_strides_and_asymmetric_padding "
+    "conv_with_strides_no_padding conv_with_strides_padding convtranspose convtranspose_autopad_same "
+    "convtranspose_dilations convtranspose_pad convtranspose_pads dequantizelinear dequantizelinear_axis "
+    "identity maxpool_2d_ceil maxpool_2d_default maxpool_2d_dilations maxpool_2d_pads "
+    "maxpool_2d_precomputed_pads maxpool_2d_precomputed_same_upper maxpool_2d_precomputed_strides "
+    "maxpool_2d_same_lower maxpool_2d_same_upper maxpool_2d_strides quantizelinear relu "
+    "resize_downsample_scales_linear resize_downsample_scales_nearest "
+    "resize_downsample_sizes_linear_pytorch_half_pixel resize_downsample_sizes_nearest "
+    "resize_upsample_scales_linear resize_upsample_scales_linear_align_corners "
+    "resize_upsample_scales_nearest resize_upsample_sizes_nearest "
+    "resize_upsample_sizes_nearest_ceil_half_pixel resize_upsample_sizes_nearest_floor_align_corners "
+    "resize_upsample_sizes_nearest_round_prefer_ceil_asymmetric softmax_axis_0 softmax_axis_1 "
+    "softmax_axis_2 softmax_default_axis softmax_example softmax_large_number softmax_negative_axis "
+    "Conv2d Conv2d_depthwise Conv2d_depthwise_padded Conv2d_depthwise_strided "
+    "Conv2d_depthwise_with_multiplier Conv2d_dilated Conv2d_groups Conv2d_groups_thnn Conv2d_no_bias "
+    "Conv2d_padding Conv2d_strided ConvTranspose2d ConvTranspose2d_no_bias MaxPool2d "
+    "MaxPool2d_stride_padding_dilation ReLU Softmax softmax_functional_dim3 softmax_lastdim "
+    "operator_concat2 operator_conv operator_convtranspose ";
+
+static const struct {
+    const char *reason, *cases;
+} refused[] = {
+    {"integer tensor", " add_uint8 maxpool_2d_uint8 "},
+    {"training_mode", " batchnorm_epsilon_training_mode batchnorm_example_training_mode "},
+    {"rank 3", " convtranspose_1d "},
+    {"rank 5",
+     " convtranspose_3d maxpool_3d_default Conv3d Conv3d_dilated Conv3d_dilated_strided Conv3d_groups "
+     "Conv3d_no_bias Conv3d_stride Conv3d_stride_padding MaxPool3d MaxPool3d_stride "
+     "MaxPool3d_stride_padding "},
+    {"1-D",
+     " maxpool_1d_default Conv1d Conv1d_dilated Conv1d_groups Conv1d_pad1 Conv1d_pad1size1 Conv1d_pad2 "
+     "Conv1d_pad2size1 Conv1d_stride MaxPool1d MaxPool1d_stride MaxPool1d_stride_padding_dilation "
+     "operator_maxpool "},
+    {"output_shape", " convtranspose_kernel_shape convtranspose_output_shape convtranspose_with_kernel "},
+    {"sequences", " identity_opt identity_sequence "},
+    {"second output", " maxpool_with_argmax_2d_precomputed_pads maxpool_with_argmax_2d_precomputed_strides "},
+    {"per-axis", " quantizelinear_axis "},
+    {"'cubic'", " resize_downsample_scales_cubic resize_downsample_scales_cubic_align_corners "
+                "resize_downsample_sizes_cubic resize_upsample_scales_cubic "
+                "resize_upsample_scales_cubic_align_corners resize_upsample_scales_cubic_asymmetric "
+                "resize_upsample_sizes_cubic "},
+    {"exclude_outside", " resize_downsample_scales_cubic_A_n0p5_exclude_outside "
+                        "resize_upsample_scales_cubic_A_n0p5_exclude_outside "},
+    {"fractional size", " resize_downsample_scales_linear_align_corners "},
+    {"tf_half_pixel_for_nn", " resize_downsample_sizes_nearest_tf_half_pixel_for_nn "},
+    {"tf_crop_and_resize", " resize_tf_crop_and_resize "},
+    {"of opset 6",
+     " BatchNorm1d_3d_input_eval BatchNorm2d_eval BatchNorm2d_momentum_eval BatchNorm3d_eval "
+     "BatchNorm3d_momentum_eval operator_add_broadcast operator_add_size1_broadcast "
+     "operator_add_size1_right_broadcast operator_add_size1_singleton_broadcast operator_addconstant "},
+};
+
+static bool lists(const char *list, const char *name)
+{
+    char word[256];
+    snprintf(word, sizeof word, " %s ", name);
+    return strstr(list, word) != NULL;
+}
+
+static int count_words(const char *list)
+{
+    int spaces = 0;
+    for (; *list; list++)
+        spaces += *list == ' ';
+    return spaces - 1;
+}
+
+static void *read_message(const ProtobufCMessageDescriptor *type, const char *folder, const char *file)
+{
+    char path[1024];
+    snprintf(path, sizeof path, "%s/%s", folder, file);
+    uint8_t *bytes = NULL;
+    size_t size = 0;
+    if (ws_file_read(path, MAX_BYTES, &bytes, &size, NULL) != WS_OK)
+        return NULL;
+    void *message = protobuf_c_message_unpack(type, NULL, size, bytes);
+    free(bytes);
+    return message;
+}
+
+static Ws__Tensor *read_tensor(const char *folder, const char *role, size_t index)
+{
+    char file[64];
+    snprintf(file, sizeof file, "test_data_set_0/%s_%zu.pb", role, index);
+    return read_message(&ws__tensor__descriptor, folder, file);
+}
+
+static bool uses_only_our_operators(const Ws__Graph *graph)
+{
+    for (size_t i = 0; i < graph->n_node; i++)
+        if (strcmp(graph->node[i]->op_type, "Constant") != 0 &&
+            ws_onnx_find_op(graph->node[i], 17, &(ws_op){WS_OP_COUNT}, NULL) != WS_OK)
+            return false;
+    return true;
+}
+
+/* Stores a case's inputs in its model, as weights would be, except a float first input, which is returned. */
+static Ws__Tensor *bind_inputs(const char *folder, Ws__Graph *graph)
+{
+    Ws__Tensor *fed = NULL;
+    Ws__Tensor **stored =
+        reallocarray(graph->initializer, graph->n_initializer + graph->n_input + 1, sizeof(void *));
+    assert_non_null(stored);
+    graph->initializer = stored;
+    for (size_t i = 0; i < graph->n_input; i++) {
+        Ws__Tensor *tensor = graph->input[i]->type[0]->n_tensor_type ? read_tensor(folder, "input", i) : NULL;
+        if (!tensor)
+            break;
+        if (i == 0 && tensor->data_type == WS__TENSOR__TYPE__FLOAT) {
+            fed = tensor;
+            continue;
+        }
+        if (*tensor->name)
+            free(tensor->name);
+        tensor->name = strdup(graph->input[i]->name);
+        stored[graph->n_initializer++] = tensor;
+    }
+    return fed;
+}
+
+/* Sessions give floats, so a case that gives bytes gets a DequantizeLinear that keeps their values. */
+static void widen_output(ws_graph *graph)
+{
+    const int inputs[] = {graph->outputs[0],
+                          ws_graph_add_constant(graph, NULL, WS_F32, (ws_shape){0}, &(float){1})};
+    graph->outputs[0] = ws_graph_add_op(graph, NULL, WS_OP_DEQUANTIZE, NULL, inputs, 2);
+}
+
+static size_t image_count(const Ws__Tensor *tensor)
+{
+    return tensor->n_dims == 4 ? (size_t)tensor->dims[0] : 1;
+}
+
+static void check_output(const ws_session *session, const Ws__Tensor *want)
+{
+    const ws_shape shape = ws_session_output_shape(session, 0);
+    assert_int_equal(shape.rank, want->n_dims);
+    for (int d = 0; d < shape.rank; d++)
+        assert_int_equal(shape.dim[d], want->dims[d]);
+    const size_t count = ws_shape_count(&shape) / image_count(want);
+    for (size_t n = 0; n < image_count(want); n++) {
+        const float *got = ws_session_output(session, 0, (int)n);
+        if (want->data_type == WS__TENSOR__TYPE__FLOAT)
+            assert_close(got, (const float *)want->raw_data.data + n * count, count, 1e-5F);
+        for (size_t i = 0; want->data_type != WS__TENSOR__TYPE__FLOAT && i < count; i++)
+            assert_true(got[i] == want->raw_data.data[n * count + i]);
+    }
+}
+
+static ws_status run_graph(ws_graph *graph, const Ws__Tensor *fed, const Ws__Tensor *want)
+{
+    if (want->data_type == WS__TENSOR__TYPE__UINT8)
+        widen_output(graph);
+    for (ws_isa isa = WS_ISA_C; isa < WS_ISA_COUNT; isa++) {
+        if (!ws_isa_available(isa))
+            continue;
+        /* Plain C keeps to our own kernels, and the other levels choose as they would in use. */
+        const ws_session_options options = {.isa = isa,
+                                            .backend = isa == WS_ISA_C ? WS_BACKEND_NATIVE : WS_BACKEND_AUTO};
+        ws_session *session = NULL;
+        WS_TRY(ws_session_create(graph, NULL, &options, &session, &test_error));
+        for (size_t n = 0; fed && n < image_count(fed); n++) {
+            const size_t bytes = fed->raw_data.len / image_count(fed);
+            memcpy(ws_session_input(session, 0, (int)n), fed->raw_data.data + n * bytes, bytes);
+        }
+        ws_session_run(session);
+        check_output(session, want);
+        ws_session_free(session);
+    }
+    return WS_OK;
+}
+
+static ws_status run_case(const char *folder, Ws__Model *model)
+{
+    Ws__Tensor *fed = bind_inputs(folder, model->graph[0]), *want = NULL;
+    uint8_t *bytes = test_malloc(ws__model__get_packed_size(model));
+    ws_graph graph;
+    ws_status status = ws_onnx_parse(bytes, ws__model__pack(model, bytes), &graph, &test_error);
+    if (status == WS_OK) {
+        want = read_tensor(folder, "output", 0);
+        assert_non_null(want);
+        status = run_graph(&graph, fed, want);
+    }
+    ws_graph_free(&graph);
+    test_free(bytes);
+    ws__tensor__free_unpacked(fed, NULL);
+    ws__tensor__free_unpacked(want, NULL);
+    return status;
+}
+
+/* Returns whether the case is in a list. */
+static bool check_outcome(const char *name, ws_status status)
+{
+    if (lists(passing, name)) {
+        assert_ok(status);
+        return true;
+    }
+    for (int i = 0; i < WS_COUNT(refused); i++) {
+        if (lists(refused[i].cases, name)) {
+            assert_int_equal(status, WS_ERR_UNSUPPORTED);
+            assert_fails(status, refused[i].reason);
+            return true;
+        }
+    }
+    print_message("%s is in neither list: %s\n", name, status == WS_OK ? "passes" : test_error.message);
+    assert_true(status == WS_OK || status == WS_ERR_UNSUPPORTED);
+    return false;
+}
+
+static void each_case_passes_or_is_refused_by_name(void **state)
+{
+    (void)state;
+    glob_t found;
+    if (glob(CASES, GLOB_BRACE, NULL, &found) != 0) {
+        print_message("skipped: install libonnx-testdata\n");
+        skip();
+    }
+    int unseen = count_words(passing), unlisted = 0;
+    for (int i = 0; i < WS_COUNT(refused); i++)
+        unseen += count_words(refused[i].cases);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *folder = found.gl_pathv[i], *name = strrchr(folder, '/') + strlen("/test_");
+        Ws__Model *model = read_message(&ws__model__descriptor, folder, "model.onnx");
+        assert_non_null(model);
+        if (uses_only_our_operators(model->graph[0])) {
+            print_message("%s\n", name);
+            const bool listed = check_outcome(name, run_case(folder, model));
+            unseen -= listed;
+            unlisted += !listed;
+        }
+        ws__model__free_unpacked(model, NULL);
+    }
+    globfree(&found);
+    assert_in_range(unseen, 0, unlisted); /* a later version may have renamed some */
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_case_passes_or_is_refused_by_name)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,90 @@
+"""The ways in which other programs write ONNX: each gives the right answer or is refused by name."""
+
+import numpy as np
+import onnx
+import pytest
+from oracle import Builder, assert_valid_and_equal, run_ours
+
+from bench.bridge import WeedsightError
+
+
+@pytest.fixture
+def net():
+    return Builder([1, 3, 6, 8])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.onnx"
+
+
+@pytest.mark.parametrize("opset", [11, 12, 13, 17, 19, 21, 23])
+def test_opsets(net, path, opset):
+    x = net.op("Conv", "x", net.normal(4, 3, 3, 3), "", auto_pad="VALID")
+    x = net.op(
+        "Resize",
+        x,
+        net.constant([]),
+        net.constant([]) if opset < 13 else "",
+        net.constant([1, 4, 8, 12], np.int64),
+    )
+    net.op("Softmax", net.op("Relu", x), axis=3)
+    assert_valid_and_equal(net.save(path, opset), net.values())
+
+
+def test_constant_nodes_typed_data_and_weights_listed_as_inputs(net, path):
+    types = onnx.TensorProto
+    stored = net.op(
+        "Constant", value=onnx.helper.make_tensor("w", types.INT8, [2, 3, 1, 1], [-128, -1, 0, 1, 5, 127])
+    )
+    net.constants.append(onnx.helper.make_tensor("scale", types.FLOAT, [], [0.01]))
+    x = net.op("Conv", "x", net.op("DequantizeLinear", stored, "scale"), net.op("Identity", net.normal(2)))
+    x = net.op("Resize", x, "", net.op("Constant", value_floats=[2.0, 1.0]), axes=[3, -2])
+    net.op("Resize", x, "", "", net.op("Constant", value_ints=[1, 2, 12, 16]))
+    model = net.model(19)
+    model.graph.input.append(onnx.helper.make_tensor_value_info("scale", types.FLOAT, []))
+    onnx.save(model, path)
+    assert_valid_and_equal(path, net.values())
+
+
+def test_ceil_mode_starts_no_window_in_the_padding(net, path):
+    net.op("MaxPool", "x", kernel_shape=[2, 3], strides=[2, 2], pads=[0, 0, 1, 0], ceil_mode=1)
+    assert_valid_and_equal(net.save(path, 22), net.values())
+
+
+REFUSED = {
+    "operator Gelu": (20, lambda net: net.op("Gelu", "x")),
+    "operator If": (
+        17,
+        lambda net: net.op("If", "x", then_branch=onnx.GraphProto(), else_branch=onnx.GraphProto()),
+    ),
+    "domain com.microsoft": (17, lambda net: net.op("Relu", "x", domain="com.microsoft")),
+    "attribute slope": (17, lambda net: net.op("Relu", "x", slope=0.1)),
+    "opset 999": (999, lambda net: net.op("Relu", "x")),
+    "Resize of opset 10": (10, lambda net: net.op("Resize", "x", net.constant([1, 1, 2, 2]))),
+    "before opset 13": (12, lambda net: net.op("Softmax", "x")),
+    "antialias": (18, lambda net: net.op("Resize", "x", "", net.constant([1, 1, 0.5, 0.5]), antialias=1)),
+    "batch or channels": (17, lambda net: net.op("Resize", "x", "", net.constant([1, 2, 2, 2]))),
+    "computed scales": (
+        17,
+        lambda net: net.op("Resize", "x", "", net.op("Relu", net.constant([1, 1, 2, 2]))),
+    ),
+    "float16": (17, lambda net: net.op("Add", "x", net.constant([1], np.float16))),
+    "not a number": (17, lambda net: net.op("Add", "x", net.constant([np.nan]))),
+    "'y' is used before": (17, lambda net: net.op("Add", "x", "y")),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals(net, path, message):
+    opset, add_nodes = REFUSED[message]
+    add_nodes(net)
+    with pytest.raises(WeedsightError, match=f"model.onnx: .*{message}"):
+        run_ours(net.save(path, opset), net.values())
+
+
+def test_external_data_is_refused(net, path):
+    net.op("Conv", "x", net.normal(4, 3, 3, 3))
+    onnx.save(net.model(), path, save_as_external_data=True, size_threshold=0)
+    with pytest.raises(WeedsightError, match="external data"):
+        run_ours(path, net.values())
