@@ -1,2 +1,3 @@
 weedsight_add_sources()
 add_subdirectory(native)
+add_subdirectory(dnnl)

@@ -5,6 +5,7 @@
 #include "base/num.h"
 #include "graph/passes.h"
 #include "graph/uses.h"
+#include "runtime/dnnl/backend.h"
 #include "runtime/layout.h"
 #include "runtime/stage.h"
 
@@ -105,6 +106,7 @@ static ws_status add_step(ws_session *s, const ws_node *node, ws_error *err)
     for (int i = 0; i < node->output_count; i++)
         step->out[i] = &s->layout.slots[node->outputs[i]].view;
     WS_TRY(ws_native_choose(step, err));
+    WS_TRY(ws_dnnl_choose(step, err));
     s->step_count++;
     return WS_OK;
 }

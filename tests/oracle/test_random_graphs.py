@@ -138,7 +138,7 @@ def test_float_graphs_agree_before_and_after_a_round_trip(seed, tmp_path):
     graph.grow([graph.pick(*LAYERS) for _ in range(5)])
     path, values = graph.save(tmp_path / "made.onnx"), graph.values()
     assert_valid_and_equal(path, values, backend=bridge.Backend.NATIVE, threads=1 + seed % 3)
-    assert_valid_and_equal(path, values, threads=1 + seed % 2)
+    assert_valid_and_equal(path, values, backend=bridge.Backend.DNNL, threads=1 + seed % 4)
     bridge.rewrite(path, tmp_path / "ours.onnx", fold=True)
     onnx.checker.check_model(tmp_path / "ours.onnx", full_check=True)
     np.testing.assert_allclose(
