@@ -92,16 +92,14 @@ static const cli_option options[] = {
      .min = 16,
      .max = 4096,
      .help = "the working size: images are resized until their shorter side has this many pixels (default: "
-             "240, or "
-             "that of --from)"},
+             "that of the architecture or of --from)"},
     {.name = "crop-size",
      .value = "PIXELS",
      .type = CLI_INT,
      AT(training.crop_size),
-     .preset = "160",
      .min = 32,
      .max = WS_MAX_CROP,
-     .help = "the side of a training sample, a multiple of 16"},
+     .help = "the side of a training sample, a multiple of 32 (default: two thirds of the working size)"},
     {.name = "batch",
      .value = "N",
      .type = CLI_INT,

@@ -1,6 +1,11 @@
 /* Moving and picking cells, whatever they hold. */
 #include "kernels/vec.h"
 
+INLINE vi load_evens(const uint32_t *in)
+{
+    return v_reorder(v_evens(v_load(in), v_load(in + LANES)));
+}
+
 static void gather_row(const uint32_t *in, uint32_t *out, int count, int stride)
 {
     if (stride == 1) {
@@ -8,7 +13,11 @@ static void gather_row(const uint32_t *in, uint32_t *out, int count, int stride)
             v_store(out + x, v_load(in + x));
     } else if (stride == 2) {
         for (ptrdiff_t x = 0; x < count; x += LANES)
-            v_store(out + x, v_reorder(v_evens(v_load(in + 2 * x), v_load(in + 2 * x + LANES))));
+            v_store(out + x, load_evens(in + 2 * x));
+    } else if (stride == 4) {
+        for (ptrdiff_t x = 0; x < count; x += LANES)
+            v_store(out + x, v_reorder(v_evens(load_evens(in + 4 * x),
+                                               load_evens(in + 4 * x + 2 * (ptrdiff_t)LANES))));
     } else {
         for (ptrdiff_t x = 0; x < count; x++)
             memcpy(out + x, in + x * stride, WS_CELL);

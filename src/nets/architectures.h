@@ -5,6 +5,7 @@
 #include "nets/layers.h"
 #include "nets/nets.h"
 
+ws_features ws_net_field(ws_builder *net, const ws_net_options *options, ws_features image);
 ws_features ws_net_mobile(ws_builder *net, const ws_net_options *options, ws_features image);
 
 #endif

@@ -50,7 +50,7 @@ static ws_features convolve(ws_builder *net, ws_features x, int channels, int ke
     int inputs[3] = {x.tensor, add_parameter(net, "weight", shape, 0, spread)};
     if (bias)
         inputs[2] = add_parameter(net, "bias", (ws_shape){1, {channels}}, 0, 0);
-    const int pad = kernel / 2;
+    const int pad = (kernel - stride + 1) / 2;
     const ws_attrs attrs = {.window = {.kernel = {kernel, kernel},
                                        .stride = {stride, stride},
                                        .dilation = {1, 1},
@@ -120,4 +120,10 @@ ws_features ws_layer_upsample(ws_builder *net, ws_features x)
     const ws_attrs attrs = {
         .resize = {.scale = {2, 2}, .coordinates = WS_ASYMMETRIC, .rounding = WS_ROUND_DOWN}};
     return add_op(net, "upsample", WS_OP_RESIZE, &attrs, &x.tensor, 1, x.channels);
+}
+
+ws_features ws_layer_residual(ws_builder *net, ws_features x, ws_features shortcut)
+{
+    const ws_features change = ws_layer_conv(net, ws_layer_depthwise(net, x, 1), shortcut.channels, 1, 1);
+    return ws_layer_relu(net, ws_layer_add(net, ws_layer_norm(net, change), shortcut));
 }

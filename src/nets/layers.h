@@ -28,6 +28,8 @@ ws_features ws_layer_norm(ws_builder *net, ws_features x);
 ws_features ws_layer_relu(ws_builder *net, ws_features x);
 ws_features ws_layer_conv_norm_relu(ws_builder *net, ws_features x, int channels, int kernel, int stride);
 ws_features ws_layer_add(ws_builder *net, ws_features a, ws_features b);
+/* A separable convolution of x, added to the shortcut. */
+ws_features ws_layer_residual(ws_builder *net, ws_features x, ws_features shortcut);
 /* 1 to WS_MAX_JOIN parts, side by side. */
 ws_features ws_layer_join(ws_builder *net, const ws_features *parts, int count);
 /* Repeats each cell 2x2. */

@@ -33,12 +33,6 @@ static ws_features custom_block(ws_builder *net, const ws_features *inputs, int 
     }
 }
 
-static ws_features residual_layer(ws_builder *net, ws_features x)
-{
-    const ws_features change = ws_layer_conv(net, ws_layer_depthwise(net, x, 1), x.channels, 1, 1);
-    return ws_layer_relu(net, ws_layer_add(net, ws_layer_norm(net, change), x));
-}
-
 ws_features ws_net_mobile(ws_builder *net, const ws_net_options *options, ws_features image)
 {
     const int a = ws_net_width(options, 16);
@@ -63,6 +57,6 @@ ws_features ws_net_mobile(ws_builder *net, const ws_net_options *options, ws_fea
     x = block(net, (ws_features[]){ws_layer_upsample(net, x), quarter}, 2, b, 1);
     net->scope = "residual";
     for (int i = 0; i < options->residuals; i++)
-        x = residual_layer(net, x);
+        x = ws_layer_residual(net, x, x);
     return x;
 }

@@ -13,8 +13,10 @@ const char *const ws_width_names[] = {"mod8", "plain", NULL};
 static const struct architecture {
     const char *name;
     ws_features (*build)(ws_builder *net, const ws_net_options *options, ws_features image);
+    ws_net_sizes sizes;
 } architectures[] = {
-    {"mobile", ws_net_mobile},
+    {"field", ws_net_field, {32, 480}},
+    {"mobile", ws_net_mobile, {16, 240}},
 };
 
 ws_net_options ws_net_defaults(void)
@@ -38,6 +40,14 @@ static ws_status find_architecture(const char *name, const struct architecture *
     }
     return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no architecture called '%s'; the default is '%s'", name,
                    ws_net_defaults().arch);
+}
+
+ws_status ws_net_sizes_of(const char *arch, ws_net_sizes *sizes, ws_error *err)
+{
+    const struct architecture *architecture = NULL;
+    WS_TRY(find_architecture(arch, &architecture, err));
+    *sizes = architecture->sizes;
+    return WS_OK;
 }
 
 ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error *err)

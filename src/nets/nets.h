@@ -18,7 +18,11 @@ typedef enum ws_width_rule {
 extern const char *const ws_block_names[];
 extern const char *const ws_width_names[];
 
-enum { WS_NET_SIZE_MULTIPLE = 16 };
+/* What an architecture asks of its input. */
+typedef struct ws_net_sizes {
+    int multiple; /* of the height and width */
+    int working;  /* the shorter side that it was designed for */
+} ws_net_sizes;
 
 typedef struct ws_net_options {
     const char *arch;
@@ -31,12 +35,14 @@ typedef struct ws_net_options {
 } ws_net_options;
 
 ws_net_options ws_net_defaults(void);
+ws_status ws_net_sizes_of(const char *arch, ws_net_sizes *sizes, ws_error *err);
 
 /* What the options make of a layer that has `channels` at alpha 1. */
 int ws_net_width(const ws_net_options *options, int channels);
 
 /* An untrained network from "image" [N, 3, H, W] to "probabilities" [N, classes, H / 4, W / 4], with its
- * weights marked trainable. H and W are multiples of 16. The caller frees the graph; on failure it is {0}. */
+ * weights marked trainable. ws_net_sizes_of says what H and W may be. The caller frees the graph; on failure
+ * it is {0}. */
 ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error *err);
 
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/num.h"
+#include "data/augment.h"
 #include "graph/onnx.h"
 #include "train/evaluate.h"
 #include "train/output.h"
@@ -64,8 +65,10 @@ static ws_status start_model(job *run, ws_error *err)
     } else {
         const ws_net_options *net = &training->net;
         WS_TRY(ws_net_build(net, &run->graph, err));
-        run->info = (ws_model_info){
-            .working_size = WS_DEFAULT_WORKING_SIZE, .size_multiple = WS_NET_SIZE_MULTIPLE, .credits = ""};
+        ws_net_sizes sizes;
+        WS_TRY(ws_net_sizes_of(net->arch, &sizes, err));
+        run->info =
+            (ws_model_info){.working_size = sizes.working, .size_multiple = sizes.multiple, .credits = ""};
         run->info.architecture =
             text_of(run, "%s, alpha %g, %s blocks, %s widths, %d residual layers", net->arch, net->alpha,
                     ws_block_names[net->block], ws_width_names[net->widths], net->residuals);
@@ -168,6 +171,13 @@ static ws_status report(job *run, ws_error *err)
     return ws_report_write(trained->report, &page, err);
 }
 
+static int crop_size(const job *run)
+{
+    const int multiple = run->info.size_multiple;
+    const int usual = ws_div_up(ws_min(run->info.working_size * 2 / 3, WS_MAX_CROP), multiple) * multiple;
+    return run->training->crop_size > 0 ? run->training->crop_size : usual;
+}
+
 static ws_status run_job(job *run, ws_error *err)
 {
     const ws_training *training = run->training;
@@ -175,8 +185,7 @@ static ws_status run_job(job *run, ws_error *err)
     WS_TRY(prepare_outputs(run, err));
     WS_TRY(load_data(run, err));
     WS_TRY(describe_model(run, err));
-    const ws_segment_setup setup = {&run->graph, &run->corpus, training->batch, training->crop_size,
-                                    run->pool};
+    const ws_segment_setup setup = {&run->graph, &run->corpus, training->batch, crop_size(run), run->pool};
     WS_TRY(ws_segment_task_create(&setup, &run->task, err));
     WS_TRY(ws_train(&run->task, &run->schedule, run->pool, run->watch, &run->trained->history, err));
     WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));

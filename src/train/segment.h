@@ -6,13 +6,12 @@
 #include "nets/nets.h"
 #include "train/report.h"
 
-enum { WS_DEFAULT_WORKING_SIZE = 240 };
-
 typedef struct ws_training {
-    ws_corpus_options data; /* a working size of 0 is that of `from`, or else the default */
+    ws_corpus_options data; /* a working size of 0 is that of `from`, or else the architecture's */
     const char *from;       /* a float model to go on from; if NULL, `net` is built */
     ws_net_options net;
-    int batch, crop_size;
+    int batch;
+    int crop_size;        /* 0 for two thirds of the working size */
     ws_schedule schedule; /* its checkpoint is set to OUTPUT.checkpoint */
     /* These may be NULL. The crops are then the data sets' names. A model keeps the credits of `from`, and
      * its licence unless one is given. */

@@ -13,7 +13,7 @@ static conv_case random_case(ws_random *random)
     for (int d = 0; d < 2; d++) {
         ws_window *w = &c.window;
         w->kernel[d] = 1 + ws_random_below(random, 4);
-        w->stride[d] = 1 + ws_random_below(random, 3);
+        w->stride[d] = 1 + ws_random_below(random, 4);
         w->dilation[d] = 1 + ws_random_below(random, 2);
         w->pad_begin[d] = ws_random_below(random, 4);
         w->pad_end[d] = ws_random_below(random, 3);
