@@ -8,6 +8,10 @@
 #define MAX_SATURATION 1.35F
 #define MAX_CONTRAST 1.2F
 #define MAX_CAST 1.06F
+#define PASTE_CHANCE 0.3F
+#define SHADOW_CHANCE 0.2F
+#define MAX_SHADOW 0.6F
+#define BLUR_CHANCE 0.15F
 
 static bool chance(ws_random *random, float probability)
 {
@@ -22,10 +26,7 @@ static float random_factor(ws_random *random, float most)
 ws_view ws_view_plain(const ws_picture *picture, int crop_size)
 {
     const float half = picture->detail * (float)crop_size / 2;
-    return (ws_view){.picture = picture,
-                     .centre = {half, half},
-                     .across = {picture->detail, 0},
-                     .down = {0, picture->detail},
+    return (ws_view){.place = {picture, {half, half}, {picture->detail, 0}, {0, picture->detail}},
                      .colour = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
 }
 
@@ -37,21 +38,21 @@ static const ws_corpus_set *choose_set(const ws_corpus *corpus, double place)
     return &corpus->sets[i];
 }
 
-static void choose_turn(ws_view *view, float step, ws_random *random)
+static void choose_turn(ws_placement *place, float step, ws_random *random)
 {
     const float quarters = chance(random, FREE_TURN_CHANCE) ? ws_random_uniform(random, 0, 4)
                                                             : (float)ws_random_below(random, 4);
     const float mirror = chance(random, 0.5F) ? -1 : 1;
-    view->across[0] = step * cosf(quarters * (float)M_PI_2);
-    view->across[1] = step * sinf(quarters * (float)M_PI_2);
-    view->down[0] = -mirror * view->across[1];
-    view->down[1] = mirror * view->across[0];
+    place->across[0] = step * cosf(quarters * (float)M_PI_2);
+    place->across[1] = step * sinf(quarters * (float)M_PI_2);
+    place->down[0] = -mirror * place->across[1];
+    place->down[1] = mirror * place->across[0];
 }
 
 /* `reach` is half the crop's side, in the picture's pixels. */
-static void choose_centre(ws_view *view, float reach, bool on_weed, ws_random *random)
+static void choose_centre(ws_placement *place, float reach, bool on_weed, ws_random *random)
 {
-    const ws_picture *picture = view->picture;
+    const ws_picture *picture = place->picture;
     const int size[2] = {picture->image.frame.width, picture->image.frame.height};
     const int spot = on_weed ? picture->weed_spots[ws_random_below(random, picture->spot_count)] : 0;
     const int weed[2] = {spot % size[0], spot / size[0]};
@@ -61,8 +62,30 @@ static void choose_centre(ws_view *view, float reach, bool on_weed, ws_random *r
         /* Drawn a little too wide and pushed back in, so that the picture's edges are seen often enough. */
         const float wanted = on_weed ? (float)weed[axis] + reach * ws_random_uniform(random, -0.7F, 0.7F)
                                      : ws_random_uniform(random, margin / 2, side - margin / 2);
-        view->centre[axis] = fminf(fmaxf(wanted, margin), side - margin);
+        place->centre[axis] = fminf(fmaxf(wanted, margin), side - margin);
     }
+}
+
+static ws_placement random_placement(const ws_corpus_set *set, int crop_size, bool on_weed, ws_random *random)
+{
+    const ws_picture_list *list = on_weed ? &set->weedy : &set->train;
+    ws_placement place = {.picture = list->pictures[ws_random_below(random, list->count)]};
+    const float step = place.picture->detail * random_factor(random, MAX_ZOOM);
+    choose_turn(&place, step, random);
+    choose_centre(&place, step * (float)crop_size / 2, on_weed, random);
+    return place;
+}
+
+/* A straight edge through the crop, from sharp to soft. */
+static void choose_shadow(ws_view *view, float crop_size, ws_random *random)
+{
+    const float angle = ws_random_uniform(random, 0, 2 * (float)M_PI);
+    const float softness = crop_size * ws_random_uniform(random, 0.01F, 0.15F);
+    view->shadow.a = cosf(angle) / softness;
+    view->shadow.b = sinf(angle) / softness;
+    view->shadow.c = -view->shadow.a * ws_random_uniform(random, 0, crop_size);
+    view->shadow.c -= view->shadow.b * ws_random_uniform(random, 0, crop_size);
+    view->shadow.depth = ws_random_uniform(random, MAX_SHADOW / 3, MAX_SHADOW);
 }
 
 static void choose_colours(ws_view *view, ws_random *random)
@@ -85,11 +108,16 @@ ws_view ws_view_random(const ws_corpus *corpus, int crop_size, int index, int co
 {
     const ws_corpus_set *set = choose_set(corpus, (index + (double)ws_random_uniform(random, 0, 1)) / count);
     const bool on_weed = set->weedy.count > 0 && chance(random, WEED_CHANCE);
-    const ws_picture_list *list = on_weed ? &set->weedy : &set->train;
-    ws_view view = {.picture = list->pictures[ws_random_below(random, list->count)]};
-    const float step = view.picture->detail * random_factor(random, MAX_ZOOM);
-    choose_turn(&view, step, random);
-    choose_centre(&view, step * (float)crop_size / 2, on_weed, random);
+    ws_view view = {.place = random_placement(set, crop_size, on_weed, random)};
     choose_colours(&view, random);
+    /* From the same data set, since one field's weed may be another's crop. */
+    if (set->weedy.count > 0 && chance(random, PASTE_CHANCE))
+        view.donor = random_placement(set, crop_size, true, random);
+    if (chance(random, SHADOW_CHANCE))
+        choose_shadow(&view, (float)crop_size, random);
+    if (chance(random, BLUR_CHANCE)) {
+        const int axis = ws_random_below(random, 2);
+        view.blur[axis] = 1 + ws_random_below(random, WS_MAX_BLUR);
+    }
     return view;
 }

@@ -1,18 +1,30 @@
-/* Training samples: square crops of pictures, turned, scaled and recoloured at random. */
+/* Training samples: square crops of pictures, turned, scaled, recoloured, shaded and blurred at random. */
 #ifndef WS_DATA_AUGMENT_H
 #define WS_DATA_AUGMENT_H
 
 #include "base/random.h"
 #include "data/corpus.h"
 
-enum { WS_CELL_PIXELS = 4, WS_MAX_CROP = 1024 };
+enum { WS_CELL_PIXELS = 4, WS_MAX_CROP = 1024, WS_MAX_BLUR = 3 };
 
-/* Where a crop lies in a picture, and how its colours change. */
-typedef struct ws_view {
+/* Where a crop lies in a picture. */
+typedef struct ws_placement {
     const ws_picture *picture;
     float centre[2];          /* {x, y}, in the picture's pixels from its top left corner */
     float across[2], down[2]; /* how far in the picture one pixel of the crop goes */
-    float colour[3][4];       /* R, G and B from R, G, B and 1, all within 0 to 1 */
+} ws_placement;
+
+/* A crop, and all that is done to it. Zeros leave a change out. */
+typedef struct ws_view {
+    ws_placement place;
+    ws_placement donor; /* its weeds are pasted wherever the crop shows soil */
+    float colour[3][4]; /* R, G and B from R, G, B and 1, all within 0 to 1 */
+    /* Takes `depth` of the light where a * x + b * y + c, of the crop's pixels, is above 1, and none below 0.
+     */
+    struct {
+        float a, b, c, depth;
+    } shadow;
+    int blur[2]; /* pixels to either side that motion smears together, along x and y */
 } ws_view;
 
 /* The picture's top left corner, as the segmenter would see it. */

@@ -83,16 +83,56 @@ static void blend_row(const uint32_t *restrict upper, const uint32_t *restrict l
     }
 }
 
+static void paste_weeds(const uint32_t *restrict donor, int count, uint32_t *restrict samples)
+{
+    const uint32_t soil = 1U << (24 + WS_LABEL_BITS * WS_SOIL);
+    const uint32_t weed = 1U << (24 + WS_LABEL_BITS * WS_WEED);
+    for (int i = 0; i < count; i++)
+        samples[i] = ((samples[i] & soil) | (donor[i] & weed)) == (soil | weed) ? donor[i] : samples[i];
+}
+
+/* Without a comparison, which compilers will not vectorise. */
+static float clamp_to_unit(float value)
+{
+    return 0.5F * (fabsf(value) - fabsf(value - 1) + 1);
+}
+
+static void shade_row(const ws_view *view, int y, int size, float rgb[restrict 3][WS_MAX_CROP])
+{
+    const float start = view->shadow.b * (float)y + view->shadow.c;
+    const float slope = view->shadow.a, depth = view->shadow.depth;
+    for (int x = 0; x < size; x++) {
+        const float light = 1 - depth * clamp_to_unit(start + slope * (float)x);
+        for (int c = 0; c < 3; c++)
+            rgb[c][x] *= light;
+    }
+}
+
 /* `rgb` holds sums of four bytes. */
 static void recolour_row(float rgb[restrict 3][WS_MAX_CROP], const float mix[4], int size,
                          float *restrict row)
 {
     const float unit = 1.0F / (4 * 255);
     const float red = mix[0] * unit, green = mix[1] * unit, blue = mix[2] * unit, offset = mix[3];
-    for (int x = 0; x < size; x++) {
-        const float value = red * rgb[0][x] + green * rgb[1][x] + blue * rgb[2][x] + offset;
-        /* A clamp to 0..1 without a comparison, which compilers will not vectorise. */
-        row[x] = 0.5F * (fabsf(value) - fabsf(value - 1) + 1);
+    for (int x = 0; x < size; x++)
+        row[x] = clamp_to_unit(red * rgb[0][x] + green * rgb[1][x] + blue * rgb[2][x] + offset);
+}
+
+/* A box filter along each line of a plane, whose ends repeat. Lines start `pitch` apart. */
+static void blur_plane(float *plane, int size, ptrdiff_t pitch, ptrdiff_t step, int reach)
+{
+    float line[WS_MAX_CROP + 2 * WS_MAX_BLUR];
+    const float share = 1 / (float)(2 * reach + 1);
+    for (float *start = plane; start < plane + size * pitch; start += pitch) {
+        float sum = 0;
+        for (int i = 0; i < size + 2 * reach; i++) {
+            line[i] = start[ws_clamp(i - reach, 0, size - 1) * step];
+            sum += i < 2 * reach ? line[i] : 0;
+        }
+        for (int i = 0; i < size; i++) {
+            start[i * step] = (sum + line[i + 2 * reach]) * share;
+            sum += line[i + 2 * reach] - line[i];
+        }
     }
 }
 
@@ -107,28 +147,50 @@ static void write_areas(const uint32_t *counts, int cells, float *row)
     }
 }
 
+/* Line `index` of the 2 * size lines of samples. */
+static void sample_placement(const ws_placement *place, int size, int index, uint32_t *samples)
+{
+    const point across = fixed(place->across[0] / 2, place->across[1] / 2);
+    const point down = fixed(place->down[0] / 2, place->down[1] / 2);
+    const double to_corner = 0.25 - size / 2.0;
+    const point corner = fixed(place->centre[0] + to_corner * (place->across[0] + place->down[0]),
+                               place->centre[1] + to_corner * (place->across[1] + place->down[1]));
+    sample_line(&place->picture->image.frame, advance(corner, down, index), across, 2 * size, samples);
+}
+
+static void render_row(const ws_view *view, int size, int y, float *planes, uint32_t *counts)
+{
+    uint32_t lines[3][2 * WS_MAX_CROP];
+    float rgb[3][WS_MAX_CROP];
+    for (int i = 0; i < 2; i++) {
+        sample_placement(&view->place, size, 2 * y + i, lines[i]);
+        if (view->donor.picture) {
+            sample_placement(&view->donor, size, 2 * y + i, lines[2]);
+            paste_weeds(lines[2], 2 * size, lines[i]);
+        }
+    }
+    blend_row(lines[0], lines[1], size, rgb, counts);
+    if (view->shadow.depth > 0)
+        shade_row(view, y, size, rgb);
+    for (int c = 0; c < 3; c++)
+        recolour_row(rgb, view->colour[c], size, planes + (size_t)(c * size + y) * (size_t)size);
+}
+
 void ws_view_render(const ws_view *view, int size, float *planes, float *areas)
 {
-    const ws_frame *frame = &view->picture->image.frame;
-    const point across = fixed(view->across[0] / 2, view->across[1] / 2);
-    const point down = fixed(view->down[0] / 2, view->down[1] / 2);
-    const double to_corner = 0.25 - size / 2.0;
-    const point corner = fixed(view->centre[0] + to_corner * (view->across[0] + view->down[0]),
-                               view->centre[1] + to_corner * (view->across[1] + view->down[1]));
     const int cells = size / WS_CELL_PIXELS;
-    uint32_t lines[2][2 * WS_MAX_CROP];
     uint32_t counts[WS_MAX_CROP];
-    float rgb[3][WS_MAX_CROP];
     for (int cell_y = 0; cell_y < cells; cell_y++) {
         memset(counts, 0, (size_t)size * sizeof *counts);
-        for (int y = cell_y * WS_CELL_PIXELS; y < (cell_y + 1) * WS_CELL_PIXELS; y++) {
-            for (int i = 0; i < 2; i++)
-                sample_line(frame, advance(corner, down, 2 * y + i), across, 2 * size, lines[i]);
-            blend_row(lines[0], lines[1], size, rgb, counts);
-            for (int c = 0; c < 3; c++)
-                recolour_row(rgb, view->colour[c], size, planes + (size_t)(c * size + y) * (size_t)size);
-        }
+        for (int y = cell_y * WS_CELL_PIXELS; y < (cell_y + 1) * WS_CELL_PIXELS; y++)
+            render_row(view, size, y, planes, counts);
         if (areas)
             write_areas(counts, cells, areas + (size_t)cell_y * (size_t)cells);
+    }
+    for (ptrdiff_t c = 0; c < 3; c++) {
+        if (view->blur[0] > 0)
+            blur_plane(planes + c * size * size, size, size, 1, view->blur[0]);
+        if (view->blur[1] > 0)
+            blur_plane(planes + c * size * size, size, 1, size, view->blur[1]);
     }
 }
