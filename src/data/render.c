@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include <weedsight/segment.h>
+
 #include "base/num.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a pixel's first byte must be its lowest");
