@@ -24,7 +24,8 @@ CAPPED = "capped at AVX2"
 def prepare(peer: str, setting: Setting, job: Job) -> Work:
     network = peers.open_network(peer, setting, job)
     network.feed(inputs.picture(job.width, job.height))
-    return Work(network.run, network.read)
+    # Holding the whole network keeps alive the input buffer that its runtime only borrows.
+    return Work(network.run, lambda: network.read())
 
 
 def make_sides(peer_names: Sequence[str], job: Job, capped: bool = False) -> dict[Side, Setting]:

@@ -1,4 +1,4 @@
-import warnings
+"""Eager mode: torch.compile takes most of a minute for each model and size."""
 
 import torch
 
@@ -12,17 +12,15 @@ SETTINGS = [Setting("fp32"), Setting("bf16")]
 def open_network(setting: Setting, job: Job) -> Network:
     if setting.precision == "bf16" and not torch_graph.has_bf16():
         raise Unavailable
-    warnings.simplefilter("ignore")  # tracing is deprecated, but compiling takes a minute for each size
     torch.set_num_threads(job.threads)
     torch.set_grad_enabled(False)
     dtype = torch.bfloat16 if setting.precision == "bf16" else torch.float32
     source = torch.zeros(job.shape, dtype=dtype).contiguous(memory_format=torch.channels_last)
     module = torch_graph.channels_last(torch_graph.Module(onnx_graph.read(job.model.fp32))).to(dtype).eval()
-    frozen = torch.jit.freeze(torch.jit.trace(module, source, check_trace=False))
     outputs: list[torch.Tensor] = []
 
     def run() -> None:
-        outputs[:] = [frozen(source)]
+        outputs[:] = [module(source)]
 
     return Network(
         lambda rgb: source[0].copy_(torch.from_numpy(rgb).permute(2, 0, 1) / 255),
