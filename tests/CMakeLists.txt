@@ -1,6 +1,5 @@
 # Each FOLDER/test_NAME.c is one cmocka program, called FOLDER_NAME. Helpers are in support/.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})

@@ -1,5 +1,3 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(weedsight ${sources})
 set_target_properties(weedsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -6,13 +6,16 @@
 #include "train/segment.h"
 
 enum { DEFAULT_STEPS = 4000, MAX_DATA_SETS = 64 };
-#define DEFAULT_RATE 0.006
 #define FINE_TUNING_RATE 0.002
+
+enum { BORDERS_USUAL, BORDERS_LEARN, BORDERS_SKIP };
+static const char *const border_names[] = {"usual", "learn", "skip", NULL};
 
 typedef struct settings {
     ws_training training;
     double minutes, aside_percent;
     const char *weights;
+    int borders;
     bool fp32;
 } settings;
 
@@ -55,15 +58,19 @@ static const cli_option options[] = {
      .type = CLI_TEXT,
      AT(training.net.arch),
      .preset = "mobile",
-     .help = "the architecture"},
+     .help = "the architecture: field, mobile, unet or resnet-unet"},
+    {.name = "encoder",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     AT(training.net.encoder),
+     .help = "the pretrained ResNet-18 that resnet-unet starts from, as a safetensors file"},
     {.name = "alpha",
      .value = "X",
      .type = CLI_NUMBER,
      AT(training.net.alpha),
-     .preset = "1",
      .min = 0.01,
      .max = 8,
-     .help = "scales every layer's width"},
+     .help = "scales every layer's width (default: 1, or 0.3 for unet)"},
     {.name = "block",
      .value = "KIND",
      .type = CLI_CHOICE,
@@ -114,7 +121,15 @@ static const cli_option options[] = {
      AT(training.schedule.rate),
      .min = 1e-8,
      .max = 10,
-     .help = "the top learning rate (default: 0.006, or 0.002 with --from)"},
+     .help =
+         "the top learning rate (default: 0.006; 0.003 for unet, 0.001 for resnet-unet, 0.002 with --from)"},
+    {.name = "borders",
+     .value = "RULE",
+     .type = CLI_CHOICE,
+     AT(borders),
+     .choices = border_names,
+     .preset = "usual",
+     .help = "what the loss does with cells on the borders between classes, which usually only unet skips"},
     {.name = "weight-decay",
      .value = "X",
      .type = CLI_NUMBER,
@@ -190,17 +205,22 @@ static ws_status check_from(const ws_training *training, ws_error *err)
     const ws_net_options *net = &training->net;
     const ws_net_options usual = ws_net_defaults();
     if (training->from &&
-        (strcmp(net->arch, usual.arch) != 0 || net->alpha != usual.alpha || net->block != usual.block ||
-         net->widths != usual.widths || net->residuals != usual.residuals))
-        return WS_FAIL(err, WS_ERR_ARGUMENT,
-                       "--from keeps that model's architecture; leave out --arch, --alpha, --block, --widths "
-                       "and --residuals");
+        (strcmp(net->arch, usual.arch) != 0 || net->alpha != usual.alpha || net->encoder ||
+         net->block != usual.block || net->widths != usual.widths || net->residuals != usual.residuals))
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "--from keeps that model's architecture; leave out --arch, --alpha, --encoder, --block, --widths "
+            "and --residuals");
     return WS_OK;
 }
 
-static ws_training complete(const cli_call *call, const settings *chosen)
+static ws_training complete(const cli_call *call, const settings *chosen, const ws_net_recipe *recipe)
 {
     ws_training training = chosen->training;
+    if (training.net.alpha == 0)
+        training.net.alpha = recipe->alpha;
+    training.skip_borders =
+        chosen->borders == BORDERS_USUAL ? recipe->skips_borders : chosen->borders == BORDERS_SKIP;
     training.data.data = call->operands;
     training.data.count = call->operand_count;
     training.data.aside_share = chosen->aside_percent / 100;
@@ -212,7 +232,7 @@ static ws_training complete(const cli_call *call, const settings *chosen)
     if (schedule->steps == 0 && chosen->minutes == 0)
         schedule->steps = DEFAULT_STEPS;
     if (schedule->rate == 0)
-        schedule->rate = training.from ? FINE_TUNING_RATE : DEFAULT_RATE;
+        schedule->rate = training.from ? FINE_TUNING_RATE : recipe->rate;
     return training;
 }
 
@@ -244,7 +264,9 @@ static void show(cli_call *call, const ws_training *training, const ws_trained *
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     const settings *chosen = values;
-    ws_training training = complete(call, chosen);
+    ws_net_recipe recipe;
+    WS_TRY(ws_net_recipe_of(chosen->training.net.arch, &recipe, err));
+    ws_training training = complete(call, chosen, &recipe);
     WS_TRY(check_from(&training, err));
     double weights[MAX_DATA_SETS];
     if (chosen->weights) {

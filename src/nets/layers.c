@@ -41,6 +41,17 @@ static ws_features add_op(ws_builder *net, const char *role, ws_op op, const ws_
         ws_graph_add_op(net->graph, next_name(net, role).text, op, attrs, inputs, input_count), channels};
 }
 
+static ws_attrs window(int kernel, int stride, int groups)
+{
+    const int pad = (kernel - stride + 1) / 2;
+    return (ws_attrs){.window = {.kernel = {kernel, kernel},
+                                 .stride = {stride, stride},
+                                 .dilation = {1, 1},
+                                 .pad_begin = {pad, pad},
+                                 .pad_end = {pad, pad},
+                                 .groups = groups}};
+}
+
 static ws_features convolve(ws_builder *net, ws_features x, int channels, int kernel, int stride, int groups,
                             bool bias)
 {
@@ -50,13 +61,7 @@ static ws_features convolve(ws_builder *net, ws_features x, int channels, int ke
     int inputs[3] = {x.tensor, add_parameter(net, "weight", shape, 0, spread)};
     if (bias)
         inputs[2] = add_parameter(net, "bias", (ws_shape){1, {channels}}, 0, 0);
-    const int pad = (kernel - stride + 1) / 2;
-    const ws_attrs attrs = {.window = {.kernel = {kernel, kernel},
-                                       .stride = {stride, stride},
-                                       .dilation = {1, 1},
-                                       .pad_begin = {pad, pad},
-                                       .pad_end = {pad, pad},
-                                       .groups = groups}};
+    const ws_attrs attrs = window(kernel, stride, groups);
     return add_op(net, groups > 1 ? "depthwise" : "conv", WS_OP_CONV, &attrs, inputs, bias ? 3 : 2, channels);
 }
 
@@ -68,6 +73,20 @@ ws_features ws_layer_conv(ws_builder *net, ws_features x, int channels, int kern
 ws_features ws_layer_depthwise(ws_builder *net, ws_features x, int stride)
 {
     return convolve(net, x, x.channels, 3, stride, x.channels, false);
+}
+
+ws_features ws_layer_conv_transpose(ws_builder *net, ws_features x, int channels)
+{
+    const ws_shape shape = {4, {x.channels, channels, 2, 2}};
+    const int inputs[2] = {x.tensor, add_parameter(net, "weight", shape, 0, sqrtf(3.0F / (float)x.channels))};
+    const ws_attrs attrs = window(2, 2, 1);
+    return add_op(net, "transposed", WS_OP_CONV_TRANSPOSE, &attrs, inputs, 2, channels);
+}
+
+ws_features ws_layer_max_pool(ws_builder *net, ws_features x, int kernel)
+{
+    const ws_attrs attrs = window(kernel, 2, 1);
+    return add_op(net, "pool", WS_OP_MAX_POOL, &attrs, &x.tensor, 1, x.channels);
 }
 
 ws_features ws_layer_head(ws_builder *net, ws_features x, int channels)

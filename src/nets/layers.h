@@ -12,6 +12,8 @@ typedef struct ws_builder {
     ws_graph *graph;
     ws_random random;  /* draws the initial weights */
     const char *scope; /* starts the names of new tensors */
+    ws_status status;  /* of an architecture that reads a file, with its message in `err` */
+    ws_error *err;
 } ws_builder;
 
 /* A tensor of feature maps. Shapes are not inferred while building, so it carries its own width. */
@@ -22,6 +24,10 @@ typedef struct ws_features {
 /* Convolutions are padded to keep the size, but for the stride. */
 ws_features ws_layer_conv(ws_builder *net, ws_features x, int channels, int kernel, int stride);
 ws_features ws_layer_depthwise(ws_builder *net, ws_features x, int stride);
+/* Doubles the size, with a 2x2 kernel. */
+ws_features ws_layer_conv_transpose(ws_builder *net, ws_features x, int channels);
+/* Halves the size. */
+ws_features ws_layer_max_pool(ws_builder *net, ws_features x, int kernel);
 /* A 1x1 convolution with a bias. */
 ws_features ws_layer_head(ws_builder *net, ws_features x, int channels);
 ws_features ws_layer_norm(ws_builder *net, ws_features x);

@@ -14,9 +14,12 @@ static const struct architecture {
     const char *name;
     ws_features (*build)(ws_builder *net, const ws_net_options *options, ws_features image);
     ws_net_sizes sizes;
+    ws_net_recipe recipe;
 } architectures[] = {
-    {"field", ws_net_field, {32, 480}},
-    {"mobile", ws_net_mobile, {16, 240}},
+    {"field", ws_net_field, {32, 480}, {1, 0.006, false}},
+    {"mobile", ws_net_mobile, {16, 240}, {1, 0.006, false}},
+    {"unet", ws_net_unet, {16, 240}, {0.3, 0.003, true}},
+    {"resnet-unet", ws_net_resnet_unet, {32, 480}, {1, 0.001, false}},
 };
 
 ws_net_options ws_net_defaults(void)
@@ -50,6 +53,14 @@ ws_status ws_net_sizes_of(const char *arch, ws_net_sizes *sizes, ws_error *err)
     return WS_OK;
 }
 
+ws_status ws_net_recipe_of(const char *arch, ws_net_recipe *recipe, ws_error *err)
+{
+    const struct architecture *architecture = NULL;
+    WS_TRY(find_architecture(arch, &architecture, err));
+    *recipe = architecture->recipe;
+    return WS_OK;
+}
+
 ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error *err)
 {
     *graph = (ws_graph){0};
@@ -59,8 +70,12 @@ ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error 
         return WS_FAIL(err, WS_ERR_ARGUMENT, "alpha must be above 0 and at most %d", MAX_ALPHA);
     if (options->residuals < 0 || options->residuals > MAX_RESIDUALS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "there can be 0 to %d residual layers", MAX_RESIDUALS);
+    if ((architecture->build == ws_net_resnet_unet) != (options->encoder != NULL))
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--arch resnet-unet and --encoder go together: name a ResNet-18's safetensors file, "
+                       "such as model.safetensors of timm/resnet18.a1_in1k on Hugging Face");
 
-    ws_builder net = {.graph = graph, .random = ws_random_stream(options->seed, 0)};
+    ws_builder net = {.graph = graph, .random = ws_random_stream(options->seed, 0), .err = err};
     const ws_shape any_size = {4, {WS_NONE, 3, WS_NONE, WS_NONE}};
     const ws_features image = {ws_graph_add_input(graph, "image", WS_F32, any_size), 3};
     const ws_features features = architecture->build(&net, options, image);
@@ -68,8 +83,8 @@ ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error 
     const int logits = ws_layer_head(&net, features, options->classes).tensor;
     ws_graph_add_output(
         graph, ws_graph_add_op(graph, "probabilities", WS_OP_SOFTMAX, &(ws_attrs){.axis = 1}, &logits, 1));
-    if (!graph->out_of_memory)
+    if (!graph->out_of_memory && net.status == WS_OK)
         return WS_OK;
     ws_graph_free(graph);
-    return WS_FAIL_MEMORY(err);
+    return net.status != WS_OK ? net.status : WS_FAIL_MEMORY(err);
 }

@@ -24,9 +24,16 @@ typedef struct ws_net_sizes {
     int working;  /* the shorter side that it was designed for */
 } ws_net_sizes;
 
+/* How an architecture is trained unless the user says otherwise. */
+typedef struct ws_net_recipe {
+    double alpha, rate;
+    bool skips_borders; /* cells that a border between classes runs through are left out of the loss */
+} ws_net_recipe;
+
 typedef struct ws_net_options {
     const char *arch;
-    double alpha; /* scales every layer's width */
+    double alpha;        /* scales every layer's width */
+    const char *encoder; /* a safetensors file, for an architecture that starts from trained weights */
     ws_block_kind block;
     ws_width_rule widths;
     int residuals; /* residual layers before the head */
@@ -36,6 +43,7 @@ typedef struct ws_net_options {
 
 ws_net_options ws_net_defaults(void);
 ws_status ws_net_sizes_of(const char *arch, ws_net_sizes *sizes, ws_error *err);
+ws_status ws_net_recipe_of(const char *arch, ws_net_recipe *recipe, ws_error *err);
 
 /* What the options make of a layer that has `channels` at alpha 1. */
 int ws_net_width(const ws_net_options *options, int channels);

@@ -185,7 +185,8 @@ static ws_status run_job(job *run, ws_error *err)
     WS_TRY(prepare_outputs(run, err));
     WS_TRY(load_data(run, err));
     WS_TRY(describe_model(run, err));
-    const ws_segment_setup setup = {&run->graph, &run->corpus, training->batch, crop_size(run), run->pool};
+    const ws_segment_setup setup = {&run->graph,    &run->corpus, training->batch,
+                                    crop_size(run), run->pool,    training->skip_borders};
     WS_TRY(ws_segment_task_create(&setup, &run->task, err));
     WS_TRY(ws_train(&run->task, &run->schedule, run->pool, run->watch, &run->trained->history, err));
     WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));

@@ -12,6 +12,7 @@ typedef struct ws_training {
     ws_net_options net;
     int batch;
     int crop_size;        /* 0 for two thirds of the working size */
+    bool skip_borders;    /* leave cells on the borders between classes out of the loss */
     ws_schedule schedule; /* its checkpoint is set to OUTPUT.checkpoint */
     /* These may be NULL. The crops are then the data sets' names. A model keeps the credits of `from`, and
      * its licence unless one is given. */

@@ -50,12 +50,25 @@ static float *areas_of(const segment_task *own, int image)
     return own->areas + (size_t)image * WS_CLASS_COUNT * (size_t)own->cells;
 }
 
+/* A cell is on a border if no class has three quarters of its labels. Anything stricter would leave nothing
+ * of a small weed. */
+static void unlabel_borders(float *areas, int cells)
+{
+    for (float *cell = areas; cell < areas + cells; cell++) {
+        const float soil = cell[0], crop = cell[cells], weed = cell[2 * cells];
+        if (fmaxf(soil, fmaxf(crop, weed)) < 0.75F * (soil + crop + weed))
+            cell[0] = cell[cells] = cell[2 * cells] = 0;
+    }
+}
+
 static void sample(void *context, int image, ws_random *random, float *input)
 {
     const segment_task *own = context;
     const ws_view view =
         ws_view_random(own->setup.corpus, own->setup.crop_size, image, own->setup.batch, random);
     ws_view_render(&view, own->setup.crop_size, input, areas_of(own, image));
+    if (own->setup.skip_borders)
+        unlabel_borders(areas_of(own, image), own->cells);
 }
 
 static double loss(void *context, ws_session *session)
@@ -94,7 +107,7 @@ ws_status ws_segment_task_create(const ws_segment_setup *setup, ws_task *task, w
     const ws_corpus *corpus = setup->corpus;
     *task = (ws_task){.context = own,
                       .input = {4, {setup->batch, 3, setup->crop_size, setup->crop_size}},
-                      .fingerprint = corpus->checksum,
+                      .fingerprint = corpus->checksum + setup->skip_borders,
                       .sample = sample,
                       .loss = loss};
     if (!own)

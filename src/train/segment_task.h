@@ -17,6 +17,7 @@ typedef struct ws_segment_setup {
     const ws_corpus *corpus;
     int batch, crop_size;
     ws_pool *pool;
+    bool skip_borders; /* cells that a border between classes runs through */
 } ws_segment_setup;
 
 /* The task borrows all that `setup` points to. The caller frees it, on failure too. */
