@@ -62,9 +62,6 @@ void cli_overview(const cli_command *const *commands, int count, FILE *stream)
           stream);
     for (int i = 0; i < count; i++)
         fprintf(stream, "  %-16s%s\n", commands[i]->name, commands[i]->summary);
-    fprintf(
-        stream,
-        "\nExample:\n  %s\n\n'weedsight COMMAND --help' explains a command, and 'weedsight --version' gives "
-        "the\nversion.\n",
-        commands[0]->example);
+    fprintf(stream, "\nExample:\n  %s\n\nMore: 'weedsight COMMAND --help', 'weedsight --version'\n",
+            commands[0]->example);
 }

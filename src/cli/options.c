@@ -201,16 +201,14 @@ static ws_status refuse_option(const cli_command *command, const char *word, ws_
                        describe_value(option, text, sizeof text));
     }
     if (optopt != 0)
-        return WS_FAIL(
-            err, WS_ERR_ARGUMENT,
-            "unknown option -%c; long options start with --, and a file named so needs ./ in front", optopt);
-    snprintf(text, sizeof text, "%.*s", (int)strcspn(word + 2, "="), word + 2);
-    cli_guess guess = {.typed = text};
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option -%c", optopt);
+    snprintf(text, sizeof text, "%.*s", (int)strcspn(word, "="), word);
+    cli_guess guess = {.typed = text + strspn(text, "-")};
     for (int i = 0; i < cli_option_count(command); i++)
         cli_guess_consider(&guess, cli_option_at(command, i)->name);
     if (guess.best)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option --%s; did you mean --%s?", text, guess.best);
-    return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option --%s", text);
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option %s; did you mean --%s?", text, guess.best);
+    return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option %s", text);
 }
 
 static ws_status check_complete(const parser *p, const cli_call *call, ws_error *err)
@@ -238,7 +236,8 @@ ws_status cli_parse(const cli_command *command, int argc, char **argv, void *set
                        MAX_OPTIONS);
     parser p = {.command = command, .settings = settings, .common = common};
     WS_TRY(prepare(&p, err));
-    for (int code; (code = getopt_long(argc, argv, p.short_forms, p.long_forms, NULL)) != -1;) {
+    /* getopt_long would read "-output DIR" as -o with the folder "utput". */
+    for (int code; (code = getopt_long_only(argc, argv, p.short_forms, p.long_forms, NULL)) != -1;) {
         const int index = index_of_code(command, code);
         if (index < 0)
             return refuse_option(command, argv[optind - 1], err);

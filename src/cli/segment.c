@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "cli/console.h"
@@ -28,7 +29,7 @@ static const cli_option options[] = {
     {.name = "no-overlays",
      .type = CLI_FLAG,
      .offset = offsetof(settings, no_overlays),
-     .help = "leave out the overlays, which take most of the time"},
+     .help = "leave out the overlays, to save time and space"},
     {.name = "probabilities",
      .type = CLI_FLAG,
      .offset = offsetof(settings, probabilities),
@@ -114,6 +115,12 @@ static ws_status segment(cli_call *call, const settings *chosen, const ws_model 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     const settings *chosen = values;
+    /* Other commands take the model first. Here that would segment with the built-in one. */
+    for (int i = 0; i < call->operand_count; i++) {
+        const char *extension = strrchr(call->operands[i], '.');
+        if (extension && strcmp(extension, ".onnx") == 0)
+            return WS_FAIL(err, WS_ERR_ARGUMENT, "%s is a model: put -m in front of it", call->operands[i]);
+    }
     ws_model *model = NULL;
     WS_TRY(ws_model_load(chosen->model, &model, err));
     ws_inputs inputs = {0};

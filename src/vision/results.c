@@ -83,13 +83,12 @@ static ws_status check_no_pictures_in(const char *folder, ws_error *err)
     return WS_OK;
 }
 
-static ws_status check_safe(const ws_results *results, const ws_inputs *inputs, ws_error *err)
+static ws_status check_safe(const ws_results *results, bool ours, const ws_inputs *inputs, ws_error *err)
 {
     char path[PATH_MAX];
     struct stat info;
     if (strlen(results->folder) + FILE_NAME_BYTES >= sizeof path)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the output folder's path is too long");
-    const bool ours = has_our_summary(results->folder);
     snprintf(path, sizeof path, SUMMARY_PATH, results->folder);
     if (!ours && stat(path, &info) == 0 && info.st_size > 0)
         return WS_FAIL(
@@ -114,16 +113,10 @@ static ws_status fail_summary(const ws_results *results, int code, ws_error *err
                    results->folder, strerror(code));
 }
 
-ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
+static ws_status start_summary(ws_results *results, ws_error *err)
 {
     static const char header[] = SUMMARY_COLUMNS "\n";
-    WS_TRY(check_safe(results, inputs, err));
     char path[PATH_MAX];
-    for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
-        snprintf(path, sizeof path, "%s/%s", results->folder, kinds[kind].folder);
-        if (results->wanted[kind])
-            WS_TRY(ws_make_folder(path, err));
-    }
     snprintf(path, sizeof path, SUMMARY_PATH, results->folder);
     WS_TRY(ws_file_write(path, header, sizeof header - 1, WS_FILE_REMAKEABLE, err));
     results->summary_bytes = sizeof header - 1;
@@ -131,9 +124,23 @@ ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error
     return results->summary >= 0 ? WS_OK : fail_summary(results, errno, err);
 }
 
+ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
+{
+    const bool ours = has_our_summary(results->folder);
+    WS_TRY(check_safe(results, ours, inputs, err));
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", results->folder, kinds[kind].folder);
+        if (results->wanted[kind])
+            WS_TRY(ws_make_folder(path, err));
+    }
+    results->summary = -1;
+    return ours ? WS_OK : start_summary(results, err);
+}
+
 ws_status ws_results_close(ws_results *results, ws_error *err)
 {
-    return close(results->summary) == 0 ? WS_OK : fail_summary(results, errno, err);
+    return results->summary < 0 || close(results->summary) == 0 ? WS_OK : fail_summary(results, errno, err);
 }
 
 /* Relative to the results' folder. */
@@ -260,6 +267,8 @@ static ws_status append_line(ws_results *results, const char *line, size_t lengt
 
 ws_status ws_results_add_row(ws_results *results, const ws_result_row *row, ws_error *err)
 {
+    if (results->summary < 0)
+        WS_TRY(start_summary(results, err));
     char *text = NULL;
     size_t length = 0;
     FILE *line = open_memstream(&text, &length);

@@ -21,7 +21,7 @@ typedef enum ws_result_kind {
 typedef struct ws_results {
     const char *folder;
     bool wanted[WS_RESULT_KINDS];
-    int summary; /* a file descriptor */
+    int summary; /* a file descriptor, or -1 while an earlier run's summary is still in place */
     off_t summary_bytes;
 } ws_results;
 
@@ -36,8 +36,9 @@ typedef struct ws_result_row {
 /* Whether PARENT/NAME is a folder that an earlier run filled. */
 bool ws_results_own(const char *parent, const char *name);
 
-/* Starts a new summary.csv. Refuses a folder where results could replace an input, or any file that is not an
- * earlier result. The caller closes `results` after success. */
+/* Refuses a folder where results could replace an input, or any file that is not an earlier result. An
+ * earlier summary.csv stays until there is a line for the new one. The caller closes `results` after success.
+ */
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err);
 ws_status ws_results_close(ws_results *results, ws_error *err);
 

@@ -38,6 +38,7 @@ static void wrong_usage_is_explained(void **state)
         {"--threads 2 info", "the command comes first"},
         {"segment", "needs INPUT..."},
         {"segment a.jpg --modle=m", "did you mean --model?"},
+        {"segment mine.onnx a.jpg", "put -m in front"},
         {"segment a.jpg -x", "unknown option -x"},
         {"segment a.jpg -o", "--output needs a value"},
         {"segment a.jpg -o ''", "--output needs a value"},

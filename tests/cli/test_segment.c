@@ -147,6 +147,8 @@ static void a_mistyped_input_or_model_touches_nothing(void **state)
     (void)state;
     assert_int_equal(program_run(SEGMENT "in -o out"), 0);
     assert_int_equal(program_run(SEGMENT "ni -o out"), 1);
+    assert_int_equal(program_run("echo nonsense | " SEGMENT "- -output out"), 1);
+    assert_false(file_exists("utput"));
     assert_int_equal(summary_rows(), 1);
     assert_int_equal(program_run(SEGMENT "in/sub"), 1);
     assert_contains(program.err, "holds no images");
