@@ -71,6 +71,6 @@ def run(plan: Plan, report: Report) -> None:
                 )
             )
         sides = frame.same_classes(race(sides, rounds=3, turn_s=0))
-    work = f"{model.name}, {count} JPEGs of 640x480, {threads} threads"
+    work = f"{model.name}, {count} JPEGs of 640x480, {peers.count_threads(threads)}"
     report.record(work, sides)
     report.compare("Folder to mask files, against a Python script", work, sides[0], sides[1:])

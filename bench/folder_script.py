@@ -24,6 +24,7 @@ pipelines: list[Pipeline] = []
 
 
 def start_worker() -> None:
+    cv2.setNumThreads(1)
     pipelines.append(Pipeline(peer, setting, model, width, height, threads=1))
 
 

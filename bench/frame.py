@@ -29,13 +29,30 @@ def prepare_ours(model: Model, threads: int) -> Work:
     return Work(segmenter.run, segmenter.read)
 
 
-def prepare_peer(peer: str, setting: Setting, model: Model, threads: int) -> Work:
+def prepare_peer(peer: str, setting: Setting, model: Model, threads: int, opencv_threads: int) -> Work:
+    import cv2
+
     from bench.pipeline import Pipeline
 
-    segment = functools.partial(
-        Pipeline(peer, setting, model, WIDTH, HEIGHT, threads).from_yuv420, camera_frame()
-    )
+    pipeline = Pipeline(peer, setting, model, WIDTH, HEIGHT, threads)
+    cv2.setNumThreads(opencv_threads)
+    segment = functools.partial(pipeline.from_yuv420, camera_frame())
     return Work(segment, segment)
+
+
+def peer_sides(plan: Plan, model: Model, threads: int) -> list[Side]:
+    """OpenCV's threads may help, or may fight the runtime's, so both ways enter."""
+    return [
+        Side(
+            peer,
+            f"{setting}, OpenCV on {opencv_threads}",
+            functools.partial(prepare_peer, peer, setting, model, threads, opencv_threads),
+        )
+        for peer in plan.peers[1:]
+        for setting in peers.settings(peer)
+        for opencv_threads in sorted({1, threads})
+        if "OpenCV" in peers.installed()
+    ]
 
 
 def same_classes(sides: list[Side]) -> list[Side]:
@@ -51,13 +68,8 @@ def same_classes(sides: list[Side]) -> list[Side]:
 def run(plan: Plan, report: Report) -> None:
     model = plan.last_model()
     for threads in plan.threads:
-        sides = [Side("Weedsight", "int8", functools.partial(prepare_ours, model, threads))]
-        for peer in plan.peers[1:] if "OpenCV" in peers.installed() else []:
-            sides += [
-                Side(peer, str(setting), functools.partial(prepare_peer, peer, setting, model, threads))
-                for setting in peers.settings(peer)
-            ]
-        sides = same_classes(race(sides, plan.rounds, turn_s=0.03))
-        work = f"{model.name}, YUV420 frame, {threads} thread{'s' * (threads > 1)}"
+        ours = Side("Weedsight", "int8", functools.partial(prepare_ours, model, threads))
+        sides = same_classes(race([ours, *peer_sides(plan, model, threads)], plan.rounds, turn_s=0.02))
+        work = f"{model.name}, YUV420 frame, {peers.count_threads(threads)}"
         report.record(work, sides)
         report.compare("Frame to class map, against OpenCV and a peer", work, sides[0], sides[1:])

@@ -32,8 +32,6 @@ class Pipeline:
         self.size, self.small = (width, height), working_shape(model, width, height)
         self.job = padded_job(model, width, height, threads)
         self.network = peers.open_network(peer, setting, self.job)
-        # OpenCV's idle threads would take cores from another runtime's, for longer than they save.
-        cv2.setNumThreads(threads if peer == "OpenCV" else 1)
 
     def from_rgb(self, rgb: Bytes) -> Bytes:
         if rgb.shape[1::-1] != self.small:

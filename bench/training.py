@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import bridge, inputs
+from bench import bridge, inputs, peers
 from bench.plan import Plan
 from bench.race import Side, Work, race
 from bench.report import Report, fastest
@@ -72,7 +72,7 @@ def run(plan: Plan, report: Report) -> None:
     for setting in torch_settings(plan.quick) if "PyTorch" in plan.peers else []:
         sides.append(Side("PyTorch", setting, functools.partial(prepare_torch, model, threads, 8, setting)))
     sides = race(sides, rounds=2 if plan.quick else 5, turn_s=0)
-    work = f"mobile 1.0, a step of {BATCH} crops of {CROP_SIZE}x{CROP_SIZE}, {threads} threads"
+    work = f"mobile 1.0, a step of {BATCH} crops of {CROP_SIZE}x{CROP_SIZE}, {peers.count_threads(threads)}"
     report.record(work, sides)
     rates = " against ".join(
         f"{BATCH / side.median_s:.0f}" for side in (sides[0], fastest(sides[1:])) if side

@@ -22,6 +22,10 @@ PEERS = {
 }
 
 
+def count_threads(threads: int) -> str:
+    return f"{threads} thread{'s' * (threads > 1)}"
+
+
 @dataclass(frozen=True)
 class Job:
     model: Model
@@ -30,9 +34,7 @@ class Job:
     threads: int
 
     def __str__(self) -> str:
-        return (
-            f"{self.model.name} {self.width}x{self.height}, {self.threads} thread{'s' * (self.threads > 1)}"
-        )
+        return f"{self.model.name} {self.width}x{self.height}, {count_threads(self.threads)}"
 
     @property
     def shape(self) -> tuple[int, int, int, int]:

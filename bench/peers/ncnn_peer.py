@@ -2,6 +2,7 @@
 activations, per-channel int8 weights, and int8 kept between one convolution and the next."""
 
 import collections
+import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from bench import onnx_graph
 from bench.bridge import Floats
-from bench.inputs import calibration
+from bench.inputs import cached, calibration
 from bench.onnx_graph import Graph, Node
 from bench.peers import Job, Network, Setting, make_input
 
@@ -29,12 +30,14 @@ def readers(graph: Graph) -> dict[str, list[Node]]:
     return found
 
 
-def fuse_relus(graph: Graph) -> None:
+def read_fused(path: Path) -> Graph:
+    graph = onnx_graph.read(path)
     after = readers(graph)
     for node in [node for node in graph.nodes if node.op.startswith("Conv")]:
         if [reader.op for reader in after[node.output]] == ["Relu"]:
             graph.nodes.remove(relu := after[node.output][0])
             node.output, node.attributes["relu"] = relu.output, 1
+    return graph
 
 
 def convolution(node: Node, graph: Graph, scales: dict[str, float]) -> Layer:
@@ -126,7 +129,8 @@ def load(graph: Graph, precision: str, threads: int, scales: dict[str, float]) -
     return net
 
 
-def calibrate(graph: Graph) -> dict[str, float]:
+def calibrate(source: Path, target: Path) -> None:
+    graph = read_fused(source)
     net = load(graph, "fp32", 1, {})
     net.opt.lightmode = False
     largest = {node.inputs[0]: 1e-12 for node in graph.nodes if node.op == "Conv"}
@@ -135,13 +139,14 @@ def calibrate(graph: Graph) -> dict[str, float]:
         extractor.input(graph.input, ncnn.Mat(image[0]).clone())
         for name, so_far in largest.items():
             largest[name] = max(so_far, float(np.abs(np.array(extractor.extract(name)[1])).max()))
-    return {name: 127 / value for name, value in largest.items()}
+    target.write_text(json.dumps({name: 127 / value for name, value in largest.items()}))
 
 
 def open_network(setting: Setting, job: Job) -> Network:
-    graph = onnx_graph.read(job.model.fp32)
-    fuse_relus(graph)
-    net = load(graph, setting.precision, job.threads, calibrate(graph) if setting.precision == "int8" else {})
+    graph, scales = read_fused(job.model.fp32), {}
+    if setting.own_quantiser:
+        scales = json.loads(cached(job.model.fp32, "ncnn.json", calibrate).read_text())
+    net = load(graph, setting.precision, job.threads, scales)
     source, feed = make_input(setting, job)
     image = ncnn.Mat(source[0])
     outputs: list[Floats] = []
