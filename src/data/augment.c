@@ -23,13 +23,6 @@ static float random_factor(ws_random *random, float most)
     return powf(most, ws_random_uniform(random, -1, 1));
 }
 
-ws_view ws_view_plain(const ws_picture *picture, int crop_size)
-{
-    const float half = picture->detail * (float)crop_size / 2;
-    return (ws_view){.place = {picture, {half, half}, {picture->detail, 0}, {0, picture->detail}},
-                     .colour = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-}
-
 static const ws_corpus_set *choose_set(const ws_corpus *corpus, double place)
 {
     int i = 0;

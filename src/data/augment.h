@@ -27,9 +27,6 @@ typedef struct ws_view {
     int blur[2]; /* pixels to either side that motion smears together, along x and y */
 } ws_view;
 
-/* The picture's top left corner, as the segmenter would see it. */
-ws_view ws_view_plain(const ws_picture *picture, int crop_size);
-
 /* Sample `index` of `count`. Between them, they draw on each data set by its share. */
 ws_view ws_view_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random);
 

@@ -1,5 +1,6 @@
 /* A pixel of a crop is the mean of 2x2 samples of the picture. That stands in for the segmenter's averaging
- * over the pixel's area, and equals it for a plain view. The same samples count the labels, 64 to a cell. */
+ * over the pixel's area, and equals it for a crop that is neither turned nor scaled. The same samples count
+ * the labels, 64 to a cell. */
 #include "data/augment.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a pixel's first byte must be its lowest");
 
-enum { FRACTION_BITS = 16, SAMPLES_PER_CELL = 4 * WS_CELL_PIXELS * WS_CELL_PIXELS };
+enum { FRACTION_BITS = 16, LINES_AHEAD = 16, SAMPLES_PER_CELL = 4 * WS_CELL_PIXELS * WS_CELL_PIXELS };
 
 /* A place in the picture, or a step across it, in fixed point. */
 typedef struct point {
@@ -33,22 +34,26 @@ static bool inside(const ws_frame *frame, point at)
            (uint64_t)at.y < (uint64_t)frame->height << FRACTION_BITS;
 }
 
-static uint32_t load_pixel(const uint8_t *pixels, size_t width, size_t x, size_t y)
+/* Of the pixel at `at`, from the first. */
+static ptrdiff_t byte_offset(ptrdiff_t width, point at)
 {
-    uint32_t pixel = 0;
-    memcpy(&pixel, pixels + 4 * (y * width + x), sizeof pixel);
-    return pixel;
+    return 4 * ((ptrdiff_t)(at.y >> FRACTION_BITS) * width + (ptrdiff_t)(at.x >> FRACTION_BITS));
 }
 
 static uint32_t padding(const ws_frame *frame, point at)
 {
     const int x = ws_clamp((int)(at.x >> FRACTION_BITS), 0, frame->width - 1);
     const int y = ws_clamp((int)(at.y >> FRACTION_BITS), 0, frame->height - 1);
-    return load_pixel(frame->planes[0], (size_t)frame->width, (size_t)x, (size_t)y) & 0xFFFFFFU;
+    uint32_t pixel = 0;
+    memcpy(&pixel, frame->planes[0] + 4 * ((size_t)y * (size_t)frame->width + (size_t)x), sizeof pixel);
+    return pixel & 0xFFFFFFU;
 }
 
-/* A line can leave the picture only at its ends, so the samples between need no checks. */
-static void sample_line(const ws_frame *frame, point at, point step, int count, uint32_t *restrict samples)
+/* A line can leave the picture only at its ends, so the samples between need no checks. Pictures are not in
+ * the cache, and a turned crop reads them in an order that the processor cannot foresee, so each sample also
+ * asks for the pixel `ahead` bytes on. */
+static void sample_line(const ws_frame *frame, point at, point step, int count, ptrdiff_t ahead,
+                        uint32_t *restrict samples)
 {
     int first = 0;
     for (; first < count && !inside(frame, at); first++, at = advance(at, step, 1))
@@ -57,11 +62,14 @@ static void sample_line(const ws_frame *frame, point at, point step, int count, 
          end = advance(end, step, -1))
         samples[--count] = padding(frame, end);
     const uint8_t *pixels = frame->planes[0];
-    const size_t width = (size_t)frame->width;
+    const ptrdiff_t width = frame->width;
 #pragma GCC unroll 4
-    for (int i = first; i < count; i++, at = advance(at, step, 1))
-        samples[i] =
-            load_pixel(pixels, width, (size_t)(at.x >> FRACTION_BITS), (size_t)(at.y >> FRACTION_BITS));
+    for (int i = first; i < count; i++, at = advance(at, step, 1)) {
+        const uint8_t *pixel = pixels + byte_offset(width, at);
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside the picture */
+        __builtin_prefetch((const void *)((uintptr_t)pixel + (uintptr_t)ahead));
+        memcpy(&samples[i], pixel, sizeof *samples);
+    }
 }
 
 /* Averages two lines of samples into a row of pixels, and adds each pixel's class counts to `counts`, a byte
@@ -157,7 +165,9 @@ static void sample_placement(const ws_placement *place, int size, int index, uin
     const double to_corner = 0.25 - size / 2.0;
     const point corner = fixed(place->centre[0] + to_corner * (place->across[0] + place->down[0]),
                                place->centre[1] + to_corner * (place->across[1] + place->down[1]));
-    sample_line(&place->picture->image.frame, advance(corner, down, index), across, 2 * size, samples);
+    const ws_frame *frame = &place->picture->image.frame;
+    const ptrdiff_t ahead = byte_offset(frame->width, advance((point){0, 0}, down, LINES_AHEAD));
+    sample_line(frame, advance(corner, down, index), across, 2 * size, ahead, samples);
 }
 
 static void render_row(const ws_view *view, int size, int y, float *planes, uint32_t *counts)

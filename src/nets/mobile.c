@@ -1,4 +1,4 @@
-/* The mobile network of "A System for Weeds and Crops Identification" (Sensors, 2019): a U-Net of
+/* The mobile network of "A System for Weeds and Crops Identification": a U-Net of
  * DenseNet-Mobile blocks. docs/training.md says how we read the paper. */
 #include "nets/architectures.h"
 

@@ -1,7 +1,10 @@
 #include "train/int8_plan.h"
 
+#include <stdlib.h>
+
 #include "data/augment.h"
 #include "graph/passes.h"
+#include "graph/uses.h"
 
 enum { OBSERVED_BATCHES = 24 };
 
@@ -61,21 +64,16 @@ static ws_status give_own_constants(ws_graph *graph, ws_node *node, ws_error *er
     return graph->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
 }
 
-/* The output of the Relu that alone reads `tensor`, or else `tensor`. */
-static int after_relu(const ws_graph *graph, int tensor)
+static int stored_output(const ws_graph *graph, const ws_use *uses, const ws_node *node)
 {
-    int result = tensor;
-    int readers = 0;
-    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        for (int i = 0; i < node->input_count; i++)
-            if (node->inputs[i] == tensor) {
-                readers++;
-                result = node->op == WS_OP_RELU ? node->outputs[0] : tensor;
-            }
-    return readers == 1 ? result : tensor;
+    const int reader = uses[node->outputs[0]].sole_reader;
+    if ((node->op == WS_OP_CONV || node->op == WS_OP_ADD) && reader != WS_NONE &&
+        graph->nodes[reader].op == WS_OP_RELU)
+        return graph->nodes[reader].outputs[0];
+    return node->op == WS_OP_SOFTMAX ? WS_NONE : node->outputs[0];
 }
 
-static ws_status index_tensors(ws_int8_plan *plan, ws_error *err)
+static ws_status index_tensors(ws_int8_plan *plan, const ws_use *uses, ws_error *err)
 {
     const ws_graph *graph = &plan->graph;
     plan->stored_as = ws_region_alloc(&plan->memory, (size_t)graph->tensor_count, sizeof *plan->stored_as);
@@ -87,12 +85,9 @@ static ws_status index_tensors(ws_int8_plan *plan, ws_error *err)
     for (int t = 0; t < graph->tensor_count; t++)
         plan->stored_as[t] = t == graph->inputs[0] ? t : WS_NONE;
     for (int n = 0; n < graph->node_count; n++) {
-        const ws_op op = graph->nodes[n].op;
         const int output = graph->nodes[n].outputs[0];
-        if (op != WS_OP_SOFTMAX)
-            plan->stored_as[output] =
-                op == WS_OP_CONV || op == WS_OP_ADD ? after_relu(graph, output) : output;
-        if (op != WS_OP_CONV)
+        plan->stored_as[output] = stored_output(graph, uses, &graph->nodes[n]);
+        if (graph->nodes[n].op != WS_OP_CONV)
             continue;
         plan->weight_scales[n] =
             ws_region_alloc(&plan->memory, (size_t)ws_channels_of(graph, output), sizeof(float));
@@ -114,7 +109,10 @@ ws_status ws_int8_prepare(const ws_graph *model, ws_int8_plan *plan, ws_error *e
     for (int n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].op == WS_OP_CONV)
             WS_TRY(give_own_constants(graph, &graph->nodes[n], err));
-    return index_tensors(plan, err);
+    ws_use *uses = ws_graph_uses(graph);
+    const ws_status status = uses ? index_tensors(plan, uses, err) : WS_FAIL_MEMORY(err);
+    free(uses);
+    return status;
 }
 
 void ws_int8_plan_free(ws_int8_plan *plan)
