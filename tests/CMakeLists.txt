@@ -19,3 +19,6 @@ foreach(source IN LISTS programs)
   endif()
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_executable(trace_training oracle/trace_training.c)
+target_link_libraries(trace_training PRIVATE test_support)

@@ -1,0 +1,102 @@
+#include "support/check.h"
+
+#include "nets/nets.h"
+
+typedef struct work {
+    int64_t macs, depthwise_macs;
+    int adds;
+    ws_shape output;
+} work;
+
+static work work_of(ws_net_options options, int width, int height)
+{
+    ws_graph graph;
+    assert_ok(ws_net_build(&options, &graph, &test_error));
+    assert_ok(ws_graph_infer(&graph, &(ws_shape){4, {1, 3, height, width}}, &test_error));
+    work result = {.output = graph.tensors[graph.outputs[0]].shape};
+    for (const ws_node *node = graph.nodes; node < graph.nodes + graph.node_count; node++) {
+        const int64_t macs = node->op == WS_OP_CONV ? ws_node_macs(&graph, node) : 0;
+        result.macs += macs;
+        result.depthwise_macs += macs && node->attrs.window.groups > 1 ? macs : 0;
+        result.adds += node->op == WS_OP_ADD;
+    }
+    ws_graph_free(&graph);
+    return result;
+}
+
+static void the_strip_gives_a_quarter_size_map(void **state)
+{
+    (void)state;
+    ws_net_options options = ws_net_defaults();
+    const work custom = work_of(options, 320, 112);
+    options.block = WS_BLOCK_TRIVIAL;
+    const work trivial = work_of(options, 320, 112);
+    assert_true(ws_shape_equal(&custom.output, &(ws_shape){4, {1, 3, 28, 80}}));
+    assert_true(ws_shape_equal(&trivial.output, &custom.output));
+    assert_in_range(custom.macs, 92000000, 94000000);
+    assert_true(trivial.depthwise_macs > 2 * custom.depthwise_macs);
+}
+
+static void residual_layers_are_settable(void **state)
+{
+    (void)state;
+    ws_net_options options = ws_net_defaults();
+    for (options.residuals = 0; options.residuals < 5; options.residuals++)
+        assert_int_equal(work_of(options, 32, 32).adds, options.residuals);
+}
+
+static void both_width_rules_follow_the_paper(void **state)
+{
+    (void)state;
+    static const struct {
+        double alpha;
+        int channels, mod8, plain;
+    } cases[] = {{1, 64, 64, 64},   {0.97, 64, 64, 62}, {0.97, 16, 16, 15},
+                 {0.3, 64, 16, 19}, {0.35, 64, 24, 22}, {0.01, 16, 8, 1}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        ws_net_options options = ws_net_defaults();
+        options.alpha = cases[i].alpha;
+        assert_int_equal(ws_net_width(&options, cases[i].channels), cases[i].mod8);
+        options.widths = WS_WIDTHS_PLAIN;
+        assert_int_equal(ws_net_width(&options, cases[i].channels), cases[i].plain);
+        assert_int_equal(work_of(options, 32, 48).output.dim[2], 12);
+    }
+}
+
+static float first_weight(uint64_t seed)
+{
+    ws_net_options options = ws_net_defaults();
+    options.seed = seed;
+    ws_graph graph;
+    assert_ok(ws_net_build(&options, &graph, &test_error));
+    const float weight = *(const float *)graph.tensors[graph.nodes[0].inputs[1]].data;
+    ws_graph_free(&graph);
+    return weight;
+}
+
+static void the_seed_decides_the_weights(void **state)
+{
+    (void)state;
+    assert_true(first_weight(5) == first_weight(5));
+    assert_true(first_weight(5) != first_weight(6));
+}
+
+static void bad_options_are_named(void **state)
+{
+    (void)state;
+    ws_graph graph;
+    assert_fails(ws_net_build(&(ws_net_options){.arch = "vgg"}, &graph, &test_error), "'vgg'");
+    assert_fails(ws_net_build(&(ws_net_options){.arch = "mobile"}, &graph, &test_error), "alpha");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_strip_gives_a_quarter_size_map),
+        cmocka_unit_test(residual_layers_are_settable),
+        cmocka_unit_test(both_width_rules_follow_the_paper),
+        cmocka_unit_test(the_seed_decides_the_weights),
+        cmocka_unit_test(bad_options_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

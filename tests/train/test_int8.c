@@ -1,0 +1,237 @@
+#include "support/labelled.h"
+
+#include <string.h>
+
+#include "kernels/int8_limits.h"
+#include "nets/nets.h"
+#include "sim/field.h"
+#include "train/int8_plan.h"
+#include "train/int8_round.h"
+#include "train/segment_task.h"
+#include "vision/model.h"
+
+enum { SIZE = 64, OUTPUTS = 3 * SIZE * SIZE / 16 };
+
+static void answer(const ws_graph *graph, const ws_corpus *corpus, float *probabilities)
+{
+    ws_session_options options = {0};
+    assert_ok(ws_isa_choose(&options.isa, &test_error));
+    ws_session *session = NULL;
+    assert_ok(ws_session_create(graph, &(ws_shape){4, {1, 3, SIZE, SIZE}}, &options, &session, &test_error));
+    const ws_view view = plain_view(corpus->sets->pictures, SIZE);
+    ws_view_render(&view, SIZE, ws_session_input(session, 0, 0), NULL);
+    ws_session_run(session);
+    memcpy(probabilities, ws_session_output(session, 0, 0), OUTPUTS * sizeof *probabilities);
+    ws_session_free(session);
+}
+
+static const ws_node *maker_of(const ws_graph *graph, int tensor)
+{
+    const ws_node *node = graph->nodes;
+    while (node < graph->nodes + graph->node_count - 1 && node->outputs[0] != tensor)
+        node++;
+    assert_int_equal(node->outputs[0], tensor);
+    return node;
+}
+
+/* Input `which` of the DequantizeLinear that makes `tensor`. */
+static const ws_tensor *part_of(const ws_graph *graph, int tensor, int which)
+{
+    const ws_node *node = maker_of(graph, tensor);
+    assert_int_equal(node->op, WS_OP_DEQUANTIZE);
+    return &graph->tensors[node->inputs[which]];
+}
+
+static float scale_of(const ws_graph *graph, int tensor, int channel)
+{
+    return ((const float *)part_of(graph, tensor, 1)->data)[channel];
+}
+
+static void check_dense_lanes(const int8_t *weights, ws_shape shape)
+{
+    const int taps = shape.dim[2] * shape.dim[3];
+    const int padded = (shape.dim[1] + 3) / 4 * 4;
+    int sums[2][2] = {{0}};
+    for (int i = 0; i < taps * padded; i++) {
+        const bool whole_run = i < taps * padded / (4 * WS_CHAIN) * (4 * WS_CHAIN);
+        if (i % (whole_run ? 4 * WS_CHAIN : 4) == 0)
+            memset(sums, 0, sizeof sums);
+        const int weight = i % padded < shape.dim[1] ? weights[i % padded * taps + i / padded] : 0;
+        sums[i % 4 / 2][weight < 0] += weight < 0 ? -weight : weight;
+        assert_true(sums[i % 4 / 2][weight < 0] <= WS_LANE_LIMIT);
+    }
+}
+
+static void check_limits(const ws_graph *graph, const ws_node *conv)
+{
+    const ws_tensor *weights = part_of(graph, conv->inputs[1], 0);
+    const int32_t *bias = part_of(graph, conv->inputs[2], 0)->data;
+    const int zero = *(const uint8_t *)part_of(graph, conv->inputs[0], 2)->data;
+    const ws_node *quantize = conv + (conv[1].op == WS_OP_RELU ? 2 : 1);
+    assert_int_equal(quantize->op, WS_OP_QUANTIZE);
+    const float output_scale = *(const float *)graph->tensors[quantize->inputs[1]].data;
+    const size_t count = ws_shape_count(&weights->shape) / (size_t)weights->shape.dim[0];
+    for (int c = 0; c < weights->shape.dim[0]; c++) {
+        const int8_t *row = (const int8_t *)weights->data + (size_t)c * count;
+        const float product = scale_of(graph, conv->inputs[0], 0) * scale_of(graph, conv->inputs[1], c);
+        assert_true(scale_of(graph, conv->inputs[2], c) == product);
+        if (conv->attrs.window.groups == 1) {
+            check_dense_lanes(row, weights->shape);
+            continue;
+        }
+        const double multiplier = (double)product / output_scale * WS_MULTIPLIER_ONE;
+        assert_true(ws_depthwise_fits_16_bits(row, bias[c], zero));
+        assert_true(multiplier < WS_MULTIPLIER_ONE &&
+                    fabs(multiplier - round(multiplier)) < 1e-6 * multiplier);
+    }
+}
+
+/* Against how much the answer varies across the picture, so that a constant one gives 1. */
+static double relative_error(const float *got, const float *wanted)
+{
+    enum { CELLS = OUTPUTS / 3 };
+    double means[3] = {0};
+    for (int i = 0; i < OUTPUTS; i++)
+        means[i / CELLS] += wanted[i] / CELLS;
+    double error = 0;
+    double variation = 0;
+    for (int i = 0; i < OUTPUTS; i++) {
+        error += pow(got[i] - wanted[i], 2);
+        variation += pow(wanted[i] - means[i / CELLS], 2);
+    }
+    return sqrt(error / variation);
+}
+
+static void check_model(const ws_int8_plan *plan, const float *wanted)
+{
+    ws_graph graph;
+    assert_ok(ws_int8_emit(plan, &graph, &test_error));
+    assert_true(scale_of(&graph, graph.nodes[1].outputs[0], 0) == 1.0F / 255);
+    for (const ws_node *node = graph.nodes; node < graph.nodes + graph.node_count; node++) {
+        if (node->op == WS_OP_CONV)
+            check_limits(&graph, node);
+        for (int i = 0; ws_op_moves_values(node->op) && i < node->input_count; i++)
+            assert_true(scale_of(&graph, node->inputs[i], 0) == scale_of(&graph, node[2].outputs[0], 0));
+    }
+    float got[OUTPUTS];
+    answer(&graph, plan->corpus, got);
+    assert_true(relative_error(got, wanted) < 0.15);
+    ws_graph_free(&graph);
+}
+
+static void train_briefly(ws_graph *model, const ws_corpus *corpus)
+{
+    const ws_model_info info = {.working_size = SIZE, .size_multiple = WS_NET_SIZE_MULTIPLE};
+    assert_ok(ws_metadata_write(model, &info, &test_error));
+    ws_task task;
+    assert_ok(ws_segment_task_create(&(ws_segment_setup){model, corpus, 4, SIZE, NULL}, &task, &test_error));
+    ws_history history;
+    assert_ok(ws_train(&task, &(ws_schedule){.steps = 150, .rate = 0.02}, NULL, NULL, &history, &test_error));
+    ws_segment_task_free(&task);
+}
+
+static void check_network(const ws_corpus *corpus, ws_net_options options)
+{
+    ws_graph model;
+    assert_ok(ws_net_build(&options, &model, &test_error));
+    train_briefly(&model, corpus);
+    float wanted[OUTPUTS];
+    float got[OUTPUTS];
+    answer(&model, corpus, wanted);
+
+    ws_int8_plan plan = {.corpus = corpus};
+    assert_ok(ws_int8_prepare(&model, &plan, &test_error));
+    assert_ok(ws_int8_calibrate(&plan, &test_error));
+    ws_graph equalised;
+    assert_ok(ws_graph_copy(&plan.graph, WS_BORROW_CONSTANTS, &equalised, &test_error));
+    equalised.tensors[equalised.inputs[0]].shape = plan.declared_input;
+    answer(&equalised, corpus, got);
+    ws_graph_free(&equalised);
+    assert_close(got, wanted, OUTPUTS, 1e-4F);
+    assert_ok(ws_int8_round_weights(&plan, &test_error));
+    check_model(&plan, wanted);
+    assert_ok(ws_int8_fine_tune(&plan, &model, 3, &test_error));
+    check_model(&plan, wanted);
+    ws_int8_plan_free(&plan);
+    ws_graph_free(&model);
+}
+
+static void models_keep_their_answers_and_meet_the_kernels_limits(void **state)
+{
+    (void)state;
+    const ws_field_set set = {.seed = 2, .train_images = 2, .width = 160, .height = 120};
+    assert_ok(ws_field_write_set("set", &set, NULL, &test_error));
+    ws_corpus corpus;
+    const ws_corpus_options data = {.data = (const char *[]){"set"}, .count = 1, .working_size = SIZE};
+    assert_ok(ws_corpus_load(&data, NULL, &corpus, &test_error));
+    ws_net_options options = ws_net_defaults();
+    options.alpha = 0.15;
+    check_network(&corpus, options);
+    options.block = WS_BLOCK_TRIVIAL;
+    options.widths = WS_WIDTHS_PLAIN;
+    options.alpha = 0.3;
+    check_network(&corpus, options);
+    ws_corpus_free(&corpus);
+}
+
+enum { COUNT = 32 };
+
+/* With inputs that all move together, the output's error is the sum of the weights' errors. */
+static void later_weights_make_up_for_earlier_errors(void **state)
+{
+    (void)state;
+    static double factor[COUNT * COUNT];
+    double mean[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        factor[i * COUNT + i] = 0.01;
+        factor[i] = 1;
+        mean[i] = i;
+    }
+    ws_region memory = {0};
+    ws_rounder rounder;
+    assert_true(
+        ws_rounder_init(&rounder, (ws_shape){4, {1, COUNT, 1, 1}}, 1, (ws_quant){0.01F, 0}, 0.1F, &memory));
+    ws_random random = {3};
+    for (int trial = 0; trial < 50; trial++) {
+        float weights[COUNT];
+        float bias = 0;
+        double lost = 0;
+        double mean_lost = 0;
+        for (int i = 0; i < COUNT; i++) {
+            weights[i] = ws_random_normal(&random);
+            lost += weights[i];
+            mean_lost += weights[i] * mean[i];
+        }
+        const float scale = ws_round_channel(&rounder, &(ws_input_statistics){mean, factor}, weights, &bias);
+        for (int i = 0; i < COUNT; i++) {
+            lost -= weights[i];
+            mean_lost -= weights[i] * mean[i];
+        }
+        assert_true(fabs(lost) < 0.5 * scale);
+        assert_float_equal(bias, mean_lost, 0.01 * scale);
+    }
+    ws_region_free(&memory);
+}
+
+static void an_operator_without_a_byte_form_is_named(void **state)
+{
+    (void)state;
+    ws_graph graph = {0};
+    int inputs[2] = {ws_graph_add_input(&graph, "x", WS_F32, (ws_shape){4, {WS_NONE, 3, WS_NONE, WS_NONE}})};
+    inputs[1] = ws_graph_add_constant(&graph, "one", WS_F32, (ws_shape){1, {1}}, NULL);
+    ws_graph_add_output(&graph, ws_graph_add_op(&graph, "y", WS_OP_ADD, NULL, inputs, 2));
+    ws_int8_plan plan = {0};
+    assert_fails(ws_int8_prepare(&graph, &plan, &test_error), "Add cannot be quantised");
+    ws_int8_plan_free(&plan);
+    ws_graph_free(&graph);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(models_keep_their_answers_and_meet_the_kernels_limits),
+        cmocka_unit_test(later_weights_make_up_for_earlier_errors),
+        cmocka_unit_test(an_operator_without_a_byte_form_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
