@@ -77,8 +77,7 @@ ws_status ws_int8_measure(ws_int8_plan *plan, ws_range **ranges, ws_error *err)
 {
     const ws_graph *graph = &plan->graph;
     measurement run = {graph, ws_region_alloc(&plan->memory, (size_t)graph->node_count, sizeof *run.tensors),
-                       ranges,
-                       ws_region_alloc(&plan->memory, (size_t)graph->node_count, sizeof *run.histograms)};
+                       ranges, ws_region_alloc(&plan->memory, (size_t)graph->node_count, sizeof(void *))};
     if (!run.tensors || !run.histograms)
         return WS_FAIL_MEMORY(err);
     int count = 0;
@@ -88,7 +87,7 @@ ws_status ws_int8_measure(ws_int8_plan *plan, ws_range **ranges, ws_error *err)
             continue;
         const size_t channels = (size_t)ws_channels_of(graph, tensor);
         ranges[tensor] = ws_region_alloc(&plan->memory, channels, sizeof **ranges);
-        run.histograms[count] = ws_region_alloc(&plan->memory, channels, sizeof **run.histograms);
+        run.histograms[count] = ws_region_alloc(&plan->memory, channels, BINS * sizeof(uint32_t));
         if (!ranges[tensor] || !run.histograms[count])
             return WS_FAIL_MEMORY(err);
         run.tensors[count++] = tensor;

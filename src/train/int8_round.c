@@ -132,12 +132,13 @@ static float search(const ws_rounder *rounder, ws_input_statistics inputs, float
 {
     float best = 0;
     double least = INFINITY;
-    for (; (tries > 0 || best == 0) && isfinite(scale); tries--, scale = next_scale(rounder, scale)) {
+    for (; (tries > 0 || best == 0) && isfinite(scale); tries--) {
         const double variance = round_weights(rounder, inputs.factor, weights, scale);
         if (variance < least && fits(rounder, round_bias(rounder, inputs.mean, *bias, scale))) {
             least = variance;
             best = scale;
         }
+        scale = next_scale(rounder, scale);
     }
     round_weights(rounder, inputs.factor, weights, best);
     *bias = (float)(round_bias(rounder, inputs.mean, *bias, best) * (rounder->input.scale * best));

@@ -75,10 +75,13 @@ static void labels_move_with_the_pixels(void **state)
     int mirrored = 0;
     for (int i = 0; i < 200; i++) {
         ws_random random = ws_random_stream(1, (uint64_t)i);
-        const ws_view view = ws_view_random(&corpus, SIZE, 0, 1, &random);
+        ws_view view = ws_view_random(&corpus, SIZE, 0, 1, &random);
+        /* These two hide a colour; pasted weeds do not. */
+        view.shadow.depth = 0;
+        view.blur[0] = view.blur[1] = 0;
         ws_view_render(&view, SIZE, &planes[0][0][0], &areas[0][0][0]);
         check_colours_match_labels(pure_cells);
-        mirrored += view.across[0] * view.down[1] < view.across[1] * view.down[0];
+        mirrored += view.place.across[0] * view.place.down[1] < view.place.across[1] * view.place.down[0];
     }
     assert_in_range(mirrored, 70, 130);
     for (int c = 0; c < WS_MASK_CLASSES; c++)
@@ -97,7 +100,8 @@ static void sets_are_sampled_by_weight_not_size(void **state)
         ws_random random = {0};
         int small = 0;
         for (int i = 0; i < 80; i++)
-            small += ws_view_random(&corpus, SIZE, i % 8, 8, &random).picture == corpus.sets[0].pictures;
+            small +=
+                ws_view_random(&corpus, SIZE, i % 8, 8, &random).place.picture == corpus.sets[0].pictures;
         assert_int_equal(small, 80 * weight / (weight + 1));
         ws_corpus_free(&corpus);
     }

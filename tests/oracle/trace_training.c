@@ -43,12 +43,12 @@ int main(void)
     net.alpha = 0.5;
     ws_graph model;
     assert_ok(ws_net_build(&net, &model, &test_error));
-    const ws_model_info info = {.working_size = data.working_size, .size_multiple = WS_NET_SIZE_MULTIPLE};
+    const ws_model_info info = {.working_size = data.working_size, .size_multiple = 16};
     assert_ok(ws_metadata_write(&model, &info, &test_error));
     assert_ok(ws_onnx_write(&model, "before.onnx", &test_error));
 
-    assert_ok(
-        ws_segment_task_create(&(ws_segment_setup){&model, &corpus, BATCH, SIZE, NULL}, &real, &test_error));
+    assert_ok(ws_segment_task_create(&(ws_segment_setup){&model, &corpus, BATCH, SIZE, NULL, false}, &real,
+                                     &test_error));
     ws_task traced = real;
     traced.sample = sample;
     traced.loss = loss;

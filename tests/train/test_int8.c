@@ -121,10 +121,11 @@ static void check_model(const ws_int8_plan *plan, const float *wanted)
 
 static void train_briefly(ws_graph *model, const ws_corpus *corpus)
 {
-    const ws_model_info info = {.working_size = SIZE, .size_multiple = WS_NET_SIZE_MULTIPLE};
+    const ws_model_info info = {.working_size = SIZE, .size_multiple = 32};
     assert_ok(ws_metadata_write(model, &info, &test_error));
     ws_task task;
-    assert_ok(ws_segment_task_create(&(ws_segment_setup){model, corpus, 4, SIZE, NULL}, &task, &test_error));
+    assert_ok(
+        ws_segment_task_create(&(ws_segment_setup){model, corpus, 4, SIZE, NULL, false}, &task, &test_error));
     ws_history history;
     assert_ok(ws_train(&task, &(ws_schedule){.steps = 150, .rate = 0.02}, NULL, NULL, &history, &test_error));
     ws_segment_task_free(&task);
@@ -170,6 +171,10 @@ static void models_keep_their_answers_and_meet_the_kernels_limits(void **state)
     options.block = WS_BLOCK_TRIVIAL;
     options.widths = WS_WIDTHS_PLAIN;
     options.alpha = 0.3;
+    check_network(&corpus, options);
+    options = ws_net_defaults();
+    options.arch = "field";
+    options.alpha = 0.25;
     check_network(&corpus, options);
     ws_corpus_free(&corpus);
 }
