@@ -97,14 +97,15 @@ static ws_status index_tensors(ws_int8_plan *plan, const ws_use *uses, ws_error 
     return WS_OK;
 }
 
-ws_status ws_int8_prepare(const ws_graph *model, ws_int8_plan *plan, ws_error *err)
+ws_status ws_int8_prepare(const ws_graph *model, int crop_size, ws_int8_plan *plan, ws_error *err)
 {
     ws_graph *graph = &plan->graph;
+    plan->crop_size = crop_size;
     plan->declared_input = model->tensors[model->inputs[0]].shape;
     WS_TRY(ws_graph_copy(model, WS_COPY_CONSTANTS, graph, err));
     WS_TRY(ws_graph_fold_batch_norm(graph, err));
     WS_TRY(ws_graph_prune(graph, err));
-    WS_TRY(ws_graph_infer(graph, &(ws_shape){4, {WS_INT8_BATCH, 3, WS_INT8_CROP, WS_INT8_CROP}}, err));
+    WS_TRY(ws_graph_infer(graph, &(ws_shape){4, {WS_INT8_BATCH, 3, crop_size, crop_size}}, err));
     WS_TRY(check_nodes(graph, err));
     for (int n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].op == WS_OP_CONV)
@@ -136,11 +137,12 @@ static void draw_crop(void *context, int image, int worker)
 {
     (void)worker;
     const observation *run = context;
+    const int size = run->plan->crop_size;
     const int index = run->first_image + image;
     ws_random random = ws_random_stream(0, (uint64_t)index);
     const ws_view view =
-        ws_view_random(run->plan->corpus, WS_INT8_CROP, index, OBSERVED_BATCHES * WS_INT8_BATCH, &random);
-    ws_view_render(&view, WS_INT8_CROP, ws_session_input(run->session, 0, image), NULL);
+        ws_view_random(run->plan->corpus, size, index, OBSERVED_BATCHES * WS_INT8_BATCH, &random);
+    ws_view_render(&view, size, ws_session_input(run->session, 0, image), NULL);
 }
 
 static void show_tensor(void *context, int index, int worker)

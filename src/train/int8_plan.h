@@ -5,13 +5,14 @@
 #include "data/corpus.h"
 #include "train/loop.h"
 
-enum { WS_INT8_CROP = 160, WS_INT8_BATCH = 8 };
+enum { WS_INT8_BATCH = 8 };
 
 typedef struct ws_int8_plan {
     /* The model with its batch norms folded, and shapes for a batch of crops. Each convolution has weights
      * and a bias of its own, which the steps change in place. */
     ws_graph graph;
     ws_shape declared_input;
+    int crop_size;
     /* By tensor: the one that holds its values as bytes. That is itself, or the output of the Relu that alone
      * reads it; WS_NONE for constants and the probabilities. */
     int *stored_as;
@@ -25,7 +26,7 @@ typedef struct ws_int8_plan {
 } ws_int8_plan;
 
 /* Fills a plan that has only its borrowed members. The caller frees it, on failure too. */
-ws_status ws_int8_prepare(const ws_graph *model, ws_int8_plan *plan, ws_error *err);
+ws_status ws_int8_prepare(const ws_graph *model, int crop_size, ws_int8_plan *plan, ws_error *err);
 void ws_int8_plan_free(ws_int8_plan *plan);
 
 /* Makes every channel fill its tensor's range, without changing what the network computes, and sets `quant`.

@@ -19,9 +19,10 @@ typedef struct tuning {
 static void sample(void *context, int image, ws_random *random, float *input)
 {
     const tuning *run = context;
-    const ws_view view = ws_view_random(run->plan->corpus, WS_INT8_CROP, image, WS_INT8_BATCH, random);
-    ws_view_render(&view, WS_INT8_CROP, input, NULL);
-    memcpy(ws_session_input(run->teacher, 0, image), input, sizeof *input * 3 * WS_INT8_CROP * WS_INT8_CROP);
+    const int size = run->plan->crop_size;
+    const ws_view view = ws_view_random(run->plan->corpus, size, image, WS_INT8_BATCH, random);
+    ws_view_render(&view, size, input, NULL);
+    memcpy(ws_session_input(run->teacher, 0, image), input, sizeof *input * 3 * (size_t)(size * size));
 }
 
 static double loss(void *context, ws_session *session)

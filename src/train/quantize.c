@@ -48,7 +48,7 @@ static ws_status load(job *run, ws_error *err)
     const ws_watch *watch = run->plan.watch;
     ws_model_info info;
     WS_TRY(ws_float_model_read(options->model, &run->model, &info, err));
-    const ws_status status = ws_int8_prepare(&run->model, &run->plan, err);
+    const ws_status status = ws_int8_prepare(&run->model, ws_usual_crop_size(&info), &run->plan, err);
     if (status != WS_OK) {
         ws_error_prefix(err, "%s", options->model);
         return status;

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/num.h"
-#include "data/augment.h"
 #include "graph/onnx.h"
 #include "train/evaluate.h"
 #include "train/output.h"
@@ -173,9 +172,7 @@ static ws_status report(job *run, ws_error *err)
 
 static int crop_size(const job *run)
 {
-    const int multiple = run->info.size_multiple;
-    const int usual = ws_div_up(ws_min(run->info.working_size * 2 / 3, WS_MAX_CROP), multiple) * multiple;
-    return run->training->crop_size > 0 ? run->training->crop_size : usual;
+    return run->training->crop_size > 0 ? run->training->crop_size : ws_usual_crop_size(&run->info);
 }
 
 static ws_status run_job(job *run, ws_error *err)

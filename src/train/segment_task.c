@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/num.h"
 #include "data/augment.h"
 #include "graph/onnx.h"
 #include "train/evaluate.h"
@@ -43,6 +44,12 @@ ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path);
     return status;
+}
+
+int ws_usual_crop_size(const ws_model_info *info)
+{
+    return ws_div_up(ws_min(info->working_size * 2 / 3, WS_MAX_CROP), info->size_multiple) *
+           info->size_multiple;
 }
 
 static float *areas_of(const segment_task *own, int image)

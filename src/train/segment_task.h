@@ -12,6 +12,9 @@
  * the caller frees, on failure too. */
 ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err);
 
+/* Two thirds of the working size, rounded up to what the network takes. */
+int ws_usual_crop_size(const ws_model_info *info);
+
 typedef struct ws_segment_setup {
     ws_graph *model; /* has metadata and ends in Softmax; trained in place */
     const ws_corpus *corpus;

@@ -141,7 +141,7 @@ static void check_network(const ws_corpus *corpus, ws_net_options options)
     answer(&model, corpus, wanted);
 
     ws_int8_plan plan = {.corpus = corpus};
-    assert_ok(ws_int8_prepare(&model, &plan, &test_error));
+    assert_ok(ws_int8_prepare(&model, SIZE, &plan, &test_error));
     assert_ok(ws_int8_calibrate(&plan, &test_error));
     ws_graph equalised;
     assert_ok(ws_graph_copy(&plan.graph, WS_BORROW_CONSTANTS, &equalised, &test_error));
@@ -226,7 +226,7 @@ static void an_operator_without_a_byte_form_is_named(void **state)
     inputs[1] = ws_graph_add_constant(&graph, "one", WS_F32, (ws_shape){1, {1}}, NULL);
     ws_graph_add_output(&graph, ws_graph_add_op(&graph, "y", WS_OP_ADD, NULL, inputs, 2));
     ws_int8_plan plan = {0};
-    assert_fails(ws_int8_prepare(&graph, &plan, &test_error), "Add cannot be quantised");
+    assert_fails(ws_int8_prepare(&graph, SIZE, &plan, &test_error), "Add cannot be quantised");
     ws_int8_plan_free(&plan);
     ws_graph_free(&graph);
 }
