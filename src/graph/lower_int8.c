@@ -161,13 +161,13 @@ static bool lower_convolution(lowering *l, ws_node node, int bytes_out)
     return true;
 }
 
-/* Whether bytes of one scale can be turned into those of another within 32 bits. */
+/* Whether bytes of one scale can be turned into those of another within 16 bits. */
 static bool scales_are_near(const lowering *l, const ws_node *node, int bytes_out)
 {
     for (int i = 0; i < node->input_count; i++) {
         if (l->graph->tensors[bytes_behind(l, node->inputs[i])].quant.scale /
                 l->graph->tensors[bytes_out].quant.scale >
-            0x1p16F)
+            16)
             return false;
     }
     return true;

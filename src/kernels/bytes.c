@@ -32,18 +32,30 @@ void WS_KERNEL(dequantize)(const void *in, float *const *out, int channels, int 
     }
 }
 
+INLINE vpair weights_of(const int8_t weights[2])
+{
+    return v_pair_weights((vi)((vu8){0} + (uint8_t)weights[0]), (vi)((vu8){0} + (uint8_t)weights[1]));
+}
+
 void WS_KERNEL(add_bytes)(const ws_byte_sum *sum, const void *a, const void *b, void *out, int count)
 {
-    const ws_byte_sum s = *sum;
-    const vepilogue e = v_epilogue(&s.epilogue);
+    const vepilogue e = v_epilogue(&sum->epilogue);
+    const vpair coarse = weights_of(sum->coarse);
+    const vpair fine = weights_of(sum->fine);
+    const vu16 start = (vu16)v_set_shorts(sum->start);
+    const vi scale = v_set_shorts(WS_MULTIPLIER_ONE >> sum->shift);
     for (int i = 0; i < count; i += LANES) {
-        const vi first = v_load_upto((const uint32_t *)a + i, count - i);
-        const vi second = v_load_upto((const uint32_t *)b + i, count - i);
-        vf steps[4];
+        const vpair x = v_pair(v_load_upto((const uint32_t *)a + i, count - i),
+                               v_load_upto((const uint32_t *)b + i, count - i));
+        vi total[2] = {{0}, {0}};
+        v_pair_add_shorts(total, x, fine);
         UNROLL
-        for (int c = 0; c < 4; c++)
-            steps[c] = v_to_float(channel_of(first, c)) * s.a_scale +
-                       v_to_float(channel_of(second, c)) * s.b_scale + s.shift;
-        v_store_upto((uint32_t *)out + i, v_round_to_cells(steps, &e), count - i);
+        for (int half = 0; half < 2; half++)
+            total[half] =
+                (vi)((vu16)v_scale_shorts(total[half], v_set_shorts(WS_MULTIPLIER_ONE / 128)) + start);
+        v_pair_add_shorts(total, x, coarse);
+        v_store_upto((uint32_t *)out + i,
+                     v_finish_bytes(v_scale_shorts(total[0], scale), v_scale_shorts(total[1], scale), &e),
+                     count - i);
     }
 }

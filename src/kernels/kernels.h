@@ -88,9 +88,10 @@ typedef struct ws_affine {
     float scale, shift, floor;
 } ws_affine;
 
-/* y = round(a_scale * a + b_scale * b + shift), of bytes */
+/* y = round((start + coarse . (a, b) + round(fine . (a, b) / 128)) / 2^shift), of bytes and in 16 bits */
 typedef struct ws_byte_sum {
-    float a_scale, b_scale, shift;
+    int8_t coarse[2], fine[2];
+    int start, shift;
     ws_epilogue epilogue;
 } ws_byte_sum;
 

@@ -13,6 +13,7 @@
 #define WS_KERNEL_EXPAND(name, isa) WS_KERNEL_JOIN(name, isa)
 #define WS_KERNEL(name) WS_KERNEL_EXPAND(name, WS_ISA)
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a parameter list */
 #define WS_KERNEL_PROTOTYPE(name, parameters) void WS_KERNEL(name) parameters;
 WS_KERNELS(WS_KERNEL_PROTOTYPE)
 
@@ -70,6 +71,11 @@ INLINE void v_store(void *to, vi v)
 INLINE vi v_set(int32_t value)
 {
     return (vi){EACH_LANE(LANE_VALUE)};
+}
+
+INLINE vi v_set_shorts(int value)
+{
+    return (vi)((vu16){0} + (uint16_t)value);
 }
 
 INLINE vf vf_set(float value)
@@ -219,7 +225,7 @@ typedef struct vepilogue {
 
 INLINE vepilogue v_epilogue(const ws_epilogue *epilogue)
 {
-    return (vepilogue){(vi)((vi16){0} + (int16_t)(epilogue->zero - BYTE_SHIFT)),
+    return (vepilogue){v_set_shorts(epilogue->zero - BYTE_SHIFT),
                        (vi)((vu8){0} + (uint8_t)(epilogue->low - BYTE_SHIFT))};
 }
 

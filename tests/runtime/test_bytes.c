@@ -141,9 +141,9 @@ static int requantise(test_graph *t, int x, ws_quant quant, bool opaque)
 static void build_mover(test_graph *t, int width, bool opaque)
 {
     graph_begin(t, (uint64_t)width, 2, 1 + width / 2 % 9, 6, width);
-    /* Powers of two make the float arithmetic exact. */
+    /* A ratio of 3 keeps every sum well away from a tie, so both forms must round alike. */
     const ws_quant fine = {1.0F / 128, 100};
-    const ws_quant coarse = {1.0F / 32, 37};
+    const ws_quant coarse = {3.0F / 128, 37};
     const int x = requantise(t, t->x, fine, opaque);
     const int pooled =
         requantise(t, graph_op(t, WS_OP_MAX_POOL, &(ws_attrs){.window = same_window(3, 2, 1)}, x, WS_NONE),

@@ -55,27 +55,48 @@ static void run_floats_and_bytes(const ws_step *step, const ws_part *part)
     }
 }
 
-/* A change of scale is a sum whose second term counts for nothing. */
+/* A change of scale is a sum of one term. The weights keep 14 bits, so the error before the last rounding is
+ * a few hundredths of the coarsest input's step. */
+static ws_status prepare_byte_sum(ws_step *step, ws_error *err)
+{
+    (void)err;
+    ws_byte_sum *sum = step->state;
+    double ratios[2] = {0};
+    for (int i = 0; i < step->node->input_count; i++)
+        ratios[i] = (double)step->in[i]->quant.scale / step->out[0]->quant.scale;
+    sum->shift = 14;
+    while (ldexp(ratios[0] + ratios[1], sum->shift) > INT8_MAX)
+        sum->shift--;
+    double start = 0;
+    for (int i = 0; i < step->node->input_count; i++) {
+        const double weight = ldexp(ratios[i], sum->shift);
+        sum->coarse[i] = (int8_t)lrint(weight);
+        sum->fine[i] = (int8_t)lrint((weight - sum->coarse[i]) * 128);
+        start -= (sum->coarse[i] + sum->fine[i] / 128.0) * step->in[i]->quant.zero;
+    }
+    /* Stored bytes are shifted by 128 or not at all, which moves either sum by a whole number. */
+    const int unit = 128 * (sum->coarse[0] + sum->coarse[1]) + sum->fine[0] + sum->fine[1];
+    sum->start = (int)lrint(start) + unit * (step->context->kernels->byte_shift / 128);
+    sum->epilogue = ws_step_epilogue(step);
+    return WS_OK;
+}
+
 static void run_byte_sum(const ws_step *step, const ws_part *part)
 {
-    const ws_view *a = step->in[0];
-    const ws_view *b = step->in[step->node->input_count - 1];
+    const ws_view *last = step->in[step->node->input_count - 1];
     const ws_view *out = step->out[0];
-    ws_byte_sum sum = {.a_scale = a->quant.scale / out->quant.scale,
-                       .b_scale = step->node->input_count > 1 ? b->quant.scale / out->quant.scale : 0,
-                       .epilogue = ws_step_epilogue(step)};
-    sum.shift = -(sum.a_scale * (float)a->quant.zero + sum.b_scale * (float)b->quant.zero);
     for (int p = part->first_plane; p < part->end_plane; p++)
-        step->context->kernels->add_bytes(&sum, ws_part_row(a, part, p), ws_part_row(b, part, p),
-                                          ws_part_row(out, part, p), ws_part_cells(out, part));
+        step->context->kernels->add_bytes(step->state, ws_part_row(step->in[0], part, p),
+                                          ws_part_row(last, part, p), ws_part_row(out, part, p),
+                                          ws_part_cells(out, part));
 }
 
 void ws_choose_convert(ws_step *step)
 {
     static const ws_step_kind pixels = {.traits = WS_BY_ROWS, .prepare = prepare_pixels, .run = run_pixels};
     static const ws_step_kind mixed = {.traits = WS_BY_ROWS | WS_POINTWISE, .run = run_floats_and_bytes};
-    static const ws_step_kind byte_sum = {.traits = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE,
-                                          .run = run_byte_sum};
+    static const ws_step_kind byte_sum = {
+        WS_BY_ROWS | WS_POINTWISE, sizeof(ws_byte_sum), prepare_byte_sum, NULL, run_byte_sum, NULL};
     if (step->node->input_count == 0)
         step->kind = &pixels;
     else
