@@ -18,7 +18,7 @@ typedef struct ws_model_info {
     double mm_per_pixel; /* the ground scale at the network's input in training, or 0 if unknown */
 } ws_model_info;
 
-/* Reads an ONNX file that Weedsight wrote. A NULL path gives the built-in model. */
+/* Reads an ONNX file that Weedsight wrote, or an ensemble's folder. A NULL path gives the built-in model. */
 ws_status ws_model_load(const char *path, ws_model **model, ws_error *err);
 /* The same from a file's bytes, which are not needed afterwards. */
 ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err);

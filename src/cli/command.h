@@ -11,11 +11,17 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/num.h"
 
 typedef struct cli_size {
     int width, height;
 } cli_size;
+
+typedef struct cli_list {
+    const char **items;
+    int count;
+} cli_list;
 
 /* Beside each is the type of the field that receives the value. */
 typedef enum cli_type {
@@ -25,6 +31,7 @@ typedef enum cli_type {
     CLI_SEED,   /* uint64_t */
     CLI_SIZE,   /* cli_size, written WxH, each from `min` to `max` */
     CLI_TEXT,   /* const char *, never empty */
+    CLI_LIST,   /* cli_list: the words up to the next option, from each time that it is given */
     CLI_CHOICE  /* int or an enum: the index in `choices` */
 } cli_type;
 
@@ -52,6 +59,7 @@ typedef struct cli_call {
      * also gets an "error". */
     json_t *result;
     bool failure_told; /* set it if the command has already put its failure on standard error */
+    ws_region memory;  /* of lists */
 } cli_call;
 
 enum { CLI_ANY_NUMBER = INT_MAX };
@@ -65,6 +73,9 @@ typedef struct cli_command {
     const char *example; /* a whole command line */
     const cli_option *options;
     int option_count;
+    /* A command whose options this one takes too, unless it has one of the same name. Its settings start with
+     * that command's. */
+    const struct cli_command *base;
     size_t settings_size;
     /* The message of a failure is printed afterwards. WS_ERR_ARGUMENT exits with 2, any other with 1. */
     ws_status (*run)(cli_call *call, const void *settings, ws_error *err);
@@ -78,6 +89,8 @@ typedef struct cli_command {
     X(bench) \
     X(generate) \
     X(train_segment) \
+    X(ensemble) \
+    X(distill) \
     X(quantize) \
     X(eval) \
     /* end */

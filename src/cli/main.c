@@ -124,5 +124,6 @@ int main(int argc, char **argv)
     }
     const int code = finish(command, &call, status, &err);
     json_decref(call.result);
+    ws_region_free(&call.memory);
     return code;
 }

@@ -28,15 +28,37 @@ static const cli_option common_options[] = {
      .help = "show this text"},
 };
 
+static bool declares(const cli_command *command, const char *name)
+{
+    for (int i = 0; i < command->option_count; i++)
+        if (strcmp(command->options[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Those that go into the command's settings. */
+static int own_option_count(const cli_command *command)
+{
+    int count = command->option_count;
+    for (int i = 0; command->base && i < command->base->option_count; i++)
+        count += !declares(command, command->base->options[i].name);
+    return count;
+}
+
 int cli_option_count(const cli_command *command)
 {
-    return command->option_count + WS_COUNT(common_options);
+    return own_option_count(command) + WS_COUNT(common_options);
 }
 
 const cli_option *cli_option_at(const cli_command *command, int index)
 {
-    return index < command->option_count ? &command->options[index]
-                                         : &common_options[index - command->option_count];
+    if (index < command->option_count)
+        return &command->options[index];
+    index -= command->option_count;
+    for (int i = 0; command->base && i < command->base->option_count; i++)
+        if (!declares(command, command->base->options[i].name) && index-- == 0)
+            return &command->base->options[i];
+    return &common_options[index];
 }
 
 const char *cli_list_choices(const char *const *choices, char *out, size_t size)
@@ -112,8 +134,10 @@ static bool read_value(const cli_option *option, const char *text, void *field)
         if (!take_int(option, &text, &((cli_size *)field)->width) || tolower((unsigned char)*text++) != 'x')
             return false;
         return take_int(option, &text, &((cli_size *)field)->height) && !*text;
+    case CLI_LIST:
     case CLI_TEXT:
-        *(const char **)field = text;
+        if (option->type == CLI_TEXT)
+            *(const char **)field = text;
         /* "-o --json" is a forgotten value, not a folder. */
         return *text && strncmp(text, "--", 2) != 0;
     case CLI_CHOICE:
@@ -134,7 +158,7 @@ static const char *describe_value(const cli_option *option, char *out, size_t si
         return cli_list_choices(option->choices, out, size);
     if (option->type == CLI_SEED)
         return "a whole number from 0 up";
-    if (option->type == CLI_TEXT)
+    if (option->type == CLI_TEXT || option->type == CLI_LIST)
         return "a value";
     snprintf(out, size, "%s from %.10g to %.10g", ranged[option->type], option->min, option->max);
     return out;
@@ -152,7 +176,7 @@ typedef struct parser {
 static ws_status set_option(const parser *p, int index, const char *text, ws_error *err)
 {
     const cli_option *option = cli_option_at(p->command, index);
-    char *fields = index < p->command->option_count ? p->settings : (void *)p->common;
+    char *fields = index < own_option_count(p->command) ? p->settings : (void *)p->common;
     char wanted[256];
     if (read_value(option, text, fields + option->offset))
         return WS_OK;
@@ -176,6 +200,19 @@ static ws_status prepare(parser *p, ws_error *err)
         if (option->preset)
             WS_TRY(set_option(p, i, option->preset, err));
     }
+    return WS_OK;
+}
+
+/* Takes getopt's value and the words after it. */
+static ws_status extend_list(cli_list *list, int argc, char **argv, ws_region *memory, ws_error *err)
+{
+    if (!list->items)
+        list->items = ws_region_alloc(memory, (size_t)argc, sizeof *list->items);
+    if (!list->items)
+        return WS_FAIL_MEMORY(err);
+    list->items[list->count++] = optarg;
+    while (optind < argc && (argv[optind][0] != '-' || !argv[optind][1]))
+        list->items[list->count++] = argv[optind++];
     return WS_OK;
 }
 
@@ -242,6 +279,9 @@ ws_status cli_parse(const cli_command *command, int argc, char **argv, void *set
         if (index < 0)
             return refuse_option(command, argv[optind - 1], err);
         WS_TRY(set_option(&p, index, optarg ? optarg : "", err));
+        const cli_option *option = cli_option_at(command, index);
+        if (option->type == CLI_LIST)
+            WS_TRY(extend_list((void *)((char *)settings + option->offset), argc, argv, &call->memory, err));
         p.given[index] = true;
     }
     call->operands = (const char **)argv + optind;

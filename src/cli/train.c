@@ -1,25 +1,17 @@
+#include "cli/train.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/train_common.h"
 #include "data/augment.h"
-#include "train/segment.h"
 
-enum { DEFAULT_STEPS = 4000, MAX_DATA_SETS = 64 };
+enum { DEFAULT_STEPS = 4000 };
 #define FINE_TUNING_RATE 0.002
 
 enum { BORDERS_USUAL, BORDERS_LEARN, BORDERS_SKIP };
 static const char *const border_names[] = {"usual", "learn", "skip", NULL};
 
-typedef struct settings {
-    ws_training training;
-    double minutes, aside_percent;
-    const char *weights;
-    int borders;
-    bool fp32;
-} settings;
-
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(cli_training, field)
 
 static const cli_option options[] = {
     {.name = "output",
@@ -214,78 +206,107 @@ static ws_status check_from(const ws_training *training, ws_error *err)
     return WS_OK;
 }
 
-static ws_training complete(const cli_call *call, const settings *chosen, const ws_net_recipe *recipe)
+ws_status cli_training_complete(const cli_call *call, cli_training *chosen, ws_error *err)
 {
-    ws_training training = chosen->training;
-    if (training.net.alpha == 0)
-        training.net.alpha = recipe->alpha;
-    training.skip_borders =
-        chosen->borders == BORDERS_USUAL ? recipe->skips_borders : chosen->borders == BORDERS_SKIP;
-    training.data.data = call->operands;
-    training.data.count = call->operand_count;
-    training.data.aside_share = chosen->aside_percent / 100;
-    training.net.classes = WS_CLASS_COUNT;
-    ws_schedule *schedule = &training.schedule;
-    training.net.seed = schedule->seed;
+    ws_training *training = &chosen->training;
+    ws_net_recipe recipe;
+    WS_TRY(ws_net_recipe_of(training->net.arch, &recipe, err));
+    if (training->net.alpha == 0)
+        training->net.alpha = recipe.alpha;
+    training->skip_borders =
+        chosen->borders == BORDERS_USUAL ? recipe.skips_borders : chosen->borders == BORDERS_SKIP;
+    training->data.data = call->operands;
+    training->data.count = call->operand_count;
+    training->data.aside_share = chosen->aside_percent / 100;
+    training->net.classes = WS_CLASS_COUNT;
+    ws_schedule *schedule = &training->schedule;
+    training->net.seed = schedule->seed;
     schedule->seconds = chosen->minutes * 60;
     schedule->bf16 = !chosen->fp32;
     if (schedule->steps == 0 && chosen->minutes == 0)
         schedule->steps = DEFAULT_STEPS;
     if (schedule->rate == 0)
-        schedule->rate = training.from ? FINE_TUNING_RATE : recipe->rate;
-    return training;
+        schedule->rate = training->from ? FINE_TUNING_RATE : recipe.rate;
+    if (chosen->weights) {
+        WS_TRY(parse_weights(chosen->weights, call->operand_count, chosen->weight_values, err));
+        training->data.weights = chosen->weight_values;
+    }
+    return check_from(training, err);
+}
+
+void cli_results_show(cli_call *call, const ws_scored *results, int count)
+{
+    json_t *entries = json_array();
+    for (int i = 0; i < count; i++) {
+        json_t *entry = json_object();
+        cli_scores_json(&results[i], entry);
+        json_array_append_new(entries, entry);
+        cli_scores_table(call, &results[i]);
+    }
+    json_object_set_new(call->result, "results", entries);
+}
+
+void cli_agreement_show(cli_call *call, const char *who, const ws_agreement *agreement)
+{
+    const ws_scores *scores = &agreement->scores;
+    if (scores->images == 0)
+        return;
+    const char *part = agreement->slice == WS_SLICE_ASIDE ? "set aside" : "trained on";
+    json_object_set_new(call->result, "agreement",
+                        json_pack("{ss si so so so}", "part", part, "images", scores->images, "dice_error",
+                                  cli_json_number(scores->dice_error), "miou", cli_json_number(scores->miou),
+                                  "weed_iou", cli_json_number(scores->iou[WS_WEED])));
+    cli_print(call, "%s, against each other on %d image%s %s: Dice error %s, mIoU %s, weed IoU %s.", who,
+              scores->images, scores->images == 1 ? "" : "s", part,
+              ws_percent_label(scores->dice_error, 2).text, ws_percent_label(scores->miou, 2).text,
+              ws_percent_label(scores->iou[WS_WEED], 2).text);
 }
 
 static void show(cli_call *call, const ws_training *training, const ws_trained *trained)
 {
     const ws_history *history = &trained->history;
     const double images_per_second = (double)history->steps * training->batch / history->step_seconds;
-    json_t *results = json_array();
-    for (int i = 0; i < trained->result_count; i++) {
-        json_t *entry = json_object();
-        cli_scores_json(&trained->results[i], entry);
-        json_array_append_new(results, entry);
-        cli_scores_table(call, &trained->results[i]);
-    }
+    cli_results_show(call, trained->results, trained->result_count);
     json_object_update_new(
         call->result,
-        json_pack("{so so si si si sf so si si so so}", "model", cli_json_text(training->output), "report",
+        json_pack("{so so si si si sf so si si so}", "model", cli_json_text(training->output), "report",
                   cli_json_text(trained->report), "steps", history->steps, "best_step",
                   ws_history_kept_step(history), "resumed_at_step", history->resumed_at, "seconds",
                   history->seconds, "images_per_second", cli_json_number(images_per_second), "train_images",
                   trained->train_images, "set_aside_images", trained->aside_images, "set_aside_miou",
-                  cli_json_number(history->best.count ? history->best.value : NAN), "results", results));
+                  cli_json_number(history->best.count ? history->best.value : NAN)));
     cli_print(call, "Trained for %d steps in %.1f minutes, at %.0f images a second, and kept step %d.",
               history->steps, history->seconds / 60, images_per_second, ws_history_kept_step(history));
     cli_print(call, "Model:  %s", training->output);
     cli_print(call, "Report: %s", trained->report);
 }
 
-static ws_status run(cli_call *call, const void *values, ws_error *err)
+ws_status cli_training_run(cli_call *call, const char *command, ws_training *training, ws_trained *trained,
+                           ws_error *err)
 {
-    const settings *chosen = values;
-    ws_net_recipe recipe;
-    WS_TRY(ws_net_recipe_of(chosen->training.net.arch, &recipe, err));
-    ws_training training = complete(call, chosen, &recipe);
-    WS_TRY(check_from(&training, err));
-    double weights[MAX_DATA_SETS];
-    if (chosen->weights) {
-        WS_TRY(parse_weights(chosen->weights, call->operand_count, weights, err));
-        training.data.weights = weights;
-    }
-    WS_TRY(cli_model_output(chosen->training.output, "train", &training.output, err));
-    if (!chosen->training.output)
-        cli_note("To resume this run after a stop, add -o %s", training.output);
+    *trained = (ws_trained){0};
+    const char *named = training->output;
+    WS_TRY(cli_model_output(named, command, &training->output, err));
+    if (!named)
+        cli_note("To resume this run after a stop, add -o %s", training->output);
 
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
     const ws_watch watch = cli_watch();
-    ws_trained trained;
-    const ws_status status = ws_train_segment(&training, pool, &watch, &trained, err);
+    const ws_status status = ws_train_segment(training, pool, &watch, trained, err);
     if (status == WS_OK)
-        show(call, &training, &trained);
-    ws_region_free(&trained.memory);
+        show(call, training, trained);
     ws_pool_free(pool);
+    return status;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    cli_training chosen = *(const cli_training *)values;
+    WS_TRY(cli_training_complete(call, &chosen, err));
+    ws_trained trained;
+    const ws_status status = cli_training_run(call, "train", &chosen.training, &trained, err);
+    ws_region_free(&trained.memory);
     return status;
 }
 
@@ -293,7 +314,7 @@ const cli_command cli_train_segment = {
     .name = "train segment",
     .operands = "DATA...",
     .min_operands = 1,
-    .max_operands = MAX_DATA_SETS,
+    .max_operands = CLI_MAX_DATA_SETS,
     .summary = "train a model on labelled images",
     .details = "Trains a model to tell soil, crop and weed apart. DATA is a folder with train/ and val/, or "
                "one such "
@@ -304,6 +325,6 @@ const cli_command cli_train_segment = {
     .example = "weedsight train segment data/peanut data/bean --minutes 10 -o mine.onnx",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(cli_training),
     .run = run,
 };

@@ -27,6 +27,11 @@ static size_t pixel_count(const ws_picture *picture)
     return (size_t)picture->image.frame.width * (size_t)picture->image.frame.height;
 }
 
+double ws_picture_bytes(int short_side)
+{
+    return 4 * TYPICAL_ASPECT * short_side * short_side;
+}
+
 static uint8_t label_code(int label)
 {
     return label < WS_MASK_CLASSES ? (uint8_t)(1 << (WS_LABEL_BITS * label)) : 0;
@@ -70,6 +75,31 @@ static void find_weed_spots(ws_picture *picture)
             picture->weed_spots[picture->spot_count++] = (int)i;
 }
 
+ws_status ws_picture_fit(ws_picture *picture, const ws_image *image, const char *name, int working_size,
+                         int short_side, ws_error *err)
+{
+    const int full_side = ws_min(image->full_width, image->full_height);
+    const int side = ws_clamp(full_side, working_size, short_side);
+    const double scale = (double)side / full_side;
+    const ws_status status = ws_image_resize(&image->frame, (int)lround(image->full_width * scale),
+                                             (int)lround(image->full_height * scale), &picture->image, err);
+    if (status != WS_OK) {
+        ws_error_prefix(err, "%s, at the working size", name);
+        return status;
+    }
+    picture->image.full_width = image->full_width;
+    picture->image.full_height = image->full_height;
+    picture->detail = (float)side / (float)working_size;
+    return WS_OK;
+}
+
+void ws_picture_label(ws_picture *picture, const ws_image *mask)
+{
+    *picture = (ws_picture){.image = picture->image, .detail = picture->detail};
+    attach_labels(picture, mask);
+    find_weed_spots(picture);
+}
+
 static ws_status load_picture(void *context, int index, int worker, ws_error *err)
 {
     const loader *load = context;
@@ -82,20 +112,9 @@ static ws_status load_picture(void *context, int index, int worker, ws_error *er
     WS_TRY(ws_image_read(example->image, load->short_side, image, err));
     WS_TRY(ws_example_read_mask(example, image->full_width, image->full_height, mask, err));
 
-    const int full_side = ws_min(image->full_width, image->full_height);
-    const int side = ws_clamp(full_side, load->options->working_size, load->short_side);
-    const double scale = (double)side / full_side;
-    const ws_status status = ws_image_resize(&image->frame, (int)lround(image->full_width * scale),
-                                             (int)lround(image->full_height * scale), &picture->image, err);
-    if (status != WS_OK) {
-        ws_error_prefix(err, "%s, at the working size", example->image);
-        return status;
-    }
-    picture->image.full_width = image->full_width;
-    picture->image.full_height = image->full_height;
-    picture->detail = (float)side / (float)load->options->working_size;
-    attach_labels(picture, mask);
-    find_weed_spots(picture);
+    WS_TRY(
+        ws_picture_fit(picture, image, example->image, load->options->working_size, load->short_side, err));
+    ws_picture_label(picture, mask);
     picture->checksum = libdeflate_crc32(0, picture->image.pixels, 4 * pixel_count(picture));
     return WS_OK;
 }
@@ -105,7 +124,7 @@ static ws_status choose_short_side(const ws_corpus *corpus, int working_size, in
     double images = 0;
     for (int i = 0; i < corpus->count; i++)
         images += corpus->sets[i].part.count;
-    const double least_bytes = images * 4 * TYPICAL_ASPECT * working_size * working_size;
+    const double least_bytes = images * ws_picture_bytes(working_size);
     const double memory_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (least_bytes > 0.6 * memory_bytes)
         return WS_FAIL(

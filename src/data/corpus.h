@@ -54,6 +54,15 @@ typedef struct ws_corpus_options {
 ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_corpus *corpus, ws_error *err);
 void ws_corpus_free(ws_corpus *corpus);
 
+/* About what a picture with this shorter side takes. */
+double ws_picture_bytes(int short_side);
+
+/* The two steps of making a picture. Its shorter side gets from `working_size` to `short_side` pixels, and
+ * the mask may have any size. `name` is for messages. */
+ws_status ws_picture_fit(ws_picture *picture, const ws_image *image, const char *name, int working_size,
+                         int short_side, ws_error *err);
+void ws_picture_label(ws_picture *picture, const ws_image *mask);
+
 /* Writes the picture's mask, one byte per pixel. */
 void ws_picture_labels(const ws_picture *picture, uint8_t *classes);
 

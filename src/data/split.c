@@ -6,8 +6,7 @@
 
 enum { MAX_RUNS = 3, MIN_RUN = 10 };
 
-/* The length of "VIDEO_" in VIDEO_FRAME, or 0 for any other name. */
-static size_t video_length(const char *stem)
+size_t ws_video_name_length(const char *stem)
 {
     const char *bar = strrchr(stem, '_');
     const bool numbered = bar && bar[1] && bar[1 + strspn(bar + 1, "0123456789")] == 0;
@@ -16,8 +15,8 @@ static size_t video_length(const char *stem)
 
 static bool same_video(const ws_example *a, const ws_example *b)
 {
-    const size_t length = video_length(a->stem);
-    return length == video_length(b->stem) && strncmp(a->stem, b->stem, length) == 0;
+    const size_t length = ws_video_name_length(a->stem);
+    return length == ws_video_name_length(b->stem) && strncmp(a->stem, b->stem, length) == 0;
 }
 
 static void mark(bool *aside, int first, int end)
@@ -30,7 +29,7 @@ static void mark(bool *aside, int first, int end)
 static int take_videos(const ws_example *examples, int count, int wanted, bool *aside)
 {
     for (int i = 0; i < count; i++)
-        if (video_length(examples[i].stem) == 0)
+        if (ws_video_name_length(examples[i].stem) == 0)
             return 0;
     int taken = 0;
     uint32_t place = 1U << 31;

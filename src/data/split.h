@@ -9,4 +9,7 @@
  * runs of neighbours. The choice depends on the names alone. */
 void ws_split_aside(const ws_example *examples, int count, double share, bool *aside);
 
+/* The length of "VIDEO_" in VIDEO_FRAME, or 0 for any other name. */
+size_t ws_video_name_length(const char *stem);
+
 #endif

@@ -151,6 +151,8 @@ static ws_status take_step(loop *run, ws_error *err)
 {
     ws_history *history = &run->state->history;
     const double progress = progress_of(run, 0.5);
+    if (run->task->prepare)
+        WS_TRY(run->task->prepare(run->task->context, history->steps, err));
     ws_pool_run(run->pool, run->task->input.dim[0], draw_sample, run);
     ws_session_run(run->session);
     const double loss = run->task->loss(run->task->context, run->session);

@@ -14,6 +14,9 @@ typedef struct ws_task {
     ws_graph *graph;
     ws_shape input;       /* of a whole batch */
     uint32_t fingerprint; /* of the data, and of whatever else a checkpoint must share with this run */
+    /* If not NULL, called before the samples of each step, which counts from 0. A resumed run starts at a
+     * later one. */
+    ws_status (*prepare)(void *context, int step, ws_error *err);
     /* Writes one image of the batch, and keeps its targets. Called from the pool's threads. */
     void (*sample)(void *context, int image, ws_random *random, float *input);
     /* Returns the loss of the session's outputs, and writes its gradient. */
@@ -55,7 +58,8 @@ static inline int ws_history_kept_step(const ws_history *history)
     return history->best.count > 0 ? history->best.step : history->steps;
 }
 
-/* Steps allocate nothing. A stop request saves a checkpoint and gives WS_ERR_INTERRUPTED. */
+/* Steps allocate nothing, outside `prepare`. A stop request saves a checkpoint and gives WS_ERR_INTERRUPTED.
+ */
 ws_status ws_train(const ws_task *task, const ws_schedule *schedule, ws_pool *pool, const ws_watch *watch,
                    ws_history *history, ws_error *err);
 

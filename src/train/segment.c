@@ -25,6 +25,8 @@ typedef struct job {
     ws_corpus corpus;
     ws_part *vals; /* one per data set; empty where it has none */
     ws_task task;
+    ws_teaching teaching;
+    ws_teacher *teacher;
 } job;
 
 __attribute__((format(printf, 2, 3))) static const char *text_of(job *run, const char *format, ...)
@@ -47,7 +49,11 @@ static ws_status prepare_outputs(job *run, ws_error *err)
     const char *dot = strrchr(output, '.');
     const int stem = (int)(dot && strcasecmp(dot, ".onnx") == 0 ? (size_t)(dot - output) : strlen(output));
     run->trained->report = text_of(run, "%.*s.html", stem, output);
-    run->schedule.checkpoint = text_of(run, "%s.checkpoint", output);
+    run->schedule.checkpoint = text_of(run, "%s" WS_CHECKPOINT_SUFFIX, output);
+    if (run->training->teaching)
+        run->teaching = *run->training->teaching;
+    if (!run->teaching.folder)
+        run->teaching.folder = text_of(run, "%.*s.soft", stem, output);
     if (run->out_of_memory)
         return WS_FAIL_MEMORY(err);
     const char *paths[] = {output, run->trained->report, run->schedule.checkpoint};
@@ -124,15 +130,37 @@ static const char *joined(job *run, const char *list, const char *separator, con
     return text_of(run, "%s%s%s", list, *list ? separator : "", more);
 }
 
+static void add_credits(job *run, const char *credits)
+{
+    if (credits && !strstr(run->info.credits, credits))
+        run->info.credits = joined(run, run->info.credits, "; ", credits);
+}
+
+static bool lists(job *run, const char *list, const char *name)
+{
+    return strstr(text_of(run, ", %s, ", list), text_of(run, ", %s, ", name)) != NULL;
+}
+
+static void inherit(job *run, const ws_model_info *teacher)
+{
+    if (!run->training->crops)
+        run->info.crops = teacher->crops;
+    add_credits(run, teacher->credits);
+    if (*teacher->licence)
+        run->info.licence = teacher->licence;
+}
+
 static ws_status describe_model(job *run, ws_error *err)
 {
     const ws_training *training = run->training;
     ws_model_info *info = &run->info;
     info->crops = training->crops ? training->crops : "";
+    if (run->teacher)
+        inherit(run, ws_model_describe(ws_teacher_model(run->teacher)));
     for (int i = 0; !training->crops && i < run->corpus.count; i++)
-        info->crops = joined(run, info->crops, ", ", run->corpus.sets[i].part.name);
-    if (training->credits && !strstr(info->credits, training->credits))
-        info->credits = joined(run, info->credits, "; ", training->credits);
+        if (!lists(run, info->crops, run->corpus.sets[i].part.name))
+            info->crops = joined(run, info->crops, ", ", run->corpus.sets[i].part.name);
+    add_credits(run, training->credits);
     if (training->licence)
         info->licence = training->licence;
     WS_TRY(find_scale(run, &info->mm_per_pixel, err));
@@ -165,6 +193,8 @@ static ws_status report(job *run, ws_error *err)
             WS_TRY(ws_score_part(run->model, &run->vals[i], 0, run->pool, run->watch,
                                  add_result(trained, &run->vals[i], "val"), err));
     }
+    if (run->teacher)
+        WS_TRY(ws_teacher_compare(run->teacher, run->model, &trained->taught.agreement, err));
     const ws_report page = {run->training->output, ws_model_describe(run->model), &trained->history,
                             trained->results, trained->result_count};
     return ws_report_write(trained->report, &page, err);
@@ -175,16 +205,33 @@ static int crop_size(const job *run)
     return run->training->crop_size > 0 ? run->training->crop_size : ws_usual_crop_size(&run->info);
 }
 
+static ws_status add_soft_labels(job *run, ws_error *err)
+{
+    ws_stream *stream = NULL;
+    WS_TRY(ws_teacher_label(run->teacher, run->info.working_size, run->schedule.seed, &stream,
+                            &run->trained->taught, err));
+    const int batch = run->training->batch;
+    const double share = run->corpus.count > 0 ? run->teaching.share : 1;
+    const int samples = ws_max(1, ws_min((int)lround(share * batch), share < 1 ? batch - 1 : batch));
+    ws_segment_task_add_stream(&run->task, stream, samples);
+    return WS_OK;
+}
+
 static ws_status run_job(job *run, ws_error *err)
 {
     const ws_training *training = run->training;
     WS_TRY(start_model(run, err));
     WS_TRY(prepare_outputs(run, err));
+    if (training->teaching)
+        WS_TRY(ws_teacher_open(&run->teaching, &training->data, training->output, run->pool, run->watch,
+                               &run->teacher, err));
     WS_TRY(load_data(run, err));
     WS_TRY(describe_model(run, err));
     const ws_segment_setup setup = {&run->graph,    &run->corpus, training->batch,
                                     crop_size(run), run->pool,    training->skip_borders};
     WS_TRY(ws_segment_task_create(&setup, &run->task, err));
+    if (run->teacher)
+        WS_TRY(add_soft_labels(run, err));
     WS_TRY(ws_train(&run->task, &run->schedule, run->pool, run->watch, &run->trained->history, err));
     WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));
     WS_TRY(ws_onnx_write(&run->graph, training->output, err));
@@ -211,6 +258,7 @@ ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_
     ws_segment_task_free(&run.task);
     for (int i = 0; run.vals && i < training->data.count; i++)
         ws_part_free(&run.vals[i]);
+    ws_teacher_free(run.teacher);
     ws_corpus_free(&run.corpus);
     ws_model_free(run.model);
     ws_graph_free(&run.graph);

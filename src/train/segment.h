@@ -5,6 +5,9 @@
 #include "data/corpus.h"
 #include "nets/nets.h"
 #include "train/report.h"
+#include "train/teacher.h"
+
+#define WS_CHECKPOINT_SUFFIX ".checkpoint"
 
 typedef struct ws_training {
     ws_corpus_options data; /* a working size of 0 is that of `from`, or else the architecture's */
@@ -19,6 +22,9 @@ typedef struct ws_training {
     const char *crops, *credits, *licence;
     double mm_per_pixel; /* of the images as they are stored; 0 if unknown */
     const char *output;
+    /* NULL without a teacher. With one there need be no data sets, and the model inherits its crops, credits
+     * and licence. Soft labels go to OUTPUT.soft, without .onnx, unless it names a folder. */
+    const ws_teaching *teaching;
 } ws_training;
 
 typedef struct ws_trained {
@@ -27,6 +33,7 @@ typedef struct ws_trained {
     int train_images, aside_images;
     ws_scored *results; /* for each data set: its slice set aside, and its val, where it has them */
     int result_count;
+    ws_taught taught;
     ws_region memory;
 } ws_trained;
 

@@ -1,5 +1,6 @@
 #include "train/segment_task.h"
 
+#include <libdeflate.h>
 #include <stdlib.h>
 
 #include "base/num.h"
@@ -21,6 +22,8 @@ typedef struct segment_task {
     float *areas; /* [batch, WS_CLASS_COUNT, cells] */
     ws_loss_image *images;
     ws_picture_list *slices; /* one per data set */
+    ws_stream *stream;
+    int stream_samples; /* the first of a batch */
     ws_region memory;
 } segment_task;
 
@@ -71,10 +74,13 @@ static void unlabel_borders(float *areas, int cells)
 static void sample(void *context, int image, ws_random *random, float *input)
 {
     const segment_task *own = context;
-    const ws_view view =
-        ws_view_random(own->setup.corpus, own->setup.crop_size, image, own->setup.batch, random);
+    const int size = own->setup.crop_size, streamed = own->stream_samples;
+    const ws_view view = image < streamed ? ws_stream_view(own->stream, size, random)
+                                          : ws_view_random(own->setup.corpus, size, image - streamed,
+                                                           own->setup.batch - streamed, random);
     ws_view_render(&view, own->setup.crop_size, input, areas_of(own, image));
-    if (own->setup.skip_borders)
+    /* In soft labels a mixed cell is doubt, which the student is to learn. */
+    if (own->setup.skip_borders && image >= streamed)
         unlabel_borders(areas_of(own, image), own->cells);
 }
 
@@ -142,6 +148,23 @@ ws_status ws_segment_task_create(const ws_segment_setup *setup, ws_task *task, w
     task->score_steps = (int)ceil(scored_pixels / (3.0 * setup->batch * setup->crop_size * setup->crop_size));
     task->graph = &own->view;
     return ws_training_view(setup->model, &own->view, err);
+}
+
+static ws_status prepare(void *context, int step, ws_error *err)
+{
+    const segment_task *own = context;
+    /* A frame then gives two crops on average, which halves the decoding. */
+    return ws_stream_seek(own->stream, (int64_t)step * own->stream_samples / 2, own->setup.pool, err);
+}
+
+void ws_segment_task_add_stream(ws_task *task, ws_stream *stream, int samples)
+{
+    segment_task *own = task->context;
+    own->stream = stream;
+    own->stream_samples = samples;
+    task->prepare = prepare;
+    const uint32_t settings[] = {ws_stream_checksum(stream), (uint32_t)samples};
+    task->fingerprint = libdeflate_crc32(task->fingerprint, settings, sizeof settings);
 }
 
 void ws_segment_task_free(ws_task *task)

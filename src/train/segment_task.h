@@ -5,7 +5,7 @@
 
 #include <weedsight/model.h>
 
-#include "data/corpus.h"
+#include "data/stream.h"
 #include "train/loop.h"
 
 /* Reads a segmentation model that can be trained or quantised. The texts of `info` point into `graph`, which
@@ -25,6 +25,8 @@ typedef struct ws_segment_setup {
 
 /* The task borrows all that `setup` points to. The caller frees it, on failure too. */
 ws_status ws_segment_task_create(const ws_segment_setup *setup, ws_task *task, ws_error *err);
+/* From now on, `samples` of each batch come from `stream`, which the task borrows. */
+void ws_segment_task_add_stream(ws_task *task, ws_stream *stream, int samples);
 void ws_segment_task_free(ws_task *task);
 
 #endif

@@ -170,7 +170,9 @@ ws_status ws_bench_graph(const ws_graph *graph, const ws_bench_options *options,
 ws_status ws_bench(const ws_model *model, const ws_bench_options *options, ws_bench_result *result,
                    ws_error *err)
 {
+    if (ws_model_member_count(model) > 1)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "an ensemble cannot be timed; time one of its members");
     ws_error no_frame = {0};
-    WS_TRY(ws_bench_graph(ws_model_graph(model), options, WS_BACKEND_AUTO, result, &no_frame, err));
+    WS_TRY(ws_bench_graph(ws_model_member(model, 0), options, WS_BACKEND_AUTO, result, &no_frame, err));
     return result->frame.runs > 0 ? WS_OK : WS_FAIL(err, no_frame.status, "%s", no_frame.message);
 }

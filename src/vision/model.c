@@ -2,9 +2,11 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <weedsight/segment.h>
 
+#include "base/file.h"
 #include "graph/onnx.h"
 #include "vision/network.h"
 
@@ -12,6 +14,10 @@ struct ws_model {
     const ws_graph *graph; /* `owned`, or a borrowed one */
     ws_graph owned;
     ws_model_info info;
+    /* An ensemble is its first member, which owns the others. */
+    ws_model **others;
+    int other_count;
+    ws_combine combine;
 };
 
 /* From builtin.c. */
@@ -25,9 +31,12 @@ const char *ws_model_name(const char *path)
 
 ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err)
 {
+    *graph = (ws_graph){0};
+    if (path && ws_is_folder(path))
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: this is a folder; name one ONNX file, such as a member of an ensemble", path);
     if (path)
         return ws_onnx_read(path, graph, err);
-    *graph = (ws_graph){0};
     if (ws_builtin_model_bytes == 0)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "this build has no built-in model; name a model file");
     return ws_onnx_parse(ws_builtin_model, ws_builtin_model_bytes, graph, err);
@@ -102,12 +111,59 @@ static ws_status adopt(ws_graph *graph, const char *name, ws_model **model, ws_e
     return WS_OK;
 }
 
-ws_status ws_model_load(const char *path, ws_model **model, ws_error *err)
+static ws_status load_file(const char *path, ws_model **model, ws_error *err)
 {
-    *model = NULL;
     ws_graph graph;
     WS_TRY(ws_model_read_graph(path, &graph, err));
     return adopt(&graph, ws_model_name(path), model, err);
+}
+
+static ws_status load_others(ws_model *model, const char *folder, int first, int count, ws_error *err)
+{
+    model->others = ws_region_alloc(&model->owned.memory, (size_t)count, sizeof(ws_model *));
+    if (!model->others)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < count; i++) {
+        const ws_ensemble_path path = ws_member_path(folder, first + i);
+        WS_TRY(load_file(path.text, &model->others[i], err));
+        const ws_model_info *info = &model->others[model->other_count++]->info;
+        if (info->working_size != model->info.working_size ||
+            info->size_multiple != model->info.size_multiple ||
+            info->mm_per_pixel != model->info.mm_per_pixel || strcmp(info->crops, model->info.crops) != 0)
+            return WS_FAIL(err, WS_ERR_FORMAT,
+                           "%s: its working size, padding, ground scale or crops differ from the first "
+                           "member's; delete it and run 'weedsight ensemble' again",
+                           path.text);
+    }
+    return WS_OK;
+}
+
+ws_status ws_model_load_members(const char *folder, int first, int count, ws_combine combine,
+                                ws_model **model, ws_error *err)
+{
+    *model = NULL;
+    if (count < 1)
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "%s: no member is finished yet; run 'weedsight ensemble' to the end", folder);
+    WS_TRY(load_file(ws_member_path(folder, first).text, model, err));
+    (*model)->combine = combine;
+    const ws_status status = load_others(*model, folder, first + 1, count - 1, err);
+    if (status != WS_OK) {
+        ws_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+ws_status ws_model_load(const char *path, ws_model **model, ws_error *err)
+{
+    *model = NULL;
+    if (!path || !ws_is_folder(path))
+        return load_file(path, model, err);
+    ws_manifest manifest;
+    WS_TRY(ws_manifest_read(path, &manifest, err));
+    json_decref(manifest.recipe);
+    return ws_model_load_members(path, 0, manifest.members, manifest.combine, model, err);
 }
 
 ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err)
@@ -118,11 +174,19 @@ ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_er
     return adopt(&graph, "the model in memory", model, err);
 }
 
+static void free_member(ws_model *member)
+{
+    ws_graph_free(&member->owned);
+    free(member);
+}
+
 void ws_model_free(ws_model *model)
 {
-    if (model)
-        ws_graph_free(&model->owned);
-    free(model);
+    if (!model)
+        return;
+    for (int i = 0; i < model->other_count; i++)
+        free_member(model->others[i]);
+    free_member(model);
 }
 
 const ws_model_info *ws_model_describe(const ws_model *model)
@@ -130,7 +194,17 @@ const ws_model_info *ws_model_describe(const ws_model *model)
     return &model->info;
 }
 
-const ws_graph *ws_model_graph(const ws_model *model)
+int ws_model_member_count(const ws_model *model)
 {
-    return model->graph;
+    return 1 + model->other_count;
+}
+
+const ws_graph *ws_model_member(const ws_model *model, int member)
+{
+    return member == 0 ? model->graph : model->others[member - 1]->graph;
+}
+
+ws_combine ws_model_combine(const ws_model *model)
+{
+    return model->combine;
 }

@@ -5,6 +5,7 @@
 #include <weedsight/model.h>
 
 #include "graph/graph.h"
+#include "vision/ensemble.h"
 
 /* Marks `graph` as a segmentation model of the present format: the version, task, class order and input
  * convention, and `info`, whose texts may be NULL. Refuses what ws_metadata_read would refuse. */
@@ -22,6 +23,13 @@ const char *ws_model_name(const char *path);
 /* A model that borrows `graph`, which has metadata and ends in Softmax. A segmenter packs the weights when it
  * first meets a size, so make a new segmenter after they change. */
 ws_status ws_model_from_graph(const ws_graph *graph, ws_model **model, ws_error *err);
-const ws_graph *ws_model_graph(const ws_model *model);
+
+/* An ensemble of `count` of a folder's members, from `first` on. */
+ws_status ws_model_load_members(const char *folder, int first, int count, ws_combine combine,
+                                ws_model **model, ws_error *err);
+/* A model from one file has one member. */
+int ws_model_member_count(const ws_model *model);
+const ws_graph *ws_model_member(const ws_model *model, int member);
+ws_combine ws_model_combine(const ws_model *model);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/num.h"
 #include "image/classify.h"
 #include "image/resample.h"
-#include "vision/model.h"
+#include "vision/panel.h"
 
 _Static_assert((int)WS_SOIL == WS_MASK_SOIL && (int)WS_CROP == WS_MASK_CROP && (int)WS_WEED == WS_MASK_WEED &&
                    (int)WS_CLASS_COUNT == WS_MASK_CLASSES,
@@ -19,7 +19,7 @@ struct ws_pipeline {
     ws_pipeline_request request; /* without its frame */
     ws_layout layout;
     ws_resampler *resampler;
-    ws_session *session;
+    ws_panel *panel;
     ws_classifier *classifier;
     int cell; /* network pixels to the side of one cell of probabilities */
     ws_probabilities probabilities;
@@ -40,14 +40,14 @@ static ws_status plan_network(ws_pipeline *p, const ws_model *model, const ws_se
     const ws_axis *x = &p->layout.x;
     const ws_axis *y = &p->layout.y;
     const ws_shape input = {4, {1, 3, y->tile, x->tile}};
-    WS_TRY(ws_session_create(ws_model_graph(model), &input, options, &p->session, err));
-    const ws_shape output = ws_session_output_shape(p->session, 0);
+    WS_TRY(ws_panel_create(model, &input, options, &p->panel, err));
+    const ws_shape output = ws_panel_output_shape(p->panel);
     p->cell = x->tile / output.dim[3];
     if (p->cell * output.dim[3] != x->tile || p->cell * output.dim[2] != y->tile ||
         ws_model_describe(model)->size_multiple % p->cell != 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "the model's %dx%d output does not divide its %dx%d input evenly",
                        output.dim[3], output.dim[2], x->tile, y->tile);
-    p->probabilities = (ws_probabilities){.values = ws_session_output(p->session, 0, 0),
+    p->probabilities = (ws_probabilities){.values = ws_panel_output(p->panel),
                                           .columns = x->padded / p->cell,
                                           .rows = y->padded / p->cell,
                                           .covered_columns = (float)x->size / (float)p->cell,
@@ -124,7 +124,7 @@ void ws_pipeline_free(ws_pipeline *pipeline)
     if (!pipeline)
         return;
     ws_classifier_free(pipeline->classifier);
-    ws_session_free(pipeline->session);
+    ws_panel_free(pipeline->panel);
     ws_resampler_free(pipeline->resampler);
     ws_region memory = pipeline->memory;
     ws_region_free(&memory);
@@ -160,7 +160,7 @@ static void stitch_tile(const ws_pipeline *p, int left, int top)
     const int rows = layout->y.tile / p->cell;
     const int first_column = left > 0 ? layout->x.margin / p->cell : 0;
     const int first_row = top > 0 ? layout->y.margin / p->cell : 0;
-    const float *tile = ws_session_output(p->session, 0, 0);
+    const float *tile = ws_panel_output(p->panel);
     for (int c = 0; c < WS_CLASS_COUNT; c++) {
         for (int row = first_row; row < rows; row++) {
             const int from = (c * rows + row) * columns;
@@ -182,7 +182,7 @@ static void run_tiles(ws_pipeline *p)
             const int left = ws_tile_start(&layout->x, across);
             ws_rgbx_rows rows = {p->band + (size_t)left * RGBX_BYTES, p->band_stride,
                                  (size_t)layout->x.tile * RGBX_BYTES};
-            ws_session_run_pixels(p->session, ws_rgbx_rows_copy, &rows);
+            ws_panel_run(p->panel, ws_rgbx_rows_copy, &rows);
             stitch_tile(p, left, p->band_top);
         }
     }
@@ -214,7 +214,7 @@ ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t 
     if (ws_layout_tiled(&pipeline->layout))
         run_tiles(pipeline);
     else
-        ws_session_run_pixels(pipeline->session, ws_resampler_row, pipeline->resampler);
+        ws_panel_run(pipeline->panel, ws_resampler_row, pipeline->resampler);
     if (!are_probabilities(pipeline->probabilities.values, value_count(&pipeline->probabilities)))
         return WS_FAIL(
             err, WS_ERR_FORMAT,

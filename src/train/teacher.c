@@ -1,0 +1,266 @@
+#include "train/teacher.h"
+
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/num.h"
+#include "data/checksum.h"
+#include "data/overlap.h"
+#include "image/video.h"
+#include "train/output.h"
+#include "vision/inputs.h"
+#include "vision/model.h"
+#include "vision/segmenter.h"
+
+/* The window of frames. Its size does not depend on the computer, so that the model does not. */
+enum { MAX_WINDOW = 256, MIN_WINDOW = 16, WINDOW_BYTES = 400 * 1000 * 1000 };
+
+struct ws_teacher {
+    const ws_teaching *teaching;
+    ws_pool *pool;
+    const ws_watch *watch;
+    ws_model *model;
+    uint64_t model_stamp;
+    ws_slices data;
+    ws_overlap overlap;
+    ws_inputs inputs;
+    ws_soft_frame *frames; /* taught->frames of them */
+    int capacity;
+    ws_stream *stream;
+
+    /* While labelling. */
+    ws_taught *taught;
+    int working_size;
+    int input; /* the present one */
+    ws_segmenter *segmenter;
+    ws_image image;
+};
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    return ws_random_stream(hash, value).state;
+}
+
+static uint64_t stamp_of_model(const ws_model *model)
+{
+    uint64_t stamp = mix(ws_model_combine(model), (uint64_t)ws_model_describe(model)->working_size);
+    for (int i = 0; i < ws_model_member_count(model); i++) {
+        const ws_graph *graph = ws_model_member(model, i);
+        for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+            stamp =
+                mix(stamp, libdeflate_crc32(node->op, node->inputs, (size_t)node->input_count * sizeof(int)));
+        for (const ws_tensor *t = graph->tensors; t < graph->tensors + graph->tensor_count; t++)
+            if (t->data)
+                stamp = mix(stamp,
+                            libdeflate_crc32(0, t->data, ws_shape_count(&t->shape) * ws_dtype_size(t->type)));
+    }
+    return stamp;
+}
+
+/* By the place and not the content, so that an input that changes replaces its old labels. */
+static uint64_t key_of_path(const char *path)
+{
+    char full[PATH_MAX];
+    uint64_t key = 0;
+    for (const char *at = realpath(path, full) ? full : path; *at; at++)
+        key = mix(key, (uint8_t)*at);
+    return key;
+}
+
+static ws_status check_output(const ws_teacher *own, const char *output, ws_error *err)
+{
+    const char *teacher = own->teaching->teacher;
+    if (!ws_is_folder(teacher))
+        return ws_output_check(output, teacher, err);
+    for (int i = 0; i < ws_model_member_count(own->model); i++)
+        WS_TRY(ws_output_check(output, ws_member_path(teacher, i).text, err));
+    return WS_OK;
+}
+
+ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, const char *output,
+                          ws_pool *pool, const ws_watch *watch, ws_teacher **teacher, ws_error *err)
+{
+    ws_teacher *own = *teacher = malloc(sizeof *own);
+    if (!own)
+        return WS_FAIL_MEMORY(err);
+    *own = (ws_teacher){.teaching = teaching, .pool = pool, .watch = watch};
+    for (int i = 0; i < teaching->input_count; i++)
+        if (strcmp(teaching->inputs[i], "-") == 0)
+            return WS_FAIL(err, WS_ERR_ARGUMENT,
+                           "unlabelled frames are read more than once; save standard input to a file");
+    WS_TRY(ws_model_load(teaching->teacher, &own->model, err));
+    own->model_stamp = stamp_of_model(own->model);
+    WS_TRY(check_output(own, output, err));
+    WS_TRY(ws_inputs_collect(teaching->inputs, teaching->input_count, &own->inputs, err));
+    /* A mistyped path is better told now than after hours of training without it. */
+    for (int i = 0; i < own->inputs.count; i++)
+        if (own->inputs.items[i].problem)
+            return WS_FAIL(err, WS_ERR_IO, "%s", own->inputs.items[i].problem);
+    WS_TRY(ws_slices_open(data, &own->data, err));
+    return ws_overlap_open(&own->data, &own->overlap, err);
+}
+
+void ws_teacher_free(ws_teacher *teacher)
+{
+    if (!teacher)
+        return;
+    ws_stream_free(teacher->stream);
+    free(teacher->frames);
+    ws_inputs_free(&teacher->inputs);
+    ws_region_free(&teacher->overlap.memory);
+    ws_slices_free(&teacher->data);
+    ws_model_free(teacher->model);
+    free(teacher);
+}
+
+const ws_model *ws_teacher_model(const ws_teacher *teacher)
+{
+    return teacher->model;
+}
+
+static ws_status keep(ws_teacher *own, const ws_soft_frame *frame, ws_error *err)
+{
+    if (own->taught->frames == own->capacity) {
+        const int capacity = ws_max(64, 2 * own->capacity);
+        ws_soft_frame *frames = reallocarray(own->frames, (size_t)capacity, sizeof *frames);
+        if (!frames)
+            return WS_FAIL_MEMORY(err);
+        own->frames = frames;
+        own->capacity = capacity;
+    }
+    own->frames[own->taught->frames++] = *frame;
+    return WS_OK;
+}
+
+static ws_status label(ws_teacher *own, const ws_soft_frame *frame, const ws_image *image, ws_error *err)
+{
+    ws_segmentation answer;
+    WS_TRY(ws_segment_image(own->segmenter, image, &answer, err));
+    own->taught->computed++;
+    return ws_soft_write(own->teaching->folder, frame, &image->frame, own->working_size,
+                         &answer.probabilities, err);
+}
+
+/* `done` is the share of the present input. */
+static ws_status go_on(const ws_teacher *own, double done, ws_error *err)
+{
+    ws_watch_progress(own->watch, (own->input + done) / own->inputs.count, "soft labels for %d frames",
+                      own->taught->frames);
+    return ws_watch_stopped(own->watch)
+               ? WS_FAIL(err, WS_ERR_INTERRUPTED,
+                         "stopped while labelling; run the same command again to go on from there")
+               : WS_OK;
+}
+
+static ws_status skip(const ws_teacher *own, const ws_error *problem)
+{
+    own->taught->failed++;
+    ws_watch_note(own->watch, "Skipped: %s", problem->message);
+    return WS_OK;
+}
+
+static ws_status label_video(ws_teacher *own, const char *path, const ws_soft_frame *file, ws_error *err)
+{
+    ws_error problem;
+    ws_video *video = NULL;
+    if (ws_video_open(path, &video, &problem) != WS_OK)
+        return skip(own, &problem);
+    const int64_t count = ws_video_frame_count(video);
+    ws_status status = WS_OK;
+    for (int64_t i = 0; status == WS_OK; i++) {
+        const ws_frame *pixels = NULL;
+        if (ws_video_next(video, &pixels, &problem) != WS_OK) {
+            skip(own, &problem);
+            break;
+        }
+        if (!pixels)
+            break;
+        status = go_on(own, i < count ? (double)i / (double)count : 0, err);
+        if (status != WS_OK || i % own->teaching->every != 0)
+            continue;
+        if (ws_overlap_frame(&own->overlap, path, i)) {
+            own->taught->left_out++;
+            continue;
+        }
+        const uint64_t stamp = mix(file->stamp, (uint64_t)own->working_size);
+        const ws_soft_frame frame = {NULL, mix(file->key, (uint64_t)i), mix(stamp, (uint64_t)i)};
+        if (!ws_soft_present(own->teaching->folder, &frame))
+            status = label(
+                own, &frame,
+                &(ws_image){.frame = *pixels, .full_width = pixels->width, .full_height = pixels->height},
+                err);
+        if (status == WS_OK)
+            status = keep(own, &frame, err);
+    }
+    ws_video_close(video);
+    return status;
+}
+
+static ws_status label_input(ws_teacher *own, const ws_input *input, ws_error *err)
+{
+    WS_TRY(go_on(own, 0, err));
+    ws_error problem;
+    uint64_t checksum = 0;
+    if (ws_file_checksum(input->path, &checksum, &problem) != WS_OK)
+        return skip(own, &problem);
+    const ws_soft_frame file = {input->path, key_of_path(input->path), mix(own->model_stamp, checksum)};
+    if (input->video)
+        return label_video(own, input->path, &file, err);
+    if (ws_overlap_image(&own->overlap, input->path, checksum)) {
+        own->taught->left_out++;
+        return WS_OK;
+    }
+    if (!ws_soft_present(own->teaching->folder, &file)) {
+        if (ws_segmenter_read(own->segmenter, input->path, &own->image, &problem) != WS_OK)
+            return skip(own, &problem);
+        WS_TRY(label(own, &file, &own->image, err));
+    }
+    return keep(own, &file, err);
+}
+
+static ws_status label_all(ws_teacher *own, ws_error *err)
+{
+    WS_TRY(ws_make_folder(own->teaching->folder, err));
+    ws_status status =
+        ws_segmenter_create_on(own->model, &(ws_segmenter_setup){.pool = own->pool}, &own->segmenter, err);
+    for (own->input = 0; own->input < own->inputs.count && status == WS_OK; own->input++)
+        status = label_input(own, &own->inputs.items[own->input], err);
+    ws_segmenter_free(own->segmenter);
+    ws_image_free(&own->image);
+    return status;
+}
+
+ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed, ws_stream **stream,
+                           ws_taught *taught, ws_error *err)
+{
+    *taught = (ws_taught){0};
+    teacher->taught = taught;
+    teacher->working_size = working_size;
+    WS_TRY(label_all(teacher, err));
+    if (taught->left_out > 0)
+        ws_watch_note(teacher->watch,
+                      "Left out %d unlabelled frames: by their names or bytes they are set aside or in val, "
+                      "and would flatter the scores",
+                      taught->left_out);
+    if (taught->frames == 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "no unlabelled frame can be used; name other images or videos");
+    const char *folder = teacher->teaching->folder;
+    ws_watch_note(teacher->watch,
+                  "%d unlabelled frames to train on; the soft labels of %d were in %s already",
+                  taught->frames, taught->frames - taught->computed, folder);
+    const double bytes = ws_picture_bytes(ws_soft_short_side(working_size));
+    const int capacity = ws_clamp((int)(WINDOW_BYTES / bytes), MIN_WINDOW, MAX_WINDOW);
+    const ws_stream_options options = {folder, teacher->frames, taught->frames, working_size, capacity, seed};
+    WS_TRY(ws_stream_create(&options, &teacher->stream, err));
+    *stream = teacher->stream;
+    return WS_OK;
+}
+
+ws_status ws_teacher_compare(const ws_teacher *teacher, const ws_model *student, ws_agreement *agreement,
+                             ws_error *err)
+{
+    return ws_agreement_of(teacher->model, student, &teacher->data, teacher->pool, teacher->watch, agreement,
+                           err);
+}
