@@ -182,7 +182,8 @@ static ws_status form_stages(ws_session *s, ws_error *err)
     if (!s->stages || !made_in)
         return WS_FAIL_MEMORY(err);
     ws_step *next = s->steps;
-    for (const ws_node *node = s->graph.nodes; node < s->graph.nodes + s->graph.node_count; node++) {
+    for (int n = 0; n < s->graph.node_count; n++) {
+        const ws_node *node = &s->graph.nodes[n];
         if (next < s->steps + s->step_count && next->node == node) {
             place_in_stage(s, next++, made_in);
             continue;
