@@ -78,13 +78,8 @@ static void the_seed_decides_the_file_and_val_does_not(void **state)
 /* Signals a run once it has written a checkpoint. */
 static int signal_run(int signal_number)
 {
-    int input = 0;
-    const pid_t process = program_start("exec " LONG_RUN "--checkpoint-seconds 0 -o m.onnx", &input);
-    for (int waited = 0; waited < 30000 && !file_exists("m.onnx.checkpoint"); waited++)
-        usleep(1000);
-    kill(process, signal_number);
-    close(input);
-    return program_wait(process);
+    return program_signal_at("exec " LONG_RUN "--checkpoint-seconds 0 -o m.onnx", "m.onnx.checkpoint",
+                             signal_number);
 }
 
 static void a_stopped_or_killed_run_resumes_to_the_same_bytes(void **state)

@@ -1,6 +1,7 @@
 #include "support/program.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -41,6 +42,17 @@ int program_wait(pid_t process)
     if (strstr(program.err, "Sanitizer") || strstr(program.err, "runtime error:"))
         fail_msg("%s", program.err);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int program_signal_at(const char *line, const char *path, int signal_number)
+{
+    int input = -1;
+    const pid_t process = program_start(line, &input);
+    for (int waited_ms = 0; waited_ms < 30000 && !file_exists(path); waited_ms++)
+        usleep(1000);
+    kill(process, signal_number);
+    close(input);
+    return program_wait(process);
 }
 
 int program_run(const char *format, ...)

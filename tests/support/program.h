@@ -24,6 +24,8 @@ int program_run(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same in two steps, with a pipe to standard input. Begin the line with exec to signal the program. */
 pid_t program_start(const char *line, int *input);
 int program_wait(pid_t process);
+/* Runs a line that begins with exec, and signals the program once the file at `path` is there. */
+int program_signal_at(const char *line, const char *path, int signal_number);
 
 /* A number in program.json; the test fails without it. */
 double program_number(const char *key);
