@@ -131,7 +131,7 @@ static void recolour_row(float rgb[restrict 3][WS_MAX_CROP], const float mix[4],
 /* A box filter along each line of a plane, whose ends repeat. Lines start `pitch` apart. */
 static void blur_plane(float *plane, int size, ptrdiff_t pitch, ptrdiff_t step, int reach)
 {
-    float line[WS_MAX_CROP + 2 * WS_MAX_BLUR];
+    float line[WS_MAX_CROP + 2 * WS_MAX_BLUR] = {0};
     const float share = 1 / (float)(2 * reach + 1);
     for (float *start = plane; start < plane + size * pitch; start += pitch) {
         float sum = 0;
@@ -170,9 +170,9 @@ static void sample_placement(const ws_placement *place, int size, int index, uin
     sample_line(frame, advance(corner, down, index), across, 2 * size, ahead, samples);
 }
 
-static void render_row(const ws_view *view, int size, int y, float *planes, uint32_t *counts)
+static void render_row(const ws_view *view, int size, int y, uint32_t lines[3][2 * WS_MAX_CROP],
+                       float *planes, uint32_t *counts)
 {
-    uint32_t lines[3][2 * WS_MAX_CROP];
     float rgb[3][WS_MAX_CROP];
     for (int i = 0; i < 2; i++) {
         sample_placement(&view->place, size, 2 * y + i, lines[i]);
@@ -191,11 +191,12 @@ static void render_row(const ws_view *view, int size, int y, float *planes, uint
 void ws_view_render(const ws_view *view, int size, float *planes, float *areas)
 {
     const int cells = size / WS_CELL_PIXELS;
+    uint32_t lines[3][2 * WS_MAX_CROP] = {{0}};
     uint32_t counts[WS_MAX_CROP];
     for (int cell_y = 0; cell_y < cells; cell_y++) {
         memset(counts, 0, (size_t)size * sizeof *counts);
         for (int y = cell_y * WS_CELL_PIXELS; y < (cell_y + 1) * WS_CELL_PIXELS; y++)
-            render_row(view, size, y, planes, counts);
+            render_row(view, size, y, lines, planes, counts);
         if (areas)
             write_areas(counts, cells, areas + (size_t)cell_y * (size_t)cells);
     }
