@@ -75,8 +75,10 @@ static ws_status start_model(job *run, ws_error *err)
         run->info =
             (ws_model_info){.working_size = sizes.working, .size_multiple = sizes.multiple, .credits = ""};
         run->info.architecture =
-            text_of(run, "%s, alpha %g, %s blocks, %s widths, %d residual layers", net->arch, net->alpha,
-                    ws_block_names[net->block], ws_width_names[net->widths], net->residuals);
+            text_of(run, "%s, alpha %g, %s widths", net->arch, net->alpha, ws_width_names[net->widths]);
+        if (strcmp(net->arch, "mobile") == 0)
+            run->info.architecture = text_of(run, "%s, %s blocks, %d residual layers", run->info.architecture,
+                                             ws_block_names[net->block], net->residuals);
     }
     if (training->data.working_size > 0)
         run->info.working_size = training->data.working_size;

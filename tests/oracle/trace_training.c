@@ -47,8 +47,9 @@ int main(void)
     assert_ok(ws_metadata_write(&model, &info, &test_error));
     assert_ok(ws_onnx_write(&model, "before.onnx", &test_error));
 
-    assert_ok(ws_segment_task_create(&(ws_segment_setup){&model, &corpus, BATCH, SIZE, NULL, false}, &real,
-                                     &test_error));
+    assert_ok(ws_segment_task_create(
+        &(ws_segment_setup){.model = &model, .corpus = &corpus, .batch = BATCH, .crop_size = SIZE}, &real,
+        &test_error));
     ws_task traced = real;
     traced.sample = sample;
     traced.loss = loss;

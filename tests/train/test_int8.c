@@ -124,8 +124,9 @@ static void train_briefly(ws_graph *model, const ws_corpus *corpus)
     const ws_model_info info = {.working_size = SIZE, .size_multiple = 32};
     assert_ok(ws_metadata_write(model, &info, &test_error));
     ws_task task;
-    assert_ok(
-        ws_segment_task_create(&(ws_segment_setup){model, corpus, 4, SIZE, NULL, false}, &task, &test_error));
+    assert_ok(ws_segment_task_create(
+        &(ws_segment_setup){.model = model, .corpus = corpus, .batch = 4, .crop_size = SIZE}, &task,
+        &test_error));
     ws_history history;
     assert_ok(ws_train(&task, &(ws_schedule){.steps = 150, .rate = 0.02}, NULL, NULL, &history, &test_error));
     ws_segment_task_free(&task);

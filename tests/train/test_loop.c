@@ -62,8 +62,14 @@ static ws_status train(line *task, ws_schedule schedule, uint32_t fingerprint)
     const ws_shape shape = {4, {BATCH, 1, 1, 1}};
     const ws_features x = {ws_graph_add_input(&task->graph, "x", WS_F32, shape), 1};
     ws_graph_add_output(&task->graph, ws_layer_head(&net, x, 1).tensor);
-    const ws_task described = {
-        task, &task->graph, shape, fingerprint, sample, loss, task->best_scoring ? score : NULL, 2};
+    const ws_task described = {.context = task,
+                               .graph = &task->graph,
+                               .input = shape,
+                               .fingerprint = fingerprint,
+                               .sample = sample,
+                               .loss = loss,
+                               .score = task->best_scoring ? score : NULL,
+                               .score_steps = 2};
     const ws_status status =
         ws_train(&described, &schedule, NULL, &(ws_watch){.stop = &task->stop}, &task->history, &test_error);
     task->weight = weight_of(task);
