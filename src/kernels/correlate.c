@@ -1,16 +1,18 @@
 /* The weight gradient of a dense convolution: dot products of input planes with output-gradient planes. */
 #include "kernels/vec.h"
 
-INLINE void accumulate(const float *const *x, const float *const *dy, int at, int count,
-                       vf sum[4][CORRELATE_INPUTS])
+enum { CACHED_CELLS = 5120 };
+
+INLINE void accumulate(const float *const *x, ptrdiff_t in_at, const float *const *dy, ptrdiff_t out_at,
+                       int count, vf sum[4][CORRELATE_INPUTS])
 {
     vf inputs[CORRELATE_INPUTS];
     UNROLL
     for (int i = 0; i < CORRELATE_INPUTS; i++)
-        inputs[i] = vf_load_upto(x[i] + at, count);
+        inputs[i] = vf_load_upto(x[i] + in_at, count);
     UNROLL
     for (int o = 0; o < 4; o++) {
-        const vf gradient = vf_load_upto(dy[o] + at, count);
+        const vf gradient = vf_load_upto(dy[o] + out_at, count);
         UNROLL
         for (int i = 0; i < CORRELATE_INPUTS; i++)
             sum[o][i] = vf_fma(inputs[i], gradient, sum[o][i]);
@@ -42,11 +44,15 @@ static void correlate_block(const ws_correlation *plan, const char *in, const ch
     UNROLL
     for (int i = 0; i < 4 * CORRELATE_INPUTS; i++)
         sum[i % 4][i / 4] = vf_set(0);
-    int at = 0;
-    for (; at + LANES <= count; at += LANES)
-        accumulate(x, dy, at, LANES, sum);
-    if (at < count)
-        accumulate(x, dy, at, count - at, sum);
+    for (int image = 0; image <= plan->extra_images; image++) {
+        ptrdiff_t in_at = image * plan->in_image_stride / WS_CELL;
+        ptrdiff_t out_at = image * plan->out_image_stride / WS_CELL;
+        int left = count;
+        for (; left >= LANES; left -= LANES, in_at += LANES, out_at += LANES)
+            accumulate(x, in_at, dy, out_at, LANES, sum);
+        if (left > 0)
+            accumulate(x, in_at, dy, out_at, left, sum);
+    }
     UNROLL
     for (int i = 0; i < CORRELATE_INPUTS; i++) {
         const vf totals =
@@ -61,8 +67,12 @@ static void correlate_block(const ws_correlation *plan, const char *in, const ch
 
 void WS_KERNEL(correlate)(const ws_correlation *plan, const char *in, const char *out, int count, float *dw)
 {
-    for (int i = 0; i < plan->input_count; i += CORRELATE_INPUTS) {
-        for (int o = 0; o < plan->output_count; o += 4)
-            correlate_block(plan, in, out, count, i, o, dw);
+    /* As many output planes as stay in the L1 cache meet each input plane in turn. */
+    const int cached = 4 * ws_max(CACHED_CELLS / 4 / count / (plan->extra_images + 1), 1);
+    for (int first = 0; first < plan->output_count; first += cached) {
+        for (int i = 0; i < plan->input_count; i += CORRELATE_INPUTS) {
+            for (int o = first; o < ws_min(first + cached, plan->output_count); o += 4)
+                correlate_block(plan, in, out, count, i, o, dw);
+        }
     }
 }

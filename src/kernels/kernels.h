@@ -57,6 +57,9 @@ typedef struct ws_gemm {
 typedef struct ws_correlation {
     const int32_t *in_offsets, *out_offsets;
     int input_count, output_count;
+    /* Further images go into the same sums, which spreads the cost of finishing them over more cells. */
+    int extra_images;
+    ptrdiff_t in_image_stride, out_image_stride;
 } ws_correlation;
 
 /* A 3x3 depthwise window with one cell of padding, at stride 1 or 2. */

@@ -4,8 +4,9 @@
 
 #include "runtime/native/patches.h"
 
-/* The gradient's band is read again for every few input planes, so it should fit the L1 cache. */
-enum { BAND_BYTES = 24 << 10, BAND_MIN_CELLS = 192, TASKS_PER_THREAD = 2 };
+/* Cells summed at a time: enough to make finishing a sum cheap, and few enough for several planes to fit the
+ * L1 cache. */
+enum { RUN_CELLS = 400, TASKS_PER_THREAD = 2 };
 
 typedef struct weight_grad {
     ws_patches patches;
@@ -20,8 +21,7 @@ static ws_status prepare(ws_step *step, ws_error *err)
     weight_grad *g = step->state;
     const ws_view *dy = step->in[1];
     const ws_view *dw = step->out[0];
-    const int cells = ws_max(BAND_BYTES / WS_CELL / dy->planes, BAND_MIN_CELLS);
-    g->bands = ws_clamp(dy->height * dy->width / cells, 1, dy->height);
+    g->bands = ws_clamp(dy->height * dy->width / RUN_CELLS, 1, dy->height);
     WS_TRY(ws_patches_plan(&g->patches, step, dy, ws_div_up(dy->height, g->bands), 0, err));
     const int threads = ws_pool_threads(step->context->options.pool);
     const int taps = dw->height * dw->width;
@@ -43,15 +43,16 @@ static float *sums_of(const ws_step *step, int task)
     return task == 0 ? ws_view_floats(step->out[0]) : g->partial + (size_t)(task - 1) * g->task_stride;
 }
 
-static void add_band(const ws_step *step, const ws_part *part, float *sums)
+static void add_band(const ws_step *step, const ws_part *part, int images, float *sums)
 {
     const weight_grad *g = step->state;
     const ws_view *dy = step->in[1];
     const int groups = step->node->attrs.window.groups;
     const char *in = ws_patches_load(&g->patches, part);
     const char *out = ws_view_image(dy, part->image) + (ptrdiff_t)part->first_row * dy->width * WS_CELL;
-    ws_correlation plan = {g->offsets, dy->offsets, (int)(g->count / (size_t)dy->planes),
-                           dy->planes / groups};
+    ws_correlation plan = {g->offsets,          dy->offsets, (int)(g->count / (size_t)dy->planes),
+                           dy->planes / groups, images - 1,  step->in[0]->image_stride,
+                           dy->image_stride};
     for (int group = 0; group < groups; group++) {
         step->context->kernels->correlate(&plan, in, out, ws_part_cells(dy, part), sums);
         plan.in_offsets += plan.input_count;
@@ -67,14 +68,16 @@ static void run_task(void *context, int task, int worker)
     const ws_view *dy = step->in[1];
     const int64_t units = (int64_t)dy->images * g->bands;
     float *sums = memset(sums_of(step, task), 0, g->count * sizeof(float));
-    for (int64_t unit = units * task / g->tasks; unit < units * (task + 1) / g->tasks; unit++) {
+    const int64_t end = units * (task + 1) / g->tasks;
+    const int together = g->patches.direct ? ws_max(RUN_CELLS / (dy->height * dy->width), 1) : 1;
+    for (int64_t unit = units * task / g->tasks; unit < end; unit += together) {
         const int64_t band = unit % g->bands;
         const ws_part part = {.image = (int)(unit / g->bands),
                               .first_row = (int)(dy->height * band / g->bands),
                               .end_row = (int)(dy->height * (band + 1) / g->bands),
                               .worker = worker,
                               .scratch = ws_context_scratch(step->context, worker)};
-        add_band(step, &part, sums);
+        add_band(step, &part, ws_min(together, (int)(end - unit)), sums);
     }
 }
 
