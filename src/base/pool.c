@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -15,6 +16,7 @@
 
 /* Long enough to bridge the gap between two layers of a frame, and far below the gap between frames. */
 static const double SPIN_S = 100e-6;
+static const double UNYIELDING_S = 10e-6;
 
 typedef struct worker {
     /* Unclaimed tasks, as end << 32 | next. One word, so that a late thread can never claim from a finished
@@ -61,6 +63,9 @@ static void await_change(ws_pool *pool, event *e, unsigned seen)
                 return;
             relax();
         }
+        /* With more threads than cores, the one that we wait for may need this core. */
+        if (ws_clock_s() > until - SPIN_S + UNYIELDING_S)
+            sched_yield();
     } while (ws_clock_s() < until);
     pthread_mutex_lock(&pool->lock);
     atomic_fetch_add(&e->sleepers, 1);
