@@ -4,6 +4,7 @@ project(weedsight VERSION 0.1.0 LANGUAGES C)
 option(WEEDSIGHT_FIELD "Leave out oneDNN and FFmpeg, for the machine's own computer" OFF)
 option(WEEDSIGHT_WERROR "Treat warnings as errors" OFF)
 option(WEEDSIGHT_TESTS "Build the tests" ON)
+option(WEEDSIGHT_EMULATE_AVX512 "For tests: run the AVX-512 kernels, slowly, as the AVX2 level" OFF)
 set(WEEDSIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -41,9 +42,7 @@ endfunction()
 # A folder may include only those before it.
 set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision nets data train sim cli)
 foreach(folder IN LISTS WEEDSIGHT_FOLDERS)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 add_subdirectory(bench)

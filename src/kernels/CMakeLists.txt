@@ -1,7 +1,6 @@
 # Every file but dispatch.c is compiled once per instruction set.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/dispatch\\.c$")
-set_property(GLOBAL PROPERTY WEEDSIGHT_KERNEL_SOURCES ${sources})
 target_sources(libweedsight PRIVATE dispatch.c)
 
 function(add_kernels isa)
@@ -21,6 +20,10 @@ check_symbol_exists(__aarch64__ "" WEEDSIGHT_ARM64)
 check_symbol_exists(__arm__ "" WEEDSIGHT_ARM32)
 if(WEEDSIGHT_X86_64)
   add_kernels(avx2 -mavx2 -mfma)
+  if(WEEDSIGHT_EMULATE_AVX512)
+    target_compile_options(kernels_avx2 PRIVATE -UWS_BUILD_AVX2 -DWS_BUILD_AVX512 -Wno-psabi
+                           -include ${PROJECT_SOURCE_DIR}/tests/kernels/emulate_avx512.h)
+  endif()
   add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma)
 elseif(WEEDSIGHT_ARM64)
   add_kernels(neon -mtune=cortex-a53)
