@@ -80,7 +80,7 @@ def calibration() -> list[Floats]:
 
 def mobile(alpha: float) -> Path:
     """Trained for a moment, so that its answers are worth comparing."""
-    options = ("--alpha", alpha, "--steps", 150, "--crop-size", 96, "--set-aside", 0)
+    options = ("--arch", "mobile", "--alpha", alpha, "--steps", 150, "--crop-size", 96, "--set-aside", 0)
     return made_once(
         f"mobile-{alpha}.onnx",
         lambda path: bridge.command("train", "segment", field() / "train", *options, "-o", path),

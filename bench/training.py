@@ -15,7 +15,18 @@ BATCH, CROP_SIZE = 8, 160
 
 def prepare_ours(model: Path, threads: int, steps: int) -> Work:
     def step_s() -> float:
-        options = ("--steps", steps, "--batch", BATCH, "--crop-size", CROP_SIZE, "--set-aside", 0)
+        options = (
+            "--steps",
+            steps,
+            "--batch",
+            BATCH,
+            "--crop-size",
+            CROP_SIZE,
+            "--set-aside",
+            0,
+            "--optimizer",
+            "adamw",
+        )
         with tempfile.TemporaryDirectory(dir=inputs.FILES) as folder:
             files = (inputs.field() / "train", "--from", model, "-o", f"{folder}/model.onnx")
             return BATCH / float(

@@ -6,7 +6,7 @@
 #include "data/augment.h"
 
 enum { DEFAULT_STEPS = 4000 };
-#define FINE_TUNING_RATE 0.002
+#define FINE_TUNING_RATE 0.003
 
 enum { BORDERS_USUAL, BORDERS_LEARN, BORDERS_SKIP };
 static const char *const border_names[] = {"usual", "learn", "skip", NULL};
@@ -49,7 +49,7 @@ static const cli_option options[] = {
      .value = "NAME",
      .type = CLI_TEXT,
      AT(training.net.arch),
-     .preset = "mobile",
+     .preset = "field",
      .help = "the architecture: field, mobile, unet or resnet-unet"},
     {.name = "encoder",
      .value = "FILE",
@@ -107,14 +107,20 @@ static const cli_option options[] = {
      .min = 1,
      .max = 1024,
      .help = "samples in a step"},
+    {.name = "optimizer",
+     .value = "NAME",
+     .type = CLI_CHOICE,
+     AT(training.schedule.optimizer),
+     .choices = (const char *const[]){"adamw", "muon", NULL},
+     .preset = "muon",
+     .help = "AdamW for all weights, or Muon for the dense convolutions, which learns in fewer steps"},
     {.name = "lr",
      .value = "RATE",
      .type = CLI_NUMBER,
      AT(training.schedule.rate),
      .min = 1e-8,
      .max = 10,
-     .help =
-         "the top learning rate (default: 0.006; 0.003 for unet, 0.001 for resnet-unet, 0.002 with --from)"},
+     .help = "the top learning rate (default: 0.01; 0.003 for unet or with --from, 0.001 for resnet-unet)"},
     {.name = "borders",
      .value = "RULE",
      .type = CLI_CHOICE,
@@ -128,7 +134,7 @@ static const cli_option options[] = {
      AT(training.schedule.weight_decay),
      .preset = "0.02",
      .max = 1,
-     .help = "AdamW's decay of convolution weights"},
+     .help = "the decay of convolution weights"},
     {.name = "weights",
      .value = "A,B,...",
      .type = CLI_TEXT,

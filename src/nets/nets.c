@@ -16,15 +16,15 @@ static const struct architecture {
     ws_net_sizes sizes;
     ws_net_recipe recipe;
 } architectures[] = {
-    {"field", ws_net_field, {32, 480}, {1, 0.006, false}},
-    {"mobile", ws_net_mobile, {16, 240}, {1, 0.006, false}},
+    {"field", ws_net_field, {32, 480}, {1, 0.01, false}},
+    {"mobile", ws_net_mobile, {16, 240}, {1, 0.01, false}},
     {"unet", ws_net_unet, {16, 240}, {0.3, 0.003, true}},
     {"resnet-unet", ws_net_resnet_unet, {32, 480}, {1, 0.001, false}},
 };
 
 ws_net_options ws_net_defaults(void)
 {
-    return (ws_net_options){.arch = "mobile", .alpha = 1, .residuals = 2, .classes = 3, .seed = 1};
+    return (ws_net_options){.arch = "field", .alpha = 1, .residuals = 2, .classes = 3, .seed = 1};
 }
 
 int ws_net_width(const ws_net_options *options, int channels)
@@ -68,6 +68,11 @@ ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error 
     WS_TRY(find_architecture(options->arch, &architecture, err));
     if (!(options->alpha > 0 && options->alpha <= MAX_ALPHA))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "alpha must be above 0 and at most %d", MAX_ALPHA);
+    const ws_net_options usual = ws_net_defaults();
+    if (architecture->build != ws_net_mobile &&
+        (options->block != usual.block || options->residuals != usual.residuals))
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "blocks and residual layers can be chosen only with --arch mobile");
     if (options->residuals < 0 || options->residuals > MAX_RESIDUALS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "there can be 0 to %d residual layers", MAX_RESIDUALS);
     if ((architecture->build == ws_net_resnet_unet) != (options->encoder != NULL))

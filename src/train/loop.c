@@ -7,7 +7,6 @@
 #include "base/num.h"
 #include "graph/passes.h"
 #include "train/checkpoint.h"
-#include "train/optimizer.h"
 
 enum { STEPS_PER_SCORING_STEP = 20 }; /* so scoring takes about a twentieth of the time at most */
 
@@ -27,6 +26,7 @@ typedef struct loop {
     ws_session *session;
     ws_parameter *parameters;
     int parameter_count;
+    ws_optimizer optimizer;
     size_t value_count;
     state *state;
     size_t state_size;
@@ -80,10 +80,18 @@ static ws_status gather_parameters(loop *run, ws_error *err)
                            .square = copy_of(run, SQUARE) + offset,
                            .gradient = tensor->trainable ? ws_session_gradient(run->session, t) : NULL,
                            .count = ws_shape_count(&tensor->shape),
-                           .decays = tensor->shape.rank > 1};
+                           .shape = tensor->shape};
         offset += ws_shape_count(&tensor->shape);
     }
-    return WS_OK;
+    ws_isa isa;
+    WS_TRY(ws_isa_choose(&isa, err));
+    run->optimizer = (ws_optimizer){.kind = run->schedule->optimizer,
+                                    .parameters = run->parameters,
+                                    .count = run->parameter_count,
+                                    .weight_decay = run->schedule->weight_decay,
+                                    .pool = run->pool,
+                                    .kernels = ws_kernels_for(isa)};
+    return ws_optimizer_prepare(&run->optimizer, &run->memory, err);
 }
 
 /* Covers the task, the schedule, and the network with its first weights. */
@@ -91,8 +99,8 @@ static uint32_t fingerprint_of(const loop *run)
 {
     const ws_schedule *schedule = run->schedule;
     const ws_graph *graph = run->task->graph;
-    const double settings[] = {schedule->steps, schedule->seconds, schedule->rate, schedule->weight_decay,
-                               schedule->bf16};
+    const double settings[] = {schedule->steps,        schedule->seconds, schedule->rate,
+                               schedule->weight_decay, schedule->bf16,    schedule->optimizer};
     uint32_t sum = libdeflate_crc32(run->task->fingerprint, settings, sizeof settings);
     sum = libdeflate_crc32(sum, &schedule->seed, sizeof schedule->seed);
     sum = libdeflate_crc32(sum, run->task->input.dim, sizeof run->task->input.dim);
@@ -159,8 +167,7 @@ static ws_status take_step(loop *run, ws_error *err)
     ws_session_backward(run->session);
     history->steps++;
     if (!isfinite(loss) ||
-        !ws_adamw_step(run->parameters, run->parameter_count, history->steps,
-                       run->schedule->rate * ws_rate_factor(progress), run->schedule->weight_decay))
+        !ws_optimizer_step(&run->optimizer, history->steps, run->schedule->rate * ws_rate_factor(progress)))
         return WS_FAIL(
             err, WS_ERR_UNSUPPORTED,
             "training diverged at step %d: the loss or its gradient is not finite; lower the learning rate",

@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "runtime/session.h"
+#include "train/optimizer.h"
 #include "train/watch.h"
 
 typedef struct ws_task {
@@ -31,6 +32,7 @@ typedef struct ws_schedule {
      * clock, so the result does not repeat exactly. */
     int steps;
     double seconds;
+    ws_optimizer_kind optimizer;
     double rate, weight_decay;
     uint64_t seed;
     bool bf16;

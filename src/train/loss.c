@@ -8,7 +8,7 @@ typedef struct ws_loss_sums sums;
 
 typedef struct batch {
     ws_loss_image *images;
-    int cells;
+    int count, cells;
     const float *class_weights;
     sums total;
 } batch;
@@ -63,6 +63,14 @@ static void forward(void *context, int index, int worker)
             own.size[c] += t.labelled * (p * p + t.share[c] * t.share[c]);
         }
         own.weight += t.weight;
+        const float plants = t.labelled * (t.share[WS_CROP] + t.share[WS_WEED]);
+        if (plants > 0) {
+            const float log_plants =
+                fmaxf(z[WS_CROP], z[WS_WEED]) + log1pf(expf(-fabsf(z[WS_CROP] - z[WS_WEED])));
+            own.kind += plants * log_plants -
+                        t.labelled * (t.share[WS_CROP] * z[WS_CROP] + t.share[WS_WEED] * z[WS_WEED]);
+            own.plants += plants;
+        }
     }
     image->sums = own;
 }
@@ -72,12 +80,18 @@ static double dice(const sums *total, int c)
     return (2 * total->overlap[c] + 1) / (total->size[c] + 1);
 }
 
+static double kind_weight(const batch *work, const sums *own)
+{
+    return 1 / (work->count * (own->plants + work->cells / 20.0));
+}
+
 static void backward(void *context, int index, int worker)
 {
     (void)worker;
     const batch *work = context;
     ws_loss_image *image = &work->images[index];
     const float per_weight = (float)(1 / (work->total.weight + 1));
+    const float per_plant = (float)kind_weight(work, &image->sums);
     /* The Dice term's slope is d/dp = m * (by_p * p - by_t * t). */
     float by_p[CLASSES];
     float by_t[CLASSES];
@@ -98,13 +112,18 @@ static void backward(void *context, int index, int worker)
         for (int c = 0; c < CLASSES; c++)
             image->gradient[c * work->cells + cell] =
                 t.weight * per_weight * (p[c] - t.share[c]) + p[c] * (slope[c] - mean_slope);
+        const float towards_weed = per_plant * t.labelled *
+                                   (p[WS_WEED] * t.share[WS_CROP] - p[WS_CROP] * t.share[WS_WEED]) /
+                                   (p[WS_CROP] + p[WS_WEED]);
+        image->gradient[WS_WEED * work->cells + cell] += towards_weed;
+        image->gradient[WS_CROP * work->cells + cell] -= towards_weed;
     }
 }
 
 double ws_segmentation_loss(ws_loss_image *images, int count, int cells,
                             const float class_weights[WS_CLASS_COUNT], ws_pool *pool)
 {
-    batch work = {.images = images, .cells = cells, .class_weights = class_weights};
+    batch work = {.images = images, .count = count, .cells = cells, .class_weights = class_weights};
     ws_pool_run(pool, count, forward, &work);
     for (int i = 0; i < count; i++) {
         work.total.entropy += images[i].sums.entropy;
@@ -118,5 +137,7 @@ double ws_segmentation_loss(ws_loss_image *images, int count, int cells,
     double loss = work.total.entropy / (work.total.weight + 1);
     for (int c = 0; c < CLASSES; c++)
         loss += (1 - dice(&work.total, c)) / CLASSES;
+    for (int i = 0; i < count; i++)
+        loss += images[i].sums.kind * kind_weight(&work, &images[i].sums);
     return loss;
 }

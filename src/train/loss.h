@@ -1,4 +1,5 @@
-/* The segmentation loss and its gradient: weighted cross-entropy plus Dice, against soft targets. */
+/* The segmentation loss and its gradient: weighted cross-entropy, Dice and a term for crop against weed, on
+ * soft targets. */
 #ifndef WS_TRAIN_LOSS_H
 #define WS_TRAIN_LOSS_H
 
@@ -15,7 +16,7 @@ typedef struct ws_loss_image {
     float *gradient;
     /* Scratch: this image's terms of the batch's sums. */
     struct ws_loss_sums {
-        double entropy, weight, overlap[WS_CLASS_COUNT], size[WS_CLASS_COUNT];
+        double entropy, weight, kind, plants, overlap[WS_CLASS_COUNT], size[WS_CLASS_COUNT];
     } sums;
 } ws_loss_image;
 
@@ -29,8 +30,12 @@ static inline ws_loss_image ws_loss_image_of(ws_session *session, int image, con
 /* With p the softmax of a cell's logits, a its areas, m = sum(a) and t = a / m:
  *   cross-entropy = sum over cells of w * -(t . log p) / (sum of w + 1), where w = class_weights . a
  *   Dice          = mean over classes of 1 - (2 * sum(m p t) + 1) / (sum(m p^2) + sum(m t^2) + 1)
- * The sums run over the whole batch. Both terms are least at p = t, so outlines stay where they were
- * labelled. Returns their sum and writes each image's gradient. The result does not depend on the pool. */
+ *   kind          = mean over images of -sum(a_crop log(1 - q) + a_weed log q) / (sum(a_crop + a_weed) +
+ * cells / 20), where q = p_weed / (p_crop + p_weed) The first two sum over the whole batch, and mostly teach
+ * outlines. The third keeps the harder question, which plant this is, from being drowned out by them, and
+ * counts an image of seedlings as much as a closed canopy. All terms are least at p = t, so outlines stay
+ * where they were labelled. Returns their sum and writes each image's gradient. The result does not depend on
+ * the pool. */
 double ws_segmentation_loss(ws_loss_image *images, int count, int cells,
                             const float class_weights[WS_CLASS_COUNT], ws_pool *pool);
 

@@ -97,6 +97,7 @@ static void info_shows_layers_work_and_metadata(void **state)
 static void write_foreign_network(int classes)
 {
     ws_net_options options = ws_net_defaults();
+    options.arch = "mobile";
     options.alpha = 0.25;
     options.classes = classes;
     ws_graph graph;

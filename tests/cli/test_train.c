@@ -8,7 +8,8 @@
 #include "support/colour_model.h"
 #include "support/labelled.h"
 
-#define TRAIN "weedsight train segment --alpha 0.1 --size 48 --crop-size 32 --batch 4 --threads 2 "
+#define TRAIN                                                                                                \
+    "weedsight train segment --arch mobile --alpha 0.1 --size 48 --crop-size 32 --batch 4 --threads 2 "
 
 static void write_set(void)
 {
@@ -114,7 +115,8 @@ static void mistakes_are_found_before_training(void **state)
         {"-o colour.onnx/m.onnx", "colour.onnx: cannot create the folder", 1},
         {"-o leek", "name a file", 2},
         {"-o m.onnx --weights 1,2", "--weights", 2},
-        {"-o m.onnx --crop-size 40", "multiple of 16", 2},
+        {"-o m.onnx --crop-size 40", "multiple of 32", 2},
+        {"-o m.onnx --block trivial", "--arch mobile", 2},
         {"-o m.onnx --arch vgg", "'vgg'", 2},
         {"-o m.onnx --from colour.onnx --alpha 2", "--from keeps", 2},
         {"-o ./colour.onnx --from colour.onnx", "overwrite the input", 2},

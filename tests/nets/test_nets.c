@@ -24,10 +24,25 @@ static work work_of(ws_net_options options, int width, int height)
     return result;
 }
 
+static ws_net_options mobile(void)
+{
+    ws_net_options options = ws_net_defaults();
+    options.arch = "mobile";
+    return options;
+}
+
+static void the_default_keeps_to_its_budget_on_a_camera_frame(void **state)
+{
+    (void)state;
+    const work frame = work_of(ws_net_defaults(), 640, 480);
+    assert_true(ws_shape_equal(&frame.output, &(ws_shape){4, {1, 3, 120, 160}}));
+    assert_in_range(frame.macs, 250000000, 300000000);
+}
+
 static void the_strip_gives_a_quarter_size_map(void **state)
 {
     (void)state;
-    ws_net_options options = ws_net_defaults();
+    ws_net_options options = mobile();
     const work custom = work_of(options, 320, 112);
     options.block = WS_BLOCK_TRIVIAL;
     const work trivial = work_of(options, 320, 112);
@@ -40,7 +55,7 @@ static void the_strip_gives_a_quarter_size_map(void **state)
 static void residual_layers_are_settable(void **state)
 {
     (void)state;
-    ws_net_options options = ws_net_defaults();
+    ws_net_options options = mobile();
     for (options.residuals = 0; options.residuals < 5; options.residuals++)
         assert_int_equal(work_of(options, 32, 32).adds, options.residuals);
 }
@@ -54,7 +69,7 @@ static void both_width_rules_follow_the_paper(void **state)
     } cases[] = {{1, 64, 64, 64},   {0.97, 64, 64, 62}, {0.97, 16, 16, 15},
                  {0.3, 64, 16, 19}, {0.35, 64, 24, 22}, {0.01, 16, 8, 1}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        ws_net_options options = ws_net_defaults();
+        ws_net_options options = mobile();
         options.alpha = cases[i].alpha;
         assert_int_equal(ws_net_width(&options, cases[i].channels), cases[i].mod8);
         options.widths = WS_WIDTHS_PLAIN;
@@ -92,6 +107,7 @@ static void bad_options_are_named(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_default_keeps_to_its_budget_on_a_camera_frame),
         cmocka_unit_test(the_strip_gives_a_quarter_size_map),
         cmocka_unit_test(residual_layers_are_settable),
         cmocka_unit_test(both_width_rules_follow_the_paper),

@@ -40,7 +40,7 @@ def assert_agree(fp32, int8, data):
 @pytest.mark.parametrize("widths", ["mod8", "plain"])
 def test_trained_and_quantised_models(data, tmp_path, block, widths):
     trained, quantised = tmp_path / "float.onnx", tmp_path / "int8.onnx"
-    network = ("--alpha", 0.3, "--block", block, "--widths", widths)
+    network = ("--arch", "mobile", "--alpha", 0.3, "--block", block, "--widths", widths)
     bridge.command("train", "segment", data, *network, "--steps", 60, "--crop-size", 64, "-o", trained)
     bridge.command("quantize", trained, data, "-o", quantised)
     assert_agree(trained, quantised, data)

@@ -27,7 +27,12 @@ def loss_of(logits, areas):
     p = logits.softmax(1)
     overlap = (labelled * p * target).sum((0, 2, 3))
     size = (labelled * (p**2 + target**2)).sum((0, 2, 3))
-    return (weight * entropy).sum() / (weight.sum() + 1) + (1 - (2 * overlap + 1) / (size + 1)).mean()
+    dice = (2 * overlap + 1) / (size + 1)
+    plants = areas[:, 1:].flatten(1)
+    kind = -(plants * logits[:, 1:].log_softmax(1).flatten(1)).sum(1) / (
+        plants.sum(1) + weight[0].numel() / 20
+    )
+    return (weight * entropy).sum() / (weight.sum() + 1) + (1 - dice).mean() + kind.mean()
 
 
 def rate_factor(step):

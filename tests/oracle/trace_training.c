@@ -40,6 +40,7 @@ int main(void)
     const ws_corpus_options data = {.data = (const char *[]){"set"}, .count = 1, .working_size = 80};
     assert_ok(ws_corpus_load(&data, NULL, &corpus, &test_error));
     ws_net_options net = ws_net_defaults();
+    net.arch = "mobile";
     net.alpha = 0.5;
     ws_graph model;
     assert_ok(ws_net_build(&net, &model, &test_error));

@@ -167,6 +167,7 @@ static void models_keep_their_answers_and_meet_the_kernels_limits(void **state)
     const ws_corpus_options data = {.data = (const char *[]){"set"}, .count = 1, .working_size = SIZE};
     assert_ok(ws_corpus_load(&data, NULL, &corpus, &test_error));
     ws_net_options options = ws_net_defaults();
+    options.arch = "mobile";
     options.alpha = 0.15;
     check_network(&corpus, options);
     options.block = WS_BLOCK_TRIVIAL;
