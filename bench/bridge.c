@@ -54,7 +54,8 @@ ws_status bridge_open_segmenter(const char *path, int threads, ws_segmenter **se
     return ws_segmenter_create(model, &(ws_segment_options){.threads = threads}, segmenter, err);
 }
 
-ws_status bridge_segment(ws_segmenter *segmenter, const ws_frame *frame, const uint8_t **classes, ws_error *err)
+ws_status bridge_segment(ws_segmenter *segmenter, const ws_frame *frame, const uint8_t **classes,
+                         ws_error *err)
 {
     ws_segmentation result;
     WS_TRY(ws_segment_frame(segmenter, frame, &result, err));

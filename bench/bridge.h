@@ -23,7 +23,8 @@ void bridge_run_pixels(bridge_network *network, const uint8_t *rgbx);
 
 /* The model is never freed. */
 ws_status bridge_open_segmenter(const char *path, int threads, ws_segmenter **segmenter, ws_error *err);
-ws_status bridge_segment(ws_segmenter *segmenter, const ws_frame *frame, const uint8_t **classes, ws_error *err);
+ws_status bridge_segment(ws_segmenter *segmenter, const ws_frame *frame, const uint8_t **classes,
+                         ws_error *err);
 
 /* Reads a file and writes it again, if asked with its batch norms folded. */
 ws_status bridge_rewrite(const char *from, const char *to, bool fold, ws_error *err);
