@@ -25,11 +25,17 @@ class Model:
     int8: Path
 
     @functools.cached_property
-    def working_size(self) -> int:
+    def metadata(self) -> dict[str, str]:
         import onnx
 
-        entries = onnx.load(self.int8).metadata_props
-        return next(int(entry.value) for entry in entries if entry.key == "weedsight.working_size")
+        return {entry.key: entry.value for entry in onnx.load(self.int8).metadata_props}
+
+    @property
+    def working_size(self) -> int:
+        return int(self.metadata["weedsight.working_size"])
+
+    def padded(self, size: int) -> int:
+        return size + -size % int(self.metadata["weedsight.size_multiple"])
 
 
 def made_once(name: str, make: Callable[[Path], object]) -> Path:

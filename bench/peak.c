@@ -34,8 +34,8 @@ typedef double loop_fn(void);
 
 #if defined(__x86_64__)
 DEFINE_LOOP(avx2_f32, "avx2,fma", __m256, "x", 8, _mm256_fmadd_ps(a, b, sum))
-DEFINE_LOOP(avx2_i8, "avx2", __m256i, "x", 32,
-            _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(a, b), b)))
+/* Sums that are never widened: a ceiling that no whole convolution can reach. */
+DEFINE_LOOP(avx2_i8, "avx2", __m256i, "x", 32, _mm256_add_epi16(sum, _mm256_maddubs_epi16(a, b)))
 DEFINE_LOOP(avx512_f32, "avx512f", __m512, "v", 16, _mm512_fmadd_ps(a, b, sum))
 DEFINE_LOOP(avx512_i8, "avx512f,avx512vnni", __m512i, "v", 64, _mm512_dpbusd_epi32(sum, a, b))
 #define LOOPS [WS_ISA_AVX2] = {avx2_f32, avx2_i8}, [WS_ISA_AVX512] = {avx512_f32, avx512_i8}

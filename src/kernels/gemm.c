@@ -22,7 +22,7 @@ INLINE void sum_floats(const ws_tile *tile, const char *in, int vectors, vf sum[
             x[v] = (vf)v_load(plane + v * VECTOR_BYTES);
         UNROLL
         for (int o = 0; o < 4; o++) {
-            const vf weight = vf_set(term->weight.real[o]);
+            const vf weight = (vf)v_repeat_one_of_four(&term->weight, o);
             UNROLL
             for (int v = 0; v < vectors; v++)
                 sum[v][o] = vf_fma(x[v], weight, sum[v][o]);
@@ -43,7 +43,7 @@ INLINE void add_chain(const ws_term *terms, int length, const char *in, int vect
             x[v] = v_load(in + terms[i].offset + v * VECTOR_BYTES);
         UNROLL
         for (int o = 0; o < 4; o++) {
-            const vi weights = v_repeat_cell(terms[i].weight.bytes[o]);
+            const vi weights = v_repeat_one_of_four(&terms[i].weight, o);
             UNROLL
             for (int v = 0; v < vectors; v++)
                 chain[v][o] = i == 0 ? v_chain_start(x[v], weights) : v_chain_add(chain[v][o], x[v], weights);
@@ -76,10 +76,9 @@ INLINE void add_byte_terms(const ws_tile *tile, const char *in, int vectors, vi 
             x[v] = v_load(in + term->offset + v * VECTOR_BYTES);
         UNROLL
         for (int o = 0; o < 4; o++) {
-            const vi weights = v_repeat_cell(term->weight.bytes[o]);
             UNROLL
             for (int v = 0; v < vectors; v++)
-                sum[v][o] = v_dot(sum[v][o], x[v], weights);
+                sum[v][o] = v_dot(sum[v][o], x[v], &term->weight, o);
         }
     }
 }

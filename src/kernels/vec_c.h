@@ -18,6 +18,11 @@ INLINE void v_store_part(void *to, vi v, int count)
     memcpy(to, &v, (size_t)count * WS_CELL);
 }
 
+INLINE vi v_repeat_one_of_four(const void *four_cells, int which)
+{
+    return v_repeat_cell((const int32_t *)four_cells + which);
+}
+
 /* a * b + c, rounded once or twice. */
 INLINE vf vf_fma(vf a, vf b, vf c)
 {
@@ -90,12 +95,12 @@ INLINE vi v_transpose_bytes(vi v)
     return (vi)__builtin_shufflevector((vu8)v, (vu8)v, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
 }
 
-/* sum + the dot product of each cell's four bytes with the four signed weights.
+/* sum + the dot product of each cell's four bytes with the signed bytes of one of four cells.
  * Without HAS_DOT this is done in three parts: v_chain_start, v_chain_add and v_chain_end. */
-INLINE vi v_dot(vi sum, vi cells, vi weights)
+INLINE vi v_dot(vi sum, vi cells, const void *four_cells, int which)
 {
     const vu16 x = (vu16)cells;
-    const vu16 w = (vu16)weights;
+    const vu16 w = (vu16)v_repeat_one_of_four(four_cells, which);
     const vu even = (vu)((vi16)(x & 0xFF) * ((vi16)(w << 8) >> 8));
     const vu odd = (vu)((vi16)(x >> 8) * ((vi16)w >> 8));
     return sum + ((vi)even >> 16) + ((vi)(even << 16) >> 16) + ((vi)odd >> 16) + ((vi)(odd << 16) >> 16);

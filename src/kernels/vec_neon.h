@@ -31,6 +31,12 @@ INLINE void v_store_part(void *to, vi v, int count)
     }
 }
 
+/* One load serves all four, and a multiplication can name the lane itself. */
+INLINE vi v_repeat_one_of_four(const void *four_cells, int which)
+{
+    return v_set(v_load(four_cells)[which]);
+}
+
 INLINE vf vf_fma(vf a, vf b, vf c)
 {
     return (vf)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
@@ -87,6 +93,9 @@ INLINE vi add_neighbours(vi a, vi b)
     return (vi)vpaddq_s16((int16x8_t)a, (int16x8_t)b);
 }
 #else
+#define vmull_high_s8(a, b) vmull_s8(vget_high_s8(a), vget_high_s8(b))
+#define vmlal_high_s8(sum, a, b) vmlal_s8(sum, vget_high_s8(a), vget_high_s8(b))
+
 INLINE vi vf_round(vf v)
 {
     return vf_round_by_adding(v);
@@ -102,19 +111,21 @@ INLINE vi add_neighbours(vi a, vi b)
 INLINE vpair multiply_bytes(vi a, vi b)
 {
     return (vpair){(vi)vmull_s8(vget_low_s8((int8x16_t)a), vget_low_s8((int8x16_t)b)),
-                   (vi)vmull_s8(vget_high_s8((int8x16_t)a), vget_high_s8((int8x16_t)b))};
+                   (vi)vmull_high_s8((int8x16_t)a, (int8x16_t)b)};
 }
 
 INLINE vpair multiply_add_bytes(vpair sum, vi a, vi b)
 {
     return (vpair){(vi)vmlal_s8((int16x8_t)sum.low, vget_low_s8((int8x16_t)a), vget_low_s8((int8x16_t)b)),
-                   (vi)vmlal_s8((int16x8_t)sum.high, vget_high_s8((int8x16_t)a), vget_high_s8((int8x16_t)b))};
+                   (vi)vmlal_high_s8((int16x8_t)sum.high, (int8x16_t)a, (int8x16_t)b)};
 }
 
 #if defined(WS_BUILD_NEON_DOT)
-INLINE vi v_dot(vi sum, vi cells, vi weights)
+INLINE vi v_dot(vi sum, vi cells, const void *four_cells, int which)
 {
-    return (vi)vdotq_s32((int32x4_t)sum, (int8x16_t)cells, (int8x16_t)weights);
+#define DOT_LANE(lane)                                                                                       \
+    (vi) vdotq_laneq_s32((int32x4_t)sum, (int8x16_t)cells, (int8x16_t)v_load(four_cells), lane)
+    return which == 0 ? DOT_LANE(0) : which == 1 ? DOT_LANE(1) : which == 2 ? DOT_LANE(2) : DOT_LANE(3);
 }
 #else
 #define HAS_CHAINS

@@ -20,9 +20,10 @@ INLINE void v_store_part(void *to, vi v, int count)
     _mm512_mask_storeu_epi32(to, (__mmask16)((1U << count) - 1), (xi)v);
 }
 
-INLINE vi v_dot(vi sum, vi cells, vi weights)
+INLINE vi v_dot(vi sum, vi cells, const void *four_cells, int which)
 {
-    return (vi)_mm512_dpbusd_epi32((xi)sum, (xi)cells, (xi)weights);
+    return (vi)_mm512_dpbusd_epi32((xi)sum, (xi)cells,
+                                   (xi)v_repeat_cell((const int32_t *)four_cells + which));
 }
 #else
 enum { BYTE_SHIFT = 0, HAS_DOT = 0, GEMM_VECTORS = 3, GEMM_BYTE_VECTORS = 2, CORRELATE_INPUTS = 3 };
@@ -75,6 +76,11 @@ INLINE vi v_chain_end(vi sum, vchain chain)
     return sum + (vi)_mm256_madd_epi16((xi)chain, _mm256_set1_epi16(1));
 }
 #endif
+
+INLINE vi v_repeat_one_of_four(const void *four_cells, int which)
+{
+    return v_repeat_cell((const int32_t *)four_cells + which);
+}
 
 INLINE vf vf_fma(vf a, vf b, vf c)
 {
