@@ -1,8 +1,8 @@
 """Estimates the network's time on a Raspberry Pi 3B+, without one.
 
-qemu lists every block of code that one frame runs, and llvm-mca's model of the Cortex-A53 gives each block's
-cycles when repeated. Cache misses, mispredicted branches and waiting between threads are not counted, so a real
-Pi will be slower. `scripts/test-arm arm64` builds the program that this needs.
+qemu lists every block of code that one frame runs, and llvm-mca's model of the Cortex-A53 gives each
+block's cycles when repeated. Cache misses, mispredicted branches and waiting between threads are not
+counted, so a real Pi will be slower. `scripts/test-arm arm64` builds the program that this needs.
 """
 
 import argparse
@@ -90,9 +90,7 @@ def main() -> None:
         print(f"{functions[function] / total:6.1%}  {function}")
     left_out = 1 - sum(counts[place] for place in own) / counts.total()
     print(f"{total / 1e6:.1f} million cycles, without the C library's {left_out:.1%} of the blocks.")
-    print(
-        f"Estimate for {CORES} cores at {HERTZ / 1e9} GHz: {1e3 * total / CORES / HERTZ:.1f} ms. Not a measurement."
-    )
+    print(f"Estimate for {CORES} cores at {HERTZ / 1e9} GHz: {1e3 * total / CORES / HERTZ:.1f} ms")
 
 
 if __name__ == "__main__":

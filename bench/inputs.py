@@ -84,11 +84,11 @@ def calibration() -> list[Floats]:
     return [planar(read_picture(path, 320, 240)) for path in picture_files("train")[:12]]
 
 
-def mobile(alpha: float) -> Path:
+def trained(arch: str, alpha: float) -> Path:
     """Trained for a moment, so that its answers are worth comparing."""
-    options = ("--arch", "mobile", "--alpha", alpha, "--steps", 150, "--crop-size", 96, "--set-aside", 0)
+    options = ("--arch", arch, "--alpha", alpha, "--steps", 150, "--crop-size", 96, "--set-aside", 0)
     return made_once(
-        f"mobile-{alpha}.onnx",
+        f"{arch}-{alpha}.onnx",
         lambda path: bridge.command("train", "segment", field() / "train", *options, "-o", path),
     )
 
@@ -102,7 +102,7 @@ def load_model(name: str) -> Model:
     if name == "shipped":
         paths = [bridge.ROOT / "models/field-float.onnx", bridge.ROOT / "models/field.onnx"]
     elif name.replace(".", "").isdigit():
-        paths, name = [mobile(float(name))], f"mobile {name}"
+        paths, name = [trained("mobile", float(name))], f"mobile {name}"
     else:
         paths = [Path(part) for part in name.split(",")]
         name = paths[0].stem

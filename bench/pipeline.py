@@ -8,8 +8,6 @@ from bench.bridge import Bytes
 from bench.inputs import Model
 from bench.peers import Job, Setting
 
-SIZE_MULTIPLE = 16
-
 
 def working_shape(model: Model, width: int, height: int) -> tuple[int, int]:
     scale = model.working_size / min(width, height)
@@ -17,9 +15,7 @@ def working_shape(model: Model, width: int, height: int) -> tuple[int, int]:
 
 
 def padded_job(model: Model, width: int, height: int, threads: int) -> Job:
-    columns, rows = (
-        -(-side // SIZE_MULTIPLE) * SIZE_MULTIPLE for side in working_shape(model, width, height)
-    )
+    columns, rows = map(model.padded, working_shape(model, width, height))
     return Job(model, columns, rows, threads)
 
 
@@ -54,6 +50,8 @@ class Pipeline:
     def from_yuv420(self, yuv: Bytes) -> Bytes:
         """Shrinks before converting colours, which leaves fewer pixels to convert."""
         width, height = self.size
+        if self.small == self.size:
+            return self.from_rgb(cv2.cvtColor(yuv, cv2.COLOR_YUV2RGB_I420))
         columns, rows = (side + side % 2 for side in self.small)
         planes = [cv2.resize(yuv[:height], (columns, rows), interpolation=cv2.INTER_AREA)]
         for chroma in yuv[height:].reshape(2, height // 2, width // 2):

@@ -77,15 +77,22 @@ def torch_settings(quick: bool) -> list[str]:
     return [*dict.fromkeys(["fp32", best]), *([] if quick else [f"{best}, compiled"])]
 
 
-def run(plan: Plan, report: Report) -> None:
-    model, threads = inputs.mobile(1.0), max(plan.threads)
+def compare(arch: str, alpha: float, plan: Plan, report: Report) -> None:
+    model, threads = inputs.trained(arch, alpha), max(plan.threads)
     sides = [Side("Weedsight", "", functools.partial(prepare_ours, model, threads, 30))]
     for setting in torch_settings(plan.quick) if "PyTorch" in plan.peers else []:
         sides.append(Side("PyTorch", setting, functools.partial(prepare_torch, model, threads, 8, setting)))
     sides = race(sides, rounds=2 if plan.quick else 5, turn_s=0)
-    work = f"mobile 1.0, a step of {BATCH} crops of {CROP_SIZE}x{CROP_SIZE}, {peers.count_threads(threads)}"
+    work = (
+        f"{arch} {alpha}, a step of {BATCH} crops of {CROP_SIZE}x{CROP_SIZE}, {peers.count_threads(threads)}"
+    )
     report.record(work, sides)
     rates = " against ".join(
         f"{BATCH / side.median_s:.0f}" for side in (sides[0], fastest(sides[1:])) if side
     )
     report.compare("Training", work, sides[0], sides[1:], Images_a_second=rates)
+
+
+def run(plan: Plan, report: Report) -> None:
+    for arch, alpha in [("mobile", 1.0)] if plan.quick else [("mobile", 1.0), ("unet", 0.3), ("field", 1.0)]:
+        compare(arch, alpha, plan, report)
