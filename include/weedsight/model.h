@@ -16,6 +16,12 @@ typedef struct ws_model_info {
     int working_size;    /* pictures are resized until their shorter side has this many pixels */
     int size_multiple;   /* the network's input is padded to a multiple of this */
     double mm_per_pixel; /* the ground scale at the network's input in training, or 0 if unknown */
+    /* How far weed must outweigh the crop nearby, from 0 to 1. At 0 the most likely class decides. */
+    double weed_threshold;
+    /* The percentage of crop that the threshold let be called weed on the images that it was chosen on, at
+     * most; 0 if none was chosen. */
+    double crop_budget;
+    double set_aside; /* the percentage of each train part that training left out, or 0 */
 } ws_model_info;
 
 /* Reads an ONNX file that Weedsight wrote, or an ensemble's folder. A NULL path gives the built-in model. */

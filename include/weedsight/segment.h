@@ -13,12 +13,16 @@ const char *ws_class_name(ws_class which);
 /* One thread drives a segmenter at a time. */
 typedef struct ws_segmenter ws_segmenter;
 
+#define WS_MOST_LIKELY (-1.0)
+
 /* Zeros are the defaults. */
 typedef struct ws_segment_options {
     int threads; /* that share each frame; 0 for one per core */
     /* The pictures' ground scale. Where the model has one too, pictures are resized to match it, and not to
      * the model's working size. */
     double mm_per_pixel;
+    /* 0 for the model's own, which spares the crop; up to 1 for another; or WS_MOST_LIKELY for none. */
+    double weed_threshold;
 } ws_segment_options;
 
 /* The network's own answer, on a grid that is coarser than the picture. */

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cli/console.h"
+#include "cli/decision.h"
 #include "vision/model.h"
 #include "vision/network.h"
 
@@ -81,6 +82,7 @@ static void show_usability(cli_call *call, const ws_graph *graph)
         const ws_model_info *info = ws_model_describe(model);
         json_object_update_new(call->result, json_pack("{so si}", "crops", cli_json_text(info->crops),
                                                        "working_size", info->working_size));
+        cli_decision_show(call, model, 0);
     } else {
         cli_warn("'segment' cannot use this file: %s", why.message);
     }

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/console.h"
+#include "cli/decision.h"
 #include "vision/batch.h"
 #include "vision/layout.h"
 #include "vision/model.h"
@@ -11,6 +12,7 @@ typedef struct settings {
     const char *model, *output;
     double mm_per_pixel;
     bool probabilities, no_overlays;
+    cli_decision decision;
 } settings;
 
 static const cli_option options[] = {
@@ -41,6 +43,8 @@ static const cli_option options[] = {
      .min = 0.001,
      .max = 1000,
      .help = "the pictures' ground scale, to show plants to the model at the size that it learnt"},
+    CLI_THRESHOLD_OPTION(settings),
+    CLI_MOST_LIKELY_OPTION(settings),
 };
 
 static void on_report(void *problems, const ws_batch_totals *totals, const char *problem)
@@ -93,8 +97,10 @@ static ws_status segment(cli_call *call, const settings *chosen, const ws_model 
                               .segmenting = {.threads = call->threads, .mm_per_pixel = chosen->mm_per_pixel},
                               .stop = cli_catch_interrupt(),
                               .report = on_report};
+    WS_TRY(cli_decision_read(&chosen->decision, &batch.segmenting.weed_threshold, err));
     WS_TRY(cli_output_folder(chosen->output, "segment", &batch.folder, err));
     show_model(call, chosen, ws_model_describe(model));
+    cli_decision_show(call, model, batch.segmenting.weed_threshold);
     if (inputs->renamed > 0)
         cli_warn(
             "inputs share a name, so %d of them got a number added; summary.csv says which mask is whose",

@@ -211,7 +211,8 @@ static ws_status prepare(batch *b, const ws_model *model, ws_error *err)
     for (; b->worker_count <= threads; b->worker_count++) {
         worker *w = &b->workers[b->worker_count];
         const ws_segmenter_setup setup = {.pool = w->pool,
-                                          .mm_per_pixel = b->options->segmenting.mm_per_pixel};
+                                          .mm_per_pixel = b->options->segmenting.mm_per_pixel,
+                                          .weed_threshold = b->options->segmenting.weed_threshold};
         WS_TRY(ws_segmenter_create_on(model, &setup, &w->segmenter, err));
     }
     return WS_OK;

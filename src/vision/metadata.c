@@ -13,7 +13,6 @@ enum { FORMAT_VERSION = 1, MIN_WORKING_SIZE = 16, MAX_WORKING_SIZE = 8192, MAX_S
 static const char VERSION_KEY[] = "weedsight.format";
 static const char WORKING_SIZE_KEY[] = "weedsight.working_size";
 static const char SIZE_MULTIPLE_KEY[] = "weedsight.size_multiple";
-static const char SCALE_KEY[] = "weedsight.mm_per_pixel";
 
 /* A model that differs in any of these would give confident, wrong answers. */
 static const ws_property conventions[] = {
@@ -31,6 +30,23 @@ static const struct {
     {"weedsight.credits", offsetof(ws_model_info, credits)},
     {"weedsight.licence", offsetof(ws_model_info, licence)},
 };
+
+/* Each of these is 0 where its key is absent. */
+static const struct {
+    const char *key;
+    size_t offset;
+    double most;
+} numbers[] = {
+    {"weedsight.mm_per_pixel", offsetof(ws_model_info, mm_per_pixel), 1000},
+    {"weedsight.weed_threshold", offsetof(ws_model_info, weed_threshold), 1},
+    {"weedsight.crop_budget", offsetof(ws_model_info, crop_budget), 100},
+    {"weedsight.set_aside", offsetof(ws_model_info, set_aside), 50},
+};
+
+static double *number_field(ws_model_info *info, int index)
+{
+    return (double *)((char *)info + numbers[index].offset);
+}
 
 static const char **text_field(ws_model_info *info, int index)
 {
@@ -128,8 +144,9 @@ ws_status ws_metadata_read(const ws_graph *graph, ws_model_info *info, ws_error 
     }
     WS_TRY(read_whole(graph, WORKING_SIZE_KEY, MIN_WORKING_SIZE, MAX_WORKING_SIZE, &info->working_size, err));
     WS_TRY(read_whole(graph, SIZE_MULTIPLE_KEY, 1, MAX_SIZE_MULTIPLE, &info->size_multiple, err));
-    if (ws_graph_property(graph, SCALE_KEY))
-        WS_TRY(read_number(graph, SCALE_KEY, 0, 1000, &info->mm_per_pixel, err));
+    for (int i = 0; i < WS_COUNT(numbers); i++)
+        if (ws_graph_property(graph, numbers[i].key))
+            WS_TRY(read_number(graph, numbers[i].key, 0, numbers[i].most, number_field(info, i), err));
     return WS_OK;
 }
 
@@ -145,9 +162,10 @@ ws_status ws_metadata_write(ws_graph *graph, const ws_model_info *info, ws_error
     }
     write_number(graph, WORKING_SIZE_KEY, info->working_size);
     write_number(graph, SIZE_MULTIPLE_KEY, info->size_multiple);
-    /* A fine-tuned graph may carry the scale of the model that it came from. */
-    if (info->mm_per_pixel != 0 || ws_graph_property(graph, SCALE_KEY))
-        write_number(graph, SCALE_KEY, info->mm_per_pixel);
+    /* A fine-tuned graph may carry those of the model that it came from. */
+    for (int i = 0; i < WS_COUNT(numbers); i++)
+        if (*number_field(&copy, i) != 0 || ws_graph_property(graph, numbers[i].key))
+            write_number(graph, numbers[i].key, *number_field(&copy, i));
     if (graph->out_of_memory)
         return WS_FAIL_MEMORY(err);
     return ws_metadata_read(graph, &copy, err);

@@ -90,14 +90,11 @@ static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_
                                           .workers = ws_pool_threads(p->pool),
                                           .isa = running.isa};
     WS_TRY(ws_resampler_create(frame, &resizing, &p->resampler, err));
-    const ws_classify_options deciding = {.plane_width = p->probabilities.columns,
-                                          .plane_height = p->probabilities.rows,
-                                          .covered_width = p->probabilities.covered_columns,
-                                          .covered_height = p->probabilities.covered_rows,
-                                          .width = p->request.mask_width,
-                                          .height = p->request.mask_height,
-                                          .workers = ws_pool_threads(p->pool),
-                                          .isa = running.isa};
+    ws_classify_options deciding =
+        ws_classify_options_for(&p->probabilities, p->request.mask_width, p->request.mask_height);
+    deciding.workers = ws_pool_threads(p->pool);
+    deciding.isa = running.isa;
+    deciding.threshold = ws_weed_threshold(model, setup->weed_threshold);
     return ws_classifier_create(&deciding, &p->classifier, err);
 }
 
@@ -203,7 +200,7 @@ static void classify_strip(void *pipeline, int strip, int worker)
     const size_t width = (size_t)p->request.mask_width;
     const int first = p->request.mask_height * strip / ws_pool_threads(p->pool);
     const int end = p->request.mask_height * (strip + 1) / ws_pool_threads(p->pool);
-    ws_classifier_rows(p->classifier, p->probabilities.values, first, end, p->classes, worker);
+    ws_classifier_rows(p->classifier, first, end, p->classes, worker);
     ws_mask_count(p->classes + (size_t)first * width, (size_t)(end - first) * width, p->strip_pixels[strip]);
 }
 
@@ -223,6 +220,7 @@ ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t 
 
     const int strips = ws_pool_threads(pipeline->pool);
     pipeline->classes = classes;
+    ws_classifier_bind(pipeline->classifier, pipeline->probabilities.values);
     ws_pool_run(pipeline->pool, strips, classify_strip, pipeline);
     *result = (ws_segmentation){.classes = classes,
                                 .width = pipeline->request.mask_width,

@@ -23,6 +23,11 @@ const char *ws_class_name(ws_class which)
     return (unsigned)which < WS_CLASS_COUNT ? names[which] : "unknown";
 }
 
+double ws_weed_threshold(const ws_model *model, double wanted)
+{
+    return wanted == 0 ? ws_model_describe(model)->weed_threshold : fmax(wanted, 0);
+}
+
 ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup *setup,
                                  ws_segmenter **segmenter, ws_error *err)
 {
@@ -32,6 +37,12 @@ ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup
     if (!isfinite(setup->mm_per_pixel) || setup->mm_per_pixel < 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%g mm per pixel: give a positive number, or 0 if it is unknown",
                        setup->mm_per_pixel);
+    if (!(setup->weed_threshold >= 0 && setup->weed_threshold <= 1) &&
+        setup->weed_threshold != WS_MOST_LIKELY)
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "a weed threshold of %g: give a number up to 1, 0 for the model's own, or WS_MOST_LIKELY",
+            setup->weed_threshold);
     ws_isa isa = WS_ISA_C;
     WS_TRY(ws_isa_choose(&isa, err)); /* a mistyped level is told now, not blamed on a picture */
     *segmenter = malloc(sizeof **segmenter);
@@ -46,7 +57,7 @@ ws_status ws_segmenter_create(const ws_model *model, const ws_segment_options *o
 {
     *segmenter = NULL;
     const ws_segment_options chosen = options ? *options : (ws_segment_options){0};
-    ws_segmenter_setup setup = {.mm_per_pixel = chosen.mm_per_pixel};
+    ws_segmenter_setup setup = {.mm_per_pixel = chosen.mm_per_pixel, .weed_threshold = chosen.weed_threshold};
     WS_TRY(ws_pool_create(chosen.threads, &setup.pool, err));
     const ws_status status = ws_segmenter_create_on(model, &setup, segmenter, err);
     if (status == WS_OK)

@@ -10,8 +10,11 @@
 typedef struct ws_segmenter_setup {
     ws_pool *pool; /* borrowed; NULL for the calling thread alone, which suits one segmenter per worker */
     ws_backend backend;
-    double mm_per_pixel; /* as in ws_segment_options */
+    double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
 } ws_segmenter_setup;
+
+/* The threshold that applies, from 0 to 1, where the options ask for `wanted`. */
+double ws_weed_threshold(const ws_model *model, double wanted);
 
 ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup *setup,
                                  ws_segmenter **segmenter, ws_error *err);

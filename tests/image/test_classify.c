@@ -13,10 +13,10 @@ static uint8_t *classify(const ws_classify_options *options, const float *probab
     uint8_t *classes = malloc((size_t)options->width * (size_t)options->height);
     ws_classifier *classifier = NULL;
     assert_ok(ws_classifier_create(options, &classifier, &test_error));
+    ws_classifier_bind(classifier, probabilities);
     /* Bottom first, so that a range which wrote past its end would show. */
     for (int end = options->height; end > 0; end -= rows_at_once)
-        ws_classifier_rows(classifier, probabilities, ws_max(end - rows_at_once, 0), end, classes,
-                           end % options->workers);
+        ws_classifier_rows(classifier, ws_max(end - rows_at_once, 0), end, classes, end % options->workers);
     ws_classifier_free(classifier);
     return classes;
 }
@@ -34,16 +34,43 @@ static double exact_probability(const ws_classify_options *o, const float *plane
     return sum;
 }
 
-static void expect_likeliest(const ws_classify_options *o, const float *probabilities, const uint8_t *classes)
+/* The caller frees the plane. */
+static float *rivals_of(const ws_classify_options *o, const float *crop)
+{
+    const int columns = (int)ceilf(o->covered_width), rows = (int)ceilf(o->covered_height);
+    float *rivals = calloc((size_t)o->plane_width * (size_t)o->plane_height, sizeof *rivals);
+    for (int y = 0; y < rows; y++)
+        for (int x = 0; x < columns; x++)
+            for (int v = ws_max(y - 4, 0); v <= ws_min(y + 4, rows - 1); v++)
+                for (int u = ws_max(x - 4, 0); u <= ws_min(x + 4, columns - 1); u++)
+                    rivals[y * o->plane_width + x] =
+                        fmaxf(rivals[y * o->plane_width + x], crop[v * o->plane_width + u]);
+    return rivals;
+}
+
+static void expect_decided(const ws_classify_options *o, const float *probabilities, const uint8_t *classes)
 {
     const size_t plane = (size_t)o->plane_width * (size_t)o->plane_height;
+    float *rivals = rivals_of(o, probabilities + plane);
+    ws_classifier *tracer = NULL;
+    ws_classify_options tracing = *o;
+    tracing.threshold = 0.5;
+    assert_ok(ws_classifier_create(&tracing, &tracer, &test_error));
+    ws_classifier_bind(tracer, probabilities);
     for (int y = 0; y < o->height; y++)
         for (int x = 0; x < o->width; x++, classes++) {
-            assert_true(*classes < WS_MASK_CLASSES);
-            const double chosen = exact_probability(o, probabilities + *classes * plane, x, y);
-            for (size_t c = 0; c < WS_MASK_CLASSES; c++)
-                assert_true(chosen > exact_probability(o, probabilities + c * plane, x, y) - 1e-4);
+            const double soil = exact_probability(o, probabilities, x, y),
+                         crop = exact_probability(o, probabilities + plane, x, y),
+                         weed = exact_probability(o, probabilities + 2 * plane, x, y),
+                         share = weed / (weed + exact_probability(o, rivals, x, y)),
+                         lead = weed - fmax(soil, crop);
+            if (fmin(fabs(lead), fmin(fabs(share - o->threshold), fabs(soil - crop))) < 1e-4)
+                continue;
+            assert_int_equal(*classes, lead > 0 && share > o->threshold ? WS_MASK_WEED : crop > soil);
+            assert_float_equal(ws_classifier_weed_share(tracer, x, y), lead > 0 ? share : 0, 1e-4);
         }
+    ws_classifier_free(tracer);
+    free(rivals);
 }
 
 /* Patches of one class, so that chunks are skipped as well as computed. Padding is certain weed. */
@@ -63,12 +90,12 @@ static float *patchy_probabilities(const ws_classify_options *o, ws_random *rand
     return probabilities;
 }
 
-static void every_level_picks_the_likeliest_class(void **state)
+static void every_level_picks_the_likeliest_class_that_passes(void **state)
 {
     (void)state;
     ws_random random = {1};
     for (int i = 0; i < 60; i++) {
-        ws_classify_options o = {.workers = 2};
+        ws_classify_options o = {.workers = 2, .threshold = (double[]){0, 0.45, 0.55, 0.6, 1}[i % 5]};
         o.plane_width = 1 + ws_random_below(&random, 50);
         o.plane_height = 1 + ws_random_below(&random, 12);
         o.covered_width = (float)o.plane_width * (i % 2 ? 1 : ws_random_uniform(&random, 0.7F, 1));
@@ -77,7 +104,7 @@ static void every_level_picks_the_likeliest_class(void **state)
         o.height = 1 + ws_random_below(&random, 50);
         float *probabilities = patchy_probabilities(&o, &random);
         uint8_t *plain = classify(&o, probabilities, o.height);
-        expect_likeliest(&o, probabilities, plain);
+        expect_decided(&o, probabilities, plain);
         for (o.isa = WS_ISA_C; o.isa < WS_ISA_COUNT; o.isa++) {
             if (!ws_isa_available(o.isa))
                 continue;
@@ -101,7 +128,7 @@ static void ties_never_go_to_weed(void **state)
                  {{0.4F, 0.1F, 0.2F, 0.8F, 0.4F, 0.1F}, WS_MASK_SOIL},
                  {{0.3F, 0.3F, 0.3F, 0.3F, 0.3F, 0.3F}, WS_MASK_SOIL},
                  {{NAN, NAN, NAN, NAN, NAN, NAN}, WS_MASK_SOIL}};
-    for (ws_classify_options o = {2, 1, 2, 1, 37, 3, 1, WS_ISA_C}; o.isa < WS_ISA_COUNT; o.isa++)
+    for (ws_classify_options o = {2, 1, 2, 1, 37, 3, 1, WS_ISA_C, 0}; o.isa < WS_ISA_COUNT; o.isa++)
         for (int i = 0; i < WS_COUNT(cases) && ws_isa_available(o.isa); i++) {
             uint8_t *classes = classify(&o, cases[i].probabilities, 3);
             assert_int_equal(classes[0], cases[i].first);
@@ -114,14 +141,14 @@ static void a_picture_beyond_the_planes_is_refused(void **state)
 {
     (void)state;
     ws_classifier *classifier = NULL;
-    const ws_classify_options options = {8, 6, 8.5F, 6, 32, 24, 1, WS_ISA_C};
+    const ws_classify_options options = {8, 6, 8.5F, 6, 32, 24, 1, WS_ISA_C, 0};
     assert_fails(ws_classifier_create(&options, &classifier, &test_error), "cannot cover 8.5 by 6");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_level_picks_the_likeliest_class),
+        cmocka_unit_test(every_level_picks_the_likeliest_class_that_passes),
         cmocka_unit_test(ties_never_go_to_weed),
         cmocka_unit_test(a_picture_beyond_the_planes_is_refused),
     };
