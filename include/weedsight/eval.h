@@ -12,6 +12,11 @@ typedef struct ws_weed_size {
     uint64_t weeds, found;
 } ws_weed_size;
 
+/* The middle 95% of a score over 1,000 seeded resamples of the images. NaN with fewer than two images. */
+typedef struct ws_interval {
+    double low, high;
+} ws_interval;
+
 /* Shares are percentages, pooled over all labelled pixels at the labels' own size. One with nothing to divide
  * by, such as the recall where there are no weeds, is NaN. */
 typedef struct ws_scores {
@@ -21,6 +26,10 @@ typedef struct ws_scores {
     double crop_as_weed; /* of the crop's area */
     /* 100 less the mean Dice coefficient over images and classes; a class in neither mask counts as 100. */
     double dice_error;
+    struct {
+        ws_interval miou, weed_recall, weed_precision, crop_as_weed;
+    } intervals;
+    double weed_threshold;                              /* that applied; 0 for the most likely class */
     uint64_t confusion[WS_CLASS_COUNT][WS_CLASS_COUNT]; /* pixels, by [label][answer] */
     ws_weed_size weeds[WS_WEED_SIZES];
     int images;     /* that have a labelled pixel */

@@ -47,7 +47,12 @@ typedef struct cli_option {
     cli_type type;
     char letter; /* the short form, or 0 */
     bool required;
+    bool tells_absence; /* a CLI_INT that is -1 unless given, where 0 has a meaning */
 } cli_option;
+
+/* A macro's value, as a preset. */
+#define CLI_QUOTE(value) #value
+#define CLI_TEXT_OF(macro) CLI_QUOTE(macro)
 
 /* One run of a command. */
 typedef struct cli_call {

@@ -11,10 +11,8 @@ ws_status cli_decision_read(const cli_decision *chosen, double *weed_threshold, 
     return WS_OK;
 }
 
-void cli_decision_show(cli_call *call, const ws_model *model, double weed_threshold)
+void cli_budget_show(cli_call *call, double threshold, double budget)
 {
-    const double threshold = ws_weed_threshold(model, weed_threshold);
-    const double budget = weed_threshold == 0 ? ws_model_describe(model)->crop_budget : 0;
     json_object_update_new(call->result, json_pack("{sf so}", "weed_threshold", threshold, "crop_budget",
                                                    budget > 0 ? json_real(budget) : json_null()));
     if (budget > 0)
@@ -24,4 +22,10 @@ void cli_decision_show(cli_call *call, const ws_model *model, double weed_thresh
         cli_print(call, "Weed threshold %.6g.", threshold);
     else
         cli_print(call, "No weed threshold: each pixel gets its most likely class.");
+}
+
+void cli_decision_show(cli_call *call, const ws_model *model, double weed_threshold)
+{
+    cli_budget_show(call, ws_weed_threshold(model, weed_threshold),
+                    weed_threshold == 0 ? ws_model_describe(model)->crop_budget : 0);
 }

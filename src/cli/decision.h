@@ -28,7 +28,10 @@ typedef struct cli_decision {
 /* Sets *weed_threshold as ws_segment_options takes it. */
 ws_status cli_decision_read(const cli_decision *chosen, double *weed_threshold, ws_error *err);
 
-/* Says in one line how `model` decides under that value, and adds it to the JSON. */
+/* Says in one line how weed is decided, and adds it to the JSON. `budget` is 0 if none chose the threshold.
+ */
+void cli_budget_show(cli_call *call, double threshold, double budget);
+/* The same for `model` under a value from cli_decision_read. */
 void cli_decision_show(cli_call *call, const ws_model *model, double weed_threshold);
 
 #endif

@@ -53,11 +53,11 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     if (call->operand_count == 0 && (chosen.base.weights || training->mm_per_pixel > 0))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "--weights and --mm-per-pixel describe DATA, and none was named");
+    training->teaching = &chosen.teaching;
     WS_TRY(cli_training_complete(call, &chosen.base, err));
     chosen.teaching.inputs = chosen.unlabelled.items;
     chosen.teaching.input_count = chosen.unlabelled.count;
     chosen.teaching.share = chosen.percent / 100;
-    training->teaching = &chosen.teaching;
     if (call->operand_count == 0)
         cli_warn("without DATA the student is not scored, and the last step is kept; DATA goes before "
                  "--unlabelled");

@@ -93,6 +93,10 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     ws_net_options *net = &chosen.base.training.net;
     if (!net->arch)
         net->arch = chosen.base.training.from ? ws_net_defaults().arch : "unet";
+    if (chosen.base.training.int8 || chosen.base.training.schedule.steps == 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "members are trained, and stay float; leave out --int8 and --steps 0");
+    chosen.base.float_only = true;
     WS_TRY(cli_training_complete(call, &chosen.base, err));
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/decision.h"
 #include "cli/train_common.h"
 #include "train/evaluate.h"
 #include "train/output.h"
@@ -8,6 +9,7 @@
 typedef struct settings {
     const char *output;
     double mm_per_pixel;
+    cli_decision decision;
 } settings;
 
 static const cli_option options[] = {
@@ -25,12 +27,15 @@ static const cli_option options[] = {
      .min = 0.001,
      .max = 1000,
      .help = "the images' ground scale, as for 'segment'"},
+    CLI_THRESHOLD_OPTION(settings),
+    CLI_MOST_LIKELY_OPTION(settings),
 };
 
 typedef struct job {
     ws_model *model;
     ws_part part;
     ws_pool *pool;
+    ws_region memory;
     char report[PATH_MAX + 16];
 } job;
 
@@ -45,6 +50,9 @@ static ws_status choose_report(job *work, const char *output, const char *model,
 static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_error *err)
 {
     const char *model = call->operands[0];
+    ws_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
+                          .memory = chosen->output ? &work->memory : NULL};
+    WS_TRY(cli_decision_read(&chosen->decision, &scoring.weed_threshold, err));
     WS_TRY(ws_model_load(model, &work->model, err));
     const ws_model_info *info = ws_model_describe(work->model);
     if (chosen->mm_per_pixel > 0 && info->mm_per_pixel == 0)
@@ -56,8 +64,10 @@ static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_
 
     ws_scored result = {.data = work->part.name, .part = work->part.role};
     const ws_watch watch = cli_watch();
-    WS_TRY(ws_score_part(work->model, &work->part, chosen->mm_per_pixel, work->pool, &watch, &result.scores,
-                         err));
+    scoring.pool = work->pool;
+    scoring.watch = &watch;
+    WS_TRY(ws_score_part(work->model, &work->part, &scoring, &result, err));
+    cli_decision_show(call, work->model, scoring.weed_threshold);
     json_object_set_new(call->result, "model", cli_json_text(model));
     cli_scores_json(&result, call->result);
     cli_scores_table(call, &result);
@@ -74,6 +84,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     job work = {0};
     const ws_status status = evaluate(call, values, &work, err);
+    ws_region_free(&work.memory);
     ws_pool_free(work.pool);
     ws_part_free(&work.part);
     ws_model_free(work.model);
@@ -88,7 +99,8 @@ const cli_command cli_eval = {
     .summary = "score a model on labelled images",
     .details =
         "Segments DATA/val, or DATA itself if it holds images/ and masks/, and compares the result with the "
-        "labels at their own size. Pixels labelled 255 are left out.",
+        "labels at their own size. Pixels labelled 255 are left out. Intervals hold the middle 95% of 1,000 "
+        "seeded resamples of the images.",
     .example = "weedsight eval models/field.onnx data/peanut -o peanut.html",
     .options = options,
     .option_count = WS_COUNT(options),

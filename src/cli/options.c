@@ -197,6 +197,8 @@ static ws_status prepare(parser *p, ws_error *err)
             *letters++ = option->letter;
         if (option->letter && has_value)
             *letters++ = ':';
+        if (option->tells_absence)
+            *(int *)((char *)p->settings + option->offset) = -1;
         if (option->preset)
             WS_TRY(set_option(p, i, option->preset, err));
     }

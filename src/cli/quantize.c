@@ -1,9 +1,6 @@
 #include "train/quantize.h"
 #include "cli/train_common.h"
 
-/* Beyond this many points of mIoU, the user should know. */
-#define WORRYING_LOSS 1.0
-
 static const cli_option options[] = {
     {.name = "output",
      .letter = 'o',
@@ -14,37 +11,27 @@ static const cli_option options[] = {
     {.name = "tolerance",
      .value = "POINTS",
      .type = CLI_NUMBER,
-     .offset = offsetof(ws_quantization, tolerance),
-     .preset = "0.3",
+     .offset = offsetof(ws_quantization, int8.tolerance),
+     .preset = CLI_TEXT_OF(WS_USUAL_INT8_TOLERANCE),
      .min = -100,
      .max = 100,
      .help = "fine-tune if calibration loses more mIoU than this on training images; -100 always does"},
     {.name = "steps",
      .value = "N",
      .type = CLI_INT,
-     .offset = offsetof(ws_quantization, steps),
-     .preset = "400",
+     .offset = offsetof(ws_quantization, int8.steps),
+     .preset = CLI_TEXT_OF(WS_USUAL_INT8_STEPS),
      .max = 1e7,
      .help = "the length of that fine-tuning; 0 for none"},
+    {.name = "crop-budget",
+     .value = "PERCENT",
+     .type = CLI_NUMBER,
+     .offset = offsetof(ws_quantization, int8.crop_budget),
+     .min = 0.001,
+     .max = 100,
+     .help = "how much of the crop the weed threshold may let be called weed (default: the model's own, or "
+             "else " CLI_TEXT_OF(WS_USUAL_CROP_BUDGET) ")"},
 };
-
-static void show(cli_call *call, const char *output, const ws_quantized *result)
-{
-    json_object_update_new(
-        call->result,
-        json_pack("{so si sb so so so so}", "model", cli_json_text(output), "images", result->images,
-                  "synthetic", result->synthetic, "float_miou", cli_json_number(result->float_miou),
-                  "calibrated_miou", cli_json_number(result->calibrated_miou), "tuned_miou",
-                  cli_json_number(result->tuned_miou), "int8_miou", cli_json_number(result->miou)));
-    cli_print(call, "mIoU on %d training images%s: %.2f%% in float, %.2f%% in int8 (%s).", result->images,
-              result->synthetic ? " (with synthetic ones)" : "", result->float_miou, result->miou,
-              result->miou > result->calibrated_miou ? "fine-tuned" : "calibrated");
-    cli_print(call, "Model: %s", output);
-    if (result->float_miou - result->miou > WORRYING_LOSS)
-        cli_warn(
-            "int8 loses %.1f points of mIoU; try more --steps, and compare both models with 'weedsight eval'",
-            result->float_miou - result->miou);
-}
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
@@ -58,8 +45,12 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_watch watch = cli_watch();
     ws_quantized result;
     const ws_status status = ws_quantize(&chosen, pool, &watch, &result, err);
-    if (status == WS_OK)
-        show(call, chosen.output, &result);
+    if (status == WS_OK) {
+        json_object_set_new(call->result, "model", cli_json_text(chosen.output));
+        cli_quantized_show(call, &result, call->result);
+        cli_threshold_show(call, &result.threshold);
+        cli_print(call, "Model: %s", chosen.output);
+    }
     ws_pool_free(pool);
     return status;
 }
@@ -72,7 +63,8 @@ const cli_command cli_quantize = {
     .summary = "turn a float model into a faster int8 one",
     .details = "Calibrates a float model on the train parts of DATA, and writes it as int8 (standard QDQ "
                "ONNX). Give it "
-               "the data that the model was trained on. val is never read.",
+               "the data that the model was trained on: the weed threshold is chosen again, on the same "
+               "slice set aside. val is never read.",
     .example = "weedsight quantize mine.onnx data/peanut data/bean -o mine-int8.onnx",
     .options = options,
     .option_count = WS_COUNT(options),

@@ -29,9 +29,10 @@ static const cli_option options[] = {
      .value = "N",
      .type = CLI_INT,
      AT(training.schedule.steps),
-     .min = 1,
+     .tells_absence = true,
      .max = 1e8,
-     .help = "train for this many batches (default: 4000, unless --minutes is given)"},
+     .help = "train for this many batches (default: 4000, unless --minutes is given); 0 only chooses the "
+             "threshold of --from again, and reports"},
     {.name = "minutes",
      .value = "M",
      .type = CLI_NUMBER,
@@ -39,6 +40,23 @@ static const cli_option options[] = {
      .min = 0.001,
      .max = 1e6,
      .help = "fit the schedule to this time; the result then depends on the computer's speed"},
+    {.name = "crop-budget",
+     .value = "PERCENT",
+     .type = CLI_NUMBER,
+     AT(training.crop_budget),
+     .preset = CLI_TEXT_OF(WS_USUAL_CROP_BUDGET),
+     .min = 0.001,
+     .max = 100,
+     .help = "how much of each DATA's crop the weed threshold may let be called weed"},
+    {.name = "int8",
+     .type = CLI_FLAG,
+     AT(training.int8),
+     .help = "write MODEL as int8, and the float model beside it, ending in -float.onnx (the default with "
+             "--from)"},
+    {.name = "float",
+     .type = CLI_FLAG,
+     AT(float_only),
+     .help = "write MODEL as float, and no int8 model (the default without --from)"},
     {.name = "seed",
      .value = "S",
      .type = CLI_SEED,
@@ -144,9 +162,10 @@ static const cli_option options[] = {
      .value = "PERCENT",
      .type = CLI_NUMBER,
      AT(aside_percent),
-     .preset = "10",
+     .preset = CLI_TEXT_OF(WS_USUAL_SET_ASIDE),
      .max = 50,
-     .help = "of each train part, to choose the best model by; 0 trains on all and keeps the last"},
+     .help = "of each train part, to choose the best model and its threshold by; 0 trains on all and keeps "
+             "the last"},
     {.name = "fp32",
      .type = CLI_FLAG,
      AT(fp32),
@@ -212,6 +231,28 @@ static ws_status check_from(const ws_training *training, ws_error *err)
     return WS_OK;
 }
 
+static ws_status choose_length(cli_training *chosen, ws_error *err)
+{
+    int *steps = &chosen->training.schedule.steps;
+    if (*steps == 0 && (!chosen->training.from || chosen->minutes > 0 || chosen->training.teaching))
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--steps 0 trains nothing, so it needs --from, and takes no --minutes and no teacher");
+    if (*steps < 0)
+        *steps = chosen->minutes > 0 ? 0 : DEFAULT_STEPS;
+    return WS_OK;
+}
+
+static ws_status choose_precision(cli_training *chosen, ws_error *err)
+{
+    ws_training *training = &chosen->training;
+    if (training->int8 && chosen->float_only)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "give --int8 or --float, not both");
+    if (training->int8 && training->data.count == 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "--int8 needs DATA to calibrate on");
+    training->int8 |= training->from && !chosen->float_only && training->data.count > 0;
+    return WS_OK;
+}
+
 ws_status cli_training_complete(const cli_call *call, cli_training *chosen, ws_error *err)
 {
     ws_training *training = &chosen->training;
@@ -229,8 +270,8 @@ ws_status cli_training_complete(const cli_call *call, cli_training *chosen, ws_e
     training->net.seed = schedule->seed;
     schedule->seconds = chosen->minutes * 60;
     schedule->bf16 = !chosen->fp32;
-    if (schedule->steps == 0 && chosen->minutes == 0)
-        schedule->steps = DEFAULT_STEPS;
+    WS_TRY(choose_length(chosen, err));
+    WS_TRY(choose_precision(chosen, err));
     if (schedule->rate == 0)
         schedule->rate = training->from ? FINE_TUNING_RATE : recipe.rate;
     if (chosen->weights) {
@@ -281,9 +322,21 @@ static void show(cli_call *call, const ws_training *training, const ws_trained *
                   history->seconds, "images_per_second", cli_json_number(images_per_second), "train_images",
                   trained->train_images, "set_aside_images", trained->aside_images, "set_aside_miou",
                   cli_json_number(history->best.count ? history->best.value : NAN)));
-    cli_print(call, "Trained for %d steps in %.1f minutes, at %.0f images a second, and kept step %d.",
-              history->steps, history->seconds / 60, images_per_second, ws_history_kept_step(history));
-    cli_print(call, "Model:  %s", training->output);
+    if (history->steps > 0)
+        cli_print(call, "Trained for %d steps in %.1f minutes, at %.0f images a second, and kept step %d.",
+                  history->steps, history->seconds / 60, images_per_second, ws_history_kept_step(history));
+    json_object_update_new(call->result,
+                           json_pack("{ss so}", "precision", training->int8 ? "int8" : "float32",
+                                     "float_model", cli_json_text(trained->float_model)));
+    if (training->int8) {
+        json_t *quantized = json_object();
+        cli_quantized_show(call, &trained->quantized, quantized);
+        json_object_set_new(call->result, "quantized", quantized);
+    }
+    cli_threshold_show(call, &trained->threshold);
+    cli_print(call, "Model:  %s%s", training->output, training->int8 ? " (int8)" : "");
+    if (training->int8)
+        cli_print(call, "Float:  %s", trained->float_model);
     cli_print(call, "Report: %s", trained->report);
 }
 
@@ -325,7 +378,8 @@ const cli_command cli_train_segment = {
     .details = "Trains a model to tell soil, crop and weed apart. DATA is a folder with train/ and val/, or "
                "one such "
                "part. A part holds images/ and masks/STEM.png: 0 soil, 1 crop, 2 weed, 255 not labelled.\n"
-               "The best model is chosen on a slice set aside from train; val is only reported. After "
+               "The best model, and the threshold that spares the crop, are chosen on a slice set aside from "
+               "train; val is only reported. After "
                "Ctrl-C, a crash or "
                "a power cut, the same command goes on from MODEL.checkpoint.",
     .example = "weedsight train segment data/peanut data/bean --minutes 10 -o mine.onnx",

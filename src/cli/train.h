@@ -14,7 +14,7 @@ typedef struct cli_training {
     double minutes, aside_percent;
     const char *weights;
     int borders;
-    bool fp32;
+    bool fp32, float_only;
     double weight_values[CLI_MAX_DATA_SETS];
 } cli_training;
 

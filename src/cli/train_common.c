@@ -2,6 +2,11 @@
 
 #include <inttypes.h>
 
+#include "cli/decision.h"
+
+/* Beyond this many points of mIoU, the user should know. */
+#define WORRYING_LOSS 1.0
+
 static void show_progress(double fraction, const char *text)
 {
     static double last;
@@ -34,16 +39,38 @@ ws_status cli_model_output(const char *chosen, const char *command, const char *
     return WS_OK;
 }
 
+static json_t *tradeoff_json(const ws_tradeoff *tradeoff)
+{
+    enum { LEVELS_APART = 8 };
+    json_t *points = json_array();
+    for (int level = 0; level < WS_LEVELS; level += LEVELS_APART)
+        json_array_append_new(
+            points,
+            json_pack("{sf so so}", "threshold", ws_level_threshold(level), "weed_recall",
+                      cli_json_number(ws_percent(tradeoff->weed.at_level[level], tradeoff->weed.labelled)),
+                      "crop_as_weed",
+                      cli_json_number(ws_percent(tradeoff->crop.at_level[level], tradeoff->crop.labelled))));
+    return points;
+}
+
 void cli_scores_json(const ws_scored *result, json_t *object)
 {
     const ws_scores *scores = &result->scores;
     json_object_update_new(object, json_pack("{so so si sb}", "data", cli_json_text(result->data), "part",
                                              cli_json_text(result->part), "images", scores->images,
                                              "synthetic", scores->synthetic));
+    json_t *intervals = json_object();
     for (int m = 0; m < WS_METRICS; m++) {
         const ws_metric metric = ws_metric_at(scores, m);
         json_object_set_new(object, metric.key, cli_json_number(metric.value));
+        if (metric.interval)
+            json_object_set_new(intervals, metric.key,
+                                json_pack("[oo]", cli_json_number(metric.interval->low),
+                                          cli_json_number(metric.interval->high)));
     }
+    json_object_update_new(object,
+                           json_pack("{so sf so}", "intervals", intervals, "weed_threshold",
+                                     scores->weed_threshold, "tradeoff", tradeoff_json(&result->tradeoff)));
     json_t *confusion = json_array();
     for (int label = 0; label < WS_CLASS_COUNT; label++) {
         const uint64_t *row = scores->confusion[label];
@@ -68,7 +95,9 @@ void cli_scores_table(const cli_call *call, const ws_scored *result)
               scores->synthetic ? " (synthetic: these scores say nothing about a real field)" : "");
     for (int m = 0; m < WS_METRICS; m++) {
         const ws_metric metric = ws_metric_at(scores, m);
-        cli_print(call, "  %-18s %8s", metric.title, ws_percent_label(metric.value, 2).text);
+        const ws_label interval = ws_interval_label(metric.interval);
+        cli_print(call, "  %-18s %8s%s%s", metric.title, ws_percent_label(metric.value, 2).text,
+                  *interval.text ? "  95% interval " : "", interval.text);
     }
     cli_print(call, "  Weeds found, by size in pixels");
     for (int size = 0; size < WS_WEED_SIZES; size++) {
@@ -76,4 +105,37 @@ void cli_scores_table(const cli_call *call, const ws_scored *result)
         cli_print(call, "    %-16s %8s  of %" PRIu64, ws_weed_size_label(scores, size).text,
                   ws_percent_label(ws_percent(weeds->found, weeds->weeds), 0).text, weeds->weeds);
     }
+}
+
+void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
+{
+    cli_budget_show(call, threshold->value, threshold->budget);
+    json_object_update_new(call->result, json_pack("{si si}", "threshold_images", threshold->images,
+                                                   "threshold_trained_images", threshold->trained_images));
+    if (threshold->images == 0)
+        cli_warn("no labelled image shows crop, so nothing spares it; choose a threshold with 'weedsight "
+                 "train segment DATA --from MODEL --steps 0'");
+    if (threshold->trained_images > 0)
+        cli_warn("no crop was set aside, so %d of the images that chose the threshold were trained on; on "
+                 "new images more crop will be called weed",
+                 threshold->trained_images);
+    if (threshold->value == 1)
+        cli_warn("this model keeps the crop budget only by calling nothing weed; check the labels, train for "
+                 "longer or raise --crop-budget");
+}
+
+void cli_quantized_show(cli_call *call, const ws_quantized *result, json_t *object)
+{
+    json_object_update_new(
+        object, json_pack("{si sb so so so so}", "images", result->images, "synthetic", result->synthetic,
+                          "float_miou", cli_json_number(result->float_miou), "calibrated_miou",
+                          cli_json_number(result->calibrated_miou), "tuned_miou",
+                          cli_json_number(result->tuned_miou), "int8_miou", cli_json_number(result->miou)));
+    cli_print(call, "mIoU on %d training images%s: %.2f%% in float, %.2f%% in int8 (%s).", result->images,
+              result->synthetic ? " (with synthetic ones)" : "", result->float_miou, result->miou,
+              result->miou > result->calibrated_miou ? "fine-tuned" : "calibrated");
+    if (result->float_miou - result->miou > WORRYING_LOSS)
+        cli_warn("int8 loses %.1f points of mIoU; try 'weedsight quantize' with more --steps, and compare "
+                 "both models with 'weedsight eval'",
+                 result->float_miou - result->miou);
 }

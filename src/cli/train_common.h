@@ -3,6 +3,7 @@
 #define WS_CLI_TRAIN_COMMON_H
 
 #include "cli/console.h"
+#include "train/quantize.h"
 #include "train/report.h"
 
 /* Shows progress and notes on standard error, and catches Ctrl-C. */
@@ -15,5 +16,11 @@ ws_status cli_model_output(const char *chosen, const char *command, const char *
 /* Adds the data set's name and every score to a JSON object. */
 void cli_scores_json(const ws_scored *result, json_t *object);
 void cli_scores_table(const cli_call *call, const ws_scored *result);
+
+/* Says how a model's threshold was chosen, with a warning if it cannot be relied on, and adds it to the JSON.
+ */
+void cli_threshold_show(cli_call *call, const ws_threshold *threshold);
+/* The same for what int8 cost. */
+void cli_quantized_show(cli_call *call, const ws_quantized *result, json_t *object);
 
 #endif

@@ -141,6 +141,18 @@ static void append(ws_picture_list *list, const ws_picture *picture)
     list->pictures[list->count++] = picture;
 }
 
+ws_status ws_picture_list_thin(const ws_picture_list *all, int most, ws_region *memory, ws_picture_list *some,
+                               ws_error *err)
+{
+    *some = (ws_picture_list){ws_region_alloc(memory, (size_t)most, sizeof(ws_picture *)),
+                              ws_min(all->count, most)};
+    if (!some->pictures)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < some->count; i++)
+        some->pictures[i] = all->pictures[(int64_t)i * all->count / some->count];
+    return WS_OK;
+}
+
 static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, double aside_share, ws_error *err)
 {
     const size_t count = (size_t)set->part.count;

@@ -54,6 +54,10 @@ typedef struct ws_corpus_options {
 ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_corpus *corpus, ws_error *err);
 void ws_corpus_free(ws_corpus *corpus);
 
+/* At most `most` of `all`, evenly spread. The list lives in `memory`. */
+ws_status ws_picture_list_thin(const ws_picture_list *all, int most, ws_region *memory, ws_picture_list *some,
+                               ws_error *err);
+
 /* About what a picture with this shorter side takes. */
 double ws_picture_bytes(int short_side);
 

@@ -2,6 +2,8 @@
 #ifndef WS_IMAGE_CODEC_H
 #define WS_IMAGE_CODEC_H
 
+#include <stdio.h>
+
 #include "image/image.h"
 
 /* Gives the upright picture as WS_PIXEL_RGBX, whatever the file's name says about its type. With
@@ -12,5 +14,7 @@ ws_status ws_image_read(const char *path, int short_side, ws_image *image, ws_er
 /* Both take any frame, and leave a complete file or none. `quality` is 1 to 100. */
 ws_status ws_jpeg_write(const char *path, const ws_frame *frame, int quality, ws_error *err);
 ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err);
+/* To a stream, whose write errors are the caller's to check. `name` is for messages. */
+ws_status ws_jpeg_put(FILE *stream, const char *name, const ws_frame *frame, int quality, ws_error *err);
 
 #endif

@@ -162,7 +162,8 @@ ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_im
 typedef struct encoder {
     struct jpeg_compress_struct jpeg;
     error_trap trap;
-    ws_file file;
+    FILE *stream;
+    const char *name;
 } encoder;
 
 static void compress(j_compress_ptr jpeg, const ws_frame *rgbx, int quality)
@@ -186,26 +187,34 @@ static ws_status encode_trapped(encoder *e, const ws_frame *rgbx, int quality, w
     e->jpeg.err = set_trap(&e->trap);
     if (setjmp(e->trap.escape) == 0) {
         jpeg_create_compress(&e->jpeg);
-        jpeg_stdio_dest(&e->jpeg, e->file.stream);
+        jpeg_stdio_dest(&e->jpeg, e->stream);
         compress(&e->jpeg, rgbx, quality);
-    } else if (!ferror(e->file.stream)) { /* a failed write is for the commit to explain */
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: cannot encode: %s", e->file.path, e->trap.message);
+    } else if (!ferror(e->stream)) { /* a failed write is for the caller to explain */
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: cannot encode: %s", e->name, e->trap.message);
     }
-    return ws_file_commit(&e->file, WS_FILE_REMAKEABLE, err);
+    return WS_OK;
 }
 
-ws_status ws_jpeg_write(const char *path, const ws_frame *frame, int quality, ws_error *err)
+ws_status ws_jpeg_put(FILE *stream, const char *name, const ws_frame *frame, int quality, ws_error *err)
 {
-    encoder e = {0};
+    encoder e = {.stream = stream, .name = name};
     ws_image spare = {0};
     const ws_frame *rgbx = NULL;
     ws_status status = ws_frame_as_rgbx(frame, &spare, &rgbx, err);
     if (status == WS_OK)
-        status = ws_file_begin(&e.file, path, err);
-    if (status == WS_OK)
         status = encode_trapped(&e, rgbx, quality, err);
     jpeg_destroy_compress(&e.jpeg);
-    ws_file_abandon(&e.file);
     ws_image_free(&spare);
+    return status;
+}
+
+ws_status ws_jpeg_write(const char *path, const ws_frame *frame, int quality, ws_error *err)
+{
+    ws_file file;
+    WS_TRY(ws_file_begin(&file, path, err));
+    const ws_status status = ws_jpeg_put(file.stream, path, frame, quality, err);
+    if (status == WS_OK)
+        return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
+    ws_file_abandon(&file);
     return status;
 }

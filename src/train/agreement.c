@@ -47,7 +47,8 @@ ws_status ws_agreement_of(const ws_model *first, const ws_model *second, const w
     job.tallies = calloc((size_t)job.count + 1, sizeof *job.tallies);
     ws_status status = job.tallies ? WS_OK : WS_FAIL_MEMORY(err);
     for (int m = 0; m < 2 && status == WS_OK; m++)
-        status = ws_segmenter_create_on(m == 0 ? first : second, &(ws_segmenter_setup){.pool = pool},
+        status = ws_segmenter_create_on(m == 0 ? first : second,
+                                        &(ws_segmenter_setup){.pool = pool, .weed_threshold = WS_MOST_LIKELY},
                                         &job.segmenters[m], err);
     for (int i = 0; i < data->count && status == WS_OK; i++)
         status = compare_part(&job, &data->sets[i][slice], watch, err);

@@ -147,7 +147,8 @@ static ws_status score(const job *run, const ws_model *model, ws_error *err)
                 continue;
             ws_scored *scored = &result->results[result->result_count++];
             *scored = (ws_scored){.data = part->name, .part = part->role};
-            WS_TRY(ws_score_part(model, part, 0, run->pool, run->watch, &scored->scores, err));
+            WS_TRY(ws_score_part(model, part, &(ws_scoring){.pool = run->pool, .watch = run->watch}, scored,
+                                 err));
         }
     return WS_OK;
 }

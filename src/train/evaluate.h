@@ -5,17 +5,38 @@
 #include "data/corpus.h"
 #include "graph/graph.h"
 #include "train/metrics.h"
+#include "train/tradeoff.h"
 #include "train/watch.h"
+#include "train/worst.h"
 
-/* At the labels' own size. `watch` may be NULL. */
-ws_status ws_score_part(const ws_model *model, const ws_part *part, double mm_per_pixel, ws_pool *pool,
-                        const ws_watch *watch, ws_scores *scores, ws_error *err);
+typedef struct ws_scored {
+    const char *data, *part; /* "peanut", "val": the caller's to set */
+    ws_scores scores;
+    ws_tradeoff tradeoff;
+    ws_worst_image worst[WS_WORST_IMAGES]; /* the worst first */
+    int worst_count;
+} ws_scored;
 
-/* On pictures in memory, at the size that they are kept at. `graph` has metadata and ends in Softmax. */
-ws_status ws_score_pictures(const ws_graph *graph, const ws_picture_list *list, ws_pool *pool,
-                            ws_scores *scores, ws_error *err);
+typedef struct ws_scoring {
+    ws_pool *pool;
+    const ws_watch *watch;               /* may be NULL */
+    double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
+    ws_region *memory;                   /* to keep the worst images in, or NULL for none */
+} ws_scoring;
 
-/* The mean of the mIoU over those lists that have pictures. */
+/* At the labels' own size. */
+ws_status ws_score_part(const ws_model *model, const ws_part *part, const ws_scoring *scoring,
+                        ws_scored *result, ws_error *err);
+/* On the pictures set aside, at the size that they are kept at in memory. */
+ws_status ws_score_aside(const ws_model *model, const ws_corpus_set *set, const ws_scoring *scoring,
+                         ws_scored *result, ws_error *err);
+
+/* In these two, `graph` has metadata and ends in Softmax. */
+
+/* Fills in one of `images` for each picture. */
+ws_status ws_trace_pictures(const ws_graph *graph, const ws_picture_list *list, ws_pool *pool,
+                            const ws_watch *watch, ws_tradeoff *images, ws_error *err);
+/* The mean of the mIoU over those lists that have pictures, under the most likely class. */
 ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int count, ws_pool *pool,
                        double *miou, ws_error *err);
 

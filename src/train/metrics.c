@@ -7,7 +7,10 @@
 #include <string.h>
 
 #include "base/num.h"
+#include "base/random.h"
 #include "image/mask.h"
+
+enum { RESAMPLES = 1000, SEED = 1 };
 
 static const uint64_t weed_min_pixels[WS_WEED_SIZES] = {1, 100, 400, 1600, 6400};
 
@@ -118,14 +121,19 @@ static void derive_shares(ws_scores *scores)
     scores->crop_as_weed = ws_percent(confusion[WS_CROP][WS_WEED], labelled_as(confusion, WS_CROP));
 }
 
+static void add_confusion(ws_scores *scores, const ws_tally *tally)
+{
+    for (int label = 0; label < WS_CLASS_COUNT; label++)
+        for (int answer = 0; answer < WS_CLASS_COUNT; answer++)
+            scores->confusion[label][answer] += tally->confusion[label][answer];
+}
+
 ws_scores ws_scores_of(const ws_tally *tallies, int count)
 {
     ws_scores scores = {0};
     double dice_sum = 0;
     for (const ws_tally *tally = tallies; tally < tallies + count; tally++) {
-        for (int label = 0; label < WS_CLASS_COUNT; label++)
-            for (int answer = 0; answer < WS_CLASS_COUNT; answer++)
-                scores.confusion[label][answer] += tally->confusion[label][answer];
+        add_confusion(&scores, tally);
         for (int size = 0; size < WS_WEED_SIZES; size++) {
             scores.weeds[size].weeds += tally->weeds[size];
             scores.weeds[size].found += tally->found[size];
@@ -141,17 +149,53 @@ ws_scores ws_scores_of(const ws_tally *tallies, int count)
     return scores;
 }
 
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Of the score at `offset` in ws_scores. Resamples in which it has nothing to divide by are left out. */
+static ws_interval interval_of(size_t offset, const ws_tally *tallies, int count)
+{
+    double values[RESAMPLES];
+    size_t kept = 0;
+    ws_random random = {SEED};
+    for (int resample = 0; resample < RESAMPLES; resample++) {
+        ws_scores drawn = {0};
+        for (int i = 0; i < count; i++)
+            add_confusion(&drawn, &tallies[ws_random_below(&random, count)]);
+        derive_shares(&drawn);
+        memcpy(&values[kept], (const char *)&drawn + offset, sizeof *values);
+        kept += !isnan(values[kept]);
+    }
+    if (kept == 0)
+        return (ws_interval){NAN, NAN};
+    qsort(values, kept, sizeof *values, compare_doubles);
+    const size_t tail = kept / 40;
+    return (ws_interval){values[tail], values[kept - 1 - tail]};
+}
+
+void ws_scores_add_intervals(ws_scores *scores, const ws_tally *tallies, int count)
+{
+    /* Every resample of one image is that image, which would claim certainty. */
+    const int drawn = scores->images > 1 ? count : 0;
+    scores->intervals.miou = interval_of(offsetof(ws_scores, miou), tallies, drawn);
+    scores->intervals.weed_recall = interval_of(offsetof(ws_scores, weed_recall), tallies, drawn);
+    scores->intervals.weed_precision = interval_of(offsetof(ws_scores, weed_precision), tallies, drawn);
+    scores->intervals.crop_as_weed = interval_of(offsetof(ws_scores, crop_as_weed), tallies, drawn);
+}
+
 ws_metric ws_metric_at(const ws_scores *scores, int index)
 {
     const ws_metric metrics[WS_METRICS] = {
-        {"miou", "mIoU", scores->miou},
-        {"soil_iou", "Soil IoU", scores->iou[WS_SOIL]},
-        {"crop_iou", "Crop IoU", scores->iou[WS_CROP]},
-        {"weed_iou", "Weed IoU", scores->iou[WS_WEED]},
-        {"weed_recall", "Weed recall", scores->weed_recall},
-        {"weed_precision", "Weed precision", scores->weed_precision},
-        {"crop_as_weed", "Crop called weed", scores->crop_as_weed},
-        {"dice_error", "Dice error", scores->dice_error},
+        {"miou", "mIoU", scores->miou, &scores->intervals.miou},
+        {"soil_iou", "Soil IoU", scores->iou[WS_SOIL], NULL},
+        {"crop_iou", "Crop IoU", scores->iou[WS_CROP], NULL},
+        {"weed_iou", "Weed IoU", scores->iou[WS_WEED], NULL},
+        {"weed_recall", "Weed recall", scores->weed_recall, &scores->intervals.weed_recall},
+        {"weed_precision", "Weed precision", scores->weed_precision, &scores->intervals.weed_precision},
+        {"crop_as_weed", "Crop called weed", scores->crop_as_weed, &scores->intervals.crop_as_weed},
+        {"dice_error", "Dice error", scores->dice_error, NULL},
     };
     return metrics[index];
 }
@@ -161,6 +205,14 @@ ws_label ws_percent_label(double value, int decimals)
     ws_label label = {"-"};
     if (!isnan(value))
         snprintf(label.text, sizeof label.text, "%.*f%%", decimals, value);
+    return label;
+}
+
+ws_label ws_interval_label(const ws_interval *interval)
+{
+    ws_label label = {""};
+    if (interval && !isnan(interval->low))
+        snprintf(label.text, sizeof label.text, "%.2f-%.2f", interval->low, interval->high);
     return label;
 }
 

@@ -2,17 +2,24 @@
 #ifndef WS_TRAIN_QUANTIZE_H
 #define WS_TRAIN_QUANTIZE_H
 
-#include "base/pool.h"
-#include "train/watch.h"
+#include "train/threshold.h"
+
+#define WS_USUAL_INT8_TOLERANCE 0.3
+#define WS_USUAL_INT8_STEPS 400
+
+typedef struct ws_int8_options {
+    /* Where calibration loses more than `tolerance` points of mIoU, fine-tune for `steps` and keep the better
+     * model. */
+    double tolerance;
+    int steps;
+    double crop_budget; /* percent; 0 for the model's own */
+} ws_int8_options;
 
 typedef struct ws_quantization {
     const char *model, *output;
     const char *const *data; /* only their train parts are read */
     int data_count;
-    /* Where calibration loses more than `tolerance` points of mIoU, fine-tune for `steps` and keep the better
-     * model. */
-    double tolerance;
-    int steps;
+    ws_int8_options int8;
 } ws_quantization;
 
 /* Each mIoU is a mean over the data sets, on a sample of their training images. */
@@ -22,8 +29,18 @@ typedef struct ws_quantized {
     double miou;       /* of the model that was kept */
     int images;
     bool synthetic;
+    ws_threshold threshold;
 } ws_quantized;
 
+/* Says why `model`, which has metadata, could not be made int8. */
+ws_status ws_quantize_check(const ws_graph *model, ws_error *err);
+
+/* Gives the int8 model a threshold of its own. The caller frees `int8`, on failure too. */
+ws_status ws_quantize_graph(const ws_graph *model, const ws_corpus *corpus, const ws_int8_options *options,
+                            ws_pool *pool, const ws_watch *watch, ws_graph *int8, ws_quantized *result,
+                            ws_error *err);
+
+/* The same from file to file, with the slice set aside that the model's training had. */
 ws_status ws_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_watch *watch,
                       ws_quantized *result, ws_error *err);
 

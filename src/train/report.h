@@ -2,13 +2,8 @@
 #ifndef WS_TRAIN_REPORT_H
 #define WS_TRAIN_REPORT_H
 
+#include "train/evaluate.h"
 #include "train/loop.h"
-#include "train/metrics.h"
-
-typedef struct ws_scored {
-    const char *data, *part; /* "peanut", "val" */
-    ws_scores scores;
-} ws_scored;
 
 typedef struct ws_report {
     const char *model; /* its file */
@@ -16,6 +11,7 @@ typedef struct ws_report {
     const ws_history *history; /* NULL if there was no training */
     const ws_scored *results;
     int result_count;
+    bool has_set_aside; /* among the results */
 } ws_report;
 
 /* Leaves a complete file or none. */

@@ -19,7 +19,7 @@ typedef struct job {
     ws_trained *trained;
     bool out_of_memory; /* for a text */
     ws_schedule schedule;
-    ws_graph graph;
+    ws_graph graph, int8;
     ws_model_info info;
     ws_model *model;
     ws_corpus corpus;
@@ -49,6 +49,7 @@ static ws_status prepare_outputs(job *run, ws_error *err)
     const char *dot = strrchr(output, '.');
     const int stem = (int)(dot && strcasecmp(dot, ".onnx") == 0 ? (size_t)(dot - output) : strlen(output));
     run->trained->report = text_of(run, "%.*s.html", stem, output);
+    run->trained->float_model = run->training->int8 ? text_of(run, "%.*s-float.onnx", stem, output) : output;
     run->schedule.checkpoint = text_of(run, "%s" WS_CHECKPOINT_SUFFIX, output);
     if (run->training->teaching)
         run->teaching = *run->training->teaching;
@@ -56,10 +57,15 @@ static ws_status prepare_outputs(job *run, ws_error *err)
         run->teaching.folder = text_of(run, "%.*s.soft", stem, output);
     if (run->out_of_memory)
         return WS_FAIL_MEMORY(err);
-    const char *paths[] = {output, run->trained->report, run->schedule.checkpoint};
+    const char *paths[] = {output, run->trained->float_model, run->trained->report, run->schedule.checkpoint};
     for (int i = 0; i < WS_COUNT(paths); i++)
         WS_TRY(ws_output_check(paths[i], run->training->from, err));
     return WS_OK;
+}
+
+static bool trains(const ws_training *training)
+{
+    return training->schedule.steps > 0 || training->schedule.seconds > 0;
 }
 
 static ws_status start_model(job *run, ws_error *err)
@@ -82,6 +88,8 @@ static ws_status start_model(job *run, ws_error *err)
     }
     if (training->data.working_size > 0)
         run->info.working_size = training->data.working_size;
+    const double percent = 100 * training->data.aside_share;
+    run->info.set_aside = trains(training) ? percent : ws_set_aside_of(&run->info, percent);
     return WS_OK;
 }
 
@@ -89,6 +97,7 @@ static ws_status load_data(job *run, ws_error *err)
 {
     ws_corpus_options options = run->training->data;
     options.working_size = run->info.working_size;
+    options.aside_share = run->info.set_aside / 100;
     options.stop = run->watch ? run->watch->stop : NULL;
     run->vals = ws_region_alloc(&run->trained->memory, (size_t)options.count, sizeof *run->vals);
     if (!run->vals)
@@ -156,25 +165,27 @@ static ws_status describe_model(job *run, ws_error *err)
 {
     const ws_training *training = run->training;
     ws_model_info *info = &run->info;
-    info->crops = training->crops ? training->crops : "";
+    if (training->crops || trains(training))
+        info->crops = training->crops ? training->crops : "";
     if (run->teacher)
         inherit(run, ws_model_describe(ws_teacher_model(run->teacher)));
-    for (int i = 0; !training->crops && i < run->corpus.count; i++)
+    for (int i = 0; !training->crops && trains(training) && i < run->corpus.count; i++)
         if (!lists(run, info->crops, run->corpus.sets[i].part.name))
             info->crops = joined(run, info->crops, ", ", run->corpus.sets[i].part.name);
     add_credits(run, training->credits);
     if (training->licence)
         info->licence = training->licence;
-    WS_TRY(find_scale(run, &info->mm_per_pixel, err));
+    if (trains(training) || training->mm_per_pixel > 0)
+        WS_TRY(find_scale(run, &info->mm_per_pixel, err));
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_metadata_write(&run->graph, info, err);
 }
 
-static ws_scores *add_result(ws_trained *trained, const ws_part *part, const char *role)
+static ws_scored *add_result(ws_trained *trained, const ws_part *part, const char *role)
 {
     ws_scored *result = &trained->results[trained->result_count++];
     const char *name = ws_region_strdup(&trained->memory, part->name);
     *result = (ws_scored){.data = name ? name : "", .part = role};
-    return &result->scores;
+    return result;
 }
 
 static ws_status report(job *run, ws_error *err)
@@ -184,21 +195,24 @@ static ws_status report(job *run, ws_error *err)
         ws_region_alloc(&trained->memory, 2 * (size_t)run->corpus.count, sizeof *trained->results);
     if (!trained->results)
         return WS_FAIL_MEMORY(err);
+    const ws_scoring scoring = {.pool = run->pool, .watch = run->watch, .memory = &trained->memory};
     for (int i = 0; i < run->corpus.count; i++) {
         const ws_corpus_set *set = &run->corpus.sets[i];
-        if (set->aside.count > 0) {
-            ws_scores *scores = add_result(trained, &set->part, "set aside");
-            WS_TRY(ws_score_pictures(&run->graph, &set->aside, run->pool, scores, err));
-            scores->synthetic = set->part.synthetic;
-        }
+        if (set->aside.count > 0)
+            WS_TRY(
+                ws_score_aside(run->model, set, &scoring, add_result(trained, &set->part, "set aside"), err));
         if (run->vals[i].count > 0)
-            WS_TRY(ws_score_part(run->model, &run->vals[i], 0, run->pool, run->watch,
+            WS_TRY(ws_score_part(run->model, &run->vals[i], &scoring,
                                  add_result(trained, &run->vals[i], "val"), err));
     }
     if (run->teacher)
         WS_TRY(ws_teacher_compare(run->teacher, run->model, &trained->taught.agreement, err));
-    const ws_report page = {run->training->output, ws_model_describe(run->model), &trained->history,
-                            trained->results, trained->result_count};
+    const ws_report page = {run->training->output,
+                            ws_model_describe(run->model),
+                            trains(run->training) ? &trained->history : NULL,
+                            trained->results,
+                            trained->result_count,
+                            trained->aside_images > 0};
     return ws_report_write(trained->report, &page, err);
 }
 
@@ -219,9 +233,48 @@ static ws_status add_soft_labels(job *run, ws_error *err)
     return WS_OK;
 }
 
+static ws_status train(job *run, ws_error *err)
+{
+    const ws_training *training = run->training;
+    const ws_segment_setup setup = {&run->graph,    &run->corpus, training->batch,
+                                    crop_size(run), run->pool,    training->skip_borders};
+    WS_TRY(ws_segment_task_create(&setup, &run->task, err));
+    if (run->teacher)
+        WS_TRY(add_soft_labels(run, err));
+    return ws_train(&run->task, &run->schedule, run->pool, run->watch, &run->trained->history, err);
+}
+
+static ws_status check_int8(const job *run, ws_error *err)
+{
+    const ws_status status = run->training->int8 ? ws_quantize_check(&run->graph, err) : WS_OK;
+    if (status != WS_OK)
+        ws_error_prefix(err, "this model needs --float");
+    return status;
+}
+
+/* All that follows the float model. */
+static ws_status finish(job *run, ws_error *err)
+{
+    ws_trained *trained = run->trained;
+    if (run->training->int8) {
+        /* Tuning under rounding is not to double a short run's time. */
+        const int steps = run->schedule.seconds > 0 ? trained->history.steps / 10 : WS_USUAL_INT8_STEPS;
+        const ws_int8_options options = {.tolerance = WS_USUAL_INT8_TOLERANCE,
+                                         .steps = ws_min(steps, WS_USUAL_INT8_STEPS)};
+        ws_watch_note(run->watch, "Saved %s; making it int8", trained->float_model);
+        WS_TRY(ws_quantize_graph(&run->graph, &run->corpus, &options, run->pool, run->watch, &run->int8,
+                                 &trained->quantized, err));
+        trained->threshold = trained->quantized.threshold;
+        WS_TRY(ws_onnx_write(&run->int8, run->training->output, err));
+    }
+    WS_TRY(ws_model_from_graph(run->training->int8 ? &run->int8 : &run->graph, &run->model, err));
+    return report(run, err);
+}
+
 static ws_status run_job(job *run, ws_error *err)
 {
     const ws_training *training = run->training;
+    ws_trained *trained = run->trained;
     WS_TRY(start_model(run, err));
     WS_TRY(prepare_outputs(run, err));
     if (training->teaching)
@@ -229,21 +282,19 @@ static ws_status run_job(job *run, ws_error *err)
                                &run->teacher, err));
     WS_TRY(load_data(run, err));
     WS_TRY(describe_model(run, err));
-    const ws_segment_setup setup = {&run->graph,    &run->corpus, training->batch,
-                                    crop_size(run), run->pool,    training->skip_borders};
-    WS_TRY(ws_segment_task_create(&setup, &run->task, err));
-    if (run->teacher)
-        WS_TRY(add_soft_labels(run, err));
-    WS_TRY(ws_train(&run->task, &run->schedule, run->pool, run->watch, &run->trained->history, err));
-    WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));
-    WS_TRY(ws_onnx_write(&run->graph, training->output, err));
-    const ws_status status = report(run, err);
-    if (status == WS_OK)
+    WS_TRY(check_int8(run, err));
+    if (trains(training))
+        WS_TRY(train(run, err));
+    WS_TRY(ws_threshold_choose(&run->graph, &run->corpus, training->crop_budget, run->pool, run->watch,
+                               &trained->threshold, err));
+    WS_TRY(ws_onnx_write(&run->graph, trained->float_model, err));
+    const ws_status status = finish(run, err);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s is saved, but not %s (the same command makes that without training again)",
+                        trained->float_model,
+                        training->int8 ? "all of the int8 model and its report" : "its report");
+    else if (trains(training))
         unlink(run->schedule.checkpoint);
-    else
-        ws_error_prefix(
-            err, "%s is saved, but not its report (the same command makes that without training again)",
-            training->output);
     return status;
 }
 
@@ -263,6 +314,7 @@ ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_
     ws_teacher_free(run.teacher);
     ws_corpus_free(&run.corpus);
     ws_model_free(run.model);
+    ws_graph_free(&run.int8);
     ws_graph_free(&run.graph);
     return status;
 }

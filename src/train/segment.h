@@ -4,6 +4,7 @@
 
 #include "data/corpus.h"
 #include "nets/nets.h"
+#include "train/quantize.h"
 #include "train/report.h"
 #include "train/teacher.h"
 
@@ -14,9 +15,14 @@ typedef struct ws_training {
     const char *from;       /* a float model to go on from; if NULL, `net` is built */
     ws_net_options net;
     int batch;
-    int crop_size;        /* 0 for two thirds of the working size */
-    bool skip_borders;    /* leave cells on the borders between classes out of the loss */
-    ws_schedule schedule; /* its checkpoint is set to OUTPUT.checkpoint */
+    int crop_size;     /* 0 for two thirds of the working size */
+    bool skip_borders; /* leave cells on the borders between classes out of the loss */
+    /* Its checkpoint is set to OUTPUT.checkpoint. With neither steps nor time, `from` keeps its weights, its
+     * crops and its slice set aside, and only gets a threshold. */
+    ws_schedule schedule;
+    double crop_budget; /* percent */
+    bool int8; /* the output is to be; the float model then goes to OUTPUT-float.onnx, without the first .onnx
+                */
     /* These may be NULL. The crops are then the data sets' names. A model keeps the credits of `from`, and
      * its licence unless one is given. */
     const char *crops, *credits, *licence;
@@ -29,7 +35,9 @@ typedef struct ws_training {
 
 typedef struct ws_trained {
     ws_history history;
-    const char *report;
+    const char *report, *float_model;
+    ws_threshold threshold; /* of the output */
+    ws_quantized quantized; /* if that is int8 */
     int train_images, aside_images;
     ws_scored *results; /* for each data set: its slice set aside, and its val, where it has them */
     int result_count;

@@ -223,8 +223,9 @@ static ws_status label_input(ws_teacher *own, const ws_input *input, ws_error *e
 static ws_status label_all(ws_teacher *own, ws_error *err)
 {
     WS_TRY(ws_make_folder(own->teaching->folder, err));
-    ws_status status =
-        ws_segmenter_create_on(own->model, &(ws_segmenter_setup){.pool = own->pool}, &own->segmenter, err);
+    ws_status status = ws_segmenter_create_on(
+        own->model, &(ws_segmenter_setup){.pool = own->pool, .weed_threshold = WS_MOST_LIKELY},
+        &own->segmenter, err);
     for (own->input = 0; own->input < own->inputs.count && status == WS_OK; own->input++)
         status = label_input(own, &own->inputs.items[own->input], err);
     ws_segmenter_free(own->segmenter);

@@ -1,0 +1,68 @@
+#include "train/threshold.h"
+
+#include <stdlib.h>
+
+#include "base/num.h"
+#include "train/evaluate.h"
+#include "vision/model.h"
+
+enum { MOST_TRAINED_IMAGES = 100 }; /* of one data set */
+
+typedef struct job {
+    const ws_graph *graph;
+    double budget;
+    ws_pool *pool;
+    const ws_watch *watch;
+    ws_threshold *chosen;
+    int level;
+    ws_region memory;
+} job;
+
+static bool shows_crop(const ws_picture_list *list)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->pictures[i]->pixels[WS_CROP] > 0)
+            return true;
+    return false;
+}
+
+static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
+{
+    const bool aside = shows_crop(&set->aside);
+    ws_picture_list list = set->aside;
+    if (!aside)
+        WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &list, err));
+    if (!shows_crop(&list))
+        return WS_OK;
+    ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list.count, sizeof *images);
+    if (!images)
+        return WS_FAIL_MEMORY(err);
+    WS_TRY(ws_trace_pictures(run->graph, &list, run->pool, run->watch, images, err));
+    int level = 0;
+    WS_TRY(ws_safe_level(images, list.count, run->budget, &level, err));
+    ws_watch_note(run->watch, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
+                  ws_level_threshold(level), list.count, list.count == 1 ? "" : "s",
+                  aside ? "set aside" : "trained on");
+    run->level = ws_max(run->level, level);
+    run->chosen->images += list.count;
+    run->chosen->trained_images += aside ? 0 : list.count;
+    return WS_OK;
+}
+
+ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
+                              const ws_watch *watch, ws_threshold *chosen, ws_error *err)
+{
+    *chosen = (ws_threshold){0};
+    job run = {.graph = graph, .budget = budget, .pool = pool, .watch = watch, .chosen = chosen};
+    ws_status status = WS_OK;
+    for (int i = 0; i < corpus->count && status == WS_OK; i++)
+        status = judge_set(&run, &corpus->sets[i], err);
+    ws_region_free(&run.memory);
+    WS_TRY(status);
+
+    ws_model_info info;
+    WS_TRY(ws_metadata_read(graph, &info, err));
+    info.weed_threshold = chosen->value = ws_level_threshold(run.level);
+    info.crop_budget = chosen->budget = chosen->images > 0 ? budget : 0;
+    return ws_metadata_write(graph, &info, err);
+}
