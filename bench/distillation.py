@@ -2,6 +2,7 @@
 
 Keeps the labels of a few training images, and treats the others as unlabelled. Trains an ensemble, a
 student on those labels alone, a distilled student and a student on all labels, and scores each on val.
+Every model is scored under the most likely class, since an ensemble has no threshold.
 The same command goes on after a stop. A result is reused only by a run with the same settings.
 """
 
@@ -105,7 +106,9 @@ def main() -> None:
         "Distilled student": student(args, folder / "distilled", distill, members),
         "Student on all labels": student(args, folder / "all", ["train", "segment", data / "train"]),
     }
-    scores = {name: weedsight(args, "eval", model, data / "val") for name, model in models.items()}
+    scores = {
+        name: weedsight(args, "eval", model, data / "val", "--most-likely") for name, model in models.items()
+    }
     direct, distilled, full = (result["miou"] for result in list(scores.values())[2:])
     recovered = 100 * (distilled - direct) / (full - direct) if full > direct else None
     results = {

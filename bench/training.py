@@ -28,7 +28,7 @@ def prepare_ours(model: Path, threads: int, steps: int) -> Work:
             "adamw",
         )
         with tempfile.TemporaryDirectory(dir=inputs.FILES) as folder:
-            files = (inputs.field() / "train", "--from", model, "-o", f"{folder}/model.onnx")
+            files = (inputs.field() / "train", "--from", model, "--float", "-o", f"{folder}/model.onnx")
             return BATCH / float(
                 bridge.command("train", "segment", *files, *options, "--threads", threads)[
                     "images_per_second"
