@@ -16,7 +16,7 @@ static const char HEAD[] =
     ".row{display:flex;flex-wrap:wrap;align-items:start}figure{margin:0 1em 1em 0}mark{padding:0 .3em}\n"
     "svg{max-width:100%;font-size:12px}path{stroke:#d5dad2}.limit{stroke:#c8281e;stroke-dasharray:4}\n"
     "polyline,circle{fill:none;stroke:#2b7a3b;stroke-width:2}circle{stroke:#1d241c}\n"
-    "img{max-width:32%;margin-right:1%}\n</style>\n<h1>Weedsight report</h1>\n";
+    "td small{white-space:nowrap}img{max-width:32%;margin-right:1%}\n</style>\n<h1>Weedsight report</h1>\n";
 
 typedef struct ws_curve_point point;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "support/colour_model.h"
-#include "train/metrics.h"
+#include "train/evaluate.h"
 
 /* Rows of '.', 'c', 'w' and '?', for unlabelled. */
 static ws_tally tally_of(const char *labels, const char *answers, int width)
@@ -82,6 +82,52 @@ static void weeds_are_counted_as_regions(void **state)
     assert_string_equal(ws_weed_size_label(&scores, 2).text, "400-1599");
 }
 
+static void intervals_are_those_of_the_binomial(void **state)
+{
+    (void)state;
+    ws_tally tallies[100];
+    for (int i = 0; i < 100; i++)
+        tallies[i] = tally_of("w", i % 2 ? "w" : ".", 1);
+    ws_scores scores = ws_scores_of(tallies, 100);
+    ws_scores_add_intervals(&scores, tallies, 100);
+    assert_float_equal(scores.intervals.weed_recall.low, 40, 1.5);
+    assert_float_equal(scores.intervals.weed_recall.high, 60, 1.5);
+    assert_true(isnan(scores.intervals.crop_as_weed.low));
+    scores = ws_scores_of(tallies, 1);
+    ws_scores_add_intervals(&scores, tallies, 1);
+    assert_true(isnan(scores.intervals.weed_recall.high));
+}
+
+static void crop_damage_ranks_an_image_worst(void **state)
+{
+    (void)state;
+    const ws_tally tallies[] = {tally_of("cccc", "c...", 4), tally_of("cccc", "cccc", 4),
+                                tally_of("cccc", "cccw", 4), tally_of("????", "wwww", 4),
+                                tally_of("cccc", "ccc.", 4)};
+    int indices[WS_WORST_IMAGES];
+    assert_int_equal(ws_worst_choose(tallies, 5, indices), 3);
+    assert_true(indices[0] == 2 && indices[1] == 0 && indices[2] == 4);
+}
+
+static void damage_in_few_images_needs_a_higher_level(void **state)
+{
+    (void)state;
+    static ws_tradeoff even[20], lumped[20];
+    for (int i = 0; i < 20; i++) {
+        even[i].crop.labelled = lumped[i].crop.labelled = 1000;
+        for (int level = 0; level < 40; level++) {
+            even[i].crop.at_level[level] = (uint64_t)(40 - level);
+            lumped[0].crop.at_level[level] += (uint64_t)(40 - level);
+        }
+    }
+    int level = 0;
+    assert_ok(ws_safe_level(even, 20, 1, &level, &test_error));
+    assert_int_equal(level, 30);
+    /* That image is drawn at most once in 74% of resamples, and at most twice in 92%. */
+    assert_ok(ws_safe_level(lumped, 20, 1, &level, &test_error));
+    assert_int_equal(level, 35);
+}
+
 static void the_public_call_scores_val_on_any_threads(void **state)
 {
     (void)state;
@@ -107,6 +153,9 @@ int main(void)
         cmocka_unit_test(scores_match_a_worked_example),
         cmocka_unit_test(an_absent_class_has_no_score),
         cmocka_unit_test(weeds_are_counted_as_regions),
+        cmocka_unit_test(intervals_are_those_of_the_binomial),
+        cmocka_unit_test(crop_damage_ranks_an_image_worst),
+        cmocka_unit_test(damage_in_few_images_needs_a_higher_level),
         scratch_test(the_public_call_scores_val_on_any_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

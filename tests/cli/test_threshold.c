@@ -1,0 +1,148 @@
+/* The decision that spares the crop, and fine-tuning to int8, as a user meets them. */
+#include "support/program.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "image/codec.h"
+#include "support/colour_model.h"
+#include "support/labelled.h"
+
+#define CHOOSE "weedsight train segment --from colour.onnx --steps 0 --threads 2 --json "
+
+enum { WIDTH = 192, HEIGHT = 48 };
+
+/* Pictures that redden from left to right, so that the colour model calls them weed ever more surely. The
+ * labels say crop up to the column `crop_end`, and weed from there. */
+static void write_ramps(const char *part, int count, int crop_end)
+{
+    labelled_part_write(part, count);
+    ws_image picture = {0}, mask = {0};
+    assert_ok(ws_image_reserve(&picture, WS_PIXEL_RGBX, WIDTH, HEIGHT, &test_error));
+    assert_ok(ws_image_reserve(&mask, WS_PIXEL_GREY, WIDTH, HEIGHT, &test_error));
+    for (size_t i = 0; i < (size_t)WIDTH * HEIGHT; i++) {
+        const int x = (int)(i % WIDTH);
+        memcpy(picture.pixels + 4 * i, (uint8_t[]){(uint8_t)(150 + x / 2), 60, 60, 0}, 4);
+        mask.pixels[i] = x < crop_end ? WS_MASK_CROP : WS_MASK_WEED;
+    }
+    for (int i = 0; i < 2 * count; i++) {
+        char path[64];
+        snprintf(path, sizeof path, "%s/%s/%d.png", part, i % 2 ? "masks" : "images", i / 2);
+        assert_ok(ws_png_write(path, i % 2 ? &mask.frame : &picture.frame, &test_error));
+    }
+    ws_image_free(&picture);
+    ws_image_free(&mask);
+}
+
+static double number_after(const char *command, const char *key)
+{
+    assert_int_equal(program_run("%s", command), 0);
+    return program_number(key);
+}
+
+static void the_strictest_set_decides_and_every_command_follows(void **state)
+{
+    (void)state;
+    colour_model_write("colour.onnx");
+    write_ramps("easy", 6, 40);
+    write_ramps("hard", 6, 100);
+    const double easy = number_after(CHOOSE "easy --float -o easy.onnx", "weed_threshold");
+    const double hard = number_after(CHOOSE "hard --float -o hard.onnx", "weed_threshold");
+    assert_true(0 < easy && easy < hard && hard < 1);
+    assert_true(number_after(CHOOSE "hard easy --float -o m.onnx", "weed_threshold") == hard);
+    assert_int_equal(program_number("threshold_images"), 2);
+    assert_true(number_after("weedsight info m.onnx --json", "crop_budget") == 0.5);
+    assert_contains(program.out, "green things");
+
+    assert_true(number_after("weedsight eval m.onnx hard --json", "crop_as_weed") <= 0.5);
+    assert_true(program_number("weed_recall") > 50);
+    assert_true(number_after("weedsight eval m.onnx hard --json --most-likely", "crop_as_weed") > 90);
+    assert_true(number_after("weedsight eval m.onnx hard --json --threshold 1", "weed_recall") == 0);
+    assert_true(number_after("weedsight segment hard -m m.onnx -o a --json", "weed_percent") < 50);
+    assert_true(number_after("weedsight segment hard -m m.onnx -o b --json --most-likely", "weed_percent") >
+                90);
+    assert_int_equal(program_run("weedsight eval m.onnx hard --most-likely --threshold 0.5"), 2);
+
+    assert_true(number_after(CHOOSE "hard --float --crop-budget 100 -o m.onnx", "weed_threshold") == 0);
+}
+
+static void the_curve_foretells_what_a_threshold_does(void **state)
+{
+    (void)state;
+    colour_model_write("colour.onnx");
+    write_ramps("set", 2, 100);
+    assert_int_equal(program_run("weedsight eval colour.onnx set --json -o page.html"), 0);
+    json_t *curve = json_incref(json_object_get(program.json, "tradeoff"));
+    int between = 0;
+    for (size_t i = 14; i < 22; i++) {
+        double threshold = 0, recall = 0, damage = 0;
+        assert_int_equal(json_unpack(json_array_get(curve, i), "{sF sF sF}", "threshold", &threshold,
+                                     "weed_recall", &recall, "crop_as_weed", &damage),
+                         0);
+        assert_int_equal(program_run("weedsight eval colour.onnx set --json --threshold %.9f", threshold), 0);
+        assert_float_equal(program_number("weed_recall"), recall, 0.05);
+        assert_float_equal(program_number("crop_as_weed"), damage, 0.05);
+        between += damage > 1 && damage < 99;
+    }
+    assert_true(between >= 2);
+    json_decref(curve);
+    char *page = read_text("page.html");
+    assert_contains(page, "Weed recall against crop damage");
+    assert_contains(page, "src=\"data:image/jpeg;base64,/9j/");
+    free(page);
+}
+
+static void quantize_keeps_the_budget_and_the_slice(void **state)
+{
+    (void)state;
+    colour_model_write("colour.onnx");
+    write_ramps("set", 6, 100);
+    assert_int_equal(program_run(CHOOSE "set --float --crop-budget 20 --set-aside 50 -o m.onnx"), 0);
+    assert_true(number_after("weedsight quantize m.onnx set --steps 0 -o q.onnx --json", "crop_budget") ==
+                20);
+    assert_int_equal(program_number("threshold_images"), 3);
+    assert_in_range(number_after("weedsight eval q.onnx set --json", "crop_as_weed"), 1, 20);
+
+    assert_int_equal(number_after(CHOOSE "set --float --set-aside 0 -o m.onnx", "threshold_trained_images"),
+                     6);
+    assert_contains(program.err, "were trained on");
+}
+
+#define TUNE "weedsight train segment set --from start.onnx --crop-size 32 --batch 4 --steps 200 --threads 2 "
+
+static void fine_tuning_gives_both_models_even_after_a_kill(void **state)
+{
+    (void)state;
+    labelled_part_write("set", 6);
+    assert_int_equal(
+        program_run("weedsight train segment set --alpha 0.1 --size 48 --steps 20 -o start.onnx"), 0);
+    assert_false(file_exists("start-float.onnx"));
+    assert_int_equal(program_run(TUNE "-o whole.onnx"), 0);
+    assert_int_equal(program_run("weedsight info whole.onnx --json"), 0);
+    assert_contains(program.out, "\"precision\": \"int8\"");
+    assert_true(program_number("crop_budget") == 0.5);
+    assert_int_equal(program_run(TUNE "-o plain.onnx --float"), 0);
+    assert_true(same_bytes("plain.onnx", "whole-float.onnx"));
+
+    program_signal_at("exec " TUNE "-o m.onnx", "m-float.onnx", SIGKILL);
+    assert_int_equal(program_run(TUNE "-o m.onnx"), 0);
+    assert_true(same_bytes("m.onnx", "whole.onnx"));
+    assert_false(file_exists("m.onnx.checkpoint"));
+
+    assert_int_equal(program_run("weedsight train segment set --from m-float.onnx -o m.onnx"), 2);
+    assert_contains(program.err, "overwrite the input");
+    assert_int_equal(program_run("weedsight train segment set --steps 0 -o n.onnx"), 2);
+    assert_contains(program.err, "needs --from");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(the_strictest_set_decides_and_every_command_follows),
+        scratch_test(the_curve_foretells_what_a_threshold_does),
+        scratch_test(quantize_keeps_the_budget_and_the_slice),
+        scratch_test(fine_tuning_gives_both_models_even_after_a_kill),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
