@@ -68,11 +68,7 @@ INLINE void spread_row(vf sums[2], taps t, const vf weights[3])
 
 INLINE void store_spread(const strip *s, const job *j, char *out, const vf sums[2])
 {
-    const vi even = (vi)vf_max(j->floor, sums[0]);
-    const vi odd = (vi)vf_max(j->floor, sums[1]);
-    v_store_upto(out, v_zip_low(even, odd), 2 * s->count);
-    if (2 * s->count > LANES)
-        v_store_upto(out + VECTOR_BYTES, v_zip_high(even, odd), 2 * s->count - LANES);
+    v_store_zipped(out, (vi)vf_max(j->floor, sums[0]), (vi)vf_max(j->floor, sums[1]), 2 * s->count);
 }
 
 INLINE void spread_strip(const strip *s, void *context)

@@ -69,22 +69,3 @@ void WS_KERNEL(softmax)(const float *in, ptrdiff_t in_pitch, float *out, ptrdiff
             vf_store_upto(out + p * out_pitch + i, vf_load_upto(out + p * out_pitch + i, left) * share, left);
     }
 }
-
-INLINE vi add_two_rows(const float *top, int width, int x)
-{
-    return x < width ? (vi)(vf_load_upto(top + x, width - x) + vf_load_upto(top + width + x, width - x))
-                     : v_set(0);
-}
-
-void WS_KERNEL(sum_quads)(const float *in, float *out, int out_width, int out_rows)
-{
-    const int width = 2 * out_width;
-    for (ptrdiff_t r = 0; r < out_rows; r++) {
-        for (int x = 0; x < out_width; x += LANES) {
-            const vi first = add_two_rows(in + 2 * r * width, width, 2 * x);
-            const vi second = add_two_rows(in + 2 * r * width, width, 2 * x + LANES);
-            const vf sum = (vf)v_evens(first, second) + (vf)v_odds(first, second);
-            v_store_upto(out + r * out_width + x, v_reorder((vi)sum), out_width - x);
-        }
-    }
-}

@@ -122,6 +122,8 @@ typedef struct ws_byte_sum {
     /* The largest of `planes` planes, float by float or byte by byte. */                                    \
     F(maximum, (const char *in, const int32_t *offsets, int planes, void *out, int count, bool bytes))       \
     F(sum_quads, (const float *in, float *out, int out_width, int out_rows))                                 \
+    /* Gives each gradient to the first largest of its 2x2 inputs, and 0 to the others. */                   \
+    F(route_to_maxima, (const float *dy, const float *x, float *dx, int out_width, int out_rows))            \
     F(add, (const float *a, const float *b, float *out, int count, float floor))                             \
     F(affine, (const ws_affine *map, const float *in, float *out, int count))                                \
     F(softmax,                                                                                               \

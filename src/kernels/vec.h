@@ -190,6 +190,14 @@ INLINE void v_store_upto(void *to, vi v, int count)
         v_store_part(to, v, count);
 }
 
+/* The first `count` cells of even[0], odd[0], even[1] and so on. */
+INLINE void v_store_zipped(void *to, vi even, vi odd, int count)
+{
+    v_store_upto(to, v_zip_low(even, odd), count);
+    if (count > LANES)
+        v_store_upto((char *)to + VECTOR_BYTES, v_zip_high(even, odd), count - LANES);
+}
+
 INLINE vf vf_load_upto(const float *from, int count)
 {
     return (vf)v_load_upto(from, count);

@@ -3,91 +3,22 @@
 #include <stdlib.h>
 
 #include "base/num.h"
-#include "graph/passes.h"
 #include "graph/uses.h"
 #include "runtime/dnnl/backend.h"
 #include "runtime/layout.h"
+#include "runtime/program.h"
 #include "runtime/stage.h"
 
 struct ws_session {
-    ws_graph graph;
+    ws_program program;
     ws_region memory;
     ws_context context;
     ws_layout layout;
     ws_step *steps;
     ws_stage *stages;
     int step_count, stage_count;
-    int forward_nodes, forward_stages;
-    int given_inputs; /* the loss's gradients follow them */
-    int *gradients;   /* per tensor of the caller's graph */
+    int forward_stages;
 };
-
-static ws_status check_floats(const ws_graph *graph, const int *tensors, int count, ws_error *err)
-{
-    for (int i = 0; i < count; i++) {
-        if (graph->tensors[tensors[i]].type != WS_F32)
-            return WS_FAIL(err, WS_ERR_UNSUPPORTED,
-                           "integer inputs and outputs are not supported: export the model with float ones");
-    }
-    return WS_OK;
-}
-
-/* Replaces graph input 0 by a CONVERT without inputs, which stands for the pixel source. Where the graph only
- * turns RGB / 255 back into bytes, the source gives the bytes. */
-static ws_status attach_pixel_source(ws_graph *graph, ws_error *err)
-{
-    const ws_shape *shape = graph->input_count == 1 ? &graph->tensors[graph->inputs[0]].shape : NULL;
-    if (!shape || shape->rank != 4 || shape->dim[0] != 1 || shape->dim[1] != 3)
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "the model does not take one RGB image");
-    ws_node source = {.op = WS_OP_CONVERT, .output_count = 1, .outputs = {graph->inputs[0]}};
-    ws_use *uses = ws_graph_uses(graph);
-    ws_graph_add_node(graph, &source);
-    if (!uses || graph->out_of_memory) {
-        free(uses);
-        return WS_FAIL_MEMORY(err);
-    }
-    const int reader = uses[graph->inputs[0]].sole_reader;
-    free(uses);
-    if (reader != WS_NONE && graph->nodes[reader].op == WS_OP_CONVERT) {
-        const int bytes = graph->nodes[reader].outputs[0];
-        const ws_quant quant = graph->tensors[bytes].quant;
-        if (quant.zero == 0 && fabsf(quant.scale * UINT8_MAX - 1) < 1e-3F) {
-            source.outputs[0] = bytes;
-            graph->nodes[reader].output_count = 0;
-        }
-    }
-    for (int n = graph->node_count - 1; n > 0; n--)
-        graph->nodes[n] = graph->nodes[n - 1];
-    graph->nodes[0] = source;
-    /* It stays listed, to give the batch size, but nothing is fed through it. */
-    graph->inputs[0] = ws_graph_add_constant(graph, NULL, WS_F32, (ws_shape){0}, NULL);
-    return ws_graph_prune(graph, err);
-}
-
-static ws_status rewrite(ws_session *s, const ws_graph *given, const ws_shape *input_shapes, ws_error *err)
-{
-    ws_graph *graph = &s->graph;
-    const ws_session_options *options = &s->context.options;
-    WS_TRY(ws_graph_copy(given, WS_BORROW_CONSTANTS, graph, err));
-    WS_TRY(ws_graph_prune(graph, err));
-    WS_TRY(ws_graph_infer(graph, input_shapes, err));
-    WS_TRY(check_floats(graph, graph->inputs, graph->input_count, err));
-    WS_TRY(check_floats(graph, graph->outputs, graph->output_count, err));
-    if (!options->training)
-        WS_TRY(ws_graph_fold_batch_norm(graph, err));
-    WS_TRY(ws_graph_fuse_relu(graph, err));
-    s->given_inputs = graph->input_count;
-    if (options->training) {
-        s->forward_nodes = graph->node_count;
-        s->gradients = ws_region_alloc(&s->memory, (size_t)graph->tensor_count, sizeof *s->gradients);
-        return s->gradients ? ws_graph_differentiate(graph, s->gradients, err) : WS_FAIL_MEMORY(err);
-    }
-    WS_TRY(ws_graph_lower_int8(graph, err));
-    if (options->pixels)
-        WS_TRY(attach_pixel_source(graph, err));
-    s->forward_nodes = graph->node_count;
-    return WS_OK;
-}
 
 static ws_status add_step(ws_session *s, const ws_node *node, ws_error *err)
 {
@@ -117,7 +48,7 @@ static void merge_pixel_source(ws_session *s, const ws_use *uses)
     if (s->step_count != 2 || s->steps[0].node->input_count != 0)
         return;
     const int pixels = s->steps[0].node->outputs[0];
-    if (uses[pixels].sole_reader != s->steps[1].node - s->graph.nodes ||
+    if (uses[pixels].sole_reader != s->steps[1].node - s->program.graph.nodes ||
         !ws_native_can_pull_pixels(&s->steps[1]))
         return;
     s->layout.slots[pixels].unstored = true;
@@ -128,11 +59,11 @@ static void merge_pixel_source(ws_session *s, const ws_use *uses)
 
 static ws_status choose_steps(ws_session *s, ws_error *err)
 {
-    s->steps = ws_region_alloc(&s->memory, (size_t)s->graph.node_count, sizeof *s->steps);
-    ws_use *uses = ws_graph_uses(&s->graph);
+    s->steps = ws_region_alloc(&s->memory, (size_t)s->program.graph.node_count, sizeof *s->steps);
+    ws_use *uses = ws_graph_uses(&s->program.graph);
     ws_status status = s->steps && uses ? WS_OK : WS_FAIL_MEMORY(err);
-    for (int n = 0; status == WS_OK && n < s->graph.node_count; n++) {
-        const ws_node *node = &s->graph.nodes[n];
+    for (int n = 0; status == WS_OK && n < s->program.graph.node_count; n++) {
+        const ws_node *node = &s->program.graph.nodes[n];
         if (s->layout.slots[node->outputs[0]].alias == n)
             continue;
         status = add_step(s, node, err);
@@ -161,7 +92,7 @@ static ws_link link_to_stage(const ws_session *s, const ws_node *node, const int
 static void place_in_stage(ws_session *s, ws_step *step, int *made_in)
 {
     const ws_node *node = step->node;
-    const bool forward = node - s->graph.nodes < s->forward_nodes;
+    const bool forward = node - s->program.graph.nodes < s->program.forward_nodes;
     const bool opens_pass = s->stage_count == (forward ? 0 : s->forward_stages);
     if (opens_pass || !ws_stage_extend(&s->stages[s->stage_count - 1], link_to_stage(s, node, made_in)))
         s->stages[s->stage_count++] = ws_stage_begin(step);
@@ -178,12 +109,12 @@ static void place_in_stage(ws_session *s, ws_step *step, int *made_in)
 static ws_status form_stages(ws_session *s, ws_error *err)
 {
     s->stages = ws_region_alloc(&s->memory, (size_t)s->step_count, sizeof *s->stages);
-    int *made_in = ws_region_alloc(&s->memory, (size_t)s->graph.tensor_count, sizeof *made_in);
+    int *made_in = ws_region_alloc(&s->memory, (size_t)s->program.graph.tensor_count, sizeof *made_in);
     if (!s->stages || !made_in)
         return WS_FAIL_MEMORY(err);
     ws_step *next = s->steps;
-    for (int n = 0; n < s->graph.node_count; n++) {
-        const ws_node *node = &s->graph.nodes[n];
+    for (int n = 0; n < s->program.graph.node_count; n++) {
+        const ws_node *node = &s->program.graph.nodes[n];
         if (next < s->steps + s->step_count && next->node == node) {
             place_in_stage(s, next++, made_in);
             continue;
@@ -228,8 +159,8 @@ static ws_status prepare_steps(ws_session *s, ws_error *err)
 
 static ws_status build(ws_session *s, const ws_graph *graph, const ws_shape *input_shapes, ws_error *err)
 {
-    WS_TRY(rewrite(s, graph, input_shapes, err));
-    WS_TRY(ws_layout_begin(&s->layout, &s->graph, &s->memory, err));
+    WS_TRY(ws_program_make(graph, input_shapes, &s->context.options, &s->program, err));
+    WS_TRY(ws_layout_begin(&s->layout, &s->program.graph, &s->memory, err));
     WS_TRY(choose_steps(s, err));
     WS_TRY(form_stages(s, err));
     WS_TRY(ws_layout_finish(&s->layout, err));
@@ -264,7 +195,7 @@ void ws_session_free(ws_session *session)
             step->kind->release(step);
     }
     ws_region_free(&session->memory);
-    ws_graph_free(&session->graph);
+    ws_graph_free(&session->program.graph);
     free(session);
 }
 
@@ -275,27 +206,29 @@ static float *values_of(const ws_session *session, int tensor, int image)
 
 float *ws_session_input(ws_session *session, int input, int image)
 {
-    return values_of(session, session->graph.inputs[input], image);
+    return values_of(session, session->program.graph.inputs[input], image);
 }
 
 const float *ws_session_output(const ws_session *session, int output, int image)
 {
-    return values_of(session, session->graph.outputs[output], image);
+    return values_of(session, session->program.graph.outputs[output], image);
 }
 
 ws_shape ws_session_output_shape(const ws_session *session, int output)
 {
-    return session->graph.tensors[session->graph.outputs[output]].shape;
+    return session->program.graph.tensors[session->program.graph.outputs[output]].shape;
 }
 
 float *ws_session_output_gradient(ws_session *session, int output, int image)
 {
-    return ws_session_input(session, session->given_inputs + output, image);
+    return ws_session_input(session, session->program.given_inputs + output, image);
 }
 
 const float *ws_session_gradient(const ws_session *session, int tensor)
 {
-    return session->gradients[tensor] == WS_NONE ? NULL : values_of(session, session->gradients[tensor], 0);
+    return session->program.gradients[tensor] == WS_NONE
+               ? NULL
+               : values_of(session, session->program.gradients[tensor], 0);
 }
 
 void ws_session_run(ws_session *session)

@@ -1,5 +1,6 @@
 /* A graph made ready to run at one input size. Creating a session packs weights and plans all memory;
- * running it allocates nothing and cannot fail. One thread drives a session at a time. */
+ * running it cannot fail and, but for layers that oneDNN takes, allocates nothing. One thread drives a
+ * session at a time. */
 #ifndef WS_RUNTIME_SESSION_H
 #define WS_RUNTIME_SESSION_H
 

@@ -145,6 +145,18 @@ static void relu_pooling_and_resizing(void **state)
     }
 }
 
+static void pooling_by_two(void **state)
+{
+    (void)state;
+    for (int width = 2; width <= 70; width += 4) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)width, 1, 2, 4, width);
+        const ws_attrs attrs = {.window = same_window(2, 2, 1)};
+        ws_graph_add_output(&t.graph, graph_op(&t, WS_OP_MAX_POOL, &attrs, add_front(&t, 2), WS_NONE));
+        check_gradients(&t, 1e-4F, 1e-2F);
+    }
+}
+
 static void fake_quantisation_rounds_and_passes_gradients(void **state)
 {
     (void)state;
@@ -173,9 +185,9 @@ static void fake_quantisation_rounds_and_passes_gradients(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_convolution),
-                                       cmocka_unit_test(dense_blocks_with_batch_norm),
-                                       cmocka_unit_test(relu_pooling_and_resizing),
-                                       cmocka_unit_test(fake_quantisation_rounds_and_passes_gradients)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_convolution), cmocka_unit_test(dense_blocks_with_batch_norm),
+        cmocka_unit_test(pooling_by_two), cmocka_unit_test(relu_pooling_and_resizing),
+        cmocka_unit_test(fake_quantisation_rounds_and_passes_gradients)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,6 +52,14 @@ static int find_maximum(const ws_window *w, const ws_view *view, const float *pl
     return best;
 }
 
+static bool tiles_by_two(const ws_window *w, const ws_view *x, const ws_view *dy)
+{
+    bool tiles = x->height == 2 * dy->height && x->width == 2 * dy->width;
+    for (int d = 0; d < 2; d++)
+        tiles &= w->kernel[d] == 2 && w->stride[d] == 2 && w->dilation[d] == 1 && w->pad_begin[d] == 0;
+    return tiles;
+}
+
 static void run_grad(const ws_step *step, const ws_part *part)
 {
     const ws_view *dy = step->in[0];
@@ -59,8 +67,12 @@ static void run_grad(const ws_step *step, const ws_part *part)
     for (int p = part->first_plane; p < part->end_plane; p++) {
         const float *gradient = ws_view_row(dy, part->image, p, 0);
         const float *plane = ws_view_row(x, part->image, p, 0);
-        float *dx = memset(ws_view_row(step->out[0], part->image, p, 0), 0,
-                           (size_t)x->height * x->width * sizeof(float));
+        float *dx = ws_view_row(step->out[0], part->image, p, 0);
+        if (tiles_by_two(&step->node->attrs.window, x, dy)) {
+            step->context->kernels->route_to_maxima(gradient, plane, dx, dy->width, dy->height);
+            continue;
+        }
+        memset(dx, 0, (size_t)x->height * x->width * sizeof(float));
         for (int i = 0; i < dy->height * dy->width; i++) {
             const int best = find_maximum(&step->node->attrs.window, x, plane, i / dy->width, i % dy->width);
             if (best != WS_NONE)
