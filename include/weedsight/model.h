@@ -13,9 +13,10 @@ typedef struct ws_model ws_model;
 typedef struct ws_model_info {
     const char *crops; /* such as "peanut, soy, bean": any other plant may be called weed */
     const char *architecture, *credits, *licence;
-    int working_size;    /* pictures are resized until their shorter side has this many pixels */
-    int size_multiple;   /* the network's input is padded to a multiple of this */
-    double mm_per_pixel; /* the ground scale at the network's input in training, or 0 if unknown */
+    const char *left_out; /* images whose labels training ignored: stems, with commas between */
+    int working_size;     /* pictures are resized until their shorter side has this many pixels */
+    int size_multiple;    /* the network's input is padded to a multiple of this */
+    double mm_per_pixel;  /* the ground scale at the network's input in training, or 0 if unknown */
     /* How far weed must outweigh the crop nearby, from 0 to 1. At 0 the most likely class decides. */
     double weed_threshold;
     /* The percentage of crop that the threshold let be called weed on the images that it was chosen on, at

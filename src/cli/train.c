@@ -166,6 +166,11 @@ static const cli_option options[] = {
      .max = 50,
      .help = "of each train part, to choose the best model and its threshold by; 0 trains on all and keeps "
              "the last"},
+    {.name = "leave-out",
+     .value = "STEM,...",
+     .type = CLI_TEXT,
+     AT(training.data.left_out),
+     .help = "images with wrong labels, to be neither trained on nor set aside; the model records them"},
     {.name = "fp32",
      .type = CLI_FLAG,
      AT(fp32),

@@ -153,7 +153,8 @@ ws_status ws_picture_list_thin(const ws_picture_list *all, int most, ws_region *
     return WS_OK;
 }
 
-static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, double aside_share, ws_error *err)
+static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_corpus_options *options,
+                               ws_error *err)
 {
     const size_t count = (size_t)set->part.count;
     bool *aside = ws_region_alloc(&corpus->memory, count, sizeof *aside);
@@ -163,9 +164,11 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, double asi
     set->train.pictures = lists;
     set->aside.pictures = lists + count;
     set->weedy.pictures = lists + 2 * count;
-    ws_split_aside(set->part.examples, set->part.count, aside_share, aside);
+    ws_split_aside(set->part.examples, set->part.count, options->aside_share, aside);
     for (size_t i = 0; i < count; i++) {
         const ws_picture *picture = &set->pictures[i];
+        if (ws_stem_listed(options->left_out, set->part.examples[i].stem))
+            continue;
         const uint64_t *pixels = picture->pixels;
         if (pixels[WS_MASK_SOIL] + pixels[WS_MASK_CROP] + pixels[WS_MASK_WEED] > 0)
             append(aside[i] ? &set->aside : &set->train, picture);
@@ -190,7 +193,7 @@ static ws_status load_sets(loader *load, ws_pool *pool, ws_corpus *corpus, ws_er
         if (!set->pictures)
             return WS_FAIL_MEMORY(err);
         WS_TRY(ws_tasks_run(pool, set->part.count, load_picture, load, err));
-        WS_TRY(sort_pictures(corpus, set, load->options->aside_share, err));
+        WS_TRY(sort_pictures(corpus, set, load->options, err));
     }
     return WS_OK;
 }

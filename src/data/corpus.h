@@ -47,6 +47,8 @@ typedef struct ws_corpus_options {
     int count;
     int working_size;
     double aside_share;
+    /* Stems with commas between, or NULL. These are in no list, and the others' slices stay as they are. */
+    const char *left_out;
     const atomic_bool *stop; /* may be NULL; loading gives up once it is set */
 } ws_corpus_options;
 

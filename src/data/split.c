@@ -66,3 +66,14 @@ void ws_split_aside(const ws_example *examples, int count, double share, bool *a
     if (take_videos(examples, count, wanted, aside) == 0)
         take_runs(count, wanted, aside);
 }
+
+bool ws_stem_listed(const char *stems, const char *stem)
+{
+    const size_t length = strlen(stem);
+    for (const char *at = stems; at && *at; at += *at == ',') {
+        if (strncmp(at, stem, length) == 0 && (at[length] == ',' || !at[length]))
+            return true;
+        at += strcspn(at, ",");
+    }
+    return false;
+}

@@ -12,4 +12,7 @@ void ws_split_aside(const ws_example *examples, int count, double share, bool *a
 /* The length of "VIDEO_" in VIDEO_FRAME, or 0 for any other name. */
 size_t ws_video_name_length(const char *stem);
 
+/* Whether `stem` is among `stems`, which has commas between them and may be NULL. */
+bool ws_stem_listed(const char *stems, const char *stem);
+
 #endif

@@ -116,6 +116,7 @@ static ws_status load(const ws_quantization *options, ws_pool *pool, const ws_wa
                                     .count = options->data_count,
                                     .working_size = info.working_size,
                                     .aside_share = info.set_aside / 100,
+                                    .left_out = info.left_out,
                                     .stop = watch ? watch->stop : NULL};
     ws_watch_progress(watch, 0, "reading the images");
     return ws_corpus_load(&data, pool, corpus, err);

@@ -48,6 +48,7 @@ static void put_facts(FILE *out, const ws_report *report)
     put_fact(out, "Architecture", report->info->architecture);
     put_fact(out, "Credits", report->info->credits);
     put_fact(out, "Licence", report->info->licence);
+    put_fact(out, "Images left out", report->info->left_out);
     fprintf(out, "<tr><th>Working size<td>%d pixels\n", report->info->working_size);
     if (report->info->crop_budget > 0)
         fprintf(out, "<tr><th>Weed threshold<td>%.6g, chosen to keep crop called weed under %g%%\n",

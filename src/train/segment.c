@@ -90,6 +90,31 @@ static ws_status start_model(job *run, ws_error *err)
         run->info.working_size = training->data.working_size;
     const double percent = 100 * training->data.aside_share;
     run->info.set_aside = trains(training) ? percent : ws_set_aside_of(&run->info, percent);
+    if (training->data.left_out || trains(training))
+        run->info.left_out = training->data.left_out;
+    return WS_OK;
+}
+
+static bool has_image(const ws_corpus *corpus, const char *stem)
+{
+    for (const ws_corpus_set *set = corpus->sets; set < corpus->sets + corpus->count; set++)
+        for (int i = 0; i < set->part.count; i++)
+            if (strcmp(set->part.examples[i].stem, stem) == 0)
+                return true;
+    return false;
+}
+
+static ws_status check_left_out(job *run, ws_error *err)
+{
+    for (const char *at = run->training->data.left_out; at && *at; at += *at == ',') {
+        const int length = (int)strcspn(at, ",");
+        if (!has_image(&run->corpus, text_of(run, "%.*s", length, at)))
+            return WS_FAIL(
+                err, WS_ERR_ARGUMENT,
+                "no training image is called '%.*s'; name those to leave out without folder or extension",
+                length, at);
+        at += length;
+    }
     return WS_OK;
 }
 
@@ -98,6 +123,7 @@ static ws_status load_data(job *run, ws_error *err)
     ws_corpus_options options = run->training->data;
     options.working_size = run->info.working_size;
     options.aside_share = run->info.set_aside / 100;
+    options.left_out = run->info.left_out;
     options.stop = run->watch ? run->watch->stop : NULL;
     run->vals = ws_region_alloc(&run->trained->memory, (size_t)options.count, sizeof *run->vals);
     if (!run->vals)
@@ -114,7 +140,7 @@ static ws_status load_data(job *run, ws_error *err)
                       set->part.name, set->part.synthetic ? " (synthetic)" : "", set->train.count,
                       set->aside.count, set->weedy.count ? "" : "; none shows a weed");
     }
-    return WS_OK;
+    return check_left_out(run, err);
 }
 
 /* The ground scale at the network's input. */

@@ -8,6 +8,9 @@
 
 enum { MOST_TRAINED_IMAGES = 100 }; /* of one data set */
 
+/* Points of weed recall that one image may cost before it is named. */
+#define SUSPECT_COST 10
+
 typedef struct job {
     const ws_graph *graph;
     double budget;
@@ -24,6 +27,33 @@ static bool shows_crop(const ws_picture_list *list)
         if (list->pictures[i]->pixels[WS_CROP] > 0)
             return true;
     return false;
+}
+
+/* Weeds labelled as crop in a single image can force a threshold that finds hardly any. Only a person can
+ * tell that from a real failure, so the image is named and still counts. Spoils `images`. */
+static ws_status name_suspect(const job *run, const ws_corpus_set *set, const ws_picture_list *list,
+                              ws_tradeoff *images, int level, ws_error *err)
+{
+    if (level == 0 || list->count < 2)
+        return WS_OK;
+    ws_tradeoff all = {0};
+    int worst = 0;
+    for (int i = 0; i < list->count; i++) {
+        ws_tradeoff_add(&all, &images[i]);
+        if (images[i].crop.at_level[level - 1] > images[worst].crop.at_level[level - 1])
+            worst = i;
+    }
+    images[worst] = images[list->count - 1];
+    int without = 0;
+    WS_TRY(ws_safe_level(images, list->count - 1, run->budget, &without, err));
+    const double recall = ws_percent(all.weed.at_level[level], all.weed.labelled);
+    const double recall_without = ws_percent(all.weed.at_level[without], all.weed.labelled);
+    if (recall_without - recall > SUSPECT_COST)
+        ws_watch_note(run->watch,
+                      "One image takes weed recall from %.0f%% to %.0f%%. If its mask has weeds labelled as "
+                      "crop, mend it or use --leave-out: %s",
+                      recall_without, recall, set->part.examples[list->pictures[worst] - set->pictures].mask);
+    return WS_OK;
 }
 
 static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
@@ -46,7 +76,7 @@ static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
     run->level = ws_max(run->level, level);
     run->chosen->images += list.count;
     run->chosen->trained_images += aside ? 0 : list.count;
-    return WS_OK;
+    return name_suspect(run, set, &list, images, level, err);
 }
 
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,

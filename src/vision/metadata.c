@@ -29,6 +29,7 @@ static const struct {
     {"weedsight.architecture", offsetof(ws_model_info, architecture)},
     {"weedsight.credits", offsetof(ws_model_info, credits)},
     {"weedsight.licence", offsetof(ws_model_info, licence)},
+    {"weedsight.left_out", offsetof(ws_model_info, left_out)},
 };
 
 /* Each of these is 0 where its key is absent. */

@@ -67,6 +67,25 @@ static void the_strictest_set_decides_and_every_command_follows(void **state)
     assert_true(number_after(CHOOSE "hard --float --crop-budget 100 -o m.onnx", "weed_threshold") == 0);
 }
 
+static void an_image_that_decides_alone_is_named_and_can_be_left_out(void **state)
+{
+    (void)state;
+    colour_model_write("colour.onnx");
+    write_ramps("set", 8, 40);
+    write_ramps("wrong", 1, 150);
+    assert_int_equal(program_run("cp wrong/masks/0.png set/masks/3.png"), 0);
+    const double misled = number_after(CHOOSE "set --float --set-aside 50 -o m.onnx", "weed_threshold");
+    assert_contains(program.err, "set/masks/3.png");
+    assert_true(number_after(CHOOSE "set --float --set-aside 50 --leave-out 0,3 -o m.onnx",
+                             "weed_threshold") < misled);
+    assert_null(strstr(program.err, "One image"));
+    assert_int_equal(program_number("train_images"), 3);
+    assert_int_equal(
+        number_after("weedsight quantize m.onnx set --steps 0 -o q.onnx --json", "threshold_images"), 3);
+    assert_int_equal(program_run(CHOOSE "set --leave-out 0,3.png -o m.onnx"), 2);
+    assert_contains(program.err, "'3.png'");
+}
+
 static void the_curve_foretells_what_a_threshold_does(void **state)
 {
     (void)state;
@@ -140,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(the_strictest_set_decides_and_every_command_follows),
+        scratch_test(an_image_that_decides_alone_is_named_and_can_be_left_out),
         scratch_test(the_curve_foretells_what_a_threshold_does),
         scratch_test(quantize_keeps_the_budget_and_the_slice),
         scratch_test(fine_tuning_gives_both_models_even_after_a_kill),
