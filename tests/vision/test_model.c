@@ -21,7 +21,8 @@ static ws_status try_graph(ws_graph *graph)
 static void metadata_survives_a_file_and_memory(void **state)
 {
     (void)state;
-    const ws_model_info info = {"pois, fève", "tiny", "made in a test", "MIT", 96, 32, 1.25};
+    const ws_model_info info = {"pois, fève", "tiny", "made in a test", "MIT", "a,b", 96, 32, 1.25, 0.875,
+                                0.5,          10};
     ws_graph graph;
     colour_model_build(&graph);
     assert_ok(ws_metadata_write(&graph, &info, &test_error));
@@ -44,6 +45,8 @@ static void metadata_survives_a_file_and_memory(void **state)
         assert_int_equal(got->working_size, 96);
         assert_int_equal(got->size_multiple, 32);
         assert_true(got->mm_per_pixel == 1.25);
+        assert_string_equal(got->left_out, info.left_out);
+        assert_true(got->weed_threshold == 0.875 && got->crop_budget == 0.5 && got->set_aside == 10);
         ws_model_free(models[i]);
     }
 }
