@@ -68,7 +68,7 @@ INLINE sums add_bottom(const job *j, sums sum, const row *r)
 INLINE void convolve_strip(const strip *s, void *context)
 {
     const job *j = context;
-    char *out = j->out + j->y0 * j->out_row_bytes + (ptrdiff_t)s->x * WS_CELL;
+    char *out = j->out + (ptrdiff_t)s->x * WS_CELL;
     row r = load_row(s, j->y0 * s->stride - 1, s->pad);
     sums next = add_top(j, &r);
     sums sum = next;

@@ -32,7 +32,7 @@ INLINE void convolve_strip(const strip *s, void *context)
 {
     const job *j = context;
     const vf *w = j->weights;
-    char *out = j->out + j->y0 * j->out_row_bytes + (ptrdiff_t)s->x * WS_CELL;
+    char *out = j->out + (ptrdiff_t)s->x * WS_CELL;
     /* The sums so far of this output row and, at stride 1, the next. */
     vf sum = add_row(j->bias, strip_load(s, j->y0 * s->stride - 1), w);
     vf next = j->bias;
@@ -74,7 +74,7 @@ INLINE void store_spread(const strip *s, const job *j, char *out, const vf sums[
 INLINE void spread_strip(const strip *s, void *context)
 {
     const job *j = context;
-    char *out = j->out + 2 * (j->y0 * j->out_row_bytes + (ptrdiff_t)s->x * WS_CELL);
+    char *out = j->out + (ptrdiff_t)2 * s->x * WS_CELL;
     taps row = strip_load(s, j->y0);
     for (int y = j->y0; y < j->y1; y++, out += 2 * j->out_row_bytes) {
         vf even[2] = {j->bias, j->bias};

@@ -104,7 +104,7 @@ typedef struct ws_byte_sum {
     F(gemm_bytes, (const ws_gemm *gemm, const char *in, char *out, int count))                               \
     F(gemm_bytes_to_f32, (const ws_gemm *gemm, const char *in, char *out, int count))                        \
     F(correlate, (const ws_correlation *plan, const char *in, const char *out, int count, float *dw))        \
-    /* Output rows y0 to y1 - 1 of one plane. `filter` is nine weights and the bias. */                      \
+    /* Output rows y0 to y1 - 1 of one plane; `out` is row y0. `filter` is nine weights and the bias. */     \
     F(depthwise_f32,                                                                                         \
       (const ws_depthwise *shape, const float *filter, const void *in, void *out, int y0, int y1))           \
     F(depthwise_bytes, (const ws_depthwise *shape, const ws_depthwise_bytes *filter, const void *in,         \

@@ -229,18 +229,22 @@ INLINE float vf_sum(vf v)
 /* An epilogue's constants, spread over vectors once. */
 typedef struct vepilogue {
     vi zero, low;
+    bool shifts, raises; /* after a Relu, usually neither */
 } vepilogue;
 
 INLINE vepilogue v_epilogue(const ws_epilogue *epilogue)
 {
     return (vepilogue){v_set_shorts(epilogue->zero - BYTE_SHIFT),
-                       (vi)((vu8){0} + (uint8_t)(epilogue->low - BYTE_SHIFT))};
+                       (vi)((vu8){0} + (uint8_t)(epilogue->low - BYTE_SHIFT)),
+                       BYTE_SHIFT != 0 || epilogue->zero != 0, epilogue->low != 0};
 }
 
 /* 16-bit values to bytes. Each group of 16 bytes takes 8 values from `low` and then 8 from `high`. */
 INLINE vi v_finish_bytes(vi low, vi high, const vepilogue *e)
 {
-    return v_max_bytes(v_pack_bytes(v_add_saturated(low, e->zero), v_add_saturated(high, e->zero)), e->low);
+    const vi bytes = e->shifts ? v_pack_bytes(v_add_saturated(low, e->zero), v_add_saturated(high, e->zero))
+                               : v_pack_bytes(low, high);
+    return __builtin_expect(e->raises, 0) ? v_max_bytes(bytes, e->low) : bytes;
 }
 
 /* Rounds four vectors to bytes. Each group of 16 bytes takes 4 values from each in turn. */

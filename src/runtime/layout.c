@@ -70,6 +70,8 @@ static void choose_aliases(ws_layout *layout)
             layout->slots[node->outputs[0]].alias = n;
         else if (node->op == WS_OP_SOFTMAX) /* its kernel needs evenly spaced planes */
             layout->slots[node->inputs[0]].alias = WS_NONE;
+        for (int i = 0; layout->slots[node->outputs[0]].alias == n && i < node->input_count; i++)
+            layout->slots[node->inputs[i]].shared = true;
     }
 }
 
@@ -105,6 +107,18 @@ void ws_layout_touch(ws_layout *layout, int tensor, int stage)
     if (slot->first == WS_NONE)
         slot->first = stage;
     slot->last = ws_max(slot->last, stage);
+}
+
+void ws_layout_try_bands(ws_layout *layout, const ws_step *step, int stage_rows, int bands)
+{
+    ws_slot *slot = &layout->slots[step->node->outputs[0]];
+    const int workers = ws_pool_threads(step->context->options.pool);
+    if (!slot->in_arena || slot->shared || slot->first != slot->last || slot->view.height % stage_rows != 0 ||
+        bands < workers)
+        return;
+    slot->view.band_scale = slot->view.height / stage_rows;
+    slot->band_rows = slot->view.band_scale * ws_div_up(stage_rows, bands);
+    slot->workers = workers;
 }
 
 /* What an alias is made of lives as long as the alias. */
@@ -178,13 +192,16 @@ static ws_status place_arena(ws_layout *layout, ws_error *err)
     bool fits = true;
     for (int t = 0; t < layout->graph->tensor_count; t++) {
         ws_slot *slot = &layout->slots[t];
-        const size_t cells = (size_t)slot->view.height * (size_t)slot->view.width;
+        const int copies = slot->view.band_scale ? slot->workers : 1;
+        const size_t cells =
+            (size_t)(slot->view.band_scale ? slot->band_rows : slot->view.height) * (size_t)slot->view.width;
         slot->view.pitch =
             (ptrdiff_t)(slot->in_arena && !slot->exposed ? ws_plane_pitch(cells) : cells * WS_CELL);
         if (slot->in_arena && needs_memory(slot)) {
-            fits &= (int64_t)slot->view.pitch * slot->view.planes < INT32_MAX - 2 * WS_KERNEL_SLACK;
-            slot->size =
-                ws_align_up((size_t)slot->view.pitch * (size_t)slot->view.planes, 64) + WS_KERNEL_SLACK;
+            fits &= (int64_t)slot->view.pitch * slot->view.planes * copies < INT32_MAX - 2 * WS_KERNEL_SLACK;
+            slot->view.worker_stride =
+                (ptrdiff_t)ws_align_up((size_t)slot->view.pitch * (size_t)slot->view.planes, 64);
+            slot->size = (size_t)slot->view.worker_stride * (size_t)copies + WS_KERNEL_SLACK;
             slots[count++] = slot;
         }
     }

@@ -7,11 +7,13 @@
 
 typedef struct ws_slot {
     ws_view view;
-    bool in_arena;   /* rather than dense memory of its own */
-    bool exposed;    /* the caller sees it, so it is dense and alive throughout */
-    bool unstored;   /* needs no memory */
-    int alias;       /* the node that makes it out of other tensors' planes, or WS_NONE */
-    int first, last; /* stages in which it is alive; `first` is WS_NONE for an unused one */
+    bool in_arena;          /* rather than dense memory of its own */
+    bool exposed;           /* the caller sees it, so it is dense and alive throughout */
+    bool shared;            /* an alias is made of it */
+    bool unstored;          /* needs no memory */
+    int alias;              /* the node that makes it out of other tensors' planes, or WS_NONE */
+    int first, last;        /* stages in which it is alive; `first` is WS_NONE for an unused one */
+    int band_rows, workers; /* if the view has a `band_scale` */
     size_t offset, size;
 } ws_slot;
 
@@ -27,6 +29,9 @@ ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *m
 
 /* Records that a stage reads or writes the tensor. Stages come in order. */
 void ws_layout_touch(ws_layout *layout, int tensor, int stage);
+
+/* Keeps only bands of an output of `step`, whose stage is split by rows, if nothing else needs the whole. */
+void ws_layout_try_bands(ws_layout *layout, const ws_step *step, int stage_rows, int bands);
 
 /* Allocates, and completes the views. */
 ws_status ws_layout_finish(ws_layout *layout, ws_error *err);

@@ -122,8 +122,11 @@ static ws_status form_stages(ws_session *s, ws_error *err)
         for (int i = 0; i < node->input_count; i++)
             made_in[node->outputs[0]] = ws_max(made_in[node->outputs[0]], made_in[node->inputs[i]]);
     }
-    for (int i = 0; i < s->stage_count; i++)
-        ws_stage_finish(&s->stages[i]);
+    for (ws_stage *stage = s->stages; stage < s->stages + s->stage_count; stage++) {
+        ws_stage_finish(stage);
+        for (int i = 0; stage->split == WS_BY_ROWS && i < stage->step_count; i++)
+            ws_layout_try_bands(&s->layout, &stage->steps[i], stage->steps->rows, stage->bands);
+    }
     return WS_OK;
 }
 

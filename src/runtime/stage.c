@@ -3,7 +3,7 @@
 #include "base/num.h"
 
 enum {
-    BAND_BYTES = 192 << 10, /* what a band writes should stay in the L2 cache of a small core */
+    BAND_BYTES = 256 << 10, /* what a band writes should stay in the L2 cache of a small core */
     BAND_MIN_ROWS = 4,      /* below this, the rows that two bands both read cost too much */
     SHARED_MIN_CELLS = 48,  /* a smaller band is not worth another thread */
     PLANE_TASK_CELLS = 4096
@@ -25,7 +25,10 @@ bool ws_stage_extend(ws_stage *stage, ws_link link)
     const ws_step *first = stage->steps;
     const ws_step *next = &stage->steps[stage->step_count];
     unsigned split = stage->split & splits_of(next);
-    if (next->rows != first->rows || (link != WS_LINK_NONE && !(next->kind->traits & WS_POINTWISE)))
+    /* A step may follow one that has doubled the rows, as long as it is then given twice as many. */
+    const bool rows_match =
+        next->rows == first->rows || (link != WS_LINK_NONE && next->rows == 2 * first->rows);
+    if (!rows_match || (link != WS_LINK_NONE && !(next->kind->traits & WS_POINTWISE)))
         split &= ~(unsigned)WS_BY_ROWS;
     if (next->planes != first->planes || link == WS_LINK_ALIAS)
         split &= ~(unsigned)WS_BY_PLANES;
@@ -65,7 +68,9 @@ void ws_stage_finish(ws_stage *stage)
         stage->split = WS_BY_ROWS;
     stage->bands = stage->split == WS_BY_ROWS ? count_bands(stage) : 1;
     for (int i = 0; i < stage->step_count; i++)
-        stage->steps[i].band_rows = ws_div_up(stage->steps[i].rows, stage->bands);
+        stage->steps[i].band_rows = stage->bands == 1 ? stage->steps[i].rows
+                                                      : stage->steps[i].rows / stage->steps->rows *
+                                                            ws_div_up(stage->steps->rows, stage->bands);
 }
 
 static ws_part whole(const ws_step *step, int worker)
@@ -82,9 +87,12 @@ static void run_band(void *context, int task, int worker)
     const int64_t band = task % stage->bands;
     ws_part part = whole(stage->steps, worker);
     part.image = task / stage->bands;
-    part.first_row = (int)(stage->steps->rows * band / stage->bands);
-    part.end_row = (int)(stage->steps->rows * (band + 1) / stage->bands);
+    part.band_row = (int)(stage->steps->rows * band / stage->bands);
+    const int end_row = (int)(stage->steps->rows * (band + 1) / stage->bands);
     for (int i = 0; i < stage->step_count; i++) {
+        const int scale = stage->steps[i].rows == stage->steps->rows ? 1 : 2;
+        part.first_row = scale * part.band_row;
+        part.end_row = scale * end_row;
         part.end_plane = stage->steps[i].planes;
         stage->steps[i].kind->run(&stage->steps[i], &part);
     }

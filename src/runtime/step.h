@@ -19,6 +19,10 @@ typedef struct ws_view {
     bool bytes;
     bool constant; /* and so without slack around it */
     ws_quant quant;
+    /* Not 0 for a tensor that never leaves its stage: the rows that it has for each of the stage's. Only the
+     * band that each worker is on is stored, in place of the images, so it stays in cache. */
+    int band_scale;
+    ptrdiff_t worker_stride;
 } ws_view;
 
 static inline char *ws_view_image(const ws_view *view, int image)
@@ -40,9 +44,23 @@ static inline float *ws_view_floats(const ws_view *view)
 /* A share of a step's work. Ranges leave out their end. */
 typedef struct ws_part {
     int image, first_plane, end_plane, first_row, end_row;
+    int band_row; /* the first of the stage's rows */
     int worker;
     char *scratch; /* as much as any step asked for, with WS_KERNEL_SLACK around it */
 } ws_part;
+
+/* Steps that split by rows reach memory through these two. Add a plane's offset to the first. */
+static inline char *ws_part_base(const ws_view *view, const ws_part *part, int y)
+{
+    const ptrdiff_t start =
+        view->band_scale ? part->worker * view->worker_stride : part->image * view->image_stride;
+    return view->base + start + (ptrdiff_t)(y - part->band_row * view->band_scale) * view->width * WS_CELL;
+}
+
+static inline void *ws_part_row_at(const ws_view *view, const ws_part *part, int plane, int y)
+{
+    return ws_part_base(view, part, y) + view->offsets[plane];
+}
 
 /* What all steps of a session share. */
 typedef struct ws_context {

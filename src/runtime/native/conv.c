@@ -39,7 +39,7 @@ static void interleave(const ws_step *step, const ws_part *part, const char *pha
     const int down = c->patches.phases[0];
     const int across = c->patches.phases[1];
     for (int y = part->first_row * down; y < ws_min(part->end_row * down, out->height); y++) {
-        uint32_t *row = ws_view_row(out, part->image, plane, y);
+        uint32_t *row = ws_part_row_at(out, part, plane, y);
         for (int phase = 0; phase < across; phase++) {
             const char *from =
                 phases +

@@ -49,7 +49,7 @@ static void add_band(const ws_step *step, const ws_part *part, int images, float
     const ws_view *dy = step->in[1];
     const int groups = step->node->attrs.window.groups;
     const char *in = ws_patches_load(&g->patches, part);
-    const char *out = ws_view_image(dy, part->image) + (ptrdiff_t)part->first_row * dy->width * WS_CELL;
+    const char *out = ws_part_base(dy, part, part->first_row);
     ws_correlation plan = {g->offsets,          dy->offsets, (int)(g->count / (size_t)dy->planes),
                            dy->planes / groups, images - 1,  step->in[0]->image_stride,
                            dy->image_stride};

@@ -56,7 +56,7 @@ static void run_bytes(const ws_step *step, const ws_part *part)
     for (int p = part->first_plane; p < part->end_plane; p++)
         step->context->kernels->depthwise_bytes(
             &d->shape, &d->filters[p], ws_view_row(step->in[0], part->image, p, 0),
-            ws_view_row(step->out[0], part->image, p, 0), part->first_row, part->end_row);
+            ws_part_row(step->out[0], part, p), part->first_row, part->end_row);
 }
 
 static void run_floats(const ws_step *step, const ws_part *part)
@@ -74,7 +74,8 @@ static void run_floats(const ws_step *step, const ws_part *part)
         filter[9] = step->node->input_count > 2 ? ws_view_floats(step->in[2])[p] : 0;
         (doubles ? k->depthwise_transposed : k->depthwise_f32)(
             &d->shape, filter, ws_view_row(step->in[0], part->image, p, 0),
-            ws_view_row(step->out[0], part->image, p, 0), part->first_row, part->end_row);
+            ws_part_row_at(step->out[0], part, p, (doubles ? 2 : 1) * part->first_row), part->first_row,
+            part->end_row);
     }
 }
 

@@ -37,7 +37,7 @@ static inline uint32_t ws_zero_cell(const ws_step *step, const ws_view *view)
 
 static inline void *ws_part_row(const ws_view *view, const ws_part *part, int plane)
 {
-    return ws_view_row(view, part->image, plane, part->first_row);
+    return ws_part_row_at(view, part, plane, part->first_row);
 }
 
 static inline int ws_part_cells(const ws_view *view, const ws_part *part)

@@ -129,7 +129,7 @@ const char *ws_patches_load(const ws_patches *p, const ws_part *part)
 {
     const ws_view *in = p->in;
     if (p->direct)
-        return ws_view_image(in, part->image) + (ptrdiff_t)part->first_row * in->width * WS_CELL;
+        return ws_part_base(in, part, part->first_row);
     if (!p->step->pulls_pixels) {
         for (int plane = 0; plane < in->planes; plane++)
             copy_plane(p, part, plane, ws_view_row(in, part->image, plane, 0), 0);

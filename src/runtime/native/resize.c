@@ -92,7 +92,7 @@ static void run_any(const ws_step *step, const ws_part *part)
             const float *top = ws_view_row(step->in[0], part->image, p, r->rows[y].first);
             const float *bottom = ws_view_row(step->in[0], part->image, p, r->rows[y].second);
             const float share = r->rows[y].share;
-            float *out = ws_view_row(step->out[0], part->image, p, y);
+            float *out = ws_part_row_at(step->out[0], part, p, y);
             if (step->node->attrs.resize.linear) {
                 for (int x = 0; x < width; x++)
                     out[x] = mix(top, r->columns[x]) * (1 - share) + mix(bottom, r->columns[x]) * share;
@@ -134,7 +134,7 @@ static void run_double(const ws_step *step, const ws_part *part)
 {
     for (int p = part->first_plane; p < part->end_plane; p++)
         step->context->kernels->double_cells(ws_part_row(step->in[0], part, p),
-                                             ws_view_row(step->out[0], part->image, p, 2 * part->first_row),
+                                             ws_part_row_at(step->out[0], part, p, 2 * part->first_row),
                                              step->in[0]->width, part->end_row - part->first_row);
 }
 
