@@ -60,10 +60,14 @@ INLINE void add_chain(const ws_term *terms, int length, const char *in, int vect
 INLINE void add_byte_terms(const ws_tile *tile, const char *in, int vectors, vi sum[][4])
 {
     const ws_term *term = tile->terms;
-    for (const ws_term *end = term + tile->chained; term < end; term += WS_CHAIN)
-        add_chain(term, WS_CHAIN, in, vectors, sum);
-    for (const ws_term *end = tile->terms + tile->count; term < end; term++)
-        add_chain(term, 1, in, vectors, sum);
+    const ws_term *last = term + tile->count;
+    UNROLL
+    for (int kind = 0; kind < WS_CHAIN_LENGTHS; kind++) {
+        for (const ws_term *end = term + tile->chained[kind]; term < end; term += WS_CHAIN >> kind)
+            add_chain(term, WS_CHAIN >> kind, in, vectors, sum);
+        if (term == last)
+            break;
+    }
 }
 #else
 INLINE void add_byte_terms(const ws_tile *tile, const char *in, int vectors, vi sum[][4])

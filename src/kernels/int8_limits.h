@@ -6,8 +6,8 @@
  * Dense convolutions. Take one output channel's weights in the order kernel row, kernel column, input
  * channel, with the channels padded by zeros to a multiple of 4, and cut them into runs of 4 * WS_CHAIN. In a
  * run, the weights with index % 4 < 2 share one 16-bit lane and the rest share another. In each lane the
- * positive weights, and the negative ones, may sum to at most WS_LANE_LIMIT in size. In a last, shorter run
- * that is asked only of each pair.
+ * positive weights, and the negative ones, may sum to at most WS_LANE_LIMIT in size. The last run may be
+ * shorter.
  *
  * Depthwise 3x3. ws_depthwise_fits_16_bits must hold, and input scale * weight scale / output scale must be a
  * whole number of 1 / WS_MULTIPLIER_ONE (to 1 part in 100,000) and below 1. */
@@ -17,7 +17,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { WS_CHAIN = 4, WS_LANE_LIMIT = INT16_MAX / UINT8_MAX, WS_MULTIPLIER_ONE = 32768 };
+enum {
+    WS_CHAIN_LENGTHS = 4,
+    WS_CHAIN = 1 << (WS_CHAIN_LENGTHS - 1),
+    WS_LANE_LIMIT = INT16_MAX / UINT8_MAX,
+    WS_MULTIPLIER_ONE = 32768
+};
 
 /* Whether bias + the sum of weight * (byte - input_zero) is an int16 for all bytes, and no two neighbouring
  * products can overflow on their way there. `bias` is in units of input scale * weight scale. */

@@ -34,16 +34,17 @@ typedef struct ws_term {
 } ws_term;
 
 /* Four output channels of a convolution, as a sum of terms. Kernel taps, groups and concatenated inputs are
- * all just terms. Without dot-product instructions, each byte term must keep to int8_limits.h alone, and
- * the first `chained` must also do so in runs of WS_CHAIN. */
+ * all just terms. Without dot-product instructions, byte terms come in chains that each keep to
+ * int8_limits.h. */
 typedef struct ws_tile {
     const ws_term *terms;
-    int count, chained;
-    int outputs;      /* fewer than 4 in a last tile */
-    int32_t offset;   /* of the first output plane, from the output pointer */
-    float bias[4];    /* of a float sum */
-    int32_t start[4]; /* of an integer sum */
-    float scale[4];   /* applied to an integer sum */
+    int count;
+    int chained[WS_CHAIN_LENGTHS]; /* the terms in chains of WS_CHAIN, then of half that, down to 1 */
+    int outputs;                   /* fewer than 4 in a last tile */
+    int32_t offset;                /* of the first output plane, from the output pointer */
+    float bias[4];                 /* of a float sum */
+    int32_t start[4];              /* of an integer sum */
+    float scale[4];                /* applied to an integer sum */
 } ws_tile;
 
 typedef struct ws_gemm {

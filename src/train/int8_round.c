@@ -1,4 +1,4 @@
-/* The limits leave six or seven bits to a weight. Inputs are strongly correlated, though, so weights are
+/* The limits leave about six bits to a weight. Inputs are strongly correlated, though, so weights are
  * rounded one at a time, and each makes up for the errors of those before it (as in GPTQ). The bias takes the
  * mean error. */
 #include "train/int8_round.h"
@@ -20,10 +20,9 @@ static void assign_lanes(ws_rounder *rounder, ws_shape shape)
     static const int depthwise_lanes[9] = {0, 0, 3, 1, 1, 3, 2, 2, 4};
     const int taps = shape.dim[2] * shape.dim[3];
     const int padded = 4 * ws_div_up(shape.dim[1], 4);
-    const int in_whole_runs = taps * padded / RUN * RUN;
     for (int i = 0; i < rounder->count; i++) {
         const int place = i % taps * padded + i / taps;
-        const int pair = place < in_whole_runs ? place / RUN * RUN + place % 4 : place;
+        const int pair = place / RUN * RUN + place % 4;
         rounder->lanes[i] = rounder->depthwise ? depthwise_lanes[i] : pair / 2;
     }
 }

@@ -53,8 +53,7 @@ static void check_dense_lanes(const int8_t *weights, ws_shape shape)
     const int padded = (shape.dim[1] + 3) / 4 * 4;
     int sums[2][2] = {{0}};
     for (int i = 0; i < taps * padded; i++) {
-        const bool whole_run = i < taps * padded / (4 * WS_CHAIN) * (4 * WS_CHAIN);
-        if (i % (whole_run ? 4 * WS_CHAIN : 4) == 0)
+        if (i % (4 * WS_CHAIN) == 0)
             memset(sums, 0, sizeof sums);
         const int weight = i % padded < shape.dim[1] ? weights[i % padded * taps + i / padded] : 0;
         sums[i % 4 / 2][weight < 0] += weight < 0 ? -weight : weight;

@@ -84,37 +84,36 @@ static bool fit_16_bits(const ws_term *terms, int count)
 }
 
 /* A term whose pairs could saturate becomes two, with one weight of each pair in each. */
-static ws_term *add_single(ws_term *out, const ws_term *term)
+static void split_term(const ws_term *term, ws_term halves[2])
 {
-    out[0] = *term;
-    if (fit_16_bits(term, 1))
-        return out + 1;
-    out[1] = *term;
+    halves[0] = halves[1] = *term;
     for (int i = 0; i < 16; i++)
-        out[i % 2].weight.bytes[i / 4][i % 4] = 0;
-    return out + 2;
+        halves[i % 2].weight.bytes[i / 4][i % 4] = 0;
 }
 
-static bool is_chained(const ws_term *terms, int count, int i)
+/* Takes the longest chains that are safe first, and marks their terms as taken. */
+static void sort_into_chains(ws_tile *tile, ws_term *terms, ws_term *out)
 {
-    const int start = i - i % WS_CHAIN;
-    return start + WS_CHAIN <= count && fit_16_bits(terms + start, WS_CHAIN);
-}
-
-static void sort_into_chains(ws_tile *tile, const ws_term *terms, ws_term *out)
-{
-    for (int i = 0; i < tile->count; i += WS_CHAIN) {
-        if (is_chained(terms, tile->count, i)) {
-            memcpy(out + tile->chained, terms + i, WS_CHAIN * sizeof *terms);
-            tile->chained += WS_CHAIN;
+    const int count = tile->count;
+    tile->count = 0;
+    for (int kind = 0; kind < WS_CHAIN_LENGTHS; kind++) {
+        const int length = WS_CHAIN >> kind;
+        const int before = tile->count;
+        for (ws_term *chain = terms; chain < terms + count / length * (ptrdiff_t)length; chain += length) {
+            if (chain->offset == WS_NONE)
+                continue;
+            if (fit_16_bits(chain, length)) {
+                for (int i = 0; i < length; i++) {
+                    out[tile->count++] = chain[i];
+                    chain[i].offset = WS_NONE;
+                }
+            } else if (length == 1) {
+                split_term(chain, out + tile->count);
+                tile->count += 2;
+            }
         }
+        tile->chained[kind] = tile->count - before;
     }
-    ws_term *end = out + tile->chained;
-    for (int i = 0; i < tile->count && tile->chained < tile->count; i++) {
-        if (!is_chained(terms, tile->count, i))
-            end = add_single(end, &terms[i]);
-    }
-    tile->count = (int)(end - out);
 }
 
 static void pack_bytes(const packer *p, ws_tile *tile, int phase, int first_out, ws_term *out)
