@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+PROGRAM = Path(__file__).parent.parent / "build" / "weedsight"
 COLUMNS = {
     "miou": "mIoU",
     "weed_recall": "Weed recall",
@@ -38,7 +39,7 @@ def parse() -> argparse.Namespace:
     add("--teacher-options", type=shlex.split, default=[], help="more, as in ='--size 480 --crop-size 160'")
     add("--student-options", type=shlex.split, default=[], help="more, as in ='--arch mobile'")
     add("--threads", type=int, default=0)
-    add("--program", type=Path, default=Path(__file__).parent.parent / "build" / "weedsight")
+    add("--program", type=Path, default=PROGRAM)
     return parser.parse_args()
 
 

@@ -81,7 +81,7 @@ def planar(rgb: Bytes) -> Floats:
 
 
 def calibration() -> list[Floats]:
-    return [planar(read_picture(path, 320, 240)) for path in picture_files("train")[:12]]
+    return [planar(read_picture(path, 320, 256)) for path in picture_files("train")[:12]]
 
 
 def trained(arch: str, alpha: float) -> Path:

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-typedef union halves {
+typedef union wide_parts {
     __m512i ints;
     __m512 floats;
     __m256i half_ints[2];
@@ -15,17 +15,17 @@ typedef union halves {
     int32_t cells[16];
     uint8_t bytes[64];
     int8_t signed_bytes[64];
-} halves;
+} wide_parts;
 
-#define HALF(kind, v, i) ((halves){.kind = (v)}).half_##kind[i]
+#define HALF(kind, v, i) ((wide_parts){.kind = (v)}).half_##kind[i]
 #define ON_HALVES(kind, f, a, b)                                                                             \
-    ((halves){                                                                                               \
+    ((wide_parts){                                                                                           \
          .half_##kind = {f(HALF(kind, a, 0), HALF(kind, b, 0)), f(HALF(kind, a, 1), HALF(kind, b, 1))}})     \
         .kind
 
 static inline __m512 emulate_fmadd(__m512 a, __m512 b, __m512 c)
 {
-    halves out;
+    wide_parts out;
     for (int i = 0; i < 2; i++)
         out.half_floats[i] = _mm256_fmadd_ps(HALF(floats, a, i), HALF(floats, b, i), HALF(floats, c, i));
     return out.floats;
@@ -33,16 +33,16 @@ static inline __m512 emulate_fmadd(__m512 a, __m512 b, __m512 c)
 
 static inline __m512i emulate_round(__m512 v)
 {
-    return (halves){
+    return (wide_parts){
         .half_ints = {_mm256_cvtps_epi32(HALF(floats, v, 0)), _mm256_cvtps_epi32(HALF(floats, v, 1))}}
         .ints;
 }
 
 static inline __m512i emulate_dot(__m512i sum, __m512i bytes, __m512i signed_bytes)
 {
-    halves out = {sum};
-    const halves a = {bytes};
-    const halves b = {signed_bytes};
+    wide_parts out = {sum};
+    const wide_parts a = {bytes};
+    const wide_parts b = {signed_bytes};
     for (int i = 0; i < 64; i++)
         out.cells[i / 4] += a.bytes[i] * b.signed_bytes[i];
     return out.ints;
