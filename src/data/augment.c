@@ -70,18 +70,18 @@ static ws_placement random_placement(const ws_corpus_set *set, int crop_size, bo
 }
 
 /* A straight edge through the crop, from sharp to soft. */
-static void choose_shadow(ws_view *view, float crop_size, ws_random *random)
+static void choose_shadow(ws_sample *sample, float crop_size, ws_random *random)
 {
     const float angle = ws_random_uniform(random, 0, 2 * (float)M_PI);
     const float softness = crop_size * ws_random_uniform(random, 0.01F, 0.15F);
-    view->shadow.a = cosf(angle) / softness;
-    view->shadow.b = sinf(angle) / softness;
-    view->shadow.c = -view->shadow.a * ws_random_uniform(random, 0, crop_size);
-    view->shadow.c -= view->shadow.b * ws_random_uniform(random, 0, crop_size);
-    view->shadow.depth = ws_random_uniform(random, MAX_SHADOW / 3, MAX_SHADOW);
+    sample->shadow.a = cosf(angle) / softness;
+    sample->shadow.b = sinf(angle) / softness;
+    sample->shadow.c = -sample->shadow.a * ws_random_uniform(random, 0, crop_size);
+    sample->shadow.c -= sample->shadow.b * ws_random_uniform(random, 0, crop_size);
+    sample->shadow.depth = ws_random_uniform(random, MAX_SHADOW / 3, MAX_SHADOW);
 }
 
-static void choose_colours(ws_view *view, ws_random *random)
+static void choose_colours(ws_sample *sample, ws_random *random)
 {
     static const float luma[3] = {0.299F, 0.587F, 0.114F};
     const float mid_grey = 0.45F;
@@ -91,26 +91,26 @@ static void choose_colours(ws_view *view, ws_random *random)
     for (int to = 0; to < 3; to++) {
         const float gain = brightness * random_factor(random, MAX_CAST);
         for (int from = 0; from < 3; from++)
-            view->colour[to][from] =
+            sample->colour[to][from] =
                 gain * contrast * ((1 - saturation) * luma[from] + (from == to ? saturation : 0));
-        view->colour[to][3] = gain * (1 - contrast) * mid_grey;
+        sample->colour[to][3] = gain * (1 - contrast) * mid_grey;
     }
 }
 
-ws_view ws_view_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random)
+ws_sample ws_sample_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random)
 {
     const ws_corpus_set *set = choose_set(corpus, (index + (double)ws_random_uniform(random, 0, 1)) / count);
     const bool on_weed = set->weedy.count > 0 && chance(random, WEED_CHANCE);
-    ws_view view = {.place = random_placement(set, crop_size, on_weed, random)};
-    choose_colours(&view, random);
+    ws_sample sample = {.place = random_placement(set, crop_size, on_weed, random)};
+    choose_colours(&sample, random);
     /* From the same data set, since one field's weed may be another's crop. */
     if (set->weedy.count > 0 && chance(random, PASTE_CHANCE))
-        view.donor = random_placement(set, crop_size, true, random);
+        sample.donor = random_placement(set, crop_size, true, random);
     if (chance(random, SHADOW_CHANCE))
-        choose_shadow(&view, (float)crop_size, random);
+        choose_shadow(&sample, (float)crop_size, random);
     if (chance(random, BLUR_CHANCE)) {
         const int axis = ws_random_below(random, 2);
-        view.blur[axis] = 1 + ws_random_below(random, WS_MAX_BLUR);
+        sample.blur[axis] = 1 + ws_random_below(random, WS_MAX_BLUR);
     }
-    return view;
+    return sample;
 }

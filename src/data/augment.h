@@ -15,7 +15,7 @@ typedef struct ws_placement {
 } ws_placement;
 
 /* A crop, and all that is done to it. Zeros leave a change out. */
-typedef struct ws_view {
+typedef struct ws_sample {
     ws_placement place;
     ws_placement donor; /* its weeds are pasted wherever the crop shows soil */
     float colour[3][4]; /* R, G and B from R, G, B and 1, all within 0 to 1 */
@@ -25,14 +25,14 @@ typedef struct ws_view {
         float a, b, c, depth;
     } shadow;
     int blur[2]; /* pixels to either side that motion smears together, along x and y */
-} ws_view;
+} ws_sample;
 
 /* Sample `index` of `count`. Between them, they draw on each data set by its share. */
-ws_view ws_view_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random);
+ws_sample ws_sample_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random);
 
 /* Writes `planes` [3, size, size] and, unless it is NULL, `areas` [WS_MASK_CLASSES, size / 4, size / 4]: the
  * share of each cell that is labelled as each class. Beyond the picture its edge repeats, without labels.
  * `size` is a multiple of WS_CELL_PIXELS up to WS_MAX_CROP. Allocates nothing. */
-void ws_view_render(const ws_view *view, int size, float *planes, float *areas);
+void ws_sample_render(const ws_sample *sample, int size, float *planes, float *areas);
 
 #endif

@@ -107,10 +107,10 @@ static float clamp_to_unit(float value)
     return 0.5F * (fabsf(value) - fabsf(value - 1) + 1);
 }
 
-static void shade_row(const ws_view *view, int y, int size, float rgb[restrict 3][WS_MAX_CROP])
+static void shade_row(const ws_sample *sample, int y, int size, float rgb[restrict 3][WS_MAX_CROP])
 {
-    const float start = view->shadow.b * (float)y + view->shadow.c;
-    const float slope = view->shadow.a, depth = view->shadow.depth;
+    const float start = sample->shadow.b * (float)y + sample->shadow.c;
+    const float slope = sample->shadow.a, depth = sample->shadow.depth;
     for (int x = 0; x < size; x++) {
         const float light = 1 - depth * clamp_to_unit(start + slope * (float)x);
         for (int c = 0; c < 3; c++)
@@ -170,25 +170,25 @@ static void sample_placement(const ws_placement *place, int size, int index, uin
     sample_line(frame, advance(corner, down, index), across, 2 * size, ahead, samples);
 }
 
-static void render_row(const ws_view *view, int size, int y, uint32_t lines[3][2 * WS_MAX_CROP],
+static void render_row(const ws_sample *sample, int size, int y, uint32_t lines[3][2 * WS_MAX_CROP],
                        float *planes, uint32_t *counts)
 {
     float rgb[3][WS_MAX_CROP];
     for (int i = 0; i < 2; i++) {
-        sample_placement(&view->place, size, 2 * y + i, lines[i]);
-        if (view->donor.picture) {
-            sample_placement(&view->donor, size, 2 * y + i, lines[2]);
+        sample_placement(&sample->place, size, 2 * y + i, lines[i]);
+        if (sample->donor.picture) {
+            sample_placement(&sample->donor, size, 2 * y + i, lines[2]);
             paste_weeds(lines[2], 2 * size, lines[i]);
         }
     }
     blend_row(lines[0], lines[1], size, rgb, counts);
-    if (view->shadow.depth > 0)
-        shade_row(view, y, size, rgb);
+    if (sample->shadow.depth > 0)
+        shade_row(sample, y, size, rgb);
     for (int c = 0; c < 3; c++)
-        recolour_row(rgb, view->colour[c], size, planes + (size_t)(c * size + y) * (size_t)size);
+        recolour_row(rgb, sample->colour[c], size, planes + (size_t)(c * size + y) * (size_t)size);
 }
 
-void ws_view_render(const ws_view *view, int size, float *planes, float *areas)
+void ws_sample_render(const ws_sample *sample, int size, float *planes, float *areas)
 {
     const int cells = size / WS_CELL_PIXELS;
     uint32_t lines[3][2 * WS_MAX_CROP] = {{0}};
@@ -196,14 +196,14 @@ void ws_view_render(const ws_view *view, int size, float *planes, float *areas)
     for (int cell_y = 0; cell_y < cells; cell_y++) {
         memset(counts, 0, (size_t)size * sizeof *counts);
         for (int y = cell_y * WS_CELL_PIXELS; y < (cell_y + 1) * WS_CELL_PIXELS; y++)
-            render_row(view, size, y, lines, planes, counts);
+            render_row(sample, size, y, lines, planes, counts);
         if (areas)
             write_areas(counts, cells, areas + (size_t)cell_y * (size_t)cells);
     }
     for (ptrdiff_t c = 0; c < 3; c++) {
-        if (view->blur[0] > 0)
-            blur_plane(planes + c * size * size, size, size, 1, view->blur[0]);
-        if (view->blur[1] > 0)
-            blur_plane(planes + c * size * size, size, 1, size, view->blur[1]);
+        if (sample->blur[0] > 0)
+            blur_plane(planes + c * size * size, size, size, 1, sample->blur[0]);
+        if (sample->blur[1] > 0)
+            blur_plane(planes + c * size * size, size, 1, size, sample->blur[1]);
     }
 }

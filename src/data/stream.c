@@ -112,10 +112,10 @@ ws_status ws_stream_seek(ws_stream *stream, int64_t position, ws_pool *pool, ws_
     return WS_OK;
 }
 
-ws_view ws_stream_view(const ws_stream *stream, int crop_size, ws_random *random)
+ws_sample ws_stream_view(const ws_stream *stream, int crop_size, ws_random *random)
 {
     ws_corpus_set window = stream->window;
-    ws_view view = ws_view_random(&(ws_corpus){.sets = &window, .count = 1}, crop_size, 0, 1, random);
+    ws_sample view = ws_sample_random(&(ws_corpus){.sets = &window, .count = 1}, crop_size, 0, 1, random);
     /* Pasting goes by each pixel's class, and would turn the teacher's doubt into speckle. */
     view.donor = (ws_placement){0};
     return view;

@@ -140,9 +140,9 @@ static void draw_crop(void *context, int image, int worker)
     const int size = run->plan->crop_size;
     const int index = run->first_image + image;
     ws_random random = ws_random_stream(0, (uint64_t)index);
-    const ws_view view =
-        ws_view_random(run->plan->corpus, size, index, OBSERVED_BATCHES * WS_INT8_BATCH, &random);
-    ws_view_render(&view, size, ws_session_input(run->session, 0, image), NULL);
+    const ws_sample view =
+        ws_sample_random(run->plan->corpus, size, index, OBSERVED_BATCHES * WS_INT8_BATCH, &random);
+    ws_sample_render(&view, size, ws_session_input(run->session, 0, image), NULL);
 }
 
 static void show_tensor(void *context, int index, int worker)

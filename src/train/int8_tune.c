@@ -20,8 +20,8 @@ static void sample(void *context, int image, ws_random *random, float *input)
 {
     const tuning *run = context;
     const int size = run->plan->crop_size;
-    const ws_view view = ws_view_random(run->plan->corpus, size, image, WS_INT8_BATCH, random);
-    ws_view_render(&view, size, input, NULL);
+    const ws_sample view = ws_sample_random(run->plan->corpus, size, image, WS_INT8_BATCH, random);
+    ws_sample_render(&view, size, input, NULL);
     memcpy(ws_session_input(run->teacher, 0, image), input, sizeof *input * 3 * (size_t)(size * size));
 }
 

@@ -75,10 +75,10 @@ static void sample(void *context, int image, ws_random *random, float *input)
 {
     const segment_task *own = context;
     const int size = own->setup.crop_size, streamed = own->stream_samples;
-    const ws_view view = image < streamed ? ws_stream_view(own->stream, size, random)
-                                          : ws_view_random(own->setup.corpus, size, image - streamed,
-                                                           own->setup.batch - streamed, random);
-    ws_view_render(&view, own->setup.crop_size, input, areas_of(own, image));
+    const ws_sample view = image < streamed ? ws_stream_view(own->stream, size, random)
+                                            : ws_sample_random(own->setup.corpus, size, image - streamed,
+                                                               own->setup.batch - streamed, random);
+    ws_sample_render(&view, own->setup.crop_size, input, areas_of(own, image));
     /* In soft labels a mixed cell is doubt, which the student is to learn. */
     if (own->setup.skip_borders && image >= streamed)
         unlabel_borders(areas_of(own, image), own->cells);

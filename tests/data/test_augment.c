@@ -23,8 +23,8 @@ static void a_plain_view_is_what_the_segmenter_sees(void **state)
     const ws_field_set set = {.seed = 3, .train_images = 1, .width = 96, .height = 64};
     assert_ok(ws_field_write_set("set", &set, NULL, &test_error));
     ws_corpus corpus = load((const char *[]){"set"}, NULL, 1);
-    const ws_view view = plain_view(corpus.sets->pictures, SIZE);
-    ws_view_render(&view, SIZE, &planes[0][0][0], &areas[0][0][0]);
+    const ws_sample view = plain_view(corpus.sets->pictures, SIZE);
+    ws_sample_render(&view, SIZE, &planes[0][0][0], &areas[0][0][0]);
 
     ws_image full = {0};
     ws_image small = {0};
@@ -75,11 +75,11 @@ static void labels_move_with_the_pixels(void **state)
     int mirrored = 0;
     for (int i = 0; i < 200; i++) {
         ws_random random = ws_random_stream(1, (uint64_t)i);
-        ws_view view = ws_view_random(&corpus, SIZE, 0, 1, &random);
+        ws_sample view = ws_sample_random(&corpus, SIZE, 0, 1, &random);
         /* These two hide a colour; pasted weeds do not. */
         view.shadow.depth = 0;
         view.blur[0] = view.blur[1] = 0;
-        ws_view_render(&view, SIZE, &planes[0][0][0], &areas[0][0][0]);
+        ws_sample_render(&view, SIZE, &planes[0][0][0], &areas[0][0][0]);
         check_colours_match_labels(pure_cells);
         mirrored += view.place.across[0] * view.place.down[1] < view.place.across[1] * view.place.down[0];
     }
@@ -101,7 +101,7 @@ static void sets_are_sampled_by_weight_not_size(void **state)
         int small = 0;
         for (int i = 0; i < 80; i++)
             small +=
-                ws_view_random(&corpus, SIZE, i % 8, 8, &random).place.picture == corpus.sets[0].pictures;
+                ws_sample_random(&corpus, SIZE, i % 8, 8, &random).place.picture == corpus.sets[0].pictures;
         assert_int_equal(small, 80 * weight / (weight + 1));
         ws_corpus_free(&corpus);
     }

@@ -38,8 +38,8 @@ static void a_rendered_crop_has_the_teachers_distribution(void **state)
     assert_ok(ws_soft_read(".", &frame, SIZE, 12345, &picture, &test_error));
     static float planes[3 * SIZE * SIZE];
     float areas[3][COVERED][COVERED];
-    const ws_view view = plain_view(&picture, SIZE);
-    ws_view_render(&view, SIZE, planes, &areas[0][0][0]);
+    const ws_sample view = plain_view(&picture, SIZE);
+    ws_sample_render(&view, SIZE, planes, &areas[0][0][0]);
     for (int c = 0; c < 3; c++) {
         float mean = 0;
         for (int y = 0; y < COVERED; y++)

@@ -21,8 +21,8 @@ static struct {
 static void sample(void *context, int image, ws_random *random, float *input)
 {
     ws_random same = *random;
-    const ws_view view = ws_view_random(&corpus, SIZE, image, BATCH, &same);
-    ws_view_render(&view, SIZE, record.crops[image], record.areas[image]);
+    const ws_sample view = ws_sample_random(&corpus, SIZE, image, BATCH, &same);
+    ws_sample_render(&view, SIZE, record.crops[image], record.areas[image]);
     real.sample(context, image, random, input);
 }
 

@@ -37,9 +37,9 @@ void labelled_part_write(const char *part, int count)
     }
 }
 
-ws_view plain_view(const ws_picture *picture, int crop_size)
+ws_sample plain_view(const ws_picture *picture, int crop_size)
 {
     const float half = picture->detail * (float)crop_size / 2;
-    return (ws_view){.place = {picture, {half, half}, {picture->detail, 0}, {0, picture->detail}},
-                     .colour = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+    return (ws_sample){.place = {picture, {half, half}, {picture->detail, 0}, {0, picture->detail}},
+                       .colour = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
 }

@@ -13,6 +13,6 @@ void labelled_example_write(const char *part, const char *stem, int width, int h
 void labelled_part_write(const char *part, int count);
 
 /* The picture's top left corner, as the segmenter would see it. */
-ws_view plain_view(const ws_picture *picture, int crop_size);
+ws_sample plain_view(const ws_picture *picture, int crop_size);
 
 #endif

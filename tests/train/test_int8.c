@@ -18,8 +18,8 @@ static void answer(const ws_graph *graph, const ws_corpus *corpus, float *probab
     assert_ok(ws_isa_choose(&options.isa, &test_error));
     ws_session *session = NULL;
     assert_ok(ws_session_create(graph, &(ws_shape){4, {1, 3, SIZE, SIZE}}, &options, &session, &test_error));
-    const ws_view view = plain_view(corpus->sets->pictures, SIZE);
-    ws_view_render(&view, SIZE, ws_session_input(session, 0, 0), NULL);
+    const ws_sample view = plain_view(corpus->sets->pictures, SIZE);
+    ws_sample_render(&view, SIZE, ws_session_input(session, 0, 0), NULL);
     ws_session_run(session);
     memcpy(probabilities, ws_session_output(session, 0, 0), OUTPUTS * sizeof *probabilities);
     ws_session_free(session);
