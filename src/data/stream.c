@@ -112,7 +112,7 @@ ws_status ws_stream_seek(ws_stream *stream, int64_t position, ws_pool *pool, ws_
     return WS_OK;
 }
 
-ws_sample ws_stream_view(const ws_stream *stream, int crop_size, ws_random *random)
+ws_sample ws_stream_sample(const ws_stream *stream, int crop_size, ws_random *random)
 {
     ws_corpus_set window = stream->window;
     ws_sample view = ws_sample_random(&(ws_corpus){.sets = &window, .count = 1}, crop_size, 0, 1, random);

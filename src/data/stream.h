@@ -29,6 +29,6 @@ uint32_t ws_stream_checksum(const ws_stream *stream);
 ws_status ws_stream_seek(ws_stream *stream, int64_t position, ws_pool *pool, ws_error *err);
 
 /* A training sample from the window, after a seek. */
-ws_sample ws_stream_view(const ws_stream *stream, int crop_size, ws_random *random);
+ws_sample ws_stream_sample(const ws_stream *stream, int crop_size, ws_random *random);
 
 #endif

@@ -75,7 +75,7 @@ static void sample(void *context, int image, ws_random *random, float *input)
 {
     const segment_task *own = context;
     const int size = own->setup.crop_size, streamed = own->stream_samples;
-    const ws_sample view = image < streamed ? ws_stream_view(own->stream, size, random)
+    const ws_sample view = image < streamed ? ws_stream_sample(own->stream, size, random)
                                             : ws_sample_random(own->setup.corpus, size, image - streamed,
                                                                own->setup.batch - streamed, random);
     ws_sample_render(&view, own->setup.crop_size, input, areas_of(own, image));
