@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "image/listing.h"
 
 static ws_status make_parent(const char *path, ws_error *err)
 {
@@ -34,6 +35,9 @@ ws_status ws_output_check(const char *path, const char *input, ws_error *err)
         source.st_ino == file.st_ino)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s: the output would overwrite the input; choose another name",
                        path);
+    if (exists && ws_media_of_name(path) != WS_MEDIA_OTHER)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "%s: the output would overwrite this picture or video; choose another name", path);
     ws_file trial;
     WS_TRY(ws_file_begin(&trial, path, err));
     const bool has_room = fputc(0, trial.stream) != EOF && fflush(trial.stream) == 0;

@@ -58,9 +58,17 @@ static ws_status prepare_outputs(job *run, ws_error *err)
     if (run->out_of_memory)
         return WS_FAIL_MEMORY(err);
     const char *paths[] = {output, run->trained->float_model, run->trained->report, run->schedule.checkpoint};
+    const char *weights = run->training->from ? run->training->from : run->training->net.encoder;
     for (int i = 0; i < WS_COUNT(paths); i++)
-        WS_TRY(ws_output_check(paths[i], run->training->from, err));
+        WS_TRY(ws_output_check(paths[i], weights, err));
     return WS_OK;
+}
+
+static ws_status open_teacher(job *run, ws_error *err)
+{
+    WS_TRY(ws_teacher_open(&run->teaching, &run->training->data, run->pool, run->watch, &run->teacher, err));
+    WS_TRY(ws_teacher_check_output(run->teacher, run->training->output, err));
+    return ws_teacher_check_output(run->teacher, run->trained->float_model, err);
 }
 
 static bool trains(const ws_training *training)
@@ -304,8 +312,7 @@ static ws_status run_job(job *run, ws_error *err)
     WS_TRY(start_model(run, err));
     WS_TRY(prepare_outputs(run, err));
     if (training->teaching)
-        WS_TRY(ws_teacher_open(&run->teaching, &training->data, training->output, run->pool, run->watch,
-                               &run->teacher, err));
+        WS_TRY(open_teacher(run, err));
     WS_TRY(load_data(run, err));
     WS_TRY(describe_model(run, err));
     WS_TRY(check_int8(run, err));

@@ -69,18 +69,18 @@ static uint64_t key_of_path(const char *path)
     return key;
 }
 
-static ws_status check_output(const ws_teacher *own, const char *output, ws_error *err)
+ws_status ws_teacher_check_output(const ws_teacher *teacher, const char *output, ws_error *err)
 {
-    const char *teacher = own->teaching->teacher;
-    if (!ws_is_folder(teacher))
-        return ws_output_check(output, teacher, err);
-    for (int i = 0; i < ws_model_member_count(own->model); i++)
-        WS_TRY(ws_output_check(output, ws_member_path(teacher, i).text, err));
+    const char *source = teacher->teaching->teacher;
+    if (!ws_is_folder(source))
+        return ws_output_check(output, source, err);
+    for (int i = 0; i < ws_model_member_count(teacher->model); i++)
+        WS_TRY(ws_output_check(output, ws_member_path(source, i).text, err));
     return WS_OK;
 }
 
-ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, const char *output,
-                          ws_pool *pool, const ws_watch *watch, ws_teacher **teacher, ws_error *err)
+ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
+                          const ws_watch *watch, ws_teacher **teacher, ws_error *err)
 {
     ws_teacher *own = *teacher = malloc(sizeof *own);
     if (!own)
@@ -92,7 +92,6 @@ ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *
                            "unlabelled frames are read more than once; save standard input to a file");
     WS_TRY(ws_model_load(teaching->teacher, &own->model, err));
     own->model_stamp = stamp_of_model(own->model);
-    WS_TRY(check_output(own, output, err));
     WS_TRY(ws_inputs_collect(teaching->inputs, teaching->input_count, &own->inputs, err));
     /* A mistyped path is better told now than after hours of training without it. */
     for (int i = 0; i < own->inputs.count; i++)

@@ -24,13 +24,16 @@ typedef struct ws_taught {
 
 typedef struct ws_teacher ws_teacher;
 
-/* Loads the model and lists the inputs. `data` and `output` are the student's. Borrows all its arguments. The
+/* Loads the model and lists the inputs. `data` is the student's. Borrows all its arguments. The
  * caller frees `teacher`, on failure too. */
-ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, const char *output,
-                          ws_pool *pool, const ws_watch *watch, ws_teacher **teacher, ws_error *err);
+ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
+                          const ws_watch *watch, ws_teacher **teacher, ws_error *err);
 void ws_teacher_free(ws_teacher *teacher);
 
 const ws_model *ws_teacher_model(const ws_teacher *teacher);
+
+/* As ws_output_check, with the teacher's files as the inputs. */
+ws_status ws_teacher_check_output(const ws_teacher *teacher, const char *output, ws_error *err);
 
 /* Computes the labels that the folder lacks. An input that cannot be read is noted and skipped. The stream
  * belongs to the teacher. */

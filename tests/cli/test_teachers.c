@@ -191,6 +191,23 @@ static void scored_and_unreadable_inputs_are_left_out_aloud(void **state)
     assert_false(file_exists("t.soft"));
 }
 
+static void no_output_replaces_an_input(void **state)
+{
+    (void)state;
+    write_set();
+    resnet_file_write("resnet.safetensors", "{}");
+    assert_int_equal(program_run("cp colour.onnx t-float.onnx"), 0);
+    static const char *const cases[] = {
+        "-o colour.onnx", "-o u/a.png", "-o leek/train/masks/0.png",
+        "--teacher t-float.onnx --int8 -o t.onnx",
+        "--arch resnet-unet --encoder resnet.safetensors -o resnet.safetensors"};
+    for (int i = 0; i < WS_COUNT(cases); i++) {
+        assert_int_equal(program_run(DISTILL "--steps 1 --unlabelled u %s", cases[i]), 2);
+        assert_contains(program.err, "would overwrite");
+    }
+    assert_true(same_bytes("colour.onnx", "t-float.onnx"));
+}
+
 #define NO_QUARANTINE "ASAN_OPTIONS=quarantine_size_mb=0 "
 #define STREAMED DISTILL "--steps 100 --soft-labels soft --unlabelled v.y4m "
 
@@ -224,6 +241,7 @@ int main(void)
         scratch_test(a_student_learns_from_soft_labels_alone),
         scratch_test(soft_labels_are_computed_once_until_something_changes),
         scratch_test(scored_and_unreadable_inputs_are_left_out_aloud),
+        scratch_test(no_output_replaces_an_input),
         scratch_test(a_streamed_run_resumes_to_the_same_bytes_in_flat_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
