@@ -63,8 +63,10 @@ void ws_split_aside(const ws_example *examples, int count, double share, bool *a
 {
     memset(aside, 0, (size_t)count * sizeof *aside);
     const int wanted = ws_min((int)(count * share + 0.5), count / 2);
-    if (take_videos(examples, count, wanted, aside) == 0)
-        take_runs(count, wanted, aside);
+    /* A stray picture beside one long video counts as a video too, and must not be the whole slice. */
+    const int taken = take_videos(examples, count, wanted, aside);
+    if (2 * taken < wanted)
+        take_runs(count, wanted - taken, aside);
 }
 
 bool ws_stem_listed(const char *stems, const char *stem)

@@ -123,6 +123,13 @@ static void whole_videos_are_set_aside(void **state)
     }
 }
 
+static void a_short_video_is_not_the_whole_slice(void **state)
+{
+    (void)state;
+    assert_in_range(split(MOST, MOST - 4, "_"), 25, 35);
+    assert_true(aside[MOST - 1]);
+}
+
 static void other_names_give_a_few_runs(void **state)
 {
     (void)state;
@@ -142,6 +149,7 @@ int main(void)
         scratch_test(pictures_are_kept_small_with_their_labels),
         scratch_test(each_fault_is_named),
         cmocka_unit_test(whole_videos_are_set_aside),
+        cmocka_unit_test(a_short_video_is_not_the_whole_slice),
         cmocka_unit_test(other_names_give_a_few_runs),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
