@@ -18,7 +18,7 @@
 #include "image/listing.h"
 #include "image/mask.h"
 
-enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, NPY_HEADER_BYTES = 128 };
+enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, NPY_HEADER_BYTES = 128, LISTED_WITHIN_S = 10 };
 
 /* Also the mark of a folder of results. Later versions may add columns at the end. */
 #define SUMMARY_COLUMNS "image,frame,mask,width,height,soil_percent,crop_percent,weed_percent"
@@ -83,6 +83,25 @@ static ws_status check_no_pictures_in(const char *folder, ws_error *err)
     return WS_OK;
 }
 
+/* People correct drafted masks in place. A run lists each mask just after writing it, so one that is clearly
+ * newer than the summary is their work. */
+static ws_status check_no_edits_in(const char *folder, time_t summary_s, ws_error *err)
+{
+    ws_listing listing;
+    WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
+    ws_status status = WS_OK;
+    for (int i = 0; i < listing.count && status == WS_OK; i++) {
+        struct stat info;
+        if (stat(listing.paths[i], &info) == 0 && info.st_mtime > summary_s + LISTED_WITHIN_S)
+            status = WS_FAIL(err, WS_ERR_IO,
+                             "%s: changed since the earlier run, so it may hold corrected labels; move it or "
+                             "choose another output folder",
+                             listing.paths[i]);
+    }
+    ws_listing_free(&listing);
+    return status;
+}
+
 static ws_status check_safe(const ws_results *results, bool ours, const ws_inputs *inputs, ws_error *err)
 {
     char path[PATH_MAX];
@@ -90,7 +109,8 @@ static ws_status check_safe(const ws_results *results, bool ours, const ws_input
     if (strlen(results->folder) + FILE_NAME_BYTES >= sizeof path)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the output folder's path is too long");
     snprintf(path, sizeof path, SUMMARY_PATH, results->folder);
-    if (!ours && stat(path, &info) == 0 && info.st_size > 0)
+    struct stat summary = {0};
+    if (stat(path, &summary) == 0 && !ours && summary.st_size > 0)
         return WS_FAIL(
             err, WS_ERR_IO,
             "%s: not as an earlier run left it, so it is kept; move it or choose another output folder",
@@ -102,6 +122,8 @@ static ws_status check_safe(const ws_results *results, bool ours, const ws_input
         WS_TRY(check_no_input_in(path, &info, inputs, err));
         if (!ours)
             WS_TRY(check_no_pictures_in(path, err));
+        else if (kind == WS_RESULT_MASK)
+            WS_TRY(check_no_edits_in(path, summary.st_mtime, err));
     }
     return WS_OK;
 }

@@ -230,6 +230,17 @@ static void inputs_and_labels_are_never_overwritten(void **state)
     assert_true(same_bytes("in/summary.csv", "kept.jpg"));
 }
 
+static void a_draft_that_was_corrected_is_never_overwritten(void **state)
+{
+    (void)state;
+    assert_int_equal(
+        program_run(SEGMENT "in -o draft && touch -d '1 hour ago' draft/summary.csv draft/masks/*"), 0);
+    write_text("draft/masks/a.png", "corrected");
+    assert_int_equal(program_run(SEGMENT "in -o draft"), 1);
+    assert_contains(program.err, "draft/masks/a.png: changed since");
+    assert_int_equal(program_run("grep -q corrected draft/masks/a.png"), 0);
+}
+
 /* A limit on file size fails writes as a full disk does. It counts blocks of 512 bytes. */
 static void a_full_disk_gives_one_message_and_no_partial_file(void **state)
 {
@@ -329,6 +340,7 @@ int main(void)
         segment_test(awkward_names_stay_text),
         segment_test(a_rerun_does_not_eat_its_own_results),
         segment_test(inputs_and_labels_are_never_overwritten),
+        segment_test(a_draft_that_was_corrected_is_never_overwritten),
         segment_test(a_full_disk_gives_one_message_and_no_partial_file),
         segment_test(a_stream_that_is_cut_keeps_its_good_frames),
         segment_test(ctrl_c_on_a_silent_pipe_keeps_what_is_done),
