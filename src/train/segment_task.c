@@ -5,7 +5,6 @@
 
 #include "base/num.h"
 #include "data/augment.h"
-#include "graph/onnx.h"
 #include "train/evaluate.h"
 #include "train/loss.h"
 #include "vision/model.h"
@@ -42,7 +41,7 @@ static ws_status check_float_model(const ws_graph *graph, ws_model_info *info, w
 
 ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err)
 {
-    WS_TRY(ws_onnx_read(path, graph, err));
+    WS_TRY(ws_model_read_graph(path, graph, err));
     const ws_status status = check_float_model(graph, info, err);
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path);

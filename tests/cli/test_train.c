@@ -120,6 +120,7 @@ static void mistakes_are_found_before_training(void **state)
         {"-o m.onnx --arch vgg", "'vgg'", 2},
         {"-o m.onnx --from colour.onnx --alpha 2", "--from keeps", 2},
         {"-o ./colour.onnx --from colour.onnx", "overwrite the input", 2},
+        {"-o m.onnx --from leek", "name one ONNX file", 1},
         {"-o m.onnx nowhere", "nowhere: no such folder", 1},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
