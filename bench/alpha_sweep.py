@@ -5,7 +5,6 @@ after a stop. A model is reused only by a run with the same data folder, steps a
 """
 
 import argparse
-import itertools
 import json
 import sys
 from dataclasses import asdict, dataclass
@@ -101,11 +100,14 @@ def figure(points: list[Point], title: str) -> str:
 
 def main() -> None:
     args = parse()
-    settings = [(*kind, alpha) for kind, alpha in itertools.product(COLOURS, sorted(set(args.alpha)))]
+    settings = [(block, widths, alpha) for block, widths in COLOURS for alpha in sorted(set(args.alpha))]
     models = [train(args, *setting) for setting in settings]
     # All are timed together, so that a run which was resumed on a busier day does not bend the curves.
     measured = [measure(args, model) for model in models]
-    points = [Point(*setting, ms, error) for setting, (ms, error, _) in zip(settings, measured, strict=True)]
+    points = [
+        Point(block, widths, alpha, ms, error)
+        for (block, widths, alpha), (ms, error, _) in zip(settings, measured, strict=True)
+    ]
     title = f"Mobile network at {args.size}, {args.steps} steps, one seed; labels are alpha"
     title += " (synthetic data)" if any(synthetic for _, _, synthetic in measured) else ""
     (args.output / "figure.svg").write_text(figure(points, title))

@@ -160,33 +160,33 @@ static int start_workers(ws_pool *pool)
     return code;
 }
 
-ws_status ws_pool_create(int threads, ws_pool **out, ws_error *err)
+ws_status ws_pool_create(int threads, ws_pool **pool, ws_error *err)
 {
-    *out = NULL;
+    *pool = NULL;
     if (threads < 0 || threads > WS_MAX_THREADS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%d threads: use 1 to %d", threads, WS_MAX_THREADS);
     if (threads == 0)
         threads = ws_min(ws_cpu_count(), WS_MAX_THREADS);
     ws_region memory = {0};
-    ws_pool *pool = ws_region_alloc(&memory, 1, sizeof *pool);
+    ws_pool *made = ws_region_alloc(&memory, 1, sizeof *made);
     worker *workers = ws_region_alloc(&memory, threads, sizeof *workers);
-    if (!pool || !workers) {
+    if (!made || !workers) {
         ws_region_free(&memory);
         return WS_FAIL_MEMORY(err);
     }
-    pool->memory = memory;
-    pool->workers = workers;
-    pool->threads = threads;
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->opened.changed, NULL);
-    pthread_cond_init(&pool->finished.changed, NULL);
-    const int code = start_workers(pool);
+    made->memory = memory;
+    made->workers = workers;
+    made->threads = threads;
+    pthread_mutex_init(&made->lock, NULL);
+    pthread_cond_init(&made->opened.changed, NULL);
+    pthread_cond_init(&made->finished.changed, NULL);
+    const int code = start_workers(made);
     if (code != 0) {
-        ws_pool_free(pool);
+        ws_pool_free(made);
         return WS_FAIL(err, WS_ERR_MEMORY, "cannot start %d threads (%s): ask for fewer", threads,
                        strerror(code));
     }
-    *out = pool;
+    *pool = made;
     return WS_OK;
 }
 

@@ -10,14 +10,19 @@ typedef __m512i xi;
 typedef __m512 xf;
 #define X86(name) _mm512_##name
 
+INLINE __mmask16 first_lanes(int count)
+{
+    return (__mmask16)((1U << (unsigned)count % LANES) - 1);
+}
+
 INLINE vi v_load_part(const void *from, int count)
 {
-    return (vi)_mm512_maskz_loadu_epi32((__mmask16)((1U << count) - 1), from);
+    return (vi)_mm512_maskz_loadu_epi32(first_lanes(count), from);
 }
 
 INLINE void v_store_part(void *to, vi v, int count)
 {
-    _mm512_mask_storeu_epi32(to, (__mmask16)((1U << count) - 1), (xi)v);
+    _mm512_mask_storeu_epi32(to, first_lanes(count), (xi)v);
 }
 
 INLINE vi v_dot(vi sum, vi cells, const void *four_cells, int which)

@@ -82,7 +82,8 @@ static void check_conv(int index, conv_case c, int largest)
     const ws_shape shape = {4,
                             {axis ? c.in : c.out, (axis ? c.out : c.in) / c.window.groups, c.window.kernel[0],
                              c.window.kernel[1]}};
-    const float scale = (float)(1 + 3000 / abs(largest)) * out.scale / in.scale / WS_MULTIPLIER_ONE;
+    const int multiplier = 1 + 3000 / abs(largest);
+    const float scale = (float)multiplier * out.scale / in.scale / WS_MULTIPLIER_ONE;
     float *weights = calloc(ws_shape_count(&shape), sizeof(float));
     int inputs[3] = {add_qdq(&t, t.x, in, type)};
     inputs[1] = add_byte_weights(&t, shape, axis, largest, scale, weights);
