@@ -56,9 +56,12 @@ ws_status ws_manifest_read(const char *folder, ws_manifest *manifest, ws_error *
     uint8_t *bytes = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path.text, MAX_MANIFEST_BYTES, &bytes, &size, err));
-    json_t *root = json_loadb((const char *)bytes, size, 0, NULL);
+    json_error_t syntax;
+    json_t *root = json_loadb((const char *)bytes, size, 0, &syntax);
     free(bytes);
-    const ws_status status = unpack(root, manifest, err);
+    const ws_status status =
+        root ? unpack(root, manifest, err)
+             : WS_FAIL(err, WS_ERR_FORMAT, "damaged at line %d: %s", syntax.line, syntax.text);
     json_decref(root);
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path.text);
