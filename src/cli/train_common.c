@@ -7,6 +7,9 @@
 /* Beyond this many points of mIoU, the user should know. */
 #define WORRYING_LOSS 1.0
 
+/* Resampling fewer images than this adds hardly any margin to the threshold. */
+enum { ENOUGH_THRESHOLD_IMAGES = 5 };
+
 static void show_progress(double fraction, const char *text)
 {
     static double last;
@@ -115,6 +118,11 @@ void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
     if (threshold->images == 0)
         cli_warn("no labelled image shows crop, so nothing spares it; choose a threshold with 'weedsight "
                  "train segment DATA --from MODEL --steps 0'");
+    else if (threshold->images < ENOUGH_THRESHOLD_IMAGES)
+        cli_warn(
+            "only %d image%s chose the threshold, so it may not spare the crop in others; check it on val, "
+            "and label more or train with a higher --set-aside",
+            threshold->images, threshold->images == 1 ? "" : "s");
     if (threshold->trained_images > 0)
         cli_warn("no crop was set aside, so %d of the images that chose the threshold were trained on; on "
                  "new images more crop will be called weed",

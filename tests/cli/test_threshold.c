@@ -52,6 +52,7 @@ static void the_strictest_set_decides_and_every_command_follows(void **state)
     assert_true(0 < easy && easy < hard && hard < 1);
     assert_true(number_after(CHOOSE "hard easy --float -o m.onnx", "weed_threshold") == hard);
     assert_int_equal(program_number("threshold_images"), 2);
+    assert_contains(program.err, "only 2 images chose");
     assert_true(number_after("weedsight info m.onnx --json", "crop_budget") == 0.5);
     assert_contains(program.out, "green things");
 
@@ -126,6 +127,7 @@ static void quantize_keeps_the_budget_and_the_slice(void **state)
     assert_int_equal(number_after(CHOOSE "set --float --set-aside 0 -o m.onnx", "threshold_trained_images"),
                      6);
     assert_contains(program.err, "were trained on");
+    assert_null(strstr(program.err, "images chose"));
 }
 
 #define TUNE "weedsight train segment set --from start.onnx --crop-size 32 --batch 4 --steps 200 --threads 2 "
