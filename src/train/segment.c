@@ -147,6 +147,12 @@ static ws_status load_data(job *run, ws_error *err)
         ws_watch_note(run->watch, "%s%s: %d images to train on, %d set aside to choose the model by%s",
                       set->part.name, set->part.synthetic ? " (synthetic)" : "", set->train.count,
                       set->aside.count, set->weedy.count ? "" : "; none shows a weed");
+        /* A wildcard after DATA names both of its parts. */
+        if (strcmp(set->part.role, "val") == 0)
+            ws_watch_note(run->watch,
+                          "%s is a val part, and scores on it will flatter this model; to keep it out of "
+                          "training, name the folder above it",
+                          set->part.folder);
     }
     return check_left_out(run, err);
 }

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "support/colour_model.h"
@@ -145,6 +146,9 @@ static void one_image_is_enough_and_a_bad_val_loses_no_model(void **state)
     assert_int_equal(program_run(TRAIN "leek --minutes 0.001 -o m.onnx --json"), 0);
     assert_int_equal(program_number("resumed_at_step"), program_number("steps"));
     assert_true(json_is_null(json_object_get(program.json, "set_aside_miou")));
+    assert_null(strstr(program.err, "is a val part"));
+    assert_int_equal(program_run(TRAIN "leek/* --steps 1 -o both.onnx"), 0);
+    assert_contains(program.err, "leek/val is a val part");
 }
 
 static void eval_scores_the_masks_that_segment_writes(void **state)
