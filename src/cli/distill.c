@@ -63,7 +63,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                  "--unlabelled");
 
     ws_trained trained;
-    const ws_status status = cli_training_run(call, "distill", training, &trained, err);
+    ws_status status = cli_training_run(call, "distill", training, &trained, err);
     if (status == WS_OK) {
         const ws_taught *taught = &trained.taught;
         cli_agreement_show(call, "Student and teacher", &taught->agreement);
@@ -71,7 +71,10 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                             json_pack("{si si si si}", "frames", taught->frames, "computed", taught->computed,
                                       "left_out", taught->left_out, "failed", taught->failed));
         if (taught->failed > 0)
-            cli_warn("%d of the unlabelled files could not be read, or not to their end", taught->failed);
+            status = WS_FAIL(err, WS_ERR_IO,
+                             "%d of the unlabelled files could not be read to their end; the student learned "
+                             "from the rest",
+                             taught->failed);
     }
     ws_region_free(&trained.memory);
     return status;

@@ -1,5 +1,7 @@
 #include "data/augment.h"
 
+#include <weedsight/segment.h>
+
 /* The ranges of the changes. Factors go both ways. */
 #define WEED_CHANCE 0.3F      /* that a crop is placed on a weed; weeds are a hundredth of the ground */
 #define FREE_TURN_CHANCE 0.5F /* otherwise a multiple of 90 degrees, which leaves no empty corners */
@@ -8,7 +10,8 @@
 #define MAX_SATURATION 1.35F
 #define MAX_CONTRAST 1.2F
 #define MAX_CAST 1.06F
-#define PASTE_CHANCE 0.3F
+#define PASTE_CHANCE 0.45F
+#define MAX_DONOR_SHRINK 2.5F
 #define SHADOW_CHANCE 0.2F
 #define MAX_SHADOW 0.6F
 #define BLUR_CHANCE 0.15F
@@ -59,14 +62,25 @@ static void choose_centre(ws_placement *place, float reach, bool on_weed, ws_ran
     }
 }
 
-static ws_placement random_placement(const ws_corpus_set *set, int crop_size, bool on_weed, ws_random *random)
+static ws_placement random_placement(const ws_corpus_set *set, int crop_size, bool on_weed, float shrink,
+                                     ws_random *random)
 {
     const ws_picture_list *list = on_weed ? &set->weedy : &set->train;
     ws_placement place = {.picture = list->pictures[ws_random_below(random, list->count)]};
-    const float step = place.picture->detail * random_factor(random, MAX_ZOOM);
+    const float step = place.picture->detail * shrink * random_factor(random, MAX_ZOOM);
     choose_turn(&place, step, random);
     choose_centre(&place, step * (float)crop_size / 2, on_weed, random);
     return place;
+}
+
+/* From the same data set, since one field's weed may be another's crop. Crop plants are pasted small: stunted
+ * ones are rare in the labels, and a network that takes small for weed would kill them. */
+static void choose_donor(ws_sample *sample, const ws_corpus_set *set, int crop_size, ws_random *random)
+{
+    const bool weeds = chance(random, 0.5F);
+    const float shrink = weeds ? 1 : ws_random_uniform(random, 1, MAX_DONOR_SHRINK);
+    sample->donor_class = weeds ? WS_WEED : WS_CROP;
+    sample->donor = random_placement(set, crop_size, weeds, shrink, random);
 }
 
 /* A straight edge through the crop, from sharp to soft. */
@@ -101,11 +115,10 @@ ws_sample ws_sample_random(const ws_corpus *corpus, int crop_size, int index, in
 {
     const ws_corpus_set *set = choose_set(corpus, (index + (double)ws_random_uniform(random, 0, 1)) / count);
     const bool on_weed = set->weedy.count > 0 && chance(random, WEED_CHANCE);
-    ws_sample sample = {.place = random_placement(set, crop_size, on_weed, random)};
+    ws_sample sample = {.place = random_placement(set, crop_size, on_weed, 1, random)};
     choose_colours(&sample, random);
-    /* From the same data set, since one field's weed may be another's crop. */
     if (set->weedy.count > 0 && chance(random, PASTE_CHANCE))
-        sample.donor = random_placement(set, crop_size, true, random);
+        choose_donor(&sample, set, crop_size, random);
     if (chance(random, SHADOW_CHANCE))
         choose_shadow(&sample, (float)crop_size, random);
     if (chance(random, BLUR_CHANCE)) {

@@ -17,7 +17,8 @@ typedef struct ws_placement {
 /* A crop, and all that is done to it. Zeros leave a change out. */
 typedef struct ws_sample {
     ws_placement place;
-    ws_placement donor; /* its weeds are pasted wherever the crop shows soil */
+    ws_placement donor; /* its plants of one class are pasted wherever the sample shows soil */
+    int donor_class;
     float colour[3][4]; /* R, G and B from R, G, B and 1, all within 0 to 1 */
     /* Takes `depth` of the light where a * x + b * y + c, of the crop's pixels, is above 1, and none below 0.
      */

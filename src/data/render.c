@@ -93,12 +93,12 @@ static void blend_row(const uint32_t *restrict upper, const uint32_t *restrict l
     }
 }
 
-static void paste_weeds(const uint32_t *restrict donor, int count, uint32_t *restrict samples)
+static void paste_plants(const uint32_t *restrict donor, int kind, int count, uint32_t *restrict samples)
 {
     const uint32_t soil = 1U << (24 + WS_LABEL_BITS * WS_SOIL);
-    const uint32_t weed = 1U << (24 + WS_LABEL_BITS * WS_WEED);
+    const uint32_t plant = 1U << (24 + WS_LABEL_BITS * kind);
     for (int i = 0; i < count; i++)
-        samples[i] = ((samples[i] & soil) | (donor[i] & weed)) == (soil | weed) ? donor[i] : samples[i];
+        samples[i] = ((samples[i] & soil) | (donor[i] & plant)) == (soil | plant) ? donor[i] : samples[i];
 }
 
 /* Without a comparison, which compilers will not vectorise. */
@@ -178,7 +178,7 @@ static void render_row(const ws_sample *sample, int size, int y, uint32_t lines[
         sample_placement(&sample->place, size, 2 * y + i, lines[i]);
         if (sample->donor.picture) {
             sample_placement(&sample->donor, size, 2 * y + i, lines[2]);
-            paste_weeds(lines[2], 2 * size, lines[i]);
+            paste_plants(lines[2], sample->donor_class, 2 * size, lines[i]);
         }
     }
     blend_row(lines[0], lines[1], size, rgb, counts);

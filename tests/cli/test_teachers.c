@@ -176,7 +176,8 @@ static void scored_and_unreadable_inputs_are_left_out_aloud(void **state)
     write_text("u/broken.jpg", "not a picture");
     write_video("v.y4m", 4);
     assert_int_equal(program_run("truncate -s -9 v.y4m; cp leek/val/images/0.png u/copy.png"), 0);
-    assert_int_equal(program_run(DISTILL "--steps 1 -o s.onnx --unlabelled u --unlabelled v.y4m"), 0);
+    assert_int_equal(program_run(DISTILL "--steps 1 -o s.onnx --unlabelled u --unlabelled v.y4m"), 1);
+    assert_true(file_exists("s.onnx"));
     assert_int_equal(inner_number("unlabelled", "frames"), 2 + 3);
     assert_int_equal(inner_number("unlabelled", "failed"), 2);
     assert_int_equal(inner_number("agreement", "images"), 1);
