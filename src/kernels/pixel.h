@@ -53,7 +53,7 @@ typedef struct ws_mask_band {
     int width, rows;
 } ws_mask_band;
 
-enum { WS_CROP_REACH = 8 }; /* cells, in each direction */
+enum { WS_CROP_REACH = 2 }; /* cells, in each direction */
 
 /* A cell's rival is the highest crop probability within reach, and its margin is
  * weed_weight * weed - rival_weight * rival. */

@@ -18,6 +18,7 @@ typedef struct job {
     const ws_watch *watch;
     ws_threshold *chosen;
     int level;
+    ws_tradeoff *images; /* of all data sets so far */
     ws_region memory;
 } job;
 
@@ -30,12 +31,12 @@ static bool shows_crop(const ws_picture_list *list)
 }
 
 /* Weeds labelled as crop in a single image can force a threshold that finds hardly any. Only a person can
- * tell that from a real failure, so the image is named and still counts. Spoils `images`. */
-static ws_status name_suspect(const job *run, const ws_corpus_set *set, const ws_picture_list *list,
-                              ws_tradeoff *images, int level, ws_error *err)
+ * tell that from a real failure, so the image is named and still counts. */
+static void name_suspect(const job *run, const ws_corpus_set *set, const ws_picture_list *list,
+                         ws_tradeoff *images, int level)
 {
     if (level == 0 || list->count < 2)
-        return WS_OK;
+        return;
     ws_tradeoff all = {0};
     int worst = 0;
     for (int i = 0; i < list->count; i++) {
@@ -43,9 +44,10 @@ static ws_status name_suspect(const job *run, const ws_corpus_set *set, const ws
         if (images[i].crop.at_level[level - 1] > images[worst].crop.at_level[level - 1])
             worst = i;
     }
-    images[worst] = images[list->count - 1];
-    int without = 0;
-    WS_TRY(ws_safe_level(images, list->count - 1, run->budget, &without, err));
+    const ws_tradeoff suspect = images[worst];
+    images[worst] = (ws_tradeoff){0};
+    const int without = ws_budget_level(images, list->count, run->budget);
+    images[worst] = suspect;
     const double recall = ws_percent(all.weed.at_level[level], all.weed.labelled);
     const double recall_without = ws_percent(all.weed.at_level[without], all.weed.labelled);
     if (recall_without - recall > SUSPECT_COST)
@@ -53,7 +55,6 @@ static ws_status name_suspect(const job *run, const ws_corpus_set *set, const ws
                       "One image takes weed recall from %.0f%% to %.0f%%. If its mask has weeds labelled as "
                       "crop, mend it or use --leave-out: %s",
                       recall_without, recall, set->part.examples[list->pictures[worst] - set->pictures].mask);
-    return WS_OK;
 }
 
 static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
@@ -64,19 +65,35 @@ static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
         WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &list, err));
     if (!shows_crop(&list))
         return WS_OK;
-    ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list.count, sizeof *images);
-    if (!images)
-        return WS_FAIL_MEMORY(err);
+    ws_tradeoff *images = run->images + run->chosen->images;
     WS_TRY(ws_trace_pictures(run->graph, &list, run->pool, run->watch, images, err));
-    int level = 0;
-    WS_TRY(ws_safe_level(images, list.count, run->budget, &level, err));
+    const int level = ws_budget_level(images, list.count, run->budget);
     ws_watch_note(run->watch, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
                   ws_level_threshold(level), list.count, list.count == 1 ? "" : "s",
                   aside ? "set aside" : "trained on");
     run->level = ws_max(run->level, level);
     run->chosen->images += list.count;
     run->chosen->trained_images += aside ? 0 : list.count;
-    return name_suspect(run, set, &list, images, level, err);
+    name_suspect(run, set, &list, images, level);
+    return WS_OK;
+}
+
+/* The margin for chance is taken on all slices together. One on each would leave the set with the fewest crop
+ * plants to decide, by its single worst image. */
+static ws_status judge_corpus(job *run, const ws_corpus *corpus, ws_error *err)
+{
+    size_t most = 0;
+    for (int i = 0; i < corpus->count; i++)
+        most += (size_t)ws_max(corpus->sets[i].aside.count, MOST_TRAINED_IMAGES);
+    run->images = ws_region_alloc(&run->memory, most, sizeof *run->images);
+    if (!run->images)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < corpus->count; i++)
+        WS_TRY(judge_set(run, &corpus->sets[i], err));
+    int with_margin = 0;
+    WS_TRY(ws_safe_level(run->images, run->chosen->images, run->budget, &with_margin, err));
+    run->level = ws_max(run->level, with_margin);
+    return WS_OK;
 }
 
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
@@ -84,9 +101,7 @@ ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double b
 {
     *chosen = (ws_threshold){0};
     job run = {.graph = graph, .budget = budget, .pool = pool, .watch = watch, .chosen = chosen};
-    ws_status status = WS_OK;
-    for (int i = 0; i < corpus->count && status == WS_OK; i++)
-        status = judge_set(&run, &corpus->sets[i], err);
+    const ws_status status = judge_corpus(&run, corpus, err);
     ws_region_free(&run.memory);
     WS_TRY(status);
 

@@ -75,7 +75,7 @@ void ws_tradeoff_add(ws_tradeoff *sum, const ws_tradeoff *image)
 
 typedef struct sample {
     const ws_tradeoff *images;
-    int *picks; /* indices of images */
+    int *picks; /* indices of images, or NULL for each once */
     int count;
 } sample;
 
@@ -83,7 +83,7 @@ static bool within_budget(const sample *drawn, int level, double budget)
 {
     uint64_t labelled = 0, harmed = 0;
     for (int i = 0; i < drawn->count; i++) {
-        const ws_called_weed *crop = &drawn->images[drawn->picks[i]].crop;
+        const ws_called_weed *crop = &drawn->images[drawn->picks ? drawn->picks[i] : i].crop;
         labelled += crop->labelled;
         harmed += crop->at_level[level];
     }
@@ -104,15 +104,16 @@ static int lowest_level(const sample *drawn, double budget)
     return low;
 }
 
+int ws_budget_level(const ws_tradeoff *images, int count, double budget)
+{
+    return lowest_level(&(sample){images, NULL, count}, budget);
+}
+
 ws_status ws_safe_level(const ws_tradeoff *images, int count, double budget, int *level, ws_error *err)
 {
     const sample drawn = {images, calloc((size_t)count + 1, sizeof(int)), count};
     if (!drawn.picks)
         return WS_FAIL_MEMORY(err);
-    for (int i = 0; i < count; i++)
-        drawn.picks[i] = i;
-    const int own_level = lowest_level(&drawn, budget);
-
     int first_met[WS_LEVELS] = {0};
     ws_random random = {SEED};
     for (int resample = 0; resample < RESAMPLES; resample++) {
@@ -124,6 +125,6 @@ ws_status ws_safe_level(const ws_tradeoff *images, int count, double budget, int
     int bound = 0;
     for (int met = first_met[0]; met < RESAMPLES_TO_MEET;)
         met += first_met[++bound];
-    *level = ws_max(own_level, bound);
+    *level = ws_max(ws_budget_level(images, count, budget), bound);
     return WS_OK;
 }

@@ -25,8 +25,10 @@ ws_status ws_tradeoff_count(const ws_segmentation *answer, const uint8_t *labels
                             ws_error *err);
 void ws_tradeoff_add(ws_tradeoff *sum, const ws_tradeoff *image);
 
-/* The lowest level that calls at most `budget` percent of the crop weed, on `images` and on nine in ten of
- * their seeded resamples. */
+/* The lowest level that calls at most `budget` percent of the images' crop weed. */
+int ws_budget_level(const ws_tradeoff *images, int count, double budget);
+
+/* The lowest that also does so on nine in ten of their seeded resamples. */
 ws_status ws_safe_level(const ws_tradeoff *images, int count, double budget, int *level, ws_error *err);
 
 #endif

@@ -41,8 +41,8 @@ static float *rivals_of(const ws_classify_options *o, const float *crop)
     float *rivals = calloc((size_t)o->plane_width * (size_t)o->plane_height, sizeof *rivals);
     for (int y = 0; y < rows; y++)
         for (int x = 0; x < columns; x++)
-            for (int v = ws_max(y - 8, 0); v <= ws_min(y + 8, rows - 1); v++)
-                for (int u = ws_max(x - 8, 0); u <= ws_min(x + 8, columns - 1); u++)
+            for (int v = ws_max(y - 2, 0); v <= ws_min(y + 2, rows - 1); v++)
+                for (int u = ws_max(x - 2, 0); u <= ws_min(x + 2, columns - 1); u++)
                     rivals[y * o->plane_width + x] =
                         fmaxf(rivals[y * o->plane_width + x], crop[v * o->plane_width + u]);
     return rivals;
