@@ -6,9 +6,7 @@ target_link_libraries(libweedsight PRIVATE PkgConfig::JANSSON)
 # libcsv has no pkg-config file.
 target_link_libraries(libweedsight PRIVATE csv)
 
-file(GLOB builtin_model CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/field.onnx)
-if(builtin_model)
-  set_source_files_properties(builtin.c TARGET_DIRECTORY libweedsight PROPERTIES
-                              COMPILE_DEFINITIONS WS_BUILTIN_MODEL="${builtin_model}"
-                              OBJECT_DEPENDS ${builtin_model})
-endif()
+set(builtin_model ${PROJECT_SOURCE_DIR}/models/field.onnx)
+set_source_files_properties(builtin.c TARGET_DIRECTORY libweedsight PROPERTIES
+                            COMPILE_DEFINITIONS WS_BUILTIN_MODEL="${builtin_model}"
+                            OBJECT_DEPENDS ${builtin_model})

@@ -37,8 +37,6 @@ ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err)
                        "%s: this is a folder; name one ONNX file, such as a member of an ensemble", path);
     if (path)
         return ws_onnx_read(path, graph, err);
-    if (ws_builtin_model_bytes == 0)
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "this build has no built-in model; name a model file");
     return ws_onnx_parse(ws_builtin_model, ws_builtin_model_bytes, graph, err);
 }
 

@@ -22,7 +22,7 @@ def pictures(data, count, width, height):
 
 def assert_agree(fp32, int8, data):
     onnx.checker.check_model(int8, full_check=True)
-    for values in pictures(data, 1, 320, 112), pictures(data, 2, 48, 80):
+    for values in pictures(data, 1, 320, 128), pictures(data, 2, 64, 96):
         assert_valid_and_equal(fp32, values, threads=2)
         # In a deep network, one sum that rounds the other way changes the rounding of all that follow. So
         # two runtimes differ by up to the quantisation noise, and must be equally close to the float answer.

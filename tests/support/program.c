@@ -13,14 +13,15 @@ program_output program;
 pid_t program_start(const char *line, int *input)
 {
     char script[8192];
-    snprintf(script, sizeof script, "PATH=\"$0:$PATH\"; exec >.stdout 2>.stderr; %s", line);
+    snprintf(script, sizeof script, "PATH=\"$0:$PATH\" MODELS=\"$1/../models\"; exec >.stdout 2>.stderr; %s",
+             line);
     int ends[2];
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
     const pid_t process = fork();
     assert_true(process >= 0);
     if (process == 0) {
         dup2(ends[0], STDIN_FILENO);
-        execl("/bin/sh", "sh", "-c", script, WS_BUILD_FOLDER, (char *)NULL);
+        execl("/bin/sh", "sh", "-c", script, WS_BUILD_FOLDER, WS_TESTS_FOLDER, (char *)NULL);
         _exit(127);
     }
     close(ends[0]);

@@ -17,8 +17,8 @@ typedef struct program_output {
 
 extern program_output program;
 
-/* Runs a line of shell, with the build folder in $0 and first in PATH, and returns its exit status:
- * program_run("weedsight info %s", path). */
+/* Runs a line of shell, with the build folder in $0 and first in PATH and the shipped models in $MODELS, and
+ * returns its exit status: program_run("weedsight info %s", path). */
 int program_run(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The same in two steps, with a pipe to standard input. Begin the line with exec to signal the program. */
