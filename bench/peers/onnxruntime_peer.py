@@ -21,13 +21,14 @@ def quantize(
     source: Path, target: Path, inputs: Iterable[Floats], signed: bool = False, **options: Any
 ) -> None:
     """ONNX Runtime's own quantiser. Weights have 7 bits, because its AVX2 kernels saturate with 8."""
+    import onnx
     from onnxruntime import quantization
 
     logging.disable(logging.WARNING)  # it advises preprocessing, which folding has done
     name = ort.InferenceSession(source).get_inputs()[0].name
     feeds = ({name: values} for values in inputs)
     quantization.quantize_static(
-        source,
+        onnx.load(source),  # given a path, it writes beside it, where another side may be doing the same
         target,
         types.SimpleNamespace(get_next=lambda: next(feeds, None)),
         activation_type=quantization.QuantType.QInt8 if signed else quantization.QuantType.QUInt8,
