@@ -22,8 +22,9 @@ field:
 demo: all
 	rm -rf $(DEMO)
 	build/weedsight generate --size 1280x960 -o $(DEMO)/field
-	build/weedsight segment $(DEMO)/field/val/images -o $(DEMO)
+	build/weedsight segment $(DEMO)/field/val/images --most-likely -o $(DEMO)
 	@echo "Open $$(ls $(DEMO)/overlays/*.jpg) to see a synthetic field row, with crop in green and weeds in red."
+	@echo "It shows each pixel's most likely class. Without --most-likely, only weeds that the model is very sure of are marked."
 
 test:
 	@scripts/install-packages full test
