@@ -61,16 +61,21 @@ static int count_bands(const ws_stage *stage)
     return ws_max(bands, ws_min(ws_div_up(bands, sharers) * sharers, worth));
 }
 
+/* A step's rows for each of the stage's, when that is split by rows. */
+static int row_scale(const ws_stage *stage, const ws_step *step)
+{
+    return step->rows == stage->steps->rows ? 1 : 2;
+}
+
 void ws_stage_finish(ws_stage *stage)
 {
     /* By rows, a thread keeps to its own part of the image from one stage to the next. */
     if (stage->split & WS_BY_ROWS)
         stage->split = WS_BY_ROWS;
     stage->bands = stage->split == WS_BY_ROWS ? count_bands(stage) : 1;
-    for (int i = 0; i < stage->step_count; i++)
-        stage->steps[i].band_rows = stage->bands == 1 ? stage->steps[i].rows
-                                                      : stage->steps[i].rows / stage->steps->rows *
-                                                            ws_div_up(stage->steps->rows, stage->bands);
+    const int band_rows = ws_div_up(stage->steps->rows, stage->bands);
+    for (ws_step *step = stage->steps; step < stage->steps + stage->step_count; step++)
+        step->band_rows = stage->split == WS_BY_ROWS ? row_scale(stage, step) * band_rows : step->rows;
 }
 
 static ws_part whole(const ws_step *step, int worker)
@@ -90,7 +95,7 @@ static void run_band(void *context, int task, int worker)
     part.band_row = (int)(stage->steps->rows * band / stage->bands);
     const int end_row = (int)(stage->steps->rows * (band + 1) / stage->bands);
     for (int i = 0; i < stage->step_count; i++) {
-        const int scale = stage->steps[i].rows == stage->steps->rows ? 1 : 2;
+        const int scale = row_scale(stage, &stage->steps[i]);
         part.first_row = scale * part.band_row;
         part.end_row = scale * end_row;
         part.end_plane = stage->steps[i].planes;

@@ -25,14 +25,10 @@ typedef struct ws_view {
     ptrdiff_t worker_stride;
 } ws_view;
 
-static inline char *ws_view_image(const ws_view *view, int image)
-{
-    return view->base + image * view->image_stride;
-}
-
 static inline void *ws_view_row(const ws_view *view, int image, int plane, int y)
 {
-    return ws_view_image(view, image) + view->offsets[plane] + (ptrdiff_t)y * view->width * WS_CELL;
+    return view->base + image * view->image_stride + view->offsets[plane] +
+           (ptrdiff_t)y * view->width * WS_CELL;
 }
 
 /* Weights, biases, statistics and their gradients are dense. */
