@@ -3,8 +3,7 @@
 #ifndef WS_DATA_PART_H
 #define WS_DATA_PART_H
 
-#include "base/memory.h"
-#include "image/image.h"
+#include "data/annotations.h"
 
 typedef enum ws_part_kind {
     WS_PART_TRAIN, /* DATA/train, or DATA itself */
@@ -30,7 +29,15 @@ bool ws_data_has_val(const char *data);
 
 /* Pairs every image with its mask, and reads neither. The caller frees `part`, on failure too. */
 ws_status ws_part_open(const char *data, ws_part_kind kind, ws_part *part, ws_error *err);
+/* The same for a part that needs no masks, or no labels at all. */
+ws_status ws_part_open_images(const char *data, ws_part_kind kind, ws_part *part, ws_error *err);
 void ws_part_free(ws_part *part);
+
+/* Reads the part's plants, from whichever format it has. annotations->images[i] is of part->examples[i]. Any
+ * images after those are named by the label files and are not there. A part without such files gives no
+ * category, and images that are not `labelled` and whose size is 0. The caller frees `annotations`, on
+ * failure too. */
+ws_status ws_part_annotations(const ws_part *part, ws_annotations *annotations, ws_error *err);
 
 /* Reads the mask of an image whose upright size is `width` x `height`. The caller frees `mask`, on failure
  * too. */
