@@ -7,7 +7,9 @@
 #include "base/error.h"
 
 typedef enum ws_op {
+    WS_OP_ACTIVATE,       /* x -> `activate.function` of each value */
     WS_OP_ADD,            /* a, b, with broadcasting */
+    WS_OP_AVERAGE_POOL,   /* x (rank 4) */
     WS_OP_BATCH_NORM,     /* x (rank 4), scale, bias, mean, variance; the last four constant */
     WS_OP_CONCAT,         /* any number */
     WS_OP_CONV,           /* x (rank 4), weights [out, in / groups, h, w], optional bias */
@@ -18,9 +20,12 @@ typedef enum ws_op {
     WS_OP_QUANTIZE,       /* x, scale, optional zero point (constant scalars) */
     WS_OP_RELU,           /* x */
     WS_OP_RESIZE,         /* x (rank 4); height and width only */
+    WS_OP_SLICE,          /* x -> `slice.count` entries of axis 1 from `slice.first` */
     WS_OP_SOFTMAX,        /* x */
 
     /* Made by passes and never stored. */
+    WS_OP_ACTIVATE_GRAD,     /* dy, x -> dx */
+    WS_OP_AVERAGE_POOL_GRAD, /* dy, x (for its shape) -> dx */
     WS_OP_BATCH_NORM_TRAIN, /* as BATCH_NORM -> y, the batch's statistics [2, C]; updates mean and variance */
     WS_OP_BATCH_NORM_GRAD,  /* dy, x, statistics, scale, bias -> dx, dscale, dbias */
     WS_OP_BIAS_GRAD,        /* dy -> its sum per channel [C] */
@@ -30,7 +35,6 @@ typedef enum ws_op {
     WS_OP_MAX_POOL_GRAD, /* dy, x -> dx */
     WS_OP_RELU_GRAD,     /* dy, y -> dx */
     WS_OP_RESIZE_GRAD,   /* dy, x (for its shape) -> dx */
-    WS_OP_SLICE,         /* x -> `slice.count` entries of axis 1 from `slice.first` */
     WS_OP_COUNT
 } ws_op;
 
@@ -46,8 +50,22 @@ typedef struct ws_window {
     int output_pad[2]; /* CONV_TRANSPOSE */
     int groups;
     ws_auto_pad auto_pad;
-    bool ceil_mode; /* MAX_POOL */
+    bool ceil_mode;     /* pooling */
+    bool count_padding; /* AVERAGE_POOL: the padding counts as zeros; otherwise it does not count */
+    bool global;        /* AVERAGE_POOL: one window over the whole image. Inference fills in all the rest. */
 } ws_window;
+
+typedef enum ws_activation {
+    WS_SIGMOID,
+    WS_SILU,      /* x * sigmoid(x) */
+    WS_MISH,      /* x * tanh(log(1 + exp(x))) */
+    WS_LEAKY_RELU /* x, or alpha * x below 0 */
+} ws_activation;
+
+typedef struct ws_activate {
+    ws_activation function;
+    float alpha;
+} ws_activate;
 
 typedef enum ws_coordinates {
     WS_HALF_PIXEL,
@@ -70,6 +88,7 @@ typedef struct ws_attrs {
     union {
         ws_window window;
         ws_resize resize;
+        ws_activate activate;
         int axis; /* CONCAT, SOFTMAX, DEQUANTIZE; inference makes a negative one positive */
         struct {
             float epsilon, momentum; /* the share of the running statistics that a step keeps */
