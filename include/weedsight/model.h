@@ -2,6 +2,7 @@
 #ifndef WEEDSIGHT_MODEL_H
 #define WEEDSIGHT_MODEL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include <weedsight/status.h>
@@ -9,8 +10,24 @@
 /* Never changes once loaded, so any number of threads and segmenters may share one. */
 typedef struct ws_model ws_model;
 
+typedef enum ws_model_task { WS_TASK_SEGMENT, WS_TASK_DETECT, WS_TASK_WEIGH, WS_TASK_COUNT } ws_model_task;
+typedef enum ws_role { WS_ROLE_CROP, WS_ROLE_WEED, WS_ROLE_COUNT } ws_role;
+
+/* "segment", "detect" or "weigh". */
+const char *ws_task_name(ws_model_task task);
+/* "crop" or "weed". */
+const char *ws_role_name(ws_role role);
+
+typedef struct ws_species {
+    const char *name;
+    ws_role role;
+} ws_species;
+
+enum { WS_MAX_SPECIES = 256 };
+
 /* The texts are for people, and empty where the model does not say. */
 typedef struct ws_model_info {
+    ws_model_task task;
     const char *crops; /* such as "peanut, soy, bean": any other plant may be called weed */
     const char *architecture, *credits, *licence;
     const char *left_out; /* images whose labels training ignored: stems, with commas between */
@@ -23,6 +40,11 @@ typedef struct ws_model_info {
      * most; 0 if none was chosen. */
     double crop_budget;
     double set_aside; /* the percentage of each train part that training left out, or 0 */
+    double min_score; /* below which a detector drops a box by default */
+    bool stems;       /* a detector has learnt where stems are */
+    /* What a detector tells apart, or what a weight model can weigh. None for segmentation. */
+    int species_count;
+    ws_species species[WS_MAX_SPECIES];
 } ws_model_info;
 
 /* Reads an ONNX file that Weedsight wrote, or an ensemble's folder. A NULL path gives the built-in model. */

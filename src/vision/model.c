@@ -79,7 +79,9 @@ static ws_status check_ends(const ws_graph *graph, ws_error *err)
 static ws_status check_model(const ws_graph *graph, ws_model_info *info, ws_error *err)
 {
     WS_TRY(ws_metadata_read(graph, info, err));
-    WS_TRY(check_ends(graph, err));
+    /* The other tasks' ends are checked where their outputs are decoded. */
+    if (info->task == WS_TASK_SEGMENT)
+        WS_TRY(check_ends(graph, err));
     return check_weights(graph, err);
 }
 
@@ -192,6 +194,17 @@ void ws_model_free(ws_model *model)
 const ws_model_info *ws_model_describe(const ws_model *model)
 {
     return &model->info;
+}
+
+ws_status ws_model_require(const ws_model *model, ws_model_task task, ws_error *err)
+{
+    if (!model)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "this needs a model; load one with ws_model_load");
+    if (model->info.task != task)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "the model is for 'weedsight %s'; to %s, use one from 'weedsight train %s'",
+                       ws_task_name(model->info.task), ws_task_name(task), ws_task_name(task));
+    return WS_OK;
 }
 
 int ws_model_member_count(const ws_model *model)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "image/codec.h"
+#include "vision/model.h"
 #include "vision/pipeline.h"
 
 /* Enough for a folder of upright and sideways photos from two cameras. */
@@ -32,8 +33,7 @@ ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup
                                  ws_segmenter **segmenter, ws_error *err)
 {
     *segmenter = NULL;
-    if (!model)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "a segmenter needs a model; load one with ws_model_load");
+    WS_TRY(ws_model_require(model, WS_TASK_SEGMENT, err));
     if (!isfinite(setup->mm_per_pixel) || setup->mm_per_pixel < 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%g mm per pixel: give a positive number, or 0 if it is unknown",
                        setup->mm_per_pixel);

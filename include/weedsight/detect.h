@@ -1,0 +1,52 @@
+/* Pictures to plants: a box, a species and a stem for each. */
+#ifndef WEEDSIGHT_DETECT_H
+#define WEEDSIGHT_DETECT_H
+
+#include <weedsight/frame.h>
+#include <weedsight/model.h>
+
+/* One thread drives a detector at a time. */
+typedef struct ws_detector ws_detector;
+
+/* Zeros are the defaults. */
+typedef struct ws_detect_options {
+    int threads;         /* that share each frame; 0 for one per core */
+    double mm_per_pixel; /* as in ws_segment_options */
+    double min_score;    /* up to 1; 0 for the model's own */
+} ws_detect_options;
+
+/* In pixels of the upright picture, whose top left pixel spans 0 to 1. */
+typedef struct ws_box {
+    float left, top, right, bottom;
+} ws_box;
+
+typedef struct ws_detection {
+    ws_box box;           /* within the picture */
+    float stem_x, stem_y; /* the box's centre, unless the model's info says `stems` */
+    float score;          /* from 0 to 1 */
+    float crop_score;     /* the best that any crop species scored here: for a weed, the doubt about it */
+    int species;          /* an index into the species of the model's info, which give its name */
+    ws_role role;         /* that species' */
+} ws_detection;
+
+/* `plants` belongs to the detector and holds until its next use. */
+typedef struct ws_detections {
+    const ws_detection *plants; /* the best score first */
+    int count;
+    int width, height; /* of the picture */
+} ws_detections;
+
+/* `model` has the task WS_TASK_DETECT and must outlive the detector. `options` may be NULL. */
+ws_status ws_detector_create(const ws_model *model, const ws_detect_options *options, ws_detector **detector,
+                             ws_error *err);
+void ws_detector_free(ws_detector *detector);
+
+/* Allocates only when the format or size is not one of the last few that the detector has seen. There is no
+ * limit on the number of plants. */
+ws_status ws_detect_frame(ws_detector *detector, const ws_frame *frame, ws_detections *result, ws_error *err);
+ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections *result, ws_error *err);
+
+/* Intersection over union, from 0 to 1. */
+float ws_box_iou(ws_box a, ws_box b);
+
+#endif
