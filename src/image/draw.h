@@ -1,0 +1,27 @@
+/* Boxes, marks and labels for overlays. They go on an RGBX image, in its pixels, and are clipped to it. Lines
+ * and letters grow with the image. */
+#ifndef WS_IMAGE_DRAW_H
+#define WS_IMAGE_DRAW_H
+
+#include "image/image.h"
+
+typedef struct ws_ink {
+    uint8_t r, g, b;
+} ws_ink;
+
+/* Green for a crop. Weeds get colours that are not, one for each `species` from 0, which repeat after a
+ * while. */
+ws_ink ws_ink_for(bool crop, int species);
+
+/* Makes `image` an RGBX copy of `frame` at `width` x `height`, to draw on. The caller frees it, on failure
+ * too. */
+ws_status ws_draw_begin(const ws_frame *frame, int width, int height, ws_image *image, ws_error *err);
+
+void ws_draw_box(ws_image *image, float left, float top, float width, float height, ws_ink ink);
+/* A cross, as for a stem. */
+void ws_draw_mark(ws_image *image, float x, float y, ws_ink ink);
+/* A line of UTF-8 on a strip of `ink` that stands on the point, moved into the image if need be. Latin
+ * letters lose their accents, and a character of any other script shows as a small box. */
+void ws_draw_label(ws_image *image, float left, float bottom, const char *text, ws_ink ink);
+
+#endif

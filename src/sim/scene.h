@@ -1,0 +1,57 @@
+/* A view of the generated field in three dimensions, with the truth about every plant in it. */
+#ifndef WS_SIM_SCENE_H
+#define WS_SIM_SCENE_H
+
+#include <weedsight/depth.h>
+
+#include "sim/field.h"
+
+typedef enum ws_field_species {
+    WS_FIELD_CROP,
+    WS_FIELD_GRASS,
+    WS_FIELD_ROSETTE,
+    WS_FIELD_BROADLEAF,
+    WS_FIELD_SPECIES
+} ws_field_species;
+
+/* "crop", "grass", "rosette" or "broadleaf". */
+const char *ws_field_species_name(ws_field_species species);
+
+typedef struct ws_field_plant {
+    uint64_t id; /* the same in every view of the field */
+    ws_field_species species;
+    double x_mm, y_mm; /* where the stem leaves the ground */
+    float height_mm, grams;
+    /* The rest is about this view, in pixels. */
+    float stem_x, stem_y;
+    int left, top, right, bottom; /* around what shows of it; right and bottom lie just outside */
+    int pixels;                   /* that show it; at least 1 */
+    float covered;                /* the share of its outline in the view that other plants hide */
+    bool cut;                     /* by the view's edge */
+} ws_field_plant;
+
+/* Start with {0}. Rendering again reuses the memory. */
+typedef struct ws_field_scene {
+    ws_field_view view;
+    float camera_height_mm;
+    ws_image picture, mask; /* as from ws_field_render */
+    float *heights_mm;      /* of each pixel's surface above the ground's mean level, which is 0 */
+    int32_t *owners;        /* each pixel's index in `plants`, or -1 for soil */
+    ws_field_plant *plants;
+    int plant_count;
+} ws_field_scene;
+
+/* Seen through a pinhole `camera_height_mm` (at least 300) above the view's centre, so that the view's scale
+ * holds at the mean level and leaves look larger. With 0, every pixel is seen from straight above, as by
+ * ws_field_render. The caller frees `scene`, on failure too. */
+ws_status ws_field_render_scene(const ws_field_view *view, float camera_height_mm, ws_field_scene *scene,
+                                ws_error *err);
+void ws_field_scene_free(ws_field_scene *scene);
+
+/* These two need a scene with a camera height. The unit is 1 mm, and depth is registered. */
+ws_rgbd_camera ws_field_camera(const ws_field_scene *scene);
+/* What a depth camera measures: with noise, shadows beside edges and patches that the sun blinds. The caller
+ * frees `depth`, on failure too. */
+ws_status ws_field_sense_depth(const ws_field_scene *scene, ws_depth *depth, ws_error *err);
+
+#endif
