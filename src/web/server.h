@@ -1,0 +1,28 @@
+/* Serves a site over HTTP, on threads of its own. */
+#ifndef WS_WEB_SERVER_H
+#define WS_WEB_SERVER_H
+
+#include "web/http.h"
+
+enum { WS_MIN_TOKEN = 8, WS_MAX_TOKEN = 64 };
+
+typedef struct ws_server ws_server;
+
+/* Zeros are the defaults. */
+typedef struct ws_server_options {
+    const char *address; /* IPv4; NULL for 127.0.0.1, and "0.0.0.0" for every network */
+    int port;            /* 0 for any that is free */
+} ws_server_options;
+
+/* Copies `site`, whose context must outlive the server. On any address but 127.0.0.1, a site without a token
+ * gets a random one. A token has only letters, digits, '-' and '_'. */
+ws_status ws_server_start(const ws_site *site, const ws_server_options *options, ws_server **server,
+                          ws_error *err);
+/* Waits for the handlers that are running. Harmless on NULL. */
+void ws_server_stop(ws_server *server);
+
+int ws_server_port(const ws_server *server);
+/* What to open in a browser, with the token if there is one. Belongs to the server. */
+const char *ws_server_url(const ws_server *server);
+
+#endif
