@@ -7,12 +7,13 @@
 
 /* One part of a tensor's gradient: `gradient` itself, or what that sends back through a convolution. The
  * second kind is kept unmade so that all convolutions that read a tensor (in a dense block, several) can be
- * undone by one, with nothing to add up afterwards. */
+ * undone by one, with nothing to add up afterwards. Those of slices are kept to be joined likewise. */
 typedef struct share {
     struct share *next;
     int gradient;
-    int conv;          /* a node, or WS_NONE */
-    int first_channel; /* of the convolution's input, where this tensor starts */
+    int conv;           /* a node, or WS_NONE */
+    int first_channel;  /* where this tensor starts in the convolution's input, or a slice in this tensor */
+    int slice_channels; /* 0 unless the gradient is a slice's */
 } share;
 
 typedef struct backward {
@@ -20,7 +21,7 @@ typedef struct backward {
     const ws_use *uses;
     share **shares; /* per tensor */
     bool *varies;   /* with some trainable constant */
-    int *scratch;   /* two lists, each as long as the forward pass has node inputs */
+    int *scratch;   /* two lists, each longer than the forward pass has node inputs */
     int scratch_length;
     ws_region memory;
 } backward;
@@ -101,6 +102,44 @@ static int undo_convolutions(backward *b, int tensor, share **list)
     return add(b, WS_OP_CONV_TRANSPOSE, &attrs, add_concat(b, gradients, count, 1), all_weights, WS_NONE);
 }
 
+static int add_zeros(backward *b, ws_shape shape, int channels)
+{
+    shape.dim[1] = channels;
+    return ws_graph_add_constant(b->graph, NULL, WS_F32, shape, NULL);
+}
+
+/* The link to the first slice that starts at `channel` or later, or NULL. */
+static share **next_slice(share **list, int channel)
+{
+    share **best = NULL;
+    for (; *list; list = &(*list)->next) {
+        const share *part = *list;
+        if (part->slice_channels && part->first_channel >= channel &&
+            (!best || part->first_channel < (*best)->first_channel))
+            best = list;
+    }
+    return best;
+}
+
+/* Takes slices that do not overlap off the list, as one concatenation with zeros in the gaps. */
+static int undo_slices(backward *b, int tensor, share **list)
+{
+    const ws_shape shape = b->graph->tensors[tensor].shape;
+    int count = 0;
+    for (int channel = 0; channel < shape.dim[1];) {
+        share **link = next_slice(list, channel);
+        const int start = link ? (*link)->first_channel : shape.dim[1];
+        if (start > channel)
+            b->scratch[count++] = add_zeros(b, shape, start - channel);
+        if (!link)
+            break;
+        b->scratch[count++] = (*link)->gradient;
+        channel = start + (*link)->slice_channels;
+        *link = (*link)->next;
+    }
+    return add_concat(b, b->scratch, count, 1);
+}
+
 /* WS_NONE if nothing depends on the tensor. */
 static int gradient_of(backward *b, int tensor)
 {
@@ -108,7 +147,9 @@ static int gradient_of(backward *b, int tensor)
     share **list = &b->shares[tensor];
     while (*list) {
         int part = (*list)->gradient;
-        if ((*list)->conv == WS_NONE)
+        if ((*list)->slice_channels)
+            part = undo_slices(b, tensor, list);
+        else if ((*list)->conv == WS_NONE)
             *list = (*list)->next;
         else
             part = undo_convolutions(b, tensor, list);
@@ -165,6 +206,23 @@ static bool adds_like_shapes(const ws_graph *graph, const ws_node *node)
     return ws_shape_equal(&graph->tensors[node->inputs[0]].shape, &graph->tensors[node->inputs[1]].shape);
 }
 
+/* The operator that makes dx from dy and x, or WS_OP_COUNT. */
+static ws_op backward_op(ws_op op)
+{
+    switch (op) {
+    case WS_OP_ACTIVATE:
+        return WS_OP_ACTIVATE_GRAD;
+    case WS_OP_AVERAGE_POOL:
+        return WS_OP_AVERAGE_POOL_GRAD;
+    case WS_OP_MAX_POOL:
+        return WS_OP_MAX_POOL_GRAD;
+    case WS_OP_RESIZE:
+        return WS_OP_RESIZE_GRAD;
+    default:
+        return WS_OP_COUNT;
+    }
+}
+
 static ws_status differentiate_node(backward *b, int index, ws_error *err)
 {
     const ws_node node = b->graph->nodes[index];
@@ -190,10 +248,10 @@ static ws_status differentiate_node(backward *b, int index, ws_error *err)
             give(b, node.inputs[i], add_slice(b, dy, first, channels));
             first += channels;
         }
-    } else if (node.op == WS_OP_RESIZE || node.op == WS_OP_MAX_POOL) {
-        give(b, x,
-             add(b, node.op == WS_OP_RESIZE ? WS_OP_RESIZE_GRAD : WS_OP_MAX_POOL_GRAD, &node.attrs, dy, x,
-                 WS_NONE));
+    } else if (node.op == WS_OP_SLICE) {
+        give_share(b, x, (share){NULL, dy, WS_NONE, node.attrs.slice.first, node.attrs.slice.count});
+    } else if (backward_op(node.op) != WS_OP_COUNT) {
+        give(b, x, add(b, backward_op(node.op), &node.attrs, dy, x, WS_NONE));
     } else {
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "cannot train through this %s",
                        ws_op_describe(node.op)->name);
@@ -227,7 +285,7 @@ static ws_status append_backward(backward *b, int *gradients, ws_error *err)
 ws_status ws_graph_differentiate(ws_graph *graph, int *gradients, ws_error *err)
 {
     const int tensors = graph->tensor_count;
-    backward b = {.graph = graph};
+    backward b = {.graph = graph, .scratch_length = 1};
     for (int n = 0; n < graph->node_count; n++) {
         ws_node *node = &graph->nodes[n];
         b.scratch_length += node->input_count;

@@ -43,6 +43,8 @@ ws_status ws_require_images(const ws_graph *graph, const ws_node *node, ws_error
 ws_status ws_require_shape(const ws_graph *graph, const ws_node *node, int i, ws_shape shape, ws_error *err);
 
 /* The operators that work across height and width, in ops_spatial.c. */
+ws_status ws_infer_average_pool(ws_graph *graph, ws_node *node, ws_error *err);
+ws_status ws_infer_average_pool_grad(ws_graph *graph, ws_node *node, ws_error *err);
 ws_status ws_infer_conv(ws_graph *graph, ws_node *node, ws_error *err);
 ws_status ws_infer_conv_transpose(ws_graph *graph, ws_node *node, ws_error *err);
 ws_status ws_infer_conv_weight_grad(ws_graph *graph, ws_node *node, ws_error *err);

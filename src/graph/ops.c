@@ -192,6 +192,10 @@ static ws_status infer_fake_quantize(ws_graph *graph, ws_node *node, ws_error *e
 const ws_op_info *ws_op_describe(ws_op op)
 {
     static const ws_op_info table[WS_OP_COUNT] = {
+        [WS_OP_ACTIVATE] = {"Activation", 1, 1, 1, infer_like_input},
+        [WS_OP_ACTIVATE_GRAD] = {"ActivationGrad", 2, 2, 1, infer_relu_grad},
+        [WS_OP_AVERAGE_POOL] = {"AveragePool", 1, 1, 1, ws_infer_average_pool},
+        [WS_OP_AVERAGE_POOL_GRAD] = {"AveragePoolGrad", 2, 2, 1, ws_infer_average_pool_grad},
         [WS_OP_ADD] = {"Add", 2, 2, 1, infer_add},
         [WS_OP_BATCH_NORM] = {"BatchNormalization", 5, 5, 1, infer_batch_norm},
         [WS_OP_CONCAT] = {"Concat", 1, INT_MAX, 1, infer_concat},

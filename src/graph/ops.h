@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "kernels/activation.h"
 
 typedef enum ws_op {
     WS_OP_ACTIVATE,       /* x -> `activate.function` of each value */
@@ -54,18 +55,6 @@ typedef struct ws_window {
     bool count_padding; /* AVERAGE_POOL: the padding counts as zeros; otherwise it does not count */
     bool global;        /* AVERAGE_POOL: one window over the whole image. Inference fills in all the rest. */
 } ws_window;
-
-typedef enum ws_activation {
-    WS_SIGMOID,
-    WS_SILU,      /* x * sigmoid(x) */
-    WS_MISH,      /* x * tanh(log(1 + exp(x))) */
-    WS_LEAKY_RELU /* x, or alpha * x below 0 */
-} ws_activation;
-
-typedef struct ws_activate {
-    ws_activation function;
-    float alpha;
-} ws_activate;
 
 typedef enum ws_coordinates {
     WS_HALF_PIXEL,

@@ -163,6 +163,23 @@ static ws_status pool(ws_attrs *attrs, ws_shape *shape, ws_error *err)
     return WS_OK;
 }
 
+static ws_status average(ws_attrs *attrs, ws_shape *shape, ws_error *err)
+{
+    ws_window *window = &attrs->window;
+    if (!window->global) {
+        if (window->dilation[0] > 1 || window->dilation[1] > 1)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "dilations are not supported");
+        return pool(attrs, shape, err);
+    }
+    *window = (ws_window){.kernel = {shape->dim[2], shape->dim[3]},
+                          .stride = {1, 1},
+                          .dilation = {1, 1},
+                          .groups = 1,
+                          .global = true};
+    shape->dim[2] = shape->dim[3] = 1;
+    return WS_OK;
+}
+
 static ws_status resize(ws_attrs *attrs, ws_shape *shape, ws_error *err)
 {
     const ws_resize *r = &attrs->resize;
@@ -198,6 +215,16 @@ static ws_status infer_backward(ws_graph *graph, ws_node *node, reshape_fn *resh
     ws_set_result(graph, node, 0, WS_F32, shape);
     WS_TRY(reshape(&node->attrs, &shape, err));
     return ws_require_shape(graph, node, 0, shape, err);
+}
+
+ws_status ws_infer_average_pool(ws_graph *graph, ws_node *node, ws_error *err)
+{
+    return infer_forward(graph, node, average, err);
+}
+
+ws_status ws_infer_average_pool_grad(ws_graph *graph, ws_node *node, ws_error *err)
+{
+    return infer_backward(graph, node, average, err);
 }
 
 ws_status ws_infer_max_pool(ws_graph *graph, ws_node *node, ws_error *err)

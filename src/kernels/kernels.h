@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/cpu.h"
+#include "kernels/activation.h"
 #include "kernels/int8_limits.h"
 #include "kernels/pixel.h"
 
@@ -129,6 +130,10 @@ typedef struct ws_byte_sum {
     F(affine, (const ws_affine *map, const float *in, float *out, int count))                                \
     F(softmax,                                                                                               \
       (const float *in, ptrdiff_t in_pitch, float *out, ptrdiff_t out_pitch, int planes, int count))         \
+    /* Along `count` neighbouring values. */                                                                 \
+    F(softmax_run, (const float *in, float *out, int count))                                                 \
+    F(activate, (const ws_activate *how, const float *in, float *out, int count))                            \
+    F(activate_grad, (const ws_activate *how, const float *dy, const float *x, float *dx, int count))        \
     F(relu_grad, (const float *dy, const float *y, float *dx, int count))                                    \
     F(fake_quantize, (const float *in, float *out, int count, float scale, int low, int high))               \
     /* sums += {sum of x - centre, sum of its square} */                                                     \

@@ -5,18 +5,20 @@
 #include "support/graphs.h"
 
 /* The loss is a fixed random mix of the outputs. Also leaves its gradient in place. */
-static double run_loss(ws_session *session)
+static double run_loss(const test_graph *t, ws_session *session)
 {
     ws_session_run(session);
-    const ws_shape shape = ws_session_output_shape(session, 0);
     ws_random random = {7};
     double loss = 0;
-    for (int image = 0; image < shape.dim[0]; image++) {
-        const float *out = ws_session_output(session, 0, image);
-        float *gradient = ws_session_output_gradient(session, 0, image);
-        for (size_t i = 0; i < ws_shape_count(&shape) / (size_t)shape.dim[0]; i++) {
-            gradient[i] = ws_random_uniform(&random, -1, 1);
-            loss += (double)gradient[i] * out[i];
+    for (int output = 0; output < t->graph.output_count; output++) {
+        const ws_shape shape = ws_session_output_shape(session, output);
+        for (int image = 0; image < shape.dim[0]; image++) {
+            const float *out = ws_session_output(session, output, image);
+            float *gradient = ws_session_output_gradient(session, output, image);
+            for (size_t i = 0; i < ws_shape_count(&shape) / (size_t)shape.dim[0]; i++) {
+                gradient[i] = ws_random_uniform(&random, -1, 1);
+                loss += (double)gradient[i] * out[i];
+            }
         }
     }
     return loss;
@@ -26,7 +28,7 @@ static ws_session *run_both_ways(const test_graph *t, ws_isa isa, ws_pool *pool)
 {
     ws_session *session = graph_session(t, (ws_session_options){.pool = pool, .isa = isa, .training = true});
     for (int twice = 0; twice < 2; twice++) { /* nothing may carry over from one step to the next */
-        run_loss(session);
+        run_loss(t, session);
         ws_session_backward(session);
     }
     return session;
@@ -44,9 +46,9 @@ static void check_by_differences(test_graph *t, ws_session *session, int tensor,
         float *value = (float *)t->graph.tensors[tensor].data + i;
         const float before = *value;
         *value = before + step;
-        const double above = run_loss(session);
+        const double above = run_loss(t, session);
         *value = before - step;
-        const float want = (float)((above - run_loss(session)) / (2 * step)) / largest;
+        const float want = (float)((above - run_loss(t, session)) / (2 * step)) / largest;
         *value = before;
         const float got = gradient[i] / largest;
         assert_close(&got, &want, 1, tolerance);
@@ -157,6 +159,91 @@ static void pooling_by_two(void **state)
     }
 }
 
+static void every_activation(void **state)
+{
+    (void)state;
+    for (ws_activation function = WS_SIGMOID; function <= WS_TANH; function++) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)function, 2, 2, 3, 7);
+        for (size_t i = 0; i < ws_shape_count(&t.shape); i++)
+            t.input[i] *= 4;
+        const ws_attrs attrs = {.activate = {function, 0.1F}};
+        ws_graph_add_output(&t.graph, graph_op(&t, WS_OP_ACTIVATE, &attrs, add_front(&t, 3), WS_NONE));
+        check_gradients(&t, function == WS_LEAKY_RELU ? 2e-4F : 4e-3F, 5e-3F);
+    }
+}
+
+static void average_pooling(void **state)
+{
+    (void)state;
+    for (int kind = 0; kind < 25; kind++) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)kind, 2, 2, 5 + kind % 3, 4 + kind);
+        ws_attrs attrs = {.window = same_window(2 + kind % 3, 1 + kind / 3 % 2, 1)};
+        attrs.window.count_padding = kind / 6 % 2;
+        attrs.window.ceil_mode = kind / 12 % 2;
+        attrs.window.global = kind == 24;
+        ws_graph_add_output(&t.graph, graph_op(&t, WS_OP_AVERAGE_POOL, &attrs, add_front(&t, 3), WS_NONE));
+        check_gradients(&t, 0.5F, 1e-4F);
+    }
+}
+
+static int add_slice(test_graph *t, int x, int first, int count)
+{
+    return graph_op(t, WS_OP_SLICE, &(ws_attrs){.slice = {first, count}}, x, WS_NONE);
+}
+
+/* Slices that tile their tensor, leave gaps, and overlap; each is an output after one more layer. */
+static void slices_and_several_outputs(void **state)
+{
+    (void)state;
+    static const int slices[][3][2] = {
+        {{0, 2}, {4, 2}, {2, 2}}, {{1, 1}, {3, 2}, {3, 1}}, {{0, 6}, {1, 4}, {2, 4}}};
+    for (int kind = 0; kind < 3; kind++) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)kind, 2, 4, 5, 9);
+        const int x = add_front(&t, 6);
+        for (int i = 0; i < 3; i++) {
+            const int *slice = slices[kind][i];
+            ws_graph_add_output(&t.graph, graph_conv(&t, WS_OP_CONV, add_slice(&t, x, slice[0], slice[1]),
+                                                     slice[1], 2, same_window(3, 1 + i % 2, 1), true));
+        }
+        ws_graph_add_output(&t.graph, x);
+        check_gradients(&t, 0.5F, 1e-4F);
+    }
+}
+
+static void two_streams_with_large_kernels(void **state)
+{
+    (void)state;
+    for (int kernel = 5; kernel <= 11; kernel += 2) {
+        test_graph t;
+        graph_begin(&t, (uint64_t)kernel, 2, 5, 13, 18);
+        const int colour =
+            graph_conv(&t, WS_OP_CONV, add_slice(&t, t.x, 0, 3), 3, 2, same_window(kernel, 2, 1), true);
+        const int depth =
+            graph_conv(&t, WS_OP_CONV, add_slice(&t, t.x, 3, 2), 2, 2, same_window(kernel, 2, 1), true);
+        const int fused = graph_op(&t, WS_OP_ADD, NULL, colour, depth);
+        ws_graph_add_output(
+            &t.graph, graph_conv(&t, WS_OP_CONV, fused, 2, 3, same_window(kernel, kernel / 3 + 1, 1), true));
+        check_gradients(&t, 0.5F, 1e-4F);
+    }
+}
+
+static void pyramid_pooling(void **state)
+{
+    (void)state;
+    test_graph t;
+    graph_begin(&t, 1, 2, 2, 6, 10);
+    int levels[4] = {add_front(&t, 2)};
+    for (int i = 1; i < 4; i++)
+        levels[i] = graph_op(&t, WS_OP_MAX_POOL, &(ws_attrs){.window = same_window(1 + 4 * i, 1, 1)},
+                             levels[0], WS_NONE);
+    ws_graph_add_output(&t.graph,
+                        ws_graph_add_op(&t.graph, NULL, WS_OP_CONCAT, &(ws_attrs){.axis = 1}, levels, 4));
+    check_gradients(&t, 2e-4F, 1e-2F);
+}
+
 static void fake_quantisation_rounds_and_passes_gradients(void **state)
 {
     (void)state;
@@ -185,9 +272,15 @@ static void fake_quantisation_rounds_and_passes_gradients(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_convolution), cmocka_unit_test(dense_blocks_with_batch_norm),
-        cmocka_unit_test(pooling_by_two), cmocka_unit_test(relu_pooling_and_resizing),
-        cmocka_unit_test(fake_quantisation_rounds_and_passes_gradients)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_convolution),
+                                       cmocka_unit_test(dense_blocks_with_batch_norm),
+                                       cmocka_unit_test(pooling_by_two),
+                                       cmocka_unit_test(relu_pooling_and_resizing),
+                                       cmocka_unit_test(every_activation),
+                                       cmocka_unit_test(average_pooling),
+                                       cmocka_unit_test(slices_and_several_outputs),
+                                       cmocka_unit_test(two_streams_with_large_kernels),
+                                       cmocka_unit_test(pyramid_pooling),
+                                       cmocka_unit_test(fake_quantisation_rounds_and_passes_gradients)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,10 @@ ws_status ws_native_choose(ws_step *step, ws_error *err)
         void (*choose)(ws_step *step);
     } table[WS_OP_COUNT] = {
         [WS_OP_ADD] = {.choose = ws_choose_add},
+        [WS_OP_ACTIVATE] = {.kind = &ws_step_activate},
+        [WS_OP_ACTIVATE_GRAD] = {.kind = &ws_step_activate_grad},
+        [WS_OP_AVERAGE_POOL] = {.kind = &ws_step_average_pool},
+        [WS_OP_AVERAGE_POOL_GRAD] = {.kind = &ws_step_average_pool_grad},
         [WS_OP_BATCH_NORM] = {.kind = &ws_step_batch_norm},
         [WS_OP_BATCH_NORM_GRAD] = {.kind = &ws_step_batch_norm_grad},
         [WS_OP_BATCH_NORM_TRAIN] = {.kind = &ws_step_batch_norm_train},

@@ -1,4 +1,4 @@
-/* Add, Relu, Softmax and fake quantisation. */
+/* Add, the activations, Softmax and fake quantisation. */
 #include "runtime/native/kinds.h"
 
 enum { ANY_SPLIT = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE };
@@ -68,6 +68,24 @@ static void run_relu_grad(const ws_step *step, const ws_part *part)
             ws_part_row(step->out[0], part, p), ws_part_cells(step->out[0], part));
 }
 
+static void run_activate(const ws_step *step, const ws_part *part)
+{
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->activate(&step->node->attrs.activate, ws_part_row(step->in[0], part, p),
+                                         ws_part_row(step->out[0], part, p),
+                                         ws_part_cells(step->out[0], part));
+}
+
+static void run_activate_grad(const ws_step *step, const ws_part *part)
+{
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        step->context->kernels->activate_grad(
+            &step->node->attrs.activate, ws_part_row(step->in[0], part, p), ws_part_row(step->in[1], part, p),
+            ws_part_row(step->out[0], part, p), ws_part_cells(step->out[0], part));
+}
+
+const ws_step_kind ws_step_activate = {.traits = ANY_SPLIT, .run = run_activate};
+const ws_step_kind ws_step_activate_grad = {.traits = ANY_SPLIT, .run = run_activate_grad};
 const ws_step_kind ws_step_relu = {.traits = ANY_SPLIT, .run = run_relu};
 const ws_step_kind ws_step_relu_grad = {.traits = ANY_SPLIT, .run = run_relu_grad};
 
@@ -90,24 +108,32 @@ static void run_other_softmax(const ws_step *step, const ws_part *part)
     const ws_view *in = step->in[0];
     const ws_view *out = step->out[0];
     const int axis = softmax_axis(step);
-    const int length = axis == 0 ? in->images : axis == 2 ? in->height : in->width;
-    const int beside = axis == 0 ? in->height * in->width : axis == 2 ? in->width : 1;
+    const int length = axis == 0 ? in->images : in->height;
+    const int beside = axis == 0 ? in->height * in->width : in->width;
     const ptrdiff_t pitch = (ptrdiff_t)beside * WS_CELL;
     for (int plane = 0; plane < (axis == 0 ? 1 : in->images) * in->planes; plane++) {
         const int image = plane / in->planes;
-        for (int y = 0; y < (axis == 3 ? in->height : 1); y++)
-            step->context->kernels->softmax(ws_view_row(in, image, plane % in->planes, y),
-                                            axis == 0 ? in->image_stride : pitch,
-                                            ws_view_row(out, image, plane % in->planes, y),
-                                            axis == 0 ? out->image_stride : pitch, length, beside);
+        step->context->kernels->softmax(ws_view_row(in, image, plane % in->planes, 0),
+                                        axis == 0 ? in->image_stride : pitch,
+                                        ws_view_row(out, image, plane % in->planes, 0),
+                                        axis == 0 ? out->image_stride : pitch, length, beside);
     }
+}
+
+static void run_row_softmax(const ws_step *step, const ws_part *part)
+{
+    for (int p = part->first_plane; p < part->end_plane; p++)
+        for (int y = part->first_row; y < part->end_row; y++)
+            step->context->kernels->softmax_run(ws_part_row_at(step->in[0], part, p, y),
+                                                ws_part_row_at(step->out[0], part, p, y), step->in[0]->width);
 }
 
 void ws_choose_softmax(ws_step *step)
 {
     static const ws_step_kind channels = {.traits = WS_BY_ROWS | WS_POINTWISE, .run = run_channel_softmax};
+    static const ws_step_kind rows = {.traits = ANY_SPLIT, .run = run_row_softmax};
     static const ws_step_kind other = {.run = run_other_softmax};
-    step->kind = softmax_axis(step) == 1 ? &channels : &other;
+    step->kind = softmax_axis(step) == 1 ? &channels : softmax_axis(step) == 3 ? &rows : &other;
 }
 
 static void run_fake_activations(const ws_step *step, const ws_part *part)

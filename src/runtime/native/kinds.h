@@ -15,7 +15,8 @@ void ws_choose_fake_quantize(ws_step *step);
 void ws_choose_resize(ws_step *step);
 void ws_choose_softmax(ws_step *step);
 
-extern const ws_step_kind ws_step_batch_norm, ws_step_batch_norm_train, ws_step_batch_norm_grad,
+extern const ws_step_kind ws_step_activate, ws_step_activate_grad, ws_step_average_pool,
+    ws_step_average_pool_grad, ws_step_batch_norm, ws_step_batch_norm_train, ws_step_batch_norm_grad,
     ws_step_bias_grad, ws_step_conv_weight_grad, ws_step_max_pool, ws_step_max_pool_grad, ws_step_relu,
     ws_step_relu_grad;
 
