@@ -41,6 +41,23 @@ ws_status ws_file_read(const char *path, size_t limit, uint8_t **data, size_t *s
     return status;
 }
 
+ws_status ws_file_read_text(const char *path, size_t limit, char **text, ws_error *err)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    uint8_t *data = NULL;
+    size_t size = 0;
+    *text = NULL;
+    WS_TRY(ws_file_read(path, limit, &data, &size, err));
+    if (memchr(data, 0, size)) {
+        free(data);
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: is UTF-16, or is not text; save it as UTF-8", path);
+    }
+    *text = (char *)data;
+    if (strncmp(*text, mark, strlen(mark)) == 0)
+        memmove(data, data + strlen(mark), size + 1 - strlen(mark));
+    return WS_OK;
+}
+
 static ws_status fail_write(ws_file *file, const char *path, ws_error *err)
 {
     const bool full = errno == ENOSPC || errno == EDQUOT;

@@ -12,6 +12,9 @@
 /* The caller frees *data, which has a NUL after its *size bytes. A file above `limit` bytes is refused. */
 ws_status ws_file_read(const char *path, size_t limit, uint8_t **data, size_t *size, ws_error *err);
 
+/* The same for text, without the byte order mark that Windows programs put first. Refuses UTF-16. */
+ws_status ws_file_read_text(const char *path, size_t limit, char **text, ws_error *err);
+
 typedef enum ws_durability {
     WS_FILE_REMAKEABLE, /* safe against a killed process and a full disk: for results that are quick to redo
                          */

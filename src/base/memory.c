@@ -34,6 +34,17 @@ char *ws_region_strdup(ws_region *region, const char *text)
     return copy ? memcpy(copy, text, bytes) : NULL;
 }
 
+void *ws_region_extend(ws_region *region, void *items, int count, size_t size)
+{
+    /* An array is full when its count is a power of two. */
+    if ((count & (count - 1)) != 0) {
+        memset((char *)items + (size_t)count * size, 0, size);
+        return items;
+    }
+    void *larger = ws_region_alloc(region, count ? 2 * (size_t)count : 1, size);
+    return larger && count ? memcpy(larger, items, (size_t)count * size) : larger;
+}
+
 void ws_region_free(ws_region *region)
 {
     while (region->blocks) {

@@ -1,0 +1,23 @@
+#include "base/json.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+
+ws_status ws_json_read(const char *path, size_t limit, json_t **object, ws_error *err)
+{
+    char *text = NULL;
+    WS_TRY(ws_file_read_text(path, limit, &text, err));
+    json_error_t problem;
+    *object = json_loads(text, 0, &problem);
+    free(text);
+    if (!*object)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT, "%s: line %d is not valid JSON: %s%s", path, problem.line, problem.text,
+            json_error_code(&problem) == json_error_invalid_utf8 ? "; save the file as UTF-8" : "");
+    if (json_is_object(*object))
+        return WS_OK;
+    json_decref(*object);
+    *object = NULL;
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: holds a JSON list, where an object in { } belongs", path);
+}

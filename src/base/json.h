@@ -1,0 +1,12 @@
+/* Reading JSON files. */
+#ifndef WS_BASE_JSON_H
+#define WS_BASE_JSON_H
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+/* The file must hold an object, in at most `limit` bytes. The caller releases *object after success. */
+ws_status ws_json_read(const char *path, size_t limit, json_t **object, ws_error *err);
+
+#endif
