@@ -23,7 +23,7 @@ typedef struct ws_weigh_input {
 } ws_weigh_input;
 
 typedef struct ws_weigh_target {
-    ws_box box;          /* around the plant alone: the weigher adds the ground */
+    ws_box box;          /* around the plant alone, or the whole picture if that shows one plant */
     const char *species; /* NULL if nobody has named it, which only a weigher with one model accepts */
 } ws_weigh_target;
 
@@ -32,10 +32,12 @@ typedef enum ws_weigh_outcome {
     WS_WEIGH_UNKNOWN_SPECIES,   /* no model was trained on it */
     WS_WEIGH_NO_DEPTH,          /* too little of the plant was measured */
     WS_WEIGH_IMPLAUSIBLE_DEPTH, /* the ground is under half or over twice as far as in training */
-    WS_WEIGH_BAD_BOX            /* empty, outside the picture, or far larger than any plant in training */
+    WS_WEIGH_BAD_BOX,           /* empty, outside the picture, or far larger than any plant in training */
+    WS_WEIGH_CUT_OFF,           /* the box touches the picture's edge, so some of the plant may be unseen */
+    WS_WEIGH_OUTCOMES
 } ws_weigh_outcome;
 
-/* "weighed", "unknown_species", "no_depth", "implausible_depth" or "bad_box". */
+/* "weighed", "unknown_species", "no_depth", "implausible_depth", "bad_box" or "cut_off". */
 const char *ws_weigh_outcome_name(ws_weigh_outcome outcome);
 
 /* The grams are 0 unless the plant was weighed. */

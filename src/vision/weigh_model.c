@@ -1,0 +1,176 @@
+#include "vision/weigh_model.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/num.h"
+#include "vision/model.h"
+#include "vision/weigh_crop.h"
+
+/* Half way, on a log scale, to the nearest mistake of unit: a RealSense L515's quarter millimetres. */
+static const double PLAUSIBLE_FACTOR = 2;
+
+static const struct {
+    const char *key;
+    size_t offset;
+    double low, high;
+} numbers[] = {
+    {"weedsight.weigh.focal_px", offsetof(ws_weigh_spec, focal_px), 0, 1e6},
+    {"weedsight.weigh.scale", offsetof(ws_weigh_spec, scale), 1e-3, 16},
+    {"weedsight.weigh.near_mm", offsetof(ws_weigh_spec, near_mm), 0, 1e5},
+    {"weedsight.weigh.far_mm", offsetof(ws_weigh_spec, far_mm), 0, 1e5},
+    {"weedsight.weigh.unit_g", offsetof(ws_weigh_spec, unit_g), 1e-15, 1e6},
+    {"weedsight.weigh.views", offsetof(ws_weigh_spec, views), 1, WS_VIEWS},
+    {"weedsight.weigh.interval_width", offsetof(ws_weigh_spec, spread.width), 0, 1e3},
+    {"weedsight.weigh.interval_slope", offsetof(ws_weigh_spec, spread.slope), -1, 1},
+    {"weedsight.weigh.lightest_g", offsetof(ws_weigh_spec, spread.lightest_g), 1e-15, 1e15},
+    {"weedsight.weigh.heaviest_g", offsetof(ws_weigh_spec, spread.heaviest_g), 1e-15, 1e15},
+};
+
+/* Of a tensor's cells, in pixels of the input. */
+typedef struct extent {
+    int step, reach;
+} extent;
+
+static ws_status follow_node(const ws_node *node, extent *extents, ws_error *err)
+{
+    extent at = {1, 0};
+    for (int i = 0; i < node->input_count; i++)
+        at = (extent){ws_max(at.step, extents[node->inputs[i]].step),
+                      ws_max(at.reach, extents[node->inputs[i]].reach)};
+    const ws_window *window = &node->attrs.window;
+    const bool slides =
+        node->op == WS_OP_CONV || node->op == WS_OP_MAX_POOL || node->op == WS_OP_AVERAGE_POOL;
+    if (node->op == WS_OP_RESIZE || node->op == WS_OP_CONV_TRANSPOSE || node->op == WS_OP_SOFTMAX ||
+        (slides && (window->global || at.step * window->stride[1] > WS_MAX_CANVAS)))
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "a weight model cannot have this %s layer",
+                       ws_op_describe(node->op)->name);
+    if (slides) {
+        const int beyond = (window->kernel[1] - 1) * window->dilation[1] - window->pad_begin[1];
+        at = (extent){at.step * window->stride[1], ws_clamp(at.reach + beyond * at.step, 0, WS_MAX_CANVAS)};
+    }
+    extents[node->outputs[0]] = at;
+    return WS_OK;
+}
+
+static ws_status measure(ws_graph *graph, ws_weigh_spec *spec, ws_error *err)
+{
+    enum { SIDE = 256 };
+    const ws_shape input = {4, {1, ws_crop_planes(spec), SIDE, SIDE}};
+    WS_TRY(ws_graph_infer(graph, &input, err));
+    extent *extents = ws_region_alloc(&graph->memory, (size_t)graph->tensor_count, sizeof *extents);
+    if (!extents)
+        return WS_FAIL_MEMORY(err);
+    for (int n = 0; n < graph->node_count; n++)
+        WS_TRY(follow_node(&graph->nodes[n], extents, err));
+    spec->cell = ws_max(1, extents[graph->outputs[0]].step);
+    spec->reach = extents[graph->outputs[0]].reach;
+    const ws_shape wanted = {4, {1, 1, SIDE / spec->cell, SIDE / spec->cell}};
+    if (spec->multiple % spec->cell != 0 ||
+        !ws_shape_equal(&graph->tensors[graph->outputs[0]].shape, &wanted))
+        return WS_FAIL(err, WS_ERR_FORMAT, "the output is not one mass for each cell of the input");
+    return WS_OK;
+}
+
+ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, ws_error *err)
+{
+    const ws_shape *input = graph->input_count == 1 ? &graph->tensors[graph->inputs[0]].shape : NULL;
+    if (!input || graph->output_count != 1 || input->rank != 4 ||
+        (input->dim[1] != WS_CROP_PLANES && input->dim[1] != WS_CROP_COLOUR_PLANES))
+        return WS_FAIL(err, WS_ERR_FORMAT, "weighing needs one input [N, %d or %d, H, W] and one output",
+                       WS_CROP_COLOUR_PLANES, WS_CROP_PLANES);
+    spec->depth = input->dim[1] == WS_CROP_PLANES;
+    ws_graph copy;
+    WS_TRY(ws_graph_copy(graph, WS_BORROW_CONSTANTS, &copy, err));
+    const ws_status status = measure(&copy, spec, err);
+    ws_graph_free(&copy);
+    return status;
+}
+
+ws_status ws_weigh_spec_of_graph(const ws_graph *graph, const ws_model_info *info, ws_weigh_spec *spec,
+                                 ws_error *err)
+{
+    *spec = (ws_weigh_spec){.canvas = info->working_size, .multiple = info->size_multiple};
+    for (int i = 0; i < WS_COUNT(numbers); i++)
+        WS_TRY(ws_metadata_read_numbers(graph, numbers[i].key, numbers[i].low, numbers[i].high,
+                                        (double *)((char *)spec + numbers[i].offset), 1, err));
+    WS_TRY(ws_weigh_spec_of_network(graph, spec, err));
+    if (spec->canvas > WS_MAX_CANVAS || spec->canvas % spec->multiple != 0 ||
+        (spec->depth && !(spec->near_mm > 0 && spec->near_mm <= spec->far_mm)))
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "the working size or the range of depth in the metadata is impossible; use the file "
+                       "as Weedsight wrote it");
+    return WS_OK;
+}
+
+ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err)
+{
+    WS_TRY(ws_model_require(model, WS_TASK_WEIGH, err));
+    return ws_weigh_spec_of_graph(ws_model_member(model, 0), ws_model_describe(model), spec, err);
+}
+
+void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec)
+{
+    for (int i = 0; i < WS_COUNT(numbers); i++)
+        ws_metadata_write_numbers(graph, numbers[i].key,
+                                  (const double *)((const char *)spec + numbers[i].offset), 1);
+}
+
+int ws_weigh_species_index(const ws_model_info *info, const char *name)
+{
+    for (int i = 0; i < info->species_count; i++)
+        if (strcasecmp(info->species[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+bool ws_depth_plausible(const ws_weigh_spec *spec, double ground_mm)
+{
+    return ground_mm >= spec->near_mm / PLAUSIBLE_FACTOR && ground_mm <= spec->far_mm * PLAUSIBLE_FACTOR;
+}
+
+ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm, double unit_mm,
+                                     ws_error *err)
+{
+    if (ws_depth_plausible(spec, ground_mm))
+        return WS_OK;
+    const double factor = ground_mm / ((spec->near_mm + spec->far_mm) / 2);
+    return WS_FAIL(err, WS_ERR_FORMAT,
+                   "the depth is implausible for its unit of %g mm: the ground would be %.0f mm away, about "
+                   "%.1f times as %s as the "
+                   "%.0f to %.0f mm of training; check depth_unit_mm in camera.json, or train at this height",
+                   unit_mm, ground_mm, factor > 1 ? factor : 1 / factor, factor > 1 ? "far" : "near",
+                   spec->near_mm, spec->far_mm);
+}
+
+double ws_spread_at(const ws_spread *spread, double grams)
+{
+    const double inside = fmin(fmax(grams, spread->lightest_g), spread->heaviest_g);
+    return spread->width * pow(inside / spread->lightest_g, spread->slope);
+}
+
+ws_weight ws_weight_of(const ws_spread *spread, double grams)
+{
+    const double factor = exp(ws_spread_at(spread, grams));
+    return (ws_weight){
+        .outcome = WS_WEIGHED, .grams = grams, .low_grams = grams / factor, .high_grams = grams * factor};
+}
+
+const char *ws_weigh_outcome_name(ws_weigh_outcome outcome)
+{
+    static const char *const names[WS_WEIGH_OUTCOMES] = {"weighed",           "unknown_species", "no_depth",
+                                                         "implausible_depth", "bad_box",         "cut_off"};
+    return (unsigned)outcome < WS_WEIGH_OUTCOMES ? names[outcome] : "unknown";
+}
+
+ws_dose_plant ws_weight_to_dose(const ws_weight *weight, const char *species, ws_role role)
+{
+    return (ws_dose_plant){.weed = role == WS_ROLE_WEED,
+                           .species = species,
+                           .has_depth = weight->outcome != WS_WEIGH_NO_DEPTH &&
+                                        weight->outcome != WS_WEIGH_IMPLAUSIBLE_DEPTH,
+                           .grams = weight->grams,
+                           .upper_grams = weight->high_grams,
+                           .area_m2 = weight->box_m2};
+}

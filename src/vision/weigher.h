@@ -1,0 +1,16 @@
+/* The weigher, for callers inside the library. */
+#ifndef WS_VISION_WEIGHER_H
+#define WS_VISION_WEIGHER_H
+
+#include "base/pool.h"
+#include "vision/weigh_crop.h"
+
+/* As ws_weigher_create, on a pool that it borrows. `views` is 0 for each model's own. */
+ws_status ws_weigher_create_on(const ws_model *const *models, int model_count, int views, ws_pool *pool,
+                               ws_weigher **weigher, ws_error *err);
+
+/* The first model's grams for patches that were cut for it. */
+ws_status ws_weigh_patches(ws_weigher *weigher, const ws_patch *const *patches, int count, double *grams,
+                           ws_error *err);
+
+#endif
