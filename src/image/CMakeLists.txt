@@ -1,6 +1,6 @@
 weedsight_add_sources()
 
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET GLOBAL libjpeg libpng libexif libdeflate)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET GLOBAL libjpeg libpng libexif libdeflate libtiff-4>=4.5)
 target_link_libraries(libweedsight PRIVATE PkgConfig::CODECS)
 
 if(WEEDSIGHT_FIELD)

@@ -43,12 +43,13 @@ typedef struct ws_png {
 
 ws_status ws_png_decode_samples(const uint8_t *data, size_t size, ws_png *png, ws_error *err);
 
-/* A picture of 8-bit samples, filtered and compressed. */
+/* A picture, filtered and compressed. */
 typedef struct ws_png_content {
     int width, height;
     const uint8_t *palette; /* R, G and B of 256 entries; NULL for an RGB picture */
     const uint8_t *deflated;
     size_t size;
+    bool deep_grey; /* one sample of 16 bits a pixel; all others have 8 */
 } ws_png_content;
 
 enum { WS_PNG_FILTER_NONE = 0, WS_PNG_FILTER_SUB = 1 };

@@ -119,8 +119,8 @@ ws_status ws_mask_write(const char *path, const uint8_t *classes, int width, int
         memcpy(rows + y * row_bytes + 1, classes + y * (size_t)width, (size_t)width);
     }
     uint8_t *deflated = rows + size + 8;
-    const ws_png_content png = {width, height, (const uint8_t *)palette, deflated,
-                                deflate_runs(rows, size, deflated)};
+    const ws_png_content png = {
+        width, height, (const uint8_t *)palette, deflated, deflate_runs(rows, size, deflated), false};
     const ws_status status = ws_png_write_content(path, &png, err);
     free(rows);
     return status;

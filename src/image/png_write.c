@@ -6,9 +6,10 @@
 
 #include "base/file.h"
 #include "image/codec.h"
+#include "image/depth_parts.h"
 #include "image/formats.h"
 
-enum { COLOUR_RGB = 2, COLOUR_PALETTE = 3, PALETTE_BYTES = 3 * 256, FASTEST_LEVEL = 1 };
+enum { COLOUR_GREY = 0, COLOUR_RGB = 2, COLOUR_PALETTE = 3, PALETTE_BYTES = 3 * 256, FASTEST_LEVEL = 1 };
 
 static void put_u32(uint8_t *bytes, size_t value)
 {
@@ -31,6 +32,10 @@ static void write_chunk(FILE *stream, const char *name, const void *data, size_t
 ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_error *err)
 {
     uint8_t header[13] = {[8] = 8, [9] = png->palette ? COLOUR_PALETTE : COLOUR_RGB};
+    if (png->deep_grey) {
+        header[8] = 16;
+        header[9] = COLOUR_GREY;
+    }
     put_u32(header, (size_t)png->width);
     put_u32(header + 4, (size_t)png->height);
     ws_file file;
@@ -44,35 +49,58 @@ ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_e
     return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
 }
 
-static void filter_row(const uint8_t *restrict rgbx, size_t width, uint8_t *restrict row)
+/* Writes row `y` of `picture`, each byte less the same one of the pixel before it. */
+typedef void filter_fn(const void *picture, size_t y, uint8_t *restrict row);
+
+static void filter_rgbx(const void *picture, size_t y, uint8_t *restrict row)
 {
-    *row++ = WS_PNG_FILTER_SUB;
+    const ws_frame *frame = picture;
+    const uint8_t *restrict rgbx = frame->planes[0] + y * frame->strides[0];
     memcpy(row, rgbx, 3);
-    for (size_t x = 1; x < width; x++)
+    for (size_t x = 1, width = (size_t)frame->width; x < width; x++)
         for (size_t c = 0; c < 3; c++)
             row[3 * x + c] = (uint8_t)(rgbx[4 * x + c] - rgbx[4 * (x - 1) + c]);
 }
 
-static ws_status write_rgbx(const char *path, const ws_frame *rgbx, ws_error *err)
+static void filter_depth(const void *picture, size_t y, uint8_t *restrict row)
 {
-    const size_t row_bytes = 1 + 3 * (size_t)rgbx->width, size = row_bytes * (size_t)rgbx->height;
+    const ws_depth *depth = picture;
+    const uint16_t *values = depth->values + y * (size_t)depth->width;
+    for (size_t x = 0; x < (size_t)depth->width; x++) {
+        const uint16_t before = x > 0 ? values[x - 1] : 0;
+        row[2 * x] = (uint8_t)((values[x] >> 8) - (before >> 8));
+        row[2 * x + 1] = (uint8_t)(values[x] - before);
+    }
+}
+
+static ws_status write_filtered(const char *path, ws_png_content png, filter_fn *filter, const void *picture,
+                                ws_error *err)
+{
+    const size_t row_bytes = 1 + (png.deep_grey ? 2 : 3) * (size_t)png.width,
+                 size = row_bytes * (size_t)png.height;
     const size_t room = libdeflate_zlib_compress_bound(NULL, size);
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
     uint8_t *rows = malloc(size + room);
     ws_status status = compressor && rows ? WS_OK : WS_FAIL_MEMORY(err);
     if (status == WS_OK) {
-        for (size_t y = 0; y < (size_t)rgbx->height; y++)
-            filter_row(rgbx->planes[0] + y * rgbx->strides[0], (size_t)rgbx->width, rows + y * row_bytes);
-        const ws_png_content png = {.width = rgbx->width,
-                                    .height = rgbx->height,
-                                    .deflated = rows + size,
-                                    .size =
-                                        libdeflate_zlib_compress(compressor, rows, size, rows + size, room)};
+        for (size_t y = 0; y < (size_t)png.height; y++) {
+            rows[y * row_bytes] = WS_PNG_FILTER_SUB;
+            filter(picture, y, rows + y * row_bytes + 1);
+        }
+        png.deflated = rows + size;
+        png.size = libdeflate_zlib_compress(compressor, rows, size, rows + size, room);
         status = ws_png_write_content(path, &png, err);
     }
     free(rows);
     libdeflate_free_compressor(compressor);
     return status;
+}
+
+ws_status ws_depth_write(const char *path, const ws_depth *depth, ws_error *err)
+{
+    WS_TRY(ws_depth_check(depth, err));
+    const ws_png_content png = {.width = depth->width, .height = depth->height, .deep_grey = true};
+    return write_filtered(path, png, filter_depth, depth, err);
 }
 
 ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err)
@@ -81,7 +109,8 @@ ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err)
     const ws_frame *rgbx = NULL;
     ws_status status = ws_frame_as_rgbx(frame, &spare, &rgbx, err);
     if (status == WS_OK)
-        status = write_rgbx(path, rgbx, err);
+        status = write_filtered(path, (ws_png_content){.width = rgbx->width, .height = rgbx->height},
+                                filter_rgbx, rgbx, err);
     ws_image_free(&spare);
     return status;
 }

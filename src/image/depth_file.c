@@ -1,0 +1,145 @@
+/* Reading depth files, and telling what is wrong with those that are not depth. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "image/depth_parts.h"
+#include "image/formats.h"
+
+#define SAVE_RAW "save the camera's raw depth as a 16-bit grey PNG or TIFF"
+
+ws_status ws_depth_check_samples(int channels, int bits, ws_error *err)
+{
+    if (bits < 16)
+        return WS_FAIL(err, WS_ERR_FORMAT, "an 8-bit %s picture, which cannot hold depth; " SAVE_RAW,
+                       channels > 2 ? "colour" : "grey");
+    if (channels != 1)
+        return WS_FAIL(err, WS_ERR_FORMAT, "a picture of %d channels, where depth has one; " SAVE_RAW,
+                       channels);
+    return WS_OK;
+}
+
+static ws_status take_samples(const ws_png *png, double unit_mm, ws_depth *depth, ws_error *err)
+{
+    WS_TRY(ws_depth_check_samples(png->palette_size ? 3 : png->channels, 8 * png->sample_bytes, err));
+    WS_TRY(ws_depth_reserve(depth, png->width, png->height, unit_mm, err));
+    const uint8_t *restrict bytes = png->samples;
+    uint16_t *restrict values = depth->values;
+    for (size_t i = 0, count = (size_t)png->width * (size_t)png->height; i < count; i++)
+        values[i] = (uint16_t)(bytes[2 * i] << 8 | bytes[2 * i + 1]);
+    return WS_OK;
+}
+
+static ws_status read_png(const uint8_t *data, size_t size, double unit_mm, ws_depth *depth, int *orientation,
+                          ws_error *err)
+{
+    ws_png png;
+    ws_status status = ws_png_decode_samples(data, size, &png, err);
+    if (status == WS_OK)
+        status = take_samples(&png, unit_mm, depth, err);
+    *orientation = png.orientation;
+    free(png.samples);
+    return status;
+}
+
+/* Each value is widened to an RGBX pixel, which pictures know how to turn. */
+static ws_status turn(ws_depth *depth, int orientation, ws_image *image, ws_error *err)
+{
+    const size_t count = (size_t)depth->width * (size_t)depth->height;
+    WS_TRY(ws_image_reserve(image, WS_PIXEL_RGBX, depth->width, depth->height, err));
+    for (size_t i = 0; i < count; i++)
+        memcpy(image->pixels + 4 * i, &(uint16_t[2]){depth->values[i]}, 4);
+    WS_TRY(ws_image_make_upright(image, orientation, err));
+    for (size_t i = 0; i < count; i++)
+        memcpy(&depth->values[i], image->pixels + 4 * i, 2);
+    depth->width = image->frame.width;
+    depth->height = image->frame.height;
+    return WS_OK;
+}
+
+static ws_status decode(const char *path, const uint8_t *data, size_t size, double unit_mm, ws_depth *depth,
+                        ws_error *err)
+{
+    if (size == 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "the file is empty");
+    const ws_file_type type = ws_type_of_bytes(data, size);
+    int orientation = 0;
+    if (type == WS_TYPE_PNG)
+        WS_TRY(read_png(data, size, unit_mm, depth, &orientation, err));
+    else if (type == WS_TYPE_TIFF)
+        WS_TRY(ws_depth_tiff_read(path, unit_mm, depth, &orientation, err));
+    else
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s; " SAVE_RAW,
+                       type == WS_TYPE_JPEG ? "an 8-bit JPEG, which cannot hold depth"
+                                            : "neither a PNG nor a TIFF");
+    WS_TRY(ws_depth_check(depth, err));
+    if (ws_depth_median_mm(depth) == 0)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "the depth is empty: every pixel is 0; check that the ground was within the camera's range");
+    ws_image spare = {0};
+    const ws_status status = orientation > 1 ? turn(depth, orientation, &spare, err) : WS_OK;
+    ws_image_free(&spare);
+    return status;
+}
+
+ws_status ws_depth_read(const char *path, double unit_mm, ws_depth *depth, ws_error *err)
+{
+    uint8_t *data = NULL;
+    size_t size = 0;
+    WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
+    const ws_status status = decode(path, data, size, unit_mm, depth, err);
+    free(data);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
+static ws_status fit(const ws_depth *raw, const ws_rgbd_camera *camera, ws_registration **registration,
+                     int width, int height, ws_depth *depth, ws_error *err)
+{
+    if (!camera->has_depth_lens) {
+        if (raw->width == width && raw->height == height)
+            return WS_OK;
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "the depth is %dx%d and its colour picture %dx%d, and camera.json has no registration; "
+            "add \"depth\", \"rotation\" and \"translation_mm\" there, or save depth aligned to colour",
+            raw->width, raw->height, width, height);
+    }
+    if (width != camera->colour.width || height != camera->colour.height)
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "its colour picture is %dx%d, but camera.json registers depth to one of %dx%d", width,
+                       height, camera->colour.width, camera->colour.height);
+    if (!*registration)
+        WS_TRY(ws_registration_create(camera, registration, err));
+    WS_TRY(ws_depth_register(*registration, raw, depth, err));
+    if (ws_depth_median_mm(depth) == 0)
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "no depth falls in the colour picture; check \"rotation\", \"translation_mm\" and "
+                       "\"depth_unit_mm\" in camera.json");
+    return WS_OK;
+}
+
+ws_status ws_depth_read_next(const char *path, const ws_rgbd_camera *camera, ws_registration **registration,
+                             int width, int height, ws_depth *depth, ws_error *err)
+{
+    ws_depth unregistered = {0}, *raw = camera->has_depth_lens ? &unregistered : depth;
+    ws_status status = ws_depth_read(path, camera->depth_unit_mm, raw, err);
+    if (status == WS_OK) {
+        status = fit(raw, camera, registration, width, height, depth, err);
+        if (status != WS_OK)
+            ws_error_prefix(err, "%s", path);
+    }
+    ws_depth_free(&unregistered);
+    return status;
+}
+
+ws_status ws_depth_read_for(const char *path, const ws_rgbd_camera *camera, int width, int height,
+                            ws_depth *depth, ws_error *err)
+{
+    ws_registration *registration = NULL;
+    const ws_status status = ws_depth_read_next(path, camera, &registration, width, height, depth, err);
+    ws_registration_free(registration);
+    return status;
+}

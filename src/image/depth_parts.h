@@ -1,0 +1,32 @@
+/* What the files behind weedsight/depth.h and weedsight/rgbd.h share. */
+#ifndef WS_IMAGE_DEPTH_PARTS_H
+#define WS_IMAGE_DEPTH_PARTS_H
+
+#include <jansson.h>
+
+#include <weedsight/depth.h>
+
+#include "image/image.h"
+
+/* For depth that a caller has put together. */
+ws_status ws_depth_check(const ws_depth *depth, ws_error *err);
+
+/* Whatever does not fit is missing: zero, negative, NaN and infinite values too. */
+uint16_t ws_depth_from_float(float units);
+
+/* Sets the values as they are stored, and the EXIF orientation. The messages leave out the file's name. */
+ws_status ws_depth_tiff_read(const char *path, double unit_mm, ws_depth *depth, int *orientation,
+                             ws_error *err);
+/* Refuses, as depth, a picture that has not one channel of 16 bits or more. */
+ws_status ws_depth_check_samples(int channels, int bits, ws_error *err);
+
+/* The messages leave out the file's name. */
+ws_status ws_rgbd_camera_from_json(const json_t *root, ws_rgbd_camera *camera, ws_error *err);
+ws_status ws_rgbd_camera_check(const ws_rgbd_camera *camera, ws_error *err);
+
+/* As ws_depth_read_for, for many files of one camera. *registration starts as NULL, and the caller frees it.
+ */
+ws_status ws_depth_read_next(const char *path, const ws_rgbd_camera *camera, ws_registration **registration,
+                             int width, int height, ws_depth *depth, ws_error *err);
+
+#endif
