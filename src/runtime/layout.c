@@ -80,8 +80,8 @@ static void expose(ws_layout *layout, const int *tensors, int count)
     for (int i = 0; i < count; i++) {
         ws_slot *slot = &layout->slots[tensors[i]];
         slot->exposed = true;
-        slot->first = 0;
-        slot->last = INT_MAX;
+        slot->room.first = 0;
+        slot->room.last = INT_MAX;
     }
 }
 
@@ -93,7 +93,7 @@ ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *m
         return WS_FAIL_MEMORY(err);
     for (int t = 0; t < graph->tensor_count; t++)
         layout->slots[t] =
-            (ws_slot){.view = describe(&graph->tensors[t]), .alias = WS_NONE, .first = WS_NONE};
+            (ws_slot){.view = describe(&graph->tensors[t]), .alias = WS_NONE, .room.first = WS_NONE};
     expose(layout, graph->inputs, graph->input_count);
     expose(layout, graph->outputs, graph->output_count);
     choose_arena_tensors(layout);
@@ -104,17 +104,17 @@ ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *m
 void ws_layout_touch(ws_layout *layout, int tensor, int stage)
 {
     ws_slot *slot = &layout->slots[tensor];
-    if (slot->first == WS_NONE)
-        slot->first = stage;
-    slot->last = ws_max(slot->last, stage);
+    if (slot->room.first == WS_NONE)
+        slot->room.first = stage;
+    slot->room.last = ws_max(slot->room.last, stage);
 }
 
 void ws_layout_try_bands(ws_layout *layout, const ws_step *step, int stage_rows, int bands)
 {
     ws_slot *slot = &layout->slots[step->node->outputs[0]];
     const int workers = ws_pool_threads(step->context->options.pool);
-    if (!slot->in_arena || slot->shared || slot->first != slot->last || slot->view.height % stage_rows != 0 ||
-        bands < workers)
+    if (!slot->in_arena || slot->shared || slot->room.first != slot->room.last ||
+        slot->view.height % stage_rows != 0 || bands < workers)
         return;
     slot->view.band_scale = slot->view.height / stage_rows;
     slot->band_rows = slot->view.band_scale * ws_div_up(stage_rows, bands);
@@ -127,50 +127,14 @@ static void extend_lives(ws_layout *layout)
     for (int n = layout->graph->node_count - 1; n >= 0; n--) {
         const ws_node *node = &layout->graph->nodes[n];
         const ws_slot *slot = &layout->slots[node->outputs[0]];
-        for (int i = 0; slot->alias == n && slot->first != WS_NONE && i < node->input_count; i++)
-            ws_layout_touch(layout, node->inputs[i], slot->last);
+        for (int i = 0; slot->alias == n && slot->room.first != WS_NONE && i < node->input_count; i++)
+            ws_layout_touch(layout, node->inputs[i], slot->room.last);
     }
-}
-
-static int larger_first(const void *a, const void *b)
-{
-    const ws_slot *x = *(ws_slot *const *)a;
-    const ws_slot *y = *(ws_slot *const *)b;
-    if (x->size != y->size)
-        return x->size < y->size ? 1 : -1;
-    return (x > y) - (x < y);
-}
-
-/* Puts each slot, largest first, in the lowest gap that is free for its whole life. Returns the arena's size.
- */
-static size_t pack(ws_slot **slots, int count)
-{
-    qsort(slots, (size_t)count, sizeof(ws_slot *), larger_first);
-    size_t total = 0;
-    /* Those before `placed` are kept in order of offset. */
-    for (int placed = 0; placed < count; placed++) {
-        ws_slot *slot = slots[placed];
-        for (int i = 0; i < placed && slots[i]->offset < slot->offset + slot->size; i++) {
-            const ws_slot *other = slots[i];
-            if (other->first <= slot->last && slot->first <= other->last &&
-                other->offset + other->size > slot->offset)
-                slot->offset = other->offset + other->size;
-        }
-        int at = placed;
-        for (; at > 0 && slots[at - 1]->offset > slot->offset; at--)
-            slots[at] = slots[at - 1];
-        slots[at] = slot;
-        if (slot->offset + slot->size > total)
-            total = slot->offset + slot->size;
-        if (total > INT32_MAX)
-            break;
-    }
-    return total;
 }
 
 static bool needs_memory(const ws_slot *slot)
 {
-    return slot->first != WS_NONE && slot->alias == WS_NONE && !slot->unstored;
+    return slot->room.first != WS_NONE && slot->alias == WS_NONE && !slot->unstored;
 }
 
 static char *allocate(ws_layout *layout, size_t count, size_t size)
@@ -185,10 +149,10 @@ static char *allocate(ws_layout *layout, size_t count, size_t size)
 
 static ws_status place_arena(ws_layout *layout, ws_error *err)
 {
-    ws_slot **slots = ws_region_alloc(layout->memory, (size_t)layout->graph->tensor_count, sizeof(ws_slot *));
-    if (!slots)
+    ws_room **rooms = ws_region_alloc(layout->memory, (size_t)layout->graph->tensor_count, sizeof(ws_room *));
+    if (!rooms)
         return WS_FAIL_MEMORY(err);
-    int count = 0;
+    int count = 0, images = 0;
     bool fits = true;
     for (int t = 0; t < layout->graph->tensor_count; t++) {
         ws_slot *slot = &layout->slots[t];
@@ -201,15 +165,16 @@ static ws_status place_arena(ws_layout *layout, ws_error *err)
             fits &= (int64_t)slot->view.pitch * slot->view.planes * copies < INT32_MAX - 2 * WS_KERNEL_SLACK;
             slot->view.worker_stride =
                 (ptrdiff_t)ws_align_up((size_t)slot->view.pitch * (size_t)slot->view.planes, 64);
-            slot->size = (size_t)slot->view.worker_stride * (size_t)copies + WS_KERNEL_SLACK;
-            slots[count++] = slot;
+            slot->room.size = (size_t)slot->view.worker_stride * (size_t)copies + WS_KERNEL_SLACK;
+            rooms[count++] = &slot->room;
+            images = slot->view.images;
         }
     }
-    const size_t size = fits ? pack(slots, count) : SIZE_MAX;
+    const size_t size = fits ? ws_rooms_pack(rooms, count, INT32_MAX) : SIZE_MAX;
     if (size > INT32_MAX)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED,
                        "the network needs over 2 GB for one image: use a smaller size");
-    char *arena = allocate(layout, count > 0 ? (size_t)slots[0]->view.images : 0, size);
+    char *arena = allocate(layout, (size_t)images, size);
     for (int t = 0; t < layout->graph->tensor_count; t++) {
         if (layout->slots[t].in_arena) {
             layout->slots[t].view.base = arena;
@@ -232,7 +197,7 @@ static ws_status place_own_planes(ws_layout *layout, int tensor, ws_error *err)
     if (!offsets || !view->base)
         return WS_FAIL_MEMORY(err);
     for (int p = 0; p < view->planes; p++)
-        offsets[p] = (int32_t)((ptrdiff_t)slot->offset + p * view->pitch);
+        offsets[p] = (int32_t)((ptrdiff_t)slot->room.offset + p * view->pitch);
     view->offsets = offsets;
     return WS_OK;
 }
@@ -269,7 +234,7 @@ ws_status ws_layout_finish(ws_layout *layout, ws_error *err)
     }
     for (int n = 0; n < graph->node_count; n++) {
         const ws_slot *slot = &layout->slots[graph->nodes[n].outputs[0]];
-        if (slot->alias == n && slot->first != WS_NONE)
+        if (slot->alias == n && slot->room.first != WS_NONE)
             WS_TRY(place_alias(layout, &graph->nodes[n], err));
     }
     return WS_OK;

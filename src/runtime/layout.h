@@ -3,6 +3,7 @@
 #ifndef WS_RUNTIME_LAYOUT_H
 #define WS_RUNTIME_LAYOUT_H
 
+#include "runtime/rooms.h"
 #include "runtime/step.h"
 
 typedef struct ws_slot {
@@ -12,9 +13,8 @@ typedef struct ws_slot {
     bool shared;            /* an alias is made of it */
     bool unstored;          /* needs no memory */
     int alias;              /* the node that makes it out of other tensors' planes, or WS_NONE */
-    int first, last;        /* stages in which it is alive; `first` is WS_NONE for an unused one */
     int band_rows, workers; /* if the view has a `band_scale` */
-    size_t offset, size;
+    ws_room room;           /* in stages; `first` is WS_NONE for an unused one */
 } ws_slot;
 
 typedef struct ws_layout {

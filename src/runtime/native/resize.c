@@ -2,46 +2,12 @@
  */
 #include <string.h>
 
+#include "runtime/blend.h"
 #include "runtime/native/kinds.h"
 
-/* An output position takes `share` of input `second`, and the rest from `first`. */
-typedef struct sample {
-    int first, second;
-    float share;
-} sample;
-
 typedef struct resize {
-    sample *rows, *columns;
+    ws_blend *rows, *columns;
 } resize;
-
-static float source_position(const ws_resize *r, int axis, int position, int in_size, int out_size)
-{
-    const float scale = r->size[axis] > 0 ? (float)out_size / (float)in_size : r->scale[axis];
-    if (r->coordinates == WS_ASYMMETRIC)
-        return (float)position / scale;
-    if (out_size == 1 && r->coordinates != WS_HALF_PIXEL)
-        return 0;
-    if (r->coordinates == WS_ALIGN_CORNERS)
-        return (float)position * (float)(in_size - 1) / (float)(out_size - 1);
-    return ((float)position + 0.5F) / scale - 0.5F;
-}
-
-static sample sample_at(const ws_resize *r, int axis, int position, int in_size, int out_size)
-{
-    const float at =
-        fminf(fmaxf(source_position(r, axis, position, in_size, out_size), 0), (float)(in_size - 1));
-    const int below = ws_min((int)at, in_size - 1);
-    const int above = ws_min(below + 1, in_size - 1);
-    const float share = at - (float)below;
-    if (r->linear)
-        return (sample){below, above, share};
-    const bool up[] = {[WS_ROUND_HALF_DOWN] = share > 0.5F,
-                       [WS_ROUND_HALF_UP] = share >= 0.5F,
-                       [WS_ROUND_DOWN] = false,
-                       [WS_ROUND_UP] = share > 0};
-    const int nearest = up[r->rounding] ? above : below;
-    return (sample){nearest, nearest, 0};
-}
 
 /* The forward operator's input and output, for the gradient too. */
 static const ws_view *source_of(const ws_step *step)
@@ -58,7 +24,7 @@ static bool doubles(const ws_resize *r, int axis, int in_size, int out_size)
 {
     bool same = !r->linear && out_size == 2 * in_size;
     for (int i = 0; same && i < out_size; i++)
-        same = sample_at(r, axis, i, in_size, out_size).first == i / 2;
+        same = ws_blend_at(r, axis, i, in_size, out_size).first == i / 2;
     return same;
 }
 
@@ -67,18 +33,18 @@ static ws_status prepare(ws_step *step, ws_error *err)
     resize *r = step->state;
     const ws_view *source = source_of(step);
     const ws_view *result = result_of(step);
-    r->rows = ws_step_alloc(step, (size_t)result->height + (size_t)result->width, sizeof(sample));
+    r->rows = ws_step_alloc(step, (size_t)result->height + (size_t)result->width, sizeof(ws_blend));
     if (!r->rows)
         return WS_FAIL_MEMORY(err);
     r->columns = r->rows + result->height;
     for (int y = 0; y < result->height; y++)
-        r->rows[y] = sample_at(&step->node->attrs.resize, 0, y, source->height, result->height);
+        r->rows[y] = ws_blend_at(&step->node->attrs.resize, 0, y, source->height, result->height);
     for (int x = 0; x < result->width; x++)
-        r->columns[x] = sample_at(&step->node->attrs.resize, 1, x, source->width, result->width);
+        r->columns[x] = ws_blend_at(&step->node->attrs.resize, 1, x, source->width, result->width);
     return WS_OK;
 }
 
-static float mix(const float *row, sample s)
+static float mix(const float *row, ws_blend s)
 {
     return row[s.first] + (row[s.second] - row[s.first]) * s.share;
 }
@@ -104,7 +70,7 @@ static void run_any(const ws_step *step, const ws_part *part)
     }
 }
 
-static void unmix(float *row, sample s, float value)
+static void unmix(float *row, ws_blend s, float value)
 {
     row[s.first] += value * (1 - s.share);
     row[s.second] += value * s.share;
