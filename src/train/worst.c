@@ -1,15 +1,12 @@
 #include "train/worst.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/num.h"
-#include "image/codec.h"
 #include "image/mask.h"
 #include "image/resample.h"
 
-enum { CROP_AS_WEED_COST = 10, LONG_SIDE = 300, JPEG_QUALITY = 70 };
+enum { CROP_AS_WEED_COST = 10, LONG_SIDE = 300 };
 
 /* In percent of the labelled pixels, or NaN without any. */
 static double mistakes_of(const ws_tally *tally, uint64_t crop_as_weed_cost)
@@ -43,23 +40,6 @@ int ws_worst_choose(const ws_tally *tallies, int count, int indices[WS_WORST_IMA
     return listed;
 }
 
-static ws_status keep_jpeg(const ws_frame *frame, ws_region *memory, struct ws_jpeg_bytes *kept,
-                           ws_error *err)
-{
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&bytes, &size);
-    if (!stream)
-        return WS_FAIL_MEMORY(err);
-    const ws_status status = ws_jpeg_put(stream, "a report's picture", frame, JPEG_QUALITY, err);
-    const bool whole = !ferror(stream);
-    uint8_t *copy = fclose(stream) == 0 && whole ? ws_region_alloc(memory, size + 1, 1) : NULL;
-    if (copy)
-        *kept = (struct ws_jpeg_bytes){memcpy(copy, bytes, size), size};
-    free(bytes);
-    return copy ? status : WS_FAIL_MEMORY(err);
-}
-
 static ws_status draw_views(const ws_worst_source *source, ws_image *overlay, ws_image *small,
                             ws_region *memory, ws_worst_image *worst, ws_error *err)
 {
@@ -71,7 +51,7 @@ static ws_status draw_views(const ws_worst_source *source, ws_image *overlay, ws
             WS_TRY(ws_mask_overlay(source->picture, masks[view], width, height, overlay, err));
         WS_TRY(ws_image_resize(masks[view] ? &overlay->frame : source->picture, (int)ceil(width * scale),
                                (int)ceil(height * scale), small, err));
-        WS_TRY(keep_jpeg(&small->frame, memory, &worst->views[view], err));
+        WS_TRY(ws_jpeg_keep(&small->frame, memory, &worst->views[view], err));
     }
     return WS_OK;
 }

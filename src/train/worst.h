@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "image/image.h"
+#include "train/html.h"
 #include "train/metrics.h"
 
 enum { WS_WORST_IMAGES = 4 };
@@ -14,10 +15,7 @@ enum { WS_VIEW_PLAIN, WS_VIEW_LABELLED, WS_VIEW_ANSWERED, WS_WORST_VIEWS };
 typedef struct ws_worst_image {
     const char *stem;
     double wrong, crop_as_weed; /* percent of the labelled pixels, and of the crop */
-    struct ws_jpeg_bytes {
-        const uint8_t *data;
-        size_t size;
-    } views[WS_WORST_VIEWS];
+    ws_jpeg_bytes views[WS_WORST_VIEWS];
 } ws_worst_image;
 
 /* Lists the images with the largest share of wrong pixels, where crop called weed counts tenfold. Returns how

@@ -1,24 +1,52 @@
-/* Segmenting many images and videos into a folder of results. */
+/* Running one job over many images and videos. The work on a picture ends in a record of plain bytes, and
+ * only merging, which takes the records in the inputs' order, adds to what they share. */
 #ifndef WS_VISION_BATCH_H
 #define WS_VISION_BATCH_H
 
 #include <stdatomic.h>
+#include <stdio.h>
 
-#include <weedsight/segment.h>
+#include <weedsight/frame.h>
 
+#include "base/pool.h"
 #include "vision/inputs.h"
 
+/* One image, or one frame of a video. */
+typedef struct ws_batch_item {
+    const ws_input *input;
+    int64_t frame;           /* from 0; 0 for an image */
+    const ws_frame *picture; /* a video's; NULL for an image, which the job reads at the size it needs */
+    FILE *record;            /* takes what merging needs, without pointers */
+    bool fatal;              /* set it with a failure that would come again for every input */
+} ws_batch_item;
+
+typedef struct ws_batch_job {
+    void *context;
+    size_t worker_bytes; /* of a thread's own state, which starts as zeros */
+    /* `pool` is NULL for the workers that run side by side. `finish` is called after a failure too. */
+    ws_status (*start)(void *context, void *worker, ws_pool *pool, ws_error *err);
+    void (*finish)(void *worker);
+    /* Called once all workers have started. */
+    ws_status (*open)(void *context, ws_error *err);
+    /* Writes the picture's own files, and its record. Called from any thread. */
+    ws_status (*work)(void *context, void *worker, ws_batch_item *item, ws_error *err);
+    /* One call at a time, for each picture whose work succeeded. `record` is aligned for any type. */
+    ws_status (*merge)(void *context, const ws_input *input, int64_t frame, const void *record, size_t size,
+                       ws_error *err);
+    /* Called after a successful `open`, however the batch ended. */
+    ws_status (*close)(void *context, ws_error *err);
+} ws_batch_job;
+
 typedef struct ws_batch_totals {
-    int64_t pictures;                     /* images and video frames with results */
-    int failed;                           /* inputs that could not be read, or not to their end */
-    double cover_percent[WS_CLASS_COUNT]; /* the mean over the pictures */
-    double fraction;                      /* of the whole job; negative within a stream of unknown length */
+    int64_t pictures; /* images and video frames with results */
+    int failed;       /* inputs that could not be read, or not to their end */
+    double fraction;  /* of the whole job; negative within a stream of unknown length */
 } ws_batch_totals;
 
 typedef struct ws_batch_options {
-    const char *folder;
-    bool overlays, probabilities;
-    ws_segment_options segmenting;
+    const char *folder; /* for the results */
+    bool overlays;
+    int threads;             /* 0 for one per core */
     const atomic_bool *stop; /* may be NULL */
     /* Called after each picture with a NULL `problem`, and for each bad input with its message; from any
      * thread, one call at a time. May be NULL. */
@@ -26,9 +54,14 @@ typedef struct ws_batch_options {
     void *context;
 } ws_batch_options;
 
-/* A bad input is reported and counted, and is no failure. A result that cannot be written, a broken model and
- * `stop` end the batch early; `totals` and summary.csv then cover what was finished. */
-ws_status ws_batch_segment(const ws_model *model, const ws_inputs *inputs, const ws_batch_options *options,
-                           ws_batch_totals *totals, ws_error *err);
+/* A bad input is reported and counted, and is no failure. A fatal item, a failed merge and `stop` end the
+ * batch early; `totals` and the results then cover what was finished. */
+ws_status ws_batch_run(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
+                       ws_batch_totals *totals, ws_error *err);
+
+/* Both pass on a status. The first is for running a model: it names the input, and makes the failure fatal
+ * unless the picture was too large. The second is for writing a result, where a full disk is fatal. */
+ws_status ws_batch_ran(ws_batch_item *item, ws_status status, ws_error *err);
+ws_status ws_batch_wrote(ws_batch_item *item, ws_status status);
 
 #endif

@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,27 +15,39 @@
 #include "base/text.h"
 #include "image/codec.h"
 #include "image/listing.h"
-#include "image/mask.h"
 
-enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, NPY_HEADER_BYTES = 128, LISTED_WITHIN_S = 10 };
+enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_WITHIN_S = 10 };
 
-/* Also the mark of a folder of results. Later versions may add columns at the end. */
-#define SUMMARY_COLUMNS "image,frame,mask,width,height,soil_percent,crop_percent,weed_percent"
+/* Also the mark of a folder of results. */
+#define FIRST_COLUMNS "image,frame,"
 #define SUMMARY_PATH "%s/summary.csv"
 
 static const struct {
     const char *folder, *extension;
 } kinds[WS_RESULT_KINDS] = {{"masks", "png"}, {"overlays", "jpg"}, {"probabilities", "npy"}};
 
-static bool has_our_summary(const char *folder)
+typedef struct header {
+    char text[HEADER_BYTES];
+} header;
+
+static header header_of(const ws_results *results, const char *end)
+{
+    header line;
+    snprintf(line.text, sizeof line.text, FIRST_COLUMNS "%s%s%s",
+             results->wanted[WS_RESULT_MASK] ? "mask," : "", results->columns, end);
+    return line;
+}
+
+/* Later versions may add columns at the end. */
+static bool summary_starts_with(const char *folder, const char *columns)
 {
     char path[PATH_MAX];
-    char start[sizeof SUMMARY_COLUMNS] = "";
+    header start = {""};
     snprintf(path, sizeof path, SUMMARY_PATH, folder);
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return false;
-    const bool ours = read(file, start, sizeof start - 1) > 0 && strcmp(start, SUMMARY_COLUMNS) == 0;
+    const bool ours = read(file, start.text, strlen(columns)) > 0 && strcmp(start.text, columns) == 0;
     close(file);
     return ours;
 }
@@ -45,7 +56,7 @@ bool ws_results_own(const char *parent, const char *name)
 {
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
         if (strcmp(name, kinds[kind].folder) == 0)
-            return has_our_summary(parent);
+            return summary_starts_with(parent, FIRST_COLUMNS);
     }
     return false;
 }
@@ -111,10 +122,14 @@ static ws_status check_safe(const ws_results *results, bool ours, const ws_input
     snprintf(path, sizeof path, SUMMARY_PATH, results->folder);
     struct stat summary = {0};
     if (stat(path, &summary) == 0 && !ours && summary.st_size > 0)
-        return WS_FAIL(
-            err, WS_ERR_IO,
-            "%s: not as an earlier run left it, so it is kept; move it or choose another output folder",
-            path);
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: not as an earlier run of this command left it, so it is kept; move it or choose "
+                       "another output folder",
+                       path);
+    if (results->table && !ours && stat(ws_results_table_path(results).text, &info) == 0)
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: not an earlier result, so it is kept; move it or choose another output folder",
+                       ws_results_table_path(results).text);
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
         snprintf(path, sizeof path, "%s/%s", results->folder, kinds[kind].folder);
         if (!results->wanted[kind] || stat(path, &info) != 0)
@@ -137,18 +152,18 @@ static ws_status fail_summary(const ws_results *results, int code, ws_error *err
 
 static ws_status start_summary(ws_results *results, ws_error *err)
 {
-    static const char header[] = SUMMARY_COLUMNS "\n";
+    const header line = header_of(results, "\n");
     char path[PATH_MAX];
     snprintf(path, sizeof path, SUMMARY_PATH, results->folder);
-    WS_TRY(ws_file_write(path, header, sizeof header - 1, WS_FILE_REMAKEABLE, err));
-    results->summary_bytes = sizeof header - 1;
+    WS_TRY(ws_file_write(path, line.text, strlen(line.text), WS_FILE_REMAKEABLE, err));
+    results->summary_bytes = (off_t)strlen(line.text);
     results->summary = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     return results->summary >= 0 ? WS_OK : fail_summary(results, errno, err);
 }
 
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
 {
-    const bool ours = has_our_summary(results->folder);
+    const bool ours = summary_starts_with(results->folder, header_of(results, "").text);
     WS_TRY(check_safe(results, ours, inputs, err));
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
         char path[PATH_MAX];
@@ -166,85 +181,41 @@ ws_status ws_results_close(ws_results *results, ws_error *err)
 }
 
 /* Relative to the results' folder. */
-static const char *file_name(const ws_result_row *row, int kind, char name[FILE_NAME_BYTES])
+static const char *file_name(ws_result_kind kind, const ws_input *input, int64_t frame,
+                             char name[FILE_NAME_BYTES])
 {
     char number[24] = "";
-    if (row->input->video)
-        snprintf(number, sizeof number, "_%06" PRId64, row->frame);
-    snprintf(name, FILE_NAME_BYTES, "%s/%s%s.%s", kinds[kind].folder, row->input->name, number,
+    if (input->video)
+        snprintf(number, sizeof number, "_%06" PRId64, frame);
+    snprintf(name, FILE_NAME_BYTES, "%s/%s%s.%s", kinds[kind].folder, input->name, number,
              kinds[kind].extension);
     return name;
 }
 
-/* NumPy's format 1.0, without the cells that hold only padding. */
-static ws_status write_probabilities(const char *path, const ws_probabilities *from, ws_error *err)
+static ws_result_path path_of(const ws_results *results, const char *name)
 {
-    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the header declares little-endian floats");
-    static const uint8_t magic[] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, NPY_HEADER_BYTES - 10, 0};
-    const int columns = (int)ceilf(from->covered_columns);
-    const int rows = (int)ceilf(from->covered_rows);
-    char header[NPY_HEADER_BYTES];
-    snprintf(header, sizeof header, "{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d, %d)}",
-             WS_CLASS_COUNT, rows, columns);
-    ws_file file;
-    WS_TRY(ws_file_begin(&file, path, err));
-    fwrite(magic, 1, sizeof magic, file.stream);
-    fprintf(file.stream, "%-*s\n", NPY_HEADER_BYTES - (int)sizeof magic - 1, header);
-    for (int c = 0; c < WS_CLASS_COUNT; c++) {
-        for (int y = 0; y < rows; y++)
-            fwrite(from->values + (size_t)(c * from->rows + y) * (size_t)from->columns, sizeof(float),
-                   (size_t)columns, file.stream);
-    }
-    return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
+    ws_result_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", results->folder, name);
+    return path;
 }
 
-typedef struct writing {
-    const ws_results *results;
-    const ws_result_row *row;
-    const ws_segmentation *found;
-    const ws_frame *picture;
-    ws_image *scratch;
-    ws_status statuses[WS_RESULT_KINDS];
-    ws_error errors[WS_RESULT_KINDS];
-} writing;
-
-static ws_status write_kind(const writing *w, int kind, ws_error *err)
+ws_result_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input,
+                               int64_t frame)
 {
-    const ws_segmentation *found = w->found;
     char name[FILE_NAME_BYTES];
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", w->results->folder, file_name(w->row, kind, name));
-    if (kind == WS_RESULT_MASK)
-        return ws_mask_write(path, found->classes, found->width, found->height, err);
-    if (kind == WS_RESULT_PROBABILITIES)
-        return write_probabilities(path, &found->probabilities, err);
-    WS_TRY(ws_mask_overlay(w->picture, found->classes, found->width, found->height, w->scratch, err));
-    return ws_jpeg_write(path, &w->scratch->frame, OVERLAY_QUALITY, err);
+    return path_of(results, file_name(kind, input, frame, name));
 }
 
-static void write_task(void *context, int kind, int worker)
+ws_result_path ws_results_table_path(const ws_results *results)
 {
-    (void)worker;
-    writing *w = context;
-    if (w->results->wanted[kind])
-        w->statuses[kind] = write_kind(w, kind, &w->errors[kind]);
+    return path_of(results, results->table);
 }
 
-ws_status ws_results_write(const ws_results *results, const ws_result_row *row, const ws_segmentation *found,
-                           const ws_frame *picture, ws_image *scratch, ws_pool *pool, ws_error *err)
+ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
+                                   const ws_frame *overlay, ws_error *err)
 {
-    writing w = {.results = results, .row = row, .found = found, .picture = picture, .scratch = scratch};
-    ws_pool_run(pool, WS_RESULT_KINDS, write_task, &w);
-    for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
-        if (w.statuses[kind] != WS_OK)
-            return WS_FAIL(err, w.statuses[kind], "%s", w.errors[kind].message);
-    }
-    return WS_OK;
-}
-
-double ws_cover_percent(const uint64_t pixels[WS_CLASS_COUNT], ws_class which)
-{
-    return 100 * (double)pixels[which] / (double)(pixels[WS_SOIL] + pixels[WS_CROP] + pixels[WS_WEED]);
+    return ws_jpeg_write(ws_results_path(results, WS_RESULT_OVERLAY, input, frame).text, overlay,
+                         OVERLAY_QUALITY, err);
 }
 
 /* A spreadsheet would run =name as a formula. ./=name is text, and still the same path. */
@@ -256,19 +227,18 @@ static void put_path(FILE *line, const char *path)
     csv_fwrite(line, safe, strlen(safe));
 }
 
-static void put_row(FILE *line, const ws_result_row *row)
+static void put_first_cells(FILE *line, const ws_results *results, const ws_input *input, int64_t frame)
 {
     char name[FILE_NAME_BYTES];
-    put_path(line, strcmp(row->input->path, "-") == 0 ? WS_STDIN_NAME : row->input->path);
+    put_path(line, strcmp(input->path, "-") == 0 ? WS_STDIN_NAME : input->path);
     fputc(',', line);
-    if (row->input->video)
-        fprintf(line, "%" PRId64, row->frame);
+    if (input->video)
+        fprintf(line, "%" PRId64, frame);
     fputc(',', line);
-    put_path(line, file_name(row, WS_RESULT_MASK, name));
-    fprintf(line, ",%d,%d", row->width, row->height);
-    for (int c = 0; c < WS_CLASS_COUNT; c++)
-        fprintf(line, ",%.3f", ws_cover_percent(row->pixels, (ws_class)c));
-    fputc('\n', line);
+    if (results->wanted[WS_RESULT_MASK]) {
+        put_path(line, file_name(WS_RESULT_MASK, input, frame, name));
+        fputc(',', line);
+    }
 }
 
 /* A line that a full disk cuts short is taken back. */
@@ -287,7 +257,8 @@ static ws_status append_line(ws_results *results, const char *line, size_t lengt
     return WS_OK;
 }
 
-ws_status ws_results_add_row(ws_results *results, const ws_result_row *row, ws_error *err)
+ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
+                             const char *format, ...)
 {
     if (results->summary < 0)
         WS_TRY(start_summary(results, err));
@@ -296,7 +267,12 @@ ws_status ws_results_add_row(ws_results *results, const ws_result_row *row, ws_e
     FILE *line = open_memstream(&text, &length);
     if (!line)
         return WS_FAIL_MEMORY(err);
-    put_row(line, row);
+    put_first_cells(line, results, input, frame);
+    va_list cells;
+    va_start(cells, format);
+    vfprintf(line, format, cells);
+    va_end(cells);
+    fputc('\n', line);
     const ws_status status =
         fclose(line) == 0 ? append_line(results, text, length, err) : WS_FAIL_MEMORY(err);
     free(text);

@@ -1,12 +1,10 @@
-/* A folder of results: masks/, overlays/, probabilities/ and summary.csv. */
+/* A folder of results: summary.csv, with a line for each picture, and subfolders with a file for each. */
 #ifndef WS_VISION_RESULTS_H
 #define WS_VISION_RESULTS_H
 
+#include <limits.h>
 #include <sys/types.h>
 
-#include <weedsight/segment.h>
-
-#include "base/pool.h"
 #include "image/image.h"
 #include "vision/inputs.h"
 
@@ -17,21 +15,17 @@ typedef enum ws_result_kind {
     WS_RESULT_KINDS
 } ws_result_kind;
 
-/* Set the first two fields, then open. */
+/* Set the first four fields, then open. */
 typedef struct ws_results {
     const char *folder;
+    /* The summary's, after "image,frame," and, with masks, "mask,". They mark the folder as this command's.
+     */
+    const char *columns;
+    const char *table; /* the name of one more file that the caller will write, or NULL */
     bool wanted[WS_RESULT_KINDS];
     int summary; /* a file descriptor, or -1 while an earlier run's summary is still in place */
     off_t summary_bytes;
 } ws_results;
-
-/* One image, or one frame of a video. */
-typedef struct ws_result_row {
-    const ws_input *input;
-    int64_t frame; /* from 0; ignored for an image */
-    int width, height;
-    uint64_t pixels[WS_CLASS_COUNT];
-} ws_result_row;
 
 /* Whether PARENT/NAME is a folder that an earlier run filled. */
 bool ws_results_own(const char *parent, const char *name);
@@ -42,14 +36,20 @@ bool ws_results_own(const char *parent, const char *name);
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err);
 ws_status ws_results_close(ws_results *results, ws_error *err);
 
-/* Writes one picture's files, side by side on `pool`. An overlay is drawn from `picture` into `scratch`. Safe
- * to call from several threads. */
-ws_status ws_results_write(const ws_results *results, const ws_result_row *row, const ws_segmentation *found,
-                           const ws_frame *picture, ws_image *scratch, ws_pool *pool, ws_error *err);
-/* Appends to summary.csv, which at every moment holds whole lines only. One thread at a time. */
-ws_status ws_results_add_row(ws_results *results, const ws_result_row *row, ws_error *err);
+typedef struct ws_result_path {
+    char text[PATH_MAX];
+} ws_result_path;
 
-/* The share of a class in percent. */
-double ws_cover_percent(const uint64_t pixels[WS_CLASS_COUNT], ws_class which);
+/* `frame` counts from 0, and is ignored for an image. These three are safe to call from several threads. */
+ws_result_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input,
+                               int64_t frame);
+ws_result_path ws_results_table_path(const ws_results *results);
+ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
+                                   const ws_frame *overlay, ws_error *err);
+
+/* Appends to summary.csv, which at every moment holds whole lines only. The format gives the cells under
+ * `columns`, which must not be a user's text. One thread at a time. */
+ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
+                             const char *format, ...) __attribute__((format(printf, 5, 6)));
 
 #endif

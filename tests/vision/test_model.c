@@ -21,8 +21,17 @@ static ws_status try_graph(ws_graph *graph)
 static void metadata_survives_a_file_and_memory(void **state)
 {
     (void)state;
-    const ws_model_info info = {"pois, fève", "tiny", "made in a test", "MIT", "a,b", 96, 32, 1.25, 0.875,
-                                0.5,          10};
+    const ws_model_info info = {.crops = "pois, fève",
+                                .architecture = "tiny",
+                                .credits = "made in a test",
+                                .licence = "MIT",
+                                .left_out = "a,b",
+                                .working_size = 96,
+                                .size_multiple = 32,
+                                .mm_per_pixel = 1.25,
+                                .weed_threshold = 0.875,
+                                .crop_budget = 0.5,
+                                .set_aside = 10};
     ws_graph graph;
     colour_model_build(&graph);
     assert_ok(ws_metadata_write(&graph, &info, &test_error));
@@ -72,7 +81,8 @@ static void other_conventions_are_refused(void **state)
     static const char *const cases[][3] = {
         {"weedsight.format", "2", "update Weedsight"},
         {"weedsight.format", "one", "not a number"},
-        {"weedsight.task", "detect", "'detect'"},
+        {"weedsight.task", "count", "'count'"},
+        {"weedsight.task", "detect", "lacks weedsight.species"},
         {"weedsight.classes", "soil,weed,crop", "'soil,crop,weed'"},
         {"weedsight.input", "BGR/255,NCHW", "'RGB/255,NCHW'"},
         {"weedsight.working_size", "240.5", "not a whole number"},

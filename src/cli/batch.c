@@ -1,0 +1,56 @@
+#include "cli/batch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+static void on_report(void *problems, const ws_batch_totals *totals, const char *problem)
+{
+    if (problem) {
+        cli_note("weedsight: %s", problem);
+        json_array_append_new(problems, cli_json_text(problem));
+    }
+    cli_progress(totals->fraction, "%" PRId64 " done", totals->pictures);
+}
+
+ws_status cli_batch_check_operands(const cli_call *call, ws_error *err)
+{
+    for (int i = 0; i < call->operand_count; i++) {
+        const char *extension = strrchr(call->operands[i], '.');
+        if (extension && strcmp(extension, ".onnx") == 0)
+            return WS_FAIL(err, WS_ERR_ARGUMENT, "%s is a model: put -m in front of it", call->operands[i]);
+    }
+    return WS_OK;
+}
+
+ws_status cli_batch_begin(cli_call *call, const char *command, const char *output, cli_batch *batch,
+                          ws_error *err)
+{
+    batch->start_s = ws_clock_s();
+    WS_TRY(ws_inputs_collect(call->operands, call->operand_count, &batch->inputs, err));
+    WS_TRY(cli_output_folder(output, command, &batch->options.folder, err));
+    if (batch->inputs.renamed > 0)
+        cli_warn("inputs share a name, so %d of them got a number added; summary.csv lists them in order",
+                 batch->inputs.renamed);
+    batch->options.threads = call->threads;
+    batch->options.stop = cli_catch_interrupt();
+    batch->options.report = on_report;
+    batch->options.context = json_array();
+    json_object_set_new(call->result, "problems", batch->options.context);
+    return WS_OK;
+}
+
+ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_error *err)
+{
+    const ws_batch_totals *totals = &batch->totals;
+    batch->seconds = ws_clock_s() - batch->start_s;
+    json_object_update_new(call->result,
+                           json_pack("{so sI si sf}", "output", cli_json_text(batch->options.folder),
+                                     "images", (json_int_t)totals->pictures, "failed", totals->failed,
+                                     "seconds", batch->seconds));
+    if (status != WS_OK || totals->failed == 0)
+        return status;
+    call->failure_told = batch->inputs.count == 1;
+    return WS_FAIL(err, WS_ERR_IO, "%d of %d inputs failed", totals->failed, batch->inputs.count);
+}

@@ -1,0 +1,39 @@
+/* What the commands that run a model over many inputs share. */
+#ifndef WS_CLI_BATCH_H
+#define WS_CLI_BATCH_H
+
+#include "cli/console.h"
+#include "vision/batch.h"
+
+/* Start with {0}. */
+typedef struct cli_batch {
+    ws_inputs inputs;
+    ws_batch_options options; /* `overlays` is the caller's to set */
+    ws_batch_totals totals;
+    double start_s, seconds;
+} cli_batch;
+
+/* For settings with `const char *output`, `bool no_overlays` and `double mm_per_pixel`. */
+/* clang-format off */
+#define CLI_BATCH_OPTIONS(settings) \
+    {.name = "output", .letter = 'o', .value = "DIR", .type = CLI_TEXT, .offset = offsetof(settings, output), \
+     .help = "the folder for the results (default: a new one under runs/)"}, \
+    {.name = "no-overlays", .type = CLI_FLAG, .offset = offsetof(settings, no_overlays), \
+     .help = "leave out the overlays, to save time and space"}
+#define CLI_GROUND_SCALE_OPTION(settings) \
+    {.name = "mm-per-pixel", .value = "X", .type = CLI_NUMBER, .offset = offsetof(settings, mm_per_pixel), \
+     .min = 0.001, .max = 1000, \
+     .help = "the pictures' ground scale, to show plants to the model at the size that it learnt"}
+/* clang-format on */
+
+/* Other commands take the model first, so people put it among the inputs. */
+ws_status cli_batch_check_operands(const cli_call *call, ws_error *err);
+
+/* Collects the operands, makes the output folder and fills in the options. The caller frees batch->inputs, on
+ * failure too. */
+ws_status cli_batch_begin(cli_call *call, const char *command, const char *output, cli_batch *batch,
+                          ws_error *err);
+/* Puts the totals in the result. Passes on the run's `status`, or fails if any input did. */
+ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_error *err);
+
+#endif
