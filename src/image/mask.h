@@ -16,6 +16,10 @@ ws_status ws_mask_write(const char *path, const uint8_t *classes, int width, int
 /* Sets `pixels` to how many of `count` values are soil, crop and weed. */
 void ws_mask_count(const uint8_t *classes, size_t count, uint64_t pixels[WS_MASK_CLASSES]);
 
+/* Lists the pixels of the plant that has one at `start`, corners joining, and makes them unlabelled. Returns
+ * their number. `pixels` has room for all of that class. */
+size_t ws_mask_take_plant(uint8_t *labels, int width, int height, int start, int *pixels);
+
 /* Makes `overlay` an RGBX copy of `frame` at the mask's size, with crop tinted green and weeds red. */
 ws_status ws_mask_overlay(const ws_frame *frame, const uint8_t *classes, int width, int height,
                           ws_image *overlay, ws_error *err);

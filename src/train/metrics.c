@@ -31,26 +31,6 @@ static void count_pixels(const uint8_t *labels, const uint8_t *answers, size_t c
     }
 }
 
-/* Rubs out the weed that has a pixel at `start`, corners joining, and lists its pixels. Returns their number.
- */
-static size_t take_weed(uint8_t *labels, int width, int height, int start, int *pixels)
-{
-    size_t count = 0;
-    pixels[count++] = start;
-    labels[start] = WS_MASK_UNLABELLED;
-    for (size_t next = 0; next < count; next++) {
-        const int at_x = pixels[next] % width;
-        const int at_y = pixels[next] / width;
-        for (int y = ws_max(at_y - 1, 0); y <= ws_min(at_y + 1, height - 1); y++)
-            for (int x = ws_max(at_x - 1, 0); x <= ws_min(at_x + 1, width - 1); x++)
-                if (labels[y * width + x] == WS_WEED) {
-                    labels[y * width + x] = WS_MASK_UNLABELLED;
-                    pixels[count++] = y * width + x;
-                }
-    }
-    return count;
-}
-
 static uint64_t labelled_as(const uint64_t confusion[][WS_CLASS_COUNT], int label)
 {
     return confusion[label][WS_SOIL] + confusion[label][WS_CROP] + confusion[label][WS_WEED];
@@ -72,7 +52,7 @@ ws_status ws_tally_image(uint8_t *labels, const uint8_t *answers, int width, int
     if (!pixels)
         return WS_FAIL_MEMORY(err);
     for (uint8_t *at = labels; (at = memchr(at, WS_WEED, count - (size_t)(at - labels))) != NULL;) {
-        const size_t area = take_weed(labels, width, height, (int)(at - labels), pixels);
+        const size_t area = ws_mask_take_plant(labels, width, height, (int)(at - labels), pixels);
         size_t hits = 0;
         for (size_t i = 0; i < area; i++)
             hits += answers[pixels[i]] == WS_WEED;

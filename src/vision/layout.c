@@ -37,6 +37,16 @@ static void split(ws_axis *axis, int multiple)
     axis->tile = round_up(ws_div_up(inner, axis->tile_count), multiple) + 2 * axis->margin;
 }
 
+void ws_layout_at_scale(const ws_model_info *info, int width, int height, double scale, ws_layout *layout)
+{
+    layout->x = whole_axis(scale * width, info->size_multiple);
+    layout->y = whole_axis(scale * height, info->size_multiple);
+    if (layout->x.padded * layout->y.padded > TILE_SIDE * TILE_SIDE) {
+        split(&layout->x, info->size_multiple);
+        split(&layout->y, info->size_multiple);
+    }
+}
+
 ws_status ws_layout_choose(const ws_model_info *info, int width, int height, double mm_per_pixel,
                            ws_layout *layout, ws_error *err)
 {
@@ -51,12 +61,7 @@ ws_status ws_layout_choose(const ws_model_info *info, int width, int height, dou
                 "check the ground scale",
                 mm_per_pixel, width, height, scale * width, scale * height, info->mm_per_pixel);
     }
-    layout->x = whole_axis(scale * width, info->size_multiple);
-    layout->y = whole_axis(scale * height, info->size_multiple);
-    if (layout->x.padded * layout->y.padded > TILE_SIDE * TILE_SIDE) {
-        split(&layout->x, info->size_multiple);
-        split(&layout->y, info->size_multiple);
-    }
+    ws_layout_at_scale(info, width, height, scale, layout);
     return WS_OK;
 }
 

@@ -23,6 +23,9 @@ bool ws_layout_by_ground_scale(const ws_model_info *info, double mm_per_pixel);
 ws_status ws_layout_choose(const ws_model_info *info, int width, int height, double mm_per_pixel,
                            ws_layout *layout, ws_error *err);
 
+/* With `scale` of the network's pixels to one of the picture's. */
+void ws_layout_at_scale(const ws_model_info *info, int width, int height, double scale, ws_layout *layout);
+
 bool ws_layout_tiled(const ws_layout *layout);
 int ws_tile_start(const ws_axis *axis, int tile);
 

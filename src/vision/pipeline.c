@@ -79,8 +79,12 @@ static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_
 {
     ws_session_options running = {.pool = p->pool, .backend = setup->backend, .pixels = true};
     WS_TRY(ws_isa_choose(&running.isa, err));
-    WS_TRY(ws_layout_choose(ws_model_describe(model), p->request.full_width, p->request.full_height,
-                            setup->mm_per_pixel, &p->layout, err));
+    const ws_model_info *info = ws_model_describe(model);
+    const int width = p->request.full_width, height = p->request.full_height;
+    if (setup->scale > 0)
+        ws_layout_at_scale(info, width, height, setup->scale, &p->layout);
+    else
+        WS_TRY(ws_layout_choose(info, width, height, setup->mm_per_pixel, &p->layout, err));
     WS_TRY(plan_network(p, model, &running, err));
     WS_TRY(plan_buffers(p, err));
     const ws_resample_options resizing = {.width = p->layout.x.size,

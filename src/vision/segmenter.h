@@ -11,6 +11,8 @@ typedef struct ws_segmenter_setup {
     ws_pool *pool; /* borrowed; NULL for the calling thread alone, which suits one segmenter per worker */
     ws_backend backend;
     double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
+    /* 0, or the network's pixels to one of a picture's: for strips, which must be seen as their frame is. */
+    double scale;
 } ws_segmenter_setup;
 
 /* The threshold that applies, from 0 to 1, where the options ask for `wanted`. */
