@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/memory.h"
-#include "image/mask.h"
+#include "data/classes.h"
 
 /* Each `extra` below is a JSON object, as text, with the fields of a COCO file that we do not know, or NULL.
  * They are written back as they came. Each `id` is COCO's; the writer gives a new one where it is 0 or taken.
@@ -59,6 +58,8 @@ typedef struct ws_annotated_image {
     bool labelled;
     ws_annotation *plants;
     int count;
+    ws_annotation *patches; /* shapes that are no plants: their `category` is an index into `others` */
+    int patch_count;
     int64_t id;
     const char *extra;
 } ws_annotated_image;
@@ -67,6 +68,8 @@ typedef struct ws_annotated_image {
 typedef struct ws_annotations {
     ws_category *categories;
     int category_count;
+    ws_category *others; /* classes that are soil or unlabelled, or that are unknown and unused */
+    int other_count;
     ws_annotated_image *images;
     int image_count;
     int clamped; /* plants that strayed outside their image in the file, and were cut to it */

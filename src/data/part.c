@@ -1,149 +1,185 @@
 #include "data/part.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
-#include "image/listing.h"
-#include "image/mask.h"
+#include "base/json.h"
+#include "base/num.h"
+#include "data/formats.h"
 
-typedef struct path {
-    char text[PATH_MAX + 16]; /* one that is cut short is still too long to open */
-} path;
-
-static path join(const char *folder, const char *name)
+static ws_status refuse_shared_stems(const ws_part *part, ws_error *err)
 {
-    path result;
-    const size_t length = strlen(folder);
-    const bool has_slash = length > 0 && folder[length - 1] == '/';
-    snprintf(result.text, sizeof result.text, "%.*s%s%.14s", PATH_MAX, folder, has_slash ? "" : "/", name);
-    return result;
-}
-
-bool ws_data_has_val(const char *data)
-{
-    return ws_is_folder(join(data, "val/images").text);
-}
-
-static ws_status find_folder(const char *data, ws_part_kind kind, ws_part *part, ws_error *err)
-{
-    if (!ws_is_folder(data))
-        return WS_FAIL(err, WS_ERR_IO, "%s: no such folder", data);
-    const char *name = kind == WS_PART_TRAIN ? "train" : "val";
-    const path inner = join(data, name);
-    const char *folder = ws_is_folder(inner.text) ? inner.text : data;
-    if (!ws_is_folder(join(folder, "images").text))
-        return WS_FAIL(
-            err, WS_ERR_FORMAT,
-            "%s: no images/ folder; name a folder that holds images/ and masks/, or one whose %s/ does",
-            folder, name);
-    part->folder = ws_region_strdup(&part->memory, folder);
-    return part->folder ? WS_OK : WS_FAIL_MEMORY(err);
-}
-
-static ws_status find_name(ws_part *part, ws_error *err)
-{
-    /* Resolved, so that "." has a name. */
-    char full[PATH_MAX];
-    if (!realpath(part->folder, full))
-        return WS_FAIL(err, WS_ERR_IO, "%s: cannot open the folder", part->folder);
-    char *slash = strrchr(full, '/');
-    part->role = strcmp(slash, "/train") == 0 ? "train" : strcmp(slash, "/val") == 0 ? "val" : "all";
-    if (slash != full && strcmp(part->role, "all") != 0) {
-        *slash = 0;
-        slash = strrchr(full, '/');
+    json_t *seen = json_object();
+    ws_status status = WS_OK;
+    for (int i = 0; status == WS_OK && i < part->count; i++) {
+        const ws_example *example = &part->examples[i];
+        const json_t *earlier = json_object_get(seen, example->stem);
+        if (earlier)
+            status = WS_FAIL(err, WS_ERR_FORMAT,
+                             "%s and %s would share one mask or label file; rename or remove one",
+                             part->examples[json_integer_value(earlier)].image, example->image);
+        else if (json_object_set_new_nocheck(seen, example->stem, json_integer(i)) != 0)
+            status = WS_FAIL_MEMORY(err);
     }
-    part->name = ws_region_strdup(&part->memory, slash + 1);
-    return part->name ? WS_OK : WS_FAIL_MEMORY(err);
+    json_decref(seen);
+    return status;
 }
 
-/* Lists a subfolder's pictures, as examples without masks. */
-static ws_status list(ws_part *part, const char *subfolder, ws_example **files, int *count, ws_error *err)
+ws_status ws_part_open_images(const char *data, ws_part_kind kind, ws_part *part, ws_error *err)
 {
-    ws_listing listing;
-    WS_TRY(ws_listing_read(join(part->folder, subfolder).text, WS_MEDIA_IMAGE, &listing, err));
-    *count = listing.count;
-    *files = ws_region_alloc(&part->memory, (size_t)listing.count + 1, sizeof **files);
-    bool ok = *files != NULL;
-    for (int i = 0; ok && i < listing.count; i++) {
-        ws_example *file = &(*files)[i];
-        file->image = ws_region_strdup(&part->memory, listing.paths[i]);
-        *strrchr(listing.paths[i], '.') = 0;
-        file->stem = ws_region_strdup(&part->memory, strrchr(listing.paths[i], '/') + 1);
-        ok = file->image && file->stem;
+    *part = (ws_part){0};
+    WS_TRY(ws_part_locate(data, kind, part, err));
+    WS_TRY(refuse_shared_stems(part, err));
+    part->labels = ws_region_alloc(&part->memory, 1, sizeof *part->labels);
+    if (!part->labels)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < part->count; i++) {
+        part->examples[i].labels = part->labels;
+        part->synthetic |= strncmp(part->examples[i].stem, "synthetic", strlen("synthetic")) == 0;
     }
-    ws_listing_free(&listing);
-    return ok ? WS_OK : WS_FAIL_MEMORY(err);
+    WS_TRY(ws_classes_read(part->folder, &part->labels->classes, err));
+    return ws_classes_read(part->root, &part->labels->classes, err);
 }
 
-static int compare_stems(const void *a, const void *b)
+ws_path ws_mask_folder(const ws_part *part)
 {
-    return strcmp(((const ws_example *)a)->stem, ((const ws_example *)b)->stem);
+    static const char *const names[] = {"masks", "SegmentationClass", "semantics"};
+    for (int i = 0; i < WS_COUNT(names); i++) {
+        const ws_path folder = ws_folder_beside(part->examples[0].image, names[i]);
+        if (ws_is_folder(folder.text))
+            return folder;
+    }
+    return ws_path_of("%s", "");
 }
 
-/* PNG files only, sorted by stem. */
-static ws_status list_masks(ws_part *part, ws_example **masks, size_t *count, ws_error *err)
+static ws_status add_code(ws_part *part, int32_t code, int role, ws_error *err)
 {
-    if (!ws_is_folder(join(part->folder, "masks").text))
-        return WS_FAIL(err, WS_ERR_FORMAT, "%s: no masks/ folder; each image needs masks/STEM.png",
-                       part->folder);
-    int listed = 0;
-    WS_TRY(list(part, "masks", masks, &listed, err));
-    *count = 0;
-    for (int i = 0; i < listed; i++)
-        if (strcasecmp(strrchr((*masks)[i].image, '.'), ".png") == 0)
-            (*masks)[(*count)++] = (*masks)[i];
-    qsort(*masks, *count, sizeof **masks, compare_stems);
+    ws_mask_coding *coding = &part->labels->coding;
+    coding->codes = ws_region_extend(&part->memory, coding->codes, coding->count, sizeof *coding->codes);
+    if (!coding->codes)
+        return WS_FAIL_MEMORY(err);
+    coding->codes[coding->count++] = (ws_mask_code){code, (uint8_t)role};
     return WS_OK;
 }
 
-static ws_status pair_masks(ws_part *part, ws_error *err)
+static ws_status learn_coding(ws_part *part, ws_error *err)
 {
-    ws_example *masks = NULL;
-    size_t mask_count = 0;
-    WS_TRY(list_masks(part, &masks, &mask_count, err));
-    const ws_example *unpaired = NULL;
-    int unpaired_count = 0;
+    const ws_classes *classes = &part->labels->classes;
+    for (int i = 0; i < classes->count; i++)
+        if (ws_code_of_name(classes->entries[i].name) >= 0)
+            WS_TRY(add_code(part, ws_code_of_name(classes->entries[i].name), classes->entries[i].role, err));
+    ws_annotations named = {0};
+    ws_status status = ws_labelmap_read(part, &named, err);
+    for (int i = 0; status == WS_OK && i < named.category_count; i++)
+        status = add_code(part, (int32_t)named.categories[i].id, named.categories[i].role, err);
+    ws_annotations_free(&named);
+    return status;
+}
+
+ws_status ws_part_find_masks(ws_part *part, ws_error *err)
+{
+    const ws_path folder = ws_mask_folder(part);
+    if (!*folder.text)
+        return WS_OK;
+    for (ws_example *example = part->examples; example < part->examples + part->count; example++) {
+        ws_path path = ws_path_of("%s/%s.png", folder.text, example->stem);
+        if (!ws_is_file(path.text))
+            path = ws_path_of("%s/%s.PNG", folder.text, example->stem);
+        if (ws_is_file(path.text) && !(example->mask = ws_region_strdup(&part->memory, path.text)))
+            return WS_FAIL_MEMORY(err);
+    }
+    return learn_coding(part, err);
+}
+
+static int count_unpaired(const ws_part *part)
+{
+    int count = 0;
+    for (int i = 0; i < part->count; i++)
+        count += !part->examples[i].mask;
+    return count;
+}
+
+static bool has_outlines(const ws_annotations *annotations)
+{
+    for (int i = 0; i < annotations->image_count; i++)
+        for (int j = 0; j < annotations->images[i].count; j++)
+            if (ws_outline_present(&annotations->images[i].plants[j].outline))
+                return true;
+    return false;
+}
+
+static ws_status pair_outlines(ws_part *part, ws_error *err)
+{
+    ws_annotations *outlines = &part->labels->outlines;
+    WS_TRY(ws_part_annotations(part, outlines, err));
+    if (!has_outlines(outlines))
+        return WS_OK;
+    const ws_label_source source = ws_label_source_of(part);
+    const char *last = NULL;
     for (int i = 0; i < part->count; i++) {
         ws_example *example = &part->examples[i];
-        ws_example *mask = bsearch(example, masks, mask_count, sizeof *masks, compare_stems);
-        if (!mask) {
-            unpaired = unpaired ? unpaired : example;
-            unpaired_count++;
-        } else if (mask->mask) {
-            return WS_FAIL(err, WS_ERR_FORMAT, "%s and %s would share one mask; rename or remove one",
-                           mask->mask, example->image);
-        } else {
-            example->mask = mask->image;
-            mask->mask = example->image; /* marks it taken */
-        }
+        if (example->mask || !outlines->images[i].labelled)
+            continue;
+        const ws_path file = ws_label_file(&source, example);
+        if (!last || strcmp(last, file.text) != 0)
+            last = ws_region_strdup(&part->memory, *file.text ? file.text : example->image);
+        if (!last)
+            return WS_FAIL_MEMORY(err);
+        example->mask = last;
+        example->outlines = &outlines->images[i];
     }
-    if (unpaired)
+    return WS_OK;
+}
+
+static ws_status refuse_unpaired(const ws_part *part, ws_error *err)
+{
+    const int count = count_unpaired(part);
+    if (count == 0)
+        return WS_OK;
+    const ws_example *first = part->examples;
+    while (first->mask)
+        first++;
+    const ws_path masks = ws_mask_folder(part);
+    if (*masks.text)
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "%s: its mask, %s/%s.png, is missing (%d of %d images have none); label them or move "
+                       "them out of images/",
+                       first->image, ws_path_name(masks.text), first->stem, count, part->count);
+    if (count < part->count)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
-            "%s: its mask, masks/%s.png, is missing (%d of %d images have none); label them or move "
-            "them out of images/",
-            unpaired->image, unpaired->stem, unpaired_count, part->count);
-    return WS_OK;
+            "%s: it has no labels (%d of %d images have none); label them or move them out of the set",
+            first->image, count, part->count);
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: no masks/ folder%s; each image needs masks/STEM.png, or outlines",
+                   part->folder,
+                   part->labels->outlines.category_count ? ", and its plants are only boxes" : "");
 }
 
 ws_status ws_part_open(const char *data, ws_part_kind kind, ws_part *part, ws_error *err)
 {
-    *part = (ws_part){0};
-    WS_TRY(find_folder(data, kind, part, err));
-    WS_TRY(find_name(part, err));
-    WS_TRY(list(part, "images", &part->examples, &part->count, err));
-    if (part->count == 0)
-        return WS_FAIL(err, WS_ERR_FORMAT, "%s: images/ holds no images", part->folder);
+    WS_TRY(ws_part_open_images(data, kind, part, err));
+    WS_TRY(ws_part_find_masks(part, err));
+    const int unpaired = count_unpaired(part);
+    if (unpaired == 0)
+        return WS_OK;
+    if (unpaired == part->count || !ws_is_folder(ws_path_join(part->folder, "labelling").text)) {
+        WS_TRY(pair_outlines(part, err));
+        return refuse_unpaired(part, err);
+    }
+    int kept = 0;
     for (int i = 0; i < part->count; i++)
-        part->synthetic |= strncmp(part->examples[i].stem, "synthetic", strlen("synthetic")) == 0;
-    return pair_masks(part, err);
+        if (part->examples[i].mask)
+            part->examples[kept++] = part->examples[i];
+    part->count = kept;
+    return WS_OK;
 }
 
 void ws_part_free(ws_part *part)
 {
+    if (part->labels) {
+        ws_region_free(&part->labels->classes.memory);
+        ws_annotations_free(&part->labels->outlines);
+    }
     ws_region_free(&part->memory);
     *part = (ws_part){0};
 }
@@ -151,10 +187,18 @@ void ws_part_free(ws_part *part)
 ws_status ws_example_read_mask(const ws_example *example, int width, int height, ws_image *mask,
                                ws_error *err)
 {
-    WS_TRY(ws_mask_read(example->mask, mask, err));
-    if (mask->frame.width != width || mask->frame.height != height)
-        return WS_FAIL(err, WS_ERR_FORMAT,
-                       "%s: the mask is %dx%d but its image, upright, is %dx%d; save both at the same size",
-                       example->mask, mask->frame.width, mask->frame.height, width, height);
-    return WS_OK;
+    static const ws_mask_coding ours = {0};
+    if (example->outlines)
+        WS_TRY(ws_annotations_mask(&example->labels->outlines, example->outlines, mask, err));
+    else
+        WS_TRY(
+            ws_mask_read_coded(example->mask, example->labels ? &example->labels->coding : &ours, mask, err));
+    if (mask->frame.width == width && mask->frame.height == height)
+        return WS_OK;
+    const bool turned = mask->frame.width == height && mask->frame.height == width;
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: the mask%s%s is %dx%d but its image, upright, is %dx%d; %s",
+                   example->mask, example->outlines ? " of " : "", example->outlines ? example->stem : "",
+                   mask->frame.width, mask->frame.height, width, height,
+                   turned ? "if it was labelled without its EXIF rotation, remove that from the image"
+                          : "save both at the same size");
 }

@@ -1,36 +1,55 @@
-/* The files of a data set. DATA is a folder with train/ and val/, or one such part; a part holds images/ and
- * masks/STEM.png. */
+/* The files of a data set. DATA is a folder with train/ and val/, or one such part. A part of our own holds
+ * images/ and masks/STEM.png or annotations.json. docs/data.md lists the other tools' layouts. */
 #ifndef WS_DATA_PART_H
 #define WS_DATA_PART_H
 
 #include "data/annotations.h"
 
-typedef enum ws_part_kind {
-    WS_PART_TRAIN, /* DATA/train, or DATA itself */
-    WS_PART_VAL    /* DATA/val, or DATA itself */
-} ws_part_kind;
+/* Each is DATA's part of that name, or DATA itself. */
+typedef enum ws_part_kind { WS_PART_TRAIN, WS_PART_VAL, WS_PART_TEST, WS_PART_KINDS } ws_part_kind;
+
+/* What a part knows about its labels. */
+typedef struct ws_part_labels {
+    ws_classes classes;
+    ws_mask_coding coding;
+    ws_annotations outlines; /* read only if an image needs them for its mask */
+} ws_part_labels;
 
 typedef struct ws_example {
-    const char *stem, *image, *mask; /* the last two are paths */
+    const char *stem, *image; /* the second is a path */
+    const char *mask;         /* the path of the mask, or of the file with the outlines that stand for it */
+    const ws_annotated_image *outlines; /* NULL where there is a mask */
+    const ws_part_labels *labels;
 } ws_example;
 
 typedef struct ws_part {
     const char *folder;
     const char *name;     /* of the data set: "peanut" for data/peanut and for data/peanut/train */
-    const char *role;     /* "train", "val", or "all" for a folder with another name */
+    const char *role;     /* "train", "val", "test", or "all" for a folder with another name */
     ws_example *examples; /* in natural name order */
     int count;            /* at least 1 */
     bool synthetic;       /* it holds generated images, whose names start with "synthetic" */
+    const char *root;     /* the data set's folder, which may be `folder` */
+    const char *subset;   /* what the data set calls the part, such as "valid", or "default" */
+    ws_part_labels *labels;
     ws_region memory;
 } ws_part;
 
-/* Whether DATA has a val/ part with a folder of images. */
-bool ws_data_has_val(const char *data);
+/* Whether DATA has a part of that name, with images. */
+bool ws_data_has_part(const char *data, ws_part_kind kind);
+static inline bool ws_data_has_val(const char *data)
+{
+    return ws_data_has_part(data, WS_PART_VAL);
+}
 
-/* Pairs every image with its mask, and reads neither. The caller frees `part`, on failure too. */
+/* Pairs every image with its mask, or else with its outlines, and reads no picture. In a folder that is being
+ * labelled, which holds labelling/, it leaves out the images that have no mask yet. The caller frees `part`,
+ * on failure too. */
 ws_status ws_part_open(const char *data, ws_part_kind kind, ws_part *part, ws_error *err);
 /* The same for a part that needs no masks, or no labels at all. */
 ws_status ws_part_open_images(const char *data, ws_part_kind kind, ws_part *part, ws_error *err);
+/* After that, gives a `mask` to each example that has a mask file, and learns their coding. */
+ws_status ws_part_find_masks(ws_part *part, ws_error *err);
 void ws_part_free(ws_part *part);
 
 /* Reads the part's plants, from whichever format it has. annotations->images[i] is of part->examples[i]. Any

@@ -55,10 +55,12 @@ void ws_slices_free(ws_slices *slices)
 
 static ws_status add_part(const ws_part *part, uint32_t *checksum, ws_error *err)
 {
+    uint64_t files[2];
     for (int i = 0; i < part->count; i++) {
-        uint64_t files[2];
         WS_TRY(ws_file_checksum(part->examples[i].image, &files[0], err));
-        WS_TRY(ws_file_checksum(part->examples[i].mask, &files[1], err));
+        /* All may share one file of outlines. */
+        if (i == 0 || part->examples[i].mask != part->examples[i - 1].mask)
+            WS_TRY(ws_file_checksum(part->examples[i].mask, &files[1], err));
         *checksum = libdeflate_crc32(*checksum, files, sizeof files);
     }
     return WS_OK;

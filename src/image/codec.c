@@ -45,6 +45,30 @@ ws_status ws_image_read(const char *path, int short_side, ws_image *image, ws_er
     return status;
 }
 
+static bool measure_header(const char *path, int *width, int *height)
+{
+    enum { HEADER_BYTES = 128 << 10 };
+    uint8_t *start = malloc(HEADER_BYTES);
+    FILE *stream = start ? fopen(path, "rbe") : NULL;
+    const bool sound = stream && ws_jpeg_measure(start, fread(start, 1, HEADER_BYTES, stream), width, height);
+    if (stream)
+        fclose(stream);
+    free(start);
+    return sound;
+}
+
+ws_status ws_image_measure(const char *path, int *width, int *height, ws_error *err)
+{
+    if (measure_header(path, width, height))
+        return WS_OK;
+    ws_image image = {0};
+    const ws_status status = ws_image_read(path, 1, &image, err);
+    *width = image.full_width;
+    *height = image.full_height;
+    ws_image_free(&image);
+    return status;
+}
+
 ws_status ws_frame_as_rgbx(const ws_frame *frame, ws_image *spare, const ws_frame **rgbx, ws_error *err)
 {
     if (frame->format == WS_PIXEL_RGBX) {

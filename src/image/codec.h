@@ -11,6 +11,9 @@
  * The caller frees `image`, on failure too. */
 ws_status ws_image_read(const char *path, int short_side, ws_image *image, ws_error *err);
 
+/* The upright size. Of a JPEG it reads only the header. */
+ws_status ws_image_measure(const char *path, int *width, int *height, ws_error *err);
+
 /* Both take any frame, and leave a complete file or none. `quality` is 1 to 100. */
 ws_status ws_jpeg_write(const char *path, const ws_frame *frame, int quality, ws_error *err);
 ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err);

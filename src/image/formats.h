@@ -29,6 +29,8 @@ int ws_exif_orientation(const uint8_t *tiff, size_t size);
 bool ws_tiff_has_jpeg_or_tiles(const uint8_t *tiff, size_t size);
 
 ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_image *image, ws_error *err);
+/* False unless `data`, which may be the start of a file, holds a sound header. */
+bool ws_jpeg_measure(const uint8_t *data, size_t size, int *width, int *height);
 ws_status ws_png_decode(const uint8_t *data, size_t size, ws_image *image, ws_error *err);
 
 /* A PNG's samples as they are stored, except that those under 8 bits take a byte each. */

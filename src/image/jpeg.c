@@ -159,6 +159,31 @@ ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_im
     return status;
 }
 
+static bool measure_trapped(decoder *d, int *width, int *height)
+{
+    enum { FIRST_TURNED = 5, LAST_TURNED = 8 };
+    d->jpeg.err = set_trap(&d->trap);
+    if (setjmp(d->trap.escape))
+        return false;
+    jpeg_create_decompress(&d->jpeg);
+    jpeg_mem_src(&d->jpeg, d->data, d->size);
+    jpeg_save_markers(&d->jpeg, JPEG_APP0 + 1, 0xFFFF);
+    jpeg_read_header(&d->jpeg, TRUE);
+    const int orientation = find_orientation(&d->jpeg);
+    const bool turned = orientation >= FIRST_TURNED && orientation <= LAST_TURNED;
+    *width = (int)(turned ? d->jpeg.image_height : d->jpeg.image_width);
+    *height = (int)(turned ? d->jpeg.image_width : d->jpeg.image_height);
+    return ws_size_check(*width, *height, NULL) == WS_OK;
+}
+
+bool ws_jpeg_measure(const uint8_t *data, size_t size, int *width, int *height)
+{
+    decoder d = {.data = data, .size = size};
+    const bool sound = measure_trapped(&d, width, height);
+    jpeg_destroy_decompress(&d.jpeg);
+    return sound;
+}
+
 typedef struct encoder {
     struct jpeg_compress_struct jpeg;
     error_trap trap;

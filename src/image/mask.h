@@ -10,6 +10,26 @@ enum { WS_MASK_SOIL, WS_MASK_CROP, WS_MASK_WEED, WS_MASK_CLASSES, WS_MASK_UNLABE
  * is. The caller frees `mask`, on failure too. */
 ws_status ws_mask_read(const char *path, ws_image *mask, ws_error *err);
 
+/* What a pixel of somebody else's mask holds: a value up to 65535, or a colour 0xRRGGBB made into a code.
+ * Grey counts as a value. */
+static inline int32_t ws_mask_colour_code(int32_t rgb)
+{
+    return rgb == (rgb & 0xFF) * 0x010101 ? rgb & 0xFF : rgb | 1 << 24;
+}
+
+typedef struct ws_mask_code {
+    int32_t code;
+    uint8_t meaning; /* soil, crop, weed or unlabelled */
+} ws_mask_code;
+
+typedef struct ws_mask_coding {
+    ws_mask_code *codes;
+    int count; /* 0 for our own coding */
+} ws_mask_coding;
+
+/* As ws_mask_read, by `coding`. A mask that we wrote is still read as ours. */
+ws_status ws_mask_read_coded(const char *path, const ws_mask_coding *coding, ws_image *mask, ws_error *err);
+
 /* A palette PNG: black, green, red, and white for unlabelled. Leaves a complete file or none. */
 ws_status ws_mask_write(const char *path, const uint8_t *classes, int width, int height, ws_error *err);
 

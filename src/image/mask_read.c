@@ -6,9 +6,12 @@
 #include "image/formats.h"
 #include "image/mask.h"
 
+#define REMEDY                                                                                               \
+    "say what each value or colour is in a file classes.csv in the data set's folder, with lines such as "   \
+    "0,soil and 128,weed or #00ff00,crop"
 #define KNOWN_VALUES                                                                                         \
     "a mask holds 0 (soil), 1 (crop), 2 (weed) and 255 (not labelled), or black, pure green, pure red and "  \
-    "white"
+    "white; " REMEDY
 
 enum { UNKNOWN = WS_MASK_CLASSES };
 
@@ -117,11 +120,87 @@ static ws_status translate_pixel(const ws_png *png, size_t pixel, uint8_t *mask,
                    blue, x, y);
 }
 
-static ws_status translate(const ws_png *png, ws_image *mask, ws_error *err)
+/* The palette of ws_mask_write, entry for entry. */
+static bool written_by_us(const ws_png *png)
+{
+    for (int index = 0; index < 256; index++) {
+        const int number = class_of_number(index);
+        const uint8_t *rgb = png->palette[index];
+        const bool black = (rgb[0] | rgb[1] | rgb[2]) == 0;
+        const bool plain = number == UNKNOWN || number == WS_MASK_SOIL;
+        if (plain ? !black : class_of_entry(png, index) != number || (rgb[0] | rgb[1]) != 255)
+            return false;
+    }
+    return true;
+}
+
+static int meaning_of(const ws_mask_coding *coding, int32_t code)
+{
+    for (int i = 0; i < coding->count; i++)
+        if (coding->codes[i].code == code)
+            return coding->codes[i].meaning;
+    return UNKNOWN;
+}
+
+static int32_t code_of_rgb(int red, int green, int blue)
+{
+    return red == green && green == blue ? red
+                                         : ws_mask_colour_code((red << 16 | green << 8 | blue) & 0xFFFFFF);
+}
+
+/* A palette is read by its colours if the coding has any, or if they are all grey, and else by its indices.
+ */
+static bool goes_by_colour(const ws_png *png, const ws_mask_coding *coding)
+{
+    bool grey = true;
+    for (int i = 0; i < png->palette_size; i++)
+        grey &= png->palette[i][0] == png->palette[i][1] && png->palette[i][1] == png->palette[i][2];
+    for (int i = 0; i < coding->count; i++)
+        if (coding->codes[i].code > UINT16_MAX)
+            return true;
+    return grey;
+}
+
+static int32_t code_at(const ws_png *png, size_t pixel, bool by_colour)
+{
+    const int first = sample_at(png, pixel, 0);
+    if (png->palette_size > 0 && by_colour)
+        return code_of_rgb(png->palette[first][0], png->palette[first][1], png->palette[first][2]);
+    /* A 16-bit id such as 257 or 65535 is meant as it stands. */
+    if (png->channels == 1 && png->sample_bytes == 2)
+        return png->samples[2 * pixel] << 8 | png->samples[2 * pixel + 1];
+    if (png->channels % 2 == 0 && sample_at(png, pixel, png->channels - 1) == 0)
+        return 0; /* erased */
+    return png->channels < 3 ? first : code_of_rgb(first, sample_at(png, pixel, 1), sample_at(png, pixel, 2));
+}
+
+static ws_status translate_coded(const ws_png *png, const ws_mask_coding *coding, size_t count, uint8_t *mask,
+                                 ws_error *err)
+{
+    const bool by_colour = goes_by_colour(png, coding);
+    int32_t last = -1;
+    int meaning = UNKNOWN;
+    for (size_t pixel = 0; pixel < count; pixel++) {
+        const int32_t code = code_at(png, pixel, by_colour);
+        meaning = code == last ? meaning : meaning_of(coding, code);
+        last = code;
+        mask[pixel] = (uint8_t)meaning;
+        if (meaning == UNKNOWN)
+            return WS_FAIL(err, WS_ERR_FORMAT,
+                           code > UINT16_MAX ? "unknown colour #%06x at x=%d, y=%d; " REMEDY
+                                             : "unknown value %d at x=%d, y=%d; " REMEDY,
+                           code & 0xFFFFFF, (int)pixel % png->width, (int)pixel / png->width);
+    }
+    return WS_OK;
+}
+
+static ws_status translate(const ws_png *png, const ws_mask_coding *coding, ws_image *mask, ws_error *err)
 {
     WS_TRY(ws_image_reserve(mask, WS_PIXEL_GREY, png->width, png->height, err));
     const size_t count = (size_t)png->width * (size_t)png->height;
-    if (png->channels == 1 && png->sample_bytes == 1)
+    if (coding->count > 0 && !written_by_us(png))
+        WS_TRY(translate_coded(png, coding, count, mask->pixels, err));
+    else if (png->channels == 1 && png->sample_bytes == 1)
         WS_TRY(translate_bytes(png, count, mask->pixels, err));
     else
         for (size_t pixel = 0; pixel < count; pixel++)
@@ -130,6 +209,11 @@ static ws_status translate(const ws_png *png, ws_image *mask, ws_error *err)
 }
 
 ws_status ws_mask_read(const char *path, ws_image *mask, ws_error *err)
+{
+    return ws_mask_read_coded(path, &(ws_mask_coding){0}, mask, err);
+}
+
+ws_status ws_mask_read_coded(const char *path, const ws_mask_coding *coding, ws_image *mask, ws_error *err)
 {
     uint8_t *data = NULL;
     size_t size = 0;
@@ -140,7 +224,7 @@ ws_status ws_mask_read(const char *path, ws_image *mask, ws_error *err)
             ? ws_png_decode_samples(data, size, &png, err)
             : WS_FAIL(err, WS_ERR_FORMAT, "not a PNG; masks must be PNG, which keeps values exact");
     if (status == WS_OK)
-        status = translate(&png, mask, err);
+        status = translate(&png, coding, mask, err);
     free(png.samples);
     free(data);
     if (status != WS_OK)
