@@ -63,8 +63,8 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_status status = ws_field_write_set(folder, &set, pool, err);
     ws_pool_free(pool);
     WS_TRY(status);
-    cli_print(call, "Wrote %d synthetic picture%s with exact masks to %s", count, count == 1 ? "" : "s",
-              folder);
+    cli_print(call, "Wrote %d synthetic picture%s with depth and exact labels to %s", count,
+              count == 1 ? "" : "s", folder);
     json_object_update_new(call->result, json_pack("{so si si sb}", "output", cli_json_text(folder), "train",
                                                    chosen->train, "val", chosen->val, "synthetic", true));
     return WS_OK;
@@ -72,10 +72,11 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 
 const cli_command cli_generate = {
     .name = "generate",
-    .summary = "make synthetic field pictures with exact masks",
+    .summary = "make synthetic field pictures with depth and exact labels",
     .details = "Draws crop rows with weeds on soil, each picture from a field of its own, as a data set: "
-               "PART/images/synthetic-*.jpg and PART/masks/synthetic-*.png. They serve to try the program. A "
-               "score on them says nothing about a real field.",
+               "images, masks, depth with a sensor's noise and holes, each plant's outline and stem, and the "
+               "true weights of three weed species. They serve to try the program. A score on them says "
+               "nothing about a real field.",
     .example = "weedsight generate --train 200 --val 30 -o synthetic",
     .options = options,
     .option_count = WS_COUNT(options),

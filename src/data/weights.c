@@ -172,7 +172,7 @@ static ws_status settle_doubts(const reader *r, const char *name, ws_error *err)
     return WS_OK;
 }
 
-static int compare_tags(const char *a, const char *b)
+int ws_tags_compare(const char *a, const char *b)
 {
     const bool a_number = !a[strspn(a, DIGITS)], b_number = !b[strspn(b, DIGITS)];
     while (a_number && a[0] == '0' && a[1])
@@ -182,11 +182,6 @@ static int compare_tags(const char *a, const char *b)
     return strcasecmp(a, b);
 }
 
-bool ws_tags_match(const char *a, const char *b)
-{
-    return compare_tags(a, b) == 0;
-}
-
 static int by_line(const void *a, const void *b)
 {
     return ((const ws_weight_row *)a)->line - ((const ws_weight_row *)b)->line;
@@ -194,7 +189,7 @@ static int by_line(const void *a, const void *b)
 
 static int by_tag(const void *a, const void *b)
 {
-    const int order = compare_tags(((const ws_weight_row *)a)->tag, ((const ws_weight_row *)b)->tag);
+    const int order = ws_tags_compare(((const ws_weight_row *)a)->tag, ((const ws_weight_row *)b)->tag);
     return order ? order : by_line(a, b);
 }
 

@@ -37,8 +37,14 @@ ws_status ws_weights_parse(const void *data, size_t size, const char *name, ws_w
                            ws_weights *weights, ws_error *err);
 void ws_weights_free(ws_weights *weights);
 
-/* Ignores letter case, and the leading zeros that a spreadsheet drops from a number. */
-bool ws_tags_match(const char *a, const char *b);
+/* Orders as strcmp does, but ignores letter case, and the leading zeros that a spreadsheet drops from a
+ * number. */
+int ws_tags_compare(const char *a, const char *b);
+
+static inline bool ws_tags_match(const char *a, const char *b)
+{
+    return ws_tags_compare(a, b) == 0;
+}
 
 /* Writes image,species,grams, and annotation and tag if a row has one. Leaves a complete file or none. */
 ws_status ws_weights_write(const char *path, const ws_weight_row *rows, int count, ws_error *err);

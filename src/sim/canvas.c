@@ -47,16 +47,31 @@ ws_point ws_blade_tip(const ws_blade *blade)
     return (ws_point){blade->base.x + c - s * blade->bend, blade->base.y + s + c * blade->bend};
 }
 
+/* The share of its full width that a blade has at `along`. */
+static inline float breadth(const ws_blade_form *form, float along)
+{
+    const float skewed = along * (1 + form->skew * (1 - along));
+    const float lens = greater(4 * skewed * (1 - skewed), 0), ellipse = sqrtf(lens);
+    return (ellipse + (lens - ellipse) * form->pointed) *
+           (1 - form->tooth_depth * zigzag(along * form->teeth));
+}
+
+float ws_blade_form_area(const ws_blade_form *form)
+{
+    enum { STEPS = 40 };
+    float sum = 0;
+    for (int i = 0; i < STEPS; i++)
+        sum += breadth(form, ((float)i + 0.5F) / STEPS);
+    return sum / STEPS;
+}
+
 static inline place locate(const outline *o, int x, int y)
 {
     const float dx = (float)x + 0.5F - o->x, dy = (float)y + 0.5F - o->y;
     const float u = dx * o->cos + dy * o->sin;
     const float along = unit_clamp(u * (1 / o->length));
     const float across = dy * o->cos - dx * o->sin - o->swing * along * along;
-    const float skewed = along * (1 + o->form.skew * (1 - along));
-    const float lens = greater(4 * skewed * (1 - skewed), 0), ellipse = sqrtf(lens);
-    const float notch = 1 - o->form.tooth_depth * zigzag(along * o->form.teeth);
-    const float reach = o->half_width * (ellipse + (lens - ellipse) * o->form.pointed) * notch;
+    const float reach = o->half_width * breadth(&o->form, along);
     const float inside = lesser(reach - fabsf(across), lesser(u, o->length - u));
     return (place){along, across, lesser(inside * (1 / o->edge) + 0.5F, 1)};
 }
@@ -97,7 +112,7 @@ static span columns_of(const outline *o, int y, int width)
     return pixels_between(o->x + range[0], o->x + range[1], width);
 }
 
-static void cast_shadow(ws_canvas *canvas, outline o, float height)
+static void cast_shadow(ws_canvas *canvas, outline o, float height, float level_mm)
 {
     o.x -= canvas->light.sun_x * canvas->light.shadow_length * height;
     o.y -= canvas->light.sun_y * canvas->light.shadow_length * height;
@@ -105,10 +120,12 @@ static void cast_shadow(ws_canvas *canvas, outline o, float height)
     const float density = lesser(2 * o.half_width / o.edge, 1); /* thin things cast faint shadows */
     const span rows = rows_of(&o, canvas->view.height);
     for (int y = rows.first; y < rows.end; y++) {
-        ws_spot *spots = canvas->spots + (size_t)y * (size_t)canvas->view.width;
+        const size_t row = (size_t)y * (size_t)canvas->view.width;
+        ws_spot *spots = canvas->spots + row;
         const span columns = columns_of(&o, y, canvas->view.width);
         for (int x = columns.first; x < columns.end; x++)
-            spots[x].shade = greater(spots[x].shade, density * locate(&o, x, y).cover);
+            if (canvas->heights_mm[row + (size_t)x] < level_mm)
+                spots[x].shade = greater(spots[x].shade, density * locate(&o, x, y).cover);
     }
 }
 
@@ -123,8 +140,27 @@ static inline float ribs_at(const outline *o, place p)
     return greater(o->form.midrib * midrib, o->form.veins * vein);
 }
 
-static void paint_surface(ws_canvas *canvas, outline o, ws_colour colour, uint8_t label)
+/* Notes that the newest plant reaches pixel `i`, and makes it the owner unless a higher leaf is there. */
+static inline bool claim(ws_canvas *canvas, const ws_blade *blade, size_t i, place p)
 {
+    const int32_t plant = canvas->plant_count - 1;
+    const float level_mm = blade->base_level_mm + (blade->tip_level_mm - blade->base_level_mm) * p.along;
+    const bool seen = canvas->owners[i] < 0 || level_mm >= canvas->heights_mm[i];
+    if (p.cover < 0.5F)
+        return seen;
+    canvas->plants[plant].pixels += canvas->spots[i].last_plant != plant;
+    canvas->spots[i].last_plant = plant;
+    if (seen) {
+        canvas->heights_mm[i] = greater(level_mm, canvas->heights_mm[i]); /* it lies over any clod */
+        canvas->owners[i] = plant;
+        canvas->classes[i] = blade->label;
+    }
+    return seen;
+}
+
+static void paint_surface(ws_canvas *canvas, outline o, const ws_blade *blade)
+{
+    const ws_colour colour = blade->colour;
     const float sun_along = canvas->light.sun_x * o.cos + canvas->light.sun_y * o.sin;
     const float sun_across = canvas->light.sun_y * o.cos - canvas->light.sun_x * o.sin;
     const ws_colour pale = {colour.r * 1.3F + 45, colour.g * 1.2F + 45, colour.b * 1.2F + 30};
@@ -136,6 +172,11 @@ static void paint_surface(ws_canvas *canvas, outline o, ws_colour colour, uint8_
             const place p = locate(&o, x, y);
             if (p.cover <= 0)
                 continue;
+            if (blade->label == WS_MASK_SOIL)
+                canvas->heights_mm[row + (size_t)x] +=
+                    blade->height_mm * p.cover * 4 * p.along * (1 - p.along);
+            else if (!claim(canvas, blade, row + (size_t)x, p))
+                continue;
             ws_spot *spot = &canvas->spots[row + (size_t)x];
             const float facing =
                 p.across / (o.half_width + 0.5F) * sun_across + (2 * p.along - 1) * sun_along;
@@ -145,26 +186,63 @@ static void paint_surface(ws_canvas *canvas, outline o, ws_colour colour, uint8_
             const ws_colour surface = ws_colour_scale(ws_colour_mix(colour, pale, ribs_at(&o, p)), gain);
             spot->colour = ws_colour_mix(spot->colour, surface, p.cover);
             spot->shade *= 1 - p.cover;
-            if (p.cover >= 0.5F)
-                canvas->classes[row + (size_t)x] = label;
         }
     }
 }
 
+static float magnification(const ws_canvas *canvas, float level_mm)
+{
+    return canvas->camera_height_mm > 0 ? canvas->camera_height_mm / (canvas->camera_height_mm - level_mm)
+                                        : 1;
+}
+
+ws_point ws_canvas_project(const ws_canvas *canvas, ws_point point, float level_mm)
+{
+    const ws_field_view *view = &canvas->view;
+    const float growth = magnification(canvas, level_mm) - 1;
+    return (ws_point){point.x + growth * (point.x - view->mm_per_pixel * (float)view->width / 2),
+                      point.y + growth * (point.y - view->mm_per_pixel * (float)view->height / 2)};
+}
+
+/* Moves the ends to where the camera sees them. The slight change of scale between them is left out. */
+static ws_blade in_perspective(const ws_canvas *canvas, ws_blade blade)
+{
+    const ws_point end = {blade.base.x + cosf(blade.angle) * blade.length_mm,
+                          blade.base.y + sinf(blade.angle) * blade.length_mm};
+    const ws_point tip = ws_canvas_project(canvas, end, blade.tip_level_mm);
+    const float swing_mm = blade.bend * blade.length_mm * magnification(canvas, blade.tip_level_mm);
+    blade.base = ws_canvas_project(canvas, blade.base, blade.base_level_mm);
+    blade.angle = atan2f(tip.y - blade.base.y, tip.x - blade.base.x);
+    blade.length_mm = greater(hypotf(tip.x - blade.base.x, tip.y - blade.base.y), 0.1F);
+    blade.width_mm *= magnification(canvas, (blade.base_level_mm + blade.tip_level_mm) / 2);
+    blade.bend = swing_mm / blade.length_mm;
+    return blade;
+}
+
+static bool in_view(const ws_field_view *view, ws_point point)
+{
+    return point.x >= 0 && point.x < view->mm_per_pixel * (float)view->width && point.y >= 0 &&
+           point.y < view->mm_per_pixel * (float)view->height;
+}
+
 void ws_canvas_paint(ws_canvas *canvas, const ws_blade *blade)
 {
+    const bool soil = blade->label == WS_MASK_SOIL;
+    const ws_blade seen = soil || canvas->camera_height_mm == 0 ? *blade : in_perspective(canvas, *blade);
+    if (!soil && !in_view(&canvas->view, ws_blade_tip(&seen)))
+        canvas->plants[canvas->plant_count - 1].cut = true;
     const float pixels_per_mm = 1 / canvas->view.mm_per_pixel;
-    const outline o = {.form = *blade->form,
-                       .x = blade->base.x * pixels_per_mm,
-                       .y = blade->base.y * pixels_per_mm,
-                       .cos = cosf(blade->angle),
-                       .sin = sinf(blade->angle),
-                       .length = blade->length_mm * pixels_per_mm,
-                       .half_width = blade->width_mm / 2 * pixels_per_mm,
-                       .swing = blade->bend * blade->length_mm * pixels_per_mm,
+    const outline o = {.form = *seen.form,
+                       .x = seen.base.x * pixels_per_mm,
+                       .y = seen.base.y * pixels_per_mm,
+                       .cos = cosf(seen.angle),
+                       .sin = sinf(seen.angle),
+                       .length = seen.length_mm * pixels_per_mm,
+                       .half_width = seen.width_mm / 2 * pixels_per_mm,
+                       .swing = seen.bend * seen.length_mm * pixels_per_mm,
                        .edge = 1.3F};
-    cast_shadow(canvas, o, blade->height_mm * pixels_per_mm);
-    paint_surface(canvas, o, blade->colour, blade->label);
+    cast_shadow(canvas, o, blade->height_mm * pixels_per_mm, soil ? INFINITY : blade->tip_level_mm);
+    paint_surface(canvas, o, blade);
 }
 
 static uint8_t to_level(float value)

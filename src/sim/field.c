@@ -45,18 +45,104 @@ static ws_status check_view(const ws_field_view *view, ws_error *err)
         WIDEST_M);
 }
 
+/* Counts what shows of each plant, and drops those of which nothing does. */
+static ws_status keep_seen_plants(ws_field_scene *scene, ws_error *err)
+{
+    const int width = scene->view.width, height = scene->view.height, all = scene->plant_count;
+    int32_t *numbers = calloc((size_t)all + 1, sizeof *numbers); /* first of pixels, then the new indices */
+    if (!numbers)
+        return WS_FAIL_MEMORY(err);
+    const int32_t *owner = scene->owners;
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++, owner++) {
+            if (*owner < 0)
+                continue;
+            ws_field_plant *p = &scene->plants[*owner];
+            const bool first = numbers[*owner]++ == 0;
+            p->left = first ? x : ws_min(p->left, x);
+            p->top = first ? y : p->top;
+            p->right = ws_max(p->right, x + 1);
+            p->bottom = y + 1;
+        }
+    scene->plant_count = 0;
+    for (int i = 0; i < all; i++) {
+        ws_field_plant p = scene->plants[i];
+        if (numbers[i] == 0)
+            continue;
+        p.covered = (float)(p.pixels - numbers[i]) / (float)p.pixels;
+        p.pixels = numbers[i];
+        p.cut |= p.left == 0 || p.top == 0 || p.right == width || p.bottom == height;
+        numbers[i] = scene->plant_count;
+        scene->plants[scene->plant_count++] = p;
+    }
+    for (size_t i = 0; i < (size_t)width * (size_t)height; i++)
+        scene->owners[i] = scene->owners[i] < 0 ? -1 : numbers[scene->owners[i]];
+    free(numbers);
+    return WS_OK;
+}
+
+static ws_status reserve_scene(const ws_field_view *view, ws_field_scene *scene, ws_error *err)
+{
+    WS_TRY(ws_image_reserve(&scene->picture, WS_PIXEL_RGBX, view->width, view->height, err));
+    WS_TRY(ws_image_reserve(&scene->mask, WS_PIXEL_GREY, view->width, view->height, err));
+    if (!scene->owners || !scene->heights_mm || view->width != scene->view.width ||
+        view->height != scene->view.height) {
+        const size_t pixels = (size_t)view->width * (size_t)view->height;
+        free(scene->heights_mm);
+        free(scene->owners);
+        scene->heights_mm = malloc(pixels * sizeof *scene->heights_mm);
+        scene->owners = malloc(pixels * sizeof *scene->owners);
+    }
+    scene->view = *view;
+    return scene->heights_mm && scene->owners ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+ws_status ws_field_render_scene(const ws_field_view *view, float camera_height_mm, ws_field_scene *scene,
+                                ws_error *err)
+{
+    enum { LOWEST_MM = 300, HIGHEST_MM = 60000 };
+    WS_TRY(check_view(view, err));
+    if (camera_height_mm != 0 && !(camera_height_mm >= LOWEST_MM && camera_height_mm <= HIGHEST_MM))
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "a camera over the field must be %d to %d mm high", LOWEST_MM,
+                       HIGHEST_MM);
+    WS_TRY(reserve_scene(view, scene, err));
+    scene->camera_height_mm = camera_height_mm;
+    ws_canvas canvas = {.view = *view,
+                        .camera_height_mm = camera_height_mm,
+                        .light = choose_light(view->seed),
+                        .classes = scene->mask.pixels,
+                        .heights_mm = scene->heights_mm,
+                        .owners = scene->owners,
+                        .plants = scene->plants};
+    canvas.spots = reallocarray(NULL, (size_t)view->width * (size_t)view->height, sizeof *canvas.spots);
+    ws_status status = canvas.spots ? ws_paint_soil(&canvas, err) : WS_FAIL_MEMORY(err);
+    if (status == WS_OK)
+        status = ws_paint_plants(&canvas, err);
+    if (status == WS_OK)
+        ws_canvas_develop(&canvas, scene->picture.pixels);
+    free(canvas.spots);
+    scene->plants = canvas.plants;
+    scene->plant_count = canvas.plant_count;
+    return status == WS_OK ? keep_seen_plants(scene, err) : status;
+}
+
+void ws_field_scene_free(ws_field_scene *scene)
+{
+    ws_image_free(&scene->picture);
+    ws_image_free(&scene->mask);
+    free(scene->heights_mm);
+    free(scene->owners);
+    free(scene->plants);
+    *scene = (ws_field_scene){0};
+}
+
 ws_status ws_field_render(const ws_field_view *view, ws_image *picture, ws_image *mask, ws_error *err)
 {
-    WS_TRY(check_view(view, err));
-    WS_TRY(ws_image_reserve(picture, WS_PIXEL_RGBX, view->width, view->height, err));
-    WS_TRY(ws_image_reserve(mask, WS_PIXEL_GREY, view->width, view->height, err));
-    ws_canvas canvas = {.view = *view, .light = choose_light(view->seed), .classes = mask->pixels};
-    canvas.spots = reallocarray(NULL, (size_t)view->width * (size_t)view->height, sizeof *canvas.spots);
-    const ws_status status = canvas.spots ? ws_paint_soil(&canvas, err) : WS_FAIL_MEMORY(err);
-    if (status == WS_OK) {
-        ws_paint_plants(&canvas);
-        ws_canvas_develop(&canvas, picture->pixels);
-    }
-    free(canvas.spots);
+    ws_field_scene scene = {.picture = *picture, .mask = *mask};
+    const ws_status status = ws_field_render_scene(view, 0, &scene, err);
+    *picture = scene.picture;
+    *mask = scene.mask;
+    scene.picture = scene.mask = (ws_image){0};
+    ws_field_scene_free(&scene);
     return status;
 }

@@ -1,4 +1,4 @@
-/* A generated field with exact labels: rows of crop and several weed species on textured soil. The ground is
+/* A generated field with exact labels: rows of crop and three weed species on textured soil. The ground is
  * endless and measured in millimetres. Rows run along y, and one of them lies on x = 0. */
 #ifndef WS_SIM_FIELD_H
 #define WS_SIM_FIELD_H
@@ -27,7 +27,8 @@ typedef struct ws_field_set {
     int width, height;
 } ws_field_set;
 
-/* Writes FOLDER/{train,val}/images/synthetic*.jpg and the matching masks/synthetic*.png. */
+/* Writes FOLDER/{train,val} with images/synthetic*.jpg, masks/, depth/, camera.json, annotations.json and
+ * weights.csv. */
 ws_status ws_field_write_set(const char *folder, const ws_field_set *set, ws_pool *pool, ws_error *err);
 
 #endif

@@ -1,80 +1,170 @@
 /* Writing generated fields as a data set. */
-#include <limits.h>
-#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
+#include "base/num.h"
+#include "base/path.h"
 #include "base/random.h"
+#include "base/tasks.h"
+#include "data/annotations.h"
+#include "data/weights.h"
 #include "image/codec.h"
-#include "sim/field.h"
+#include "sim/scene.h"
 
 enum { JPEG_QUALITY = 92 };
+/* In shorter sides. A part has one lens, so pictures differ in scale by the camera's height: 600 to 1000 mm.
+ */
+#define FOCAL_LENGTH 1.9F
+/* Less of a plant than this, at an edge or under a leaf, is in the mask but gets no annotation. */
+#define SMALLEST_PLANT_MM2 10.0F
 
 typedef struct part_job {
     const ws_field_set *set;
-    const char *folder, *part;
+    const char *part;
+    ws_path folder;
     uint64_t first_stream;
-    atomic_int status; /* of the first task that failed, which alone fills `err` */
-    ws_error *err;
+    ws_annotations labels;
+    ws_region *regions; /* one for each worker, which holds the plants of its images */
 } part_job;
 
-static ws_status make_path(const part_job *job, const char *kind, const char *name, char path[PATH_MAX],
-                           ws_error *err)
+/* `spare` is a blank byte for each pixel, and is left blank. */
+static ws_status annotate_plant(const ws_field_scene *scene, int index, uint8_t *spare, ws_annotation *plant,
+                                ws_region *memory, ws_error *err)
 {
-    if (snprintf(path, PATH_MAX, "%s/%s/%s%s", job->folder, job->part, kind, name) >= PATH_MAX)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "the folder's name is too long: %s", job->folder);
+    const ws_field_plant *p = &scene->plants[index];
+    const int width = scene->view.width, height = scene->view.height;
+    *plant = (ws_annotation){
+        .category = (int)p->species,
+        .has_stem = p->stem_x >= 0 && p->stem_x < (float)width && p->stem_y >= 0 && p->stem_y < (float)height,
+        .stem_x = round(100.0 * p->stem_x) / 100,
+        .stem_y = round(100.0 * p->stem_y) / 100,
+        .has_grams = p->species != WS_FIELD_CROP && !p->cut, /* no picture tells what lies outside it */
+        .grams = round(10000.0 * p->grams) / 10000,
+        .has_covered = true,
+        .covered = ceil(1000.0 * p->covered) / 1000, /* so that 0 means that nothing covers it */
+        .extra = p->cut ? "{\"truncated\": true}" : NULL};
+    const size_t first = (size_t)p->top * (size_t)width, end = (size_t)p->bottom * (size_t)width;
+    for (size_t i = first; i < end; i++)
+        spare[i] = scene->owners[i] == index;
+    const ws_status status = ws_annotation_from_pixels(plant, spare, width, height, 1, memory, err);
+    memset(spare + first, 0, end - first);
+    return status;
+}
+
+static ws_status annotate(const ws_field_scene *scene, ws_annotated_image *image, ws_region *memory,
+                          ws_error *err)
+{
+    const float pixel_mm2 = scene->view.mm_per_pixel * scene->view.mm_per_pixel;
+    image->plants = ws_region_alloc(memory, (size_t)scene->plant_count, sizeof *image->plants);
+    uint8_t *spare = calloc((size_t)image->width, (size_t)image->height);
+    ws_status status = image->plants && spare ? WS_OK : WS_FAIL_MEMORY(err);
+    for (int i = 0; status == WS_OK && i < scene->plant_count; i++)
+        if ((float)scene->plants[i].pixels * pixel_mm2 >= SMALLEST_PLANT_MM2)
+            status = annotate_plant(scene, i, spare, &image->plants[image->count++], memory, err);
+    free(spare);
+    return status;
+}
+
+static ws_status write_scene(const part_job *job, int index, ws_field_scene *scene, ws_depth *depth,
+                             ws_error *err)
+{
+    const ws_annotated_image *image = &job->labels.images[index];
+    const char *folder = job->folder.text;
+    const uint64_t seed = ws_random_stream(job->set->seed, job->first_stream + (uint64_t)index).state;
+    const ws_field_view view = ws_field_typical_view(seed, image->width, image->height);
+    const float camera_height_mm = FOCAL_LENGTH * (float)ws_min(view.width, view.height) * view.mm_per_pixel;
+    WS_TRY(ws_field_render_scene(&view, camera_height_mm, scene, err));
+    WS_TRY(ws_field_sense_depth(scene, depth, err));
+    /* The picture goes last, so that an interrupted run leaves none without its mask and depth. */
+    WS_TRY(ws_mask_write(ws_path_of("%s/masks/%s.png", folder, image->stem).text, scene->mask.pixels,
+                         view.width, view.height, err));
+    WS_TRY(ws_depth_write(ws_path_of("%s/depth/%s.png", folder, image->stem).text, depth, err));
+    const ws_rgbd_camera camera = ws_field_camera(scene);
+    if (index == 0)
+        WS_TRY(ws_rgbd_camera_write(ws_path_join(folder, "camera.json").text, &camera, err));
+    return ws_jpeg_write(ws_path_join(folder, image->file_name).text, &scene->picture.frame, JPEG_QUALITY,
+                         err);
+}
+
+static ws_status write_task(void *context, int index, int worker, ws_error *err)
+{
+    part_job *job = context;
+    ws_field_scene scene = {0};
+    ws_depth depth = {0};
+    ws_status status = write_scene(job, index, &scene, &depth, err);
+    if (status == WS_OK)
+        status = annotate(&scene, &job->labels.images[index], &job->regions[worker], err);
+    ws_field_scene_free(&scene);
+    ws_depth_free(&depth);
+    return status;
+}
+
+static ws_status write_labels(part_job *job, ws_error *err)
+{
+    ws_annotations *labels = &job->labels;
+    size_t plants = 0;
+    for (int i = 0; i < labels->image_count; i++)
+        plants += (size_t)labels->images[i].count;
+    ws_weight_row *rows = ws_region_alloc(&labels->memory, plants, sizeof *rows);
+    if (!rows)
+        return WS_FAIL_MEMORY(err);
+    int count = 0;
+    int64_t id = 0;
+    for (const ws_annotated_image *image = labels->images; image < labels->images + labels->image_count;
+         image++)
+        for (ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++) {
+            plant->id = ++id;
+            if (plant->has_grams)
+                rows[count++] = (ws_weight_row){.image = ws_path_name(image->file_name),
+                                                .species = labels->categories[plant->category].name,
+                                                .annotation = id,
+                                                .grams = plant->grams};
+        }
+    WS_TRY(ws_coco_write(ws_path_join(job->folder.text, "annotations.json").text, labels, err));
+    return ws_weights_write(ws_path_join(job->folder.text, "weights.csv").text, rows, count, err);
+}
+
+static ws_status begin_part(part_job *job, int images, ws_error *err)
+{
+    static const char *const folders[] = {"images", "masks", "depth"};
+    for (int i = 0; i < WS_COUNT(folders); i++)
+        WS_TRY(ws_make_folder(ws_path_join(job->folder.text, folders[i]).text, err));
+    job->labels.extra = "{\"info\": {\"description\": \"Synthetic plants from weedsight generate\"}}";
+    for (int i = 0, index = 0; i < WS_FIELD_SPECIES; i++)
+        WS_TRY(ws_annotations_add_category(&job->labels, ws_field_species_name((ws_field_species)i),
+                                           i == WS_FIELD_CROP ? WS_MASK_CROP : WS_MASK_WEED, &index, err));
+    for (int i = 0; i < images; i++) {
+        ws_annotated_image *image = NULL;
+        WS_TRY(ws_annotations_add_image(&job->labels,
+                                        ws_path_of("images/synthetic-%s-%04d.jpg", job->part, i).text,
+                                        job->set->width, job->set->height, &image, err));
+    }
     return WS_OK;
 }
 
-static ws_status write_pair(const part_job *job, int index, ws_image *picture, ws_image *mask, ws_error *err)
-{
-    const uint64_t seed = ws_random_stream(job->set->seed, job->first_stream + (uint64_t)index).state;
-    const ws_field_view view = ws_field_typical_view(seed, job->set->width, job->set->height);
-    WS_TRY(ws_field_render(&view, picture, mask, err));
-    char name[64], path[PATH_MAX];
-    /* The mask goes first, so that an interrupted run leaves no image without its labels. */
-    snprintf(name, sizeof name, "/synthetic-%s-%04d.png", job->part, index);
-    WS_TRY(make_path(job, "masks", name, path, err));
-    WS_TRY(ws_mask_write(path, mask->pixels, view.width, view.height, err));
-    snprintf(name, sizeof name, "/synthetic-%s-%04d.jpg", job->part, index);
-    WS_TRY(make_path(job, "images", name, path, err));
-    return ws_jpeg_write(path, &picture->frame, JPEG_QUALITY, err);
-}
-
-static void write_task(void *context, int index, int worker)
-{
-    (void)worker;
-    part_job *job = context;
-    if (atomic_load(&job->status) != WS_OK)
-        return;
-    ws_image picture = {0}, mask = {0};
-    ws_error error;
-    const ws_status status = write_pair(job, index, &picture, &mask, &error);
-    int none = WS_OK;
-    if (status != WS_OK && atomic_compare_exchange_strong(&job->status, &none, (int)status) && job->err)
-        *job->err = error;
-    ws_image_free(&picture);
-    ws_image_free(&mask);
-}
-
-static ws_status write_part(part_job *job, int images, ws_pool *pool)
+static ws_status write_part(const char *folder, part_job job, int images, ws_pool *pool, ws_error *err)
 {
     if (images <= 0)
         return WS_OK;
-    char path[PATH_MAX];
-    WS_TRY(make_path(job, "images", "", path, job->err));
-    WS_TRY(ws_make_folder(path, job->err));
-    WS_TRY(make_path(job, "masks", "", path, job->err));
-    WS_TRY(ws_make_folder(path, job->err));
-    ws_pool_run(pool, images, write_task, job);
-    return (ws_status)atomic_load(&job->status);
+    ws_region regions[WS_MAX_THREADS] = {0};
+    job.regions = regions;
+    job.folder = ws_path_join(folder, job.part);
+    ws_status status = begin_part(&job, images, err);
+    if (status == WS_OK)
+        status = ws_tasks_run(pool, images, write_task, &job, err);
+    if (status == WS_OK)
+        status = write_labels(&job, err);
+    ws_annotations_free(&job.labels);
+    for (int i = 0; i < WS_MAX_THREADS; i++)
+        ws_region_free(&regions[i]);
+    return status;
 }
 
 ws_status ws_field_write_set(const char *folder, const ws_field_set *set, ws_pool *pool, ws_error *err)
 {
     WS_TRY(ws_size_check(set->width, set->height, err));
-    part_job train = {.set = set, .folder = folder, .part = "train", .err = err};
-    part_job val = {
-        .set = set, .folder = folder, .part = "val", .first_stream = (uint64_t)1 << 32, .err = err};
-    WS_TRY(write_part(&train, set->train_images, pool));
-    return write_part(&val, set->val_images, pool);
+    WS_TRY(write_part(folder, (part_job){.set = set, .part = "train"}, set->train_images, pool, err));
+    return write_part(folder, (part_job){.set = set, .part = "val", .first_stream = (uint64_t)1 << 32},
+                      set->val_images, pool, err);
 }

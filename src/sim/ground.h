@@ -14,9 +14,10 @@ typedef enum ws_layer {
     WS_LAYER_CRUMBS,
     WS_LAYER_LITTER,
     WS_LAYER_PLANTING,
-    WS_LAYER_LOW_WEEDS,
+    WS_LAYER_WEEDS,
     WS_LAYER_CROP,
-    WS_LAYER_TALL_WEEDS
+    WS_LAYER_RELIEF,
+    WS_LAYER_SENSOR
 } ws_layer;
 
 typedef struct ws_grid {
@@ -40,6 +41,8 @@ ws_point ws_point_near(ws_point centre, float x_mm, float y_mm, ws_random *rando
 
 /* Covers the whole canvas: earth, crumbs, stones and straw. */
 ws_status ws_paint_soil(ws_canvas *canvas, ws_error *err);
-void ws_paint_plants(ws_canvas *canvas);
+/* The level of the earth, without what lies on it. */
+float ws_earth_level_mm(const ws_field_view *view, ws_point at);
+ws_status ws_paint_plants(ws_canvas *canvas, ws_error *err);
 
 #endif

@@ -9,7 +9,6 @@ typedef struct soil {
     ws_colour dry, damp;
     float relief;
     float crumbs, clods, stones, straw; /* chances per cell */
-    uint64_t noise_seed;
 } soil;
 
 static soil choose_soil(uint64_t seed)
@@ -28,20 +27,22 @@ static soil choose_soil(uint64_t seed)
     s.clods = ws_random_uniform(&random, 0.1F, 0.7F);
     s.stones = ws_random_uniform(&random, 0, 0.1F);
     s.straw = 0.3F * powf(ws_random_uniform(&random, 0, 1), 2);
-    s.noise_seed = ws_random_bits(&random);
     return s;
 }
 
 /* Smooth noise of one wavelength, and how much it adds to each property of the earth. */
 static const struct octave {
-    float wavelength_mm, dampness, slope, grain;
-} octaves[] = {{230, 0.5F, 0, 0},        {61, 0.22F, 0.05F, 0},  {17.3F, 0.12F, 0.07F, 0},
-               {5.9F, 0, 0.085F, 0.35F}, {2.3F, 0, 0.07F, 0.4F}, {0.93F, 0, 0, 0.55F}};
+    float wavelength_mm, dampness, slope, grain, level_mm;
+} octaves[] = {{230, 0.5F, 0, 0, 16},       {61, 0.22F, 0.05F, 0, 4},  {17.3F, 0.12F, 0.07F, 0, 1},
+               {5.9F, 0, 0.085F, 0.35F, 0}, {2.3F, 0, 0.07F, 0.4F, 0}, {0.93F, 0, 0, 0.55F, 0}};
+
+#define SHEAR 0.43 /* of the lattice, which hides it */
 
 /* One row of the picture, and the noise's lattice along it. */
 typedef struct earth_row {
     float *dampness, *slope, *grain;
     float *values, *rises;
+    float *levels_mm;
 } earth_row;
 
 static float lattice_value(uint64_t seed, int64_t column, int64_t row)
@@ -55,6 +56,27 @@ static float ease(float t)
     return t * t * (3 - 2 * t);
 }
 
+static uint64_t octave_seed(const ws_field_view *view, int octave)
+{
+    return ws_random_stream(ws_random_stream(view->seed, WS_LAYER_RELIEF).state, (uint64_t)octave).state;
+}
+
+float ws_earth_level_mm(const ws_field_view *view, ws_point at)
+{
+    float level_mm = 0;
+    for (int i = 0; octaves[i].level_mm > 0; i++) {
+        const double down = (view->top_mm + at.y) / octaves[i].wavelength_mm;
+        const double across = (view->left_mm + at.x) / octaves[i].wavelength_mm + SHEAR * down;
+        const float right = ease((float)(across - floor(across))), below = ease((float)(down - floor(down)));
+        for (int corner = 0; corner < 4; corner++)
+            level_mm += octaves[i].level_mm * (corner & 1 ? right : 1 - right) *
+                        (corner & 2 ? below : 1 - below) *
+                        lattice_value(octave_seed(view, i), (int64_t)floor(across) + corner % 2,
+                                      (int64_t)floor(down) + corner / 2);
+    }
+    return level_mm;
+}
+
 static void add_octave(const ws_canvas *canvas, const struct octave *octave, uint64_t seed, int y,
                        const earth_row *row)
 {
@@ -62,8 +84,7 @@ static void add_octave(const ws_canvas *canvas, const struct octave *octave, uin
     /* Detail much finer than a pixel would only alias, so it is kept at that size. */
     const double wavelength_mm = fmaxf(octave->wavelength_mm, view->mm_per_pixel);
     const double down = (view->top_mm + (y + 0.5) * view->mm_per_pixel) / wavelength_mm;
-    /* Sheared, which hides the lattice. */
-    const double left = (view->left_mm + 0.5 * view->mm_per_pixel) / wavelength_mm + 0.43 * down;
+    const double left = (view->left_mm + 0.5 * view->mm_per_pixel) / wavelength_mm + SHEAR * down;
     const int64_t first_column = (int64_t)floor(left), lattice_row = (int64_t)floor(down);
     const float step = (float)(view->mm_per_pixel / wavelength_mm), start = (float)(left - floor(left));
     const float below = (float)(down - floor(down));
@@ -82,6 +103,7 @@ static void add_octave(const ws_canvas *canvas, const struct octave *octave, uin
         const float value = row->values[i] + change * eased;
         const float rise = row->rises[i] + (row->rises[i + 1] - row->rises[i]) * eased;
         row->dampness[x] += shares.dampness * value;
+        row->levels_mm[x] += shares.level_mm * value;
         row->grain[x] += shares.grain * value;
         row->slope[x] += shares.slope * (rise + change * 6 * t * (1 - t) * sun_x);
     }
@@ -94,15 +116,18 @@ static ws_status paint_earth(ws_canvas *canvas, const soil *s, ws_error *err)
     float *memory = ws_region_alloc(&region, 5 * room, sizeof *memory);
     if (!memory)
         return WS_FAIL_MEMORY(err);
-    const earth_row row = {memory, memory + room, memory + 2 * room, memory + 3 * room, memory + 4 * room};
+    earth_row row = {memory, memory + room, memory + 2 * room, memory + 3 * room, memory + 4 * room, NULL};
     for (int y = 0; y < canvas->view.height; y++) {
         memset(memory, 0, 3 * room * sizeof *memory);
+        row.levels_mm = memset(canvas->heights_mm + (size_t)y * width, 0, width * sizeof(float));
         for (int i = 0; i < WS_COUNT(octaves); i++)
-            add_octave(canvas, &octaves[i], ws_random_stream(s->noise_seed, (uint64_t)i).state, y, &row);
+            add_octave(canvas, &octaves[i], octave_seed(&canvas->view, i), y, &row);
         for (size_t x = 0; x < width; x++) {
             const ws_colour earth = ws_colour_mix(s->dry, s->damp, 0.45F + row.dampness[x]);
             const float gain = 1 - s->relief * row.slope[x] + 0.15F * row.grain[x];
-            canvas->spots[(size_t)y * width + x] = (ws_spot){ws_colour_scale(earth, gain), 0, row.grain[x]};
+            canvas->spots[(size_t)y * width + x] =
+                (ws_spot){ws_colour_scale(earth, gain), 0, row.grain[x], -1};
+            canvas->owners[(size_t)y * width + x] = -1;
         }
     }
     memset(canvas->classes, WS_MASK_SOIL, width * (size_t)canvas->view.height);
