@@ -1,4 +1,5 @@
 weedsight_add_sources()
+add_subdirectory(label)
 
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
 target_link_libraries(libweedsight PRIVATE PkgConfig::MICROHTTPD)

@@ -1,0 +1,30 @@
+// Finding and making elements. Text only ever goes in as text.
+
+/**
+ * @template {Element} T
+ * @param {string} id
+ * @param {new () => T} type
+ * @returns {T}
+ */
+export function find(id, type) {
+    const element = document.getElementById(id);
+    if (!(element instanceof type)) throw new Error(`The page has no ${type.name} called ${id}`);
+    return element;
+}
+
+/** @param {string} id */
+export function byId(id) {
+    return find(id, HTMLElement);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {Partial<HTMLElementTagNameMap[K]>} properties
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, properties = {}, ...children) {
+    const element = Object.assign(document.createElement(tag), properties);
+    element.append(...children);
+    return element;
+}
