@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "graph/filters.h"
 #include "graph/passes.h"
 #include "graph/uses.h"
 
@@ -38,15 +39,13 @@ static const float *floats_of(const ws_graph *graph, int tensor, size_t count)
 
 static bool fold_norm(ws_graph *graph, ws_node *conv, const ws_node *norm)
 {
-    if ((conv->op != WS_OP_CONV && conv->op != WS_OP_CONV_TRANSPOSE) || conv->attrs.relu ||
-        conv->input_count < 2 || norm->input_count != 5)
+    if (!ws_has_filters(conv) || conv->attrs.relu || conv->input_count < 2 || norm->input_count != 5)
         return false;
     const ws_tensor old = graph->tensors[conv->inputs[1]];
-    const bool transposed = conv->op == WS_OP_CONV_TRANSPOSE;
-    if (!old.data || old.type != WS_F32 || old.shape.rank != 4 ||
-        (transposed && conv->attrs.window.groups != 1))
+    if (!old.data || old.type != WS_F32 || old.shape.rank != 4)
         return false;
-    const size_t channels = (size_t)old.shape.dim[transposed];
+    const ws_filters filters = ws_filters_of(conv, &old.shape);
+    const size_t channels = (size_t)filters.channels;
     const float *scale = floats_of(graph, norm->inputs[1], channels);
     const float *shift = floats_of(graph, norm->inputs[2], channels);
     const float *mean = floats_of(graph, norm->inputs[3], channels);
@@ -62,15 +61,11 @@ static bool fold_norm(ws_graph *graph, ws_node *conv, const ws_node *norm)
     graph->out_of_memory |= !inputs;
     if (graph->out_of_memory)
         return false;
-    const size_t count = ws_shape_count(&old.shape);
-    const size_t run = count / channels / (transposed ? (size_t)old.shape.dim[0] : 1);
     float *w = graph->tensors[weights].data;
-    for (size_t c = 0; c < channels; c++) {
+    for (int c = 0; c < filters.channels; c++) {
         const float factor = scale[c] / sqrtf(variance[c] + norm->attrs.norm.epsilon);
-        for (size_t start = c * run; start < count; start += channels * run) {
-            for (size_t i = start; i < start + run; i++)
-                w[i] *= factor;
-        }
+        for (size_t i = 0; i < filters.length; i++)
+            w[ws_filter_index(&filters, c, i)] *= factor;
         ((float *)graph->tensors[bias].data)[c] =
             ((old_bias ? old_bias[c] : 0) - mean[c]) * factor + shift[c];
     }
@@ -93,8 +88,7 @@ static bool fuse_relu(ws_graph *graph, ws_node *node, const ws_node *relu)
 {
     (void)graph;
     (void)relu;
-    const bool able = node->op == WS_OP_CONV || node->op == WS_OP_CONV_TRANSPOSE || node->op == WS_OP_ADD ||
-                      node->op == WS_OP_BATCH_NORM;
+    const bool able = ws_op_convolves(node->op) || node->op == WS_OP_ADD || node->op == WS_OP_BATCH_NORM;
     node->attrs.relu |= able;
     return able;
 }

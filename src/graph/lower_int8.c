@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "graph/filters.h"
 #include "graph/passes.h"
 #include "graph/uses.h"
 
@@ -112,33 +113,31 @@ static bool lower_weights(lowering *l, const ws_node *conv, int inputs[4], float
     ws_graph *graph = l->graph;
     const ws_node *dequantize = producer_of(l, conv->inputs[1], WS_OP_DEQUANTIZE);
     const float *old_bias = conv->input_count > 2 ? graph->tensors[conv->inputs[2]].data : NULL;
-    const int axis = conv->op == WS_OP_CONV_TRANSPOSE;
-    if (!dequantize || (conv->input_count > 2 && !old_bias) || (axis == 1 && conv->attrs.window.groups > 1))
+    if (!dequantize || (conv->input_count > 2 && !old_bias) || !ws_has_filters(conv))
         return false;
     const ws_tensor old = graph->tensors[dequantize->inputs[0]];
+    const ws_filters filters = ws_filters_of(conv, &old.shape);
     if (!old.data || old.type == WS_I32 ||
-        (ws_shape_count(&graph->tensors[dequantize->inputs[1]].shape) > 1 && dequantize->attrs.axis != axis))
+        (ws_shape_count(&graph->tensors[dequantize->inputs[1]].shape) > 1 &&
+         dequantize->attrs.axis != filters.axis))
         return false;
-    const int channels = old.shape.dim[axis];
+    const int channels = filters.channels;
     inputs[1] = ws_graph_add_constant(graph, NULL, WS_I8, old.shape, NULL);
     inputs[2] = ws_graph_add_constant(graph, NULL, WS_F32, (ws_shape){1, {channels}}, old_bias);
     inputs[3] = ws_graph_add_constant(graph, NULL, WS_F32, (ws_shape){1, {channels}}, NULL);
     if (graph->out_of_memory)
         return false;
-    const size_t count = ws_shape_count(&old.shape);
-    const size_t run = count / (size_t)channels / (axis == 1 ? (size_t)old.shape.dim[0] : 1);
     for (int c = 0; c < channels; c++) {
-        const ws_quant q = quant_at(graph, dequantize, c * run);
+        const ws_quant q = quant_at(graph, dequantize, ws_filter_index(&filters, c, 0));
         const double step = (double)graph->tensors[inputs[0]].quant.scale * q.scale;
         double largest_sum = old_bias ? fabs(old_bias[c] / step) : 0;
-        for (size_t start = c * run; start < count; start += channels * run) {
-            for (size_t i = start; i < start + run; i++) {
-                const int weight = integer_at(&old, i) - q.zero;
-                if (weight < INT8_MIN || weight > INT8_MAX)
-                    return false;
-                ((int8_t *)graph->tensors[inputs[1]].data)[i] = (int8_t)weight;
-                largest_sum += abs(weight) * UINT8_MAX;
-            }
+        for (size_t i = 0; i < filters.length; i++) {
+            const size_t at = ws_filter_index(&filters, c, i);
+            const int weight = integer_at(&old, at) - q.zero;
+            if (weight < INT8_MIN || weight > INT8_MAX)
+                return false;
+            ((int8_t *)graph->tensors[inputs[1]].data)[at] = (int8_t)weight;
+            largest_sum += abs(weight) * UINT8_MAX;
         }
         if (!(step > 0 && largest_sum < SUM_LIMIT && largest_sum * step / out_scale < SUM_LIMIT))
             return false;
@@ -230,8 +229,8 @@ static void lower_node(lowering *l, ws_node *node)
     const int reader = l->uses[node->outputs[0]].sole_reader;
     ws_node *quantize = reader != WS_NONE && l->nodes[reader].op == WS_OP_QUANTIZE ? &l->nodes[reader] : NULL;
     const int bytes_out = quantize ? quantize->outputs[0] : WS_NONE;
-    const bool convolves = node->op == WS_OP_CONV || node->op == WS_OP_CONV_TRANSPOSE;
-    if (!(convolves ? lower_convolution(l, *node, bytes_out) : lower_plain(l, *node, bytes_out)))
+    if (!(ws_op_convolves(node->op) ? lower_convolution(l, *node, bytes_out)
+                                    : lower_plain(l, *node, bytes_out)))
         ws_graph_add_node(l->graph, node);
     else if (quantize)
         quantize->output_count = 0;

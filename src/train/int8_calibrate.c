@@ -1,15 +1,15 @@
 /* A tensor has one scale, but its channels differ widely in range. So each channel is stretched, and where
  * possible centred, by the convolution that makes it, and the convolutions that read it undo that.
  *
- * Relu, Add, Concat, Resize and MaxPool all commute with a positive gain. The channels that they link form a
- * wire, which has one gain. */
+ * Relu, Add, Concat, Slice, Resize and the poolings all commute with a positive gain. The channels that they
+ * link form a wire, which has one gain. */
 #include "train/int8_plan.h"
 
 /* A channel that was nearly silent in calibration keeps room to speak up later. */
 #define LEAST_SHARE_OF_WIDEST (1.0F / 32)
 
 typedef struct wire {
-    bool pinned;   /* the image or the logits */
+    bool pinned;   /* the input, an output, or beside an activation that does not commute */
     bool anchored; /* something depends on where its zero is */
     float reach;   /* the largest size of its values, after the shift */
     float shift;   /* new value = gain * (value - shift) */
@@ -81,6 +81,11 @@ static ws_status allocate(calibration *run, ws_error *err)
 static void link_node(calibration *run, const ws_node *node)
 {
     int to = run->first_channel[node->outputs[0]];
+    if (node->op == WS_OP_SLICE) {
+        for (int c = 0; c < node->attrs.slice.count; c++)
+            link_items(run->links, run->first_channel[node->inputs[0]] + node->attrs.slice.first + c, to + c);
+        return;
+    }
     for (int i = 0; i < node->input_count; i++) {
         const int channels = ws_channels_of(&run->plan->graph, node->inputs[i]);
         for (int c = 0; c < channels; c++)
@@ -111,12 +116,17 @@ static void find_wires(calibration *run)
     const ws_graph *graph = &run->plan->graph;
     const ws_node *end = graph->nodes + graph->node_count;
     for (const ws_node *node = graph->nodes; node < end; node++)
-        if (node->op != WS_OP_CONV && node->op != WS_OP_SOFTMAX)
+        if (!ws_op_convolves(node->op) && node->op != WS_OP_SOFTMAX)
             link_node(run, node);
     restrict_wires(run, graph->inputs[0], true);
+    for (int i = 0; i < graph->output_count; i++)
+        if (run->plan->stored_as[graph->outputs[i]] != WS_NONE)
+            restrict_wires(run, graph->outputs[i], true);
     for (const ws_node *node = graph->nodes; node < end; node++)
         if (node->op == WS_OP_CONV ? may_pad(&node->attrs.window) : !ws_op_moves_values(node->op))
-            restrict_wires(run, node->inputs[0], node->op == WS_OP_SOFTMAX);
+            restrict_wires(run, node->inputs[0],
+                           node->op == WS_OP_SOFTMAX || (node->op == WS_OP_ACTIVATE &&
+                                                         node->attrs.activate.function != WS_LEAKY_RELU));
 }
 
 /* A wire that is not anchored has one source, since only Add joins two. */
@@ -138,19 +148,20 @@ static void fit_wires(calibration *run, int tensor)
 static void rescale_convolution(const calibration *run, const ws_node *node)
 {
     const ws_tensor *tensors = run->plan->graph.tensors;
-    const ws_shape shape = tensors[node->inputs[1]].shape;
-    const int taps = shape.dim[2] * shape.dim[3];
-    const int per_group = shape.dim[0] / node->attrs.window.groups;
-    float *weight = tensors[node->inputs[1]].data;
+    const ws_filters filters = ws_filters_in(&run->plan->graph, node);
+    const int inputs = (int)(filters.length / filters.taps);
+    const int per_group = filters.channels / node->attrs.window.groups;
+    float *weights = tensors[node->inputs[1]].data;
     float *bias = tensors[node->inputs[2]].data;
-    for (int out = 0; out < shape.dim[0]; out++) {
+    for (int out = 0; out < filters.channels; out++) {
         const wire *to = wire_of(run, node->outputs[0], out);
         double offset = (double)bias[out] - to->shift;
-        for (int in = 0; in < shape.dim[1]; in++) {
-            const wire *from = wire_of(run, node->inputs[0], out / per_group * shape.dim[1] + in);
-            for (int tap = 0; tap < taps; tap++, weight++) {
-                offset += (double)*weight * from->shift;
-                *weight *= gain_of(to) / gain_of(from);
+        for (int in = 0; in < inputs; in++) {
+            const wire *from = wire_of(run, node->inputs[0], out / per_group * inputs + in);
+            float *weight = weights + ws_filter_index(&filters, out, (size_t)in * filters.taps);
+            for (size_t tap = 0; tap < filters.taps; tap++) {
+                offset += (double)weight[tap] * from->shift;
+                weight[tap] *= gain_of(to) / gain_of(from);
             }
         }
         bias[out] = (float)(offset * gain_of(to));
@@ -171,7 +182,8 @@ static ws_quant quant_of(const calibration *run, int tensor)
 {
     const int group = root_of(run->groups, tensor);
     const ws_range range = run->group_ranges[group];
-    if (group == root_of(run->groups, run->plan->graph.inputs[0]) || !(range.high - range.low > 1e-12F))
+    const bool pixels = run->plan->task->pixels && group == root_of(run->groups, run->plan->graph.inputs[0]);
+    if (pixels || !(range.high - range.low > 1e-12F))
         return (ws_quant){1.0F / UINT8_MAX, 0};
     const float scale = (range.high - range.low) / UINT8_MAX;
     return (ws_quant){scale, (int)lroundf(-range.low / scale)};
@@ -188,7 +200,7 @@ ws_status ws_int8_calibrate(ws_int8_plan *plan, ws_error *err)
         if (run.ranges[t])
             fit_wires(&run, t);
     for (int n = 0; n < graph->node_count; n++)
-        if (graph->nodes[n].op == WS_OP_CONV)
+        if (ws_op_convolves(graph->nodes[n].op))
             rescale_convolution(&run, &graph->nodes[n]);
     for (int t = 0; t < graph->tensor_count; t++)
         if (run.ranges[t])

@@ -4,11 +4,13 @@
 
 #include <stdio.h>
 
+#include "graph/passes.h"
+
 /* Each returns the tensor that stands for the rounded one. */
 typedef struct style {
     int (*activation)(ws_graph *graph, int tensor, ws_quant quant);
     /* `scales` has one entry per output channel. */
-    int (*weights)(ws_graph *graph, int tensor, const float *scales);
+    int (*weights)(ws_graph *graph, int tensor, const ws_filters *filters, const float *scales);
     int (*bias)(ws_graph *graph, int tensor, const float *scales, float input_scale);
 } style;
 
@@ -29,10 +31,11 @@ static int add_scalar(ws_graph *graph, int tensor, const char *suffix, ws_dtype 
     return ws_graph_add_constant(graph, name_after(graph, tensor, suffix).text, type, (ws_shape){0}, value);
 }
 
-static int add_per_channel(ws_graph *graph, int tensor, const char *suffix, ws_dtype type, const void *values)
+static int add_per_channel(ws_graph *graph, int tensor, const char *suffix, ws_dtype type, int channels,
+                           const void *values)
 {
-    const ws_shape shape = {1, {graph->tensors[tensor].shape.dim[0]}};
-    return ws_graph_add_constant(graph, name_after(graph, tensor, suffix).text, type, shape, values);
+    return ws_graph_add_constant(graph, name_after(graph, tensor, suffix).text, type,
+                                 (ws_shape){1, {channels}}, values);
 }
 
 static int qdq_activation(ws_graph *graph, int tensor, ws_quant quant)
@@ -46,39 +49,41 @@ static int qdq_activation(ws_graph *graph, int tensor, ws_quant quant)
                            &(ws_attrs){.axis = 1}, inputs, 3);
 }
 
-static int qdq_constant(ws_graph *graph, int tensor, ws_dtype type, const float *scales, float factor)
+static int qdq_constant(ws_graph *graph, int tensor, ws_dtype type, const ws_filters *filters,
+                        const float *scales, float factor)
 {
     const ws_tensor real = graph->tensors[tensor];
     int inputs[3] = {
         ws_graph_add_constant(graph, name_after(graph, tensor, "whole").text, type, real.shape, NULL)};
-    inputs[1] = add_per_channel(graph, tensor, "scale", WS_F32, scales);
-    inputs[2] = add_per_channel(graph, tensor, "zero", type, NULL);
+    inputs[1] = add_per_channel(graph, tensor, "scale", WS_F32, filters->channels, scales);
+    inputs[2] = add_per_channel(graph, tensor, "zero", type, filters->channels, NULL);
     if (graph->out_of_memory)
         return WS_NONE;
     float *own_scales = graph->tensors[inputs[1]].data;
-    for (int c = 0; c < real.shape.dim[0]; c++)
+    for (int c = 0; c < filters->channels; c++) {
         own_scales[c] *= factor;
-    const size_t count = ws_shape_count(&real.shape);
-    for (size_t i = 0; i < count; i++) {
-        const long whole =
-            lroundf(((const float *)real.data)[i] / own_scales[i / (count / (size_t)real.shape.dim[0])]);
-        if (type == WS_I8)
-            ((int8_t *)graph->tensors[inputs[0]].data)[i] = (int8_t)whole;
-        else
-            ((int32_t *)graph->tensors[inputs[0]].data)[i] = (int32_t)whole;
+        for (size_t i = 0; i < filters->length; i++) {
+            const size_t at = ws_filter_index(filters, c, i);
+            const long whole = lroundf(((const float *)real.data)[at] / own_scales[c]);
+            if (type == WS_I8)
+                ((int8_t *)graph->tensors[inputs[0]].data)[at] = (int8_t)whole;
+            else
+                ((int32_t *)graph->tensors[inputs[0]].data)[at] = (int32_t)whole;
+        }
     }
     return ws_graph_add_op(graph, name_after(graph, tensor, "rounded").text, WS_OP_DEQUANTIZE,
-                           &(ws_attrs){.axis = 0}, inputs, 3);
+                           &(ws_attrs){.axis = filters->axis}, inputs, 3);
 }
 
-static int qdq_weights(ws_graph *graph, int tensor, const float *scales)
+static int qdq_weights(ws_graph *graph, int tensor, const ws_filters *filters, const float *scales)
 {
-    return qdq_constant(graph, tensor, WS_I8, scales, 1);
+    return qdq_constant(graph, tensor, WS_I8, filters, scales, 1);
 }
 
 static int qdq_bias(ws_graph *graph, int tensor, const float *scales, float input_scale)
 {
-    return qdq_constant(graph, tensor, WS_I32, scales, input_scale);
+    const ws_filters each_alone = {.channels = graph->tensors[tensor].shape.dim[0], .length = 1};
+    return qdq_constant(graph, tensor, WS_I32, &each_alone, scales, input_scale);
 }
 
 static int add_fake(ws_graph *graph, int tensor, int scale, int low, int high)
@@ -93,42 +98,54 @@ static int fake_activation(ws_graph *graph, int tensor, ws_quant quant)
     return add_fake(graph, tensor, scale, -quant.zero, UINT8_MAX - quant.zero);
 }
 
-static int fake_weights(ws_graph *graph, int tensor, const float *scales)
+static int fake_weights(ws_graph *graph, int tensor, const ws_filters *filters, const float *scales)
 {
-    return add_fake(graph, tensor, add_per_channel(graph, tensor, "scale", WS_F32, scales), -INT8_MAX,
-                    INT8_MAX);
+    if (filters->axis != 0) /* FAKE_QUANTIZE cannot: these are rounded once training ends */
+        return tensor;
+    return add_fake(graph, tensor, add_per_channel(graph, tensor, "scale", WS_F32, filters->channels, scales),
+                    -INT8_MAX, INT8_MAX);
 }
 
-/* `graph` is a copy of the plan's, and gets the first `node_count` of its nodes anew. */
-static ws_status rewrite(const ws_int8_plan *plan, const style *how, int node_count, ws_graph *graph,
-                         ws_error *err)
+static void round_constants(const ws_int8_plan *plan, const style *how, int n, ws_graph *graph, int *rounded)
+{
+    const ws_node *node = &plan->graph.nodes[n];
+    const ws_filters filters = ws_filters_in(&plan->graph, node);
+    const float *scales = plan->weight_scales[n];
+    rounded[node->inputs[1]] = how->weights(graph, node->inputs[1], &filters, scales);
+    if (how->bias)
+        rounded[node->inputs[2]] =
+            how->bias(graph, node->inputs[2], scales, plan->quant[node->inputs[0]].scale);
+}
+
+static int round_if_stored(const ws_int8_plan *plan, const style *how, ws_graph *graph, int tensor)
+{
+    return plan->stored_as[tensor] == tensor && !plan->unrounded[tensor]
+               ? how->activation(graph, tensor, plan->quant[tensor])
+               : tensor;
+}
+
+/* `graph` is a copy of the plan's, and gets its nodes anew. Its outputs stay the tensors before rounding. */
+static ws_status rewrite(const ws_int8_plan *plan, const style *how, ws_graph *graph, ws_error *err)
 {
     int *rounded = ws_region_alloc(&graph->memory, (size_t)plan->graph.tensor_count, sizeof *rounded);
     if (!rounded)
         return WS_FAIL_MEMORY(err);
+    for (int t = 0; t < plan->graph.tensor_count; t++)
+        rounded[t] = t;
     graph->node_count = 0;
-    const int image = graph->inputs[0];
-    rounded[image] = how->activation(graph, image, plan->quant[image]);
-    for (int n = 0; n < node_count; n++) {
+    rounded[graph->inputs[0]] = round_if_stored(plan, how, graph, graph->inputs[0]);
+    for (int n = 0; n < plan->graph.node_count; n++) {
         const ws_node *node = &plan->graph.nodes[n];
-        if (node->op == WS_OP_CONV) {
-            const float *scales = plan->weight_scales[n];
-            const int bias = node->inputs[2];
-            rounded[node->inputs[1]] = how->weights(graph, node->inputs[1], scales);
-            rounded[bias] =
-                how->bias ? how->bias(graph, bias, scales, plan->quant[node->inputs[0]].scale) : bias;
-        }
+        if (plan->weight_scales[n])
+            round_constants(plan, how, n, graph, rounded);
         ws_graph_add_node(graph, node);
         if (graph->out_of_memory)
             break;
         for (int i = 0; i < node->input_count; i++)
             graph->nodes[graph->node_count - 1].inputs[i] = rounded[node->inputs[i]];
-        const int output = node->outputs[0];
-        rounded[output] =
-            plan->stored_as[output] == output ? how->activation(graph, output, plan->quant[output]) : output;
+        rounded[node->outputs[0]] = round_if_stored(plan, how, graph, node->outputs[0]);
     }
-    graph->outputs[0] = rounded[graph->outputs[0]];
-    return graph->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
+    return graph->out_of_memory ? WS_FAIL_MEMORY(err) : ws_graph_prune(graph, err);
 }
 
 ws_status ws_int8_emit(const ws_int8_plan *plan, ws_graph *model, ws_error *err)
@@ -136,7 +153,7 @@ ws_status ws_int8_emit(const ws_int8_plan *plan, ws_graph *model, ws_error *err)
     static const style qdq = {qdq_activation, qdq_weights, qdq_bias};
     WS_TRY(ws_graph_copy(&plan->graph, WS_COPY_CONSTANTS, model, err));
     model->tensors[model->inputs[0]].shape = plan->declared_input;
-    return rewrite(plan, &qdq, plan->graph.node_count, model, err);
+    return rewrite(plan, &qdq, model, err);
 }
 
 ws_status ws_int8_training_view(const ws_int8_plan *plan, ws_graph *view, ws_error *err)
@@ -144,5 +161,5 @@ ws_status ws_int8_training_view(const ws_int8_plan *plan, ws_graph *view, ws_err
     /* A bias is so fine that its rounding does not matter. */
     static const style fake = {fake_activation, fake_weights, NULL};
     WS_TRY(ws_training_view(&plan->graph, view, err));
-    return rewrite(plan, &fake, plan->graph.node_count - 1, view, err);
+    return rewrite(plan, &fake, view, err);
 }

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "data/augment.h"
 #include "graph/passes.h"
 #include "graph/uses.h"
 
@@ -13,7 +12,7 @@ static const char *objection(const ws_graph *graph, const ws_node *node)
 {
     const ws_tensor *tensors = graph->tensors;
     for (int i = 0; i < node->input_count; i++)
-        if ((tensors[node->inputs[i]].data != NULL) != (node->op == WS_OP_CONV && i > 0))
+        if ((tensors[node->inputs[i]].data != NULL) != (ws_op_convolves(node->op) && i > 0))
             return "with these constant or computed inputs";
     switch (node->op) {
     case WS_OP_ADD:
@@ -23,8 +22,15 @@ static const char *objection(const ws_graph *graph, const ws_node *node)
     case WS_OP_CONCAT:
         return node->attrs.axis == 1 ? NULL : "along any axis but the channels";
     case WS_OP_SOFTMAX:
-        return node->outputs[0] == graph->outputs[0] ? NULL : "before the end";
+        return node == &graph->nodes[graph->node_count - 1] && node->outputs[0] == graph->outputs[0]
+                   ? NULL
+                   : "before the end";
+    case WS_OP_CONV_TRANSPOSE:
+        return ws_has_filters(node) ? NULL : "in groups";
+    case WS_OP_ACTIVATE:
+    case WS_OP_AVERAGE_POOL:
     case WS_OP_CONV:
+    case WS_OP_SLICE:
     case WS_OP_MAX_POOL:
     case WS_OP_RELU:
     case WS_OP_RESIZE:
@@ -42,8 +48,6 @@ static ws_status check_nodes(const ws_graph *graph, ws_error *err)
             return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s cannot be quantised %s",
                            ws_op_describe(node->op)->name, problem);
     }
-    if (graph->node_count == 0 || graph->nodes[graph->node_count - 1].op != WS_OP_SOFTMAX)
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "only a model that ends in Softmax can be quantised");
     return WS_OK;
 }
 
@@ -57,8 +61,8 @@ static ws_status give_own_constants(ws_graph *graph, ws_node *node, ws_error *er
         node->input_count > 2 ? graph->tensors[node->inputs[2]] : (ws_tensor){.name = "bias"};
     inputs[0] = node->inputs[0];
     inputs[1] = ws_graph_add_constant(graph, weights.name, WS_F32, weights.shape, weights.data);
-    inputs[2] =
-        ws_graph_add_constant(graph, bias.name, WS_F32, (ws_shape){1, {weights.shape.dim[0]}}, bias.data);
+    inputs[2] = ws_graph_add_constant(
+        graph, bias.name, WS_F32, (ws_shape){1, {ws_filters_of(node, &weights.shape).channels}}, bias.data);
     node->inputs = inputs;
     node->input_count = 3;
     return graph->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
@@ -67,10 +71,27 @@ static ws_status give_own_constants(ws_graph *graph, ws_node *node, ws_error *er
 static int stored_output(const ws_graph *graph, const ws_use *uses, const ws_node *node)
 {
     const int reader = uses[node->outputs[0]].sole_reader;
-    if ((node->op == WS_OP_CONV || node->op == WS_OP_ADD) && reader != WS_NONE &&
+    if ((ws_op_convolves(node->op) || node->op == WS_OP_ADD) && reader != WS_NONE &&
         graph->nodes[reader].op == WS_OP_RELU)
         return graph->nodes[reader].outputs[0];
     return node->op == WS_OP_SOFTMAX ? WS_NONE : node->outputs[0];
+}
+
+/* Slices of the input hold different things, such as colour and depth, so they are rounded apart. Past a
+ * global average there is too little work left for rounding to save any time. */
+static void find_unrounded(const ws_int8_plan *plan, const ws_use *uses)
+{
+    const ws_graph *graph = &plan->graph;
+    const int input = graph->inputs[0];
+    int slices = 0;
+    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        bool *unrounded = &plan->unrounded[node->outputs[0]];
+        slices += node->op == WS_OP_SLICE && node->inputs[0] == input;
+        *unrounded = node->op == WS_OP_AVERAGE_POOL && node->attrs.window.global;
+        for (int i = 0; i < node->input_count; i++)
+            *unrounded |= plan->unrounded[node->inputs[i]];
+    }
+    plan->unrounded[input] = !plan->task->pixels && slices == uses[input].readers;
 }
 
 static ws_status index_tensors(ws_int8_plan *plan, const ws_use *uses, ws_error *err)
@@ -80,14 +101,16 @@ static ws_status index_tensors(ws_int8_plan *plan, const ws_use *uses, ws_error 
     plan->quant = ws_region_alloc(&plan->memory, (size_t)graph->tensor_count, sizeof *plan->quant);
     plan->weight_scales =
         ws_region_alloc(&plan->memory, (size_t)graph->node_count, sizeof *plan->weight_scales);
-    if (!plan->stored_as || !plan->quant || !plan->weight_scales)
+    plan->unrounded = ws_region_alloc(&plan->memory, (size_t)graph->tensor_count, sizeof *plan->unrounded);
+    if (!plan->stored_as || !plan->quant || !plan->weight_scales || !plan->unrounded)
         return WS_FAIL_MEMORY(err);
+    find_unrounded(plan, uses);
     for (int t = 0; t < graph->tensor_count; t++)
         plan->stored_as[t] = t == graph->inputs[0] ? t : WS_NONE;
     for (int n = 0; n < graph->node_count; n++) {
         const int output = graph->nodes[n].outputs[0];
         plan->stored_as[output] = stored_output(graph, uses, &graph->nodes[n]);
-        if (graph->nodes[n].op != WS_OP_CONV)
+        if (!ws_op_convolves(graph->nodes[n].op) || plan->unrounded[output])
             continue;
         plan->weight_scales[n] =
             ws_region_alloc(&plan->memory, (size_t)ws_channels_of(graph, output), sizeof(float));
@@ -97,18 +120,20 @@ static ws_status index_tensors(ws_int8_plan *plan, const ws_use *uses, ws_error 
     return WS_OK;
 }
 
-ws_status ws_int8_prepare(const ws_graph *model, int crop_size, ws_int8_plan *plan, ws_error *err)
+ws_status ws_int8_prepare(ws_int8_plan *plan, ws_error *err)
 {
     ws_graph *graph = &plan->graph;
-    plan->crop_size = crop_size;
+    const ws_graph *model = plan->task->model;
     plan->declared_input = model->tensors[model->inputs[0]].shape;
     WS_TRY(ws_graph_copy(model, WS_COPY_CONSTANTS, graph, err));
     WS_TRY(ws_graph_fold_batch_norm(graph, err));
     WS_TRY(ws_graph_prune(graph, err));
-    WS_TRY(ws_graph_infer(graph, &(ws_shape){4, {WS_INT8_BATCH, 3, crop_size, crop_size}}, err));
+    const int channels = plan->task->pixels ? 3 : plan->declared_input.dim[1];
+    WS_TRY(ws_graph_infer(
+        graph, &(ws_shape){4, {WS_INT8_BATCH, channels, plan->task->height, plan->task->width}}, err));
     WS_TRY(check_nodes(graph, err));
     for (int n = 0; n < graph->node_count; n++)
-        if (graph->nodes[n].op == WS_OP_CONV)
+        if (ws_op_convolves(graph->nodes[n].op))
             WS_TRY(give_own_constants(graph, &graph->nodes[n], err));
     ws_use *uses = ws_graph_uses(graph);
     const ws_status status = uses ? index_tensors(plan, uses, err) : WS_FAIL_MEMORY(err);
@@ -133,16 +158,15 @@ typedef struct observation {
     ws_region memory;
 } observation;
 
-static void draw_crop(void *context, int image, int worker)
+static void draw_sample(void *context, int image, int worker)
 {
     (void)worker;
     const observation *run = context;
-    const int size = run->plan->crop_size;
+    const ws_int8_task *task = run->plan->task;
     const int index = run->first_image + image;
     ws_random random = ws_random_stream(0, (uint64_t)index);
-    const ws_sample view =
-        ws_sample_random(run->plan->corpus, size, index, OBSERVED_BATCHES * WS_INT8_BATCH, &random);
-    ws_sample_render(&view, size, ws_session_input(run->session, 0, image), NULL);
+    task->sample(task->context, index, OBSERVED_BATCHES * WS_INT8_BATCH, &random,
+                 ws_session_input(run->session, 0, image));
 }
 
 static void show_tensor(void *context, int index, int worker)
@@ -184,7 +208,7 @@ static ws_status observe(observation *run, const char *purpose, const int *tenso
             return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while %s", purpose);
         ws_watch_progress(plan->watch, (double)batch / OBSERVED_BATCHES, "%s", purpose);
         run->first_image = batch * WS_INT8_BATCH;
-        ws_pool_run(plan->pool, WS_INT8_BATCH, draw_crop, run);
+        ws_pool_run(plan->pool, WS_INT8_BATCH, draw_sample, run);
         ws_session_run(run->session);
         ws_pool_run(plan->pool, count, show_tensor, run);
     }

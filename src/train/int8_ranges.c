@@ -76,14 +76,15 @@ static ws_range clip(ws_range extremes, const uint32_t bins[BINS])
 ws_status ws_int8_measure(ws_int8_plan *plan, ws_range **ranges, ws_error *err)
 {
     const ws_graph *graph = &plan->graph;
-    measurement run = {graph, ws_region_alloc(&plan->memory, (size_t)graph->node_count, sizeof *run.tensors),
-                       ranges, ws_region_alloc(&plan->memory, (size_t)graph->node_count, sizeof(void *))};
+    const size_t most = (size_t)graph->node_count + 1;
+    measurement run = {graph, ws_region_alloc(&plan->memory, most, sizeof *run.tensors), ranges,
+                       ws_region_alloc(&plan->memory, most, sizeof(void *))};
     if (!run.tensors || !run.histograms)
         return WS_FAIL_MEMORY(err);
     int count = 0;
-    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        const int tensor = node->outputs[0];
-        if (plan->stored_as[tensor] != tensor || ws_op_moves_values(node->op))
+    for (int n = plan->task->pixels ? 0 : -1; n < graph->node_count; n++) {
+        const int tensor = n < 0 ? graph->inputs[0] : graph->nodes[n].outputs[0];
+        if (plan->stored_as[tensor] != tensor || (n >= 0 && ws_op_moves_values(graph->nodes[n].op)))
             continue;
         const size_t channels = (size_t)ws_channels_of(graph, tensor);
         ranges[tensor] = ws_region_alloc(&plan->memory, channels, sizeof **ranges);

@@ -14,6 +14,7 @@ typedef struct convolution {
     /* By group. They hold sums, and sums of products, until all patches are in. */
     ws_input_statistics *inputs;
     double *patch;
+    float *filter; /* one channel's weights */
     int patches;
 } convolution;
 
@@ -23,6 +24,16 @@ typedef struct rounding {
     int *inputs; /* the tensor that each reads */
     int count;
 } rounding;
+
+/* The input position that a tap joins to an output position; outside the input if there is none. */
+static int source_of(const ws_node *node, int axis, int position, int tap)
+{
+    const ws_window *window = &node->attrs.window;
+    const int reach = tap * window->dilation[axis] - window->pad_begin[axis], stride = window->stride[axis];
+    if (node->op == WS_OP_CONV)
+        return position * stride + reach;
+    return (position - reach) % stride == 0 ? (position - reach) / stride : WS_NONE;
+}
 
 /* Copies the values under one group's kernel, in the order of the weights. */
 static void gather_patch(const convolution *conv, const ws_shape *input, const float *values, int out_y,
@@ -35,8 +46,8 @@ static void gather_patch(const convolution *conv, const ws_shape *input, const f
     for (int c = 0; c < input->dim[1] / window->groups; c++)
         for (int row = 0; row < window->kernel[0]; row++)
             for (int column = 0; column < window->kernel[1]; column++) {
-                const int y = out_y * window->stride[0] - window->pad_begin[0] + row * window->dilation[0];
-                const int x = out_x * window->stride[1] - window->pad_begin[1] + column * window->dilation[1];
+                const int y = source_of(conv->node, 0, out_y, row);
+                const int x = source_of(conv->node, 1, out_x, column);
                 *to++ =
                     y >= 0 && y < height && x >= 0 && x < width ? values[(c * height + y) * width + x] : 0;
             }
@@ -103,16 +114,22 @@ static void round_convolution(void *context, int index, int worker)
     const convolution *conv = &run->convolutions[index];
     const ws_rounder *rounder = &conv->rounder;
     const int groups = conv->node->attrs.window.groups;
-    const int channels = ws_channels_of(run->graph, conv->node->outputs[0]);
+    const ws_filters filters = ws_filters_in(run->graph, conv->node);
     float *weights = run->graph->tensors[conv->node->inputs[1]].data;
     float *bias = run->graph->tensors[conv->node->inputs[2]].data;
     for (int group = 0; conv->patches && group < groups; group++)
         factorise(&conv->inputs[group], (size_t)rounder->count, conv->patches,
                   rounder->input.scale * rounder->input.scale / 12);
-    for (int c = 0; c < channels; c++, weights += rounder->count)
-        conv->scales[c] = conv->patches ? ws_round_channel(rounder, &conv->inputs[c / (channels / groups)],
-                                                           weights, &bias[c])
-                                        : ws_snap_channel(rounder, conv->scales[c], weights, &bias[c]);
+    for (int c = 0; c < filters.channels; c++) {
+        for (size_t i = 0; i < filters.length; i++)
+            conv->filter[i] = weights[ws_filter_index(&filters, c, i)];
+        conv->scales[c] = conv->patches
+                              ? ws_round_channel(rounder, &conv->inputs[c / (filters.channels / groups)],
+                                                 conv->filter, &bias[c])
+                              : ws_snap_channel(rounder, conv->scales[c], conv->filter, &bias[c]);
+        for (size_t i = 0; i < filters.length; i++)
+            weights[ws_filter_index(&filters, c, i)] = conv->filter[i];
+    }
 }
 
 static ws_status list_convolutions(ws_int8_plan *plan, rounding *run, ws_error *err)
@@ -125,14 +142,19 @@ static ws_status list_convolutions(ws_int8_plan *plan, rounding *run, ws_error *
         return WS_FAIL_MEMORY(err);
     for (int n = 0; n < graph->node_count; n++) {
         const ws_node *node = &graph->nodes[n];
-        if (node->op != WS_OP_CONV)
+        if (!plan->weight_scales[n])
             continue;
         convolution *conv = &run->convolutions[run->count];
         run->inputs[run->count++] = node->inputs[0];
         *conv = (convolution){.node = node, .scales = plan->weight_scales[n]};
-        if (!ws_rounder_init(&conv->rounder, graph->tensors[node->inputs[1]].shape, node->attrs.window.groups,
-                             plan->quant[node->inputs[0]], plan->quant[node->outputs[0]].scale,
-                             &plan->memory))
+        const ws_filters filters = ws_filters_in(graph, node);
+        ws_shape shape = graph->tensors[node->inputs[1]].shape;
+        shape.dim[1] = shape.dim[!filters.axis];
+        shape.dim[0] = filters.channels;
+        conv->filter = ws_region_alloc(&plan->memory, filters.length, sizeof *conv->filter);
+        if (!conv->filter ||
+            !ws_rounder_init(&conv->rounder, shape, node->attrs.window.groups, plan->quant[node->inputs[0]],
+                             plan->quant[node->outputs[0]].scale, &plan->memory))
             return WS_FAIL_MEMORY(err);
     }
     return WS_OK;

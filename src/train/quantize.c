@@ -1,9 +1,10 @@
 #include "train/quantize.h"
 
 #include "base/num.h"
+#include "data/augment.h"
 #include "graph/onnx.h"
 #include "train/evaluate.h"
-#include "train/int8_plan.h"
+#include "train/loss.h"
 #include "train/output.h"
 #include "train/segment_task.h"
 #include "vision/model.h"
@@ -11,77 +12,90 @@
 enum { SCORED_PER_SET = 100 };
 
 typedef struct job {
-    const ws_graph *model;
-    const ws_int8_options *options;
-    ws_quantized *result;
-    ws_graph calibrated, tuned;
+    const ws_corpus *corpus;
+    ws_pool *pool;
+    ws_model_info info;
+    ws_int8_task task;
     ws_picture_list *scored; /* one per data set */
-    ws_int8_plan plan;
+    ws_region memory;
 } job;
 
-static ws_status choose_scored(job *run, ws_error *err)
+static ws_status choose_scored(job *run, ws_quantized *result, ws_error *err)
 {
-    const ws_corpus *corpus = run->plan.corpus;
-    run->scored = ws_region_alloc(&run->plan.memory, (size_t)corpus->count, sizeof *run->scored);
+    const ws_corpus *corpus = run->corpus;
+    run->scored = ws_region_alloc(&run->memory, (size_t)corpus->count, sizeof *run->scored);
     if (!run->scored)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < corpus->count; i++) {
-        WS_TRY(ws_picture_list_thin(&corpus->sets[i].train, SCORED_PER_SET, &run->plan.memory,
-                                    &run->scored[i], err));
-        run->result->images += run->scored[i].count;
-        run->result->synthetic |= corpus->sets[i].part.synthetic;
+        WS_TRY(
+            ws_picture_list_thin(&corpus->sets[i].train, SCORED_PER_SET, &run->memory, &run->scored[i], err));
+        result->images += run->scored[i].count;
+        result->synthetic |= corpus->sets[i].part.synthetic;
     }
     return WS_OK;
 }
 
-static ws_status score(const job *run, const ws_graph *graph, double *miou, ws_error *err)
+static void sample(void *context, int index, int count, ws_random *random, float *input)
 {
-    return ws_mean_miou(graph, run->scored, run->plan.corpus->count, run->plan.pool, miou, err);
+    const job *run = context;
+    const ws_sample view = ws_sample_random(run->corpus, run->task.width, index, count, random);
+    ws_sample_render(&view, run->task.width, input, NULL);
 }
 
-static ws_status prepare(const ws_graph *model, ws_model_info *info, ws_int8_plan *plan, ws_error *err)
+static ws_status score(void *context, const ws_graph *model, double *miou, ws_error *err)
 {
-    WS_TRY(ws_metadata_read(model, info, err));
-    return ws_int8_prepare(model, ws_usual_crop_size(info), plan, err);
+    const job *run = context;
+    return ws_mean_miou(model, run->scored, run->corpus->count, run->pool, miou, err);
+}
+
+static double loss(void *context, ws_session *student, const ws_session *teacher)
+{
+    static const float even[WS_CLASS_COUNT] = {1, 1, 1};
+    const job *run = context;
+    ws_loss_image images[WS_INT8_BATCH];
+    for (int i = 0; i < WS_INT8_BATCH; i++)
+        images[i] = ws_loss_image_of(student, i, ws_session_output(teacher, 0, i));
+    const ws_shape shape = ws_session_output_shape(student, 0);
+    return ws_segmentation_loss(images, WS_INT8_BATCH, shape.dim[2] * shape.dim[3], even, run->pool);
+}
+
+static ws_status describe(job *run, const ws_graph *model, ws_error *err)
+{
+    WS_TRY(ws_metadata_read(model, &run->info, err));
+    const int size = ws_usual_crop_size(&run->info);
+    run->task = (ws_int8_task){.context = run,
+                               .model = model,
+                               .height = size,
+                               .width = size,
+                               .pixels = true,
+                               .sample = sample,
+                               .score = score,
+                               .score_unit = "points of mIoU",
+                               .loss = loss};
+    WS_TRY(ws_int8_check(&run->task, err));
+    if (model->node_count == 0 || model->nodes[model->node_count - 1].op != WS_OP_SOFTMAX)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "only a model that ends in Softmax can be quantised");
+    return WS_OK;
 }
 
 ws_status ws_quantize_check(const ws_graph *model, ws_error *err)
 {
-    ws_model_info info;
-    ws_int8_plan plan = {0};
-    const ws_status status = prepare(model, &info, &plan, err);
-    ws_int8_plan_free(&plan);
-    return status;
+    return describe(&(job){0}, model, err);
 }
 
-static ws_status quantize(job *run, ws_graph *int8, ws_error *err)
+static ws_status quantize(job *run, const ws_int8_options *options, const ws_watch *watch, ws_graph *int8,
+                          ws_quantized *result, ws_error *err)
 {
-    ws_quantized *result = run->result;
-    ws_int8_plan *plan = &run->plan;
-    ws_model_info info;
-    WS_TRY(prepare(run->model, &info, plan, err));
-    WS_TRY(choose_scored(run, err));
-    WS_TRY(ws_int8_calibrate(plan, err));
-    WS_TRY(ws_int8_round_weights(plan, err));
-    WS_TRY(ws_int8_emit(plan, &run->calibrated, err));
-    WS_TRY(score(run, run->model, &result->float_miou, err));
-    WS_TRY(score(run, &run->calibrated, &result->calibrated_miou, err));
-    const double lost = result->float_miou - result->calibrated_miou;
-    if (lost > run->options->tolerance && run->options->steps > 0) {
-        ws_watch_note(plan->watch, "Calibration alone loses %.2f points of mIoU; fine-tuning", lost);
-        WS_TRY(ws_int8_fine_tune(plan, run->model, run->options->steps, err));
-        WS_TRY(ws_int8_emit(plan, &run->tuned, err));
-        WS_TRY(score(run, &run->tuned, &result->tuned_miou, err));
-    }
-    const bool tuned = result->tuned_miou > result->calibrated_miou;
-    result->miou = tuned ? result->tuned_miou : result->calibrated_miou;
-    ws_graph *kept = tuned ? &run->tuned : &run->calibrated;
-    *int8 = *kept;
-    *kept = (ws_graph){0};
-
-    const double own_budget = info.crop_budget > 0 ? info.crop_budget : WS_USUAL_CROP_BUDGET;
-    const double budget = run->options->crop_budget > 0 ? run->options->crop_budget : own_budget;
-    return ws_threshold_choose(int8, plan->corpus, budget, plan->pool, plan->watch, &result->threshold, err);
+    WS_TRY(choose_scored(run, result, err));
+    ws_int8_scores scores;
+    WS_TRY(ws_int8_make(&run->task, options, run->pool, watch, int8, &scores, err));
+    result->float_miou = scores.original;
+    result->calibrated_miou = scores.calibrated;
+    result->tuned_miou = scores.tuned;
+    result->miou = scores.kept;
+    const double own_budget = run->info.crop_budget > 0 ? run->info.crop_budget : WS_USUAL_CROP_BUDGET;
+    const double budget = options->crop_budget > 0 ? options->crop_budget : own_budget;
+    return ws_threshold_choose(int8, run->corpus, budget, run->pool, watch, &result->threshold, err);
 }
 
 ws_status ws_quantize_graph(const ws_graph *model, const ws_corpus *corpus, const ws_int8_options *options,
@@ -90,12 +104,10 @@ ws_status ws_quantize_graph(const ws_graph *model, const ws_corpus *corpus, cons
 {
     *int8 = (ws_graph){0};
     *result = (ws_quantized){.tuned_miou = NAN};
-    job run = {.model = model, .options = options, .result = result};
-    run.plan = (ws_int8_plan){.corpus = corpus, .pool = pool, .watch = watch};
-    const ws_status status = quantize(&run, int8, err);
-    ws_int8_plan_free(&run.plan);
-    ws_graph_free(&run.tuned);
-    ws_graph_free(&run.calibrated);
+    job run = {.corpus = corpus, .pool = pool};
+    WS_TRY(describe(&run, model, err));
+    const ws_status status = quantize(&run, options, watch, int8, result, err);
+    ws_region_free(&run.memory);
     return status;
 }
 

@@ -2,18 +2,8 @@
 #ifndef WS_TRAIN_QUANTIZE_H
 #define WS_TRAIN_QUANTIZE_H
 
+#include "train/int8.h"
 #include "train/threshold.h"
-
-#define WS_USUAL_INT8_TOLERANCE 0.3
-#define WS_USUAL_INT8_STEPS 400
-
-typedef struct ws_int8_options {
-    /* Where calibration loses more than `tolerance` points of mIoU, fine-tune for `steps` and keep the better
-     * model. */
-    double tolerance;
-    int steps;
-    double crop_budget; /* percent; 0 for the model's own */
-} ws_int8_options;
 
 typedef struct ws_quantization {
     const char *model, *output;

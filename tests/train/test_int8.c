@@ -5,6 +5,7 @@
 #include "kernels/int8_limits.h"
 #include "nets/nets.h"
 #include "sim/field.h"
+#include "support/graphs.h"
 #include "train/int8_plan.h"
 #include "train/int8_round.h"
 #include "train/segment_task.h"
@@ -113,7 +114,7 @@ static void check_model(const ws_int8_plan *plan, const float *wanted)
             assert_true(scale_of(&graph, node->inputs[i], 0) == scale_of(&graph, node[2].outputs[0], 0));
     }
     float got[OUTPUTS];
-    answer(&graph, plan->corpus, got);
+    answer(&graph, plan->task->context, got);
     assert_true(relative_error(got, wanted) < 0.15);
     ws_graph_free(&graph);
 }
@@ -131,6 +132,12 @@ static void train_briefly(ws_graph *model, const ws_corpus *corpus)
     ws_segment_task_free(&task);
 }
 
+static void draw_crop(void *corpus, int index, int count, ws_random *random, float *input)
+{
+    const ws_sample view = ws_sample_random(corpus, SIZE, index, count, random);
+    ws_sample_render(&view, SIZE, input, NULL);
+}
+
 static void check_network(const ws_corpus *corpus, ws_net_options options)
 {
     ws_graph model;
@@ -140,8 +147,14 @@ static void check_network(const ws_corpus *corpus, ws_net_options options)
     float got[OUTPUTS];
     answer(&model, corpus, wanted);
 
-    ws_int8_plan plan = {.corpus = corpus};
-    assert_ok(ws_int8_prepare(&model, SIZE, &plan, &test_error));
+    const ws_int8_task task = {.context = (void *)corpus,
+                               .model = &model,
+                               .height = SIZE,
+                               .width = SIZE,
+                               .pixels = true,
+                               .sample = draw_crop};
+    ws_int8_plan plan = {.task = &task};
+    assert_ok(ws_int8_prepare(&plan, &test_error));
     assert_ok(ws_int8_calibrate(&plan, &test_error));
     ws_graph equalised;
     assert_ok(ws_graph_copy(&plan.graph, WS_BORROW_CONSTANTS, &equalised, &test_error));
@@ -151,7 +164,7 @@ static void check_network(const ws_corpus *corpus, ws_net_options options)
     assert_close(got, wanted, OUTPUTS, 1e-4F);
     assert_ok(ws_int8_round_weights(&plan, &test_error));
     check_model(&plan, wanted);
-    assert_ok(ws_int8_fine_tune(&plan, &model, 3, &test_error));
+    assert_ok(ws_int8_fine_tune(&plan, 3, &test_error));
     check_model(&plan, wanted);
     ws_int8_plan_free(&plan);
     ws_graph_free(&model);
@@ -219,6 +232,93 @@ static void later_weights_make_up_for_earlier_errors(void **state)
     ws_region_free(&memory);
 }
 
+enum { SIDE = 8, PLANE = SIDE * SIDE };
+
+/* Three channels of small values and one of large ones, which no single scale could serve. */
+static void draw_noise(void *context, int index, int count, ws_random *random, float *input)
+{
+    (void)context, (void)index, (void)count;
+    for (int i = 0; i < 4 * PLANE; i++)
+        input[i] = ws_random_uniform(random, -1, 1) * (i < 3 * PLANE ? 1.0F : 300.0F);
+}
+
+static ws_session *run_on_noise(const ws_graph *model)
+{
+    ws_session *session = NULL;
+    assert_ok(ws_session_create(model, &(ws_shape){4, {1, 4, SIDE, SIDE}}, &(ws_session_options){0}, &session,
+                                &test_error));
+    draw_noise(NULL, 0, 1, &(ws_random){99}, ws_session_input(session, 0, 0));
+    ws_session_run(session);
+    return session;
+}
+
+/* Minus the largest error of any output, against that output's largest value. */
+static ws_status closeness(void *original, const ws_graph *model, double *score, ws_error *err)
+{
+    (void)err;
+    ws_session *got = run_on_noise(model), *wanted = run_on_noise(original);
+    *score = 0;
+    for (int output = 0; output < model->output_count; output++) {
+        const ws_shape shape = ws_session_output_shape(got, output);
+        float error = 0, largest = 0;
+        for (size_t i = 0; i < ws_shape_count(&shape); i++) {
+            const float value = ws_session_output(wanted, output, 0)[i];
+            error = fmaxf(error, fabsf(ws_session_output(got, output, 0)[i] - value));
+            largest = fmaxf(largest, fabsf(value));
+        }
+        *score = fmin(*score, -error / largest);
+    }
+    ws_session_free(got);
+    ws_session_free(wanted);
+    return WS_OK;
+}
+
+static void build_two_streams(test_graph *t)
+{
+    graph_begin(t, 5, 1, 4, SIDE, SIDE);
+    t->graph.tensors[t->x].shape.dim[0] = WS_NONE;
+    int streams[2];
+    for (int i = 0; i < 2; i++) {
+        const int channels = i ? 1 : 3;
+        const int slice = graph_op(t, WS_OP_SLICE, &(ws_attrs){.slice = {3 * i, channels}}, t->x, WS_NONE);
+        streams[i] = graph_conv(t, WS_OP_CONV, slice, channels, 4, same_window(3, 1, 1), true);
+    }
+    float *depth_weights = t->graph.tensors[t->graph.nodes[t->graph.node_count - 1].inputs[1]].data;
+    for (int i = 0; i < 4 * 9; i++)
+        depth_weights[i] /= 300;
+    int x = graph_op(t, WS_OP_ADD, NULL, streams[0], streams[1]);
+    x = graph_op(t, WS_OP_ACTIVATE, &(ws_attrs){.activate = {WS_SILU, 0}}, x, WS_NONE);
+    x = graph_op(t, WS_OP_AVERAGE_POOL, &(ws_attrs){.window = same_window(2, 2, 1)}, x, WS_NONE);
+    x = graph_conv(t, WS_OP_CONV_TRANSPOSE, x, 4, 6, same_window(2, 2, 1), true);
+    x = graph_op(t, WS_OP_RELU, NULL, x, WS_NONE);
+    ws_graph_add_output(&t->graph, graph_conv(t, WS_OP_CONV, x, 6, 5, same_window(1, 1, 1), true));
+    x = graph_op(t, WS_OP_AVERAGE_POOL, &(ws_attrs){.window = {.global = true}}, x, WS_NONE);
+    ws_graph_add_output(&t->graph, graph_conv(t, WS_OP_CONV, x, 6, 3, same_window(1, 1, 1), true));
+}
+
+static void two_streams_and_raw_outputs(void **state)
+{
+    (void)state;
+    test_graph t;
+    build_two_streams(&t);
+    const ws_int8_task task = {.context = &t.graph,
+                               .model = &t.graph,
+                               .height = SIDE,
+                               .width = SIDE,
+                               .sample = draw_noise,
+                               .score = closeness,
+                               .score_unit = "of the range"};
+    ws_graph int8;
+    ws_int8_scores scores;
+    assert_ok(ws_int8_make(&task, &(ws_int8_options){.steps = 3}, NULL, NULL, &int8, &scores, &test_error));
+    assert_true(scores.calibrated < 0 && scores.calibrated > -0.04 && scores.tuned > -0.04);
+    const ws_node *map = maker_of(&int8, int8.outputs[0]), *head = maker_of(&int8, int8.outputs[1]);
+    assert_int_equal(part_of(&int8, map->inputs[1], 0)->type, WS_I8);
+    assert_non_null(int8.tensors[head->inputs[1]].data);
+    ws_graph_free(&int8);
+    graph_end(&t);
+}
+
 static void an_operator_without_a_byte_form_is_named(void **state)
 {
     (void)state;
@@ -226,9 +326,8 @@ static void an_operator_without_a_byte_form_is_named(void **state)
     int inputs[2] = {ws_graph_add_input(&graph, "x", WS_F32, (ws_shape){4, {WS_NONE, 3, WS_NONE, WS_NONE}})};
     inputs[1] = ws_graph_add_constant(&graph, "one", WS_F32, (ws_shape){1, {1}}, NULL);
     ws_graph_add_output(&graph, ws_graph_add_op(&graph, "y", WS_OP_ADD, NULL, inputs, 2));
-    ws_int8_plan plan = {0};
-    assert_fails(ws_int8_prepare(&graph, SIZE, &plan, &test_error), "Add cannot be quantised");
-    ws_int8_plan_free(&plan);
+    const ws_int8_task task = {.model = &graph, .height = SIZE, .width = SIZE};
+    assert_fails(ws_int8_check(&task, &test_error), "Add cannot be quantised");
     ws_graph_free(&graph);
 }
 
@@ -237,6 +336,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(models_keep_their_answers_and_meet_the_kernels_limits),
         cmocka_unit_test(later_weights_make_up_for_earlier_errors),
+        cmocka_unit_test(two_streams_and_raw_outputs),
         cmocka_unit_test(an_operator_without_a_byte_form_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
