@@ -21,6 +21,11 @@ static inline int ws_clamp(int value, int low, int high)
     return ws_min(ws_max(value, low), high);
 }
 
+static inline double ws_limit(double value, double low, double high)
+{
+    return value < low ? low : value > high ? high : value;
+}
+
 /* For a >= 0 and b > 0. */
 static inline int ws_div_up(int a, int b)
 {
