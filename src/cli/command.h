@@ -98,6 +98,7 @@ typedef struct cli_command {
     X(distill) \
     X(quantize) \
     X(eval) \
+    X(label) \
     /* end */
 /* clang-format on */
 

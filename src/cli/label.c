@@ -78,7 +78,8 @@ static ws_status plan_tuning(cli_call *call, settings *chosen, ws_error *err)
     char *arguments[] = {words[0], words[1], words[2], words[3], NULL};
     cli_training training = {0};
     cli_call inner = {0};
-    WS_TRY(cli_parse(&cli_train_segment, WS_COUNT(words), arguments, &training, &(cli_common){0}, &inner, err));
+    WS_TRY(
+        cli_parse(&cli_train_segment, WS_COUNT(words), arguments, &training, &(cli_common){0}, &inner, err));
     const char *model = chosen->labelling.model;
     if (chosen->from)
         WS_TRY(check_float(chosen->from, err));
@@ -134,10 +135,11 @@ const cli_command cli_label = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "label pictures in a browser",
-    .details = "Serves a page on which you correct the model's masks, box and tag plants, and fine-tune. DIR is a "
-               "folder of pictures, or a data set or one of its parts.\n"
-               "What you confirm goes to masks/, annotations.json and weights.csv, where 'train' reads it. "
-               "Anything else stays a draft, in labelling/.",
+    .details =
+        "Serves a page on which you correct the model's masks, box and tag plants, and fine-tune. DIR is a "
+        "folder of pictures, or a data set or one of its parts.\n"
+        "What you confirm goes to masks/, annotations.json and weights.csv, where 'train' reads it. "
+        "Anything else stays a draft, in labelling/.",
     .example = "weedsight label photos/leek",
     .options = options,
     .option_count = WS_COUNT(options),

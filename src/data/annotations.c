@@ -87,6 +87,15 @@ ws_status ws_annotations_add_plant(ws_annotations *annotations, ws_annotated_ima
     return *plant ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
+bool ws_annotations_have_outlines(const ws_annotations *annotations)
+{
+    for (int i = 0; i < annotations->image_count; i++)
+        for (int j = 0; j < annotations->images[i].count; j++)
+            if (ws_outline_present(&annotations->images[i].plants[j].outline))
+                return true;
+    return false;
+}
+
 ws_status ws_annotation_add_polygon(ws_annotation *plant, int points, ws_region *memory, double **xy,
                                     ws_error *err)
 {

@@ -98,6 +98,8 @@ static inline bool ws_outline_present(const ws_outline *outline)
     return outline->polygon_count > 0 || outline->run_count > 0;
 }
 
+bool ws_annotations_have_outlines(const ws_annotations *annotations);
+
 /* Sets to `value` those of width * height `pixels` that pycocotools counts as inside. */
 ws_status ws_outline_paint(const ws_outline *outline, int width, int height, uint8_t value, uint8_t *pixels,
                            ws_error *err);

@@ -99,20 +99,11 @@ static int count_unpaired(const ws_part *part)
     return count;
 }
 
-static bool has_outlines(const ws_annotations *annotations)
-{
-    for (int i = 0; i < annotations->image_count; i++)
-        for (int j = 0; j < annotations->images[i].count; j++)
-            if (ws_outline_present(&annotations->images[i].plants[j].outline))
-                return true;
-    return false;
-}
-
 static ws_status pair_outlines(ws_part *part, ws_error *err)
 {
     ws_annotations *outlines = &part->labels->outlines;
     WS_TRY(ws_part_annotations(part, outlines, err));
-    if (!has_outlines(outlines))
+    if (!ws_annotations_have_outlines(outlines))
         return WS_OK;
     const ws_label_source source = ws_label_source_of(part);
     const char *last = NULL;

@@ -37,8 +37,8 @@ static int doubt_of(const ws_probabilities *cells)
 
 static ws_status read_picture(const ws_advisor *advisor, int picture, ws_image *image, ws_error *err)
 {
-    return ws_label_folder_read(advisor->folder, picture, ws_model_describe(advisor->model)->working_size, image,
-                                err);
+    return ws_label_folder_read(advisor->folder, picture, ws_model_describe(advisor->model)->working_size,
+                                image, err);
 }
 
 static void *rank(void *context)

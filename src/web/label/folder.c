@@ -18,7 +18,8 @@ enum { PICTURES_PROBED = 200 };
 ws_path ws_label_mask_path(const ws_label_folder *folder, int picture)
 {
     const ws_example *example = &folder->part.examples[picture];
-    return example->mask ? ws_path_of("%s", example->mask) : ws_path_of("%s/masks/%s.png", folder->root, example->stem);
+    return example->mask ? ws_path_of("%s", example->mask)
+                         : ws_path_of("%s/masks/%s.png", folder->root, example->stem);
 }
 
 ws_path ws_label_draft_path(const ws_label_folder *folder, int picture)
@@ -37,7 +38,8 @@ ws_status ws_label_folder_holds(const ws_label_folder *folder, const char *path,
     const size_t length = strlen(folder->root);
     if (realpath(path, real) && (strncmp(real, folder->root, length) != 0 || real[length] != '/'))
         return WS_FAIL(err, WS_ERR_UNSUPPORTED,
-                       "%s: this link leads out of the folder that is being labelled; put a copy there", path);
+                       "%s: this link leads out of the folder that is being labelled; put a copy there",
+                       path);
     return WS_OK;
 }
 
@@ -60,7 +62,8 @@ static ws_status name_pictures(ws_label_folder *folder, ws_error *err)
     folder->names = ws_region_alloc(&part->memory, (size_t)part->count, sizeof *folder->names);
     for (int i = 0; folder->names && i < part->count; i++) {
         char name[WS_TEXT_BYTES];
-        folder->names[i] = ws_region_strdup(&part->memory, ws_text_printable(part->examples[i].stem, name, sizeof name));
+        folder->names[i] =
+            ws_region_strdup(&part->memory, ws_text_printable(part->examples[i].stem, name, sizeof name));
         if (!folder->names[i] || json_object_set_new(folder->index_by_name, name, json_integer(i)) != 0)
             return WS_FAIL_MEMORY(err);
     }
@@ -78,22 +81,26 @@ static ws_status check_layout(const ws_part *part, ws_error *err)
     ws_part some = *part;
     some.count = ws_min(part->count, PICTURES_PROBED);
     const ws_path plants = ws_label_source_of(&some).path;
-    const ws_path masks = ws_mask_folder(part), new_masks = ws_folder_beside(part->examples[0].image, "masks");
+    const ws_path masks = ws_mask_folder(part),
+                  new_masks = ws_folder_beside(part->examples[0].image, "masks");
     if (is_absent_or(&plants, part, "annotations.json") && is_absent_or(&masks, part, "masks") &&
         is_absent_or(&new_masks, part, "masks"))
         return WS_OK;
-    return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this is laid out as another tool does it; " WS_CONVERT_FIRST, part->folder);
+    return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this is laid out as another tool does it; " WS_CONVERT_FIRST,
+                   part->folder);
 }
 
 ws_status ws_label_folder_open(const char *dir, ws_label_folder *folder, ws_error *err)
 {
-    static const char *const used[] = {"images", "masks", "labelling", "labelling/drafts", "weights.csv", "annotations.json"};
+    static const char *const used[] = {"images",           "masks",       "labelling",
+                                       "labelling/drafts", "weights.csv", "annotations.json"};
     *folder = (ws_label_folder){.lock = -1, .index_by_name = json_object()};
     WS_TRY(ws_part_open_images(dir, WS_PART_TRAIN, &folder->part, err));
     WS_TRY(check_layout(&folder->part, err));
     WS_TRY(ws_part_find_masks(&folder->part, err));
     char root[PATH_MAX];
-    if (!realpath(folder->part.folder, root) || (folder->lock = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+    if (!realpath(folder->part.folder, root) ||
+        (folder->lock = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot open the folder: %s", dir, strerror(errno));
     if (flock(folder->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return WS_FAIL(err, WS_ERR_IO,

@@ -11,15 +11,15 @@
 
 /* Never changes once it is open. */
 typedef struct ws_label_folder {
-    const char *root;           /* resolved: nothing outside it is read or written */
-    ws_part part; /* a picture is an index into its examples */
+    const char *root;   /* resolved: nothing outside it is read or written */
+    ws_part part;       /* a picture is an index into its examples */
     const char **names; /* that the page knows them by: the stems, as printable UTF-8 */
     json_t *index_by_name;
     int lock;
 } ws_label_folder;
 
-/* `dir` is a folder of pictures, or a data set of our own layout, or a part of one. Writes nothing, and keeps other processes from
- * labelling it. The caller frees `folder`, on failure too. */
+/* `dir` is a folder of pictures, or a data set of our own layout, or a part of one. Writes nothing, and keeps
+ * other processes from labelling it. The caller frees `folder`, on failure too. */
 ws_status ws_label_folder_open(const char *dir, ws_label_folder *folder, ws_error *err);
 void ws_label_folder_free(ws_label_folder *folder);
 

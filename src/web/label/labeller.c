@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "image/codec.h"
 #include "image/resample.h"
-#include "web/label/worksheet.h"
 #include "web/label/tuner.h"
+#include "web/label/worksheet.h"
 
 enum { PICTURE_QUALITY = 95, THUMBNAIL_SIDE = 96, THUMBNAIL_QUALITY = 80, BALANCE_BYTES = 16 << 20 };
 
@@ -99,7 +99,8 @@ static ws_status get_picture(void *context, const ws_http_request *request, ws_h
     int picture = 0;
     WS_TRY(find_picture(labeller, request, response, &picture, err));
     ws_image image = {0}, thumbnail = {0};
-    ws_status status = ws_label_folder_read(&labeller->folder, picture, small ? THUMBNAIL_SIDE : 0, &image, err);
+    ws_status status =
+        ws_label_folder_read(&labeller->folder, picture, small ? THUMBNAIL_SIDE : 0, &image, err);
     if (status == WS_OK && small) {
         const int shorter = ws_max(ws_min(image.frame.width, image.frame.height), THUMBNAIL_SIDE);
         status = ws_image_resize(&image.frame, ws_div_up(image.frame.width * THUMBNAIL_SIDE, shorter),
@@ -145,7 +146,8 @@ static ws_status read_save(json_t *body, ws_save *save, ws_error *err)
                                         [WS_SAVE_WITHDRAW] = "withdraw",
                                         [WS_SAVE_DISCARD] = "discard"};
     const char *kind = NULL;
-    if (json_unpack(body, "{ss sI so}", "kind", &kind, "revision", &save->revision, "sheet", &save->sheet) == 0)
+    if (json_unpack(body, "{ss sI so}", "kind", &kind, "revision", &save->revision, "sheet", &save->sheet) ==
+        0)
         for (int i = 0; i < WS_COUNT(kinds); i++)
             if (strcmp(kind, kinds[i]) == 0) {
                 save->kind = (ws_save_kind)i;
@@ -169,10 +171,10 @@ static ws_status post_sheet(void *context, const ws_http_request *request, ws_ht
     if (save.conflict)
         response->code = WS_HTTP_CONFLICT;
     WS_TRY(status);
-    return ws_http_send_json(
-        response,
-        json_pack("{si sI}", "state", ws_store_state(labeller->store, save.picture), "revision", save.revision),
-        err);
+    return ws_http_send_json(response,
+                             json_pack("{si sI}", "state", ws_store_state(labeller->store, save.picture),
+                                       "revision", save.revision),
+                             err);
 }
 
 static ws_status post_balance(void *context, const ws_http_request *request, ws_http_response *response,
@@ -219,7 +221,8 @@ ws_site ws_labeller_site(ws_labeller *labeller)
                                            {"POST", "/api/balance", post_balance, BALANCE_BYTES},
                                            {"POST", "/api/tune", post_tune, SMALL_BODY},
                                            {"POST", "/api/cancel", post_cancel, SMALL_BODY}};
-    return (ws_site){.pages = "label", .routes = routes, .route_count = WS_COUNT(routes), .context = labeller};
+    return (ws_site){
+        .pages = "label", .routes = routes, .route_count = WS_COUNT(routes), .context = labeller};
 }
 
 ws_label_counts ws_labeller_counts(const ws_labeller *labeller)
@@ -249,8 +252,8 @@ ws_status ws_labeller_open(const ws_labelling *labelling, ws_labeller **labeller
     const ws_path tuned = ws_label_work_path(&made->folder, WS_TUNED_MODEL);
     if (labelling->vegetation)
         return WS_OK;
-    return ws_advisor_use(made->advisor, !labelling->model && ws_is_file(tuned.text) ? tuned.text : labelling->model,
-                          err);
+    return ws_advisor_use(made->advisor,
+                          !labelling->model && ws_is_file(tuned.text) ? tuned.text : labelling->model, err);
 }
 
 void ws_labeller_free(ws_labeller *labeller)

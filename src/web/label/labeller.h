@@ -10,7 +10,8 @@ typedef struct ws_labeller ws_labeller;
 /* All that it points to must outlive the labeller. */
 typedef struct ws_labelling {
     const char *dir;
-    /* The model or ensemble that proposes masks. NULL for the folder's fine-tuned one, or else the built-in. */
+    /* The model or ensemble that proposes masks. NULL for the folder's fine-tuned one, or else the built-in.
+     */
     const char *model;
     bool vegetation;    /* have no model until one is fine-tuned: the page then proposes what is green */
     ws_training tuning; /* as ws_tuner_create takes it */

@@ -45,7 +45,7 @@ static void take_stamps(const ws_ledger *ledger, stamp stamps[2])
 static ws_annotated_image *image_of(const ws_ledger *ledger, int picture)
 {
     return picture >= 0 && ledger->image_of[picture] ? &ledger->set.images[ledger->image_of[picture] - 1]
-                                                      : NULL;
+                                                     : NULL;
 }
 
 static ws_annotation *plant_of(const ws_ledger *ledger, const ws_weight_row *row)
@@ -119,7 +119,8 @@ ws_status ws_ledger_open(const ws_label_folder *folder, ws_ledger **ledger, ws_e
     WS_TRY(refresh(made, err));
     /* Training takes the outlines for masks only for as long as there is no mask. */
     if (!ws_is_folder(ws_path_join(folder->root, "masks").text) && ws_annotations_have_outlines(&made->set))
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this has outlines and no masks/; " WS_CONVERT_FIRST, folder->root);
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this has outlines and no masks/; " WS_CONVERT_FIRST,
+                       folder->root);
     return WS_OK;
 }
 
@@ -140,7 +141,8 @@ ws_status ws_ledger_plants(ws_ledger *ledger, int picture, json_t **plants, ws_e
     *plants = json_array();
     for (int i = 0; image && i < image->count; i++) {
         const ws_annotation *plant = &image->plants[i];
-        if (json_array_append_new(*plants, ws_worksheet_plant_json(&ledger->set.categories[plant->category], plant))) {
+        if (json_array_append_new(*plants,
+                                  ws_worksheet_plant_json(&ledger->set.categories[plant->category], plant))) {
             json_decref(*plants);
             return WS_FAIL_MEMORY(err);
         }
@@ -170,7 +172,8 @@ static ws_status keep_first_weights(const ws_ledger *ledger, ws_error *err)
     size_t size = 0;
     if (ledger->stamps[1].size > 0)
         WS_TRY(ws_file_read(ledger->weights_path.text, WEIGHTS_BYTES, &bytes, &size, err));
-    const ws_status status = ws_file_write(copy.text, bytes ? (const void *)bytes : "", size, WS_FILE_DURABLE, err);
+    const ws_status status =
+        ws_file_write(copy.text, bytes ? (const void *)bytes : "", size, WS_FILE_DURABLE, err);
     free(bytes);
     return status;
 }
@@ -219,7 +222,8 @@ static void inherit(ws_annotated_image *old, ws_annotation *plant)
     for (int i = 0; i < old->count; i++) {
         ws_annotation *was = &old->plants[i];
         if (fabs(was->x - plant->x) + fabs(was->y - plant->y) + fabs(was->width - plant->width) +
-                fabs(was->height - plant->height) > 1e-3)
+                fabs(was->height - plant->height) >
+            1e-3)
             continue;
         plant->id = was->id;
         plant->outline = was->outline;

@@ -17,8 +17,8 @@ void ws_ledger_free(ws_ledger *ledger);
 ws_status ws_ledger_plants(ws_ledger *ledger, int picture, json_t **plants, ws_error *err);
 ws_status ws_ledger_species(ws_ledger *ledger, json_t **species, ws_error *err);
 
-/* Makes the plants of a checked sheet, or none for NULL, the picture's. A picture without any is recorded only if `bare`, which
- * says that it shows none: a detector would take plants that nobody boxed for soil. */
+/* Makes the plants of a checked sheet, or none for NULL, the picture's. A picture without any is recorded
+ * only if `bare`, which says that it shows none: a detector would take plants that nobody boxed for soil. */
 ws_status ws_ledger_put(ws_ledger *ledger, int picture, const json_t *sheet, bool bare, ws_error *err);
 
 /* Gives true and sets *grams if a plant with this tag is to weigh that. */

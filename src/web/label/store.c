@@ -101,7 +101,8 @@ static ws_status read_label(const ws_store *store, int picture, bool has_mask, j
     ws_image mask = {0};
     json_t *plants = NULL;
     const ws_example example = {.mask = path.text, .labels = store->folder->part.labels};
-    ws_status status = has_mask ? ws_example_read_mask(&example, known->width, known->height, &mask, err) : WS_OK;
+    ws_status status =
+        has_mask ? ws_example_read_mask(&example, known->width, known->height, &mask, err) : WS_OK;
     if (status == WS_OK)
         status = ws_ledger_plants(store->ledger, picture, &plants, err);
     if (status == WS_OK)
@@ -205,7 +206,8 @@ static ws_status save_sheet(ws_store *store, ws_save *save, json_t **sheet, ws_e
     WS_TRY(stored_revision(store, save->picture, &stored, err));
     WS_TRY(ws_worksheet_check(save->sheet, known->width, known->height, sheet, err));
     const bool nothing_to_discard = save->kind == WS_SAVE_DISCARD && !(known->state & WS_HAS_DRAFT);
-    save->conflict = stored != save->revision && stored != ws_worksheet_revision(*sheet) && !nothing_to_discard;
+    save->conflict =
+        stored != save->revision && stored != ws_worksheet_revision(*sheet) && !nothing_to_discard;
     if (save->conflict)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s has been changed in another tab or by another program",
                        store->folder->names[save->picture]);
@@ -247,8 +249,8 @@ static bool weigh(void *context, const char *tag, double *grams)
 {
     join *joining = context;
     const ws_weights *balance = joining->balance;
-    const ws_weight_row *row =
-        bsearch(&(ws_weight_row){.tag = tag}, balance->rows, (size_t)balance->count, sizeof *row, compare_rows);
+    const ws_weight_row *row = bsearch(&(ws_weight_row){.tag = tag}, balance->rows, (size_t)balance->count,
+                                       sizeof *row, compare_rows);
     if (!row) {
         json_array_append_new(joining->unweighed, json_string(tag));
         return false;
@@ -268,7 +270,8 @@ static ws_status weigh_draft(ws_store *store, int picture, join *joining, ws_err
         const char *tag = ws_worksheet_plant_at(sheet, i).annotation.tag;
         double grams = 0;
         if (tag && weigh(joining, tag, &grams))
-            json_object_set_new(json_array_get(json_object_get(sheet, "plants"), i), "grams", json_real(grams));
+            json_object_set_new(json_array_get(json_object_get(sheet, "plants"), i), "grams",
+                                json_real(grams));
     }
     const ws_status status = joining->plants > before ? write_draft(store, picture, sheet, err) : WS_OK;
     json_decref(sheet);
@@ -299,7 +302,8 @@ ws_status ws_store_join(ws_store *store, ws_weights *balance, json_t **outcome, 
         for (int i = 0; i < balance->count; i++)
             if (!joining.used[i])
                 json_array_append_new(unused, json_string(balance->rows[i].tag));
-        *outcome = json_pack("{si sO so}", "plants", joining.plants, "unweighed", joining.unweighed, "unused", unused);
+        *outcome = json_pack("{si sO so}", "plants", joining.plants, "unweighed", joining.unweighed, "unused",
+                             unused);
     }
     json_decref(joining.unweighed);
     free(joining.used);

@@ -1,5 +1,6 @@
 /* Where sheets are kept. Every edit goes to the picture's draft, one file that `train` never reads. Only a
- * person's confirmation writes masks/, annotations.json and weights.csv. Safe to call from several threads. */
+ * person's confirmation writes masks/, annotations.json and weights.csv. Safe to call from several threads.
+ */
 #ifndef WS_WEB_LABEL_STORE_H
 #define WS_WEB_LABEL_STORE_H
 

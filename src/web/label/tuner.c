@@ -138,8 +138,9 @@ json_t *ws_tuner_status(ws_tuner *tuner)
 {
     char error[WS_TEXT_BYTES];
     pthread_mutex_lock(&tuner->lock);
-    json_t *status = json_pack("{sb sf ss ss}", "running", tuner->running, "fraction", tuner->fraction, "text",
-                               tuner->text, "error", ws_text_printable(tuner->failure.message, error, sizeof error));
+    json_t *status =
+        json_pack("{sb sf ss ss}", "running", tuner->running, "fraction", tuner->fraction, "text",
+                  tuner->text, "error", ws_text_printable(tuner->failure.message, error, sizeof error));
     pthread_mutex_unlock(&tuner->lock);
     return status;
 }

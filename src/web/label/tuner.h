@@ -11,7 +11,8 @@
 typedef struct ws_tuner ws_tuner;
 
 /* Each run is `recipe` with the folder as its data and WS_TUNED_MODEL as its output, and from the shipped
- * float model unless it names another. The advisor then goes over to the result. All must outlive the tuner. */
+ * float model unless it names another. The advisor then goes over to the result. All must outlive the tuner.
+ */
 ws_status ws_tuner_create(const ws_label_folder *folder, ws_advisor *advisor, const ws_training *recipe,
                           int threads, ws_tuner **tuner, ws_error *err);
 /* Stops a run that is under way. */

@@ -60,8 +60,9 @@ static bool read_plant(json_t *object, ws_worksheet_plant *plant)
     ws_annotation *a = &plant->annotation;
     const char *role = NULL;
     json_t *stem = NULL, *grams = NULL;
-    if (json_unpack(object, "{ss ss s[FFFF!] so ss so}", "species", &plant->category.name, "role", &role, "box",
-                    &a->x, &a->y, &a->width, &a->height, "stem", &stem, "tag", &a->tag, "grams", &grams) != 0)
+    if (json_unpack(object, "{ss ss s[FFFF!] so ss so}", "species", &plant->category.name, "role", &role,
+                    "box", &a->x, &a->y, &a->width, &a->height, "stem", &stem, "tag", &a->tag, "grams",
+                    &grams) != 0)
         return false;
     plant->category.role = strcmp(role, "crop") == 0 ? WS_MASK_CROP : WS_MASK_WEED;
     a->tag = *a->tag ? a->tag : NULL;
@@ -92,7 +93,7 @@ static ws_status assemble(int width, json_t *rows, json_t *plants, json_t **shee
 }
 
 ws_status ws_worksheet_make(const uint8_t *classes, int width, int height, json_t *plants, json_t **sheet,
-                        ws_error *err)
+                            ws_error *err)
 {
     json_t *rows = json_array();
     char *text = malloc(2 * (size_t)width + 1);
@@ -129,7 +130,8 @@ static const char *fault_of(json_t *object, int width, int height, ws_worksheet_
 static ws_status check_plants(const json_t *given, int width, int height, json_t *plants, ws_error *err)
 {
     if (!json_is_array(given) || json_array_size(given) > WS_WORKSHEET_PLANTS)
-        return WS_FAIL(err, WS_ERR_FORMAT, "a picture may have a list of up to %d plants", WS_WORKSHEET_PLANTS);
+        return WS_FAIL(err, WS_ERR_FORMAT, "a picture may have a list of up to %d plants",
+                       WS_WORKSHEET_PLANTS);
     for (size_t i = 0; i < json_array_size(given); i++) {
         ws_worksheet_plant plant;
         const char *fault = fault_of(json_array_get(given, i), width, height, &plant);

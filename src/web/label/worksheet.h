@@ -1,4 +1,5 @@
-/* A worksheet, or sheet, is all the labels of one picture, as the page exchanges them and as a draft stores them:
+/* A worksheet, or sheet, is all the labels of one picture, as the page exchanges them and as a draft stores
+ * them:
  *
  *     {"version": 1, "width": 8, "rows": ["s8", "s2c3w3"],
  *      "plants": [{"species": "leek", "role": "crop", "box": [2, 1, 3, 1], "stem": [3.5, 1.5],
@@ -28,7 +29,7 @@ size_t ws_worksheet_plant_count(const json_t *sheet);
 
 /* Takes over `plants`. Without `classes`, the sheet has no rows. */
 ws_status ws_worksheet_make(const uint8_t *classes, int width, int height, json_t *plants, json_t **sheet,
-                        ws_error *err);
+                            ws_error *err);
 /* Checks a sheet from outside against its picture's size, and gives it as ws_worksheet_make would. */
 ws_status ws_worksheet_check(const json_t *given, int width, int height, json_t **sheet, ws_error *err);
 /* Paints the mask of a checked sheet. The caller frees `mask`, on failure too. */
