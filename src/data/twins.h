@@ -1,0 +1,32 @@
+/* Finding, among many images, those that overlap or copy each other. Time and memory grow with their number,
+ * not with the number of pairs. */
+#ifndef WS_DATA_TWINS_H
+#define WS_DATA_TWINS_H
+
+#include "base/pool.h"
+#include "data/landmarks.h"
+
+/* The least share of ground that counts as an overlap, and as a copy or a crop. */
+#define WS_OVERLAP_SHARE 0.1
+#define WS_COPY_SHARE 0.97
+
+enum { WS_TWINS = 8 };
+
+/* Some of the images that one image overlaps, the likeliest first. */
+typedef struct ws_twins {
+    struct ws_twin {
+        int image;
+        float share; /* as ws_landmarks_overlap gives it */
+    } items[WS_TWINS];
+    int count;
+} ws_twins;
+
+/* Fills `twins`, one per image, with overlaps of at least `least_share`. With `sides`, which has a number per
+ * image, only pairs from different sides are looked for. */
+ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count, double least_share,
+                        ws_pool *pool, ws_twins *twins, ws_error *err);
+
+/* Leaves `landmarks` empty on failure. `image` is scratch, which the caller frees. */
+ws_status ws_landmarks_read(const char *path, ws_image *image, ws_landmarks *landmarks, ws_error *err);
+
+#endif
