@@ -40,7 +40,7 @@ function(weedsight_add_sources)
 endfunction()
 
 # A folder may include only those before it.
-set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision nets data train field sim web cli)
+set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision nets data train device field sim web cli)
 foreach(folder IN LISTS WEEDSIGHT_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

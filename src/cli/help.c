@@ -36,7 +36,7 @@ static void print_option(const cli_option *option)
     char preset[128] = "";
     char text[1024];
     if (option->choices)
-        cli_list_choices(option->choices, choices + 2, sizeof choices - 2);
+        ws_list_choices(option->choices, choices + 2, sizeof choices - 2);
     if (option->preset)
         snprintf(preset, sizeof preset, " (default: %s)", option->preset);
     snprintf(text, sizeof text, "%s%s%s%s", option->help, option->choices ? choices : "", preset,

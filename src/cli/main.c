@@ -35,14 +35,14 @@ static int match(const cli_command *command, char **words)
 
 static ws_status find_command(char **words, const cli_command **command, int *word_count, ws_error *err)
 {
-    cli_guess guess = {.typed = words[0]};
+    ws_guess guess = {.typed = words[0]};
     for (int i = 0; i < WS_COUNT(commands); i++) {
         *word_count = match(commands[i], words);
         if (*word_count > 0) {
             *command = commands[i];
             return WS_OK;
         }
-        cli_guess_consider(&guess, commands[i]->name);
+        ws_guess_consider(&guess, commands[i]->name);
     }
     if (words[0][0] == '-')
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the command comes first, before %s", words[0]);

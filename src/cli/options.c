@@ -8,7 +8,7 @@
 
 #include "base/pool.h"
 
-enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256, MAX_WORD = 40 };
+enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256 };
 
 static const cli_option common_options[] = {
     {.name = "threads",
@@ -59,48 +59,6 @@ const cli_option *cli_option_at(const cli_command *command, int index)
         if (!declares(command, command->base->options[i].name) && index-- == 0)
             return &command->base->options[i];
     return &common_options[index];
-}
-
-const char *cli_list_choices(const char *const *choices, char *out, size_t size)
-{
-    size_t used = 0;
-    out[0] = 0;
-    for (int i = 0; choices[i] && used < size; i++) {
-        const char *joint = choices[i + 1] ? ", " : " or ";
-        used += (size_t)snprintf(out + used, size - used, "%s%s", i > 0 ? joint : "", choices[i]);
-    }
-    return out;
-}
-
-/* Letters inserted, dropped, changed or swapped with a neighbour. */
-static int edit_distance(const char *a, int a_length, const char *b, int b_length)
-{
-    int cost[MAX_WORD + 1][MAX_WORD + 1] = {{0}};
-    for (int i = 0; i <= a_length; i++) {
-        for (int j = 0; j <= b_length; j++) {
-            cost[i][j] = i + j;
-            if (i == 0 || j == 0)
-                continue;
-            const int change = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
-            cost[i][j] = ws_min(change, ws_min(cost[i - 1][j], cost[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                cost[i][j] = ws_min(cost[i][j], cost[i - 2][j - 2] + 1);
-        }
-    }
-    return cost[a_length][b_length];
-}
-
-void cli_guess_consider(cli_guess *guess, const char *candidate)
-{
-    const int typed_length = (int)strnlen(guess->typed, MAX_WORD);
-    const int length = (int)strnlen(candidate, MAX_WORD);
-    const int distance = edit_distance(guess->typed, typed_length, candidate, length);
-    const bool shares_start =
-        typed_length >= 3 && strncmp(guess->typed, candidate, (size_t)ws_min(typed_length, length)) == 0;
-    if ((shares_start || distance <= ws_max(1, length / 3)) && (!guess->best || distance < guess->distance)) {
-        guess->best = candidate;
-        guess->distance = distance;
-    }
 }
 
 /* Reads a whole number within the option's range from the start of *text, and steps past it. */
@@ -155,7 +113,7 @@ static const char *describe_value(const cli_option *option, char *out, size_t si
     static const char *const ranged[] = {
         [CLI_INT] = "a whole number", [CLI_NUMBER] = "a number", [CLI_SIZE] = "WIDTHxHEIGHT, each"};
     if (option->type == CLI_CHOICE)
-        return cli_list_choices(option->choices, out, size);
+        return ws_list_choices(option->choices, out, size);
     if (option->type == CLI_SEED)
         return "a whole number from 0 up";
     if (option->type == CLI_TEXT || option->type == CLI_LIST)
@@ -242,9 +200,9 @@ static ws_status refuse_option(const cli_command *command, const char *word, ws_
     if (optopt != 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option -%c", optopt);
     snprintf(text, sizeof text, "%.*s", (int)strcspn(word, "="), word);
-    cli_guess guess = {.typed = text + strspn(text, "-")};
+    ws_guess guess = {.typed = text + strspn(text, "-")};
     for (int i = 0; i < cli_option_count(command); i++)
-        cli_guess_consider(&guess, cli_option_at(command, i)->name);
+        ws_guess_consider(&guess, cli_option_at(command, i)->name);
     if (guess.best)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option %s; did you mean --%s?", text, guess.best);
     return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option %s", text);

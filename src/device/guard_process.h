@@ -1,0 +1,23 @@
+/* The guard's own side, and what the two processes tell each other. */
+#ifndef WS_DEVICE_GUARD_PROCESS_H
+#define WS_DEVICE_GUARD_PROCESS_H
+
+#include "device/guard.h"
+
+/* Each is answered with a ws_trip. */
+typedef struct ws_lease {
+    double until_s; /* absolute, so that a lease that waited in the socket is worth no more */
+    uint32_t arming;
+    float duties[WS_MAX_OUTPUTS];
+} ws_lease;
+
+typedef struct ws_guard_lines {
+    ws_outputs tools, heartbeat;
+    int emergency_stop; /* -1 without one */
+    double pwm_hz[WS_MAX_OUTPUTS];
+} ws_guard_lines;
+
+/* Never returns. Runs after a fork in a program with threads, so it makes only system calls. */
+_Noreturn void ws_guard_serve(const ws_guard_lines *lines, int link);
+
+#endif

@@ -1,0 +1,58 @@
+/* The wheel, the GNSS receiver, the height sensor, the guidance link and the arm button, as one stream of
+ * readings. */
+#ifndef WS_DEVICE_SENSORS_H
+#define WS_DEVICE_SENSORS_H
+
+#include <netinet/in.h>
+
+#include "device/gpio.h"
+#include "device/protocols.h"
+
+typedef struct ws_serial_settings {
+    char path[1024]; /* empty for none */
+    int baud;
+} ws_serial_settings;
+
+typedef struct ws_sensor_settings {
+    ws_pin wheel[2]; /* the second, if used, tells the direction */
+    ws_pin arm_button;
+    ws_serial_settings gnss, height;
+    ws_range_protocol height_protocol;
+    double height_unit_mm;
+    struct sockaddr_in guidance; /* port 0 for none */
+} ws_sensor_settings;
+
+typedef enum ws_reading_kind {
+    WS_READING_WHEEL,
+    WS_READING_FIX,
+    WS_READING_HEIGHT,
+    WS_READING_SECTIONS,
+    WS_READING_ARM_BUTTON
+} ws_reading_kind;
+
+typedef struct ws_reading {
+    ws_reading_kind kind;
+    double time_s; /* on ws_clock_s */
+    union {
+        int64_t pulses; /* since the start; they count down in reverse */
+        ws_fix fix;
+        double height_mm;
+        ws_sections sections;
+    };
+} ws_reading;
+
+typedef void ws_reading_fn(void *context, const ws_reading *reading);
+
+typedef struct ws_sensors ws_sensors;
+
+bool ws_baud_is_known(int baud);
+
+/* `settings` must outlive the sensors. */
+ws_status ws_sensors_open(const ws_sensor_settings *settings, ws_sensors **sensors, ws_error *err);
+void ws_sensors_close(ws_sensors *sensors);
+
+/* Waits up to 10 ms, and hands on what has come. A wheel at rest goes on giving its count, for as long as
+ * its lines can be read. A serial port that was unplugged is opened again when it is back. */
+void ws_sensors_poll(ws_sensors *sensors, ws_reading_fn *deliver, void *context);
+
+#endif
