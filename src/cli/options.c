@@ -233,6 +233,7 @@ ws_status cli_parse(const cli_command *command, int argc, char **argv, void *set
                        MAX_OPTIONS);
     parser p = {.command = command, .settings = settings, .common = common};
     WS_TRY(prepare(&p, err));
+    optind = 0; /* starts afresh, after an earlier call too */
     /* getopt_long would read "-output DIR" as -o with the folder "utput". */
     for (int code; (code = getopt_long_only(argc, argv, p.short_forms, p.long_forms, NULL)) != -1;) {
         const int index = index_of_code(command, code);
