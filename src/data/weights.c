@@ -81,9 +81,11 @@ static ws_status parse_grams(reader *r, const ws_sheet_row *row, double *grams, 
 {
     enum { HEAVIEST_KG = 100 };
     const char *text = row->cells[GRAMS], *unit_cell = row->cells[UNIT];
-    char plain[NUMBER_BYTES] = "", *end = NULL, scientific[2 * NUMBER_BYTES];
+    char plain[NUMBER_BYTES] = "", *end = NULL, scientific[2 * NUMBER_BYTES] = "";
     const char *rest = plain_number(r, text + strspn(text, "+ "), row->line, plain);
-    snprintf(scientific, sizeof scientific, "%s%s", plain, plain[0] ? rest : "");
+    /* An exponent is left to strtod, which must not get to see "inf" or hexadecimal. */
+    if (plain[0] && tolower((unsigned char)*rest) != 'x')
+        snprintf(scientific, sizeof scientific, "%s%s", plain, rest);
     *grams = strtod(scientific, &end);
     const char *unit = end + strspn(end, " \xC2\xA0");
     *grams *= grams_in(*unit ? unit : unit_cell);
