@@ -9,9 +9,7 @@
 #include "base/memory.h"
 #include "graph/ops.h"
 
-enum { WS_MAX_RANK = 4, WS_MAX_NODE_OUTPUTS = 3, WS_NONE = -1 };
-
-typedef enum ws_dtype { WS_F32, WS_U8, WS_I8, WS_I32, WS_I64 } ws_dtype;
+enum { WS_MAX_NODE_OUTPUTS = 3, WS_NONE = -1 };
 
 /* A graph input may declare a dimension as WS_NONE: any size. An inferred shape has dimensions of at least
  * 1, and at most INT_MAX / 4 elements. */
@@ -90,8 +88,8 @@ void ws_graph_set_property(ws_graph *graph, const char *key, const char *value);
 const char *ws_graph_property(const ws_graph *graph, const char *key);
 
 /* Sets each input's shape (NULL keeps the present ones, which must then be fixed), checks every node against
- * its operator, and gives every computed tensor its type and shape. Pass a copy if the declared input shapes
- * are still needed. */
+ * its operator, and gives every computed tensor its type and shape. Nodes whose values are then known, and
+ * not trainable, become constants. Pass a copy if the declared input shapes are still needed. */
 ws_status ws_graph_infer(ws_graph *graph, const ws_shape *input_shapes, ws_error *err);
 
 /* Multiply-accumulates of one node, after inference. */

@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/num.h"
+
+enum { MAX_EVALUATED_MB = 256 };
+
 ws_shape_text ws_shape_format(const ws_shape *shape)
 {
     ws_shape_text out = {"["};
@@ -39,6 +43,58 @@ ws_status ws_require_shape(const ws_graph *graph, const ws_node *node, int i, ws
     const ws_shape *actual = &ws_operand(graph, node, i)->shape;
     WS_REQUIRE(ws_shape_equal(actual, &shape), err, "input %d is %s but should be %s", i,
                ws_shape_format(actual).text, ws_shape_format(&shape).text);
+    return WS_OK;
+}
+
+ws_status ws_resolve_axis(int *axis, int rank, ws_error *err)
+{
+    WS_REQUIRE(*axis >= -rank && *axis < rank, err, "axis %d is outside rank %d", *axis, rank);
+    *axis += *axis < 0 ? rank : 0;
+    return WS_OK;
+}
+
+ws_status ws_require_constants(const ws_graph *graph, const ws_node *node, int first, ws_error *err)
+{
+    for (int i = first; i < node->input_count; i++)
+        if (!ws_operand(graph, node, i)->data)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "input %d is computed; only a constant is supported", i);
+    return WS_OK;
+}
+
+ws_status ws_require_integers(const ws_graph *graph, const ws_node *node, int i, ws_error *err)
+{
+    const ws_tensor *given = ws_operand(graph, node, i);
+    if (!given->data)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "input %d depends on the image; only a constant is supported",
+                       i);
+    WS_REQUIRE(given->type == WS_I64 || given->type == WS_I32, err, "input %d must be int64 or int32", i);
+    return WS_OK;
+}
+
+int64_t ws_integer_at(const ws_tensor *tensor, size_t i)
+{
+    if (tensor->type == WS_I8)
+        return ((const int8_t *)tensor->data)[i];
+    if (tensor->type == WS_U8)
+        return ((const uint8_t *)tensor->data)[i];
+    return tensor->type == WS_I32 ? ((const int32_t *)tensor->data)[i] : ((const int64_t *)tensor->data)[i];
+}
+
+ws_status ws_refuse_rank(size_t rank, ws_error *err)
+{
+    return WS_FAIL(err, WS_ERR_UNSUPPORTED, "rank %zu is not supported, only up to [N, C, H, W]", rank);
+}
+
+ws_status ws_broadcast(const ws_shape *a, const ws_shape *b, ws_shape *both, ws_error *err)
+{
+    *both = (ws_shape){.rank = ws_max(a->rank, b->rank)};
+    for (int back = 1; back <= both->rank; back++) {
+        const int m = back <= a->rank ? a->dim[a->rank - back] : 1;
+        const int n = back <= b->rank ? b->dim[b->rank - back] : 1;
+        WS_REQUIRE(m == n || m == 1 || n == 1, err, "cannot combine %s and %s", ws_shape_format(a).text,
+                   ws_shape_format(b).text);
+        both->dim[both->rank - back] = ws_max(m, n);
+    }
     return WS_OK;
 }
 
@@ -87,6 +143,40 @@ static ws_status infer_node(ws_graph *graph, ws_node *node, bool *ready, ws_erro
     return WS_OK;
 }
 
+static bool can_evaluate(const ws_graph *graph, const ws_node *node)
+{
+    bool known = !node->attrs.relu;
+    for (int i = 0; node->op != WS_OP_SHAPE && i < node->input_count; i++)
+        known &= ws_operand(graph, node, i)->data && !ws_operand(graph, node, i)->trainable;
+    return known;
+}
+
+/* `spent` counts the bytes of all such results. */
+static ws_status evaluate_if_known(ws_graph *graph, const ws_node *node, uint64_t *spent, ws_error *err)
+{
+    const ws_op_info *info = ws_op_describe(node->op);
+    ws_tensor *out = &graph->tensors[node->outputs[0]];
+    if (!info->evaluate)
+        return WS_OK;
+    if (!can_evaluate(graph, node))
+        return out->type == WS_F32 ? WS_OK : ws_require_floats(graph, node, err);
+    *spent += (uint64_t)ws_shape_count(&out->shape) * ws_dtype_size(out->type);
+    if (*spent > (uint64_t)MAX_EVALUATED_MB << 20)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "the model works out over %d MB of constants",
+                       MAX_EVALUATED_MB);
+    out->data = ws_region_alloc(&graph->memory, ws_shape_count(&out->shape), ws_dtype_size(out->type));
+    return out->data ? info->evaluate(graph, node, err) : WS_FAIL_MEMORY(err);
+}
+
+static void drop_evaluated(ws_graph *graph)
+{
+    int kept = 0;
+    for (int n = 0; n < graph->node_count; n++)
+        if (!graph->tensors[graph->nodes[n].outputs[0]].data)
+            graph->nodes[kept++] = graph->nodes[n];
+    graph->node_count = kept;
+}
+
 static ws_status infer_all(ws_graph *graph, const ws_shape *input_shapes, bool *ready, ws_error *err)
 {
     /* Reading an empty constant is the error, not having one. */
@@ -97,9 +187,12 @@ static ws_status infer_all(ws_graph *graph, const ws_shape *input_shapes, bool *
         WS_TRY(set_input_shape(input, input_shapes ? &input_shapes[i] : &input->shape, err));
         ready[graph->inputs[i]] = true;
     }
+    uint64_t spent = 0;
     for (int n = 0; n < graph->node_count; n++) {
         ws_node *node = &graph->nodes[n];
-        const ws_status status = infer_node(graph, node, ready, err);
+        ws_status status = infer_node(graph, node, ready, err);
+        if (status == WS_OK)
+            status = evaluate_if_known(graph, node, &spent, err);
         if (status != WS_OK) {
             ws_error_prefix(err, "%s '%s'", ws_op_describe(node->op)->name,
                             label(&graph->tensors[node->outputs[0]]));
@@ -108,6 +201,7 @@ static ws_status infer_all(ws_graph *graph, const ws_shape *input_shapes, bool *
     }
     for (int i = 0; i < graph->output_count; i++)
         WS_REQUIRE(is_ready(graph, ready, graph->outputs[i]), err, "output %d is never computed", i);
+    drop_evaluated(graph);
     return WS_OK;
 }
 

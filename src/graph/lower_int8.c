@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "graph/filters.h"
+#include "graph/infer.h"
 #include "graph/passes.h"
 #include "graph/uses.h"
 
@@ -21,13 +22,6 @@ typedef struct lowering {
     const ws_use *uses;
 } lowering;
 
-static int integer_at(const ws_tensor *tensor, size_t i)
-{
-    if (tensor->type == WS_U8)
-        return ((const uint8_t *)tensor->data)[i];
-    return tensor->type == WS_I8 ? ((const int8_t *)tensor->data)[i] : ((const int32_t *)tensor->data)[i];
-}
-
 /* The scale and zero point that a QuantizeLinear or DequantizeLinear applies to element i. */
 static ws_quant quant_at(const ws_graph *graph, const ws_node *node, size_t i)
 {
@@ -38,7 +32,7 @@ static ws_quant quant_at(const ws_graph *graph, const ws_node *node, size_t i)
         i /= (size_t)shape->dim[d];
     i %= count;
     return (ws_quant){((const float *)scale->data)[i],
-                      node->input_count > 2 ? integer_at(&graph->tensors[node->inputs[2]], i) : 0};
+                      node->input_count > 2 ? (int)ws_integer_at(&graph->tensors[node->inputs[2]], i) : 0};
 }
 
 static bool same_quant(ws_quant a, ws_quant b)
@@ -60,7 +54,7 @@ static void fold_constant(ws_graph *graph, const ws_node *node)
         const ws_quant q = quant_at(graph, node, start);
         for (size_t i = start; i < start + run; i++) {
             if (node->op == WS_OP_DEQUANTIZE) {
-                ((float *)out->data)[i] = (float)((int64_t)integer_at(in, i) - q.zero) * q.scale;
+                ((float *)out->data)[i] = (float)(ws_integer_at(in, i) - q.zero) * q.scale;
             } else {
                 const float level = rintf(((const float *)in->data)[i] / q.scale) + (float)q.zero;
                 ((uint8_t *)out->data)[i] = (uint8_t)(int)fminf(fmaxf(level, low), low + UINT8_MAX);
@@ -133,7 +127,7 @@ static bool lower_weights(lowering *l, const ws_node *conv, int inputs[4], float
         double largest_sum = old_bias ? fabs(old_bias[c] / step) : 0;
         for (size_t i = 0; i < filters.length; i++) {
             const size_t at = ws_filter_index(&filters, c, i);
-            const int weight = integer_at(&old, at) - q.zero;
+            const int weight = (int)ws_integer_at(&old, at) - q.zero;
             if (weight < INT8_MIN || weight > INT8_MAX)
                 return false;
             ((int8_t *)graph->tensors[inputs[1]].data)[at] = (int8_t)weight;

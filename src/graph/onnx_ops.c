@@ -13,6 +13,8 @@ typedef enum kind {
     KIND_PADS,    /* {y, x} at the beginning, then at the end */
     KIND_CHOICE,  /* a string, stored as its place in `choices` */
     KIND_ZERO,    /* an integer of which only 0 is supported */
+    KIND_ONES,    /* a list of which only 1s are supported */
+    KIND_TYPE,    /* the number of a tensor type */
     KIND_IGNORED, /* has no effect on the variants that are supported, or is the reader's own business */
 } kind;
 
@@ -41,6 +43,12 @@ static const attribute pads = {"pads", KIND_PADS, AT(window.pad_begin)};
 static const attribute group = {"group", KIND_INT, AT(window.groups)};
 static const attribute output_padding = {"output_padding", KIND_PAIR, AT(window.output_pad)};
 static const attribute ceil_mode = {"ceil_mode", KIND_INT, AT(window.ceil_mode)};
+static const attribute count_padding = {"count_include_pad", KIND_INT, AT(window.count_padding)};
+static const attribute no_dilations = {.name = "dilations", .kind = KIND_ONES};
+static const attribute alpha = {"alpha", KIND_FLOAT, AT(activate.alpha)};
+static const attribute cast_to = {.name = "to", .kind = KIND_TYPE};
+static const attribute start_axis = {"start", KIND_INT, AT(axis)};
+static const attribute end_axis = {"end", KIND_INT, AT(end_axis)};
 static const attribute axis = {"axis", KIND_INT, AT(axis)};
 static const attribute epsilon = {"epsilon", KIND_FLOAT, AT(norm.epsilon)};
 static const attribute momentum = {"momentum", KIND_FLOAT, AT(norm.momentum)};
@@ -63,27 +71,73 @@ static const attribute aspect_policy = {"keep_aspect_ratio_policy", KIND_CHOICE,
 
 enum { MAX_ATTRIBUTES = 10 };
 
-static const struct row {
-    int since; /* the first opset in which it means what ops.h says; 0 if ONNX lacks it */
+/* One of ONNX's operators. */
+typedef struct row {
+    ws_op op;
+    int since; /* the first opset in which it means what ops.h says */
     ws_attrs defaults;
     const attribute *attributes[MAX_ATTRIBUTES + 1];
-} rows[WS_OP_COUNT] = {
-    [WS_OP_ADD] = {.since = 7},
-    [WS_OP_BATCH_NORM] = {7, {.norm = {1e-5F, 0.9F}}, {&epsilon, &momentum, ZERO("training_mode")}},
-    [WS_OP_CONCAT] = {4, {.axis = 1}, {&axis}},
-    [WS_OP_CONV] = {1, WINDOW_DEFAULTS, {WINDOW, &group}},
-    [WS_OP_CONV_TRANSPOSE] = {1, WINDOW_DEFAULTS, {WINDOW, &group, &output_padding}},
-    [WS_OP_DEQUANTIZE] = {10, {.axis = 1}, {&axis, ZERO("block_size"), ZERO("output_dtype")}},
-    [WS_OP_IDENTITY] = {.since = 1},
-    [WS_OP_MAX_POOL] = {1, WINDOW_DEFAULTS, {WINDOW, &ceil_mode, IGNORED("storage_order")}},
-    [WS_OP_QUANTIZE] = {10, .attributes = {IGNORED("axis"), IGNORED("saturate"), ZERO("block_size"),
-                                           ZERO("output_dtype"), ZERO("precision")}},
-    [WS_OP_RELU] = {.since = 6},
-    [WS_OP_RESIZE] = {11, .attributes = {&mode, &coordinates, &nearest_mode, &aspect_policy,
-                                         ZERO("antialias"), ZERO("exclude_outside"), IGNORED("cubic_coeff_a"),
-                                         IGNORED("extrapolation_value"), IGNORED("axes")}},
-    [WS_OP_SOFTMAX] = {1, {.axis = -1}, {&axis}},
+    const char *name; /* where several share one of ours */
+} row;
+
+#define ACTIVATION(which) .op = WS_OP_ACTIVATE, .defaults = {.activate = {.function = (which)}}
+
+static const row stored[] = {
+    {WS_OP_ACTIVATE, 6, {.activate = {WS_LEAKY_RELU, 0.01F}}, {&alpha}, "LeakyRelu"},
+    {ACTIVATION(WS_SIGMOID), .since = 6, .name = "Sigmoid"},
+    {ACTIVATION(WS_SOFTPLUS), .since = 1, .name = "Softplus"},
+    {ACTIVATION(WS_TANH), .since = 6, .name = "Tanh"},
+    {WS_OP_ADD, .since = 7},
+    {WS_OP_AVERAGE_POOL, 1, WINDOW_DEFAULTS,
+     .attributes = {&auto_pad, &no_dilations, &kernel_shape, &pads, &strides, &ceil_mode, &count_padding}},
+    {WS_OP_AVERAGE_POOL, 1, {.window = {.global = true}}, .name = "GlobalAveragePool"},
+    {WS_OP_BATCH_NORM,
+     7,
+     {.norm = {1e-5F, 0.9F}},
+     .attributes = {&epsilon, &momentum, ZERO("training_mode")}},
+    {WS_OP_CONCAT, 4, {.axis = 1}, .attributes = {&axis}},
+    {WS_OP_CONV, 1, WINDOW_DEFAULTS, .attributes = {WINDOW, &group}},
+    {WS_OP_CONV_TRANSPOSE, 1, WINDOW_DEFAULTS, .attributes = {WINDOW, &group, &output_padding}},
+    {WS_OP_DEQUANTIZE, 10, {.axis = 1}, .attributes = {&axis, ZERO("block_size"), ZERO("output_dtype")}},
+    {WS_OP_DIV, .since = 7},
+    {WS_OP_IDENTITY, .since = 1},
+    {WS_OP_MATMUL, .since = 1},
+    {WS_OP_MAX_POOL, 1, WINDOW_DEFAULTS, .attributes = {WINDOW, &ceil_mode, IGNORED("storage_order")}},
+    {WS_OP_MUL, .since = 7},
+    {WS_OP_QUANTIZE, 10,
+     .attributes = {IGNORED("axis"), IGNORED("saturate"), ZERO("block_size"), ZERO("output_dtype"),
+                    ZERO("precision")}},
+    {WS_OP_RELU, .since = 6},
+    {WS_OP_RESIZE, 11,
+     .attributes = {&mode, &coordinates, &nearest_mode, &aspect_policy, ZERO("antialias"),
+                    ZERO("exclude_outside"), IGNORED("cubic_coeff_a"), IGNORED("extrapolation_value"),
+                    IGNORED("axes")}},
+    {WS_OP_SLICE, .since = 1},
+    {WS_OP_SOFTMAX, 1, {.axis = -1}, .attributes = {&axis}},
+    {WS_OP_SUB, .since = 7},
 };
+
+/* Reading looks here first. The reader makes inputs of the lists that are ignored. */
+static const row only_read[] = {
+    {ACTIVATION(WS_MISH), .since = 18, .name = "Mish"},
+    {WS_OP_CAST, 6, .attributes = {&cast_to, IGNORED("saturate"), IGNORED("round_mode")}},
+    {WS_OP_EXPAND, .since = 8},
+    {WS_OP_FILL, 9, .attributes = {IGNORED("value")}},
+    {WS_OP_GATHER, 1, .attributes = {&axis}},
+    {WS_OP_RANGE, .since = 11},
+    {WS_OP_RESHAPE, 5, .attributes = {IGNORED("allowzero")}},
+    {WS_OP_SHAPE, 1, {.end_axis = WS_MAX_RANK}, .attributes = {&start_axis, &end_axis}},
+    {WS_OP_SPLIT, 2, .attributes = {&axis, IGNORED("split"), IGNORED("num_outputs")}},
+    {WS_OP_SQUEEZE, 1, .attributes = {IGNORED("axes")}},
+    {WS_OP_STRIDED_SLICE, 1, .attributes = {IGNORED("starts"), IGNORED("ends"), IGNORED("axes")}},
+    {WS_OP_TRANSPOSE, 1, .attributes = {IGNORED("perm")}},
+    {WS_OP_UNSQUEEZE, 1, .attributes = {IGNORED("axes")}},
+};
+
+static const char *name_of(const row *entry)
+{
+    return entry->name ? entry->name : ws_op_describe(entry->op)->name;
+}
 
 static const int32_t type_codes[] = {[WS_F32] = WS__TENSOR__TYPE__FLOAT,
                                      [WS_U8] = WS__TENSOR__TYPE__UINT8,
@@ -116,16 +170,16 @@ bool ws_onnx_is_standard_domain(const char *domain)
     return !*domain || strcmp(domain, "ai.onnx") == 0;
 }
 
-ws_status ws_onnx_find_op(const Ws__Node *node, int opset, ws_op *op, ws_error *err)
+static ws_status find_row(const Ws__Node *node, int opset, const row **found, ws_error *err)
 {
     if (!ws_onnx_is_standard_domain(node->domain))
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "operator %s of domain %s is not supported", node->op_type,
                        node->domain);
-    for (int i = 0; i < WS_OP_COUNT; i++) {
-        *op = (ws_op)i;
-        if (!rows[i].since || strcmp(ws_op_describe(*op)->name, node->op_type) != 0)
+    for (int i = 0; i < WS_COUNT(only_read) + WS_COUNT(stored); i++) {
+        *found = i < WS_COUNT(only_read) ? &only_read[i] : &stored[i - WS_COUNT(only_read)];
+        if (strcmp(name_of(*found), node->op_type) != 0)
             continue;
-        if (opset >= rows[i].since)
+        if (opset >= (*found)->since)
             return WS_OK;
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s of opset %d is not supported; export with opset 17",
                        node->op_type, opset);
@@ -134,9 +188,14 @@ ws_status ws_onnx_find_op(const Ws__Node *node, int opset, ws_op *op, ws_error *
                    node->op_type);
 }
 
+ws_status ws_onnx_check_op(const Ws__Node *node, int opset, ws_error *err)
+{
+    return find_row(node, opset, &(const row *){NULL}, err);
+}
+
 static int32_t type_of(kind k)
 {
-    if (k == KIND_PAIR || k == KIND_PADS)
+    if (k == KIND_PAIR || k == KIND_PADS || k == KIND_ONES)
         return WS__ATTRIBUTE__TYPE__INTS;
     if (k == KIND_CHOICE)
         return WS__ATTRIBUTE__TYPE__STRING;
@@ -198,6 +257,13 @@ static ws_status read_attribute(const attribute *a, const Ws__Attribute *in, ws_
         if (in->i != 0)
             return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s %lld is not supported", a->name, (long long)in->i);
         break;
+    case KIND_ONES:
+        for (size_t i = 0; i < in->n_ints; i++)
+            if (in->ints[i] != 1)
+                return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s are not supported", a->name);
+        break;
+    case KIND_TYPE:
+        return ws_onnx_type(ws_to_dim(in->i), &attrs->type, err);
     case KIND_IGNORED:
         break;
     }
@@ -215,21 +281,25 @@ static ws_status resolve_valid_padding(ws_window *w, ws_error *err)
     return WS_OK;
 }
 
-ws_status ws_onnx_read_attrs(const Ws__Node *node, ws_op op, int opset, ws_attrs *attrs, ws_error *err)
+ws_status ws_onnx_read_op(const Ws__Node *node, int opset, ws_node *out, ws_error *err)
 {
-    *attrs = rows[op].defaults;
-    if (op == WS_OP_SOFTMAX && opset < 13)
-        attrs->axis = 1;
+    const row *entry = NULL;
+    WS_TRY(find_row(node, opset, &entry, err));
+    out->op = entry->op;
+    ws_attrs *attrs = &out->attrs;
+    *attrs = entry->defaults;
+    if (out->op == WS_OP_SOFTMAX && opset < 13)
+        *attrs = (ws_attrs){.axis = 1, .spans_rest = true};
     for (size_t i = 0; i < node->n_attribute; i++) {
         const Ws__Attribute *in = node->attribute[i];
-        const attribute *const *a = rows[op].attributes;
+        const attribute *const *a = entry->attributes;
         while (*a && strcmp((*a)->name, in->name) != 0)
             a++;
         if (!*a)
             return WS_FAIL(err, WS_ERR_UNSUPPORTED, "attribute %s is not supported", in->name);
         WS_TRY(read_attribute(*a, in, attrs, err));
     }
-    return rows[op].attributes[0] == &auto_pad ? resolve_valid_padding(&attrs->window, err) : WS_OK;
+    return entry->attributes[0] == &auto_pad ? resolve_valid_padding(&attrs->window, err) : WS_OK;
 }
 
 static bool is_written(const attribute *a, const ws_attrs *attrs)
@@ -267,12 +337,24 @@ static void write_attribute(const attribute *a, const ws_attrs *attrs, attribute
     }
 }
 
+static bool describes(const row *entry, const ws_node *node)
+{
+    if (entry->op != node->op)
+        return false;
+    if (node->op == WS_OP_ACTIVATE)
+        return entry->defaults.activate.function == node->attrs.activate.function;
+    return node->op != WS_OP_AVERAGE_POOL || entry->defaults.window.global == node->attrs.window.global;
+}
+
 ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out, ws_error *err)
 {
-    out->op_type = (char *)ws_op_describe(node->op)->name;
-    if (!rows[node->op].since || node->attrs.relu)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "ONNX has no %s%s", out->op_type,
+    const row *entry = stored;
+    while (entry < stored + WS_COUNT(stored) && !describes(entry, node))
+        entry++;
+    if (entry == stored + WS_COUNT(stored) || node->attrs.relu)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "cannot write a %s%s to ONNX", ws_op_describe(node->op)->name,
                        node->attrs.relu ? " with a fused Relu" : "");
+    out->op_type = (char *)name_of(entry);
     struct {
         Ws__Attribute *pointers[MAX_ATTRIBUTES];
         attribute_message items[MAX_ATTRIBUTES];
@@ -280,7 +362,7 @@ ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out
     if (!list)
         return WS_FAIL_MEMORY(err);
     out->attribute = list->pointers;
-    for (const attribute *const *a = rows[node->op].attributes; *a; a++) {
+    for (const attribute *const *a = entry->attributes; *a; a++) {
         if (!is_written(*a, &node->attrs))
             continue;
         attribute_message *item = &list->items[out->n_attribute];

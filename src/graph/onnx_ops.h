@@ -13,9 +13,9 @@ ws_status ws_onnx_type(int32_t code, ws_dtype *type, ws_error *err);
 
 bool ws_onnx_is_standard_domain(const char *domain);
 /* Refuses, by name, an operator that we lack or that meant something else in this opset. */
-ws_status ws_onnx_find_op(const Ws__Node *node, int opset, ws_op *op, ws_error *err);
-/* Attributes that the node leaves out get ONNX's defaults. */
-ws_status ws_onnx_read_attrs(const Ws__Node *node, ws_op op, int opset, ws_attrs *attrs, ws_error *err);
+ws_status ws_onnx_check_op(const Ws__Node *node, int opset, ws_error *err);
+/* Sets out's operator and attributes; those that the node leaves out get ONNX's defaults. */
+ws_status ws_onnx_read_op(const Ws__Node *node, int opset, ws_node *out, ws_error *err);
 /* Sets out's operator and attributes, which live in `memory`. */
 ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out, ws_error *err);
 

@@ -9,8 +9,15 @@
 #include "graph/infer.h"
 #include "graph/onnx_names.h"
 #include "graph/onnx_ops.h"
+#include "graph/passes.h"
 
-enum { MAX_FILE_BYTES = 1 << 30, MAX_PROPERTIES = 1024, NEWEST_OPSET = 29, EXTERNAL_DATA = 1 };
+enum {
+    MAX_FILE_BYTES = 1 << 30,
+    MAX_PROPERTIES = 1024,
+    MAX_PARTS = 1024,
+    NEWEST_OPSET = 29,
+    EXTERNAL_DATA = 1
+};
 
 typedef struct reader {
     ws_graph *graph;
@@ -46,8 +53,7 @@ static ws_status in_context(reader *r, ws_status status, const char *what, const
 static ws_status read_rank(reader *r, size_t rank, ws_shape *shape)
 {
     if (rank > WS_MAX_RANK)
-        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "rank %zu is not supported, only up to [N, C, H, W]",
-                       rank);
+        return ws_refuse_rank(rank, r->err);
     *shape = (ws_shape){.rank = (int)rank};
     return WS_OK;
 }
@@ -65,8 +71,10 @@ static ProtobufCBinaryData stored_values(const Ws__Tensor *in, ws_dtype type, si
     return (ProtobufCBinaryData){in->n_int32_data * *width, (uint8_t *)in->int32_data};
 }
 
-static ws_status read_constant(reader *r, const char *name, const Ws__Tensor *in)
+/* A list of no values gives WS_NONE. */
+static ws_status read_values(reader *r, const char *name, const Ws__Tensor *in, int *tensor)
 {
+    *tensor = WS_NONE;
     if (in->data_location == EXTERNAL_DATA)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
                        "external data is not supported; save the model as one file");
@@ -75,7 +83,7 @@ static ws_status read_constant(reader *r, const char *name, const Ws__Tensor *in
     for (int i = 0; i < shape.rank; i++)
         shape.dim[i] = ws_to_dim(in->dims[i]);
     if (shape.rank == 1 && shape.dim[0] == 0)
-        return define(r, name, WS_NONE);
+        return WS_OK;
     WS_REQUIRE(ws_shape_valid(&shape), r->err, "the shape is empty or too large");
 
     ws_dtype type = WS_F32;
@@ -87,9 +95,10 @@ static ws_status read_constant(reader *r, const char *name, const Ws__Tensor *in
                values.len / width, ws_shape_format(&shape).text);
 
     const bool widened = width != ws_dtype_size(type);
-    const int tensor = ws_graph_add_constant(r->graph, name, type, shape, widened ? NULL : values.data);
-    WS_TRY(define(r, name, tensor));
-    void *data = r->graph->tensors[tensor].data;
+    *tensor = ws_graph_add_constant(r->graph, name, type, shape, widened ? NULL : values.data);
+    if (*tensor == WS_NONE)
+        return WS_FAIL_MEMORY(r->err);
+    void *data = r->graph->tensors[*tensor].data;
     for (size_t i = 0; widened && i < count; i++)
         ((uint8_t *)data)[i] = (uint8_t)in->int32_data[i];
     for (size_t i = 0; type == WS_F32 && i < count; i++)
@@ -97,29 +106,44 @@ static ws_status read_constant(reader *r, const char *name, const Ws__Tensor *in
     return WS_OK;
 }
 
+static ws_status read_constant(reader *r, const Ws__Tensor *in)
+{
+    int tensor = WS_NONE;
+    WS_TRY(read_values(r, in->name, in, &tensor));
+    return define(r, in->name, tensor);
+}
+
 static bool is_constant_node(const Ws__Node *node)
 {
     return ws_onnx_is_standard_domain(node->domain) && strcmp(node->op_type, "Constant") == 0;
 }
 
+static ws_status read_attribute_values(reader *r, const char *name, Ws__Attribute *value, int *tensor)
+{
+    const int32_t type = value->type;
+    if (type == WS__ATTRIBUTE__TYPE__TENSOR && value->n_t == 1)
+        return read_values(r, name, value->t[0], tensor);
+    const bool single = type == WS__ATTRIBUTE__TYPE__FLOAT || type == WS__ATTRIBUTE__TYPE__INT;
+    const bool floats = type == WS__ATTRIBUTE__TYPE__FLOAT || type == WS__ATTRIBUTE__TYPE__FLOATS;
+    if (!single && !floats && type != WS__ATTRIBUTE__TYPE__INTS)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "attribute %s is not supported", value->name);
+    const size_t count = single ? 1 : floats ? value->n_floats : value->n_ints;
+    const Ws__Tensor list = {.n_dims = !single,
+                             .dims = &(int64_t){(int64_t)count},
+                             .data_type = ws_onnx_type_code(floats ? WS_F32 : WS_I64),
+                             .n_float_data = count,
+                             .float_data = single ? &value->f : value->floats,
+                             .n_int64_data = count,
+                             .int64_data = single ? &value->i : value->ints};
+    return read_values(r, name, &list, tensor);
+}
+
 static ws_status read_constant_node(reader *r, const Ws__Node *node)
 {
     WS_REQUIRE(node->n_attribute == 1, r->err, "needs exactly one value");
-    const Ws__Attribute *value = node->attribute[0];
-    if (value->type == WS__ATTRIBUTE__TYPE__TENSOR && value->n_t == 1)
-        return read_constant(r, node->output[0], value->t[0]);
-    const bool floats = value->type == WS__ATTRIBUTE__TYPE__FLOATS;
-    if (!floats && value->type != WS__ATTRIBUTE__TYPE__INTS)
-        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "attribute %s is not supported", value->name);
-    int64_t length = (int64_t)(floats ? value->n_floats : value->n_ints);
-    const Ws__Tensor list = {.n_dims = 1,
-                             .dims = &length,
-                             .data_type = ws_onnx_type_code(floats ? WS_F32 : WS_I64),
-                             .n_float_data = value->n_floats,
-                             .float_data = value->floats,
-                             .n_int64_data = value->n_ints,
-                             .int64_data = value->ints};
-    return read_constant(r, node->output[0], &list);
+    int tensor = WS_NONE;
+    WS_TRY(read_attribute_values(r, node->output[0], node->attribute[0], &tensor));
+    return define(r, node->output[0], tensor);
 }
 
 static ws_status read_input(reader *r, const Ws__Value *in)
@@ -194,20 +218,57 @@ static ws_status absorb_resize_inputs(reader *r, const Ws__Node *in, ws_node *no
     return WS_OK;
 }
 
-/* `node` comes with room for the inputs. */
-static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
+/* Attributes that we keep as inputs, as later opsets do with most of them. */
+static const struct {
+    ws_op op;
+    int input;
+    const char *name;
+} as_inputs[] = {{WS_OP_FILL, 1, "value"},         {WS_OP_SPLIT, 1, "split"},
+                 {WS_OP_SQUEEZE, 1, "axes"},       {WS_OP_STRIDED_SLICE, 1, "starts"},
+                 {WS_OP_STRIDED_SLICE, 2, "ends"}, {WS_OP_STRIDED_SLICE, 3, "axes"},
+                 {WS_OP_TRANSPOSE, 1, "perm"},     {WS_OP_UNSQUEEZE, 1, "axes"}};
+enum { MOST_FROM_ATTRIBUTES = 4 };
+
+/* `node` comes with room for MOST_FROM_ATTRIBUTES more inputs than the file's has. */
+static ws_status read_inputs(reader *r, const Ws__Node *in, ws_node *node)
 {
-    WS_TRY(ws_onnx_find_op(in, r->opset, &node->op, r->err));
-    WS_TRY(ws_onnx_read_attrs(in, node->op, r->opset, &node->attrs, r->err));
-    for (size_t i = 1; i < in->n_output; i++)
-        if (*in->output[i])
-            return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "a second output ('%s') is not supported",
-                           in->output[i]);
-    for (size_t i = 0; i < in->n_input; i++) {
-        WS_TRY(look_up(r, in->input[i], &node->inputs[i]));
+    const size_t room = in->n_input + MOST_FROM_ATTRIBUTES;
+    for (size_t i = 0; i < room; i++)
+        WS_TRY(look_up(r, i < in->n_input ? in->input[i] : "", &node->inputs[i]));
+    for (int k = 0; k < WS_COUNT(as_inputs); k++)
+        for (size_t i = 0; as_inputs[k].op == node->op && i < in->n_attribute; i++)
+            if (strcmp(in->attribute[i]->name, as_inputs[k].name) == 0)
+                WS_TRY(read_attribute_values(r, NULL, in->attribute[i], &node->inputs[as_inputs[k].input]));
+    for (size_t i = 0; i < room; i++)
         if (node->inputs[i] != WS_NONE)
             node->input_count = (int)i + 1;
+    return WS_OK;
+}
+
+/* A Split becomes one node for each part. */
+static ws_status add_outputs(reader *r, const Ws__Node *in, ws_node *node)
+{
+    WS_REQUIRE(in->n_output <= MAX_PARTS, r->err, "more than %d outputs", MAX_PARTS);
+    for (size_t i = 0; i < in->n_output; i++) {
+        const char *name = in->output[i];
+        if (node->op == WS_OP_SPLIT) {
+            node->attrs.part = (int)i;
+            node->attrs.parts = (int)in->n_output;
+        }
+        if (i == 0 || (*name && node->op == WS_OP_SPLIT))
+            WS_TRY(define(
+                r, name,
+                ws_graph_add_op(r->graph, name, node->op, &node->attrs, node->inputs, node->input_count)));
+        else if (*name)
+            return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "a second output ('%s') is not supported", name);
     }
+    return WS_OK;
+}
+
+static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
+{
+    WS_TRY(ws_onnx_read_op(in, r->opset, node, r->err));
+    WS_TRY(read_inputs(r, in, node));
     if (node->op == WS_OP_RESIZE)
         WS_TRY(absorb_resize_inputs(r, in, node));
 
@@ -215,31 +276,18 @@ static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
     const ws_op_info *info = ws_op_describe(node->op);
     WS_REQUIRE(node->input_count >= info->min_inputs && node->input_count <= info->max_inputs, r->err,
                "cannot take %d inputs", node->input_count);
-    int rank = 0;
-    for (int i = 0; i < node->input_count; i++) {
+    for (int i = 0; i < node->input_count; i++)
         WS_REQUIRE(node->inputs[i] != WS_NONE, r->err, "input %d is missing", i);
-        if (i == 0 || node->op == WS_OP_ADD)
-            rank = ws_max(rank, ws_operand(r->graph, node, i)->shape.rank);
-    }
-    /* The older Softmax runs over every axis from `axis` on. */
-    if (node->op == WS_OP_SOFTMAX && r->opset < 13 && node->attrs.axis != -1 && node->attrs.axis != rank - 1)
-        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
-                       "before opset 13 only the last axis is supported; export with opset 17");
     /* PyTorch stores equal weights once, and gives them their other names this way. */
     if (node->op == WS_OP_IDENTITY && ws_operand(r->graph, node, 0)->data)
         return define(r, in->output[0], node->inputs[0]);
-
-    const int output =
-        ws_graph_add_op(r->graph, in->output[0], node->op, &node->attrs, node->inputs, node->input_count);
-    WS_TRY(define(r, in->output[0], output));
-    r->graph->tensors[output].shape.rank = rank;
-    return WS_OK;
+    return add_outputs(r, in, node);
 }
 
 static ws_status read_node(reader *r, const Ws__Node *in)
 {
     WS_REQUIRE(in->n_output > 0, r->err, "a %s has no output", in->op_type);
-    ws_node node = {.inputs = calloc(in->n_input + 1, sizeof *node.inputs)};
+    ws_node node = {.inputs = calloc(in->n_input + MOST_FROM_ATTRIBUTES, sizeof *node.inputs)};
     if (!node.inputs)
         return WS_FAIL_MEMORY(r->err);
     const ws_status status = is_constant_node(in) ? read_constant_node(r, in) : read_operator(r, in, &node);
@@ -251,14 +299,19 @@ static ws_status read_graph(reader *r, const Ws__Graph *in)
 {
     /* An operator that we lack explains more than the odd tensor that it takes, so look for one first. */
     for (size_t i = 0; i < in->n_node; i++)
+        if (strcmp(in->node[i]->op_type, "NonMaxSuppression") == 0 ||
+            strcmp(in->node[i]->op_type, "TopK") == 0)
+            return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
+                           "the model picks its own boxes (%s), which is not supported; export it with "
+                           "nms=False and end2end=False",
+                           in->node[i]->op_type);
+    for (size_t i = 0; i < in->n_node; i++)
         if (!is_constant_node(in->node[i]))
-            WS_TRY(ws_onnx_find_op(in->node[i], r->opset, &(ws_op){WS_OP_COUNT}, r->err));
+            WS_TRY(ws_onnx_check_op(in->node[i], r->opset, r->err));
     if (in->n_sparse_initializer)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "sparse weights are not supported");
-    for (size_t i = 0; i < in->n_initializer; i++) {
-        const char *name = in->initializer[i]->name;
-        WS_TRY(in_context(r, read_constant(r, name, in->initializer[i]), "tensor", name));
-    }
+    for (size_t i = 0; i < in->n_initializer; i++)
+        WS_TRY(in_context(r, read_constant(r, in->initializer[i]), "tensor", in->initializer[i]->name));
     for (size_t i = 0; i < in->n_input; i++)
         WS_TRY(in_context(r, read_input(r, in->input[i]), "input", in->input[i]->name));
     for (size_t i = 0; i < in->n_node; i++)
@@ -290,7 +343,7 @@ static ws_status read_model(reader *r, const Ws__Model *model)
                MAX_PROPERTIES);
     for (size_t i = 0; i < model->n_metadata_props; i++)
         ws_graph_set_property(r->graph, model->metadata_props[i]->key, model->metadata_props[i]->value);
-    return r->graph->out_of_memory ? WS_FAIL_MEMORY(r->err) : WS_OK;
+    return ws_graph_join_activations(r->graph, r->err);
 }
 
 ws_status ws_onnx_parse(const uint8_t *bytes, size_t size, ws_graph *graph, ws_error *err)

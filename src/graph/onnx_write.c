@@ -7,6 +7,7 @@
 #include "graph/infer.h"
 #include "graph/onnx_names.h"
 #include "graph/onnx_ops.h"
+#include "graph/passes.h"
 
 enum { IR_VERSION = 8, OPSET = 17, NAME_BYTES = 256 };
 
@@ -37,6 +38,10 @@ static ws_status probe(writer *w, int batch, int side, ws_graph *copy)
             if (shape->dim[d] == WS_NONE)
                 shape->dim[d] = d == 0 ? batch : side;
     }
+    for (int n = 0; n < copy->node_count; n++)
+        if (copy->nodes[n].op == WS_OP_SHAPE) /* inference would put this one size in its place */
+            return WS_FAIL(w->err, WS_ERR_ARGUMENT, "cannot write a Shape to ONNX");
+    WS_TRY(ws_graph_split_activations(copy, w->err));
     return ws_graph_infer(copy, NULL, w->err);
 }
 
@@ -45,7 +50,7 @@ static ws_status claim_name(writer *w, const char *wish, int number, char **name
 {
     char numbered[NAME_BYTES];
     const char *candidate = wish ? wish : "";
-    for (; !*candidate || ws_names_find(&w->taken, candidate); number += w->declared->tensor_count) {
+    for (; !*candidate || ws_names_find(&w->taken, candidate); number += w->small.tensor_count) {
         snprintf(numbered, sizeof numbered, "%.200s_%d", wish ? wish : "t", number);
         candidate = numbered;
     }
@@ -73,7 +78,7 @@ static ws_status write_constant(writer *w, const ws_tensor *tensor, char *name)
 /* Names a tensor on its first appearance, and stores it then if it is a constant. */
 static ws_status mention(writer *w, int index, char **name)
 {
-    const ws_tensor *tensor = &w->declared->tensors[index];
+    const ws_tensor *tensor = &w->small.tensors[index];
     if (!w->names[index]) {
         WS_TRY(claim_name(w, tensor->name, index, &w->names[index]));
         if (tensor->data)
@@ -132,6 +137,31 @@ static ws_status write_value(writer *w, int tensor, Ws__Value **out)
     return WS_OK;
 }
 
+/* Appends an input that is an attribute of ours. Its values must live as long as the writer. */
+static ws_status write_extra_input(writer *w, const ws_tensor *tensor, Ws__Node *out)
+{
+    char **name = &out->input[out->n_input++];
+    WS_TRY(claim_name(w, tensor->name, (int)w->out.n_node, name));
+    return write_constant(w, tensor, *name);
+}
+
+static ws_status write_slice_inputs(writer *w, const ws_node *node, Ws__Node *out)
+{
+    static const char *const names[] = {"starts", "ends", "axes"};
+    const int x = node->inputs[0];
+    if (w->small.tensors[x].shape.dim[1] != w->large.tensors[x].shape.dim[1])
+        return WS_FAIL(w->err, WS_ERR_ARGUMENT, "cannot write a Slice of an open dimension to ONNX");
+    int64_t *values = NULL;
+    ALLOCATE(w, values, 3);
+    values[0] = node->attrs.slice.first;
+    values[1] = values[0] + node->attrs.slice.count;
+    values[2] = 1;
+    for (int i = 0; i < 3; i++)
+        WS_TRY(write_extra_input(
+            w, &(ws_tensor){.name = names[i], .type = WS_I64, .shape = {1, {1}}, .data = &values[i]}, out));
+    return WS_OK;
+}
+
 /* ONNX takes (x, roi, scales, sizes) where we have attributes. */
 static ws_status write_resize_inputs(writer *w, const ws_node *node, Ws__Node *out)
 {
@@ -154,9 +184,8 @@ static ws_status write_resize_inputs(writer *w, const ws_node *node, Ws__Node *o
     }
     given.data = by_size ? (void *)sizes : (void *)scales;
     out->input[1] = out->input[2] = "";
-    out->n_input = by_size ? 4 : 3;
-    WS_TRY(claim_name(w, given.name, (int)w->out.n_node, &out->input[out->n_input - 1]));
-    return write_constant(w, &given, out->input[out->n_input - 1]);
+    out->n_input = by_size ? 3 : 2;
+    return write_extra_input(w, &given, out);
 }
 
 static ws_status write_node(writer *w, const ws_node *node)
@@ -171,6 +200,8 @@ static ws_status write_node(writer *w, const ws_node *node)
         WS_TRY(mention(w, node->inputs[out->n_input], &out->input[out->n_input]));
     if (node->op == WS_OP_RESIZE)
         WS_TRY(write_resize_inputs(w, node, out));
+    if (node->op == WS_OP_SLICE)
+        WS_TRY(write_slice_inputs(w, node, out));
     /* Quantisers choose nodes by name, so each takes its output's. */
     out->n_output = 1;
     out->output = &out->name;
@@ -182,7 +213,7 @@ static ws_status write_graph(writer *w)
     const ws_graph *graph = &w->small; /* inference has filled in the kernel sizes */
     Ws__Graph *out = &w->out;
     ALLOCATE(w, w->names, (size_t)graph->tensor_count);
-    ALLOCATE(w, out->initializer, (size_t)graph->tensor_count + (size_t)graph->node_count);
+    ALLOCATE(w, out->initializer, (size_t)graph->tensor_count + 3 * (size_t)graph->node_count);
     ALLOCATE(w, out->input, (size_t)graph->input_count);
     ALLOCATE(w, out->output, (size_t)graph->output_count);
     ALLOCATE(w, out->node, (size_t)graph->node_count);

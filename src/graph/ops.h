@@ -7,22 +7,45 @@
 #include "base/error.h"
 #include "kernels/activation.h"
 
+enum { WS_MAX_RANK = 4 };
+
+typedef enum ws_dtype { WS_F32, WS_U8, WS_I8, WS_I32, WS_I64 } ws_dtype;
+
 typedef enum ws_op {
     WS_OP_ACTIVATE,       /* x -> `activate.function` of each value */
     WS_OP_ADD,            /* a, b, with broadcasting */
-    WS_OP_AVERAGE_POOL,   /* x (rank 4) */
+    WS_OP_AVERAGE_POOL,   /* x (rank 4); never dilated */
     WS_OP_BATCH_NORM,     /* x (rank 4), scale, bias, mean, variance; the last four constant */
     WS_OP_CONCAT,         /* any number */
     WS_OP_CONV,           /* x (rank 4), weights [out, in / groups, h, w], optional bias */
     WS_OP_CONV_TRANSPOSE, /* x (rank 4), weights [in, out / groups, h, w], optional bias */
     WS_OP_DEQUANTIZE,     /* x, scale, optional zero point (both constant; per axis only if x is too) */
+    WS_OP_DIV,            /* as ADD */
     WS_OP_IDENTITY,       /* x */
+    WS_OP_MATMUL,         /* a, b (rank 2 or more), with broadcasting */
     WS_OP_MAX_POOL,       /* x (rank 4) */
+    WS_OP_MUL,            /* as ADD */
     WS_OP_QUANTIZE,       /* x, scale, optional zero point (constant scalars) */
     WS_OP_RELU,           /* x */
     WS_OP_RESIZE,         /* x (rank 4); height and width only */
     WS_OP_SLICE,          /* x -> `slice.count` entries of axis 1 from `slice.first` */
     WS_OP_SOFTMAX,        /* x */
+    WS_OP_SUB,            /* as ADD */
+
+    /* Read but never written. These move x about; the other inputs are integers that inference knows. */
+    WS_OP_EXPAND,        /* x, shape */
+    WS_OP_GATHER,        /* x, one index */
+    WS_OP_RESHAPE,       /* x, shape */
+    WS_OP_SPLIT,         /* x, optional sizes -> one of the parts; along axis 1 it becomes a SLICE */
+    WS_OP_SQUEEZE,       /* x, optional axes */
+    WS_OP_STRIDED_SLICE, /* ONNX's Slice: x, starts, ends, optional axes and steps; may become a SLICE */
+    WS_OP_TRANSPOSE,     /* x, optional order of the axes */
+    WS_OP_UNSQUEEZE,     /* x, axes */
+    /* And inference turns these into constants. */
+    WS_OP_CAST,  /* x */
+    WS_OP_FILL,  /* ONNX's ConstantOfShape: shape, optional value */
+    WS_OP_RANGE, /* start, limit, step */
+    WS_OP_SHAPE, /* x -> its dimensions from `axis` to before `end_axis` */
 
     /* Made by passes and never stored. */
     WS_OP_ACTIVATE_GRAD,     /* dy, x -> dx */
@@ -73,12 +96,23 @@ typedef struct ws_resize {
     ws_rounding rounding;
 } ws_resize;
 
+/* See walk.h. */
+typedef struct ws_walk {
+    int start, stride[WS_MAX_RANK];
+} ws_walk;
+
 typedef struct ws_attrs {
     union {
         ws_window window;
         ws_resize resize;
         ws_activate activate;
-        int axis; /* CONCAT, SOFTMAX, DEQUANTIZE; inference makes a negative one positive */
+        ws_dtype type; /* CAST */
+        struct {
+            int axis;        /* inference makes a negative one positive */
+            int end_axis;    /* SHAPE */
+            int part, parts; /* SPLIT */
+            bool spans_rest; /* SOFTMAX before opset 13 runs over every axis from `axis` on */
+        };
         struct {
             float epsilon, momentum; /* the share of the running statistics that a step keeps */
         } norm;
@@ -89,7 +123,8 @@ typedef struct ws_attrs {
             int low, high; /* scale * clamp(round(x / scale), low, high) */
         } fake;
     };
-    bool relu; /* set by passes on CONV, CONV_TRANSPOSE, ADD and the batch norms: a Relu follows */
+    ws_walk walk; /* set by inference on the operators that move values about */
+    bool relu;    /* set by passes on CONV, CONV_TRANSPOSE, ADD and the batch norms: a Relu follows */
 } ws_attrs;
 
 struct ws_graph;
@@ -100,6 +135,8 @@ typedef struct ws_op_info {
     int min_inputs, max_inputs, outputs;
     /* Checks inputs and attributes, and sets the outputs' types and shapes. */
     ws_status (*infer)(struct ws_graph *graph, struct ws_node *node, ws_error *err);
+    /* Optional: fills in the output's values from the inputs'. */
+    ws_status (*evaluate)(struct ws_graph *graph, const struct ws_node *node, ws_error *err);
 } ws_op_info;
 
 const ws_op_info *ws_op_describe(ws_op op);

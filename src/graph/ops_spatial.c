@@ -167,8 +167,7 @@ static ws_status average(ws_attrs *attrs, ws_shape *shape, ws_error *err)
 {
     ws_window *window = &attrs->window;
     if (!window->global) {
-        if (window->dilation[0] > 1 || window->dilation[1] > 1)
-            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "dilations are not supported");
+        window->dilation[0] = window->dilation[1] = 1;
         return pool(attrs, shape, err);
     }
     *window = (ws_window){.kernel = {shape->dim[2], shape->dim[3]},

@@ -7,6 +7,10 @@
 /* Drops identities, and nodes that no output depends on. */
 ws_status ws_graph_prune(ws_graph *graph, ws_error *err);
 
+/* Between SiLU or Mish as one node, and as the pieces that opset 17 has. Neither needs shapes. */
+ws_status ws_graph_join_activations(ws_graph *graph, ws_error *err);
+ws_status ws_graph_split_activations(ws_graph *graph, ws_error *err);
+
 /* Merges each batch norm into the convolution before it. Needs no shapes; the result can be stored. */
 ws_status ws_graph_fold_batch_norm(ws_graph *graph, ws_error *err);
 

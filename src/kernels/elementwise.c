@@ -9,6 +9,17 @@ void WS_KERNEL(add)(const float *a, const float *b, float *out, int count, float
     }
 }
 
+void WS_KERNEL(arithmetic)(const ws_arithmetic *how, const float *a, const float *b, float *out, int count)
+{
+    const ws_arithmetic h = *how;
+    for (int i = 0; i < count; i += LANES) {
+        const vf x = h.single[0] ? vf_set(*a) : vf_load_upto(a + i, count - i);
+        const vf y = h.single[1] ? vf_set(*b) : vf_load_upto(b + i, count - i);
+        const vf result = h.sign == '+' ? x + y : h.sign == '-' ? x - y : h.sign == '*' ? x * y : x / y;
+        vf_store_upto(out + i, vf_max(vf_set(h.floor), result), count - i);
+    }
+}
+
 void WS_KERNEL(affine)(const ws_affine *map, const float *in, float *out, int count)
 {
     const ws_affine m = *map;

@@ -93,6 +93,13 @@ typedef struct ws_affine {
     float scale, shift, floor;
 } ws_affine;
 
+/* y = max(a `sign` b, floor) */
+typedef struct ws_arithmetic {
+    int sign;       /* the character +, -, * or / */
+    bool single[2]; /* a or b is one value, which repeats */
+    float floor;
+} ws_arithmetic;
+
 /* y = round((start + coarse . (a, b) + round(fine . (a, b) / 128)) / 2^shift), of bytes and in 16 bits */
 typedef struct ws_byte_sum {
     int8_t coarse[2], fine[2];
@@ -127,6 +134,7 @@ typedef struct ws_byte_sum {
     /* Gives each gradient to the first largest of its 2x2 inputs, and 0 to the others. */                   \
     F(route_to_maxima, (const float *dy, const float *x, float *dx, int out_width, int out_rows))            \
     F(add, (const float *a, const float *b, float *out, int count, float floor))                             \
+    F(arithmetic, (const ws_arithmetic *how, const float *a, const float *b, float *out, int count))         \
     F(affine, (const ws_affine *map, const float *in, float *out, int count))                                \
     F(softmax,                                                                                               \
       (const float *in, ptrdiff_t in_pitch, float *out, ptrdiff_t out_pitch, int planes, int count))         \

@@ -112,7 +112,7 @@ static void refuses_what_the_runtime_could_not_run(void **state)
          "smaller than the kernel"},
         {{WS_OP_RESIZE, 1, {IMAGE}, {.resize = {.scale = {1e30F, 1}}}}, "scale 1e+30"},
         {{WS_OP_RESIZE, 1, {IMAGE}, {.resize = {.size = {3, 3}, .leading = {2, 8}}}}, "batch or channels"},
-        {{WS_OP_ADD, 2, {IMAGE, {1, {4}}}, {.relu = false}}, "cannot add [2, 4, 9, 7] and [4]"},
+        {{WS_OP_ADD, 2, {IMAGE, {1, {4}}}, {.relu = false}}, "cannot combine [2, 4, 9, 7] and [4]"},
         {{WS_OP_CONCAT, 2, {IMAGE, WEIGHTS}, {.axis = 1}}, "should be [2, 4, 9, 7]"},
         {{WS_OP_SOFTMAX, 1, {IMAGE}, {.axis = 4}}, "axis 4"},
         {{WS_OP_BATCH_NORM, 5, {IMAGE, {1, {4}}, {1, {4}}, {1, {3}}, {1, {4}}}, {.relu = false}}, "input 3"},

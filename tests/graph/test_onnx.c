@@ -36,7 +36,7 @@ static int round_to_bytes(ws_graph *graph, int x)
     return ws_graph_add_op(graph, NULL, WS_OP_DEQUANTIZE, NULL, inputs, 3);
 }
 
-/* Has every operator that can be stored, and an int8 convolution in QDQ form. */
+/* Has the operators that our networks use, and an int8 convolution in QDQ form. */
 static void build_sample(ws_graph *g)
 {
     const ws_attrs same = {
@@ -65,7 +65,17 @@ static void build_sample(ws_graph *g)
     x = ws_graph_add_op(g, NULL, WS_OP_ADD, NULL, (int[]){x, skip}, 2);
     const int large = apply(g, WS_OP_RESIZE, (ws_attrs){.resize = {.scale = {2, 2}, .linear = true}}, small);
     x = ws_graph_add_op(g, NULL, WS_OP_CONCAT, &(ws_attrs){.axis = 1}, (int[]){x, large}, 2);
-    x = apply(g, WS_OP_IDENTITY, (ws_attrs){.relu = false}, x);
+    for (ws_activation function = WS_SIGMOID; function <= WS_TANH; function++)
+        x = apply(g, WS_OP_ACTIVATE, (ws_attrs){.activate = {function, function == WS_LEAKY_RELU ? 0.1F : 0}},
+                  x);
+    const ws_attrs blur = {.window = {.kernel = {3, 3},
+                                      .stride = {1, 1},
+                                      .pad_begin = {1, 1},
+                                      .pad_end = {1, 1},
+                                      .count_padding = true}};
+    const int mean = apply(g, WS_OP_AVERAGE_POOL, (ws_attrs){.window = {.global = true}},
+                           apply(g, WS_OP_SLICE, (ws_attrs){.slice = {2, 1}}, x));
+    x = ws_graph_add_op(g, NULL, WS_OP_MUL, NULL, (int[]){apply(g, WS_OP_AVERAGE_POOL, blur, x), mean}, 2);
     ws_graph_add_output(g, ws_graph_add_op(g, "same name", WS_OP_SOFTMAX, &(ws_attrs){.axis = 1}, &x, 1));
     ws_graph_add_constant(g, "never used", WS_F32, channels, NULL);
     ws_graph_set_property(g, "crops", "pois chiche, maïs");
@@ -116,6 +126,7 @@ static void a_round_trip_keeps_bytes_and_results(void **state)
     assert_ok(ws_onnx_serialize(&again.graph, &again.bytes, &again.size, &test_error));
     assert_int_equal(again.size, s->size);
     assert_memory_equal(again.bytes, s->bytes, s->size);
+    assert_int_equal(again.graph.node_count, s->graph.node_count); /* SiLU and Mish are whole again */
     assert_null(memmem(s->bytes, s->size, "never used", 10));
     assert_string_equal(ws_graph_property(&again.graph, "crops"), "pois chiche, maïs");
     assert_string_equal(again.graph.tensors[again.graph.outputs[0]].name, "same name");
@@ -152,7 +163,7 @@ static void what_onnx_lacks_is_not_written(void **state)
         &s.graph, ws_graph_add_op(&s.graph, "y", WS_OP_ADD, &(ws_attrs){.relu = true}, (int[]){x, x}, 2));
     assert_fails(ws_onnx_serialize(&s.graph, &s.bytes, &s.size, &test_error), "Add with a fused Relu");
     s.graph.nodes[0].op = WS_OP_RELU_GRAD;
-    assert_fails(ws_onnx_serialize(&s.graph, &s.bytes, &s.size, &test_error), "ONNX has no ReluGrad");
+    assert_fails(ws_onnx_serialize(&s.graph, &s.bytes, &s.size, &test_error), "cannot write a ReluGrad");
     tear_down(&(void *){&s});
 }
 

@@ -1,4 +1,4 @@
-/* Add, the activations, Softmax and fake quantisation. */
+/* Arithmetic, the activations, Softmax and fake quantisation. */
 #include "runtime/native/kinds.h"
 
 enum { ANY_SPLIT = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE };
@@ -12,28 +12,21 @@ static void run_add(const ws_step *step, const ws_part *part)
                                     floor);
 }
 
-/* An axis of length 1 repeats. */
-static const float *broadcast_row(const ws_view *view, int image, int plane, int y)
+static void run_arithmetic(const ws_step *step, const ws_part *part)
 {
-    return ws_view_row(view, image % view->images, plane % view->planes, y % view->height);
-}
-
-static void run_broadcast_add(const ws_step *step, const ws_part *part)
-{
-    (void)part;
-    const ws_view *out = step->out[0];
-    const float floor = ws_step_epilogue(step).floor;
-    const int a_step = step->in[0]->width > 1;
-    const int b_step = step->in[1]->width > 1;
-    for (int row = 0; row < out->images * out->planes * out->height; row++) {
-        const int image = row / out->height / out->planes;
-        const int plane = row / out->height % out->planes;
-        const float *a = broadcast_row(step->in[0], image, plane, row % out->height);
-        const float *b = broadcast_row(step->in[1], image, plane, row % out->height);
-        float *sum = ws_view_row(out, image, plane, row % out->height);
-        for (int x = 0; x < out->width; x++, a += a_step, b += b_step)
-            sum[x] = *a + *b < floor ? floor : *a + *b;
-    }
+    const ws_view *a = step->in[0], *b = step->in[1], *out = step->out[0];
+    const ws_op op = step->node->op;
+    const ws_arithmetic how = {op == WS_OP_ADD   ? '+'
+                               : op == WS_OP_SUB ? '-'
+                               : op == WS_OP_MUL ? '*'
+                                                 : '/',
+                               {a->width == 1, b->width == 1},
+                               ws_step_epilogue(step).floor};
+    for (int p = 0; p < out->planes; p++)
+        for (int y = part->first_row; y < part->end_row; y++)
+            step->context->kernels->arithmetic(&how, ws_broadcast_row(a, part->image, p, y),
+                                               ws_broadcast_row(b, part->image, p, y),
+                                               ws_part_row_at(out, part, p, y), out->width);
 }
 
 static bool same_extent(const ws_view *a, const ws_view *b)
@@ -42,14 +35,14 @@ static bool same_extent(const ws_view *a, const ws_view *b)
            a->width == b->width;
 }
 
-void ws_choose_add(ws_step *step)
+void ws_choose_arithmetic(ws_step *step)
 {
     static const ws_step_kind plain = {.traits = ANY_SPLIT, .run = run_add};
-    static const ws_step_kind broadcast = {.run = run_broadcast_add};
+    static const ws_step_kind general = {.traits = WS_BY_ROWS, .run = run_arithmetic};
     if (step->out[0]->bytes)
         ws_choose_convert(step);
     else
-        step->kind = same_extent(step->in[0], step->in[1]) ? &plain : &broadcast;
+        step->kind = step->node->op == WS_OP_ADD && same_extent(step->in[0], step->in[1]) ? &plain : &general;
 }
 
 static void run_relu(const ws_step *step, const ws_part *part)

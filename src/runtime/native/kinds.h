@@ -8,7 +8,7 @@
 /* False unless the node is a convolution, or its weight gradient, that the 3x3 depthwise kernels can do. */
 bool ws_choose_depthwise(ws_step *step);
 void ws_choose_conv(ws_step *step);
-void ws_choose_add(ws_step *step);
+void ws_choose_arithmetic(ws_step *step);
 void ws_choose_convert(ws_step *step);
 void ws_choose_copy(ws_step *step);
 void ws_choose_fake_quantize(ws_step *step);
@@ -17,8 +17,8 @@ void ws_choose_softmax(ws_step *step);
 
 extern const ws_step_kind ws_step_activate, ws_step_activate_grad, ws_step_average_pool,
     ws_step_average_pool_grad, ws_step_batch_norm, ws_step_batch_norm_train, ws_step_batch_norm_grad,
-    ws_step_bias_grad, ws_step_conv_weight_grad, ws_step_max_pool, ws_step_max_pool_grad, ws_step_relu,
-    ws_step_relu_grad;
+    ws_step_bias_grad, ws_step_conv_weight_grad, ws_step_matmul, ws_step_move, ws_step_max_pool,
+    ws_step_max_pool_grad, ws_step_relu, ws_step_relu_grad;
 
 /* Rows of the pixel source into planes like those of `view`: one of bytes or three of floats, `pitch` apart.
  * `spare` needs ws_pixel_spare_bytes. */
@@ -39,6 +39,12 @@ static inline uint32_t ws_zero_cell(const ws_step *step, const ws_view *view)
 static inline void *ws_part_row(const ws_view *view, const ws_part *part, int plane)
 {
     return ws_part_row_at(view, part, plane, part->first_row);
+}
+
+/* An axis of length 1 repeats. */
+static inline const float *ws_broadcast_row(const ws_view *view, int image, int plane, int y)
+{
+    return ws_view_row(view, image % view->images, plane % view->planes, y % view->height);
 }
 
 static inline int ws_part_cells(const ws_view *view, const ws_part *part)
