@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define BLANKS " \t"
 
@@ -85,6 +86,7 @@ ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error
 {
     char *text = NULL;
     WS_TRY(ws_file_read_text(path, MAX_FILE_BYTES, &text, err));
+    ws_text_plain_spaces(text);
     reader r = {.rest = text, .take = take, .context = context, .err = err};
     const int bad_line = ini_parse_stream(next_line, &r, take_pair, &r);
     free(text);

@@ -43,3 +43,16 @@ char *ws_text_printable(const char *text, char *out, size_t size)
     out[used] = 0;
     return out;
 }
+
+void ws_text_plain_spaces(char *text)
+{
+    char *out = text;
+    while (*text) {
+        const size_t length = strncmp(text, "\xC2\xA0", 2) == 0       ? 2
+                              : strncmp(text, "\xE2\x80\xAF", 3) == 0 ? 3
+                                                                      : 1;
+        *out++ = length > 1 ? ' ' : *text;
+        text += length;
+    }
+    *out = 0;
+}

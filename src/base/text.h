@@ -11,4 +11,7 @@ enum { WS_TEXT_BYTES = 4 * 4096 };
  * in `size` bytes (at least 1) is left off. Returns `out`. */
 char *ws_text_printable(const char *text, char *out, size_t size);
 
+/* Turns no-break spaces, which come with text pasted from a page or a PDF, into plain ones, in place. */
+void ws_text_plain_spaces(char *text);
+
 #endif

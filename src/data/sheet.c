@@ -8,8 +8,6 @@
 #include "base/table.h"
 #include "base/text.h"
 
-#define NO_BREAK_SPACE "\xC2\xA0"
-
 enum { HEADING_BYTES = 64, CELL_BYTES = 4096 };
 
 typedef struct parser {
@@ -22,17 +20,10 @@ typedef struct parser {
 
 static char *trim(char *text)
 {
-    while (*text == ' ' || *text == '\t' || strncmp(text, NO_BREAK_SPACE, 2) == 0)
-        text += *text == NO_BREAK_SPACE[0] ? 2 : 1;
-    for (size_t length = strlen(text); length > 0; text[length] = 0) {
-        if (isspace((unsigned char)text[length - 1]))
-            length--;
-        else if (length > 1 && strcmp(text + length - 2, NO_BREAK_SPACE) == 0)
-            length -= 2;
-        else
-            break;
-    }
-    return text;
+    ws_text_plain_spaces(text);
+    for (size_t length = strlen(text); length > 0 && isspace((unsigned char)text[length - 1]); length--)
+        text[length - 1] = 0;
+    return text + strspn(text, " \t");
 }
 
 /* Where among a column's names `text` is, or INT_MAX. */

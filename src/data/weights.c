@@ -42,13 +42,16 @@ static bool is_one_of(const char *text, const char *const *words)
  */
 static const char *plain_number(reader *r, const char *text, int line, char plain[NUMBER_BYTES])
 {
-    const size_t length = strspn(text, DIGITS ".,");
+    size_t length = strspn(text, DIGITS ".,");
+    if (length > 0 && text[length] == ' ' && strspn(text, DIGITS) == length &&
+        strspn(text + length + 1, DIGITS) == 3)
+        length += 1 + strspn(text + length + 1, DIGITS ".,"); /* 1 200,5 */
     size_t last_mark = length, used = 0;
     int marks = 0;
     if (length >= NUMBER_BYTES)
         return text;
     for (size_t i = 0; i < length; i++) {
-        if (isdigit((unsigned char)text[i]))
+        if (text[i] != '.' && text[i] != ',')
             continue;
         if (marks++ > 0 && (marks > 2 || i - last_mark != 4 || text[i] == text[last_mark]))
             return text;
@@ -87,7 +90,7 @@ static ws_status parse_grams(reader *r, const ws_sheet_row *row, double *grams, 
     if (plain[0] && tolower((unsigned char)*rest) != 'x')
         snprintf(scientific, sizeof scientific, "%s%s", plain, rest);
     *grams = strtod(scientific, &end);
-    const char *unit = end + strspn(end, " \xC2\xA0");
+    const char *unit = end + strspn(end, " ");
     *grams *= grams_in(*unit ? unit : unit_cell);
     if (*grams > 0 && *grams <= HEAVIEST_KG * 1000)
         return WS_OK;
@@ -100,11 +103,11 @@ static ws_status parse_grams(reader *r, const ws_sheet_row *row, double *grams, 
 static ws_status parse_id(const char *text, int64_t *id, ws_error *err)
 {
     const size_t digits = strspn(text, DIGITS);
-    const char *rest = text + digits;
-    if (digits > 0 && (*rest == '.' || *rest == ',')) /* a column of numbers saved as 12.0 */
-        rest += 1 + strspn(rest + 1, "0");
-    if (*rest || digits > 18)
-        return WS_FAIL(err, WS_ERR_FORMAT, "the annotation \"%.80s\" is no id from annotations.json", text);
+    /* A column of numbers may be saved as 12.0, but 12.000 could be thousands. */
+    if (digits > 18 || !is_one_of(text + digits, (const char *[]){"", ".0", ",0", ".00", ",00", NULL}))
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "the annotation \"%.80s\" is no id from annotations.json; save it as plain digits",
+                       text);
     *id = digits > 0 ? strtoll(text, NULL, 10) : -1;
     return WS_OK;
 }

@@ -1,10 +1,10 @@
 /* Exact k-nearest filling, in two passes over cells of 4x4 pixels.
  *
- * Most missing pixels lie in specks and thin shadows, and a walk outwards from each meets k measured ones in
- * a few steps. For the rest that walk would cost the square of the hole's width. So the picture is quartered
- * again and again, and each block hands down only the measured pixels that can be among the nearest of some
- * pixel in it. A cell is left with a few dozen, however far away they are, and tries them for its 16 pixels
- * at once. */
+ * Most missing pixels lie in specks and shadows, and a walk outwards from eight of them at a time soon meets
+ * k measured ones. For the rest that walk would cost the square of the hole's width. So the picture is
+ * quartered again and again, and each block hands down only the measured pixels that can be among the nearest
+ * of some pixel in it. A cell is left with a few dozen, however far away they are, and tries them for its 16
+ * pixels at once. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,7 @@
 #include "base/num.h"
 #include "image/depth_parts.h"
 
-enum { CELL = 4, CELL_PIXELS = CELL * CELL, WALK_RADIUS = 4, MARGIN = 8 };
+enum { CELL = 4, CELL_PIXELS = CELL * CELL, WALK_RADIUS = 16, MARGIN = WALK_RADIUS + CELL };
 enum { WALK_ROOM = (2 * WALK_RADIUS + 1) * (2 * WALK_RADIUS + 1) };
 
 typedef struct site {
@@ -46,16 +46,20 @@ static uint16_t *value_at(const filler *f, int x, int y)
     return f->depth->values + (size_t)y * (size_t)f->depth->width + (size_t)x;
 }
 
-/* Nearest first, and else in reading order. */
-static int plan_walk(ptrdiff_t stride, ptrdiff_t steps[WALK_ROOM])
+/* Nearest first, and else in reading order: a counting sort by squared distance. */
+static int plan_walk(ptrdiff_t stride, int32_t steps[WALK_ROOM])
 {
-    int count = 0;
-    for (int squared = 1; squared <= WALK_RADIUS * WALK_RADIUS; squared++)
-        for (int y = -WALK_RADIUS; y <= WALK_RADIUS; y++)
-            for (int x = -WALK_RADIUS; x <= WALK_RADIUS; x++)
-                if (x * x + y * y == squared)
-                    steps[count++] = y * stride + x;
-    return count;
+    enum { FARTHEST = WALK_RADIUS * WALK_RADIUS };
+    int starts[2 * FARTHEST + 2] = {0};
+    for (int y = -WALK_RADIUS; y <= WALK_RADIUS; y++)
+        for (int x = -WALK_RADIUS; x <= WALK_RADIUS; x++)
+            starts[x * x + y * y + 1]++;
+    for (int i = 1; i < WS_COUNT(starts); i++)
+        starts[i] += starts[i - 1];
+    for (int y = -WALK_RADIUS; y <= WALK_RADIUS; y++)
+        for (int x = -WALK_RADIUS; x <= WALK_RADIUS; x++)
+            steps[starts[x * x + y * y]++] = (int32_t)(y * stride + x);
+    return starts[FARTHEST];
 }
 
 static int missing_in_cell(const uint16_t *corner, ptrdiff_t stride)
@@ -70,33 +74,77 @@ static int missing_in_cell(const uint16_t *corner, ptrdiff_t stride)
     return (int)(lanes * 0x0001000100010001U >> 48);
 }
 
-/* False if a pixel of the cell stays missing. */
-static bool walk_cell(const filler *f, int left, int top, const ptrdiff_t *steps, int step_count)
+/* One for each pixel of two rows of a cell. */
+typedef uint16_t shorts __attribute__((vector_size(4 * CELL)));
+typedef uint64_t halves __attribute__((vector_size(4 * CELL)));
+
+static inline shorts load_two_rows(const uint16_t *corner, ptrdiff_t stride)
 {
-    const int missing = missing_in_cell(f->measured + top * f->stride + left, f->stride), k = f->k;
-    if (missing == 0 || missing == CELL_PIXELS)
-        return missing == 0;
-    for (int y = top; y < ws_min(top + CELL, f->depth->height); y++)
-        for (int x = left; x < ws_min(left + CELL, f->depth->width); x++) {
-            const uint16_t *centre = f->measured + y * f->stride + x;
-            if (*centre)
-                continue;
-            uint32_t sum = 0;
-            int found = 0;
-            for (int i = 0; i < step_count && found < k; i++) {
-                sum += centre[steps[i]];
-                found += centre[steps[i]] != 0;
-            }
-            if (found < k)
-                return false;
-            *value_at(f, x, y) = rounded_mean(sum, k);
+    uint64_t upper, lower;
+    memcpy(&upper, corner, sizeof upper);
+    memcpy(&lower, corner + stride, sizeof lower);
+    return (shorts)(halves){upper, lower};
+}
+
+static inline bool any(shorts lanes)
+{
+    return ((halves)lanes)[0] | ((halves)lanes)[1];
+}
+
+/* Walks from the pixels of two rows in step. False if one stays missing. */
+static bool walk_two_rows(const filler *f, int left, int top, const int32_t *steps, int step_count)
+{
+    enum { BURST = 8 };
+    const uint16_t *corner = f->measured + top * f->stride + left;
+    const uint16_t columns = (uint16_t)(f->depth->width - left), rows = (uint16_t)(f->depth->height - top);
+    const shorts inside =
+        (shorts)(((shorts){0, 1, 2, 3, 0, 1, 2, 3} < columns) & ((shorts){0, 0, 0, 0, 1, 1, 1, 1} < rows));
+    const shorts missing = (shorts)(load_two_rows(corner, f->stride) == 0) & inside;
+    shorts wanted = missing & (uint16_t)f->k, low_sums = {0},
+           high_sums = {0}; /* of bytes, which cannot overflow */
+    for (int first = 0; any(wanted); first += BURST) {
+        if (first + BURST > step_count)
+            return false;
+        for (int i = first; i < first + BURST; i++) {
+            const shorts values = load_two_rows(corner + steps[i], f->stride) & (shorts)(wanted != 0);
+            low_sums += values & 0xFF;
+            high_sums += values >> 8;
+            wanted += (shorts)(values != 0);
         }
+    }
+    for (int i = 0; i < 2 * CELL; i++)
+        if (missing[i])
+            *value_at(f, left + i % CELL, top + i / CELL) =
+                rounded_mean(256U * high_sums[i] + low_sums[i], f->k);
     return true;
+}
+
+/* Only a guess that saves time: a cell that is not walked is still filled exactly. */
+static bool is_worth_a_walk(const filler *f, const uint16_t *corner)
+{
+    enum { AROUND = 2 * CELL };
+    int measured = 0;
+    for (int y = -AROUND; y <= AROUND && measured < f->k; y += CELL)
+        for (int x = -AROUND; x <= AROUND; x += CELL)
+            measured += CELL_PIXELS - missing_in_cell(corner + y * f->stride + x, f->stride);
+    return measured >= f->k;
+}
+
+/* False if a pixel of the cell stays missing. */
+static bool walk_cell(const filler *f, int left, int top, const int32_t *steps, int step_count)
+{
+    const uint16_t *corner = f->measured + top * f->stride + left;
+    const int missing = missing_in_cell(corner, f->stride);
+    if (missing == 0)
+        return true;
+    return (CELL_PIXELS - missing >= f->k || is_worth_a_walk(f, corner)) &&
+           walk_two_rows(f, left, top, steps, step_count) &&
+           (top + 2 >= f->depth->height || walk_two_rows(f, left, top + 2, steps, step_count));
 }
 
 static void walk_cells(filler *f)
 {
-    ptrdiff_t steps[WALK_ROOM];
+    int32_t steps[WALK_ROOM];
     const int step_count = plan_walk(f->stride, steps);
     for (int row = 0; row < f->rows; row++) {
         const int32_t *above = f->open_sums + (size_t)row * (size_t)(f->columns + 1);

@@ -2,6 +2,8 @@
 #ifndef WS_IMAGE_LENS_H
 #define WS_IMAGE_LENS_H
 
+#include <math.h>
+
 #include <weedsight/depth.h>
 
 /* x / z and y / z of the points on a ray. */
@@ -33,6 +35,8 @@ static inline ws_ray ws_lens_ray(const ws_intrinsics *lens, double column, doubl
     for (int i = ws_lens_distorts(lens) ? 0 : ROUNDS; i < ROUNDS; i++) {
         const ws_ray bent = ws_lens_distort(lens, ray);
         ray = (ws_ray){ray.x + seen.x - bent.x, ray.y + seen.y - bent.y};
+        if (fabsf(seen.x - bent.x) + fabsf(seen.y - bent.y) < 2e-5F) /* some hundredths of a pixel */
+            break;
     }
     return ray;
 }

@@ -17,6 +17,7 @@ static void spreadsheets_read_as_a_clean_file_does(void **state)
     (void)state;
     static const char *const files[] = {
         "image,species,grams\na.png,fat hen,3.25\nb.png,grass,1200\n",
+        "image;species;grams\na.png;fat\u00A0hen;3,25\nb.png;grass;1\u202F200,000\n",
         "\xEF\xBB\xBFGrams;IMAGE;Species\r\n3,25;a.png;fat hen\r\n;;\r\n\r\n1.200,0;b.png;grass;a note\r\n",
         "Harvest, week 3; north\n\nsep=;\nImage;Species;Fresh weight (g)\na.png;fat "
         "hen;3,250\nb.png;grass;1200",
@@ -53,6 +54,7 @@ static void what_is_in_doubt_is_refused(void **state)
         {"image,grams\na,2 oz\n", "is no weight"},
         {"image;grams\na;03.05.2024\n", "is no weight"},
         {"image,grams\n,2\n", "a weight without its image"},
+        {"image;grams;annotation\na;2;12.000\n", "plain digits"},
         {"image,grams,annotation\na,2,1.5\n", "no id"},
         {"image,species,grams\na,G\xE4nsefu\xDF,2\n", "CSV UTF-8"},
         {"image,species,grams\na,\"grass,2\nb,grass,3\n", "quote"}};

@@ -74,11 +74,11 @@ static void specks_and_holes_match_brute_force(void **state)
     ws_random random = {1};
     ws_depth depth = {0};
     for (int round = 0; round < 6 * WS_MAX_FILL_NEIGHBOURS; round++) {
-        const int width = 1 + ws_random_below(&random, 48), height = 1 + ws_random_below(&random, 48);
+        const int width = 1 + ws_random_below(&random, 72), height = 1 + ws_random_below(&random, 72);
         scatter(&depth, width, height, shares[round % 6], &random);
         for (int i = ws_random_below(&random, 3); i > 0; i--) {
             const int x = ws_random_below(&random, width), y = ws_random_below(&random, height);
-            punch_disc(&depth, x, y, 2 + ws_random_below(&random, 18));
+            punch_disc(&depth, x, y, 2 + ws_random_below(&random, 36));
         }
         depth.values[ws_random_below(&random, width * height)] = UINT16_MAX;
         assert_fills_as_brute_force(&depth, 1 + round / 6, 1);

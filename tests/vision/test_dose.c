@@ -104,7 +104,8 @@ static void a_typed_file_reads_as_a_clean_one(void **state)
     snprintf(text, sizeof text,
              "\xEF\xBB\xBF# %0300d\r\n[ Product ]\r\n  Name: \"Mix #2\"\r\n  Lowest L per ha = 1,0 L/ha # "
              "label\r\n"
-             "\tHIGHEST_L_PER_HA=4\r\n[Amaranthus tuberculatus var. rudis, the resistant biotype]\r\n  3 g = "
+             "\tHIGHEST_L_PER_HA=\u00A04\r\n[Amaranthus tuberculatus var. rudis, the resistant biotype]\r\n  "
+             "3 g = "
              "2,5\r\n  1 = .5 ; x",
              0);
     assert_ok(load(text));
