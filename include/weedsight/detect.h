@@ -8,11 +8,16 @@
 /* One thread drives a detector at a time. */
 typedef struct ws_detector ws_detector;
 
+/* The lowest `min_score`, which is the one to rank plants with, as for mAP. */
+#define WS_LEAST_SCORE 0.001
+/* A runner-up scores below this, and no model that Weedsight trains has a lower `min_score` of its own. */
+#define WS_RUNNER_UP_LIMIT 0.25F
+
 /* Zeros are the defaults. */
 typedef struct ws_detect_options {
     int threads;         /* that share each frame; 0 for one per core */
     double mm_per_pixel; /* as in ws_segment_options */
-    double min_score;    /* up to 1; 0 for the model's own */
+    double min_score;    /* WS_LEAST_SCORE to 1; 0 for the model's own */
 } ws_detect_options;
 
 /* In pixels of the upright picture, whose top left pixel spans 0 to 1. */
@@ -27,6 +32,7 @@ typedef struct ws_detection {
     float crop_score;     /* the best that any crop species scored here: for a weed, the doubt about it */
     int species;          /* an index into the species of the model's info, which give its name */
     ws_role role;         /* that species' */
+    bool runner_up;       /* a plant that is listed already, as its next most likely species */
 } ws_detection;
 
 /* `plants` belongs to the detector and holds until its next use. */

@@ -26,6 +26,17 @@ static inline double ws_limit(double value, double low, double high)
     return value < low ? low : value > high ? high : value;
 }
 
+/* Unlike fminf and fmaxf, which must mind NaN, these are one instruction. */
+static inline float ws_minf(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+static inline float ws_maxf(float a, float b)
+{
+    return a > b ? a : b;
+}
+
 /* For a >= 0 and b > 0. */
 static inline int ws_div_up(int a, int b)
 {

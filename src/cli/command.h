@@ -90,6 +90,7 @@ typedef struct cli_command {
 /* clang-format off */
 #define CLI_COMMANDS(X) \
     X(segment) \
+    X(detect) \
     X(info) \
     X(bench) \
     X(generate) \

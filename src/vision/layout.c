@@ -13,6 +13,20 @@ bool ws_layout_by_ground_scale(const ws_model_info *info, double mm_per_pixel)
     return mm_per_pixel > 0 && info->mm_per_pixel > 0;
 }
 
+ws_status ws_ground_scale_check(double mm_per_pixel, ws_error *err)
+{
+    if (!isfinite(mm_per_pixel) || mm_per_pixel < 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%g mm per pixel: give a positive number, or 0 if it is unknown",
+                       mm_per_pixel);
+    return WS_OK;
+}
+
+/* By ground scale, the size that the network needs is not known before the picture's own is. */
+int ws_layout_short_side(const ws_model_info *info, double mm_per_pixel)
+{
+    return ws_layout_by_ground_scale(info, mm_per_pixel) ? 0 : info->working_size;
+}
+
 static int round_up(int size, int multiple)
 {
     return ws_div_up(size, multiple) * multiple;

@@ -4,31 +4,23 @@
 
 #include "base/num.h"
 #include "image/classify.h"
-#include "image/resample.h"
 #include "vision/panel.h"
 
 _Static_assert((int)WS_SOIL == WS_MASK_SOIL && (int)WS_CROP == WS_MASK_CROP && (int)WS_WEED == WS_MASK_WEED &&
                    (int)WS_CLASS_COUNT == WS_MASK_CLASSES,
                "class maps are masks");
 
-enum { RGBX_BYTES = 4, ROW_SLACK_BYTES = 64 };
-
 struct ws_pipeline {
     ws_region memory;
     ws_pool *pool;
     ws_pipeline_request request; /* without its frame */
     ws_layout layout;
-    ws_resampler *resampler;
+    ws_tiler tiler;
     ws_panel *panel;
     ws_classifier *classifier;
     int cell; /* network pixels to the side of one cell of probabilities */
     ws_probabilities probabilities;
-
-    /* Only with tiles: the resized rows under one row of tiles, and the tiles' answers put together. */
-    uint8_t *band;
-    size_t band_stride;
-    int band_top;
-    float *stitched;
+    float *stitched; /* only with tiles: their answers put together */
 
     uint8_t *classes;
     uint64_t (*strip_pixels)[WS_CLASS_COUNT]; /* the mask is made in one strip per thread */
@@ -67,11 +59,9 @@ static ws_status plan_buffers(ws_pipeline *p, ws_error *err)
         return WS_FAIL_MEMORY(err);
     if (!ws_layout_tiled(&p->layout))
         return WS_OK;
-    p->band_stride = (size_t)p->layout.x.padded * RGBX_BYTES + ROW_SLACK_BYTES;
-    p->band = ws_region_alloc(&p->memory, (size_t)p->layout.y.tile, p->band_stride);
     p->stitched = ws_region_alloc(&p->memory, value_count(&p->probabilities), sizeof(float));
     p->probabilities.values = p->stitched;
-    return p->band && p->stitched ? WS_OK : WS_FAIL_MEMORY(err);
+    return p->stitched ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_setup *setup,
@@ -87,13 +77,7 @@ static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_
         WS_TRY(ws_layout_choose(info, width, height, setup->mm_per_pixel, &p->layout, err));
     WS_TRY(plan_network(p, model, &running, err));
     WS_TRY(plan_buffers(p, err));
-    const ws_resample_options resizing = {.width = p->layout.x.size,
-                                          .height = p->layout.y.size,
-                                          .padded_width = p->layout.x.padded,
-                                          .padded_height = p->layout.y.padded,
-                                          .workers = ws_pool_threads(p->pool),
-                                          .isa = running.isa};
-    WS_TRY(ws_resampler_create(frame, &resizing, &p->resampler, err));
+    WS_TRY(ws_tiler_create(&p->layout, frame, p->pool, running.isa, &p->tiler, err));
     ws_classify_options deciding =
         ws_classify_options_for(&p->probabilities, p->request.mask_width, p->request.mask_height);
     deciding.workers = ws_pool_threads(p->pool);
@@ -126,7 +110,7 @@ void ws_pipeline_free(ws_pipeline *pipeline)
         return;
     ws_classifier_free(pipeline->classifier);
     ws_panel_free(pipeline->panel);
-    ws_resampler_free(pipeline->resampler);
+    ws_tiler_free(&pipeline->tiler);
     ws_region memory = pipeline->memory;
     ws_region_free(&memory);
 }
@@ -136,20 +120,7 @@ bool ws_pipeline_fits(const ws_pipeline *pipeline, const ws_pipeline_request *re
     const ws_pipeline_request *planned = &pipeline->request;
     return planned->full_width == request->full_width && planned->full_height == request->full_height &&
            planned->mask_width == request->mask_width && planned->mask_height == request->mask_height &&
-           ws_resampler_fits(pipeline->resampler, request->frame);
-}
-
-void ws_rgbx_rows_copy(void *rows, int y, uint8_t *rgbx, int worker)
-{
-    (void)worker;
-    const ws_rgbx_rows *from = rows;
-    memcpy(rgbx, from->first + (size_t)y * from->stride, from->row_bytes);
-}
-
-static void resize_band_row(void *pipeline, int row, int worker)
-{
-    const ws_pipeline *p = pipeline;
-    ws_resampler_row(p->resampler, p->band_top + row, p->band + (size_t)row * p->band_stride, worker);
+           ws_resampler_fits(pipeline->tiler.resampler, request->frame);
 }
 
 /* Leaves out the margins on the left and above. Those on the right and below are overwritten by the tiles
@@ -173,20 +144,12 @@ static void stitch_tile(const ws_pipeline *p, int left, int top)
     }
 }
 
-static void run_tiles(ws_pipeline *p)
+static void run_tile(void *pipeline, int left, int top, ws_pixel_row_fn *row, void *rows)
 {
-    const ws_layout *layout = &p->layout;
-    for (int down = 0; down < layout->y.tile_count; down++) {
-        p->band_top = ws_tile_start(&layout->y, down);
-        ws_pool_run(p->pool, layout->y.tile, resize_band_row, p);
-        for (int across = 0; across < layout->x.tile_count; across++) {
-            const int left = ws_tile_start(&layout->x, across);
-            ws_rgbx_rows rows = {p->band + (size_t)left * RGBX_BYTES, p->band_stride,
-                                 (size_t)layout->x.tile * RGBX_BYTES};
-            ws_panel_run(p->panel, ws_rgbx_rows_copy, &rows);
-            stitch_tile(p, left, p->band_top);
-        }
-    }
+    const ws_pipeline *p = pipeline;
+    ws_panel_run(p->panel, row, rows);
+    if (p->stitched)
+        stitch_tile(p, left, top);
 }
 
 /* NaN fails both comparisons. Without branches, so that it vectorises. */
@@ -211,11 +174,7 @@ static void classify_strip(void *pipeline, int strip, int worker)
 ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t *classes,
                           ws_segmentation *result, ws_error *err)
 {
-    ws_resampler_bind(pipeline->resampler, frame);
-    if (ws_layout_tiled(&pipeline->layout))
-        run_tiles(pipeline);
-    else
-        ws_panel_run(pipeline->panel, ws_resampler_row, pipeline->resampler);
+    ws_tiler_run(&pipeline->tiler, frame, run_tile, pipeline);
     if (!are_probabilities(pipeline->probabilities.values, value_count(&pipeline->probabilities)))
         return WS_FAIL(
             err, WS_ERR_FORMAT,

@@ -2,8 +2,8 @@
 #ifndef WS_VISION_PIPELINE_H
 #define WS_VISION_PIPELINE_H
 
-#include "vision/layout.h"
 #include "vision/segmenter.h"
+#include "vision/tiler.h"
 
 typedef struct ws_pipeline ws_pipeline;
 
@@ -22,14 +22,5 @@ bool ws_pipeline_fits(const ws_pipeline *pipeline, const ws_pipeline_request *re
 /* For a frame that fits, with room for its mask at `classes`. Allocates nothing. */
 ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t *classes,
                           ws_segmentation *result, ws_error *err);
-
-/* A picture in memory as the source of ws_session_run_pixels. */
-typedef struct ws_rgbx_rows {
-    const uint8_t *first;
-    size_t stride, row_bytes;
-} ws_rgbx_rows;
-
-/* A ws_pixel_row_fn whose context is a ws_rgbx_rows. */
-void ws_rgbx_rows_copy(void *rows, int y, uint8_t *rgbx, int worker);
 
 #endif

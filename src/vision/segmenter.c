@@ -34,9 +34,7 @@ ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup
 {
     *segmenter = NULL;
     WS_TRY(ws_model_require(model, WS_TASK_SEGMENT, err));
-    if (!isfinite(setup->mm_per_pixel) || setup->mm_per_pixel < 0)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "%g mm per pixel: give a positive number, or 0 if it is unknown",
-                       setup->mm_per_pixel);
+    WS_TRY(ws_ground_scale_check(setup->mm_per_pixel, err));
     if (!(setup->weed_threshold >= 0 && setup->weed_threshold <= 1) &&
         setup->weed_threshold != WS_MOST_LIKELY)
         return WS_FAIL(
@@ -124,10 +122,8 @@ ws_status ws_segment_frame(ws_segmenter *segmenter, const ws_frame *frame, ws_se
 
 ws_status ws_segmenter_read(const ws_segmenter *segmenter, const char *path, ws_image *image, ws_error *err)
 {
-    /* By ground scale, the size that the network needs is not known before the picture's own is. */
     const ws_model_info *info = ws_model_describe(segmenter->model);
-    const bool whole = ws_layout_by_ground_scale(info, segmenter->setup.mm_per_pixel);
-    return ws_image_read(path, whole ? 0 : info->working_size, image, err);
+    return ws_image_read(path, ws_layout_short_side(info, segmenter->setup.mm_per_pixel), image, err);
 }
 
 ws_status ws_segment_image(ws_segmenter *segmenter, const ws_image *image, ws_segmentation *result,

@@ -1,0 +1,106 @@
+#include <inttypes.h>
+
+#include "cli/batch.h"
+#include "vision/detect_batch.h"
+#include "vision/detector.h"
+#include "vision/layout.h"
+#include "vision/model.h"
+
+typedef struct settings {
+    const char *model, *output;
+    double mm_per_pixel, min_score;
+    bool no_overlays;
+} settings;
+
+static const cli_option options[] = {
+    {.name = "model",
+     .letter = 'm',
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, model),
+     .required = true,
+     .help = "an ONNX file from 'weedsight train detect'"},
+    {.name = "min-score",
+     .value = "S",
+     .type = CLI_NUMBER,
+     .offset = offsetof(settings, min_score),
+     .min = WS_LEAST_SCORE,
+     .max = 1,
+     .help = "leave out plants with a lower score (default: the model's own)"},
+    CLI_BATCH_OPTIONS(settings),
+    CLI_GROUND_SCALE_OPTION(settings),
+};
+
+static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_batch *detecting)
+{
+    const ws_model_info *info = ws_model_describe(detecting->model);
+    const int64_t pictures = batch->totals.pictures;
+    const double min_score = ws_min_score(info, detecting->min_score);
+    cli_print(call, "Plants with a score of at least %.3g, in %" PRId64 " picture%s (%.2f s):", min_score,
+              pictures, pictures == 1 ? "" : "s", batch->seconds);
+    json_t *list = json_array();
+    int64_t plants = 0;
+    for (int i = 0; i < info->species_count; i++) {
+        const ws_species *species = &info->species[i];
+        cli_print(call, "%10" PRId64 "  %s (%s)", detecting->plants[i], species->name,
+                  ws_role_name(species->role));
+        json_array_append_new(list, json_pack("{so ss sI}", "name", cli_json_text(species->name), "role",
+                                              ws_role_name(species->role), "plants",
+                                              (json_int_t)detecting->plants[i]));
+        plants += detecting->plants[i];
+    }
+    json_object_update_new(call->result, json_pack("{sf sI so}", "min_score", min_score, "plants",
+                                                   (json_int_t)plants, "species", list));
+    cli_print(call, "The model knows no other species, so any other crop may be called a weed.");
+    cli_print(call, "Results are in %s: detections.json, %ssummary.csv", batch->options.folder,
+              batch->options.overlays ? "overlays/, " : "");
+}
+
+static ws_status detect(cli_call *call, const settings *chosen, const ws_model *model, cli_batch *batch,
+                        ws_error *err)
+{
+    ws_detect_batch detecting = {
+        .model = model, .mm_per_pixel = chosen->mm_per_pixel, .min_score = chosen->min_score};
+    WS_TRY(ws_model_require(model, WS_TASK_DETECT, err));
+    WS_TRY(cli_batch_begin(call, "detect", chosen->output, batch, err));
+    json_object_set_new(call->result, "model", cli_json_text(chosen->model));
+    if (chosen->mm_per_pixel > 0 &&
+        !ws_layout_by_ground_scale(ws_model_describe(model), chosen->mm_per_pixel))
+        cli_warn("%s has no ground scale, so --mm-per-pixel changes nothing", chosen->model);
+    ws_status status = ws_batch_detect(&detecting, &batch->inputs, &batch->options, &batch->totals, err);
+    status = cli_batch_end(call, batch, status, err);
+    if (batch->totals.pictures > 0)
+        show_totals(call, batch, &detecting);
+    return status;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    const settings *chosen = values;
+    WS_TRY(cli_batch_check_operands(call, err));
+    ws_model *model = NULL;
+    WS_TRY(ws_model_load(chosen->model, &model, err));
+    cli_batch batch = {.options.overlays = !chosen->no_overlays};
+    const ws_status status = detect(call, chosen, model, &batch, err);
+    ws_inputs_free(&batch.inputs);
+    ws_model_free(model);
+    return status;
+}
+
+const cli_command cli_detect = {
+    .name = "detect",
+    .operands = "INPUT...",
+    .min_operands = 1,
+    .max_operands = CLI_ANY_NUMBER,
+    .summary = "find each plant, with its species and stem",
+    .details =
+        "Finds plants. An INPUT is an image, a video, a folder of them (with its subfolders), or - for a "
+        "Y4M stream on standard input.\n\n"
+        "Writes detections.json (a COCO file with boxes, species, scores and stems), overlays/STEM.jpg "
+        "(crop in green) and summary.csv (the crop and weed plants in each picture).",
+    .example = "weedsight detect photos/ -m models/bean-detector.onnx -o results",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .run = run,
+};
