@@ -1,6 +1,8 @@
 #include "base/memory.h"
 
+#include <stdarg.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +34,20 @@ char *ws_region_strdup(ws_region *region, const char *text)
     const size_t bytes = strlen(text) + 1;
     char *copy = ws_region_alloc(region, bytes, 1);
     return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+char *ws_region_printf(ws_region *region, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return NULL;
+    char *copy = ws_region_strdup(region, text);
+    free(text);
+    return copy;
 }
 
 void *ws_region_extend(ws_region *region, void *items, int count, size_t size)

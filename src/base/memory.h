@@ -12,6 +12,7 @@ typedef struct ws_region {
 /* Zeroed and aligned to a cache line. NULL if count * size overflows or memory has run out. */
 void *ws_region_alloc(ws_region *region, size_t count, size_t size);
 char *ws_region_strdup(ws_region *region, const char *text);
+char *ws_region_printf(ws_region *region, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Makes room for one more in an array of `count` items, which only this call has allocated. Returns the
  * array, which may have moved, with item `count` zeroed. Takes constant time on average. */
 void *ws_region_extend(ws_region *region, void *items, int count, size_t size);

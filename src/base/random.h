@@ -3,6 +3,7 @@
 #define WS_BASE_RANDOM_H
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct ws_random {
@@ -35,6 +36,17 @@ static inline int ws_random_below(ws_random *random, int count)
 static inline float ws_random_uniform(ws_random *random, float low, float high)
 {
     return low + (high - low) * (float)(ws_random_bits(random) >> 40) * 0x1p-24F;
+}
+
+static inline bool ws_random_chance(ws_random *random, float probability)
+{
+    return ws_random_uniform(random, 0, 1) < probability;
+}
+
+/* From 1 / most to most, evenly on a logarithmic scale. */
+static inline float ws_random_factor(ws_random *random, float most)
+{
+    return powf(most, ws_random_uniform(random, -1, 1));
 }
 
 static inline float ws_random_normal(ws_random *random)

@@ -78,8 +78,8 @@ typedef struct cli_command {
     const char *example; /* a whole command line */
     const cli_option *options;
     int option_count;
-    /* A command whose options this one takes too, unless it has one of the same name. Its settings start with
-     * that command's. */
+    /* A command whose options, and its base's, this one takes too, unless it has one of the same name. Its
+     * settings start with that command's. */
     const struct cli_command *base;
     size_t settings_size;
     /* The message of a failure is printed afterwards. WS_ERR_ARGUMENT exits with 2, any other with 1. */

@@ -36,13 +36,27 @@ static bool declares(const cli_command *command, const char *name)
     return false;
 }
 
-/* Those that go into the command's settings. */
+/* Option `index` of those that go into the command's settings. Past the last it gives NULL, and lowers
+ * `index` by their number. */
+static const cli_option *own_option(const cli_command *command, int *index)
+{
+    for (const cli_command *level = command; level; level = level->base)
+        for (const cli_option *option = level->options; option < level->options + level->option_count;
+             option++) {
+            const cli_command *first = command;
+            while (first != level && !declares(first, option->name))
+                first = first->base;
+            if (first == level && (*index)-- == 0)
+                return option;
+        }
+    return NULL;
+}
+
 static int own_option_count(const cli_command *command)
 {
-    int count = command->option_count;
-    for (int i = 0; command->base && i < command->base->option_count; i++)
-        count += !declares(command, command->base->options[i].name);
-    return count;
+    int index = INT_MAX;
+    own_option(command, &index);
+    return INT_MAX - index;
 }
 
 int cli_option_count(const cli_command *command)
@@ -52,13 +66,8 @@ int cli_option_count(const cli_command *command)
 
 const cli_option *cli_option_at(const cli_command *command, int index)
 {
-    if (index < command->option_count)
-        return &command->options[index];
-    index -= command->option_count;
-    for (int i = 0; command->base && i < command->base->option_count; i++)
-        if (!declares(command, command->base->options[i].name) && index-- == 0)
-            return &command->base->options[i];
-    return &common_options[index];
+    const cli_option *option = own_option(command, &index);
+    return option ? option : &common_options[index];
 }
 
 /* Reads a whole number within the option's range from the start of *text, and steps past it. */

@@ -1,9 +1,6 @@
 #include "cli/train.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "data/augment.h"
 
 enum { DEFAULT_STEPS = 4000 };
 #define FINE_TUNING_RATE 0.003
@@ -14,12 +11,6 @@ static const char *const border_names[] = {"usual", "learn", "skip", NULL};
 #define AT(field) .offset = offsetof(cli_training, field)
 
 static const cli_option options[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "MODEL",
-     .type = CLI_TEXT,
-     AT(training.output),
-     .help = "the ONNX file to write; the HTML report goes beside it (default: in a new folder under runs/)"},
     {.name = "from",
      .value = "MODEL",
      .type = CLI_TEXT,
@@ -33,13 +24,6 @@ static const cli_option options[] = {
      .max = 1e8,
      .help = "train for this many batches (default: 4000, unless --minutes is given); 0 only chooses the "
              "threshold of --from again, and reports"},
-    {.name = "minutes",
-     .value = "M",
-     .type = CLI_NUMBER,
-     AT(minutes),
-     .min = 0.001,
-     .max = 1e6,
-     .help = "fit the schedule to this time; the result then depends on the computer's speed"},
     {.name = "crop-budget",
      .value = "PERCENT",
      .type = CLI_NUMBER,
@@ -57,12 +41,6 @@ static const cli_option options[] = {
      .type = CLI_FLAG,
      AT(float_only),
      .help = "write MODEL as float, and no int8 model (the default without --from)"},
-    {.name = "seed",
-     .value = "S",
-     .type = CLI_SEED,
-     AT(training.schedule.seed),
-     .preset = "1",
-     .help = "decides the first weights and every sample"},
     {.name = "arch",
      .value = "NAME",
      .type = CLI_TEXT,
@@ -102,36 +80,6 @@ static const cli_option options[] = {
      .preset = "2",
      .max = 32,
      .help = "residual layers before the head"},
-    {.name = "size",
-     .value = "PIXELS",
-     .type = CLI_INT,
-     AT(training.data.working_size),
-     .min = 16,
-     .max = 4096,
-     .help = "the working size: images are resized until their shorter side has this many pixels (default: "
-             "that of the architecture or of --from)"},
-    {.name = "crop-size",
-     .value = "PIXELS",
-     .type = CLI_INT,
-     AT(training.crop_size),
-     .min = 32,
-     .max = WS_MAX_CROP,
-     .help = "the side of a training sample, a multiple of 32 (default: two thirds of the working size)"},
-    {.name = "batch",
-     .value = "N",
-     .type = CLI_INT,
-     AT(training.batch),
-     .preset = "8",
-     .min = 1,
-     .max = 1024,
-     .help = "samples in a step"},
-    {.name = "optimizer",
-     .value = "NAME",
-     .type = CLI_CHOICE,
-     AT(training.schedule.optimizer),
-     .choices = (const char *const[]){"adamw", "muon", NULL},
-     .preset = "muon",
-     .help = "AdamW for all weights, or Muon for the dense convolutions, which learns in fewer steps"},
     {.name = "lr",
      .value = "RATE",
      .type = CLI_NUMBER,
@@ -146,18 +94,6 @@ static const cli_option options[] = {
      .choices = border_names,
      .preset = "usual",
      .help = "what the loss does with cells on the borders between classes, which usually only unet skips"},
-    {.name = "weight-decay",
-     .value = "X",
-     .type = CLI_NUMBER,
-     AT(training.schedule.weight_decay),
-     .preset = "0.02",
-     .max = 1,
-     .help = "the decay of convolution weights"},
-    {.name = "weights",
-     .value = "A,B,...",
-     .type = CLI_TEXT,
-     AT(weights),
-     .help = "how often to sample each DATA (default: equally often, whatever their sizes)"},
     {.name = "set-aside",
      .value = "PERCENT",
      .type = CLI_NUMBER,
@@ -166,61 +102,12 @@ static const cli_option options[] = {
      .max = 50,
      .help = "of each train part, to choose the best model and its threshold by; 0 trains on all and keeps "
              "the last"},
-    {.name = "leave-out",
-     .value = "STEM,...",
-     .type = CLI_TEXT,
-     AT(training.data.left_out),
-     .help = "images with wrong labels, to be neither trained on nor set aside; the model records them"},
-    {.name = "fp32",
-     .type = CLI_FLAG,
-     AT(fp32),
-     .help = "do not multiply in bf16, even where the processor can"},
-    {.name = "checkpoint-seconds",
-     .value = "S",
-     .type = CLI_NUMBER,
-     AT(training.schedule.checkpoint_every_s),
-     .preset = "20",
-     .max = 1e6,
-     .help = "the time between checkpoints"},
     {.name = "crops",
      .value = "NAMES",
      .type = CLI_TEXT,
      AT(training.crops),
      .help = "the crops that the model will say it knows (default: the data folders' names)"},
-    {.name = "credit",
-     .value = "TEXT",
-     .type = CLI_TEXT,
-     AT(training.credits),
-     .help = "who made and labelled the data; stored in the model"},
-    {.name = "licence",
-     .value = "TEXT",
-     .type = CLI_TEXT,
-     AT(training.licence),
-     .help = "the model's licence"},
-    {.name = "mm-per-pixel",
-     .value = "MM",
-     .type = CLI_NUMBER,
-     AT(training.mm_per_pixel),
-     .min = 0.001,
-     .max = 1000,
-     .help = "the ground scale of the images as they are stored"},
 };
-
-static ws_status parse_weights(const char *text, int count, double *weights, ws_error *err)
-{
-    const char *at = text;
-    for (int i = 0; i < count; i++) {
-        char *end = NULL;
-        weights[i] = strtod(at, &end);
-        if (!(weights[i] > 0 && weights[i] < 1e9) || *end != (i + 1 < count ? ',' : 0))
-            return WS_FAIL(
-                err, WS_ERR_ARGUMENT,
-                "--weights takes one positive number for each DATA (%d), with commas between, not '%s'",
-                count, text);
-        at = end + 1;
-    }
-    return WS_OK;
-}
 
 static ws_status check_from(const ws_training *training, ws_error *err)
 {
@@ -267,22 +154,13 @@ ws_status cli_training_complete(const cli_call *call, cli_training *chosen, ws_e
         training->net.alpha = recipe.alpha;
     training->skip_borders =
         chosen->borders == BORDERS_USUAL ? recipe.skips_borders : chosen->borders == BORDERS_SKIP;
-    training->data.data = call->operands;
-    training->data.count = call->operand_count;
-    training->data.aside_share = chosen->aside_percent / 100;
     training->net.classes = WS_CLASS_COUNT;
     ws_schedule *schedule = &training->schedule;
-    training->net.seed = schedule->seed;
-    schedule->seconds = chosen->minutes * 60;
-    schedule->bf16 = !chosen->fp32;
+    WS_TRY(cli_training_gather(call, chosen, err));
     WS_TRY(choose_length(chosen, err));
     WS_TRY(choose_precision(chosen, err));
     if (schedule->rate == 0)
         schedule->rate = training->from ? FINE_TUNING_RATE : recipe.rate;
-    if (chosen->weights) {
-        WS_TRY(parse_weights(chosen->weights, call->operand_count, chosen->weight_values, err));
-        training->data.weights = chosen->weight_values;
-    }
     return check_from(training, err);
 }
 
@@ -317,43 +195,26 @@ void cli_agreement_show(cli_call *call, const char *who, const ws_agreement *agr
 static void show(cli_call *call, const ws_training *training, const ws_trained *trained)
 {
     const ws_history *history = &trained->history;
-    const double images_per_second = (double)history->steps * training->batch / history->step_seconds;
     cli_results_show(call, trained->results, trained->result_count);
-    json_object_update_new(
-        call->result,
-        json_pack("{so so si si si sf so si si so}", "model", cli_json_text(training->output), "report",
-                  cli_json_text(trained->report), "steps", history->steps, "best_step",
-                  ws_history_kept_step(history), "resumed_at_step", history->resumed_at, "seconds",
-                  history->seconds, "images_per_second", cli_json_number(images_per_second), "train_images",
-                  trained->train_images, "set_aside_images", trained->aside_images, "set_aside_miou",
-                  cli_json_number(history->best.count ? history->best.value : NAN)));
-    if (history->steps > 0)
-        cli_print(call, "Trained for %d steps in %.1f minutes, at %.0f images a second, and kept step %d.",
-                  history->steps, history->seconds / 60, images_per_second, ws_history_kept_step(history));
+    cli_history_show(call, history, training->batch);
     json_object_update_new(call->result,
-                           json_pack("{ss so}", "precision", training->int8 ? "int8" : "float32",
-                                     "float_model", cli_json_text(trained->float_model)));
+                           json_pack("{si si so}", "train_images", trained->train_images, "set_aside_images",
+                                     trained->aside_images, "set_aside_miou",
+                                     cli_json_number(history->best.count ? history->best.value : NAN)));
     if (training->int8) {
         json_t *quantized = json_object();
         cli_quantized_show(call, &trained->quantized, quantized);
         json_object_set_new(call->result, "quantized", quantized);
     }
     cli_threshold_show(call, &trained->threshold);
-    cli_print(call, "Model:  %s%s", training->output, training->int8 ? " (int8)" : "");
-    if (training->int8)
-        cli_print(call, "Float:  %s", trained->float_model);
-    cli_print(call, "Report: %s", trained->report);
+    cli_files_show(call, training, trained->float_model, trained->report);
 }
 
 ws_status cli_training_run(cli_call *call, const char *command, ws_training *training, ws_trained *trained,
                            ws_error *err)
 {
     *trained = (ws_trained){0};
-    const char *named = training->output;
-    WS_TRY(cli_model_output(named, command, &training->output, err));
-    if (!named)
-        cli_note("To resume this run after a stop, add -o %s", training->output);
-
+    WS_TRY(cli_training_output(command, training, err));
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
     const ws_watch watch = cli_watch();
@@ -390,6 +251,7 @@ const cli_command cli_train_segment = {
     .example = "weedsight train segment data/peanut data/bean --minutes 10 -o mine.onnx",
     .options = options,
     .option_count = WS_COUNT(options),
+    .base = &cli_training_on_images,
     .settings_size = sizeof(cli_training),
     .run = run,
 };

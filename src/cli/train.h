@@ -1,4 +1,4 @@
-/* What the commands that take the options of "train segment" share with it. */
+/* What the commands that train share. */
 #ifndef WS_CLI_TRAIN_H
 #define WS_CLI_TRAIN_H
 
@@ -18,7 +18,20 @@ typedef struct cli_training {
     double weight_values[CLI_MAX_DATA_SETS];
 } cli_training;
 
-/* Fills in the rest of chosen->training, which then points into `chosen` and `call`. */
+/* Bases: the options of any training, and with them those of training on a corpus of whole images. */
+extern const cli_command cli_training_any, cli_training_on_images;
+
+/* Moves what the bases' options and the operands say into chosen->training, which then points into `chosen`
+ * and `call`. */
+ws_status cli_training_gather(const cli_call *call, cli_training *chosen, ws_error *err);
+/* Without an output, chooses one in runs/COMMAND-N. */
+ws_status cli_training_output(const char *command, ws_training *training, ws_error *err);
+void cli_history_show(cli_call *call, const ws_history *history, int batch);
+void cli_files_show(cli_call *call, const ws_training *training, const char *float_model, const char *report);
+
+/* The rest is for the commands that take the options of "train segment". */
+
+/* Gathers, and fills in all that is left of chosen->training. */
 ws_status cli_training_complete(const cli_call *call, cli_training *chosen, ws_error *err);
 
 /* Trains one model, into runs/COMMAND-N if it has no output, and shows the result. The caller frees

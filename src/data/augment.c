@@ -16,33 +16,33 @@
 #define MAX_SHADOW 0.6F
 #define BLUR_CHANCE 0.15F
 
-static bool chance(ws_random *random, float probability)
+const ws_corpus_set *ws_corpus_set_random(const ws_corpus *corpus, int index, int count, ws_random *random)
 {
-    return ws_random_uniform(random, 0, 1) < probability;
-}
-
-static float random_factor(ws_random *random, float most)
-{
-    return powf(most, ws_random_uniform(random, -1, 1));
-}
-
-static const ws_corpus_set *choose_set(const ws_corpus *corpus, double place)
-{
+    double place = (index + (double)ws_random_uniform(random, 0, 1)) / count;
     int i = 0;
     for (; i < corpus->count - 1 && place >= corpus->sets[i].share; i++)
         place -= corpus->sets[i].share;
     return &corpus->sets[i];
 }
 
-static void choose_turn(ws_placement *place, float step, ws_random *random)
+void ws_placement_turn(ws_placement *place, float step, ws_random *random)
 {
-    const float quarters = chance(random, FREE_TURN_CHANCE) ? ws_random_uniform(random, 0, 4)
-                                                            : (float)ws_random_below(random, 4);
-    const float mirror = chance(random, 0.5F) ? -1 : 1;
+    const float quarters = ws_random_chance(random, FREE_TURN_CHANCE) ? ws_random_uniform(random, 0, 4)
+                                                                      : (float)ws_random_below(random, 4);
+    const float mirror = ws_random_chance(random, 0.5F) ? -1 : 1;
     place->across[0] = step * cosf(quarters * (float)M_PI_2);
     place->across[1] = step * sinf(quarters * (float)M_PI_2);
     place->down[0] = -mirror * place->across[1];
     place->down[1] = mirror * place->across[0];
+}
+
+float ws_centre_random(float side, float reach, const float *near, ws_random *random)
+{
+    const float margin = fminf(reach, side / 2);
+    /* Drawn a little too wide and pushed back in, so that the picture's edges are seen often enough. */
+    const float wanted = near ? *near + reach * ws_random_uniform(random, -0.7F, 0.7F)
+                              : ws_random_uniform(random, margin / 2, side - margin / 2);
+    return fminf(fmaxf(wanted, margin), side - margin);
 }
 
 /* `reach` is half the crop's side, in the picture's pixels. */
@@ -53,12 +53,8 @@ static void choose_centre(ws_placement *place, float reach, bool on_weed, ws_ran
     const int spot = on_weed ? picture->weed_spots[ws_random_below(random, picture->spot_count)] : 0;
     const int weed[2] = {spot % size[0], spot / size[0]};
     for (int axis = 0; axis < 2; axis++) {
-        const float side = (float)size[axis];
-        const float margin = fminf(reach, side / 2);
-        /* Drawn a little too wide and pushed back in, so that the picture's edges are seen often enough. */
-        const float wanted = on_weed ? (float)weed[axis] + reach * ws_random_uniform(random, -0.7F, 0.7F)
-                                     : ws_random_uniform(random, margin / 2, side - margin / 2);
-        place->centre[axis] = fminf(fmaxf(wanted, margin), side - margin);
+        const float near = (float)weed[axis];
+        place->centre[axis] = ws_centre_random((float)size[axis], reach, on_weed ? &near : NULL, random);
     }
 }
 
@@ -67,8 +63,8 @@ static ws_placement random_placement(const ws_corpus_set *set, int crop_size, bo
 {
     const ws_picture_list *list = on_weed ? &set->weedy : &set->train;
     ws_placement place = {.picture = list->pictures[ws_random_below(random, list->count)]};
-    const float step = place.picture->detail * shrink * random_factor(random, MAX_ZOOM);
-    choose_turn(&place, step, random);
+    const float step = place.picture->detail * shrink * ws_random_factor(random, MAX_ZOOM);
+    ws_placement_turn(&place, step, random);
     choose_centre(&place, step * (float)crop_size / 2, on_weed, random);
     return place;
 }
@@ -77,7 +73,7 @@ static ws_placement random_placement(const ws_corpus_set *set, int crop_size, bo
  * ones are rare in the labels, and a network that takes small for weed would kill them. */
 static void choose_donor(ws_sample *sample, const ws_corpus_set *set, int crop_size, ws_random *random)
 {
-    const bool weeds = chance(random, 0.5F);
+    const bool weeds = ws_random_chance(random, 0.5F);
     const float shrink = weeds ? 1 : ws_random_uniform(random, 1, MAX_DONOR_SHRINK);
     sample->donor_class = weeds ? WS_WEED : WS_CROP;
     sample->donor = random_placement(set, crop_size, weeds, shrink, random);
@@ -95,15 +91,15 @@ static void choose_shadow(ws_sample *sample, float crop_size, ws_random *random)
     sample->shadow.depth = ws_random_uniform(random, MAX_SHADOW / 3, MAX_SHADOW);
 }
 
-static void choose_colours(ws_sample *sample, ws_random *random)
+void ws_sample_recolour(ws_sample *sample, ws_random *random)
 {
     static const float luma[3] = {0.299F, 0.587F, 0.114F};
     const float mid_grey = 0.45F;
-    const float brightness = random_factor(random, MAX_BRIGHTNESS);
-    const float saturation = random_factor(random, MAX_SATURATION);
-    const float contrast = random_factor(random, MAX_CONTRAST);
+    const float brightness = ws_random_factor(random, MAX_BRIGHTNESS);
+    const float saturation = ws_random_factor(random, MAX_SATURATION);
+    const float contrast = ws_random_factor(random, MAX_CONTRAST);
     for (int to = 0; to < 3; to++) {
-        const float gain = brightness * random_factor(random, MAX_CAST);
+        const float gain = brightness * ws_random_factor(random, MAX_CAST);
         for (int from = 0; from < 3; from++)
             sample->colour[to][from] =
                 gain * contrast * ((1 - saturation) * luma[from] + (from == to ? saturation : 0));
@@ -111,19 +107,24 @@ static void choose_colours(ws_sample *sample, ws_random *random)
     }
 }
 
+void ws_sample_spoil(ws_sample *sample, int crop_size, ws_random *random)
+{
+    if (ws_random_chance(random, SHADOW_CHANCE))
+        choose_shadow(sample, (float)crop_size, random);
+    if (ws_random_chance(random, BLUR_CHANCE)) {
+        const int axis = ws_random_below(random, 2);
+        sample->blur[axis] = 1 + ws_random_below(random, WS_MAX_BLUR);
+    }
+}
+
 ws_sample ws_sample_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random)
 {
-    const ws_corpus_set *set = choose_set(corpus, (index + (double)ws_random_uniform(random, 0, 1)) / count);
-    const bool on_weed = set->weedy.count > 0 && chance(random, WEED_CHANCE);
+    const ws_corpus_set *set = ws_corpus_set_random(corpus, index, count, random);
+    const bool on_weed = set->weedy.count > 0 && ws_random_chance(random, WEED_CHANCE);
     ws_sample sample = {.place = random_placement(set, crop_size, on_weed, 1, random)};
-    choose_colours(&sample, random);
-    if (set->weedy.count > 0 && chance(random, PASTE_CHANCE))
+    ws_sample_recolour(&sample, random);
+    if (set->weedy.count > 0 && ws_random_chance(random, PASTE_CHANCE))
         choose_donor(&sample, set, crop_size, random);
-    if (chance(random, SHADOW_CHANCE))
-        choose_shadow(&sample, (float)crop_size, random);
-    if (chance(random, BLUR_CHANCE)) {
-        const int axis = ws_random_below(random, 2);
-        sample.blur[axis] = 1 + ws_random_below(random, WS_MAX_BLUR);
-    }
+    ws_sample_spoil(&sample, crop_size, random);
     return sample;
 }

@@ -100,6 +100,47 @@ void ws_picture_label(ws_picture *picture, const ws_image *mask)
     find_weed_spots(picture);
 }
 
+ws_status ws_part_open_plants(const char *data, ws_part_kind kind, ws_part *part, ws_annotations *annotations,
+                              ws_error *err)
+{
+    *annotations = (ws_annotations){0};
+    WS_TRY(ws_part_open_images(data, kind, part, err));
+    WS_TRY(ws_part_annotations(part, annotations, err));
+    for (int i = 0; i < part->count; i++)
+        if (annotations->images[i].count > 0)
+            return WS_OK;
+    return WS_FAIL(
+        err, WS_ERR_FORMAT,
+        "%s: no image has a labelled plant; detection needs boxes, as in the annotations.json that "
+        "'weedsight label' writes",
+        part->folder);
+}
+
+ws_status ws_plants_check_size(const ws_annotated_image *labels, const ws_image *image, const char *name,
+                               ws_error *err)
+{
+    if (labels->width != image->full_width || labels->height != image->full_height)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "%s: its labels are for %dx%d pixels but the image, upright, is %dx%d; export them again "
+            "for this image",
+            name, labels->width, labels->height, image->full_width, image->full_height);
+    return WS_OK;
+}
+
+static ws_status paint_mask(const ws_corpus_set *set, int index, const ws_image *image, ws_image *mask,
+                            ws_error *err)
+{
+    const ws_annotated_image *labels = &set->annotations.images[index];
+    if (labels->labelled) {
+        WS_TRY(ws_plants_check_size(labels, image, set->part.examples[index].image, err));
+        return ws_annotations_mask(&set->annotations, labels, mask, err);
+    }
+    WS_TRY(ws_image_reserve(mask, WS_PIXEL_GREY, 1, 1, err));
+    mask->pixels[0] = WS_MASK_UNLABELLED;
+    return WS_OK;
+}
+
 static ws_status load_picture(void *context, int index, int worker, ws_error *err)
 {
     const loader *load = context;
@@ -110,7 +151,9 @@ static ws_status load_picture(void *context, int index, int worker, ws_error *er
     ws_image *image = &load->scratch[worker][0];
     ws_image *mask = &load->scratch[worker][1];
     WS_TRY(ws_image_read(example->image, load->short_side, image, err));
-    WS_TRY(ws_example_read_mask(example, image->full_width, image->full_height, mask, err));
+    WS_TRY(load->options->plants
+               ? paint_mask(load->set, index, image, mask, err)
+               : ws_example_read_mask(example, image->full_width, image->full_height, mask, err));
 
     WS_TRY(
         ws_picture_fit(picture, image, example->image, load->options->working_size, load->short_side, err));
@@ -170,7 +213,8 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_c
         if (ws_stem_listed(options->left_out, set->part.examples[i].stem))
             continue;
         const uint64_t *pixels = picture->pixels;
-        if (pixels[WS_MASK_SOIL] + pixels[WS_MASK_CROP] + pixels[WS_MASK_WEED] > 0)
+        if (options->plants ? set->annotations.images[i].labelled
+                            : pixels[WS_MASK_SOIL] + pixels[WS_MASK_CROP] + pixels[WS_MASK_WEED] > 0)
             append(aside[i] ? &set->aside : &set->train, picture);
         if (!aside[i] && picture->spot_count > 0)
             append(&set->weedy, picture);
@@ -178,6 +222,12 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_c
     }
     corpus->checksum = libdeflate_crc32(corpus->checksum, aside, count * sizeof *aside);
     corpus->checksum = libdeflate_crc32(corpus->checksum, &set->share, sizeof set->share);
+    if (set->train.count == 0 && options->plants)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "%s: nothing to train on: every labelled image is set aside or left out; label more, or "
+            "give --set-aside 0",
+            set->part.folder);
     if (set->train.count == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: nothing to train on: the masks hold only 255 (not labelled)",
                        set->part.folder);
@@ -210,7 +260,10 @@ ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_cor
     corpus->count = options->count;
     double total_weight = 0;
     for (int i = 0; i < corpus->count; i++) {
-        WS_TRY(ws_part_open(options->data[i], WS_PART_TRAIN, &corpus->sets[i].part, err));
+        ws_corpus_set *set = &corpus->sets[i];
+        WS_TRY(options->plants
+                   ? ws_part_open_plants(options->data[i], WS_PART_TRAIN, &set->part, &set->annotations, err)
+                   : ws_part_open(options->data[i], WS_PART_TRAIN, &set->part, err));
         corpus->sets[i].share = options->weights ? options->weights[i] : 1;
         total_weight += corpus->sets[i].share;
     }
@@ -231,6 +284,7 @@ void ws_corpus_free(ws_corpus *corpus)
         ws_corpus_set *set = &corpus->sets[i];
         for (int j = 0; set->pictures && j < set->part.count; j++)
             ws_image_free(&set->pictures[j].image);
+        ws_annotations_free(&set->annotations);
         ws_part_free(&set->part);
     }
     ws_region_free(&corpus->memory);

@@ -28,7 +28,8 @@ typedef struct ws_picture_list {
 
 typedef struct ws_corpus_set {
     ws_part part;
-    ws_picture *pictures; /* one per example */
+    ws_annotations annotations; /* only with `plants` */
+    ws_picture *pictures;       /* one per example */
     ws_picture_list train, aside;
     ws_picture_list weedy; /* those of `train` that show a weed */
     double share;          /* of the samples; the shares add up to 1 */
@@ -49,12 +50,20 @@ typedef struct ws_corpus_options {
     double aside_share;
     /* Stems with commas between, or NULL. These are in no list, and the others' slices stay as they are. */
     const char *left_out;
+    bool plants;             /* the labels are the parts' plants, and masks are painted from those */
     const atomic_bool *stop; /* may be NULL; loading gives up once it is set */
 } ws_corpus_options;
 
 /* The caller frees `corpus`, on failure too. */
 ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_corpus *corpus, ws_error *err);
 void ws_corpus_free(ws_corpus *corpus);
+
+/* Opens a part with its plants, and fails if it has none. The caller frees both, on failure too. */
+ws_status ws_part_open_plants(const char *data, ws_part_kind kind, ws_part *part, ws_annotations *annotations,
+                              ws_error *err);
+/* Fails unless the labels were made for an image of this size. */
+ws_status ws_plants_check_size(const ws_annotated_image *labels, const ws_image *image, const char *name,
+                               ws_error *err);
 
 /* At most `most` of `all`, evenly spread. The list lives in `memory`. */
 ws_status ws_picture_list_thin(const ws_picture_list *all, int most, ws_region *memory, ws_picture_list *some,

@@ -157,8 +157,9 @@ static void write_areas(const uint32_t *counts, int cells, float *row)
     }
 }
 
-/* Line `index` of the 2 * size lines of samples. */
-static void sample_placement(const ws_placement *place, int size, int index, uint32_t *samples)
+/* Line `index` of the 2 * size lines of samples, under the crop's pixels from `left` up to `right`. */
+static void sample_placement(const ws_placement *place, int size, int index, int left, int right,
+                             uint32_t *samples)
 {
     const point across = fixed(place->across[0] / 2, place->across[1] / 2);
     const point down = fixed(place->down[0] / 2, place->down[1] / 2);
@@ -167,7 +168,22 @@ static void sample_placement(const ws_placement *place, int size, int index, uin
                                place->centre[1] + to_corner * (place->across[1] + place->down[1]));
     const ws_frame *frame = &place->picture->image.frame;
     const ptrdiff_t ahead = byte_offset(frame->width, advance((point){0, 0}, down, LINES_AHEAD));
-    sample_line(frame, advance(corner, down, index), across, 2 * size, ahead, samples);
+    sample_line(frame, advance(advance(corner, down, index), across, 2 * left), across, 2 * (right - left),
+                ahead, samples + 2 * left);
+}
+
+static void lay_in(const ws_inlay *inlay, int size, int index, uint32_t *restrict spare,
+                   uint32_t *restrict samples)
+{
+    const bool whole = inlay->only_class == WS_ALL_CLASSES;
+    if (index / 2 < inlay->top || index / 2 >= inlay->bottom)
+        return;
+    sample_placement(&inlay->place, size, index, inlay->left, inlay->right, whole ? samples : spare);
+    if (whole)
+        return;
+    const uint32_t wanted = 1U << (24 + WS_LABEL_BITS * inlay->only_class);
+    for (int i = 2 * inlay->left; i < 2 * inlay->right; i++)
+        samples[i] = spare[i] & wanted ? spare[i] : samples[i];
 }
 
 static void render_row(const ws_sample *sample, int size, int y, uint32_t lines[3][2 * WS_MAX_CROP],
@@ -175,11 +191,14 @@ static void render_row(const ws_sample *sample, int size, int y, uint32_t lines[
 {
     float rgb[3][WS_MAX_CROP];
     for (int i = 0; i < 2; i++) {
-        sample_placement(&sample->place, size, 2 * y + i, lines[i]);
+        if (sample->place.picture)
+            sample_placement(&sample->place, size, 2 * y + i, 0, size, lines[i]);
         if (sample->donor.picture) {
-            sample_placement(&sample->donor, size, 2 * y + i, lines[2]);
+            sample_placement(&sample->donor, size, 2 * y + i, 0, size, lines[2]);
             paste_plants(lines[2], sample->donor_class, 2 * size, lines[i]);
         }
+        for (int inlay = 0; inlay < sample->inlay_count; inlay++)
+            lay_in(&sample->inlays[inlay], size, 2 * y + i, lines[2], lines[i]);
     }
     blend_row(lines[0], lines[1], size, rgb, counts);
     if (sample->shadow.depth > 0)

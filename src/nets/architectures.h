@@ -10,6 +10,19 @@ ws_features ws_net_mobile(ws_builder *net, const ws_net_options *options, ws_fea
 ws_features ws_net_resnet_unet(ws_builder *net, const ws_net_options *options, ws_features image);
 ws_features ws_net_unet(ws_builder *net, const ws_net_options *options, ws_features image);
 
+/* The field network, with its decoder ending at cells of `stride` pixels: 4, 8 or 16. */
+ws_features ws_net_field_trunk(ws_builder *net, const ws_net_options *options, ws_features image, int stride);
+/* Adds its three outputs to the graph. */
+void ws_net_yolov4(ws_builder *net, const ws_net_options *options, ws_features image);
+
+/* A detector starts by expecting a plant at one place in a hundred. */
+#define WS_RARE_LOGIT (-4.6F)
+
+/* Around building any network that takes an image. Ending frees the graph on failure. */
+ws_status ws_net_begin(const ws_net_options *options, ws_graph *graph, ws_builder *net, ws_features *image,
+                       ws_error *err);
+ws_status ws_net_end(ws_builder *net);
+
 /* One level of a U-Net's decoder: enlarges x to the size of `skip`, and mixes the two. */
 ws_features ws_unet_up(ws_builder *net, ws_features x, ws_features skip, int channels);
 

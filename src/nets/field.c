@@ -5,20 +5,15 @@
 
 #include "base/num.h"
 
-static ws_features separable(ws_builder *net, ws_features x, int channels, int stride)
-{
-    return ws_layer_conv_norm_relu(net, ws_layer_depthwise(net, x, stride), channels, 1, 1);
-}
-
 /* Two layers to a shortcut, because in int8 an addition costs as much as a depthwise layer. */
 static ws_features residual_pairs(ws_builder *net, ws_features x, int pairs)
 {
     for (int i = 0; i < pairs; i++)
-        x = ws_layer_residual(net, separable(net, x, x.channels, 1), x);
+        x = ws_layer_residual(net, ws_layer_separable(net, x, x.channels, 1), x);
     return x;
 }
 
-ws_features ws_net_field(ws_builder *net, const ws_net_options *options, ws_features image)
+ws_features ws_net_field_trunk(ws_builder *net, const ws_net_options *options, ws_features image, int stride)
 {
     static const struct level {
         const char *down, *up;
@@ -32,15 +27,20 @@ ws_features ws_net_field(ws_builder *net, const ws_net_options *options, ws_feat
     ws_features x = ws_layer_conv_norm_relu(net, image, ws_net_width(options, 24), 4, 4);
     for (int i = 0; i < WS_COUNT(levels); i++) {
         net->scope = levels[i].down;
-        x = separable(net, x, ws_net_width(options, levels[i].channels), i == 0 ? 1 : 2);
+        x = ws_layer_separable(net, x, ws_net_width(options, levels[i].channels), i == 0 ? 1 : 2);
         x = skips[i] = residual_pairs(net, x, levels[i].pairs_down);
     }
-    for (int i = WS_COUNT(levels) - 2; i >= 0; i--) {
+    for (int i = WS_COUNT(levels) - 2; i >= 0 && 4 << i >= stride; i--) {
         net->scope = levels[i].up;
         x = ws_layer_upsample(net, ws_layer_conv_norm_relu(net, x, skips[i].channels, 1, 1));
         x = ws_layer_add(net, x, skips[i]);
         for (int layer = 0; layer < levels[i].layers_up; layer++)
-            x = separable(net, x, x.channels, 1);
+            x = ws_layer_separable(net, x, x.channels, 1);
     }
     return x;
+}
+
+ws_features ws_net_field(ws_builder *net, const ws_net_options *options, ws_features image)
+{
+    return ws_net_field_trunk(net, options, image, 4);
 }

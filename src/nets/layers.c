@@ -89,9 +89,38 @@ ws_features ws_layer_max_pool(ws_builder *net, ws_features x, int kernel)
     return add_op(net, "pool", WS_OP_MAX_POOL, &attrs, &x.tensor, 1, x.channels);
 }
 
+ws_features ws_layer_max_filter(ws_builder *net, ws_features x, int kernel)
+{
+    const ws_attrs attrs = window(kernel, 1, 1);
+    return add_op(net, "pool", WS_OP_MAX_POOL, &attrs, &x.tensor, 1, x.channels);
+}
+
 ws_features ws_layer_head(ws_builder *net, ws_features x, int channels)
 {
     return convolve(net, x, channels, 1, 1, 1, true);
+}
+
+void ws_layer_output(ws_builder *net, ws_features x, int channels, const char *title, const float *biases,
+                     int period)
+{
+    ws_graph *graph = net->graph;
+    const int output = ws_layer_head(net, x, channels).tensor;
+    if (graph->out_of_memory)
+        return;
+    const int *inputs = graph->nodes[graph->node_count - 1].inputs;
+    float *weights = graph->tensors[inputs[1]].data, *bias = graph->tensors[inputs[2]].data;
+    for (int i = 0; i < channels * x.channels; i++)
+        weights[i] *= 0.1F;
+    for (int i = 0; i < channels; i++)
+        bias[i] = biases[i % period];
+    graph->tensors[output].name = title;
+    ws_graph_add_output(graph, output);
+}
+
+ws_features ws_layer_activate(ws_builder *net, ws_features x, ws_activate activation)
+{
+    return add_op(net, "activate", WS_OP_ACTIVATE, &(ws_attrs){.activate = activation}, &x.tensor, 1,
+                  x.channels);
 }
 
 ws_features ws_layer_norm(ws_builder *net, ws_features x)
@@ -114,6 +143,11 @@ ws_features ws_layer_relu(ws_builder *net, ws_features x)
 ws_features ws_layer_conv_norm_relu(ws_builder *net, ws_features x, int channels, int kernel, int stride)
 {
     return ws_layer_relu(net, ws_layer_norm(net, ws_layer_conv(net, x, channels, kernel, stride)));
+}
+
+ws_features ws_layer_separable(ws_builder *net, ws_features x, int channels, int stride)
+{
+    return ws_layer_conv_norm_relu(net, ws_layer_depthwise(net, x, stride), channels, 1, 1);
 }
 
 ws_features ws_layer_add(ws_builder *net, ws_features a, ws_features b)

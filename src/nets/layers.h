@@ -28,11 +28,20 @@ ws_features ws_layer_depthwise(ws_builder *net, ws_features x, int stride);
 ws_features ws_layer_conv_transpose(ws_builder *net, ws_features x, int channels);
 /* Halves the size. */
 ws_features ws_layer_max_pool(ws_builder *net, ws_features x, int kernel);
+/* The largest value in a window around each cell, at the same size. */
+ws_features ws_layer_max_filter(ws_builder *net, ws_features x, int kernel);
 /* A 1x1 convolution with a bias. */
 ws_features ws_layer_head(ws_builder *net, ws_features x, int channels);
+/* The same as an output of the graph. It starts close to its biases, which repeat after `period` channels.
+ * `title` is not copied. */
+void ws_layer_output(ws_builder *net, ws_features x, int channels, const char *title, const float *biases,
+                     int period);
+ws_features ws_layer_activate(ws_builder *net, ws_features x, ws_activate activation);
 ws_features ws_layer_norm(ws_builder *net, ws_features x);
 ws_features ws_layer_relu(ws_builder *net, ws_features x);
 ws_features ws_layer_conv_norm_relu(ws_builder *net, ws_features x, int channels, int kernel, int stride);
+/* Depthwise, then 1x1 with batch norm and Relu. */
+ws_features ws_layer_separable(ws_builder *net, ws_features x, int channels, int stride);
 ws_features ws_layer_add(ws_builder *net, ws_features a, ws_features b);
 /* A separable convolution of x, added to the shortcut. */
 ws_features ws_layer_residual(ws_builder *net, ws_features x, ws_features shortcut);

@@ -61,13 +61,30 @@ ws_status ws_net_recipe_of(const char *arch, ws_net_recipe *recipe, ws_error *er
     return WS_OK;
 }
 
+ws_status ws_net_begin(const ws_net_options *options, ws_graph *graph, ws_builder *net, ws_features *image,
+                       ws_error *err)
+{
+    if (!(options->alpha > 0 && options->alpha <= MAX_ALPHA))
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "alpha must be above 0 and at most %d", MAX_ALPHA);
+    *net = (ws_builder){.graph = graph, .random = ws_random_stream(options->seed, 0), .err = err};
+    const ws_shape any_size = {4, {WS_NONE, 3, WS_NONE, WS_NONE}};
+    *image = (ws_features){ws_graph_add_input(graph, "image", WS_F32, any_size), 3};
+    return WS_OK;
+}
+
+ws_status ws_net_end(ws_builder *net)
+{
+    if (!net->graph->out_of_memory && net->status == WS_OK)
+        return WS_OK;
+    ws_graph_free(net->graph);
+    return net->status != WS_OK ? net->status : WS_FAIL_MEMORY(net->err);
+}
+
 ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error *err)
 {
     *graph = (ws_graph){0};
     const struct architecture *architecture = NULL;
     WS_TRY(find_architecture(options->arch, &architecture, err));
-    if (!(options->alpha > 0 && options->alpha <= MAX_ALPHA))
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "alpha must be above 0 and at most %d", MAX_ALPHA);
     const ws_net_options usual = ws_net_defaults();
     if (architecture->build != ws_net_mobile &&
         (options->block != usual.block || options->residuals != usual.residuals))
@@ -80,16 +97,13 @@ ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error 
                        "--arch resnet-unet and --encoder go together: name a ResNet-18's safetensors file, "
                        "such as model.safetensors of timm/resnet18.a1_in1k on Hugging Face");
 
-    ws_builder net = {.graph = graph, .random = ws_random_stream(options->seed, 0), .err = err};
-    const ws_shape any_size = {4, {WS_NONE, 3, WS_NONE, WS_NONE}};
-    const ws_features image = {ws_graph_add_input(graph, "image", WS_F32, any_size), 3};
+    ws_builder net;
+    ws_features image;
+    WS_TRY(ws_net_begin(options, graph, &net, &image, err));
     const ws_features features = architecture->build(&net, options, image);
     net.scope = "head";
     const int logits = ws_layer_head(&net, features, options->classes).tensor;
     ws_graph_add_output(
         graph, ws_graph_add_op(graph, "probabilities", WS_OP_SOFTMAX, &(ws_attrs){.axis = 1}, &logits, 1));
-    if (!graph->out_of_memory && net.status == WS_OK)
-        return WS_OK;
-    ws_graph_free(graph);
-    return net.status != WS_OK ? net.status : WS_FAIL_MEMORY(err);
+    return ws_net_end(&net);
 }

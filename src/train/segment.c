@@ -2,13 +2,10 @@
 
 #include <stdarg.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 #include "base/num.h"
 #include "graph/onnx.h"
 #include "train/evaluate.h"
-#include "train/output.h"
 #include "train/segment_task.h"
 #include "vision/model.h"
 
@@ -18,6 +15,7 @@ typedef struct job {
     const ws_watch *watch;
     ws_trained *trained;
     bool out_of_memory; /* for a text */
+    ws_run_files files;
     ws_schedule schedule;
     ws_graph graph, int8;
     ws_model_info info;
@@ -45,23 +43,18 @@ __attribute__((format(printf, 2, 3))) static const char *text_of(job *run, const
 
 static ws_status prepare_outputs(job *run, ws_error *err)
 {
-    const char *output = run->training->output;
-    const char *dot = strrchr(output, '.');
-    const int stem = (int)(dot && strcasecmp(dot, ".onnx") == 0 ? (size_t)(dot - output) : strlen(output));
-    run->trained->report = text_of(run, "%.*s.html", stem, output);
-    run->trained->float_model = run->training->int8 ? text_of(run, "%.*s-float.onnx", stem, output) : output;
-    run->schedule.checkpoint = text_of(run, "%s" WS_CHECKPOINT_SUFFIX, output);
-    if (run->training->teaching)
-        run->teaching = *run->training->teaching;
+    const ws_training *training = run->training;
+    const char *weights = training->from ? training->from : training->net.encoder;
+    WS_TRY(ws_run_files_prepare(training->output, training->int8, weights, &run->trained->memory, &run->files,
+                                err));
+    run->trained->report = run->files.report;
+    run->trained->float_model = run->files.float_model;
+    run->schedule.checkpoint = run->files.checkpoint;
+    if (training->teaching)
+        run->teaching = *training->teaching;
     if (!run->teaching.folder)
-        run->teaching.folder = text_of(run, "%.*s.soft", stem, output);
-    if (run->out_of_memory)
-        return WS_FAIL_MEMORY(err);
-    const char *paths[] = {output, run->trained->float_model, run->trained->report, run->schedule.checkpoint};
-    const char *weights = run->training->from ? run->training->from : run->training->net.encoder;
-    for (int i = 0; i < WS_COUNT(paths); i++)
-        WS_TRY(ws_output_check(paths[i], weights, err));
-    return WS_OK;
+        run->teaching.folder = text_of(run, "%s.soft", run->files.stem);
+    return run->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
 }
 
 static ws_status open_teacher(job *run, ws_error *err)
@@ -81,6 +74,9 @@ static ws_status start_model(job *run, ws_error *err)
     const ws_training *training = run->training;
     if (training->from) {
         WS_TRY(ws_float_model_read(training->from, &run->graph, &run->info, err));
+        if (run->info.task != WS_TASK_SEGMENT)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: go on from this model with 'weedsight train %s'",
+                           training->from, ws_task_name(run->info.task));
     } else {
         const ws_net_options *net = &training->net;
         WS_TRY(ws_net_build(net, &run->graph, err));
@@ -103,29 +99,6 @@ static ws_status start_model(job *run, ws_error *err)
     return WS_OK;
 }
 
-static bool has_image(const ws_corpus *corpus, const char *stem)
-{
-    for (const ws_corpus_set *set = corpus->sets; set < corpus->sets + corpus->count; set++)
-        for (int i = 0; i < set->part.count; i++)
-            if (strcmp(set->part.examples[i].stem, stem) == 0)
-                return true;
-    return false;
-}
-
-static ws_status check_left_out(job *run, ws_error *err)
-{
-    for (const char *at = run->training->data.left_out; at && *at; at += *at == ',') {
-        const int length = (int)strcspn(at, ",");
-        if (!has_image(&run->corpus, text_of(run, "%.*s", length, at)))
-            return WS_FAIL(
-                err, WS_ERR_ARGUMENT,
-                "no training image is called '%.*s'; name those to leave out without folder or extension",
-                length, at);
-        at += length;
-    }
-    return WS_OK;
-}
-
 static ws_status load_data(job *run, ws_error *err)
 {
     ws_corpus_options options = run->training->data;
@@ -144,36 +117,8 @@ static ws_status load_data(job *run, ws_error *err)
     for (const ws_corpus_set *set = run->corpus.sets; set < run->corpus.sets + options.count; set++) {
         run->trained->train_images += set->train.count;
         run->trained->aside_images += set->aside.count;
-        ws_watch_note(run->watch, "%s%s: %d images to train on, %d set aside to choose the model by%s",
-                      set->part.name, set->part.synthetic ? " (synthetic)" : "", set->train.count,
-                      set->aside.count, set->weedy.count ? "" : "; none shows a weed");
-        /* A wildcard after DATA names both of its parts. */
-        if (strcmp(set->part.role, "val") == 0)
-            ws_watch_note(run->watch,
-                          "%s is a val part, and scores on it will flatter this model; to keep it out of "
-                          "training, name the folder above it",
-                          set->part.folder);
     }
-    return check_left_out(run, err);
-}
-
-/* The ground scale at the network's input. */
-static ws_status find_scale(const job *run, double *mm_per_pixel, ws_error *err)
-{
-    int side = 0;
-    for (const ws_corpus_set *set = run->corpus.sets; set < run->corpus.sets + run->corpus.count; set++)
-        for (int i = 0; i < set->part.count; i++) {
-            const int own = ws_min(set->pictures[i].image.full_width, set->pictures[i].image.full_height);
-            if (side && own != side && run->training->mm_per_pixel > 0)
-                return WS_FAIL(
-                    err, WS_ERR_ARGUMENT,
-                    "%s: its shorter side has %d pixels and an earlier image's %d, so they have no one "
-                    "ground scale at the working size; leave the scale out",
-                    set->part.examples[i].image, own, side);
-            side = own;
-        }
-    *mm_per_pixel = run->training->mm_per_pixel * side / run->info.working_size;
-    return WS_OK;
+    return ws_corpus_announce(&run->corpus, run->training->data.left_out, run->watch, err);
 }
 
 static const char *joined(job *run, const char *list, const char *separator, const char *more)
@@ -181,24 +126,18 @@ static const char *joined(job *run, const char *list, const char *separator, con
     return text_of(run, "%s%s%s", list, *list ? separator : "", more);
 }
 
-static void add_credits(job *run, const char *credits)
-{
-    if (credits && !strstr(run->info.credits, credits))
-        run->info.credits = joined(run, run->info.credits, "; ", credits);
-}
-
 static bool lists(job *run, const char *list, const char *name)
 {
     return strstr(text_of(run, ", %s, ", list), text_of(run, ", %s, ", name)) != NULL;
 }
 
-static void inherit(job *run, const ws_model_info *teacher)
+static ws_status inherit(job *run, const ws_model_info *teacher, ws_error *err)
 {
     if (!run->training->crops)
         run->info.crops = teacher->crops;
-    add_credits(run, teacher->credits);
     if (*teacher->licence)
         run->info.licence = teacher->licence;
+    return ws_credits_add(&run->info, teacher->credits, &run->trained->memory, err);
 }
 
 static ws_status describe_model(job *run, ws_error *err)
@@ -208,15 +147,15 @@ static ws_status describe_model(job *run, ws_error *err)
     if (training->crops || trains(training))
         info->crops = training->crops ? training->crops : "";
     if (run->teacher)
-        inherit(run, ws_model_describe(ws_teacher_model(run->teacher)));
+        WS_TRY(inherit(run, ws_model_describe(ws_teacher_model(run->teacher)), err));
     for (int i = 0; !training->crops && trains(training) && i < run->corpus.count; i++)
         if (!lists(run, info->crops, run->corpus.sets[i].part.name))
             info->crops = joined(run, info->crops, ", ", run->corpus.sets[i].part.name);
-    add_credits(run, training->credits);
+    WS_TRY(ws_credits_add(info, training->credits, &run->trained->memory, err));
     if (training->licence)
         info->licence = training->licence;
     if (trains(training) || training->mm_per_pixel > 0)
-        WS_TRY(find_scale(run, &info->mm_per_pixel, err));
+        WS_TRY(ws_corpus_ground_scale(&run->corpus, training->mm_per_pixel, info, err));
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_metadata_write(&run->graph, info, err);
 }
 
@@ -327,14 +266,7 @@ static ws_status run_job(job *run, ws_error *err)
     WS_TRY(ws_threshold_choose(&run->graph, &run->corpus, training->crop_budget, run->pool, run->watch,
                                &trained->threshold, err));
     WS_TRY(ws_onnx_write(&run->graph, trained->float_model, err));
-    const ws_status status = finish(run, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s is saved, but not %s (the same command makes that without training again)",
-                        trained->float_model,
-                        training->int8 ? "all of the int8 model and its report" : "its report");
-    else if (trains(training))
-        unlink(run->schedule.checkpoint);
-    return status;
+    return ws_run_files_finish(&run->files, training->int8, trains(training), finish(run, err), err);
 }
 
 ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_watch *watch,

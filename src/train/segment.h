@@ -6,9 +6,8 @@
 #include "nets/nets.h"
 #include "train/quantize.h"
 #include "train/report.h"
+#include "train/run.h"
 #include "train/teacher.h"
-
-#define WS_CHECKPOINT_SUFFIX ".checkpoint"
 
 typedef struct ws_training {
     ws_corpus_options data; /* a working size of 0 is that of `from`, or else the architecture's */

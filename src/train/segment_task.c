@@ -7,7 +7,6 @@
 #include "data/augment.h"
 #include "train/evaluate.h"
 #include "train/loss.h"
-#include "vision/model.h"
 #include "vision/network.h"
 
 /* Plants are the smaller part of a field and weeds the rarest, but a weight much above the crop's would teach
@@ -25,28 +24,6 @@ typedef struct segment_task {
     int stream_samples; /* the first of a batch */
     ws_region memory;
 } segment_task;
-
-static ws_status check_float_model(const ws_graph *graph, ws_model_info *info, ws_error *err)
-{
-    ws_model *model = NULL;
-    WS_TRY(ws_model_from_graph(graph, &model, err));
-    *info = *ws_model_describe(model);
-    ws_model_free(model);
-    for (int i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i].op == WS_OP_DEQUANTIZE)
-            return WS_FAIL(err, WS_ERR_UNSUPPORTED,
-                           "this model is int8 already; use the float one that it was made from");
-    return WS_OK;
-}
-
-ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err)
-{
-    WS_TRY(ws_model_read_graph(path, graph, err));
-    const ws_status status = check_float_model(graph, info, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
-}
 
 int ws_usual_crop_size(const ws_model_info *info)
 {

@@ -7,10 +7,7 @@
 
 #include "data/stream.h"
 #include "train/loop.h"
-
-/* Reads a segmentation model that can be trained or quantised. The texts of `info` point into `graph`, which
- * the caller frees, on failure too. */
-ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err);
+#include "train/run.h"
 
 /* Two thirds of the working size, rounded up to what the network takes. */
 int ws_usual_crop_size(const ws_model_info *info);

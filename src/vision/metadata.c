@@ -60,6 +60,14 @@ const char *ws_role_name(ws_role role)
     return role == WS_ROLE_WEED ? "weed" : "crop";
 }
 
+int ws_species_find(const ws_model_info *info, const char *name)
+{
+    for (int i = 0; i < info->species_count; i++)
+        if (strcmp(info->species[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
 static double *number_field(ws_model_info *info, int index)
 {
     return (double *)((char *)info + numbers[index].offset);
@@ -247,8 +255,8 @@ ws_status ws_metadata_read(const ws_graph *graph, ws_model_info *info, ws_error 
     *info = (ws_model_info){0};
     WS_TRY(check_format(graph, err));
     WS_TRY(read_task(graph, &info->task, err));
-    WS_TRY(check_convention(graph, INPUT_KEY, INPUT, err));
     WS_TRY(read_classes(graph, info, err));
+    WS_TRY(check_convention(graph, INPUT_KEY, INPUT, err));
     for (int i = 0; i < WS_COUNT(texts); i++) {
         const char *text = ws_graph_property(graph, texts[i].key);
         *text_field(info, i) = text ? text : "";

@@ -2,7 +2,7 @@
 #ifndef WS_VISION_MODEL_H
 #define WS_VISION_MODEL_H
 
-#include <weedsight/model.h>
+#include <weedsight/segment.h>
 
 #include "graph/graph.h"
 #include "vision/ensemble.h"
@@ -20,6 +20,14 @@ bool ws_metadata_present(const ws_graph *graph);
 void ws_metadata_write_numbers(ws_graph *graph, const char *key, const double *values, int count);
 ws_status ws_metadata_read_numbers(const ws_graph *graph, const char *key, double low, double high,
                                    double *values, int count, ws_error *err);
+
+/* The index of a species, or -1. */
+int ws_species_find(const ws_model_info *info, const char *name);
+
+static inline ws_class ws_role_class(ws_role role)
+{
+    return role == WS_ROLE_CROP ? WS_CROP : WS_WEED;
+}
 
 /* Fails, naming the command that the model is for, unless it has this task. `model` may be NULL. */
 ws_status ws_model_require(const ws_model *model, ws_model_task task, ws_error *err);

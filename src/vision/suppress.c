@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/num.h"
-
 enum { GRID_PIXELS = 32, NONE = -1 };
 
 typedef struct ws_cluster {
@@ -15,12 +13,8 @@ typedef struct ws_cluster {
 
 float ws_box_iou(ws_box a, ws_box b)
 {
-    const float width = ws_minf(a.right, b.right) - ws_maxf(a.left, b.left);
-    const float height = ws_minf(a.bottom, b.bottom) - ws_maxf(a.top, b.top);
-    if (width <= 0 || height <= 0)
-        return 0;
-    const float both = (a.right - a.left) * (a.bottom - a.top) + (b.right - b.left) * (b.bottom - b.top);
-    return width * height / (both - width * height);
+    const float overlap = ws_box_overlap(a, b);
+    return overlap > 0 ? overlap / (ws_box_area(a) + ws_box_area(b) - overlap) : 0;
 }
 
 ws_status ws_suppressor_create(int capacity, int width, int height, ws_region *memory,

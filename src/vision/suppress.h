@@ -7,6 +7,19 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/num.h"
+
+static inline float ws_box_area(ws_box box)
+{
+    return (box.right - box.left) * (box.bottom - box.top);
+}
+
+/* The area that both cover. */
+static inline float ws_box_overlap(ws_box a, ws_box b)
+{
+    return ws_maxf(ws_minf(a.right, b.right) - ws_maxf(a.left, b.left), 0) *
+           ws_maxf(ws_minf(a.bottom, b.bottom) - ws_maxf(a.top, b.top), 0);
+}
 
 /* A box has a say in a better one's place if it has this share of its score. */
 #define WS_VOTING_SHARE 0.5F
