@@ -91,10 +91,12 @@ typedef struct cli_command {
 #define CLI_COMMANDS(X) \
     X(segment) \
     X(detect) \
+    X(weigh) \
     X(info) \
     X(bench) \
     X(generate) \
     X(train_segment) \
+    X(train_weigh) \
     X(ensemble) \
     X(distill) \
     X(quantize) \

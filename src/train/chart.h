@@ -24,6 +24,8 @@ typedef struct ws_chart {
     int count;
     const ws_chart_point *chosen; /* a point to ring, or NULL */
     double limit_x;               /* where to draw a dashed line, if positive */
+    const ws_chart_point *dots;   /* to scatter beside the line */
+    int dot_count;
 } ws_chart;
 
 void ws_chart_put(FILE *out, const ws_chart *chart);

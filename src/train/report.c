@@ -23,7 +23,7 @@ static void put_tradeoff(FILE *out, const ws_scored *result, double budget)
                             points,
                             WS_LEVELS,
                             &chosen,
-                            budget};
+                            .limit_x = budget};
     ws_chart_put(out, &chart);
 }
 

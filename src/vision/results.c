@@ -24,7 +24,8 @@ enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_W
 
 static const struct {
     const char *folder, *extension;
-} kinds[WS_RESULT_KINDS] = {{"masks", "png"}, {"overlays", "jpg"}, {"probabilities", "npy"}};
+} kinds[WS_RESULT_KINDS] = {
+    {"masks", "png"}, {"overlays", "jpg"}, {"probabilities", "npy"}, {"clouds", "ply"}};
 
 typedef struct header {
     char text[HEADER_BYTES];

@@ -12,6 +12,7 @@ typedef enum ws_result_kind {
     WS_RESULT_MASK,
     WS_RESULT_OVERLAY,
     WS_RESULT_PROBABILITIES,
+    WS_RESULT_CLOUD,
     WS_RESULT_KINDS
 } ws_result_kind;
 

@@ -22,6 +22,18 @@ typedef struct ws_patch_pixel {
     int16_t r, g, b, height;
 } ws_patch_pixel;
 
+static inline bool ws_patch_is_black(const ws_patch_pixel *pixel)
+{
+    return (pixel->r | pixel->g | pixel->b) == 0;
+}
+
+/* Whether the centre of a pixel is in the box. */
+static inline bool ws_box_holds(ws_box box, int x, int y)
+{
+    return (float)x + 0.5F >= box.left && (float)x + 0.5F < box.right && (float)y + 0.5F >= box.top &&
+           (float)y + 0.5F < box.bottom;
+}
+
 /* Start with {0}. Cutting again reuses the memory. */
 typedef struct ws_patch {
     ws_patch_pixel *pixels;

@@ -8,8 +8,9 @@
 #include "vision/model.h"
 #include "vision/weigh_crop.h"
 
-/* Half way, on a log scale, to the nearest mistake of unit: a RealSense L515's quarter millimetres. */
-static const double PLAUSIBLE_FACTOR = 2;
+/* The nearest mistake of unit is a factor of 4, with a RealSense L515's quarter millimetres. Depth may stray
+ * half way there from the range of training, and however wide that is, such a mistake must fall outside. */
+static const double PLAUSIBLE_FACTOR = 2, MISTAKEN_FACTOR = 3.5;
 
 static const struct {
     const char *key;
@@ -127,7 +128,8 @@ int ws_weigh_species_index(const ws_model_info *info, const char *name)
 
 bool ws_depth_plausible(const ws_weigh_spec *spec, double ground_mm)
 {
-    return ground_mm >= spec->near_mm / PLAUSIBLE_FACTOR && ground_mm <= spec->far_mm * PLAUSIBLE_FACTOR;
+    return ground_mm >= fmax(spec->near_mm / PLAUSIBLE_FACTOR, spec->far_mm / MISTAKEN_FACTOR) &&
+           ground_mm <= fmin(spec->far_mm * PLAUSIBLE_FACTOR, spec->near_mm * MISTAKEN_FACTOR);
 }
 
 ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm, double unit_mm,

@@ -111,17 +111,6 @@ static ws_status shrink_depth(const ws_depth *depth, const ws_patch *patch, ws_d
     return WS_OK;
 }
 
-static bool is_black(const ws_patch_pixel *pixel)
-{
-    return (pixel->r | pixel->g | pixel->b) == 0;
-}
-
-static bool inside(ws_box box, int x, int y)
-{
-    return (float)x + 0.5F >= box.left && (float)x + 0.5F < box.right && (float)y + 0.5F >= box.top &&
-           (float)y + 0.5F < box.bottom;
-}
-
 /* The middle `share` of each side of the box must be half measured: filled from the ground around it, a plant
  * would seem flat, weigh too little and be underdosed. */
 static bool mostly_measured(const ws_patch *patch, const ws_depth *depth, float share)
@@ -132,7 +121,7 @@ static bool mostly_measured(const ws_patch *patch, const ws_depth *depth, float 
     int shown = 0, measured = 0;
     for (int y = (int)(box.top + rim_y); y < ws_min((int)ceilf(box.bottom - rim_y), patch->height); y++)
         for (int x = (int)(box.left + rim_x); x < ws_min((int)ceilf(box.right - rim_x), patch->width); x++) {
-            shown += !is_black(&patch->pixels[y * patch->width + x]);
+            shown += !ws_patch_is_black(&patch->pixels[y * patch->width + x]);
             measured += depth->values[y * patch->width + x] != 0;
         }
     return measured > 0 && 2 * measured >= shown;
@@ -153,7 +142,7 @@ static int gather(const ws_patch *patch, const ws_depth *depth, ws_box hole, poi
     for (int y = ws_max(0, (int)window.top); y < ws_min((int)window.bottom, patch->height); y++)
         for (int x = ws_max(0, (int)window.left); x < ws_min((int)window.right, patch->width); x++) {
             const uint16_t z = depth->values[y * patch->width + x];
-            if (z == 0 || inside(hole, x, y) || (seen++ & (every - 1)) != 0)
+            if (z == 0 || ws_box_holds(hole, x, y) || (seen++ & (every - 1)) != 0)
                 continue;
             if (count == GROUND_POINTS) {
                 for (count = 0; count < GROUND_POINTS / 2; count++)
@@ -239,7 +228,7 @@ static ws_status add_heights(ws_patch *patch, ws_depth *depth, ws_error *err)
         for (int x = 0, i = y * patch->width; x < patch->width; x++, i++) {
             const float height = (ground + plane.x * (float)x - (float)depth->values[i]) * steps;
             patch->pixels[i].height =
-                is_black(&patch->pixels[i]) ? 0 : (int16_t)ws_clamp((int)height, lowest, highest);
+                ws_patch_is_black(&patch->pixels[i]) ? 0 : (int16_t)ws_clamp((int)height, lowest, highest);
         }
     }
     return WS_OK;

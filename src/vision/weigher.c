@@ -43,6 +43,7 @@ struct ws_weigher {
     ws_isa isa;
     ws_patch_scratch *scratch; /* by worker */
     plant plants[PLANTS_AT_ONCE];
+    double ground_m2;
     /* The call in progress, from the first of `plants` on. */
     const ws_weigh_input *input;
     const ws_weigh_target *targets;
@@ -289,7 +290,9 @@ ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, cons
                           int count, ws_weight *weights, ws_error *err)
 {
     WS_TRY(ws_weigh_input_check(input, err));
-    const double usual_mm = count > 0 ? usual_ground_mm(weigher, input->depth) : 0;
+    const double usual_mm = usual_ground_mm(weigher, input->depth);
+    const ws_box all = {0, 0, (float)input->colour->width, (float)input->colour->height};
+    weigher->ground_m2 = input->depth ? box_m2(input->lens, all, usual_mm) : 0;
     weigher->input = input;
     for (int first = 0; first < count; first += PLANTS_AT_ONCE) {
         const int some = ws_min(count - first, PLANTS_AT_ONCE);
@@ -308,4 +311,9 @@ ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, cons
         }
     }
     return WS_OK;
+}
+
+double ws_weigher_ground_m2(const ws_weigher *weigher)
+{
+    return weigher->ground_m2;
 }

@@ -9,6 +9,9 @@
 ws_status ws_weigher_create_on(const ws_model *const *models, int model_count, int views, ws_pool *pool,
                                ws_weigher **weigher, ws_error *err);
 
+/* The ground that the last frame showed; 0 where depth does not tell. */
+double ws_weigher_ground_m2(const ws_weigher *weigher);
+
 /* The first model's grams for patches that were cut for it. */
 ws_status ws_weigh_patches(ws_weigher *weigher, const ws_patch *const *patches, int count, double *grams,
                            ws_error *err);

@@ -1,0 +1,86 @@
+#include "data/given_boxes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "data/annotations.h"
+#include "vision/pair.h"
+
+/* The file that was read last, with its images in the order of their stems. */
+typedef struct labels {
+    ws_path path;
+    ws_annotations annotations;
+    const char **names; /* of its categories, kept beyond it */
+} labels;
+
+static int stem_order(const void *a, const void *b)
+{
+    return strcmp(((const ws_annotated_image *)a)->stem, ((const ws_annotated_image *)b)->stem);
+}
+
+static ws_status read_labels(labels *open, const ws_path *path, ws_region *memory, ws_error *err)
+{
+    ws_annotations *all = &open->annotations;
+    ws_annotations_free(all);
+    *open = (labels){.path = *path};
+    WS_TRY(ws_coco_read(path->text, all, err));
+    if (all->image_count > 0)
+        qsort(all->images, (size_t)all->image_count, sizeof *all->images, stem_order);
+    open->names = (const char **)ws_region_alloc(memory, (size_t)all->category_count + 1, sizeof(char *));
+    bool complete = open->names != NULL;
+    for (int i = 0; complete && i < all->category_count; i++) {
+        open->names[i] = ws_region_strdup(memory, all->categories[i].name);
+        complete = open->names[i] != NULL;
+    }
+    return complete ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+static const ws_given_plants *plants_of(const labels *open, const ws_annotated_image *image, ws_region *memory)
+{
+    ws_given_plants *given = ws_region_alloc(memory, 1, sizeof *given);
+    ws_surveyed *plants = ws_region_alloc(memory, (size_t)image->count + 1, sizeof *plants);
+    if (!given || !plants)
+        return NULL;
+    *given = (ws_given_plants){plants, 0, image->width, image->height};
+    for (const ws_annotation *at = image->plants; at < image->plants + image->count; at++) {
+        /* Several plants in one box have no one weight, which leaves them the full rate. */
+        const char *species = at->crowd ? "crowd" : open->names[at->category];
+        plants[given->count++] = (ws_surveyed){
+            .target = {{(float)at->x, (float)at->y, (float)(at->x + at->width), (float)(at->y + at->height)}, species},
+            .role = open->annotations.categories[at->category].role == WS_MASK_WEED ? WS_ROLE_WEED : WS_ROLE_CROP};
+    }
+    return given;
+}
+
+static ws_status find_boxes(labels *open, ws_inputs *inputs, int index, const char *named, const ws_given_plants **given, ws_error *err)
+{
+    ws_input *input = &inputs->items[index];
+    const ws_path path = named ? ws_path_of("%s", named) : ws_path_join(ws_part_of_picture(input->path).text, "annotations.json");
+    if (input->problem || (!named && (input->video || !ws_is_file(path.text))))
+        return WS_OK;
+    if (input->video)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s: boxes can be given only for images; use --detector", input->path);
+    if (strcmp(path.text, open->path.text) != 0)
+        WS_TRY(read_labels(open, &path, &inputs->memory, err));
+    const ws_path stem = ws_path_stem(input->path);
+    const ws_annotations *all = &open->annotations;
+    const ws_annotated_image *image = all->image_count == 0 ? NULL : bsearch(&(ws_annotated_image){.stem = stem.text}, all->images, (size_t)all->image_count, sizeof *all->images, stem_order);
+    if (image) {
+        *given = plants_of(open, image, &inputs->memory);
+        return *given ? WS_OK : WS_FAIL_MEMORY(err);
+    }
+    input->problem = ws_region_strdup(&inputs->memory, ws_path_of("%s: %s does not list it; label it, or use --detector", input->path, path.text).text);
+    return input->problem ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_plants *const **given, ws_error *err)
+{
+    const ws_given_plants **entries = (const ws_given_plants **)ws_region_alloc(&inputs->memory, (size_t)inputs->count, sizeof(ws_given_plants *));
+    ws_status status = entries ? WS_OK : WS_FAIL_MEMORY(err);
+    labels open = {0};
+    for (int i = 0; status == WS_OK && i < inputs->count; i++)
+        status = find_boxes(&open, inputs, i, path, &entries[i], err);
+    ws_annotations_free(&open.annotations);
+    *given = entries;
+    return status;
+}

@@ -1,0 +1,13 @@
+/* The boxes that came with pictures to be weighed. */
+#ifndef WS_DATA_GIVEN_BOXES_H
+#define WS_DATA_GIVEN_BOXES_H
+
+#include "vision/inputs.h"
+#include "vision/survey.h"
+
+/* Sets an entry of *given for each input, from the COCO file `path` or, if that is NULL, from the
+ * annotations.json of the picture's part. It is NULL where there is no such file. A picture that its file does
+ * not label gets a problem. All lives in inputs->memory. */
+ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_plants *const **given, ws_error *err);
+
+#endif

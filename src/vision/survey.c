@@ -1,0 +1,143 @@
+#include "vision/survey.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/num.h"
+#include "image/draw.h"
+#include "vision/detector.h"
+#include "vision/weigher.h"
+
+enum { LEGIBLE_SIDE = 384 };
+
+ws_status ws_survey_begin(ws_survey *survey, const ws_survey_setup *setup, ws_pool *pool, ws_error *err)
+{
+    *survey = (ws_survey){.setup = *setup};
+    const ws_detector_setup detecting = {.pool = pool, .min_score = setup->min_score};
+    if (setup->detector)
+        WS_TRY(ws_detector_create_on(setup->detector, &detecting, &survey->detector, err));
+    return ws_weigher_create_on(setup->models, setup->model_count, setup->views, pool, &survey->weigher, err);
+}
+
+static void release_arrays(ws_survey *survey)
+{
+    free(survey->plants);
+    free(survey->targets);
+    free(survey->weights);
+}
+
+void ws_survey_end(ws_survey *survey)
+{
+    ws_detector_free(survey->detector);
+    ws_weigher_free(survey->weigher);
+    release_arrays(survey);
+    *survey = (ws_survey){0};
+}
+
+/* Empties the list. */
+static ws_status make_room(ws_survey *survey, int count, ws_error *err)
+{
+    survey->count = 0;
+    if (count < survey->capacity)
+        return WS_OK;
+    release_arrays(survey);
+    const size_t room = 2 * (size_t)count + 16;
+    survey->plants = calloc(room, sizeof *survey->plants);
+    survey->targets = calloc(room, sizeof *survey->targets);
+    survey->weights = calloc(room, sizeof *survey->weights);
+    survey->capacity = survey->plants && survey->targets && survey->weights ? (int)room : 0;
+    return survey->capacity > 0 ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+static ws_status list_detected(ws_survey *survey, const ws_frame *frame, ws_error *err)
+{
+    ws_detections found;
+    WS_TRY(ws_detect_frame(survey->detector, frame, &found, err));
+    WS_TRY(make_room(survey, found.count, err));
+    const ws_species *species = ws_model_describe(survey->setup.detector)->species;
+    for (const ws_detection *at = found.plants; at < found.plants + found.count; at++)
+        if (!at->runner_up)
+            survey->plants[survey->count++] = (ws_surveyed){.target = {at->box, species[at->species].name}, .role = at->role};
+    return WS_OK;
+}
+
+/* Only where the models know it as a weed; a plant without a name, only if they know nothing else. */
+static ws_role role_by_models(const ws_survey_setup *setup, const char *name)
+{
+    int weeds = 0, crops = 0;
+    for (int m = 0; m < setup->model_count; m++) {
+        const ws_model_info *info = ws_model_describe(setup->models[m]);
+        const int named = name ? ws_weigh_species_index(info, name) : -1;
+        for (int i = 0; i < info->species_count; i++)
+            if (!name || i == named)
+                ++*(info->species[i].role == WS_ROLE_WEED ? &weeds : &crops);
+    }
+    return weeds > 0 && crops == 0 ? WS_ROLE_WEED : WS_ROLE_CROP;
+}
+
+static ws_status list_plants(ws_survey *survey, const ws_frame *frame, const ws_given_plants *given, ws_error *err)
+{
+    if (survey->detector)
+        return list_detected(survey, frame, err);
+    const char *species = survey->setup.species;
+    const ws_surveyed whole = {.target = {{0, 0, (float)frame->width, (float)frame->height}, species}, .role = role_by_models(&survey->setup, species)};
+    const ws_given_plants listed = given ? *given : (ws_given_plants){.plants = &whole, .count = 1};
+    if (listed.width > 0 && (listed.width != frame->width || listed.height != frame->height))
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the picture is %dx%d, and its boxes are for one of %dx%d", frame->width, frame->height, listed.width, listed.height);
+    WS_TRY(make_room(survey, listed.count, err));
+    for (; survey->count < listed.count; survey->count++)
+        survey->plants[survey->count] = listed.plants[survey->count];
+    return WS_OK;
+}
+
+ws_status ws_survey_frame(ws_survey *survey, const ws_weigh_input *input, const ws_given_plants *given, ws_error *err)
+{
+    WS_TRY(list_plants(survey, input->colour, given, err));
+    for (int i = 0; i < survey->count; i++)
+        survey->targets[i] = survey->plants[i].target;
+    WS_TRY(ws_weigh_plants(survey->weigher, input, survey->targets, survey->count, survey->weights, err));
+    survey->ground_m2 = ws_weigher_ground_m2(survey->weigher);
+    for (int i = 0; i < survey->count; i++) {
+        ws_surveyed *plant = &survey->plants[i];
+        plant->weight = survey->weights[i];
+        const ws_dose_plant asked = ws_weight_to_dose(&plant->weight, plant->target.species, plant->role);
+        plant->dose = survey->setup.product ? ws_dose_for(survey->setup.product, &asked) : (ws_dose){0};
+    }
+    return WS_OK;
+}
+
+/* The same name gets the same colour in every picture. */
+static ws_ink ink_of(const ws_surveyed *plant)
+{
+    unsigned sum = 0;
+    for (const char *c = plant->target.species; c && *c; c++)
+        sum += (unsigned char)*c;
+    return ws_ink_for(plant->role == WS_ROLE_CROP, (int)(sum % 1024));
+}
+
+static void draw_caption(const ws_surveyed *plant, float zoom, ws_image *overlay)
+{
+    const double grams = plant->weight.grams;
+    char weight[32] = "", dose[32] = "", text[128];
+    if (plant->weight.outcome == WS_WEIGHED)
+        snprintf(weight, sizeof weight, " %.*f g", grams < 1 ? 2 : grams < 100, grams);
+    if (plant->dose.l_per_ha > 0)
+        snprintf(dose, sizeof dose, " %.3g L/ha%s", plant->dose.l_per_ha, plant->dose.flagged ? "!" : "");
+    snprintf(text, sizeof text, "%.60s%s%s", plant->target.species ? plant->target.species : "plant", weight, dose);
+    ws_draw_label(overlay, zoom * plant->target.box.left, zoom * plant->target.box.top, text, ink_of(plant));
+}
+
+ws_status ws_survey_draw(const ws_survey *survey, const ws_frame *frame, ws_image *overlay, ws_error *err)
+{
+    const int times = ws_div_up(LEGIBLE_SIDE, ws_max(frame->width, frame->height));
+    const float zoom = (float)times;
+    WS_TRY(ws_draw_begin(frame, times * frame->width, times * frame->height, overlay, err));
+    for (const ws_surveyed *plant = survey->plants; plant < survey->plants + survey->count; plant++) {
+        const ws_box box = plant->target.box;
+        ws_draw_box(overlay, zoom * box.left, zoom * box.top, zoom * (box.right - box.left), zoom * (box.bottom - box.top), ink_of(plant));
+    }
+    for (int i = 0; i < survey->count; i++)
+        draw_caption(&survey->plants[i], zoom, overlay);
+    return WS_OK;
+}
