@@ -6,21 +6,15 @@
 #define DEFAULT_STEPS 2000
 
 typedef struct settings {
+    cli_training common;
     ws_weigh_training training;
     const char *augment;
-    double minutes, aside_percent;
-    bool rgb, weeds, fp32;
+    bool rgb, weeds;
 } settings;
 
 #define AT(field) .offset = offsetof(settings, field)
 
 static const cli_option options[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "MODEL",
-     .type = CLI_TEXT,
-     AT(training.output),
-     .help = "the ONNX file to write; the HTML report goes beside it (default: in a new folder under runs/)"},
     {.name = "from",
      .value = "MODEL",
      .type = CLI_TEXT,
@@ -29,19 +23,11 @@ static const cli_option options[] = {
     {.name = "steps",
      .value = "N",
      .type = CLI_INT,
-     AT(training.schedule.steps),
+     AT(common.training.schedule.steps),
      .min = 1,
      .max = 1e8,
      .help = "train each model for this many batches (default: " CLI_TEXT_OF(
          DEFAULT_STEPS) ", unless --minutes is given)"},
-    {.name = "minutes",
-     .value = "M",
-     .type = CLI_NUMBER,
-     AT(minutes),
-     .min = 0.001,
-     .max = 1e6,
-     .help = "fit the schedule, with all its folds, to this time; the result then depends on the computer's "
-             "speed"},
     {.name = "folds",
      .value = "K",
      .type = CLI_INT,
@@ -53,7 +39,7 @@ static const cli_option options[] = {
     {.name = "set-aside",
      .value = "PERCENT",
      .type = CLI_NUMBER,
-     AT(aside_percent),
+     AT(common.aside_percent),
      .preset = "15",
      .min = 1,
      .max = 50,
@@ -122,54 +108,13 @@ static const cli_option options[] = {
      .min = 2,
      .max = 1024,
      .help = "plants in a step"},
-    {.name = "seed",
-     .value = "S",
-     .type = CLI_SEED,
-     AT(training.schedule.seed),
-     .preset = "1",
-     .help = "decides the first weights and every sample"},
-    {.name = "optimizer",
-     .value = "NAME",
-     .type = CLI_CHOICE,
-     AT(training.schedule.optimizer),
-     .choices = (const char *const[]){"adamw", "muon", NULL},
-     .preset = "muon",
-     .help = "AdamW for all weights, or Muon for the dense convolutions"},
     {.name = "lr",
      .value = "RATE",
      .type = CLI_NUMBER,
-     AT(training.schedule.rate),
+     AT(common.training.schedule.rate),
      .min = 1e-8,
      .max = 10,
      .help = "the top learning rate (default: 0.01 for light and 0.002 for the others; 0.003 with --from)"},
-    {.name = "weight-decay",
-     .value = "X",
-     .type = CLI_NUMBER,
-     AT(training.schedule.weight_decay),
-     .preset = "0.05",
-     .max = 1,
-     .help = "the decay of convolution weights"},
-    {.name = "fp32",
-     .type = CLI_FLAG,
-     AT(fp32),
-     .help = "do not multiply in bf16, even where the processor can"},
-    {.name = "checkpoint-seconds",
-     .value = "S",
-     .type = CLI_NUMBER,
-     AT(training.schedule.checkpoint_every_s),
-     .preset = "20",
-     .max = 1e6,
-     .help = "the time between checkpoints"},
-    {.name = "credit",
-     .value = "TEXT",
-     .type = CLI_TEXT,
-     AT(training.credits),
-     .help = "who made and weighed the data; stored in the model"},
-    {.name = "licence",
-     .value = "TEXT",
-     .type = CLI_TEXT,
-     AT(training.licence),
-     .help = "the model's licence"},
 };
 
 static ws_status complete(const cli_call *call, const settings *chosen, ws_weigh_training *training,
@@ -181,20 +126,21 @@ static ws_status complete(const cli_call *call, const settings *chosen, ws_weigh
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "--from keeps that model's network; leave out --arch, --alpha and --rgb");
     WS_TRY(ws_augment_parse(chosen->augment, &training->augment, err));
+    cli_training common = chosen->common;
+    WS_TRY(cli_training_gather(call, &common, err));
+    WS_TRY(cli_training_output("train", &common.training, err));
     training->data = call->operands;
     training->data_count = call->operand_count;
+    training->output = common.training.output;
+    training->credits = common.training.credits;
+    training->licence = common.training.licence;
+    training->aside_share = common.training.data.aside_share;
+    training->schedule = common.training.schedule;
+    if (training->schedule.steps == 0 && common.minutes == 0)
+        training->schedule.steps = DEFAULT_STEPS;
     training->unboxed_role = chosen->weeds ? WS_ROLE_WEED : WS_ROLE_CROP;
-    training->aside_share = chosen->aside_percent / 100;
     training->net.depth = !chosen->rgb;
-    ws_schedule *schedule = &training->schedule;
-    training->net.seed = schedule->seed;
-    schedule->seconds = 60 * chosen->minutes;
-    schedule->bf16 = !chosen->fp32;
-    if (schedule->steps == 0 && chosen->minutes == 0)
-        schedule->steps = DEFAULT_STEPS;
-    WS_TRY(cli_model_output(chosen->training.output, "train", &training->output, err));
-    if (!chosen->training.output)
-        cli_note("To resume this run after a stop, add -o %s", training->output);
+    training->net.seed = training->schedule.seed;
     return WS_OK;
 }
 
@@ -206,22 +152,14 @@ static void show(cli_call *call, const ws_weigh_training *training, const ws_wei
         cli_weigh_result_show(call, &trained->results[i], entry);
         json_array_append_new(results, entry);
     }
-    const ws_history *history = &trained->history;
-    const double images_per_second = (double)history->steps * training->batch / history->step_seconds;
     json_object_update_new(call->result,
-                           json_pack("{so so so si si sf so si si sf si}", "results", results, "model",
-                                     cli_json_text(training->output), "report",
-                                     cli_json_text(trained->report), "steps", history->steps,
-                                     "resumed_at_step", history->resumed_at, "seconds", history->seconds,
-                                     "images_per_second", cli_json_number(images_per_second), "train_plants",
+                           json_pack("{so si si sf si}", "results", results, "train_plants",
                                      trained->train_plants, "left_out_plants", trained->left_out_plants,
                                      "scale", trained->spec.scale, "canvas", trained->spec.canvas));
-    cli_print(
-        call,
-        "Trained on %d plants at %.2f of their size, for %d steps in %.1f minutes (%.0f plants a second).",
-        trained->train_plants, trained->spec.scale, history->steps, history->seconds / 60, images_per_second);
-    cli_print(call, "Model:  %s", training->output);
-    cli_print(call, "Report: %s", trained->report);
+    cli_print(call, "The model learnt from %d plants, seen at %.0f%% of their size.", trained->train_plants,
+              100 * trained->spec.scale);
+    cli_history_show(call, &trained->history, training->batch);
+    cli_files_show(call, &(ws_training){.output = training->output}, training->output, trained->files.report);
 }
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
@@ -255,6 +193,7 @@ const cli_command cli_train_weigh = {
     .example = "weedsight train weigh data/lettuce --folds 5 -o lettuce.onnx",
     .options = options,
     .option_count = WS_COUNT(options),
+    .base = &cli_training_any,
     .settings_size = sizeof(settings),
     .run = run,
 };

@@ -2,14 +2,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/num.h"
 #include "base/path.h"
 #include "data/weigh_augment.h"
 #include "graph/onnx.h"
-#include "train/output.h"
 #include "train/weigh_report.h"
 #include "train/weigh_study.h"
 #include "vision/model.h"
@@ -39,22 +37,9 @@ typedef struct job {
 
 static ws_path checkpoint_of(const job *run, int fold)
 {
-    return fold == ALL_PLANTS || run->folds == 1
-               ? ws_path_of("%s.checkpoint", run->training->output)
-               : ws_path_of("%s.fold%d.checkpoint", run->training->output, fold + 1);
-}
-
-static ws_status prepare_outputs(job *run, ws_error *err)
-{
-    const char *output = run->training->output;
-    const char *dot = strrchr(output, '.');
-    const int stem = (int)(dot && strcasecmp(dot, ".onnx") == 0 ? (size_t)(dot - output) : strlen(output));
-    run->trained->report =
-        ws_region_strdup(&run->trained->memory, ws_path_of("%.*s.html", stem, output).text);
-    if (!run->trained->report)
-        return WS_FAIL_MEMORY(err);
-    WS_TRY(ws_output_check(output, run->training->from, err));
-    return ws_output_check(run->trained->report, run->training->from, err);
+    if (fold == ALL_PLANTS || run->folds == 1)
+        return ws_path_of("%s", run->trained->files.checkpoint);
+    return ws_path_of("%s.fold%d" WS_CHECKPOINT_SUFFIX, run->training->output, fold + 1);
 }
 
 static ws_status open_data(job *run, ws_error *err)
@@ -75,13 +60,10 @@ static ws_status open_data(job *run, ws_error *err)
 static ws_status load_model(job *run, ws_error *err)
 {
     const char *from = run->training->from;
-    WS_TRY(ws_model_read_graph(from, &run->graph, err));
-    ws_status status = ws_model_from_graph(&run->graph, &run->model, err);
-    if (status == WS_OK)
-        status = ws_weigh_spec_read(run->model, &run->trained->spec, err);
-    if (status == WS_OK)
-        run->info = *ws_model_describe(run->model);
-    else
+    WS_TRY(ws_float_model_read(from, &run->graph, &run->info, err));
+    WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));
+    const ws_status status = ws_weigh_spec_read(run->model, &run->trained->spec, err);
+    if (status != WS_OK)
         ws_error_prefix(err, "%s", from);
     return status;
 }
@@ -94,11 +76,10 @@ static ws_status build_model(job *run, ws_error *err)
     spec->multiple = ws_backbone_multiple(net->backbone);
     WS_TRY(ws_weigh_spec_of_network(&run->graph, spec, err));
     ws_study_scale(&run->set, run->training->most_canvas, spec);
-    const ws_path name = ws_path_of("%s, alpha %g, %s", ws_backbone_names[net->backbone], net->alpha,
-                                    net->depth ? "RGB-D" : "RGB");
-    run->info = (ws_model_info){.task = WS_TASK_WEIGH,
-                                .size_multiple = spec->multiple,
-                                .architecture = ws_region_strdup(&run->trained->memory, name.text)};
+    run->info = (ws_model_info){.task = WS_TASK_WEIGH, .size_multiple = spec->multiple, .credits = ""};
+    run->info.architecture =
+        ws_region_printf(&run->trained->memory, "%s, alpha %g, %s", ws_backbone_names[net->backbone],
+                         net->alpha, net->depth ? "RGB-D" : "RGB");
     return run->info.architecture ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
@@ -192,11 +173,7 @@ static ws_status describe_model(job *run, ws_error *err)
     WS_TRY(ws_study_folds(run->plants, run->count, run->folds, share, run->fold_of, err));
     name_species(run);
     run->info.set_aside = run->folds > 1 ? 0 : 100 * share;
-    if (training->credits && training->from && *run->info.credits)
-        run->info.credits = ws_region_strdup(&run->trained->memory,
-                                             ws_path_of("%s; %s", run->info.credits, training->credits).text);
-    else if (training->credits)
-        run->info.credits = training->credits;
+    WS_TRY(ws_credits_add(&run->info, training->credits, &run->trained->memory, err));
     run->info.licence = training->licence ? training->licence : run->info.licence;
     ws_weigh_spec_write(&run->graph, spec);
     return ws_metadata_write(&run->graph, &run->info, err);
@@ -332,25 +309,20 @@ static ws_status report(job *run, ws_error *err)
     }
     const ws_weigh_report page = {run->training->output, run->model, &trained->history, trained->results,
                                   trained->result_count};
-    return ws_weigh_report_write(trained->report, &page, err);
+    return ws_weigh_report_write(trained->files.report, &page, err);
 }
 
 static ws_status run_job(job *run, ws_error *err)
 {
-    WS_TRY(prepare_outputs(run, err));
+    ws_run_files *files = &run->trained->files;
+    WS_TRY(ws_run_files_prepare(run->training->output, false, run->training->from, &run->trained->memory,
+                                files, err));
     WS_TRY(open_data(run, err));
     WS_TRY(run->training->from ? load_model(run, err) : build_model(run, err));
     WS_TRY(cut_plants(run, err));
     WS_TRY(describe_model(run, err));
     WS_TRY(train(run, err));
-    const ws_status status = report(run, err);
-    if (status != WS_OK) {
-        ws_error_prefix(
-            err, "%s is saved, but not its report (the same command makes that without training again)",
-            run->training->output);
-        return status;
-    }
-    unlink(checkpoint_of(run, ALL_PLANTS).text);
+    WS_TRY(ws_run_files_finish(files, false, true, report(run, err), err));
     for (int fold = 0; fold < run->folds; fold++)
         unlink(checkpoint_of(run, fold).text);
     return WS_OK;

@@ -3,6 +3,7 @@
 #define WS_TRAIN_WEIGH_H
 
 #include "nets/two_stream.h"
+#include "train/run.h"
 #include "train/weigh_eval.h"
 #include "train/weigh_task.h"
 
@@ -32,7 +33,7 @@ typedef struct ws_weigh_training {
 
 typedef struct ws_weigh_trained {
     ws_history history; /* of the model that was written */
-    const char *report;
+    ws_run_files files;
     ws_weigh_spec spec;
     int train_plants, left_out_plants;
     ws_weigh_result *results; /* the plants held out of training, then each val part */

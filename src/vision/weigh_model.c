@@ -89,9 +89,11 @@ ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, w
     return status;
 }
 
-ws_status ws_weigh_spec_of_graph(const ws_graph *graph, const ws_model_info *info, ws_weigh_spec *spec,
-                                 ws_error *err)
+ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err)
 {
+    WS_TRY(ws_model_require(model, WS_TASK_WEIGH, err));
+    const ws_graph *graph = ws_model_member(model, 0);
+    const ws_model_info *info = ws_model_describe(model);
     *spec = (ws_weigh_spec){.canvas = info->working_size, .multiple = info->size_multiple};
     for (int i = 0; i < WS_COUNT(numbers); i++)
         WS_TRY(ws_metadata_read_numbers(graph, numbers[i].key, numbers[i].low, numbers[i].high,
@@ -103,12 +105,6 @@ ws_status ws_weigh_spec_of_graph(const ws_graph *graph, const ws_model_info *inf
                        "the working size or the range of depth in the metadata is impossible; use the file "
                        "as Weedsight wrote it");
     return WS_OK;
-}
-
-ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err)
-{
-    WS_TRY(ws_model_require(model, WS_TASK_WEIGH, err));
-    return ws_weigh_spec_of_graph(ws_model_member(model, 0), ws_model_describe(model), spec, err);
 }
 
 void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec)

@@ -33,9 +33,6 @@ typedef struct ws_weigh_spec {
 /* Fills in the fields that follow from a network, and refuses one that cannot weigh. */
 ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, ws_error *err);
 ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err);
-/* Reads what ws_weigh_spec_write stored, from a graph with these common metadata. */
-ws_status ws_weigh_spec_of_graph(const ws_graph *graph, const ws_model_info *info, ws_weigh_spec *spec,
-                                 ws_error *err);
 void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec);
 
 /* The index in `info` of a species, in any letter case; -1 if it is not there. */
