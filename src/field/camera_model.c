@@ -97,8 +97,7 @@ bool ws_camera_view(const ws_camera_settings *camera, ws_ground_box *view)
             ws_xy p;
             if (ws_camera_to_ground(&model, pixel, &p) &&
                 hypot(p.x - model.foot.x, p.y - model.foot.y) <= 2 * model.height_mm)
-                *view = (ws_ground_box){fmin(view->left_mm, p.x), fmax(view->right_mm, p.x),
-                                        fmin(view->rear_mm, p.y), fmax(view->front_mm, p.y)};
+                ws_ground_box_include(view, p);
         }
     return view->left_mm < view->right_mm && view->rear_mm < view->front_mm;
 }

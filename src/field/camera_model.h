@@ -24,6 +24,12 @@ typedef struct ws_ground_box {
     double left_mm, right_mm, rear_mm, front_mm;
 } ws_ground_box;
 
+static inline void ws_ground_box_include(ws_ground_box *box, ws_xy p)
+{
+    *box = (ws_ground_box){fmin(box->left_mm, p.x), fmax(box->right_mm, p.x), fmin(box->rear_mm, p.y),
+                           fmax(box->front_mm, p.y)};
+}
+
 /* The box around the ground that the camera sees, as far as that is within twice its height of its foot.
  * False if there is none. */
 bool ws_camera_view(const ws_camera_settings *camera, ws_ground_box *view);

@@ -1,0 +1,32 @@
+/* Dose mode: the detector finds the plants in a frame, and each new weed's weight sets its rate. */
+#ifndef WS_FIELD_DOSING_H
+#define WS_FIELD_DOSING_H
+
+#include <weedsight/weigh.h>
+
+#include "field/roster.h"
+#include "field/survey.h"
+
+typedef struct ws_dosing {
+    ws_model *detector_model, *weigher_model;
+    ws_detector *detector;
+    ws_weigher *weigher;
+    ws_product *product;
+} ws_dosing;
+
+/* Loads what the machine names. The caller frees `dosing`, on failure too. */
+ws_status ws_dosing_init(ws_dosing *dosing, const ws_machine *machine, int threads, ws_error *err);
+void ws_dosing_free(ws_dosing *dosing);
+
+typedef struct ws_dosing_frame {
+    const ws_survey *survey; /* of its camera */
+    const ws_frame *colour;
+    const ws_depth *depth; /* may be NULL */
+    ws_viewpoint from;
+    const ws_motion *motion;
+} ws_dosing_frame;
+
+/* Guards the crop, and enters the weeds that the map does not hold yet. */
+ws_status ws_dosing_look(ws_dosing *dosing, const ws_dosing_frame *frame, ws_roster *roster, ws_error *err);
+
+#endif

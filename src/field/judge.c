@@ -1,0 +1,138 @@
+#include "field/judge.h"
+
+#include <stdlib.h>
+
+/* A larger mat of weed is decided in parts. */
+enum { MOST_CELLS = 32768 };
+
+static const int least_weed = 100; /* of 255 */
+static const double least_sure_share = 0.1, smallest_weed_mm2 = 30;
+
+typedef struct plant {
+    int cells;
+    double weed, crop, sure; /* sums over them */
+    uint16_t joins;          /* a weed decided earlier that it touches, or 0 */
+} plant;
+
+ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, ws_roster *roster, ws_error *err)
+{
+    *judge = (ws_judge){machine, roster, machine->sensitivity, calloc(MOST_CELLS, sizeof *judge->patch)};
+    return judge->patch ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+void ws_judge_free(ws_judge *judge)
+{
+    free(judge->patch);
+}
+
+static bool awaits_judgement(const ws_judge *judge, const ws_cell *cell)
+{
+    if (cell->flags & WS_CELL_JUDGED)
+        return false;
+    if (judge->machine->mode == WS_MODE_FALLOW)
+        return cell->weed + cell->crop >= 128;
+    return cell->weed >= least_weed && cell->weed > cell->crop;
+}
+
+static void take_cell(const ws_judge *judge, plant *p, ws_cell_index index, ws_cell *cell)
+{
+    cell->flags |= WS_CELL_JUDGED;
+    judge->patch[p->cells++] = index;
+    p->weed += cell->weed;
+    p->crop += cell->crop;
+    p->sure += cell->sure;
+}
+
+static plant gather(const ws_judge *judge, ws_cell_index start, ws_cell *first)
+{
+    plant p = {0};
+    take_cell(judge, &p, start, first);
+    for (int next = 0; next < p.cells && p.cells + 8 <= MOST_CELLS; next++)
+        for (int i = 0; i < 9; i++) {
+            const ws_cell_index index = {judge->patch[next].column + i % 3 - 1,
+                                         judge->patch[next].row + i / 3 - 1};
+            ws_cell *cell = ws_ground_map_cell(judge->roster->map, index);
+            if (cell && awaits_judgement(judge, cell))
+                take_cell(judge, &p, index, cell);
+            else if (cell && cell->target)
+                p.joins = cell->target;
+        }
+    return p;
+}
+
+static ws_xy place_of(const ws_judge *judge, int i)
+{
+    const double cell_mm = ws_ground_map_cell_mm(judge->roster->map);
+    return (ws_xy){(double)judge->patch[i].column * cell_mm, (double)judge->patch[i].row * cell_mm};
+}
+
+/* Its centre is the cell nearest to the middle of its box. */
+static ws_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
+{
+    const double cell_mm = ws_ground_map_cell_mm(judge->roster->map), c = cos(turn_rad), s = sin(turn_rad);
+    const ws_xy origin = place_of(judge, 0);
+    ws_ground_box box = {0};
+    for (int i = 0; i < p->cells; i++) {
+        const ws_xy place = place_of(judge, i), way = {place.x - origin.x, place.y - origin.y};
+        ws_ground_box_include(&box, (ws_xy){c * way.x + s * way.y, c * way.y - s * way.x});
+    }
+    const ws_xy middle =
+        ws_pose_apply((ws_pose){origin.x, origin.y, turn_rad},
+                      (ws_xy){(box.left_mm + box.right_mm) / 2, (box.rear_mm + box.front_mm) / 2});
+    ws_weed weed = {.width_mm = box.right_mm - box.left_mm + cell_mm,
+                    .length_mm = box.front_mm - box.rear_mm + cell_mm,
+                    .area_mm2 = p->cells * cell_mm * cell_mm};
+    double nearest = INFINITY;
+    for (int i = 0; i < p->cells; i++) {
+        const ws_xy place = place_of(judge, i), way = {place.x - middle.x, place.y - middle.y};
+        if (way.x * way.x + way.y * way.y < nearest) {
+            nearest = way.x * way.x + way.y * way.y;
+            weed.centre = place;
+        }
+    }
+    return weed;
+}
+
+static bool stands_in_row(const ws_machine *machine, double x_mm)
+{
+    for (int i = 0; i < machine->row_count; i++)
+        if (fabs(x_mm - machine->rows[i].x_mm) <= machine->rows[i].width_mm / 2)
+            return true;
+    return false;
+}
+
+static bool is_surely_weed(const ws_judge *judge, const plant *p)
+{
+    return judge->machine->mode == WS_MODE_FALLOW || p->sure >= least_sure_share * 255 * p->cells;
+}
+
+static void decide(const ws_judge *judge, const ws_motion *now, const plant *p)
+{
+    const double smallest_mm2 = smallest_weed_mm2 * pow(8, 1 - 2 * judge->sensitivity);
+    const ws_weed weed = measure(judge, p, now->pose.turn_rad);
+    const bool counts = weed.area_mm2 >= smallest_mm2, sure = is_surely_weed(judge, p);
+    uint16_t target = 0;
+    if (sure && p->joins) {
+        target = p->joins;
+        ws_roster_weed(judge->roster, target)->area_mm2 += weed.area_mm2;
+    } else if (sure && counts) {
+        target = ws_roster_add(judge->roster, &weed, now);
+    }
+    const bool spared =
+        !sure && counts && stands_in_row(judge->machine, ws_pose_undo(now->pose, weed.centre).x);
+    for (int i = 0; i < p->cells; i++) {
+        ws_cell *cell = ws_ground_map_cell(judge->roster->map, judge->patch[i]);
+        cell->target = target;
+        cell->flags |= spared ? WS_CELL_GUARDED : 0;
+    }
+}
+
+void ws_judge_plants(ws_judge *judge, const ws_motion *now, ws_ground_box box)
+{
+    for (ws_map_walk w = ws_map_walk_over(judge->roster->map, now->pose, box, false); ws_map_walk_next(&w);)
+        for (int i = 0; w.cells && i < w.count; i++)
+            if (awaits_judgement(judge, &w.cells[i])) {
+                const plant p = gather(judge, (ws_cell_index){w.index.column + i, w.index.row}, &w.cells[i]);
+                decide(judge, now, &p);
+            }
+}

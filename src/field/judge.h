@@ -1,0 +1,23 @@
+/* Decides plant by plant what to treat. The model's weed threshold is strict, to spare the crop, and a real
+ * weed often passes it only in places. So a plant is the whole of a patch that looks like weed, and is
+ * treated if enough of it has passed the threshold. In fallow, any patch of plant is. */
+#ifndef WS_FIELD_JUDGE_H
+#define WS_FIELD_JUDGE_H
+
+#include "field/roster.h"
+
+typedef struct ws_judge {
+    const ws_machine *machine;
+    ws_roster *roster;
+    double sensitivity;
+    ws_cell_index *patch; /* room for the cells of one plant */
+} ws_judge;
+
+/* Borrows the machine and the roster. */
+ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, ws_roster *roster, ws_error *err);
+void ws_judge_free(ws_judge *judge);
+
+/* Decides on each plant that reaches into `box`, which is in the machine's frame. */
+void ws_judge_plants(ws_judge *judge, const ws_motion *now, ws_ground_box box);
+
+#endif

@@ -1,0 +1,66 @@
+#include "field/roster.h"
+
+#include <stdlib.h>
+
+#include "base/num.h"
+
+void ws_journal_tell(const ws_journal *journal, const ws_motion *now, ws_event event)
+{
+    event.time_us = now->time_us;
+    event.from_machine = ws_pose_undo(now->pose, event.ground);
+    if (journal->sink.take)
+        journal->sink.take(journal->sink.context, &event);
+}
+
+ws_status ws_roster_init(ws_roster *roster, ws_ground_map *map, ws_journal *journal, double area_mm2,
+                         ws_error *err)
+{
+    enum { LEAST_GROUND_MM2 = 1000 }; /* for each weed: a thousand to the square metre */
+    const int capacity = (int)ws_limit(area_mm2 / LEAST_GROUND_MM2, 16, UINT16_MAX);
+    *roster =
+        (ws_roster){calloc((size_t)capacity, sizeof(ws_weed)), capacity, .map = map, .journal = journal};
+    return roster->weeds ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+void ws_roster_free(ws_roster *roster)
+{
+    free(roster->weeds);
+}
+
+static void report_oldest(ws_roster *roster, const ws_motion *now)
+{
+    const ws_weed *weed = &roster->weeds[roster->oldest];
+    const ws_cell *cell = ws_ground_map_cell(roster->map, ws_ground_map_index(roster->map, weed->centre));
+    const bool treated = cell && (cell->flags & WS_CELL_TREATED);
+    ws_pass_summary *summary = &roster->journal->summary;
+    summary->weeds++;
+    summary->weeds_treated += treated;
+    ws_journal_tell(roster->journal, now,
+                    (ws_event){.kind = WS_EVENT_WEED,
+                               .ground = weed->centre,
+                               .width_mm = weed->width_mm,
+                               .length_mm = weed->length_mm,
+                               .weed = {summary->weeds, weed->area_mm2, treated, weed->species, weed->grams,
+                                        weed->dose_ml}});
+    roster->oldest = (roster->oldest + 1) % roster->capacity;
+    roster->count--;
+}
+
+uint16_t ws_roster_add(ws_roster *roster, const ws_weed *weed, const ws_motion *now)
+{
+    if (roster->count == roster->capacity)
+        report_oldest(roster, now);
+    const int place = (roster->oldest + roster->count++) % roster->capacity;
+    roster->weeds[place] = *weed;
+    return (uint16_t)(place + 1);
+}
+
+void ws_roster_report(ws_roster *roster, const ws_motion *now, double behind_mm, double far_mm)
+{
+    while (roster->count > 0) {
+        const ws_xy place = ws_pose_undo(now->pose, roster->weeds[roster->oldest].centre);
+        if (place.y >= behind_mm && hypot(place.x, place.y) <= far_mm)
+            return;
+        report_oldest(roster, now);
+    }
+}

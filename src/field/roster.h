@@ -1,0 +1,50 @@
+/* The weeds between the cameras and the tools. Each is entered once, and reported once. */
+#ifndef WS_FIELD_ROSTER_H
+#define WS_FIELD_ROSTER_H
+
+#include "field/events.h"
+#include "field/ground_map.h"
+#include "field/odometry.h"
+
+typedef struct ws_weed {
+    ws_xy centre; /* on the ground, in one of its cells */
+    double width_mm, length_mm, area_mm2;
+    double l_per_ha; /* 0 for the tool's full flow */
+    const char *species;
+    double grams, dose_ml;
+} ws_weed;
+
+/* Where events go, and the totals that they add up to. */
+typedef struct ws_journal {
+    ws_event_sink sink;
+    ws_pass_summary summary;
+} ws_journal;
+
+/* Fills in the event's time and its place from the machine, and passes it on. */
+void ws_journal_tell(const ws_journal *journal, const ws_motion *now, ws_event event);
+
+typedef struct ws_roster {
+    ws_weed *weeds; /* a ring */
+    int capacity, oldest, count;
+    ws_ground_map *map;
+    ws_journal *journal;
+} ws_roster;
+
+/* Borrows the map and the journal. */
+ws_status ws_roster_init(ws_roster *roster, ws_ground_map *map, ws_journal *journal, double area_mm2,
+                         ws_error *err);
+void ws_roster_free(ws_roster *roster);
+
+/* Returns the value for its cells' `target`. A full roster reports its oldest weed early. */
+uint16_t ws_roster_add(ws_roster *roster, const ws_weed *weed, const ws_motion *now);
+
+static inline ws_weed *ws_roster_weed(const ws_roster *roster, uint16_t target)
+{
+    return &roster->weeds[target - 1];
+}
+
+/* Reports the weeds that lie behind `behind_mm` on the machine, or that it has turned away from: further than
+ * `far_mm` from its origin. */
+void ws_roster_report(ws_roster *roster, const ws_motion *now, double behind_mm, double far_mm);
+
+#endif

@@ -1,0 +1,171 @@
+#include "field/survey.h"
+
+#include <stdlib.h>
+
+#include "base/num.h"
+#include "vision/layout.h"
+#include "vision/segmenter.h"
+
+static const int least_crop = 128; /* of 255 */
+
+ws_status ws_survey_init(ws_survey *s, const ws_survey_setup *setup, ws_error *err)
+{
+    const ws_overhead *view = setup->view;
+    *s = (ws_survey){.setup = *setup, .multiple_px = 16};
+    s->sightings = calloc((size_t)view->columns * (size_t)view->rows, sizeof *s->sightings);
+    if (setup->stand_in.classify)
+        s->classes = calloc((size_t)view->frame_width, (size_t)view->frame_height);
+    if (!s->sightings || (setup->stand_in.classify && !s->classes))
+        return WS_FAIL_MEMORY(err);
+    if (!setup->model)
+        return WS_OK;
+    const ws_model_info *info = ws_model_describe(setup->model);
+    ws_layout whole;
+    WS_TRY(ws_layout_choose(info, view->frame_width, view->frame_height, view->mm_per_pixel, &whole, err));
+    const ws_segmenter_setup segmenting = {.pool = setup->pool,
+                                           .weed_threshold = setup->machine->weed_threshold,
+                                           .scale = (double)whole.y.size / view->frame_height};
+    s->multiple_px = info->size_multiple / segmenting.scale;
+    return ws_segmenter_create_on(setup->model, &segmenting, &s->segmenter, err);
+}
+
+void ws_survey_free(ws_survey *survey)
+{
+    ws_segmenter_free(survey->segmenter);
+    free(survey->sightings);
+    free(survey->classes);
+}
+
+/* The box starts on an even column and row. */
+static ws_frame part_of(const ws_frame *frame, ws_pixel_box box)
+{
+    ws_frame part = *frame;
+    ws_plane_shape skipped[3];
+    const int planes = ws_frame_planes(frame->format, box.left, box.top, skipped);
+    for (int i = 0; i < planes; i++)
+        part.planes[i] +=
+            (size_t)skipped[i].height * frame->strides[i] + (size_t)(skipped[i].width * skipped[i].channels);
+    part.width = box.width;
+    part.height = box.height;
+    return part;
+}
+
+static uint8_t blend(const float *at, int right, int down, float across, float below)
+{
+    const float upper = at[0] + across * (at[right] - at[0]);
+    const float lower = at[down] + across * (at[down + right] - at[down]);
+    return (uint8_t)(254.5F * (upper + below * (lower - upper)) + 0.5F);
+}
+
+/* At a place in the picture, given as shares of its width and height. */
+static ws_sighting sighting_at(const ws_segmentation *answer, float x, float y)
+{
+    const ws_probabilities *p = &answer->probabilities;
+    const int mask_x = ws_min((int)(x * (float)answer->width), answer->width - 1);
+    const int mask_y = ws_min((int)(y * (float)answer->height), answer->height - 1);
+    const uint8_t class = answer->classes[mask_y * answer->width + mask_x];
+    if (!p->values)
+        return (ws_sighting){class == WS_CROP ? 255 : 0, class == WS_WEED ? 255 : 0,
+                             class == WS_WEED ? 255 : 0, true};
+    const float column = (float)ws_limit(x * p->covered_columns - 0.5F, 0, p->columns - 1);
+    const float row = (float)ws_limit(y * p->covered_rows - 0.5F, 0, p->rows - 1);
+    const int left = (int)column, top = (int)row, plane = p->columns * p->rows;
+    const float *soil = p->values + top * p->columns + left;
+    const int right = left + 1 < p->columns, down = top + 1 < p->rows ? p->columns : 0;
+    const float across = column - (float)left, below = row - (float)top;
+    return (ws_sighting){blend(soil + WS_CROP * plane, right, down, across, below),
+                         blend(soil + WS_WEED * plane, right, down, across, below),
+                         class == WS_WEED ? 255 : 0, true};
+}
+
+ws_status ws_survey_look(ws_survey *s, const ws_frame *frame, const ws_strip *strip, ws_error *err)
+{
+    const ws_overhead *view = s->setup.view;
+    const ws_pixel_box box = strip->box;
+    ws_segmentation answer = {.classes = &(const uint8_t){WS_SOIL}, .width = 1, .height = 1};
+    if (s->classes) {
+        s->setup.stand_in.classify(s->setup.stand_in.context, s->setup.camera, frame, box, s->classes);
+        answer = (ws_segmentation){.classes = s->classes, .width = box.width, .height = box.height};
+    } else if (s->segmenter) {
+        const ws_frame part = part_of(frame, box);
+        WS_TRY(ws_segment_frame_to_size(s->segmenter, &part, box.width * view->shrunken_width / frame->width,
+                                        box.height * view->shrunken_height / frame->height, &answer, err));
+    }
+    const float per_column = 1 / (float)box.width, per_row = 1 / (float)box.height;
+    for (int i = strip->first_row * view->columns; i < strip->end_row * view->columns; i++) {
+        const ws_overhead_source *from = &view->sources[i];
+        s->sightings[i] = from->shrunken < 0
+                              ? (ws_sighting){0}
+                              : sighting_at(&answer, (from->x + 0.5F - (float)box.left) * per_column,
+                                            (from->y + 0.5F - (float)box.top) * per_row);
+    }
+    return WS_OK;
+}
+
+void ws_survey_guard(const ws_survey *s, ws_ground_box box, ws_viewpoint from, ws_ground_map *map)
+{
+    const double low = from.scale;
+    const double high = fmax(low - s->setup.machine->crop_height_mm / s->setup.view->model.height_mm, 0);
+    const ws_ground_box ground = {
+        fmin(box.left_mm * low, box.left_mm * high), fmax(box.right_mm * low, box.right_mm * high),
+        fmin(box.rear_mm * low, box.rear_mm * high), fmax(box.front_mm * low, box.front_mm * high)};
+    ws_ground_map_flag(map, from.foot, ground, WS_CELL_GUARDED);
+}
+
+static bool shows_crop(ws_sighting sighting)
+{
+    return sighting.crop >= least_crop;
+}
+
+/* One frame's word is enough to spare a plant. */
+static void guard_crop(const ws_survey *s, const ws_strip *strip, ws_viewpoint from, ws_ground_map *map)
+{
+    const ws_overhead *view = s->setup.view;
+    /* At least half a cell of the map, so that the thinnest stalk cannot fall between two. */
+    const double half = 0.51 * fmax(ws_ground_map_cell_mm(map) / (view->pitch_mm * from.scale), 1);
+    for (int row = strip->first_row; row < strip->end_row; row++) {
+        const ws_sighting *sightings = s->sightings + row * view->columns;
+        for (int column = 0; column < view->columns; column++) {
+            const int first = column;
+            while (column < view->columns && shows_crop(sightings[column]))
+                column++;
+            if (column == first)
+                continue;
+            const ws_xy low = ws_overhead_place(view, first - half, row - half);
+            const ws_xy high = ws_overhead_place(view, column - 1 + half, row + half);
+            ws_survey_guard(s, (ws_ground_box){low.x, high.x, low.y, high.y}, from, map);
+        }
+    }
+}
+
+static void add_sighting(ws_cell *cell, ws_sighting sighting)
+{
+    enum { REMEMBERED = 7 };
+    const int old = ws_min(cell->sightings, REMEMBERED), share = 256 / (old + 1);
+    cell->crop = (uint8_t)((cell->crop * (256 - share) + sighting.crop * share + 128) >> 8);
+    cell->weed = (uint8_t)((cell->weed * (256 - share) + sighting.weed * share + 128) >> 8);
+    cell->sure = (uint8_t)((cell->sure * (256 - share) + sighting.sure * share + 128) >> 8);
+    cell->sightings = (uint8_t)(old + 1);
+}
+
+void ws_survey_enter(const ws_survey *s, const ws_strip *strip, ws_viewpoint from, ws_ground_map *map)
+{
+    const ws_overhead *view = s->setup.view;
+    const ws_xy low = ws_overhead_place(view, -0.5, strip->first_row - 0.5);
+    const ws_xy high = ws_overhead_place(view, view->columns - 0.5, strip->end_row - 0.5);
+    const ws_ground_box box = {low.x * from.scale, high.x * from.scale, low.y * from.scale,
+                               high.y * from.scale};
+    const double per_mm = 1 / (from.scale * view->pitch_mm);
+    for (ws_map_walk w = ws_map_walk_over(map, from.foot, box, true); ws_map_walk_next(&w);)
+        for (int i = 0; i < w.count; i++) {
+            const ws_xy p = ws_map_walk_place(&w, i);
+            const int column = ws_min((int)((p.x - box.left_mm) * per_mm), view->columns - 1);
+            const int row =
+                ws_min(strip->first_row + (int)((p.y - box.rear_mm) * per_mm), strip->end_row - 1);
+            const ws_sighting sighting = s->sightings[row * view->columns + column];
+            if (sighting.seen)
+                add_sighting(&w.cells[i], sighting);
+        }
+    if (s->setup.machine->mode != WS_MODE_FALLOW)
+        guard_crop(s, strip, from, map);
+}
