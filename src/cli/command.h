@@ -95,6 +95,7 @@ typedef struct cli_command {
     X(info) \
     X(bench) \
     X(generate) \
+    X(simulate) \
     X(train_segment) \
     X(train_weigh) \
     X(ensemble) \
