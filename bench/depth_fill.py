@@ -65,7 +65,9 @@ def check_against_brute_force(depth: Values, random: np.random.Generator, sample
 def race(depth: Values, turns: int) -> list[float]:
     """Median CPU milliseconds: ours, the faster plain tree, and the faster tree of the holes' rims."""
     sides: list[Callable[[Values], Values]] = [ours]
-    sides += [functools.partial(with_tree, balanced=b, rim_only=r) for r in (False, True) for b in (False, True)]
+    sides += [
+        functools.partial(with_tree, balanced=b, rim_only=r) for r in (False, True) for b in (False, True)
+    ]
     times: list[list[float]] = [[] for _ in sides]
     for _ in range(turns):
         for side, taken in zip(sides, times, strict=True):
@@ -97,7 +99,9 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=100, help="per picture, to check by brute force")
     args = parser.parse_args()
     random = np.random.default_rng(1)
-    pictures = {path.stem: np.array(Image.open(path), np.uint16) for path in sorted(args.folder.glob("*.png"))}
+    pictures = {
+        path.stem: np.array(Image.open(path), np.uint16) for path in sorted(args.folder.glob("*.png"))
+    }
     if not pictures:
         raise SystemExit(f"{args.folder} has no PNG files")
     first = next(iter(pictures.values()))

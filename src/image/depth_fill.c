@@ -165,7 +165,7 @@ static bool has_open_cell(const filler *f, block cells)
 
 static bool reserve_sites(filler *f, size_t count)
 {
-    if (count <= f->room)
+    if (f->sites && count <= f->room)
         return true;
     site *sites = reallocarray(f->sites, count, 2 * sizeof *sites);
     if (sites) {
@@ -213,7 +213,7 @@ static inline int64_t distance_to(block pixels, site s)
 /* Returns the k-th nearest site to the block's centre, and sets a box around all k. */
 static site find_nearest(const site *sites, size_t count, int k, block pixels, block *box)
 {
-    int64_t distances[WS_MAX_FILL_NEIGHBOURS];
+    int64_t distances[WS_MAX_FILL_NEIGHBOURS] = {0};
     site nearest[WS_MAX_FILL_NEIGHBOURS];
     int held = 0;
     int64_t limit = INT64_MAX;
@@ -221,7 +221,7 @@ static site find_nearest(const site *sites, size_t count, int k, block pixels, b
         const int64_t distance = distance_to(pixels, sites[i]);
         if (distance >= limit)
             continue;
-        int at = held < k ? held++ : k - 1;
+        int at = held < k ? held++ : held - 1;
         for (; at > 0 && distances[at - 1] > distance; at--) {
             distances[at] = distances[at - 1];
             nearest[at] = nearest[at - 1];
@@ -319,8 +319,8 @@ static void fill_cell(const filler *f, const site *sites, size_t count, block pi
 }
 
 /* The block's parent left `count` sites from `first` on. False if memory has run out. */
-static bool fill_block(filler *f, block cells, size_t first,
-                       size_t count) /* NOLINT(misc-no-recursion): 15 deep */
+/* NOLINTNEXTLINE(misc-no-recursion): at most 15 deep */
+static bool fill_block(filler *f, block cells, size_t first, size_t count)
 {
     if (cells.left > cells.right || cells.top > cells.bottom || !has_open_cell(f, cells))
         return true;

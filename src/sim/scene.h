@@ -15,7 +15,7 @@ typedef enum ws_field_species {
 } ws_field_species;
 
 /* "crop", "grass", "rosette" or "broadleaf". */
-const char *ws_field_species_name(ws_field_species species);
+const char *ws_field_species_name(ws_field_species which);
 
 typedef struct ws_field_plant {
     uint64_t id; /* the same in every view of the field */
