@@ -80,7 +80,13 @@ ws_status ws_table_parse(const char *text, char separator, const char *name, ws_
             r.status = WS_FAIL_MEMORY(err);
         text += length;
     }
-    csv_fini(&parser, end_cell, end_row, &r);
+    /* Strict only now: a stray quote within a cell is harmless, but one left open has swallowed rows. */
+    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
+    if (csv_fini(&parser, end_cell, end_row, &r) != 0) {
+        if (r.status == WS_OK)
+            r.status = WS_FAIL(err, WS_ERR_FORMAT, "the file ends inside a quote that is never closed");
+        end_row(0, &r); /* frees the cells */
+    }
     csv_free(&parser);
     if (r.status != WS_OK)
         ws_error_prefix(err, "%s: line %d", name, r.row.line);

@@ -129,7 +129,10 @@ ws_status ws_sheet_parse(const ws_sheet *sheet, const char *text, const char *na
     /* Only the right separator shows the header, whatever titles and decimal commas the file has. */
     for (const char *separator = ",;\t|"; *separator && p.header_width == 0; separator++) {
         p.separator = *separator;
-        WS_TRY(ws_table_parse(text, *separator, name, take_row, &p, err));
+        const ws_status status = ws_table_parse(text, *separator, name, take_row, &p, err);
+        if (status != WS_OK &&
+            (p.header_width > 0 || status != WS_ERR_FORMAT)) /* a wrong one upsets quotes */
+            return status;
     }
     if (p.header_width > 0)
         return WS_OK;

@@ -53,6 +53,7 @@ static void what_is_in_doubt_is_refused(void **state)
         {"image,grams\na,0x10\n", "is no weight"},
         {"image,grams\na,2 oz\n", "is no weight"},
         {"image;grams\na;03.05.2024\n", "is no weight"},
+        {"image,grams,note\na,2,\"wet\nb,3,\n", "never closed"},
         {"image,grams\n,2\n", "a weight without its image"},
         {"image;grams;annotation\na;2;12.000\n", "plain digits"},
         {"image,grams,annotation\na,2,1.5\n", "no id"},
