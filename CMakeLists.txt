@@ -2,9 +2,11 @@ cmake_minimum_required(VERSION 3.20)
 project(weedsight VERSION 0.1.0 LANGUAGES C)
 
 option(WEEDSIGHT_FIELD "Leave out oneDNN and FFmpeg, for the machine's own computer" OFF)
+option(WEEDSIGHT_CUDA "Train and run on an NVIDIA card; needs the CUDA toolkit and cuDNN 9" OFF)
 option(WEEDSIGHT_WERROR "Treat warnings as errors" OFF)
 option(WEEDSIGHT_TESTS "Build the tests" ON)
 option(WEEDSIGHT_EMULATE_AVX512 "For tests: run the AVX-512 kernels, slowly, as the AVX2 level" OFF)
+option(WEEDSIGHT_EMULATE_CUDA "For tests: run the CUDA back end, slowly, on stand-ins for the card and cuDNN" OFF)
 set(WEEDSIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,8 +19,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WS_VERSION="${PROJECT_VERSION}")
 # No implicit fused multiply-adds: int8 results must be the same on every processor.
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -ffp-contract=off
-                    -fno-math-errno -fno-semantic-interposition $<$<BOOL:${WEEDSIGHT_WERROR}>:-Werror>)
+set(flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off -fno-math-errno -fno-semantic-interposition
+          $<$<BOOL:${WEEDSIGHT_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>"
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(WEEDSIGHT_SANITIZE)
   add_compile_options(-fsanitize=${WEEDSIGHT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WEEDSIGHT_SANITIZE})
@@ -38,6 +42,8 @@ function(weedsight_add_sources)
   file(GLOB sources CONFIGURE_DEPENDS *.c)
   target_sources(libweedsight PRIVATE ${sources})
 endfunction()
+
+include(cmake/cuda.cmake)
 
 # A folder may include only those before it.
 set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision nets data train device field sim web cli)

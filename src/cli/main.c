@@ -65,7 +65,7 @@ static ws_status run_command(const cli_command *command, int argc, char **argv, 
         call->threads = common.threads ? common.threads : ws_min(ws_cpu_count(), WS_MAX_THREADS);
         if (common.help)
             cli_help(command);
-        else
+        else if ((status = ws_processor_choose(common.processor, err)) == WS_OK)
             status = command->run(call, settings, err);
     }
     free(settings);

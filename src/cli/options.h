@@ -3,11 +3,14 @@
 #define WS_CLI_OPTIONS_H
 
 #include "base/words.h"
+#include <weedsight/processor.h>
+
 #include "cli/command.h"
 
 /* The options that every command has. */
 typedef struct cli_common {
     int threads;
+    ws_processor processor;
     bool json, help;
 } cli_common;
 

@@ -16,13 +16,17 @@ static ws_status check_floats(const ws_graph *graph, const int *tensors, int cou
     return WS_OK;
 }
 
-/* Replaces graph input 0 by a CONVERT without inputs, which stands for the pixel source. Where the graph only
- * turns RGB / 255 back into bytes, the source gives the bytes. */
-static ws_status attach_pixel_source(ws_graph *graph, ws_error *err)
+static ws_status check_pixels(const ws_graph *graph, ws_error *err)
 {
     const ws_shape *shape = graph->input_count == 1 ? &graph->tensors[graph->inputs[0]].shape : NULL;
     if (!shape || shape->rank != 4 || shape->dim[0] != 1 || shape->dim[1] != 3)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "the model does not take one RGB image");
+    return WS_OK;
+}
+
+ws_status ws_program_attach_pixels(ws_program *program, ws_error *err)
+{
+    ws_graph *graph = &program->graph;
     ws_node source = {.op = WS_OP_CONVERT, .output_count = 1, .outputs = {graph->inputs[0]}};
     ws_use *uses = ws_graph_uses(graph);
     ws_graph_add_node(graph, &source);
@@ -45,7 +49,9 @@ static ws_status attach_pixel_source(ws_graph *graph, ws_error *err)
     graph->nodes[0] = source;
     /* It stays listed, to give the batch size, but nothing is fed through it. */
     graph->inputs[0] = ws_graph_add_constant(graph, NULL, WS_F32, (ws_shape){0}, NULL);
-    return ws_graph_prune(graph, err);
+    WS_TRY(ws_graph_prune(graph, err));
+    program->forward_nodes = graph->node_count;
+    return WS_OK;
 }
 
 ws_status ws_program_make(const ws_graph *given, const ws_shape *input_shapes,
@@ -70,7 +76,7 @@ ws_status ws_program_make(const ws_graph *given, const ws_shape *input_shapes,
     }
     WS_TRY(ws_graph_lower_int8(graph, err));
     if (options->pixels)
-        WS_TRY(attach_pixel_source(graph, err));
+        WS_TRY(check_pixels(graph, err));
     program->forward_nodes = graph->node_count;
     return WS_OK;
 }

@@ -15,4 +15,8 @@ typedef struct ws_program {
 ws_status ws_program_make(const ws_graph *given, const ws_shape *input_shapes,
                           const ws_session_options *options, ws_program *program, ws_error *err);
 
+/* For the CPU: replaces graph input 0 by a CONVERT without inputs, which stands for the pixel source. Where
+ * the graph only turns RGB / 255 back into bytes, the source gives the bytes. */
+ws_status ws_program_attach_pixels(ws_program *program, ws_error *err);
+
 #endif

@@ -4,9 +4,10 @@
 
 #include "base/num.h"
 #include "graph/uses.h"
+#include "runtime/cuda/backend.h"
 #include "runtime/dnnl/backend.h"
 #include "runtime/layout.h"
-#include "runtime/program.h"
+#include "runtime/processor.h"
 #include "runtime/stage.h"
 
 struct ws_session {
@@ -18,6 +19,7 @@ struct ws_session {
     ws_stage *stages;
     int step_count, stage_count;
     int forward_stages;
+    ws_cuda_net *gpu; /* takes the place of all steps */
 };
 
 static ws_status add_step(ws_session *s, const ws_node *node, ws_error *err)
@@ -163,6 +165,12 @@ static ws_status prepare_steps(ws_session *s, ws_error *err)
 static ws_status build(ws_session *s, const ws_graph *graph, const ws_shape *input_shapes, ws_error *err)
 {
     WS_TRY(ws_program_make(graph, input_shapes, &s->context.options, &s->program, err));
+    bool on_gpu = false;
+    WS_TRY(ws_goes_to_gpu(&s->program, &s->context.options, &on_gpu, err));
+    if (on_gpu)
+        return ws_cuda_create(&s->program, &s->context.options, &s->gpu, err);
+    if (s->context.options.pixels)
+        WS_TRY(ws_program_attach_pixels(&s->program, err));
     WS_TRY(ws_layout_begin(&s->layout, &s->program.graph, &s->memory, err));
     WS_TRY(choose_steps(s, err));
     WS_TRY(form_stages(s, err));
@@ -197,6 +205,7 @@ void ws_session_free(ws_session *session)
         if (step->state && step->kind->release)
             step->kind->release(step);
     }
+    ws_cuda_free(session->gpu);
     ws_region_free(&session->memory);
     ws_graph_free(&session->program.graph);
     free(session);
@@ -204,7 +213,11 @@ void ws_session_free(ws_session *session)
 
 static float *values_of(const ws_session *session, int tensor, int image)
 {
-    return ws_view_row(&session->layout.slots[tensor].view, image, 0, 0);
+    if (!session->gpu)
+        return ws_view_row(&session->layout.slots[tensor].view, image, 0, 0);
+    const ws_shape *shape = &session->program.graph.tensors[tensor].shape;
+    float *values = ws_cuda_host_values(session->gpu, tensor);
+    return values ? values + ws_shape_count(shape) / (size_t)shape->dim[0] * (size_t)image : NULL;
 }
 
 float *ws_session_input(ws_session *session, int input, int image)
@@ -234,8 +247,15 @@ const float *ws_session_gradient(const ws_session *session, int tensor)
                : values_of(session, session->program.gradients[tensor], 0);
 }
 
+ws_cuda_net *ws_session_gpu(const ws_session *session)
+{
+    return session->gpu;
+}
+
 void ws_session_run(ws_session *session)
 {
+    if (session->gpu)
+        ws_cuda_run(session->gpu, session->context.pixel_row, session->context.pixel_context);
     for (int i = 0; i < session->forward_stages; i++)
         ws_stage_run(&session->stages[i]);
 }

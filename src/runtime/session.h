@@ -9,11 +9,13 @@
 #include "graph/graph.h"
 
 typedef struct ws_session ws_session;
+typedef struct ws_cuda_net ws_cuda_net;
 
 typedef enum ws_backend {
-    WS_BACKEND_AUTO,   /* oneDNN, if built in, for the float convolutions where it is faster; else native */
+    WS_BACKEND_AUTO, /* the GPU, as weedsight/processor.h says; else oneDNN where it is faster; else native */
     WS_BACKEND_NATIVE, /* our own kernels only */
-    WS_BACKEND_DNNL    /* oneDNN for every float convolution */
+    WS_BACKEND_DNNL,   /* oneDNN for every float convolution */
+    WS_BACKEND_CUDA
 } ws_backend;
 
 typedef struct ws_session_options {
@@ -25,7 +27,9 @@ typedef struct ws_session_options {
     /* Batch norm uses the batch's statistics and updates the graph's running ones, the graph's constants are
      * read afresh on every run, and ws_session_backward works. Outputs must come before any Softmax. */
     bool training;
-    /* In training, oneDNN may multiply in bf16 where the processor has it. */
+    /* The training may go to a GPU, which then has its own weights and gradients: see ws_session_gpu. */
+    bool resident;
+    /* In training, a GPU keeps its maps in bf16, and oneDNN multiplies in it where the processor can. */
     bool bf16;
 } ws_session_options;
 
@@ -54,6 +58,9 @@ float *ws_session_output_gradient(ws_session *session, int output, int image);
 void ws_session_backward(ws_session *session);
 /* For a trainable constant of the graph, in its layout; NULL if no output depends on it. */
 const float *ws_session_gradient(const ws_session *session, int tensor);
+
+/* NULL on the CPU. On a GPU, the backward pass and the gradients are reached through this alone. */
+ws_cuda_net *ws_session_gpu(const ws_session *session);
 
 /* Bytes of activations and scratch. */
 size_t ws_session_memory(const ws_session *session);

@@ -7,8 +7,10 @@
 #include "base/num.h"
 #include "graph/passes.h"
 #include "train/checkpoint.h"
+#include "train/cuda/trainer.h"
 
 enum { STEPS_PER_SCORING_STEP = 20 }; /* so scoring takes about a twentieth of the time at most */
+enum { GPU_LEAD = 20 };               /* its steps are this much faster, and scoring is not */
 
 /* What a checkpoint keeps of every float constant, the running statistics of batch norms included. */
 enum { PRESENT, BEST, MEAN, SQUARE, COPIES };
@@ -24,6 +26,11 @@ typedef struct loop {
     ws_pool *pool;
     const ws_watch *watch;
     ws_session *session;
+    ws_trainer *gpu;
+    struct step {
+        int number; /* 0 for none */
+        double progress;
+    } unfinished; /* a GPU runs one step behind the host */
     ws_parameter *parameters;
     int parameter_count;
     ws_optimizer optimizer;
@@ -74,11 +81,13 @@ static ws_status gather_parameters(loop *run, ws_error *err)
         const ws_tensor *tensor = &graph->tensors[t];
         if (!is_float_constant(tensor))
             continue;
+        const float *gradient = tensor->trainable ? ws_session_gradient(run->session, t) : NULL;
         run->parameters[run->parameter_count++] =
             (ws_parameter){.values = tensor->data,
                            .mean = copy_of(run, MEAN) + offset,
                            .square = copy_of(run, SQUARE) + offset,
-                           .gradient = tensor->trainable ? ws_session_gradient(run->session, t) : NULL,
+                           .gradient = gradient,
+                           .trained = gradient || (tensor->trainable && ws_session_gpu(run->session)),
                            .count = ws_shape_count(&tensor->shape),
                            .shape = tensor->shape};
         offset += ws_shape_count(&tensor->shape);
@@ -128,8 +137,47 @@ static ws_status resume(loop *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status save(const loop *run, ws_error *err)
+static ws_status record(const loop *run, struct step step, double loss, ws_error *err)
 {
+    if (!isfinite(loss))
+        return WS_FAIL(
+            err, WS_ERR_UNSUPPORTED,
+            "training diverged at step %d: the loss or its gradient is not finite; lower the learning rate",
+            step.number);
+    struct ws_curve_point *point =
+        &run->state->history.losses[ws_min((int)(step.progress * WS_CURVE_POINTS), WS_CURVE_POINTS - 1)];
+    point->step = step.number;
+    point->value += (loss - point->value) / ++point->count;
+    ws_watch_progress(run->watch, step.progress, "step %d, loss %.3f", step.number, point->value);
+    return WS_OK;
+}
+
+/* Waits for the GPU's unfinished step, whose place `next` takes. */
+static ws_status finish_step(loop *run, struct step next, ws_error *err)
+{
+    const struct step last = run->unfinished;
+    run->unfinished = next;
+    double loss = 0;
+    if (last.number == 0)
+        return WS_OK;
+    WS_TRY(ws_trainer_outcome(run->gpu, last.number, &loss, err));
+    return record(run, last, loss, err);
+}
+
+/* Brings the graph's constants and the moments up to date. */
+static ws_status catch_up(loop *run, ws_error *err)
+{
+    if (run->unfinished.number == 0)
+        return WS_OK;
+    WS_TRY(finish_step(run, (struct step){0}, err));
+    WS_TRY(ws_trainer_fetch(run->gpu, err));
+    restore_weights(run, PRESENT);
+    return WS_OK;
+}
+
+static ws_status save(loop *run, ws_error *err)
+{
+    WS_TRY(catch_up(run, err));
     if (!run->schedule->checkpoint)
         return WS_OK;
     store_weights(run, PRESENT);
@@ -162,26 +210,22 @@ static ws_status take_step(loop *run, ws_error *err)
     if (run->task->prepare)
         WS_TRY(run->task->prepare(run->task->context, history->steps, err));
     ws_pool_run(run->pool, run->task->input.dim[0], draw_sample, run);
+    const struct step step = {++history->steps, progress};
+    const double rate = run->schedule->rate * ws_rate_factor(progress);
+    if (run->gpu) {
+        ws_trainer_step(run->gpu, step.number, rate);
+        return finish_step(run, step, err);
+    }
     ws_session_run(run->session);
     const double loss = run->task->loss(run->task->context, run->session);
     ws_session_backward(run->session);
-    history->steps++;
-    if (!isfinite(loss) ||
-        !ws_optimizer_step(&run->optimizer, history->steps, run->schedule->rate * ws_rate_factor(progress)))
-        return WS_FAIL(
-            err, WS_ERR_UNSUPPORTED,
-            "training diverged at step %d: the loss or its gradient is not finite; lower the learning rate",
-            history->steps);
-    struct ws_curve_point *point =
-        &history->losses[ws_min((int)(progress * WS_CURVE_POINTS), WS_CURVE_POINTS - 1)];
-    point->step = history->steps;
-    point->value += (loss - point->value) / ++point->count;
-    ws_watch_progress(run->watch, progress, "step %d, loss %.3f", history->steps, point->value);
-    return WS_OK;
+    return record(run, step,
+                  isfinite(loss) && ws_optimizer_step(&run->optimizer, step.number, rate) ? loss : NAN, err);
 }
 
-static ws_status score(const loop *run, ws_error *err)
+static ws_status score(loop *run, ws_error *err)
 {
+    WS_TRY(catch_up(run, err));
     ws_history *history = &run->state->history;
     struct ws_curve_point point = {.step = history->steps, .count = 1};
     WS_TRY(run->task->score(run->task->context, &point.value, err));
@@ -202,18 +246,19 @@ static int steps_since_scoring(const ws_history *history)
 }
 
 /* At most once in each of WS_MAX_SCORINGS equal stages of the run. The end is scored apart. */
-static ws_status score_if_due(const loop *run, ws_error *err)
+static ws_status score_if_due(loop *run, ws_error *err)
 {
     ws_history *history = &run->state->history;
     const int stage = (int)(progress_of(run, 0) * WS_MAX_SCORINGS);
     if (!run->task->score || stage <= history->scored_stage ||
-        steps_since_scoring(history) < STEPS_PER_SCORING_STEP * run->task->score_steps)
+        steps_since_scoring(history) <
+            (run->gpu ? GPU_LEAD : 1) * STEPS_PER_SCORING_STEP * run->task->score_steps)
         return WS_OK;
     history->scored_stage = stage;
     return score(run, err);
 }
 
-static ws_status stop(const loop *run, ws_error *err)
+static ws_status stop(loop *run, ws_error *err)
 {
     WS_TRY(save(run, err));
     return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped at step %d%s", run->state->history.steps,
@@ -251,11 +296,20 @@ static ws_status prepare_and_run(loop *run, ws_error *err)
 {
     if (run->schedule->steps <= 0 && !(run->schedule->seconds > 0))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "training needs a number of steps or a time limit");
-    ws_session_options options = {.pool = run->pool, .training = true, .bf16 = run->schedule->bf16};
+    ws_session_options options = {
+        .pool = run->pool, .training = true, .resident = true, .bf16 = run->schedule->bf16};
     WS_TRY(ws_isa_choose(&options.isa, err));
     WS_TRY(ws_session_create(run->task->graph, &run->task->input, &options, &run->session, err));
     WS_TRY(gather_parameters(run, err));
     WS_TRY(resume(run, err));
+    run->state->history.on_gpu = ws_session_gpu(run->session) != NULL;
+    if (run->state->history.on_gpu) {
+        store_weights(run, PRESENT);
+        const ws_trainer_state start = {copy_of(run, PRESENT), copy_of(run, MEAN), copy_of(run, SQUARE),
+                                        run->value_count};
+        WS_TRY(ws_trainer_create(run->session, run->task, &run->optimizer, start, &run->gpu, err));
+        ws_watch_note(run->watch, "Training on the GPU");
+    }
     return run_steps(run, err);
 }
 
@@ -265,6 +319,7 @@ ws_status ws_train(const ws_task *task, const ws_schedule *schedule, ws_pool *po
     loop run = {.task = task, .schedule = schedule, .pool = pool, .watch = watch};
     const ws_status status = prepare_and_run(&run, err);
     *history = run.state ? run.state->history : (ws_history){0};
+    ws_trainer_free(run.gpu);
     ws_session_free(run.session);
     ws_region_free(&run.memory);
     return status;

@@ -22,6 +22,9 @@ typedef struct ws_task {
     void (*sample)(void *context, int image, ws_random *random, float *input);
     /* Returns the loss of the session's outputs, and writes its gradient. */
     double (*loss)(void *context, ws_session *session);
+    /* Where that is ws_segmentation_loss, its areas for the whole batch and its weights, so that a GPU can
+     * work it out without the host. Otherwise NULL. */
+    const float *areas, *class_weights;
     /* Scores the present weights: higher is better. If NULL, the last weights are kept. */
     ws_status (*score)(void *context, double *score, ws_error *err);
     int score_steps; /* about how many steps one scoring costs */
@@ -52,6 +55,7 @@ typedef struct ws_history {
     int32_t steps, scorings;
     int32_t resumed_at; /* the step that the last start began from */
     int32_t scored_stage;
+    int64_t on_gpu; /* whether the last start was */
 } ws_history;
 
 /* The step whose weights training ended with. */

@@ -3,9 +3,8 @@
 #ifndef WS_TRAIN_LOSS_H
 #define WS_TRAIN_LOSS_H
 
-#include <weedsight/segment.h>
-
 #include "runtime/session.h"
+#include "train/loss_cell.h"
 
 /* One image of a batch. All arrays are [WS_CLASS_COUNT, cells]. */
 typedef struct ws_loss_image {
@@ -14,10 +13,7 @@ typedef struct ws_loss_image {
      * weight. */
     const float *areas;
     float *gradient;
-    /* Scratch: this image's terms of the batch's sums. */
-    struct ws_loss_sums {
-        double entropy, weight, kind, plants, overlap[WS_CLASS_COUNT], size[WS_CLASS_COUNT];
-    } sums;
+    double sums[WS_LOSS_SUMS]; /* scratch */
 } ws_loss_image;
 
 static inline ws_loss_image ws_loss_image_of(ws_session *session, int image, const float *areas)

@@ -4,32 +4,22 @@
 
 #include "base/num.h"
 #include "train/orthogonal.h"
+#include "train/update.h"
 
-#define BETA_1 0.9
-#define BETA_2 0.99
-#define EPSILON 1e-8F
-#define MAX_GRADIENT_LENGTH 2.0
 #define WARM_UP 0.03
-/* Added to each gradient, so that the moments of a dead channel never decay into slow denormal numbers. */
-#define TRICKLE 1e-15F
-#define MUON_TRICKLE 1e-10F /* larger, because Muon takes the fourth power */
-
-/* The size of Muon's step in each weight, as a share of the learning rate: about what AdamW's comes to. */
-#define MUON_STEP 0.2F
 
 /* Evening out costs the cube of the shorter side, which above this would outweigh the step itself. */
 enum { MUON_MIN_SIDE = 8, MUON_MAX_SIDE = 256 };
 
 typedef struct update {
     const ws_optimizer *optimizer;
-    float clip, rate, step, square;
+    ws_update by;
 } update;
 
-/* 0 unless the parameter takes Muon's step. */
-static int muon_rows(const ws_optimizer *optimizer, const ws_parameter *parameter)
+int ws_muon_rows(const ws_optimizer *optimizer, const ws_parameter *parameter)
 {
     const ws_shape *shape = &parameter->shape;
-    if (optimizer->kind != WS_MUON || !parameter->gradient || shape->rank != 4 || shape->dim[1] == 1)
+    if (optimizer->kind != WS_MUON || !parameter->trained || shape->rank != 4 || shape->dim[1] == 1)
         return 0;
     const int side = ws_min(shape->dim[0], (int)parameter->count / shape->dim[0]);
     return side >= MUON_MIN_SIDE && side <= MUON_MAX_SIDE ? shape->dim[0] : 0;
@@ -38,7 +28,7 @@ static int muon_rows(const ws_optimizer *optimizer, const ws_parameter *paramete
 ws_status ws_optimizer_prepare(ws_optimizer *optimizer, ws_region *memory, ws_error *err)
 {
     for (int i = 0; i < optimizer->count; i++) {
-        const int rows = muon_rows(optimizer, &optimizer->parameters[i]);
+        const int rows = ws_muon_rows(optimizer, &optimizer->parameters[i]);
         const size_t bytes =
             rows ? ws_orthogonal_scratch_bytes(rows, (int)optimizer->parameters[i].count / rows) : 0;
         if (bytes > optimizer->scratch_bytes)
@@ -49,63 +39,53 @@ ws_status ws_optimizer_prepare(ws_optimizer *optimizer, ws_region *memory, ws_er
     return optimizer->scratch ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static void step_adamw(const ws_parameter *parameter, update by, float keep)
+static void step_adamw(const ws_parameter *parameter, ws_update by)
 {
     float *restrict values = parameter->values;
     float *restrict mean = parameter->mean;
     float *restrict square = parameter->square;
-    for (size_t i = 0; i < parameter->count; i++) {
-        const float gradient = parameter->gradient[i] * by.clip + TRICKLE;
-        mean[i] = (float)BETA_1 * mean[i] + (float)(1 - BETA_1) * gradient;
-        square[i] = (float)BETA_2 * square[i] + (float)(1 - BETA_2) * gradient * gradient;
-        values[i] = values[i] * keep - by.step * mean[i] / (sqrtf(square[i] * by.square) + EPSILON);
-    }
+    for (size_t i = 0; i < parameter->count; i++)
+        ws_adamw_step(by, parameter->gradient[i], values + i, mean + i, square + i);
 }
 
 /* Muon keeps no second moment, so that array holds the direction. */
-static void step_muon(const ws_parameter *parameter, update by, float keep, int rows, char *scratch)
+static void step_muon(const ws_optimizer *optimizer, const ws_parameter *parameter, ws_update by, int worker)
 {
     float *restrict mean = parameter->mean;
     float *restrict direction = parameter->square;
-    for (size_t i = 0; i < parameter->count; i++) {
-        const float gradient = parameter->gradient[i] * by.clip + MUON_TRICKLE;
-        mean[i] = (float)BETA_1 * mean[i] + gradient;
-        direction[i] = (float)BETA_1 * mean[i] + gradient;
-    }
-    const int columns = (int)parameter->count / rows;
-    ws_orthogonalise(by.optimizer->kernels, direction, rows, columns, scratch);
-    const float step = by.rate * MUON_STEP * sqrtf((float)ws_max(rows, columns));
     for (size_t i = 0; i < parameter->count; i++)
-        parameter->values[i] = parameter->values[i] * keep - step * direction[i];
+        direction[i] = ws_muon_direction(by, parameter->gradient[i], mean + i);
+    const int rows = parameter->shape.dim[0], columns = (int)parameter->count / rows;
+    ws_orthogonalise(optimizer->kernels, direction, rows, columns,
+                     optimizer->scratch + (size_t)worker * optimizer->scratch_bytes);
+    const float step = ws_muon_step(by, ws_max(rows, columns));
+    for (size_t i = 0; i < parameter->count; i++)
+        parameter->values[i] = parameter->values[i] * by.keep - step * direction[i];
 }
 
 static void step_parameter(void *context, int index, int worker)
 {
-    const update *by = context;
-    const ws_optimizer *optimizer = by->optimizer;
-    const ws_parameter *parameter = &optimizer->parameters[index];
-    const float keep = parameter->shape.rank > 1 ? (float)(1 - by->rate * optimizer->weight_decay) : 1;
-    const int rows = muon_rows(optimizer, parameter);
-    if (rows > 0)
-        step_muon(parameter, *by, keep, rows, optimizer->scratch + (size_t)worker * optimizer->scratch_bytes);
-    else if (parameter->gradient)
-        step_adamw(parameter, *by, keep);
+    const update *all = context;
+    const ws_parameter *parameter = &all->optimizer->parameters[index];
+    ws_update by = all->by;
+    by.keep = ws_decays(parameter) ? by.keep : 1;
+    if (ws_muon_rows(all->optimizer, parameter) > 0)
+        step_muon(all->optimizer, parameter, by, worker);
+    else if (parameter->trained)
+        step_adamw(parameter, by);
 }
 
 bool ws_optimizer_step(const ws_optimizer *optimizer, int step, double rate)
 {
     double sums[2] = {0};
     for (const ws_parameter *p = optimizer->parameters; p < optimizer->parameters + optimizer->count; p++)
-        if (p->gradient)
+        if (p->trained)
             optimizer->kernels->moments(p->gradient, (int)p->count, 0, sums);
     if (!isfinite(sums[1]))
         return false;
-    update by = {.optimizer = optimizer,
-                 .clip = (float)fmin(1, MAX_GRADIENT_LENGTH / (sqrt(sums[1]) + 1e-6)),
-                 .rate = (float)rate,
-                 .step = (float)(rate / (1 - pow(BETA_1, step))),
-                 .square = (float)(1 / (1 - pow(BETA_2, step)))};
-    ws_pool_run(optimizer->pool, optimizer->count, step_parameter, &by);
+    update all = {optimizer, ws_update_for(step, rate, optimizer->weight_decay)};
+    all.by.clip = ws_clip_for(sums[1]);
+    ws_pool_run(optimizer->pool, optimizer->count, step_parameter, &all);
     return true;
 }
 

@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "base/num.h"
-
-/* Each round maps a singular value s to A * s + B * s^3 + C * s^5, which is steep at 0 and stays near 1. */
-enum { ROUNDS = 4 };
-static const float A = 3.4445F, B = -4.775F, C = 2.0315F;
+#include "train/update.h"
 
 typedef struct workspace {
     const ws_kernels *kernels;
@@ -53,16 +50,14 @@ void ws_orthogonalise(const ws_kernels *kernels, float *matrix, int rows, int co
     float *tall = rows <= columns ? other : matrix;
     double squares[2] = {0};
     kernels->moments(matrix, count, 0, squares);
-    kernels->affine(&(ws_affine){(float)(1 / (sqrt(squares[1]) + 1e-12)), 0, -INFINITY}, matrix, matrix,
-                    count);
-    for (int round = 0; round < ROUNDS; round++) {
+    kernels->affine(&(ws_affine){ws_evening_scale(squares[1]), 0, -INFINITY}, matrix, matrix, count);
+    for (int round = 0; round < WS_EVENING_ROUNDS; round++) {
         transpose(matrix, rows, columns, other);
         multiply(&w, wide, wide, side, side, length, gram);
         multiply(&w, gram, gram, side, side, side, factor);
-        for (int i = 0; i < side * side; i++)
-            factor[i] = B * gram[i] + C * factor[i];
-        for (ptrdiff_t i = 0; i < side; i++)
-            factor[i * side + i] += A;
+        for (int row = 0; row < side; row++)
+            for (int i = row * side; i < (row + 1) * side; i++)
+                factor[i] = ws_evening_factor((float)(i == row * side + row), gram[i], factor[i]);
         /* Either way the result replaces `matrix`, so it is read from a copy. */
         if (rows <= columns) {
             multiply(&w, factor, tall, side, length, side, matrix);

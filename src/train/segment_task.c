@@ -122,6 +122,8 @@ ws_status ws_segment_task_create(const ws_segment_setup *setup, ws_task *task, w
     task->score = scored_pixels > 0 ? score : NULL;
     /* A step goes over its pixels three times: forward, and twice back. */
     task->score_steps = (int)ceil(scored_pixels / (3.0 * setup->batch * setup->crop_size * setup->crop_size));
+    task->areas = own->areas;
+    task->class_weights = class_weights;
     task->graph = &own->view;
     return ws_training_view(setup->model, &own->view, err);
 }
