@@ -20,9 +20,10 @@ typedef struct ws_timing {
 } ws_timing;
 
 typedef struct ws_bench_result {
-    ws_timing network; /* the network alone, from pixels of its own size to probabilities */
-    ws_timing frame;   /* a YUV420 frame to a class map of its size, as ws_segment_frame does it */
-    int width, height; /* of the network's input in the first timing, after padding */
+    ws_timing network;  /* the network alone, from pixels of its own size to its outputs */
+    ws_timing frame;    /* a YUV420 frame through ws_segment_frame or ws_detect_frame */
+    ws_model_task task; /* says which */
+    int width, height;  /* of the network's input in the first timing, after padding */
     int frame_width, frame_height;
     int frame_network_width, frame_network_height; /* what the frame is resized and padded to */
     int threads;

@@ -26,7 +26,7 @@ static const cli_option options[] = {
      .min = 1,
      .max = 8192,
      .preset = "640x480",
-     .help = "the camera frame and its class map"},
+     .help = "the camera frame"},
     {.name = "seconds",
      .value = "S",
      .type = CLI_NUMBER,
@@ -75,8 +75,9 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
         return;
     }
     show_timing(call, "Frame", "frame", &result->frame);
-    cli_print(call, "%22s%dx%d YUV420 to class map, with the network at %dx%d", "", result->frame_width,
-              result->frame_height, result->frame_network_width, result->frame_network_height);
+    cli_print(call, "%22s%dx%d YUV420 to %s, with the network at %dx%d", "", result->frame_width,
+              result->frame_height, result->task == WS_TASK_DETECT ? "plants" : "class map",
+              result->frame_network_width, result->frame_network_height);
     json_object_update_new(json_object_get(call->result, "frame"),
                            json_pack("{si si si si}", "width", result->frame_width, "height",
                                      result->frame_height, "network_width", result->frame_network_width,
@@ -114,7 +115,8 @@ const cli_command cli_bench = {
     .summary = "time a model on this computer",
     .details =
         "Times an ONNX file, or the built-in model, in two ways: the network alone at --size, and a YUV420 "
-        "camera frame through to its class map, resized as 'segment' would. Times are medians. "
+        "camera frame through to its class map or plants, resized as 'segment' or 'detect' would. Times are "
+        "medians. "
         "WEEDSIGHT_ISA in the environment caps the instruction set.",
     .example = "weedsight bench models/field.onnx --size 320x112 --threads 1",
     .options = options,

@@ -97,6 +97,7 @@ typedef struct cli_command {
     X(generate) \
     X(simulate) \
     X(train_segment) \
+    X(train_detect) \
     X(train_weigh) \
     X(ensemble) \
     X(distill) \

@@ -2,13 +2,14 @@
 #include <strings.h>
 
 #include "cli/decision.h"
+#include "cli/detect_scores.h"
 #include "cli/train_common.h"
 #include "train/evaluate.h"
 #include "train/output.h"
 
 typedef struct settings {
     const char *output;
-    double mm_per_pixel;
+    double mm_per_pixel, min_score;
     cli_decision decision;
 } settings;
 
@@ -27,12 +28,21 @@ static const cli_option options[] = {
      .min = 0.001,
      .max = 1000,
      .help = "the images' ground scale, as for 'segment'"},
+    {.name = "min-score",
+     .value = "S",
+     .type = CLI_NUMBER,
+     .offset = offsetof(settings, min_score),
+     .min = WS_LEAST_SCORE,
+     .max = 1,
+     .help =
+         "for a detector: the least score of a box that counts, in all but AP (default: the model's own)"},
     CLI_THRESHOLD_OPTION(settings),
     CLI_MOST_LIKELY_OPTION(settings),
 };
 
 typedef struct job {
     ws_model *model;
+    double weed_threshold;
     ws_part part;
     ws_pool *pool;
     ws_region memory;
@@ -47,36 +57,62 @@ static ws_status choose_report(job *work, const char *output, const char *model,
     return ws_output_check(work->report, model, err);
 }
 
+static ws_status evaluate_masks(cli_call *call, const settings *chosen, job *work, ws_error *err)
+{
+    const ws_watch watch = cli_watch();
+    ws_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
+                          .weed_threshold = work->weed_threshold,
+                          .pool = work->pool,
+                          .watch = &watch,
+                          .memory = chosen->output ? &work->memory : NULL};
+    WS_TRY(ws_part_open(call->operands[1], WS_PART_VAL, &work->part, err));
+    ws_scored result = {.data = work->part.name, .part = work->part.role};
+    WS_TRY(ws_score_part(work->model, &work->part, &scoring, &result, err));
+    cli_decision_show(call, work->model, scoring.weed_threshold);
+    cli_scores_json(&result, call->result);
+    cli_scores_table(call, &result);
+    const ws_report report = {.model = call->operands[0],
+                              .info = ws_model_describe(work->model),
+                              .results = &result,
+                              .result_count = 1};
+    return chosen->output ? ws_report_write(work->report, &report, err) : WS_OK;
+}
+
+static ws_status evaluate_boxes(cli_call *call, const settings *chosen, const job *work, ws_error *err)
+{
+    const ws_watch watch = cli_watch();
+    const ws_detect_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
+                                       .min_score = chosen->min_score,
+                                       .pool = work->pool,
+                                       .watch = &watch};
+    return cli_detect_eval(call, work->model, scoring, chosen->output ? work->report : NULL, err);
+}
+
 static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_error *err)
 {
     const char *model = call->operands[0];
-    ws_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
-                          .memory = chosen->output ? &work->memory : NULL};
-    WS_TRY(cli_decision_read(&chosen->decision, &scoring.weed_threshold, err));
+    WS_TRY(cli_decision_read(&chosen->decision, &work->weed_threshold, err));
     WS_TRY(ws_model_load(model, &work->model, err));
     const ws_model_info *info = ws_model_describe(work->model);
+    if (work->weed_threshold != 0 && info->task != WS_TASK_SEGMENT)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s does not segment, so it has no weed threshold to set",
+                       model);
+    if (chosen->min_score > 0 && info->task == WS_TASK_SEGMENT)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s segments, and --min-score is for a detector", model);
     if (chosen->mm_per_pixel > 0 && info->mm_per_pixel == 0)
         cli_warn("%s has no ground scale, so its working size decides and --mm-per-pixel is not used", model);
-    WS_TRY(ws_part_open(call->operands[1], WS_PART_VAL, &work->part, err));
     if (chosen->output)
         WS_TRY(choose_report(work, chosen->output, model, err));
     WS_TRY(ws_pool_create(call->threads, &work->pool, err));
-
-    ws_scored result = {.data = work->part.name, .part = work->part.role};
-    const ws_watch watch = cli_watch();
-    scoring.pool = work->pool;
-    scoring.watch = &watch;
-    WS_TRY(ws_score_part(work->model, &work->part, &scoring, &result, err));
-    cli_decision_show(call, work->model, scoring.weed_threshold);
     json_object_set_new(call->result, "model", cli_json_text(model));
-    cli_scores_json(&result, call->result);
-    cli_scores_table(call, &result);
-    if (!chosen->output)
-        return WS_OK;
-    const ws_report report = {.model = model, .info = info, .results = &result, .result_count = 1};
-    WS_TRY(ws_report_write(work->report, &report, err));
-    json_object_set_new(call->result, "report", cli_json_text(work->report));
-    cli_print(call, "Report: %s", work->report);
+    if (info->task == WS_TASK_DETECT)
+        WS_TRY(evaluate_boxes(call, chosen, work, err));
+    else
+        WS_TRY(evaluate_masks(call, chosen, work, err));
+    if (chosen->output) {
+        json_object_set_new(call->result, "report", cli_json_text(work->report));
+        cli_print(call, "Report: %s", work->report);
+    }
     return WS_OK;
 }
 
@@ -100,7 +136,9 @@ const cli_command cli_eval = {
     .details =
         "Segments DATA/val, or DATA itself if it holds images/ and masks/, and compares the result with the "
         "labels at their own size. Pixels labelled 255 are left out. Intervals hold the middle 95% of 1,000 "
-        "seeded resamples of the images.",
+        "seeded resamples of the images.\n"
+        "A detector's boxes are compared with the labelled plants, by species and as crop and weed, with "
+        "COCO's AP.",
     .example = "weedsight eval models/field.onnx data/peanut -o peanut.html",
     .options = options,
     .option_count = WS_COUNT(options),

@@ -72,20 +72,38 @@ static void show_metadata(cli_call *call, const ws_graph *graph)
     json_object_set_new(call->result, "metadata", metadata);
 }
 
+static void show_species(cli_call *call, const ws_model_info *info)
+{
+    json_t *list = json_array();
+    for (const ws_species *species = info->species; species < info->species + info->species_count;
+         species++) {
+        cli_print(call, "%-13s %s (%s)", species == info->species ? "Species" : "", species->name,
+                  ws_role_name(species->role));
+        json_array_append_new(list, json_pack("{so ss}", "name", cli_json_text(species->name), "role",
+                                              ws_role_name(species->role)));
+    }
+    json_object_set_new(call->result, "species", list);
+}
+
 static void show_usability(cli_call *call, const ws_graph *graph)
 {
     ws_model *model = NULL;
     ws_error why;
     const bool usable = ws_model_from_graph(graph, &model, &why) == WS_OK;
-    json_object_set_new(call->result, "can_segment", json_boolean(usable));
-    if (usable) {
-        const ws_model_info *info = ws_model_describe(model);
-        json_object_update_new(call->result, json_pack("{so si}", "crops", cli_json_text(info->crops),
-                                                       "working_size", info->working_size));
-        cli_decision_show(call, model, 0);
-    } else {
-        cli_warn("'segment' cannot use this file: %s", why.message);
+    const ws_model_info *info = usable ? ws_model_describe(model) : NULL;
+    json_object_set_new(call->result, "can_segment", json_boolean(usable && info->task == WS_TASK_SEGMENT));
+    if (!usable) {
+        cli_warn("only 'info' and 'bench' can use this file: %s", why.message);
+        return;
     }
+    cli_print(call, "Use           weedsight %s", ws_task_name(info->task));
+    json_object_update_new(call->result,
+                           json_pack("{ss so si}", "task", ws_task_name(info->task), "crops",
+                                     cli_json_text(info->crops), "working_size", info->working_size));
+    if (info->task == WS_TASK_SEGMENT)
+        cli_decision_show(call, model, 0);
+    else
+        show_species(call, info);
     ws_model_free(model);
 }
 

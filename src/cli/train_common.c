@@ -90,6 +90,13 @@ void cli_scores_json(const ws_scored *result, json_t *object)
     json_object_set_new(object, "weeds_by_size", sizes);
 }
 
+void cli_metric_print(const cli_call *call, const ws_metric *metric)
+{
+    const ws_label interval = ws_interval_label(metric->interval);
+    cli_print(call, "  %-18s %8s%s%s", metric->title, ws_percent_label(metric->value, 2).text,
+              *interval.text ? "  95% interval " : "", interval.text);
+}
+
 void cli_scores_table(const cli_call *call, const ws_scored *result)
 {
     const ws_scores *scores = &result->scores;
@@ -98,9 +105,7 @@ void cli_scores_table(const cli_call *call, const ws_scored *result)
               scores->synthetic ? " (synthetic: these scores say nothing about a real field)" : "");
     for (int m = 0; m < WS_METRICS; m++) {
         const ws_metric metric = ws_metric_at(scores, m);
-        const ws_label interval = ws_interval_label(metric.interval);
-        cli_print(call, "  %-18s %8s%s%s", metric.title, ws_percent_label(metric.value, 2).text,
-                  *interval.text ? "  95% interval " : "", interval.text);
+        cli_metric_print(call, &metric);
     }
     cli_print(call, "  Weeds found, by size in pixels");
     for (int size = 0; size < WS_WEED_SIZES; size++) {

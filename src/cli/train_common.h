@@ -15,6 +15,7 @@ ws_status cli_model_output(const char *chosen, const char *command, const char *
 
 /* Adds the data set's name and every score to a JSON object. */
 void cli_scores_json(const ws_scored *result, json_t *object);
+void cli_metric_print(const cli_call *call, const ws_metric *metric);
 void cli_scores_table(const cli_call *call, const ws_scored *result);
 
 /* Says how a model's threshold was chosen, with a warning if it cannot be relied on, and adds it to the JSON.

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/num.h"
 #include "base/random.h"
+#include "vision/detector.h"
 #include "vision/model.h"
 #include "vision/network.h"
 #include "vision/pipeline.h"
@@ -20,6 +21,7 @@ typedef struct bench {
     ws_image picture;
     ws_session *session;
     ws_segmenter *segmenter;
+    ws_detector *detector;
 } bench;
 
 typedef ws_status step_fn(const bench *b, ws_error *err);
@@ -96,6 +98,21 @@ static ws_status run_frame(const bench *b, ws_error *err)
     return ws_segment_frame(b->segmenter, &b->picture.frame, &result, err);
 }
 
+static ws_status detect_frame(const bench *b, ws_error *err)
+{
+    ws_detections result;
+    return ws_detect_frame(b->detector, &b->picture.frame, &result, err);
+}
+
+static ws_status time_detector(bench *b, const ws_model *model, ws_timing *timing, ws_error *err)
+{
+    const ws_detector_setup setup = {.pool = b->running.pool, .backend = b->running.backend};
+    WS_TRY(ws_detector_create_on(model, &setup, &b->detector, err));
+    const ws_status status = time_step(b, detect_frame, timing, err);
+    ws_detector_free(b->detector);
+    return status;
+}
+
 static ws_status time_model(bench *b, const ws_model *model, ws_bench_result *result, ws_error *err)
 {
     ws_layout layout;
@@ -103,6 +120,9 @@ static ws_status time_model(bench *b, const ws_model *model, ws_bench_result *re
                             err));
     result->frame_network_width = layout.x.padded;
     result->frame_network_height = layout.y.padded;
+    result->task = ws_model_describe(model)->task;
+    if (result->task == WS_TASK_DETECT)
+        return time_detector(b, model, &result->frame, err);
     const ws_segmenter_setup setup = {.pool = b->running.pool, .backend = b->running.backend};
     WS_TRY(ws_segmenter_create_on(model, &setup, &b->segmenter, err));
     const ws_status status = time_step(b, run_frame, &result->frame, err);
