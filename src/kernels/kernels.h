@@ -88,6 +88,23 @@ typedef struct ws_gather {
     uint32_t pad;
 } ws_gather;
 
+enum { WS_WINOGRAD_SIDE = 6, WS_WINOGRAD_STEP = 4 };
+
+/* Output rows `first_row` to `end_row` - 1 of a 3x3 window with one cell of padding, in patches of 4x4. Each
+ * of the 36 points is a run with one value for each patch, in reading order, that is filled up to whole
+ * vectors. */
+typedef struct ws_winograd {
+    int height, width, first_row, end_row;
+    ptrdiff_t point_pitch; /* in floats */
+    float floor;
+} ws_winograd;
+
+/* winograd_in needs 24 times as many spare floats, for so many patches. */
+static inline ptrdiff_t ws_winograd_spare_pitch(int across, int down)
+{
+    return ((ptrdiff_t)across * (down + 1) + 31) / 16 * 16;
+}
+
 /* y = max(scale * x + shift, floor) */
 typedef struct ws_affine {
     float scale, shift, floor;
@@ -112,6 +129,9 @@ typedef struct ws_byte_sum {
     F(gemm_f32, (const ws_gemm *gemm, const char *in, char *out, int count))                                 \
     F(gemm_bytes, (const ws_gemm *gemm, const char *in, char *out, int count))                               \
     F(gemm_bytes_to_f32, (const ws_gemm *gemm, const char *in, char *out, int count))                        \
+    /* One plane. `in` is its row 0, and `out` its first row of the plan's. */                               \
+    F(winograd_in, (const ws_winograd *plan, const float *in, float *spare, float *points))                  \
+    F(winograd_out, (const ws_winograd *plan, const float *points, float bias, float *out))                  \
     F(correlate, (const ws_correlation *plan, const char *in, const char *out, int count, float *dw))        \
     /* Output rows y0 to y1 - 1 of one plane; `out` is row y0. `filter` is nine weights and the bias. */     \
     F(depthwise_f32,                                                                                         \
@@ -166,8 +186,8 @@ typedef struct ws_kernels {
     /* Zero points are given for unsigned bytes, but a byte is stored less this: Arm multiplies signed ones.
      */
     int byte_shift;
-    bool has_dot;   /* byte products are summed in 32 bits at once, so any weights will do */
-    int gemm_cells; /* pixels that the GEMM takes at a time */
+    bool has_dot; /* byte products are summed in 32 bits at once, so any weights will do */
+    int lanes;    /* cells in a vector */
 #define WS_KERNEL_FIELD(name, parameters) void(*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
     WS_KERNELS(WS_KERNEL_FIELD)
 #undef WS_KERNEL_FIELD

@@ -109,15 +109,15 @@ void ws_layout_touch(ws_layout *layout, int tensor, int stage)
     slot->room.last = ws_max(slot->room.last, stage);
 }
 
-void ws_layout_try_bands(ws_layout *layout, const ws_step *step, int stage_rows, int bands)
+void ws_layout_try_bands(ws_layout *layout, const ws_step *step, const ws_step *first, int bands)
 {
     ws_slot *slot = &layout->slots[step->node->outputs[0]];
     const int workers = ws_pool_threads(step->context->options.pool);
     if (!slot->in_arena || slot->shared || slot->room.first != slot->room.last ||
-        slot->view.height % stage_rows != 0 || bands < workers)
+        slot->view.height % first->rows != 0 || bands < workers)
         return;
-    slot->view.band_scale = slot->view.height / stage_rows;
-    slot->band_rows = slot->view.band_scale * ws_div_up(stage_rows, bands);
+    slot->view.band_scale = slot->view.height / first->rows;
+    slot->band_rows = slot->view.band_scale * first->band_rows;
     slot->workers = workers;
 }
 

@@ -30,8 +30,9 @@ ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *m
 /* Records that a stage reads or writes the tensor. Stages come in order. */
 void ws_layout_touch(ws_layout *layout, int tensor, int stage);
 
-/* Keeps only bands of an output of `step`, whose stage is split by rows, if nothing else needs the whole. */
-void ws_layout_try_bands(ws_layout *layout, const ws_step *step, int stage_rows, int bands);
+/* Keeps only bands of an output of `step`, whose stage starts with `first` and is split by rows, if nothing
+ * else needs the whole. */
+void ws_layout_try_bands(ws_layout *layout, const ws_step *step, const ws_step *first, int bands);
 
 /* Allocates, and completes the views. */
 ws_status ws_layout_finish(ws_layout *layout, ws_error *err);

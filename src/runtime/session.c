@@ -127,7 +127,7 @@ static ws_status form_stages(ws_session *s, ws_error *err)
     for (ws_stage *stage = s->stages; stage < s->stages + s->stage_count; stage++) {
         ws_stage_finish(stage);
         for (int i = 0; stage->split == WS_BY_ROWS && i < stage->step_count; i++)
-            ws_layout_try_bands(&s->layout, &stage->steps[i], stage->steps->rows, stage->bands);
+            ws_layout_try_bands(&s->layout, &stage->steps[i], stage->steps, stage->bands);
     }
     return WS_OK;
 }

@@ -43,17 +43,19 @@ static int count_bands(const ws_stage *stage)
 {
     const ws_step *first = stage->steps;
     int64_t bytes = 0;
+    int least_rows = BAND_MIN_ROWS;
     for (int i = 0; i < stage->step_count; i++) {
         const ws_step *step = &stage->steps[i];
         const ws_view *out = step->out[0];
         int64_t planes = out->planes;
+        least_rows = ws_max(least_rows, step->least_rows);
         /* A dense window copies its input once for each column and row of its stride. */
         if (step->node->op == WS_OP_CONV && !(step->kind->traits & (WS_POINTWISE | WS_BY_PLANES)))
             planes += (int64_t)step->in[0]->planes * step->node->attrs.window.kernel[1] *
                       step->node->attrs.window.stride[0];
         bytes += planes * out->height * out->width * WS_CELL;
     }
-    const int most = ws_max(first->rows / BAND_MIN_ROWS, 1);
+    const int most = ws_max(first->rows / least_rows, 1);
     const int bands = bytes / BAND_BYTES >= most ? most : (int)(bytes / BAND_BYTES) + 1;
     const int sharers = ws_div_up(ws_pool_threads(first->context->options.pool), first->images);
     const int worth =
@@ -72,8 +74,12 @@ void ws_stage_finish(ws_stage *stage)
     /* By rows, a thread keeps to its own part of the image from one stage to the next. */
     if (stage->split & WS_BY_ROWS)
         stage->split = WS_BY_ROWS;
-    stage->bands = stage->split == WS_BY_ROWS ? count_bands(stage) : 1;
-    const int band_rows = ws_div_up(stage->steps->rows, stage->bands);
+    stage->row_unit = 1;
+    for (int i = 0; i < stage->step_count; i++)
+        stage->row_unit = ws_max(stage->row_unit, stage->steps[i].row_unit);
+    const int units = ws_div_up(stage->steps->rows, stage->row_unit);
+    stage->bands = stage->split == WS_BY_ROWS ? ws_min(count_bands(stage), units) : 1;
+    const int band_rows = ws_min(ws_div_up(units, stage->bands) * stage->row_unit, stage->steps->rows);
     for (ws_step *step = stage->steps; step < stage->steps + stage->step_count; step++)
         step->band_rows = stage->split == WS_BY_ROWS ? row_scale(stage, step) * band_rows : step->rows;
 }
@@ -86,14 +92,20 @@ static ws_part whole(const ws_step *step, int worker)
                      .scratch = ws_context_scratch(step->context, worker)};
 }
 
+static int band_start(const ws_stage *stage, int64_t band)
+{
+    const int rows = stage->steps->rows;
+    return ws_min((int)(ws_div_up(rows, stage->row_unit) * band / stage->bands) * stage->row_unit, rows);
+}
+
 static void run_band(void *context, int task, int worker)
 {
     const ws_stage *stage = context;
     const int64_t band = task % stage->bands;
     ws_part part = whole(stage->steps, worker);
     part.image = task / stage->bands;
-    part.band_row = (int)(stage->steps->rows * band / stage->bands);
-    const int end_row = (int)(stage->steps->rows * (band + 1) / stage->bands);
+    part.band_row = band_start(stage, band);
+    const int end_row = band_start(stage, band + 1);
     for (int i = 0; i < stage->step_count; i++) {
         const int scale = row_scale(stage, &stage->steps[i]);
         part.first_row = scale * part.band_row;

@@ -8,6 +8,7 @@ typedef struct ws_stage {
     ws_step *steps;
     int step_count;
     unsigned split; /* WS_BY_ROWS, WS_BY_PLANES, both while either would do, or neither */
+    int row_unit;   /* bands start at its multiples */
     int bands;      /* per image, when split by rows */
 } ws_stage;
 

@@ -75,9 +75,10 @@ typedef struct ws_step ws_step;
  * part, while their data is in cache. A step that does not split runs once, and may use the pool itself. */
 enum {
     WS_BY_ROWS = 1,
-    WS_BY_PLANES = 2,   /* output plane p depends on no input plane but p */
-    WS_POINTWISE = 4,   /* output row y depends on no input row but y */
-    WS_WHOLE_BATCH = 8, /* one call does all images */
+    WS_BY_PLANES = 2,       /* output plane p depends on no input plane but p */
+    WS_POINTWISE = 4,       /* output row y depends on no input row but y */
+    WS_WHOLE_BATCH = 8,     /* one call does all images */
+    WS_FEWER_PRODUCTS = 16, /* than the definition has, so no other back end is faster */
 };
 
 typedef struct ws_step_kind {
@@ -97,7 +98,9 @@ struct ws_step {
     const ws_view *out[WS_MAX_NODE_OUTPUTS];
     int images, planes, rows; /* the extent of the work: the output's, unless the back end says otherwise */
     int band_rows;            /* the most rows in a part */
-    bool pulls_pixels;        /* input 0 has no memory: its rows come from the pixel source */
+    int row_unit,
+        least_rows;    /* if not 0: parts are fastest in multiples of one, and no smaller than the other */
+    bool pulls_pixels; /* input 0 has no memory: its rows come from the pixel source */
     void *state;
 };
 

@@ -16,23 +16,72 @@ static void check_every_level(const test_graph *t, const float *want, int thread
     }
 }
 
+static void check_definition(const conv_case *c, int seed)
+{
+    test_graph t;
+    graph_begin(&t, (uint64_t)seed, c->images, c->in, c->height, c->width);
+    const int y = graph_conv(&t, c->op, t.x, c->in, c->out, c->window, seed % 5 > 0);
+    ws_graph_add_output(&t.graph, y);
+    assert_ok(ws_graph_infer(&t.graph, NULL, &test_error));
+    const ws_tensor *tensors = t.graph.tensors;
+    const int *inputs = t.graph.nodes[0].inputs;
+    float *want = calloc(ws_shape_count(&tensors[y].shape), sizeof(float));
+    naive_conv(c->op, &c->window, &t.shape, t.input, tensors[inputs[1]].data,
+               seed % 5 > 0 ? tensors[inputs[2]].data : NULL, &tensors[y].shape, want);
+    check_every_level(&t, want, 1 + seed % 7 % 3);
+    free(want);
+    graph_end(&t);
+}
+
 static void convolutions_match_their_definition(void **state)
 {
     (void)state;
     for (int i = 0; i < CONV_CASES; i++) {
         const conv_case c = conv_case_at(i);
+        check_definition(&c, i);
+    }
+}
+
+/* Wide enough for Winograd's method, at every remainder of its patches and of the vectors. */
+static void wide_3x3_convolutions_match_too(void **state)
+{
+    (void)state;
+    for (int width = 1; width <= 70; width += width < 9 ? 1 : 3) {
+        const conv_case c = {.op = width % 3 ? WS_OP_CONV : WS_OP_CONV_TRANSPOSE,
+                             .window = same_window(3, 1, 1),
+                             .images = 1 + (width % 7 == 0),
+                             .in = 8 + width % 2,
+                             .out = 8 + width % 4,
+                             .height = 48 / ((width + 3) / 4) + 1 + width % 5,
+                             .width = width};
+        check_definition(&c, width);
+    }
+}
+
+static double activation_of(ws_activation function, double x)
+{
+    const double softplus = fmax(x, 0) + log1p(exp(-fabs(x))), sigmoid = (1 + tanh(x / 2)) / 2;
+    const double values[] = {[WS_SIGMOID] = sigmoid,         [WS_SILU] = x * sigmoid,
+                             [WS_MISH] = x * tanh(softplus), [WS_LEAKY_RELU] = x > 0 ? x : x / 8,
+                             [WS_SOFTPLUS] = softplus,       [WS_TANH] = tanh(x)};
+    return values[function];
+}
+
+static void activations_match_their_definition_at_any_size(void **state)
+{
+    (void)state;
+    enum { COUNT = 161 };
+    for (ws_activation function = WS_SIGMOID; function <= WS_TANH; function++) {
         test_graph t;
-        graph_begin(&t, (uint64_t)i, c.images, c.in, c.height, c.width);
-        const int y = graph_conv(&t, c.op, t.x, c.in, c.out, c.window, i % 5 > 0);
-        ws_graph_add_output(&t.graph, y);
-        assert_ok(ws_graph_infer(&t.graph, NULL, &test_error));
-        const ws_tensor *tensors = t.graph.tensors;
-        const int *inputs = t.graph.nodes[0].inputs;
-        float *want = calloc(ws_shape_count(&tensors[y].shape), sizeof(float));
-        naive_conv(c.op, &c.window, &t.shape, t.input, tensors[inputs[1]].data,
-                   i % 5 > 0 ? tensors[inputs[2]].data : NULL, &tensors[y].shape, want);
-        check_every_level(&t, want, 1 + i % 7 % 3);
-        free(want);
+        graph_begin(&t, 0, 1, 1, 1, COUNT);
+        float want[COUNT];
+        for (int i = 0; i < COUNT; i++) {
+            t.input[i] = (i % 2 ? -1e-3F : 1e-3F) * powf(1.12F, (float)i);
+            want[i] = (float)activation_of(function, t.input[i]);
+        }
+        ws_graph_add_output(&t.graph, graph_op(&t, WS_OP_ACTIVATE,
+                                               &(ws_attrs){.activate = {function, 0.125F}}, t.x, WS_NONE));
+        check_every_level(&t, want, 1);
         graph_end(&t);
     }
 }
@@ -120,9 +169,12 @@ static void an_oversized_input_is_refused(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(convolutions_match_their_definition), cmocka_unit_test(networks_agree_with_plain_c),
-        cmocka_unit_test(softmax_is_exact_over_a_wide_range),
-        cmocka_unit_test(memory_is_reused_along_a_chain), cmocka_unit_test(an_oversized_input_is_refused)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(convolutions_match_their_definition),
+                                       cmocka_unit_test(wide_3x3_convolutions_match_too),
+                                       cmocka_unit_test(activations_match_their_definition_at_any_size),
+                                       cmocka_unit_test(networks_agree_with_plain_c),
+                                       cmocka_unit_test(softmax_is_exact_over_a_wide_range),
+                                       cmocka_unit_test(memory_is_reused_along_a_chain),
+                                       cmocka_unit_test(an_oversized_input_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

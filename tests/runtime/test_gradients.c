@@ -96,6 +96,16 @@ static void every_convolution(void **state)
     }
 }
 
+static void wide_3x3_convolutions(void **state)
+{
+    (void)state;
+    test_graph t;
+    graph_begin(&t, 3, 2, 2, 14, 13);
+    ws_graph_add_output(&t.graph,
+                        graph_conv(&t, WS_OP_CONV, add_front(&t, 9), 9, 10, same_window(3, 1, 1), true));
+    check_gradients(&t, 0.5F, 1e-4F);
+}
+
 static int dense_block(test_graph *t, int x, int channels)
 {
     int filtered[3];
@@ -273,6 +283,7 @@ static void fake_quantisation_rounds_and_passes_gradients(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_convolution),
+                                       cmocka_unit_test(wide_3x3_convolutions),
                                        cmocka_unit_test(dense_blocks_with_batch_norm),
                                        cmocka_unit_test(pooling_by_two),
                                        cmocka_unit_test(relu_pooling_and_resizing),

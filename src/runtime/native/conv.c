@@ -68,6 +68,8 @@ static const ws_step_kind pointwise = {
 void ws_choose_conv(ws_step *step)
 {
     const ws_window *window = &step->node->attrs.window;
+    if (ws_choose_winograd(step))
+        return;
     step->kind = ws_window_is_pointwise(window, step->in[0], step->out[0]) ? &pointwise : &windowed;
     if (step->node->op == WS_OP_CONV_TRANSPOSE)
         step->rows = ws_div_up(step->rows, window->stride[0]);

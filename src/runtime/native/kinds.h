@@ -7,6 +7,8 @@
 
 /* False unless the node is a convolution, or its weight gradient, that the 3x3 depthwise kernels can do. */
 bool ws_choose_depthwise(ws_step *step);
+/* False unless the convolution is one for which that is faster. */
+bool ws_choose_winograd(ws_step *step);
 void ws_choose_conv(ws_step *step);
 void ws_choose_arithmetic(ws_step *step);
 void ws_choose_convert(ws_step *step);
