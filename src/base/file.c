@@ -121,6 +121,16 @@ ws_status ws_file_write(const char *path, const void *data, size_t size, ws_dura
     return ws_file_commit(&file, durability, err);
 }
 
+ws_status ws_file_copy(const char *from, const char *to, size_t limit, ws_error *err)
+{
+    uint8_t *data = NULL;
+    size_t size = 0;
+    WS_TRY(ws_file_read(from, limit, &data, &size, err));
+    const ws_status status = ws_file_write(to, data, size, WS_FILE_REMAKEABLE, err);
+    free(data);
+    return status;
+}
+
 bool ws_is_folder(const char *path)
 {
     struct stat info;

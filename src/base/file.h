@@ -36,6 +36,9 @@ void ws_file_abandon(ws_file *file);
 ws_status ws_file_write(const char *path, const void *data, size_t size, ws_durability durability,
                         ws_error *err);
 
+/* Of a file of at most `limit` bytes. */
+ws_status ws_file_copy(const char *from, const char *to, size_t limit, ws_error *err);
+
 /* Creates the folder and any missing parents. */
 ws_status ws_make_folder(const char *path, ws_error *err);
 bool ws_is_folder(const char *path);

@@ -103,6 +103,10 @@ typedef struct cli_command {
     X(distill) \
     X(quantize) \
     X(eval) \
+    X(dataset_check) \
+    X(dataset_convert) \
+    X(dataset_split) \
+    X(dataset_frames) \
     X(label) \
     /* end */
 /* clang-format on */

@@ -17,7 +17,7 @@ void ws_annotations_free(ws_annotations *annotations)
     *annotations = (ws_annotations){0};
 }
 
-static ws_category *append_category(ws_region *memory, ws_category **list, int *count)
+ws_category *ws_category_append(ws_region *memory, ws_category **list, int *count)
 {
     ws_category *longer = ws_region_extend(memory, *list, *count, sizeof *longer);
     if (!longer)
@@ -41,9 +41,9 @@ ws_status ws_annotations_append_category(ws_annotations *annotations, const char
     if (annotations->category_count == WS_MAX_CLASSES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than %d classes", WS_MAX_CLASSES);
     const char *copy = ws_region_strdup(&annotations->memory, name);
-    *category =
-        copy ? append_category(&annotations->memory, &annotations->categories, &annotations->category_count)
-             : NULL;
+    *category = copy ? ws_category_append(&annotations->memory, &annotations->categories,
+                                          &annotations->category_count)
+                     : NULL;
     if (!*category)
         return WS_FAIL_MEMORY(err);
     **category = (ws_category){.name = copy, .role = role};
@@ -192,8 +192,8 @@ ws_status ws_annotations_settle(ws_annotations *annotations, const ws_classes *c
     for (int i = 0; i < annotations->category_count; i++) {
         const ws_category category = annotations->categories[i];
         places[i] = is_plant(category.role) ? kept : -1 - annotations->other_count;
-        ws_category *to = places[i] < 0 ? append_category(&annotations->memory, &annotations->others,
-                                                          &annotations->other_count)
+        ws_category *to = places[i] < 0 ? ws_category_append(&annotations->memory, &annotations->others,
+                                                             &annotations->other_count)
                                         : &annotations->categories[kept++];
         if (!to)
             return WS_FAIL_MEMORY(err);

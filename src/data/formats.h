@@ -7,6 +7,8 @@
 
 #define WS_MAX_LABEL_FILE_BYTES ((size_t)1000 << 20)
 
+/* Appends a zeroed one to `categories` or `others`. NULL if memory has run out. */
+ws_category *ws_category_append(ws_region *memory, ws_category **list, int *count);
 /* Appends a category, even if another has its name. `role` is what the file states, or WS_NO_ROLE. */
 ws_status ws_annotations_append_category(ws_annotations *annotations, const char *name, int role,
                                          ws_category **category, ws_error *err);
@@ -85,6 +87,9 @@ ws_status ws_yolo_file_read(const char *folder, ws_yolo_file *file, ws_error *er
 
 /* The classes of CVAT's labelmap.txt, if the part has one, as categories with their colour's code as `id`. */
 ws_status ws_labelmap_read(const ws_part *part, ws_annotations *classes, ws_error *err);
+
+/* What to do about labels that have another size than their image. */
+const char *ws_size_remedy(int label_width, int label_height, int width, int height);
 
 /* Cuts the next line that is not blank out of *text, without the spaces around it. NULL at the end. */
 char *ws_next_line(char **text, int *line);

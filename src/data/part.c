@@ -99,7 +99,7 @@ static int count_unpaired(const ws_part *part)
     return count;
 }
 
-static ws_status pair_outlines(ws_part *part, ws_error *err)
+ws_status ws_part_find_outlines(ws_part *part, ws_error *err)
 {
     ws_annotations *outlines = &part->labels->outlines;
     WS_TRY(ws_part_annotations(part, outlines, err));
@@ -154,7 +154,7 @@ ws_status ws_part_open(const char *data, ws_part_kind kind, ws_part *part, ws_er
     if (unpaired == 0)
         return WS_OK;
     if (unpaired == part->count || !ws_is_folder(ws_path_join(part->folder, "labelling").text)) {
-        WS_TRY(pair_outlines(part, err));
+        WS_TRY(ws_part_find_outlines(part, err));
         return refuse_unpaired(part, err);
     }
     int kept = 0;
@@ -175,6 +175,13 @@ void ws_part_free(ws_part *part)
     *part = (ws_part){0};
 }
 
+const char *ws_size_remedy(int label_width, int label_height, int width, int height)
+{
+    return label_width == height && label_height == width
+               ? "if it was labelled without its EXIF rotation, remove that from the image"
+               : "save both at the same size";
+}
+
 ws_status ws_example_read_mask(const ws_example *example, int width, int height, ws_image *mask,
                                ws_error *err)
 {
@@ -186,10 +193,8 @@ ws_status ws_example_read_mask(const ws_example *example, int width, int height,
             ws_mask_read_coded(example->mask, example->labels ? &example->labels->coding : &ours, mask, err));
     if (mask->frame.width == width && mask->frame.height == height)
         return WS_OK;
-    const bool turned = mask->frame.width == height && mask->frame.height == width;
     return WS_FAIL(err, WS_ERR_FORMAT, "%s: the mask%s%s is %dx%d but its image, upright, is %dx%d; %s",
                    example->mask, example->outlines ? " of " : "", example->outlines ? example->stem : "",
                    mask->frame.width, mask->frame.height, width, height,
-                   turned ? "if it was labelled without its EXIF rotation, remove that from the image"
-                          : "save both at the same size");
+                   ws_size_remedy(mask->frame.width, mask->frame.height, width, height));
 }

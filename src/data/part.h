@@ -50,6 +50,8 @@ ws_status ws_part_open(const char *data, ws_part_kind kind, ws_part *part, ws_er
 ws_status ws_part_open_images(const char *data, ws_part_kind kind, ws_part *part, ws_error *err);
 /* After that, gives a `mask` to each example that has a mask file, and learns their coding. */
 ws_status ws_part_find_masks(ws_part *part, ws_error *err);
+/* After that, reads part->labels->outlines, and lets them stand for the masks that are missing. */
+ws_status ws_part_find_outlines(ws_part *part, ws_error *err);
 void ws_part_free(ws_part *part);
 
 /* Reads the part's plants, from whichever format it has. annotations->images[i] is of part->examples[i]. Any

@@ -180,9 +180,25 @@ ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count,
     return ready ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-ws_status ws_landmarks_read(const char *path, ws_image *image, ws_landmarks *landmarks, ws_error *err)
+typedef struct reader {
+    const char *const *paths;
+    ws_landmarks *landmarks;
+} reader;
+
+static ws_status read_one(void *context, int index, int worker, ws_error *err)
 {
-    *landmarks = (ws_landmarks){.count = 0};
-    WS_TRY(ws_image_read(path, WS_LANDMARK_SIDE, image, err));
-    return ws_landmarks_find(&image->frame, landmarks, err);
+    (void)worker;
+    const reader *r = context;
+    ws_image image = {0};
+    ws_status status = ws_image_read(r->paths[index], WS_LANDMARK_SIDE, &image, err);
+    if (status == WS_OK)
+        status = ws_landmarks_find(&image.frame, &r->landmarks[index], err);
+    ws_image_free(&image);
+    return status;
+}
+
+ws_status ws_landmarks_read_all(const char *const *paths, int count, const ws_job *job,
+                                ws_landmarks *landmarks, ws_error *err)
+{
+    return ws_job_run(job, "images read", count, read_one, &(reader){paths, landmarks}, err);
 }

@@ -3,7 +3,7 @@
 #ifndef WS_DATA_TWINS_H
 #define WS_DATA_TWINS_H
 
-#include "base/pool.h"
+#include "data/job.h"
 #include "data/landmarks.h"
 
 /* The least share of ground that counts as an overlap, and as a copy or a crop. */
@@ -26,7 +26,8 @@ typedef struct ws_twins {
 ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count, double least_share,
                         ws_pool *pool, ws_twins *twins, ws_error *err);
 
-/* Leaves `landmarks` empty on failure. `image` is scratch, which the caller frees. */
-ws_status ws_landmarks_read(const char *path, ws_image *image, ws_landmarks *landmarks, ws_error *err);
+/* Fills `landmarks`, one per image file. */
+ws_status ws_landmarks_read_all(const char *const *paths, int count, const ws_job *job,
+                                ws_landmarks *landmarks, ws_error *err);
 
 #endif

@@ -66,6 +66,15 @@ static ws_status read_number(char *text, double *number, ws_error *err)
     return WS_OK;
 }
 
+static void read_span(double first, double last, double *start, double *length)
+{
+    const bool backwards = last < first - 1;
+    const double low = backwards ? last : first;
+    /* Many tools count from 0, and their 0 has not strayed. */
+    *start = low >= 0 ? fmax(low - 1, 0) : low;
+    *length = fmax((backwards ? first : last) - *start, 0);
+}
+
 static ws_status add_object(parser *p)
 {
     double *n = p->numbers;
@@ -75,12 +84,8 @@ static ws_status add_object(parser *p)
     ws_annotation *plant = NULL;
     WS_TRY(ws_annotations_add_plant(p->annotations, p->image, &plant, p->err));
     WS_TRY(ws_annotations_add_category(p->annotations, p->name, WS_NO_ROLE, &plant->category, p->err));
-    /* Many tools count from 0, and their 0 has not strayed. */
-    const double left = fmin(n[LEFT], n[RIGHT]), top = fmin(n[TOP], n[BOTTOM]);
-    plant->x = left >= 0 ? fmax(left - 1, 0) : left;
-    plant->y = top >= 0 ? fmax(top - 1, 0) : top;
-    plant->width = fmax(n[LEFT], n[RIGHT]) - plant->x;
-    plant->height = fmax(n[TOP], n[BOTTOM]) - plant->y;
+    read_span(n[LEFT], n[RIGHT], &plant->x, &plant->width);
+    read_span(n[TOP], n[BOTTOM], &plant->y, &plant->height);
     n[LEFT] = n[TOP] = n[RIGHT] = n[BOTTOM] = NAN;
     p->name[0] = 0;
     return WS_OK;

@@ -51,7 +51,7 @@ typedef struct ws_png_content {
     const uint8_t *palette; /* R, G and B of 256 entries; NULL for an RGB picture */
     const uint8_t *deflated;
     size_t size;
-    bool deep_grey; /* one sample of 16 bits a pixel; all others have 8 */
+    int grey_bytes; /* of a grey picture's samples, 1 or 2; 0 for the others, whose samples have one */
 } ws_png_content;
 
 enum { WS_PNG_FILTER_NONE = 0, WS_PNG_FILTER_SUB = 1 };

@@ -33,6 +33,10 @@ ws_status ws_mask_read_coded(const char *path, const ws_mask_coding *coding, ws_
 /* A palette PNG: black, green, red, and white for unlabelled. Leaves a complete file or none. */
 ws_status ws_mask_write(const char *path, const uint8_t *classes, int width, int height, ws_error *err);
 
+/* The same with a code for each value of `mask`, as 8- or 16-bit grey or as RGB: 1, 2 or 3 bytes a pixel. */
+ws_status ws_mask_write_coded(const char *path, const ws_image *mask, const int32_t codes[256],
+                              int pixel_bytes, ws_error *err);
+
 /* Sets `pixels` to how many of `count` values are soil, crop and weed. */
 void ws_mask_count(const uint8_t *classes, size_t count, uint64_t pixels[WS_MASK_CLASSES]);
 

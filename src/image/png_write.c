@@ -8,6 +8,7 @@
 #include "image/codec.h"
 #include "image/depth_parts.h"
 #include "image/formats.h"
+#include "image/mask.h"
 
 enum { COLOUR_GREY = 0, COLOUR_RGB = 2, COLOUR_PALETTE = 3, PALETTE_BYTES = 3 * 256, FASTEST_LEVEL = 1 };
 
@@ -32,8 +33,8 @@ static void write_chunk(FILE *stream, const char *name, const void *data, size_t
 ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_error *err)
 {
     uint8_t header[13] = {[8] = 8, [9] = png->palette ? COLOUR_PALETTE : COLOUR_RGB};
-    if (png->deep_grey) {
-        header[8] = 16;
+    if (png->grey_bytes) {
+        header[8] = (uint8_t)(8 * png->grey_bytes);
         header[9] = COLOUR_GREY;
     }
     put_u32(header, (size_t)png->width);
@@ -76,7 +77,7 @@ static void filter_depth(const void *picture, size_t y, uint8_t *restrict row)
 static ws_status write_filtered(const char *path, ws_png_content png, filter_fn *filter, const void *picture,
                                 ws_error *err)
 {
-    const size_t row_bytes = 1 + (png.deep_grey ? 2 : 3) * (size_t)png.width,
+    const size_t row_bytes = 1 + (size_t)(png.grey_bytes ? png.grey_bytes : 3) * (size_t)png.width,
                  size = row_bytes * (size_t)png.height;
     const size_t room = libdeflate_zlib_compress_bound(NULL, size);
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
@@ -99,8 +100,37 @@ static ws_status write_filtered(const char *path, ws_png_content png, filter_fn 
 ws_status ws_depth_write(const char *path, const ws_depth *depth, ws_error *err)
 {
     WS_TRY(ws_depth_check(depth, err));
-    const ws_png_content png = {.width = depth->width, .height = depth->height, .deep_grey = true};
+    const ws_png_content png = {.width = depth->width, .height = depth->height, .grey_bytes = 2};
     return write_filtered(path, png, filter_depth, depth, err);
+}
+
+typedef struct coded_mask {
+    const ws_image *mask;
+    const int32_t *codes;
+    int bytes; /* of a pixel */
+} coded_mask;
+
+static void filter_coded(const void *picture, size_t y, uint8_t *restrict row)
+{
+    const coded_mask *coded = picture;
+    const uint8_t *values = ws_image_row(coded->mask, (int)y);
+    int32_t before = 0;
+    for (int x = 0; x < coded->mask->frame.width; x++) {
+        int32_t code = coded->codes[values[x]];
+        code *= coded->bytes == 3 && code <= UINT8_MAX ? 0x010101 : 1;
+        for (int shift = 8 * (coded->bytes - 1); shift >= 0; shift -= 8)
+            *row++ = (uint8_t)((code >> shift) - (before >> shift));
+        before = code;
+    }
+}
+
+ws_status ws_mask_write_coded(const char *path, const ws_image *mask, const int32_t codes[256],
+                              int pixel_bytes, ws_error *err)
+{
+    const ws_png_content png = {.width = mask->frame.width,
+                                .height = mask->frame.height,
+                                .grey_bytes = pixel_bytes < 3 ? pixel_bytes : 0};
+    return write_filtered(path, png, filter_coded, &(coded_mask){mask, codes, pixel_bytes}, err);
 }
 
 ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err)

@@ -1,0 +1,162 @@
+#include "data/dataset.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/num.h"
+#include "data/formats.h"
+
+/* Sets *index to the place of `category` among the plants' kinds, or among the others. */
+static ws_status unite_category(ws_annotations *kinds, const ws_category *category, bool other, int *index,
+                                ws_error *err)
+{
+    ws_category **list = other ? &kinds->others : &kinds->categories;
+    int *count = other ? &kinds->other_count : &kinds->category_count;
+    for (*index = 0; *index < *count; ++*index) {
+        const ws_category *known = &(*list)[*index];
+        if (strcmp(known->name, category->name) != 0)
+            continue;
+        if (known->role == category->role)
+            return WS_OK;
+        if (!other)
+            return WS_FAIL(err, WS_ERR_FORMAT,
+                           "'%s' is both a crop and a weed; give the two names of their own", category->name);
+    }
+    if (*count == WS_MAX_CLASSES)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than %d classes", WS_MAX_CLASSES);
+    if (!ws_category_append(&kinds->memory, list, count))
+        return WS_FAIL_MEMORY(err);
+    (*list)[*index] = *category;
+    return WS_OK;
+}
+
+static ws_status unite_categories(ws_annotations *kinds, ws_annotations *part, ws_error *err)
+{
+    int places[2][WS_MAX_CLASSES];
+    for (int i = 0; i < part->category_count; i++)
+        WS_TRY(unite_category(kinds, &part->categories[i], false, &places[0][i], err));
+    for (int i = 0; i < part->other_count; i++)
+        WS_TRY(unite_category(kinds, &part->others[i], true, &places[1][i], err));
+    for (ws_annotated_image *image = part->images; image < part->images + part->image_count; image++) {
+        for (int i = 0; i < image->count; i++)
+            image->plants[i].category = places[0][image->plants[i].category];
+        for (int i = 0; i < image->patch_count; i++)
+            image->patches[i].category = places[1][image->patches[i].category];
+    }
+    /* Later parts only append, and an array that has moved stays where it was too. */
+    part->categories = kinds->categories;
+    part->category_count = kinds->category_count;
+    part->others = kinds->others;
+    part->other_count = kinds->other_count;
+    return WS_OK;
+}
+
+static ws_status find_depth(ws_item *item, ws_region *memory, ws_error *err)
+{
+    static const char *const extensions[] = {"png", "tif", "tiff", "PNG", "TIF", "TIFF"};
+    const ws_path folder = ws_folder_beside(item->example->image, "depth");
+    for (int i = 0; i < WS_COUNT(extensions) && !item->depth; i++) {
+        const ws_path path = ws_path_of("%s/%s.%s", folder.text, item->example->stem, extensions[i]);
+        if (ws_is_file(path.text) && !(item->depth = ws_region_strdup(memory, path.text)))
+            return WS_FAIL_MEMORY(err);
+    }
+    return WS_OK;
+}
+
+static ws_status add_row(const ws_weight_row ***rows, int *count, const ws_weight_row *row, ws_region *memory,
+                         ws_error *err)
+{
+    *rows = ws_region_extend(memory, *rows, *count, sizeof(ws_weight_row *));
+    if (!*rows)
+        return WS_FAIL_MEMORY(err);
+    (*rows)[(*count)++] = row;
+    return WS_OK;
+}
+
+static ws_status share_weights(ws_dataset_part *part, ws_item *items, ws_region *memory, ws_error *err)
+{
+    json_t *places = json_object();
+    for (int i = 0; i < part->files.count; i++)
+        json_object_set_new_nocheck(places, items[i].example->stem, json_integer(i));
+    ws_status status = WS_OK;
+    for (int i = 0; status == WS_OK && i < part->weights.count; i++) {
+        const ws_weight_row *row = &part->weights.rows[i];
+        const json_t *place = json_object_get(places, row->image);
+        place = place ? place : json_object_get(places, ws_path_stem(row->image).text);
+        ws_item *item = &items[json_integer_value(place)];
+        status = place ? add_row(&item->weights, &item->weight_count, row, memory, err)
+                       : add_row(&part->strays, &part->stray_count, row, memory, err);
+    }
+    json_decref(places);
+    return status;
+}
+
+static ws_status add_items(ws_dataset *dataset, ws_dataset_part *part, ws_error *err)
+{
+    ws_region *memory = &dataset->kinds.memory;
+    const int first = dataset->count;
+    for (int i = 0; i < part->files.count; i++) {
+        dataset->items = ws_region_extend(memory, dataset->items, dataset->count, sizeof *dataset->items);
+        if (!dataset->items)
+            return WS_FAIL_MEMORY(err);
+        ws_item *item = &dataset->items[dataset->count++];
+        *item = (ws_item){.part = part,
+                          .example = &part->files.examples[i],
+                          .plants = &part->files.labels->outlines.images[i]};
+        WS_TRY(find_depth(item, memory, err));
+    }
+    return share_weights(part, dataset->items + first, memory, err);
+}
+
+static ws_status add_part(ws_dataset *dataset, const char *data, ws_part_kind kind, const ws_classes *given,
+                          ws_error *err)
+{
+    ws_dataset_part *part = &dataset->parts[dataset->part_count++];
+    ws_part *files = &part->files;
+    WS_TRY(ws_part_open_images(data, kind, files, err));
+    for (int i = 0; i < given->count; i++)
+        WS_TRY(ws_classes_add(&files->labels->classes, given->entries[i].name, given->entries[i].role, err));
+    WS_TRY(ws_part_find_masks(files, err));
+    WS_TRY(ws_part_find_outlines(files, err));
+    const ws_status united = unite_categories(&dataset->kinds, &files->labels->outlines, err);
+    if (united != WS_OK) {
+        ws_error_prefix(err, "%s", files->folder);
+        return united;
+    }
+    const ws_path weights = ws_path_join(files->folder, "weights.csv");
+    if (ws_is_file(weights.text))
+        WS_TRY(ws_weights_read(weights.text, WS_WEIGHTS_BY_IMAGE, &part->weights, err));
+    const ws_path camera = ws_path_join(files->folder, "camera.json");
+    if (ws_is_file(camera.text) && !(part->camera = ws_region_strdup(&files->memory, camera.text)))
+        return WS_FAIL_MEMORY(err);
+    return add_items(dataset, part, err);
+}
+
+ws_status ws_dataset_open(const char *data, const ws_classes *given, ws_dataset *dataset, ws_error *err)
+{
+    *dataset = (ws_dataset){0};
+    for (ws_part_kind kind = WS_PART_TRAIN; kind < WS_PART_KINDS; kind++)
+        if (ws_data_has_part(data, kind))
+            WS_TRY(add_part(dataset, data, kind, given, err));
+    return dataset->part_count > 0 ? WS_OK : add_part(dataset, data, WS_PART_TRAIN, given, err);
+}
+
+void ws_dataset_free(ws_dataset *dataset)
+{
+    for (int i = 0; i < dataset->part_count; i++) {
+        ws_part_free(&dataset->parts[i].files);
+        ws_weights_free(&dataset->parts[i].weights);
+    }
+    ws_annotations_free(&dataset->kinds);
+    *dataset = (ws_dataset){0};
+}
+
+ws_status ws_item_check_size(const ws_item *item, int width, int height, ws_error *err)
+{
+    const ws_annotated_image *plants = item->plants;
+    if (!plants->labelled || (plants->width == width && plants->height == height))
+        return WS_OK;
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: upright, it is %dx%d, but its plants were drawn on %dx%d; %s",
+                   item->example->image, width, height, plants->width, plants->height,
+                   ws_size_remedy(plants->width, plants->height, width, height));
+}

@@ -1,0 +1,396 @@
+#include "data/export.h"
+
+#include <dirent.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/num.h"
+#include "data/export_parts.h"
+#include "data/formats.h"
+#include "data/records.h"
+#include "image/codec.h"
+#include "image/formats.h"
+
+const char *const ws_format_names[WS_FORMATS + 1] = {"weedsight", "masks",  "cvat",          "coco",
+                                                     "weedcoco",  "yolo",   "yolo-polygons", "yolo-stems",
+                                                     "voc",       "labelme"};
+const char *const ws_fact_names[WS_FACTS] = {"species", "single plants and their boxes", "outlines",
+                                             "stems",   "plants' tags, grams and flags", "unlabelled areas"};
+const char *const ws_side_names[WS_SIDES] = {"train", "val", "test", "all", "between", "unlabelled"};
+
+enum {
+    SPECIES = 1 << WS_FACT_SPECIES,
+    PLANTS = 1 << WS_FACT_PLANTS,
+    OUTLINES = 1 << WS_FACT_OUTLINES,
+    STEMS = 1 << WS_FACT_STEMS,
+    DETAILS = 1 << WS_FACT_DETAILS,
+    UNLABELLED = 1 << WS_FACT_UNLABELLED,
+    EVERYTHING = (1 << WS_FACTS) - 1
+};
+
+static ws_status write_coco(ws_output_part *part, ws_error *err)
+{
+    return ws_coco_write(ws_path_join(part->folder.text, "annotations.json").text, &part->plants, err);
+}
+
+static ws_status write_ours(ws_output_part *part, ws_error *err)
+{
+    WS_TRY(ws_write_our_masks(part, err));
+    for (int i = 0; i < part->plants.image_count; i++)
+        if (part->plants.images[i].labelled)
+            return write_coco(part, err);
+    return WS_OK;
+}
+
+static ws_status add_fields(const char **extra, const char *fields, ws_region *memory, ws_error *err)
+{
+    json_t *record = json_object();
+    ws_record_restore(record, *extra);
+    ws_record_restore(record, fields);
+    const ws_status status = ws_record_keep(record, memory, extra, err);
+    json_decref(record);
+    return status;
+}
+
+/* How the field was grown and photographed is for the user to fill in. */
+static ws_status write_weedcoco(ws_output_part *part, ws_error *err)
+{
+    ws_annotations *plants = &part->plants;
+    WS_TRY(add_fields(&plants->extra, "{\"agcontexts\":[{\"id\":0}]}", &plants->memory, err));
+    for (int i = 0; i < plants->image_count; i++)
+        WS_TRY(add_fields(&plants->images[i].extra, "{\"agcontext_id\":0}", &plants->memory, err));
+    for (ws_category *kind = plants->categories; kind < plants->categories + plants->category_count; kind++) {
+        const char *species = kind->name + ws_role_prefix_length(kind->name);
+        if (strcmp(species, ws_role_word(kind->role)) != 0)
+            kind->name = ws_region_strdup(&plants->memory,
+                                          ws_path_of("%s: %s", ws_role_word(kind->role), species).text);
+        if (!kind->name)
+            return WS_FAIL_MEMORY(err);
+    }
+    return ws_coco_write(ws_path_join(part->folder.text, "weedcoco.json").text, plants, err);
+}
+
+typedef enum needs { NEEDS_NOTHING, NEEDS_MASKS, NEEDS_PLANTS } needs;
+
+static const struct format {
+    ws_label_writer *write;
+    needs needs;
+    unsigned holds;
+    const char *image_folder;
+} formats[WS_FORMATS] = {
+    {write_ours, NEEDS_NOTHING, EVERYTHING, "images"},
+    {ws_write_coded_masks, NEEDS_MASKS, OUTLINES | UNLABELLED, "images"},
+    {ws_write_cvat, NEEDS_MASKS, SPECIES | OUTLINES | UNLABELLED, "JPEGImages"},
+    {write_coco, NEEDS_PLANTS, EVERYTHING, "images"},
+    {write_weedcoco, NEEDS_PLANTS, EVERYTHING, "images"},
+    {ws_write_yolo, NEEDS_PLANTS, SPECIES | PLANTS, "images"},
+    {ws_write_yolo, NEEDS_PLANTS, SPECIES | PLANTS | OUTLINES, "images"},
+    {ws_write_yolo, NEEDS_PLANTS, SPECIES | PLANTS | STEMS, "images"},
+    {ws_write_voc, NEEDS_PLANTS, SPECIES | PLANTS, "JPEGImages"},
+    {ws_write_labelme, NEEDS_PLANTS, EVERYTHING, "images"},
+};
+
+typedef struct exporter {
+    const ws_dataset *dataset;
+    const ws_export_options *options;
+    const struct format *format;
+    const char *folder;
+    const ws_job *job;
+    int *sides;
+    ws_annotations kinds; /* the set's categories, and those of plants that are made from masks */
+    ws_classes classes;
+    json_t *stems; /* those that are taken in the part at hand */
+    ws_exported *exported;
+} exporter;
+
+static bool is_usable(const exporter *e, const ws_item *item)
+{
+    if (e->format->needs == NEEDS_NOTHING)
+        return ws_item_is_labelled(item);
+    return item->example->mask || (e->format->needs == NEEDS_PLANTS && item->plants->labelled);
+}
+
+static bool takes_plants_from_mask(const exporter *e, const ws_item *item)
+{
+    const bool wanted = e->format->needs == NEEDS_PLANTS || e->options->format == WS_FORMAT_CVAT;
+    return wanted && item->example->mask && !item->plants->labelled;
+}
+
+static ws_side side_of_part(const ws_part *part)
+{
+    ws_side side = WS_SIDE_TRAIN;
+    while (side < WS_SIDE_WHOLE && strcmp(ws_side_names[side], part->role) != 0)
+        side++;
+    return side;
+}
+
+static ws_status choose_sides(exporter *e, ws_error *err)
+{
+    const ws_dataset *dataset = e->dataset;
+    int usable = 0;
+    for (int i = 0; i < dataset->count; i++)
+        usable += is_usable(e, &dataset->items[i]);
+    if (usable == 0 && e->format->needs != NEEDS_NOTHING)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: it has no %s to write as %s", dataset->parts->files.root,
+                       e->format->needs == NEEDS_MASKS ? "masks or outlines" : "masks, outlines or boxes",
+                       ws_format_names[e->options->format]);
+    e->sides = ws_region_alloc(&e->kinds.memory, (size_t)dataset->count, sizeof *e->sides);
+    if (!e->sides)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < dataset->count; i++) {
+        const ws_item *item = &dataset->items[i];
+        e->sides[i] = e->options->sides ? e->options->sides[i] : (int)side_of_part(&item->part->files);
+        if (usable > 0 && !is_usable(e, item))
+            e->sides[i] = WS_SIDE_UNLABELLED;
+        e->exported->images[e->sides[i]]++;
+    }
+    return WS_OK;
+}
+
+static ws_status copy_categories(const ws_annotations *from, ws_annotations *to, ws_error *err)
+{
+    for (int i = 0; i < from->category_count + from->other_count; i++) {
+        const bool other = i >= from->category_count;
+        ws_category *copy = ws_category_append(&to->memory, other ? &to->others : &to->categories,
+                                               other ? &to->other_count : &to->category_count);
+        if (!copy)
+            return WS_FAIL_MEMORY(err);
+        *copy = other ? from->others[i - from->category_count] : from->categories[i];
+    }
+    return WS_OK;
+}
+
+/* Every part must number the categories alike, so all are known before the first is written. */
+static ws_status choose_categories(exporter *e, ws_error *err)
+{
+    WS_TRY(copy_categories(&e->dataset->kinds, &e->kinds, err));
+    const ws_dataset_part *last = NULL;
+    for (const ws_item *item = e->dataset->items; item < e->dataset->items + e->dataset->count; item++) {
+        if (item->part != last && takes_plants_from_mask(e, item)) {
+            last = item->part;
+            WS_TRY(ws_add_mask_categories(&last->files, &e->kinds, err));
+        }
+    }
+    return WS_OK;
+}
+
+static unsigned facts_of(const ws_item *item, const ws_annotated_image *image)
+{
+    unsigned facts = (item->plants->count > 0 ? SPECIES | PLANTS : 0) |
+                     (image->patch_count > 0 ? UNLABELLED : 0) | (item->example->mask ? OUTLINES : 0);
+    for (const ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++)
+        facts |= (plant->has_stem ? STEMS : 0) |
+                 (plant->tag || plant->has_grams || plant->has_covered || plant->crowd ? DETAILS : 0);
+    return facts;
+}
+
+/* Parts that are merged may each have an image of one name. */
+static ws_path choose_stem(exporter *e, const ws_item *item)
+{
+    ws_path stem = ws_path_of("%s", item->example->stem);
+    e->exported->renamed += json_object_get(e->stems, stem.text) != NULL;
+    for (int copy = 2; json_object_get(e->stems, stem.text); copy++)
+        stem = ws_path_of("%s-%d", item->example->stem, copy);
+    json_object_set_new_nocheck(e->stems, stem.text, json_null());
+    return stem;
+}
+
+static ws_status add_image(exporter *e, const ws_item *item, ws_output_part *part, ws_error *err)
+{
+    const char *extension = strrchr(ws_path_name(item->example->image), '.');
+    const ws_path stem = choose_stem(e, item);
+    const ws_path name =
+        ws_path_of("%s/%s%s", e->format->image_folder, stem.text, extension ? extension : "");
+    part->items[part->plants.image_count] = item;
+    ws_annotated_image *image = NULL;
+    WS_TRY(ws_annotations_add_image(&part->plants, name.text, 0, 0, &image, err));
+    const char *file_name = image->file_name;
+    *image = *item->plants;
+    image->file_name = file_name;
+    image->stem = ws_region_strdup(&part->plants.memory, stem.text);
+    image->plants = ws_region_alloc(&part->plants.memory, (size_t)image->count, sizeof *image->plants);
+    if (!image->stem || !image->plants)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < image->count; i++)
+        image->plants[i] = item->plants->plants[i];
+    if (!is_usable(e, item))
+        return WS_OK;
+    WS_TRY(ws_image_measure(item->example->image, &image->width, &image->height, err));
+    WS_TRY(ws_item_check_size(item, image->width, image->height, err));
+    if (takes_plants_from_mask(e, item))
+        WS_TRY(ws_plants_from_mask(item, &part->plants, image, err));
+    e->exported->lost |= facts_of(item, image) & ~e->format->holds;
+    e->exported->plants += e->format->holds & PLANTS ? image->count : 0;
+    return WS_OK;
+}
+
+/* Ids stay where they can. Merged parts may share some, and the formats without ids are read in order. */
+static void renumber(const exporter *e, ws_annotations *plants)
+{
+    const bool has_ids = e->format->holds == EVERYTHING && e->options->format != WS_FORMAT_LABELME;
+    if (has_ids && (!e->options->sides || e->dataset->part_count == 1))
+        return;
+    int64_t id = 0;
+    for (int i = 0; i < plants->image_count; i++)
+        for (int j = 0; j < plants->images[i].count; j++)
+            plants->images[i].plants[j].id = ++id;
+}
+
+static int64_t new_id(const ws_item *item, const ws_annotated_image *image, int64_t id)
+{
+    for (int i = 0; i < item->plants->count; i++)
+        if (item->plants->plants[i].id == id)
+            return image->plants[i].id;
+    return id;
+}
+
+static ws_status write_weights(const exporter *e, ws_output_part *part, ws_error *err)
+{
+    ws_weight_row *rows = NULL;
+    int count = 0;
+    for (int i = 0; i < part->plants.image_count; i++) {
+        const ws_annotated_image *image = &part->plants.images[i];
+        for (int j = 0; j < part->items[i]->weight_count; j++) {
+            if (!(rows = ws_region_extend(&part->plants.memory, rows, count, sizeof *rows)))
+                return WS_FAIL_MEMORY(err);
+            ws_weight_row *row = &rows[count++];
+            *row = *part->items[i]->weights[j];
+            row->image = ws_path_name(image->file_name);
+            row->annotation = e->format->holds & PLANTS ? new_id(part->items[i], image, row->annotation) : -1;
+        }
+    }
+    return count ? ws_weights_write(ws_path_join(part->folder.text, "weights.csv").text, rows, count, err)
+                 : WS_OK;
+}
+
+static ws_status require_same_camera(const char *first, const char *second, ws_error *err)
+{
+    enum { LIMIT = 1 << 20 };
+    json_t *a = NULL, *b = NULL;
+    WS_TRY(ws_json_read(first, LIMIT, &a, err));
+    ws_status status = ws_json_read(second, LIMIT, &b, err);
+    if (status == WS_OK && !json_equal(a, b))
+        status = WS_FAIL(err, WS_ERR_FORMAT, "%s and %s differ, so their images cannot share a part", first,
+                         second);
+    json_decref(a);
+    json_decref(b);
+    return status;
+}
+
+static ws_status copy_into(const ws_output_part *part, const char *from, const char *name, ws_error *err)
+{
+    const ws_path to = ws_path_join(part->folder.text, name), folder = ws_path_folder(to.text);
+    if (!ws_is_folder(folder.text))
+        WS_TRY(ws_make_folder(folder.text, err));
+    return ws_file_copy(from, to.text, WS_MAX_IMAGE_FILE_BYTES, err);
+}
+
+static ws_status copy_files(const ws_output_part *part, ws_error *err)
+{
+    const char *camera = NULL;
+    for (int i = 0; i < part->plants.image_count; i++) {
+        const ws_item *item = part->items[i];
+        const ws_annotated_image *image = &part->plants.images[i];
+        WS_TRY(ws_job_step(part->job, "images copied", i, part->plants.image_count, err));
+        if (item->part->camera && item->part->camera != camera) {
+            WS_TRY(camera ? require_same_camera(camera, item->part->camera, err)
+                          : copy_into(part, item->part->camera, "camera.json", err));
+            camera = item->part->camera;
+        }
+        if (item->depth)
+            WS_TRY(copy_into(part, item->depth,
+                             ws_path_of("depth/%s%s", image->stem, strrchr(item->depth, '.')).text, err));
+        WS_TRY(copy_into(part, item->example->image, image->file_name, err));
+    }
+    return WS_OK;
+}
+
+/* Images come last, so that a killed process leaves none without its labels. */
+static ws_status write_part(exporter *e, ws_side side, ws_output_part *part, ws_error *err)
+{
+    const int count = e->exported->images[side];
+    part->items = ws_region_alloc(&part->plants.memory, (size_t)count, sizeof(ws_item *));
+    if (!part->items)
+        return WS_FAIL_MEMORY(err);
+    WS_TRY(copy_categories(&e->kinds, &part->plants, err));
+    json_object_clear(e->stems);
+    for (int i = 0; i < e->dataset->count; i++) {
+        if (e->sides[i] != (int)side)
+            continue;
+        WS_TRY(ws_job_step(e->job, "images read", part->plants.image_count, count, err));
+        WS_TRY(add_image(e, &e->dataset->items[i], part, err));
+        if (!part->plants.extra)
+            part->plants.extra = e->dataset->items[i].part->files.labels->outlines.extra;
+    }
+    renumber(e, &part->plants);
+    WS_TRY(ws_make_folder(part->folder.text, err));
+    if (side != WS_SIDE_UNLABELLED)
+        WS_TRY(e->format->write(part, err));
+    WS_TRY(write_weights(e, part, err));
+    return copy_files(part, err);
+}
+
+static ws_status write_all(exporter *e, ws_error *err)
+{
+    WS_TRY(choose_sides(e, err));
+    WS_TRY(choose_categories(e, err));
+    for (ws_side side = WS_SIDE_TRAIN; side < WS_SIDES; side++) {
+        ws_output_part part = {.options = e->options,
+                               .job = e->job,
+                               .name = side == WS_SIDE_WHOLE ? "default" : ws_side_names[side],
+                               .folder =
+                                   ws_path_join(e->folder, side == WS_SIDE_WHOLE ? "." : ws_side_names[side]),
+                               .classes = &e->classes};
+        const ws_status status = e->exported->images[side] ? write_part(e, side, &part, err) : WS_OK;
+        ws_annotations_free(&part.plants);
+        WS_TRY(status);
+    }
+    if (e->format->write == ws_write_yolo)
+        WS_TRY(ws_write_yolo_file(e->folder, &e->kinds, e->format->holds & STEMS, e->exported->images, err));
+    return e->classes.count > 0 ? ws_classes_write(e->folder, &e->classes, err) : WS_OK;
+}
+
+ws_status ws_require_empty(const char *folder, ws_error *err)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read the folder", folder);
+    int entries = 0;
+    while (entries <= 2 && readdir(listing))
+        entries++;
+    closedir(listing);
+    return entries <= 2
+               ? WS_OK
+               : WS_FAIL(err, WS_ERR_ARGUMENT, "%s: the folder is not empty; name a new one", folder);
+}
+
+static int remove_inner(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+    (void)info;
+    (void)type;
+    return place->level > 0 ? remove(path) : 0;
+}
+
+ws_status ws_dataset_export(const ws_dataset *dataset, const ws_export_options *options, const char *folder,
+                            const ws_job *job, ws_exported *exported, ws_error *err)
+{
+    enum { OPEN_FOLDERS = 8 };
+    *exported = (ws_exported){0};
+    WS_TRY(ws_require_empty(folder, err));
+    exporter e = {.dataset = dataset,
+                  .options = options,
+                  .format = &formats[options->format],
+                  .folder = folder,
+                  .job = job,
+                  .stems = json_object(),
+                  .exported = exported};
+    const ws_status status = e.stems ? write_all(&e, err) : WS_FAIL_MEMORY(err);
+    if (status != WS_OK)
+        nftw(ws_path_join(folder, ".").text, remove_inner, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    json_decref(e.stems);
+    ws_region_free(&e.classes.memory);
+    ws_annotations_free(&e.kinds);
+    return status;
+}
