@@ -115,6 +115,7 @@ export class App {
             this.failure = error instanceof Error ? error.message : String(error);
         }
         this.view.show(this.sheet);
+        this.onSaveChange();
         if (old) old.picture.close();
         const next = queue.upcoming();
         if (next !== undefined) request(pictureAddress(queue.names[next], status.run)).catch(() => {});

@@ -3,7 +3,7 @@ import { byId, find } from "../shared/dom.js";
 import { post } from "../shared/http.js";
 import { CROP, Mask, SOIL, UNSURE, WEED } from "./mask.js";
 import { vegetationRows } from "./paint.js";
-import { roleOf, unboxedRegions } from "./plants.js";
+import { missingPlants } from "./plants.js";
 import { HAS_DRAFT, HAS_LABEL, proposedRows } from "./sheet.js";
 import { TOOLS, closePolygon } from "./tools.js";
 
@@ -86,8 +86,7 @@ function startAgain(app, rowsFor) {
 /** @param {App} app */
 function boxAll(app) {
     app.edit((sheet) => {
-        const regions = unboxedRegions(sheet.mask, sheet.plants);
-        const found = regions.map((region) => app.species.newPlant(region, roleOf(region.value)));
+        const found = missingPlants(sheet.mask, sheet.plants, app.species);
         if (found.length === 0) app.say("Every plant of the mask has a box.");
         else sheet.plants = [...sheet.plants, ...found];
     });

@@ -8,6 +8,7 @@ import { TOOLS } from "./tools.js";
 /** @typedef {import("./app.js").App} App */
 /** @typedef {import("./commands.js").Command} Command */
 
+const FINGERS = matchMedia("(pointer: coarse)");
 const BUTTONS = [...document.getElementsByTagName("button")]
     .filter((button) => button.dataset.command)
     .map((button) => ({ button, command: COMMANDS[String(button.dataset.command)] }));
@@ -148,8 +149,9 @@ function renderModel({ status: { tuning, models, ranked }, queue }) {
     let note = "Confirm a few pictures, and the model can learn from them.";
     if (queue.labelled) note = "It learns from what you confirmed, and then proposes again.";
     if (models > 0 && ranked < total) note = `Ranking: ${ranked.toLocaleString()} of ${total.toLocaleString()}`;
-    write("tune-note", tuning.running ? tuning.text : tuning.error || note);
-    write("tune-title", tuning.running ? "Stop" : queue.labelled ? `Fine-tune on ${pictures}` : "Fine-tune");
+    if (tuning.running) note = `${Math.floor(100 * tuning.fraction)}%: ${tuning.text}. You can go on labelling.`;
+    write("tune-note", tuning.error || note);
+    write("tune-title", tuning.running ? "Stop tuning" : queue.labelled ? `Fine-tune on ${pictures}` : "Fine-tune");
     byId("tune-note").classList.toggle("bad", Boolean(tuning.error));
     Object.assign(find("tuned", HTMLProgressElement), { hidden: !tuning.running, value: tuning.fraction });
 }
@@ -165,7 +167,7 @@ export function renderControls(app) {
     document.body.classList.toggle("busy", app.busy);
     app.pointer.ring.style.setProperty("--size", `${app.brushSize}px`);
     app.pointer.ring.style.setProperty("--colour", app.tool === "eraser" || !app.paint ? "#fff" : COLOURS[app.paint]);
-    write("hint", tool.hint);
+    write("hint", tool.other && !FINGERS.matches ? `${tool.hint} ${tool.other}` : tool.hint);
     write("zoom", `${Math.round(100 * app.view.place.scale)}%`);
     renderPicture(app);
     renderModel(app);

@@ -4,8 +4,10 @@ import { SOIL } from "./mask.js";
 /** @typedef {import("./mask.js").Rect} Rect */
 
 /** By class. Crop is not green, which would not show on leaves, nor apart from red to every eye. */
-export const COLOURS = ["#000000", "#38d6ff", "#ff4d79", "#f2f2f2"];
+export const COLOURS = ["#000000", "#45a8ff", "#ff3d85", "#f2f2f2"];
 const VEGETATION = "#ffe94d";
+/** The width of outlines, in screen pixels. */
+export const LINE = 2;
 
 /**
  * A pixel of an ImageData, as one number.
@@ -17,12 +19,12 @@ function pixelOf(colour, opacity) {
 }
 
 /**
- * For screen pixels from -1 to `count`, where their picture pixel is. Those off the picture take its edge.
+ * The picture pixel of each screen pixel, and of LINE more at both ends. Those off the picture take its edge.
  * @param {number} count @param {number} origin @param {number} scale @param {number} size @param {number} stride
  */
 function offsets(count, origin, scale, size, stride) {
-    const pixelAt = (/** @type {number} */ i) => Math.floor((i - 0.5 - origin) / scale);
-    return new Int32Array(count + 2).map((_, i) => stride * Math.max(0, Math.min(size - 1, pixelAt(i))));
+    const pixelAt = (/** @type {number} */ i) => Math.floor((i - LINE + 0.5 - origin) / scale);
+    return new Int32Array(count + 2 * LINE).map((_, i) => stride * Math.max(0, Math.min(size - 1, pixelAt(i))));
 }
 
 /**
@@ -42,9 +44,9 @@ export function drawMask(screen, part, mask, place, opacity, green) {
     const lines = Int32Array.from(COLOURS, (colour) => pixelOf(colour, 1));
     const hatch = pixelOf(VEGETATION, 0.75);
     for (let y = part.top; y < part.bottom; y++) {
-        const [above, row, below] = [rows[y], rows[y + 1], rows[y + 2]];
+        const [above, row, below] = [rows[y], rows[y + LINE], rows[y + 2 * LINE]];
         for (let x = part.left, at = y * screen.width + x; x < part.right; x++, at++) {
-            const column = columns[x + 1];
+            const column = columns[x + LINE];
             const value = pixels[row + column];
             if (value === SOIL) {
                 out[at] = green && ((x + y) & 3) === 0 && green[row + column] ? hatch : 0;
@@ -54,7 +56,7 @@ export function drawMask(screen, part, mask, place, opacity, green) {
                 pixels[above + column] === value &&
                 pixels[below + column] === value &&
                 pixels[row + columns[x]] === value &&
-                pixels[row + columns[x + 2]] === value;
+                pixels[row + columns[x + 2 * LINE]] === value;
             out[at] = inner ? fills[value] : lines[value];
         }
     }

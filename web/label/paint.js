@@ -5,13 +5,18 @@ import { CROP, Mask, SOIL, UNSURE, WEED, emptyRect, includeSpan } from "./mask.j
 /** @typedef {import("./mask.js").Rect & {area: number, value: number, seed: Point}} Region */
 
 /**
- * With `green`, it paints only there and on what is already a plant.
- * @param {Mask} mask @param {number} y @param {number} from @param {number} to @param {number} value
- * @param {Uint8Array} [green]
+ * The columns that are covered between two places in a row.
+ * @param {Mask} mask @param {number} from @param {number} to
  */
-function paintSpan(mask, y, from, to, value, green) {
-    const left = Math.max(0, Math.ceil(from - 0.5));
-    const right = Math.min(mask.width, Math.floor(to + 0.5));
+function covered(mask, from, to) {
+    return [Math.max(0, Math.ceil(from - 0.5)), Math.min(mask.width, Math.floor(to + 0.5))];
+}
+
+/**
+ * With `green`, it paints only there and on what is already a plant.
+ * @param {Mask} mask @param {number[]} span row, left and right @param {number} value @param {Uint8Array} [green]
+ */
+function paintSpan(mask, [y, left, right], value, green) {
     if (!green) {
         if (left < right) mask.fill(y, left, right, value);
         return;
@@ -38,14 +43,19 @@ function crossings(corners, y) {
     return found.sort((p, q) => p - q);
 }
 
-/** @param {Mask} mask @param {Point[]} corners @param {number} value @param {Uint8Array} [green] */
-export function paintPolygon(mask, corners, value, green) {
+/**
+ * The row, left and right of each of a polygon's spans.
+ * @param {Mask} mask @param {Point[]} corners
+ */
+function spansOf(mask, corners) {
     const heights = corners.map((corner) => corner.y);
     const bottom = Math.min(mask.height, Math.max(...heights));
+    const spans = [];
     for (let y = Math.max(0, Math.floor(Math.min(...heights))); y < bottom; y++) {
         const xs = crossings(corners, y + 0.5);
-        for (let i = 0; i < xs.length; i += 2) paintSpan(mask, y, xs[i], xs[i + 1], value, green);
+        for (let i = 0; i < xs.length; i += 2) spans.push([y, ...covered(mask, xs[i], xs[i + 1])]);
     }
+    return spans;
 }
 
 /**
@@ -58,7 +68,8 @@ export function paintStroke(mask, a, b, radius, value, green) {
         const bottom = Math.min(mask.height, end.y + radius);
         for (let y = Math.max(0, Math.floor(end.y - radius)); y < bottom; y++) {
             const squared = radius ** 2 - (y + 0.5 - end.y) ** 2;
-            if (squared >= 0) paintSpan(mask, y, end.x - Math.sqrt(squared), end.x + Math.sqrt(squared), value, green);
+            const half = Math.sqrt(squared);
+            if (squared >= 0) paintSpan(mask, [y, ...covered(mask, end.x - half, end.x + half)], value, green);
         }
     }
     const length = Math.hypot(b.x - a.x, b.y - a.y);
@@ -68,7 +79,8 @@ export function paintStroke(mask, a, b, radius, value, green) {
         x: end.x + (side * radius * (b.y - a.y)) / length,
         y: end.y - (side * radius * (b.x - a.x)) / length,
     });
-    paintPolygon(mask, [beside(a, 1), beside(b, 1), beside(b, -1), beside(a, -1)], value, green);
+    const corners = [beside(a, 1), beside(b, 1), beside(b, -1), beside(a, -1)];
+    for (const span of spansOf(mask, corners)) paintSpan(mask, span, value, green);
 }
 
 /**
@@ -105,6 +117,43 @@ export function flood(mask, seed, value, green) {
         }
     }
     return region;
+}
+
+/**
+ * Makes soil of each plant that lies mostly within the spans.
+ * @param {Mask} mask @param {number[][]} spans
+ */
+function clearEnclosed(mask, spans) {
+    // This value, which is no class, marks the plant that is being measured. Those that stay add their class to it.
+    const MEASURED = UNSURE + 1;
+    const staying = [];
+    for (const [y, left, right] of spans) {
+        for (let x = left; x < right; x++) {
+            const old = mask.pixels[y * mask.width + x];
+            if (old !== CROP && old !== WEED) continue;
+            const region = flood(mask, { x, y }, MEASURED);
+            let inside = 0;
+            for (const [row, from, to] of spans.filter((span) => span[0] >= region.top && span[0] < region.bottom)) {
+                for (let i = row * mask.width + from; i < row * mask.width + to; i++) {
+                    if (mask.pixels[i] === MEASURED) inside++;
+                }
+            }
+            const stays = inside < (2 / 3) * region.area;
+            flood(mask, region.seed, stays ? MEASURED + old : SOIL);
+            if (stays) staying.push(region);
+        }
+    }
+    for (const region of staying) flood(mask, region.seed, region.value);
+}
+
+/**
+ * Drawing around a plant replaces its outline, so that no rim of the old one is left to erase.
+ * @param {Mask} mask @param {Point[]} corners @param {number} value
+ */
+export function paintPolygon(mask, corners, value) {
+    const spans = spansOf(mask, corners);
+    if (value === CROP || value === WEED) clearEnclosed(mask, spans);
+    for (const span of spans) paintSpan(mask, span, value);
 }
 
 /**
@@ -158,7 +207,7 @@ export function flip(mask, point, value, green) {
  */
 export function vegetationRows(like, green) {
     const mask = new Mask(like.width, like.height);
-    for (let y = 0; y < mask.height; y++) paintSpan(mask, y, 0, mask.width, CROP, green);
+    for (let y = 0; y < mask.height; y++) paintSpan(mask, [y, 0, mask.width], CROP, green);
     for (const region of regionsOf(mask)) if (isSpeck(mask, region)) flood(mask, region.seed, SOIL);
     mask.commit();
     return mask.rows;

@@ -79,15 +79,20 @@ export function classIn(mask, rect, otherwise) {
 }
 
 /**
- * The mask's plants that lie mostly in no box of their role.
- * @param {Mask} mask @param {Plant[]} plants
+ * New boxes for the mask's plants. A piece that lies mostly in a box of its role is taken to be of that plant.
+ * @param {Mask} mask @param {Plant[]} plants @param {Species} species
  */
-export function unboxedRegions(mask, plants) {
-    return regionsOf(mask).filter((region) => {
-        const own = plants.filter((plant) => plant.role === roleOf(region.value));
-        const covered = own.reduce((sum, plant) => sum + sharedArea(rectOf(plant), region), 0);
-        return !isSpeck(mask, region) && covered < 0.5 * areaOf(region);
-    });
+export function missingPlants(mask, plants, species) {
+    const all = [...plants];
+    for (const region of regionsOf(mask).sort((a, b) => b.area - a.area)) {
+        const role = roleOf(region.value);
+        if (isSpeck(mask, region)) break;
+        const own = all.filter((plant) => plant.role === role);
+        if (own.some((plant) => sharedArea(rectOf(plant), region) > 0.8 * areaOf(region))) continue;
+        // Weeds are of many species, so the last one that was typed is no guide.
+        all.push({ ...species.newPlant(region, role), ...(role === "weed" ? { species: role } : {}) });
+    }
+    return all.slice(plants.length).sort((a, b) => a.box[1] - b.box[1]);
 }
 
 /** The species that are known, and the one that a new plant of each role gets. */

@@ -18,7 +18,15 @@ import { clamp } from "./view.js";
  * What follows a press. Without `drag`, dragging moves the picture. All that it changes is one step to undo.
  * @typedef {{click?: () => void, drag?: (point: Point) => void, drop?: () => void}} Gesture
  */
-/** @typedef {{title: string, key: string, hint: string, round?: boolean, press: (press: Press) => Gesture}} Tool */
+/**
+ * @typedef {object} Tool
+ * @property {string} title
+ * @property {string} key
+ * @property {string} hint
+ * @property {string} [other] a further hint, where there is a mouse
+ * @property {boolean} [round] it has the brush's size
+ * @property {(press: Press) => Gesture} press
+ */
 
 /** In screen pixels: how near a press must be to a handle, or to a thin plant. */
 const HANDLE_REACH = 12;
@@ -165,7 +173,8 @@ export const TOOLS = {
     flip: {
         title: "Flip",
         key: "F",
-        hint: "Click a plant to flip it between crop and weed, or unlabelled green to add it. Right-click removes.",
+        hint: "Click a plant to flip it between crop and weed, or unlabelled green to add it.",
+        other: "Right-click removes.",
         press: (press) => ({ click: () => (press.other ? removePlant(press) : flipPlant(press)) }),
     },
     remove: {
@@ -184,14 +193,15 @@ export const TOOLS = {
     brush: {
         title: "Brush",
         key: "B",
-        hint: "Drag to paint. The right button erases.",
+        hint: "Drag to paint.",
+        other: "The right button erases.",
         round: true,
         press: (press) => brush(press, press.app.paint),
     },
     polygon: {
         title: "Polygon",
         key: "P",
-        hint: "Click each corner and then the first again, or draw around a plant in one drag.",
+        hint: "Draw around a plant in one drag, or click each corner and then the first. It replaces the old outline.",
         press: polygon,
     },
     eraser: {
@@ -210,7 +220,8 @@ export const TOOLS = {
     stem: {
         title: "Stem",
         key: "S",
-        hint: "Click where a plant leaves the ground. Right-click takes the point away.",
+        hint: "Click where a plant leaves the ground.",
+        other: "Right-click takes the point away.",
         press: (press) => ({ click: () => placeStem(press) }),
     },
 };

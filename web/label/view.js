@@ -2,7 +2,7 @@
 import { byId, find } from "../shared/dom.js";
 import { drawOutline, drawPlant } from "./marks.js";
 import { emptyRect } from "./mask.js";
-import { drawMask } from "./overlay.js";
+import { LINE, drawMask } from "./overlay.js";
 
 /** @typedef {import("./mask.js").Point} Point */
 /** @typedef {import("./mask.js").Rect} Rect */
@@ -166,7 +166,7 @@ export class View {
         const edited = this.stale.mask ? { left: 0, top: 0, right: mask.width, bottom: mask.height } : mask.undrawn;
         mask.undrawn = emptyRect();
         // An edit moves the outlines beside it too.
-        const reach = 2 / this.place.scale;
+        const reach = (LINE + 1) / this.place.scale;
         const part = this.screenRect({
             left: Math.max(0, edited.left - reach),
             top: Math.max(0, edited.top - reach),

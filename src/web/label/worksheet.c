@@ -122,6 +122,9 @@ static const char *fault_of(json_t *object, int width, int height, ws_worksheet_
         return "its species is empty, or that or its tag is too long";
     if (!spans_within(a->x, a->width, width) || !spans_within(a->y, a->height, height))
         return "its box leaves the picture";
+    if (a->has_stem &&
+        (!spans_within(a->stem_x + width, 0, 3 * width) || !spans_within(a->stem_y + height, 0, 3 * height)))
+        return "its stem is far outside the picture";
     if (a->has_grams && !(a->grams > 0 && a->grams <= MOST_GRAMS))
         return "its grams must be above 0 and at most a million";
     return NULL;

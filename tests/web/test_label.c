@@ -1,0 +1,291 @@
+/* The labelling site, asked without a socket. tests/oracle/test_label_page.py drives the page itself. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "data/weights.h"
+#include "support/labelled.h"
+#include "support/program.h"
+#include "web/label/labeller.h"
+
+enum { WIDTH = 96, HEIGHT = 64 };
+
+static ws_labelling labelling;
+static ws_labeller *labeller;
+static json_t *answer;
+
+#define DOCK "{'species':'dock','role':'weed','box':[1,2,30,4],'stem':[5.5,3],'tag':'007','grams':null}"
+
+static ws_status reopen(void)
+{
+    ws_labeller_free(labeller);
+    return ws_labeller_open(&labelling, &labeller, &test_error);
+}
+
+/* Pictures "0" and "2" have no mask. */
+static int enter(void **state)
+{
+    scratch_enter(state);
+    labelled_part_write("set", 3);
+    unlink("set/masks/0.png");
+    unlink("set/masks/2.png");
+    labelling = (ws_labelling){.dir = "set", .vegetation = true, .threads = 1};
+    return 0;
+}
+
+static int leave(void **state)
+{
+    ws_labeller_free(labeller);
+    json_decref(answer);
+    labeller = NULL;
+    answer = NULL;
+    return scratch_leave(state);
+}
+
+/* A POST if there is a body. Returns the code, and sets `answer`. */
+static int ask(const char *path, const char *name, const char *body)
+{
+    const ws_site site = ws_labeller_site(labeller);
+    const ws_http_request request = {.method = body ? "POST" : "GET",
+                                     .path = path,
+                                     .query = {&(ws_http_field){"name", name}, 1},
+                                     .headers = {&(ws_http_field){"Host", "localhost"}, 1},
+                                     .body = body,
+                                     .body_size = body ? strlen(body) : 0};
+    ws_http_response response = {0};
+    ws_site_answer(&site, &request, &response);
+    json_decref(answer);
+    answer = json_loadb(response.body, response.size, 0, NULL);
+    free(response.body);
+    return response.code;
+}
+
+static json_int_t number(const char *key)
+{
+    assert_true(json_is_integer(json_object_get(answer, key)));
+    return json_integer_value(json_object_get(answer, key));
+}
+
+static const char *refusal(void)
+{
+    return json_string_value(json_object_get(answer, "error"));
+}
+
+static json_int_t revision_of(const char *name)
+{
+    assert_int_equal(ask("/api/sheet", name, NULL), 200);
+    return number("revision");
+}
+
+/* Every row is `row`. `plants` has single quotes for double ones. */
+static int save_from(json_int_t revision, const char *name, const char *kind, const char *row,
+                     const char *plants)
+{
+    char body[8192];
+    int length = sprintf(body, "{'kind':'%s','revision':%lld,'sheet':{'version':1,'plants':[%s],'rows':[",
+                         kind, revision, plants);
+    for (int y = 0; y < HEIGHT; y++)
+        length += sprintf(body + length, "'%s'%s", row, y + 1 < HEIGHT ? "," : "]}}");
+    for (char *quote = body; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    return ask("/api/sheet", name, body);
+}
+
+static int save(const char *name, const char *kind, const char *row, const char *plants)
+{
+    return save_from(revision_of(name), name, kind, row, plants);
+}
+
+static void assert_file_has(const char *path, const char *part, bool has)
+{
+    char *text = read_text(path);
+    assert_int_equal(strstr(text, part) != NULL, has);
+    free(text);
+}
+
+static int trainable_images(void)
+{
+    ws_part part;
+    assert_ok(ws_part_open("set", WS_PART_TRAIN, &part, &test_error));
+    const int count = part.count;
+    ws_part_free(&part);
+    return count;
+}
+
+static void only_a_confirmation_makes_a_label(void **state)
+{
+    (void)state;
+    assert_ok(reopen());
+    revision_of("0");
+    assert_int_equal(count_entries("set"), 2);
+    assert_int_equal(save("0", "draft", "s90c2w3u1", DOCK), 200);
+    assert_int_equal(trainable_images(), 1);
+    assert_false(file_exists("set/annotations.json"));
+
+    const json_int_t drafted = number("revision");
+    assert_ok(reopen());
+    assert_int_equal(save_from(drafted, "0", "confirm", "s90c2w3u1", DOCK), 200);
+    assert_int_equal(number("revision"), drafted);
+    assert_int_equal(count_entries("set/labelling/drafts"), 0);
+    assert_int_equal(trainable_images(), 2);
+    ws_image mask = {0};
+    assert_ok(ws_mask_read("set/masks/0.png", &mask, &test_error));
+    assert_memory_equal(ws_image_row(&mask, HEIGHT - 1) + 89, "\0\1\1\2\2\2\377", 7);
+    ws_image_free(&mask);
+    assert_ok(reopen());
+    assert_int_equal(revision_of("0"), drafted);
+
+    assert_int_equal(save("0", "draft", "w96", ""), 200);
+    assert_int_equal(save("0", "discard", "w96", ""), 200);
+    assert_int_equal(number("revision"), drafted);
+    assert_int_equal(save("0", "withdraw", "s90c2w3u1", DOCK), 200);
+    assert_int_equal(trainable_images(), 1);
+    assert_file_has("set/annotations.json", "0.png", false);
+    assert_int_equal(revision_of("0"), drafted);
+}
+
+static void a_picture_with_unboxed_plants_is_kept_from_a_detector(void **state)
+{
+    (void)state;
+    assert_ok(reopen());
+    assert_int_equal(save("0", "confirm", "w96", DOCK), 200);
+    assert_int_equal(save("1", "confirm", "s95w1", ""), 200);
+    assert_int_equal(save("2", "confirm", "s96", ""), 200);
+    assert_file_has("set/annotations.json", "images/1.png", false);
+    assert_file_has("set/annotations.json", "images/2.png", true);
+}
+
+static void a_stale_save_is_refused_and_a_repeated_one_is_not(void **state)
+{
+    (void)state;
+    assert_ok(reopen());
+    const json_int_t opened = revision_of("0");
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(save_from(opened, "0", "confirm", "c96", DOCK), 200);
+    const json_int_t stored = number("revision");
+    assert_int_equal(save_from(opened, "0", "draft", "w96", DOCK), 409);
+    assert_int_equal(save_from(opened, "0", "confirm", "c96", ""), 409);
+    assert_int_equal(revision_of("0"), stored);
+    labelled_mask_write("set/masks/0.png", WIDTH, HEIGHT, WS_MASK_WEED);
+    assert_int_equal(save_from(stored, "0", "draft", "s96", DOCK), 409);
+}
+
+static void a_bad_sheet_stores_nothing(void **state)
+{
+    (void)state;
+    assert_ok(reopen());
+    static const char *const rows[] = {"s95",    "s97",  "s48s48", "x96",
+                                       "s-1c97", "s096", "",       "s99999999999999999999"};
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        assert_int_equal(save("0", "confirm", rows[i], ""), 422);
+    static const char *const plants[] = {
+        "7",
+        "{'species':'a','role':'soil','box':[1,1,1,1],'stem':null,'tag':'','grams':null}",
+        "{'species':'a','role':'weed','box':[90,1,9,1],'stem':null,'tag':'','grams':null}",
+        "{'species':'a','role':'weed','box':[1,1,1,1],'stem':[1e300,1],'tag':'','grams':null}",
+        "{'species':'a','role':'weed','box':[1,1,1,1],'stem':null,'tag':'','grams':-2}",
+        "{'species':'','role':'weed','box':[1,1,1,1],'stem':null,'tag':'','grams':null}"};
+    for (size_t i = 0; i < sizeof plants / sizeof *plants; i++)
+        assert_int_equal(save("0", "confirm", "s96", plants[i]), 422);
+    assert_int_equal(save("0", "keep", "s96", ""), 400);
+    assert_int_equal(count_entries("set"), 2);
+
+    assert_int_equal(save("0", "confirm", "s96", DOCK), 200);
+    assert_int_equal(save("2", "confirm", "s96",
+                          "{'species':'dock','role':'crop','box':[1,1,1,1],'stem':null,'tag':'','grams':1}"),
+                     400);
+    assert_contains(refusal(), "already a weed");
+    assert_false(file_exists("set/masks/2.png"));
+}
+
+static void nothing_outside_the_folder_is_served(void **state)
+{
+    (void)state;
+    labelled_example_write("other", "private", WIDTH, HEIGHT);
+    assert_int_equal(symlink("../../other/images/private.png", "set/images/link.png"), 0);
+    assert_int_equal(symlink("../../other/masks/private.png", "set/masks/2.png"), 0);
+    assert_ok(reopen());
+    assert_int_equal(ask("/api/picture", "0", NULL), 200);
+    assert_int_equal(ask("/api/picture", "../../other/images/private", NULL), 404);
+    assert_int_equal(ask("/api/picture", NULL, NULL), 404);
+    assert_int_equal(ask("/api/picture", "link", NULL), 422);
+    assert_int_equal(ask("/api/sheet", "2", NULL), 422);
+    assert_contains(refusal(), "leads out of the folder");
+    assert_int_equal(symlink("../other", "set/labelling"), 0);
+    assert_fails(reopen(), "leads out of the folder");
+}
+
+static void folders_that_would_come_to_harm_are_refused(void **state)
+{
+    (void)state;
+    assert_ok(reopen());
+    ws_labeller *second = NULL;
+    assert_fails(ws_labeller_open(&labelling, &second, &test_error), "another 'weedsight label'");
+    ws_labeller_free(second);
+    assert_ok(ws_make_folder("set/labels", &test_error));
+    write_text("set/labels/0.txt", "0 0.5 0.5 0.1 0.1\n");
+    assert_fails(reopen(), "dataset convert");
+}
+
+static void weights_join_by_tag_and_other_records_stay(void **state)
+{
+    (void)state;
+    write_text(
+        "set/annotations.json",
+        "{\"info\":{\"year\":1999},\"categories\":[{\"id\":4,\"name\":\"dock\",\"supercategory\":\"weed\"}],"
+        "\"images\":[{\"id\":1,\"file_name\":\"images/1.png\",\"width\":96,\"height\":64}],"
+        "\"annotations\":[{\"id\":9,\"image_id\":1,\"category_id\":4,\"bbox\":[1,2,30,4],"
+        "\"segmentation\":[[1,2,31,2,17.25,6]]}]}");
+    write_text("set/weights.csv", "image,species,grams,plot\n2.png,cos,80,north\n");
+    assert_ok(reopen());
+    assert_int_equal(save("1", "confirm", "w96", DOCK), 200);
+    assert_int_equal(save("0", "draft", "w96", DOCK), 200);
+    assert_int_equal(ask("/api/balance", NULL, "tag,grams\n7,heavy\n"), 422);
+    assert_int_equal(ask("/api/balance", NULL, "\xEF\xBB\xBFTag;Weight (g)\r\n8;3\r\n7;12,5\r\n"), 200);
+    assert_int_equal(number("plants"), 2);
+    assert_string_equal(json_string_value(json_array_get(json_object_get(answer, "unused"), 0)), "8");
+
+    assert_file_has("set/annotations.json", "17.25", true);
+    assert_file_has("set/annotations.json", "1999", true);
+    assert_file_has("set/labelling/drafts/0.json", "12.5", true);
+    assert_file_has("set/labelling/weights-before.csv", "north", true);
+    ws_weights weights;
+    assert_ok(ws_weights_read("set/weights.csv", WS_WEIGHTS_BY_IMAGE, &weights, &test_error));
+    assert_int_equal(weights.count, 2);
+    assert_true(weights.rows[0].grams == 80 && weights.rows[1].grams == 12.5);
+    assert_int_equal(weights.rows[1].annotation, 9);
+    ws_weights_free(&weights);
+}
+
+static void the_model_ranks_and_proposes_without_writing(void **state)
+{
+    (void)state;
+    labelling.vegetation = false;
+    assert_ok(reopen());
+    assert_int_equal(ask("/api/proposal", "0", NULL), 200);
+    assert_int_equal(json_array_size(json_object_get(answer, "rows")), HEIGHT);
+    while (ask("/api/status", NULL, NULL) == 200 && number("ranked") < 3)
+        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    assert_int_equal(ask("/api/queue", NULL, NULL), 200);
+    const json_t *doubts = json_object_get(answer, "doubts");
+    assert_in_range(json_integer_value(json_array_get(doubts, 0)), 1, 666667);
+    assert_true(json_integer_value(json_array_get(doubts, 1)) == -1);
+    assert_int_equal(count_entries("set"), 2);
+    assert_int_equal(count_entries("set/masks"), 1);
+}
+
+int main(void)
+{
+#define label_test(test) cmocka_unit_test_setup_teardown(test, enter, leave)
+    const struct CMUnitTest tests[] = {label_test(only_a_confirmation_makes_a_label),
+                                       label_test(a_picture_with_unboxed_plants_is_kept_from_a_detector),
+                                       label_test(a_stale_save_is_refused_and_a_repeated_one_is_not),
+                                       label_test(a_bad_sheet_stores_nothing),
+                                       label_test(nothing_outside_the_folder_is_served),
+                                       label_test(folders_that_would_come_to_harm_are_refused),
+                                       label_test(weights_join_by_tag_and_other_records_stay),
+                                       label_test(the_model_ranks_and_proposes_without_writing)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
