@@ -281,7 +281,8 @@ def test_another_sites_page_is_ignored(browser, labeller, folder):
     sheet = {"version": 1, "rows": ["w320"] * 240, "plants": []}
     address = f"{labeller.url}api/sheet?name=a"
     page = browser.new_page()
-    body = json.dumps({"kind": "confirm", "revision": page.request.get(address).json()["revision"], "sheet": sheet})
+    revision = page.request.get(address).json()["revision"]
+    body = json.dumps({"root": str(folder.resolve()), "kind": "confirm", "revision": revision, "sheet": sheet})
     elsewhere = f"http://localhost:{labeller.port}/elsewhere"
     page.route(elsewhere, lambda route: route.fulfill(content_type="text/html", body="<p>Another site"))
     page.goto(elsewhere)

@@ -1,4 +1,5 @@
 /* The labelling site, asked without a socket. tests/oracle/test_label_page.py drives the page itself. */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -15,6 +16,7 @@ enum { WIDTH = 96, HEIGHT = 64 };
 static ws_labelling labelling;
 static ws_labeller *labeller;
 static json_t *answer;
+static char root[PATH_MAX];
 
 #define DOCK "{'species':'dock','role':'weed','box':[1,2,30,4],'stem':[5.5,3],'tag':'007','grams':null}"
 
@@ -31,6 +33,7 @@ static int enter(void **state)
     labelled_part_write("set", 3);
     unlink("set/masks/0.png");
     unlink("set/masks/2.png");
+    assert_non_null(realpath("set", root));
     labelling = (ws_labelling){.dir = "set", .vegetation = true, .threads = 1};
     return 0;
 }
@@ -84,8 +87,7 @@ static int save_from(json_int_t revision, const char *name, const char *kind, co
                      const char *plants)
 {
     char body[8192];
-    int length = sprintf(body, "{'kind':'%s','revision':%lld,'sheet':{'version':1,'plants':[%s],'rows':[",
-                         kind, revision, plants);
+    int length = sprintf(body, "{'root':'%s','kind':'%s','revision':%lld,'sheet':{'version':1,'plants':[%s],'rows':[", root, kind, revision, plants);
     for (int y = 0; y < HEIGHT; y++)
         length += sprintf(body + length, "'%s'%s", row, y + 1 < HEIGHT ? "," : "]}}");
     for (char *quote = body; (quote = strchr(quote, '\''));)
@@ -170,6 +172,9 @@ static void a_stale_save_is_refused_and_a_repeated_one_is_not(void **state)
     assert_int_equal(revision_of("0"), stored);
     labelled_mask_write("set/masks/0.png", WIDTH, HEIGHT, WS_MASK_WEED);
     assert_int_equal(save_from(stored, "0", "draft", "s96", DOCK), 409);
+    root[1] = '?';
+    assert_int_equal(save("2", "confirm", "s96", ""), 400);
+    assert_contains(refusal(), "another folder");
 }
 
 static void a_bad_sheet_stores_nothing(void **state)
@@ -251,7 +256,7 @@ static void weights_join_by_tag_and_other_records_stay(void **state)
     assert_file_has("set/annotations.json", "1999", true);
     assert_file_has("set/labelling/drafts/0.json", "12.5", true);
     assert_file_has("set/labelling/weights-before.csv", "north", true);
-    ws_weights weights;
+    ws_weights weights = {0};
     assert_ok(ws_weights_read("set/weights.csv", WS_WEIGHTS_BY_IMAGE, &weights, &test_error));
     assert_int_equal(weights.count, 2);
     assert_true(weights.rows[0].grams == 80 && weights.rows[1].grams == 12.5);

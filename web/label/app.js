@@ -102,12 +102,12 @@ export class App {
 
     /** @param {number} index */
     async open(index) {
-        const { queue, status } = this;
+        const { folder, queue, status, strictness } = this;
         const old = this.sheet;
         queue.select(index);
         history.replaceState(null, "", `/#${encodeURIComponent(queue.names[index])}`);
         try {
-            const settings = { run: status.run, hasModel: status.models > 0, strictness: this.strictness };
+            const settings = { root: folder.root, run: status.run, hasModel: status.models > 0, strictness };
             this.sheet = await openSheet(queue.names[index], settings, this);
             this.failure = "";
         } catch (error) {

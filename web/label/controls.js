@@ -98,6 +98,12 @@ export function bindControls(app) {
         if ("key" in button.dataset) button.append(make("kbd", {}, command.keys[0]));
         button.addEventListener("click", () => perform(app, command));
     }
+    // What has been typed belongs to the plant that was selected before the press, and Safari keeps the focus.
+    const leaveField = (/** @type {Event} */ { target }) => {
+        const field = document.activeElement;
+        if (field instanceof HTMLElement && field !== target && field.matches("input, select")) field.blur();
+    };
+    addEventListener("pointerdown", leaveField, { capture: true });
     // After the mouse has worked a control, Enter and the arrows are the page's again.
     document.addEventListener("click", ({ detail }) => {
         const focused = document.activeElement;
@@ -113,7 +119,7 @@ export function bindControls(app) {
     addEventListener("keyup", (event) => event.key === " " && setPanning(app, false));
     addEventListener("blur", () => setPanning(app, false));
     addEventListener("beforeunload", (event) => {
-        if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+        leaveField(event);
         if (app.sheet && app.sheet.saver.sending) event.preventDefault();
     });
     bindSliders(app);

@@ -56,8 +56,6 @@ export class Pointer {
     /** @param {PointerEvent} event */
     onDown(event) {
         const { app } = this;
-        // A field that is being typed in belongs to the plant that was selected before this press.
-        if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
         // A palm beside the pen is not a second finger.
         if (!app.sheet || app.busy || (this.press && this.press.pen)) return;
         const start = this.placeOf(event);

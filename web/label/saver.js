@@ -16,9 +16,13 @@ function pause() {
 }
 
 export class Saver {
-    /** @param {string} address @param {{state: number, revision: number}} stored @param {SaveListener} listener */
-    constructor(address, { state, revision }, listener) {
+    /**
+     * @param {string} address @param {string} root the folder that is being labelled
+     * @param {{state: number, revision: number}} stored @param {SaveListener} listener
+     */
+    constructor(address, root, { state, revision }, listener) {
         this.address = address;
+        this.root = root;
         this.state = state;
         this.revision = revision;
         this.listener = listener;
@@ -68,7 +72,7 @@ export class Saver {
         for (let overwrite = false; ; ) {
             try {
                 if (overwrite) this.revision = (await get(this.address)).revision;
-                const stored = await post(this.address, { ...edit, revision: this.revision });
+                const stored = await post(this.address, { ...edit, root: this.root, revision: this.revision });
                 this.state = stored.state;
                 this.revision = stored.revision;
                 return;
@@ -83,7 +87,7 @@ export class Saver {
                 // One that got no answer may have been stored, so the very same must go again. After a refusal, a
                 // newer edit takes its place.
                 const refused = error.code !== 0;
-                if (refused && edit.kind !== "draft") throw error;
+                if (refused && (edit.kind === "confirm" || edit.kind === "withdraw")) throw error;
                 this.trouble = error.message;
                 this.listener.onSaveChange();
                 await pause();

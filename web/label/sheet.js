@@ -31,10 +31,10 @@ export async function proposedRows(name) {
 
 /**
  * @param {string} name
- * @param {{run: number, hasModel: boolean, strictness: number}} settings
+ * @param {{root: string, run: number, hasModel: boolean, strictness: number}} settings
  * @param {import("./saver.js").SaveListener} listener
  */
-export async function openSheet(name, { run, hasModel, strictness }, listener) {
+export async function openSheet(name, { root, run, hasModel, strictness }, listener) {
     const readPicture = async () => {
         const picture = await createImageBitmap(await request(pictureAddress(name, run)));
         return { picture, vegetation: new Vegetation(picture, strictness) };
@@ -46,7 +46,7 @@ export async function openSheet(name, { run, hasModel, strictness }, listener) {
     const [{ picture, vegetation }, { stored, rows }] = await Promise.all([readPicture(), readLabels()]);
     const mask = new Mask(picture.width, picture.height);
     mask.restore(rows.length > 0 ? rows : vegetationRows(mask, vegetation.green));
-    const saver = new Saver(addressOf("sheet", name), stored, listener);
+    const saver = new Saver(addressOf("sheet", name), root, stored, listener);
     return new Sheet(name, picture, vegetation, mask, stored.sheet.plants, saver);
 }
 

@@ -15,6 +15,7 @@ enum { PICTURE_QUALITY = 95, THUMBNAIL_SIDE = 96, THUMBNAIL_QUALITY = 80, BALANC
 
 struct ws_labeller {
     ws_label_folder folder;
+    char root[WS_TEXT_BYTES]; /* as the page knows it */
     ws_store *store;
     ws_advisor *advisor;
     ws_tuner *tuner;
@@ -42,10 +43,9 @@ static ws_status get_folder(void *context, const ws_http_request *request, ws_ht
     json_t *names = json_array();
     for (int i = 0; i < labeller->folder.part.count; i++)
         json_array_append_new(names, json_string(labeller->folder.names[i]));
-    char root[WS_TEXT_BYTES];
     return ws_http_send_json(response,
                              json_pack("{ss sI so so}", "root",
-                                       ws_text_printable(labeller->folder.root, root, sizeof root), "run",
+                                       labeller->root, "run",
                                        labeller->started_ms, "names", names, "species", species),
                              err);
 }
@@ -139,20 +139,22 @@ static ws_status get_sheet(void *context, const ws_http_request *request, ws_htt
                              err);
 }
 
-static ws_status read_save(json_t *body, ws_save *save, ws_error *err)
+static ws_status read_save(const ws_labeller *labeller, json_t *body, ws_save *save, ws_error *err)
 {
     static const char *const kinds[] = {[WS_SAVE_DRAFT] = "draft",
                                         [WS_SAVE_CONFIRM] = "confirm",
                                         [WS_SAVE_WITHDRAW] = "withdraw",
                                         [WS_SAVE_DISCARD] = "discard"};
-    const char *kind = NULL;
-    if (json_unpack(body, "{ss sI so}", "kind", &kind, "revision", &save->revision, "sheet", &save->sheet) ==
-        0)
-        for (int i = 0; i < WS_COUNT(kinds); i++)
-            if (strcmp(kind, kinds[i]) == 0) {
-                save->kind = (ws_save_kind)i;
-                return WS_OK;
-            }
+    const char *root = "", *kind = "";
+    json_unpack(body, "{ss ss sI so}", "root", &root, "kind", &kind, "revision", &save->revision, "sheet", &save->sheet);
+    /* A page can outlive its run, and another folder's pictures can have the same names. */
+    if (strcmp(root, labeller->root) != 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "Weedsight now has another folder open");
+    for (int i = 0; save->sheet && i < WS_COUNT(kinds); i++)
+        if (strcmp(kind, kinds[i]) == 0) {
+            save->kind = (ws_save_kind)i;
+            return WS_OK;
+        }
     return WS_FAIL(err, WS_ERR_ARGUMENT, "a save needs a kind, a revision and a sheet");
 }
 
@@ -164,7 +166,7 @@ static ws_status post_sheet(void *context, const ws_http_request *request, ws_ht
     json_t *body = NULL;
     WS_TRY(find_picture(labeller, request, response, &save.picture, err));
     WS_TRY(ws_http_read_json(request, &body, err));
-    ws_status status = read_save(body, &save, err);
+    ws_status status = read_save(labeller, body, &save, err);
     if (status == WS_OK)
         status = ws_store_save(labeller->store, &save, err);
     json_decref(body);
@@ -245,6 +247,7 @@ ws_status ws_labeller_open(const ws_labelling *labelling, ws_labeller **labeller
     clock_gettime(CLOCK_REALTIME, &now);
     made->started_ms = (json_int_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
     WS_TRY(ws_label_folder_open(labelling->dir, &made->folder, err));
+    ws_text_printable(made->folder.root, made->root, sizeof made->root);
     WS_TRY(ws_store_open(&made->folder, &made->store, err));
     WS_TRY(ws_advisor_create(&made->folder, made->store, &made->advisor, err));
     WS_TRY(ws_tuner_create(&made->folder, made->advisor, &labelling->tuning, labelling->threads, &made->tuner,
