@@ -26,6 +26,7 @@ typedef struct ws_bench_result {
     int width, height;  /* of the network's input in the first timing, after padding */
     int frame_width, frame_height;
     int frame_network_width, frame_network_height; /* what the frame is resized and padded to */
+    int weighed; /* plants in that frame, by a weight model, which has no one network size */
     int threads;
     int64_t macs;                /* multiply-accumulates in the first timing */
     const char *isa, *precision; /* static text, such as "avx2" and "int8" */

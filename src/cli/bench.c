@@ -1,11 +1,12 @@
 #include "vision/bench.h"
-#include "cli/console.h"
+#include "cli/weigh_common.h"
 #include "vision/model.h"
 
 typedef struct settings {
     cli_size size, frame;
     double seconds;
     int backend;
+    const char *input, *detector, *dose;
 } settings;
 
 static const char *const backends[] = {
@@ -42,6 +43,21 @@ static const cli_option options[] = {
      .choices = backends,
      .preset = "auto",
      .help = "what runs float convolutions"},
+    {.name = "input",
+     .value = "IMAGE",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, input),
+     .help = "for a weight model: time this picture with its depth, not ten made-up boxes"},
+    {.name = "detector",
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, detector),
+     .help = "with --input: time finding the plants too"},
+    {.name = "dose",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, dose),
+     .help = "with --input: time dosing them by this product file too"},
 };
 
 static void show_timing(cli_call *call, const char *label, const char *key, const ws_timing *timing)
@@ -75,6 +91,14 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
         return;
     }
     show_timing(call, "Frame", "frame", &result->frame);
+    if (result->task == WS_TASK_WEIGH) {
+        cli_print(call, "%22s%dx%d to the weights of %d plants", "", result->frame_width,
+                  result->frame_height, result->weighed);
+        json_object_update_new(json_object_get(call->result, "frame"),
+                               json_pack("{si si si}", "width", result->frame_width, "height",
+                                         result->frame_height, "weighed", result->weighed));
+        return;
+    }
     cli_print(call, "%22s%dx%d YUV420 to %s, with the network at %dx%d", "", result->frame_width,
               result->frame_height, result->task == WS_TASK_DETECT ? "plants" : "class map",
               result->frame_network_width, result->frame_network_height);
@@ -82,6 +106,17 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
                            json_pack("{si si si si}", "width", result->frame_width, "height",
                                      result->frame_height, "network_width", result->frame_network_width,
                                      "network_height", result->frame_network_height));
+}
+
+static ws_status time_input(cli_call *call, const settings *chosen, ws_bench_result *result, ws_error *err)
+{
+    cli_survey survey = {0};
+    ws_status status =
+        cli_survey_load(&survey, (cli_list){call->operands, 1}, chosen->detector, chosen->dose, err);
+    if (status == WS_OK)
+        status = cli_survey_time(call, &survey, chosen->input, chosen->seconds, result, err);
+    cli_survey_free(&survey);
+    return status;
 }
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
@@ -94,6 +129,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                                     .frame_width = chosen->frame.width,
                                     .frame_height = chosen->frame.height,
                                     .seconds = chosen->seconds};
+    if (chosen->input ? !path : chosen->detector || chosen->dose)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--input needs a weight model, and --detector and --dose need --input");
     ws_graph graph;
     WS_TRY(ws_model_read_graph(path, &graph, err));
     ws_bench_result result;
@@ -101,11 +139,14 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_status status =
         ws_bench_graph(&graph, &bench, (ws_backend)chosen->backend, &result, &no_frame, err);
     ws_graph_free(&graph);
-    if (status == WS_OK)
-        show(call, ws_model_name(path), backends[chosen->backend], &result, &no_frame);
-    else
+    if (status != WS_OK) {
         ws_error_prefix(err, "%s", ws_model_name(path));
-    return status;
+        return status;
+    }
+    if (chosen->input)
+        WS_TRY(time_input(call, chosen, &result, err));
+    show(call, ws_model_name(path), backends[chosen->backend], &result, &no_frame);
+    return WS_OK;
 }
 
 const cli_command cli_bench = {

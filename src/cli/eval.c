@@ -4,11 +4,12 @@
 #include "cli/decision.h"
 #include "cli/detect_scores.h"
 #include "cli/train_common.h"
+#include "cli/weigh_common.h"
 #include "train/evaluate.h"
 #include "train/output.h"
 
 typedef struct settings {
-    const char *output;
+    const char *output, *detector;
     double mm_per_pixel, min_score;
     cli_decision decision;
 } settings;
@@ -36,6 +37,11 @@ static const cli_option options[] = {
      .max = 1,
      .help =
          "for a detector: the least score of a box that counts, in all but AP (default: the model's own)"},
+    {.name = "detector",
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, detector),
+     .help = "for a weight model: take boxes and species from this detector, not from the labels"},
     CLI_THRESHOLD_OPTION(settings),
     CLI_MOST_LIKELY_OPTION(settings),
 };
@@ -88,6 +94,16 @@ static ws_status evaluate_boxes(cli_call *call, const settings *chosen, const jo
     return cli_detect_eval(call, work->model, scoring, chosen->output ? work->report : NULL, err);
 }
 
+static ws_status evaluate_weights(cli_call *call, const settings *chosen, job *work, ws_error *err)
+{
+    const ws_weigh_scoring scoring = {.min_score = chosen->min_score,
+                                      .pool = work->pool,
+                                      .stop = cli_catch_interrupt(),
+                                      .memory = &work->memory};
+    return cli_weigh_eval(call, work->model, chosen->detector, scoring, chosen->output ? work->report : NULL,
+                          err);
+}
+
 static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_error *err)
 {
     const char *model = call->operands[0];
@@ -99,6 +115,9 @@ static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_
                        model);
     if (chosen->min_score > 0 && info->task == WS_TASK_SEGMENT)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s segments, and --min-score is for a detector", model);
+    if (chosen->detector && info->task != WS_TASK_WEIGH)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s does not weigh, and --detector is for a weight model",
+                       model);
     if (chosen->mm_per_pixel > 0 && info->mm_per_pixel == 0)
         cli_warn("%s has no ground scale, so its working size decides and --mm-per-pixel is not used", model);
     if (chosen->output)
@@ -107,6 +126,8 @@ static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_
     json_object_set_new(call->result, "model", cli_json_text(model));
     if (info->task == WS_TASK_DETECT)
         WS_TRY(evaluate_boxes(call, chosen, work, err));
+    else if (info->task == WS_TASK_WEIGH)
+        WS_TRY(evaluate_weights(call, chosen, work, err));
     else
         WS_TRY(evaluate_masks(call, chosen, work, err));
     if (chosen->output) {
@@ -138,7 +159,7 @@ const cli_command cli_eval = {
         "labels at their own size. Pixels labelled 255 are left out. Intervals hold the middle 95% of 1,000 "
         "seeded resamples of the images.\n"
         "A detector's boxes are compared with the labelled plants, by species and as crop and weed, with "
-        "COCO's AP.",
+        "COCO's AP. A weight model's grams are compared with weights.csv.",
     .example = "weedsight eval models/field.onnx data/peanut -o peanut.html",
     .options = options,
     .option_count = WS_COUNT(options),

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "cli/batch.h"
-#include "cli/weigh_scores.h"
+#include "cli/weigh_common.h"
 #include "data/given_boxes.h"
 #include "vision/dose_json.h"
 #include "vision/weigh_batch.h"
@@ -69,8 +69,7 @@ static const cli_option options[] = {
 };
 
 typedef struct job {
-    ws_model *models[WS_MAX_SPECIES], *detector;
-    ws_product *product;
+    cli_survey survey;
     cli_batch run;
     ws_weigh_batch batch;
 } job;
@@ -81,21 +80,11 @@ static ws_status load(const settings *chosen, job *work, ws_error *err)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give only one of --detector, --boxes and --species");
     if (chosen->min_score > 0 && !chosen->detector)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "--min-score needs --detector");
-    if (chosen->models.count > WS_MAX_SPECIES)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "there can be at most %d models", WS_MAX_SPECIES);
-    for (int i = 0; i < chosen->models.count; i++)
-        WS_TRY(cli_model_for(chosen->models.items[i], WS_TASK_WEIGH, &work->models[i], err));
-    if (chosen->detector)
-        WS_TRY(cli_model_for(chosen->detector, WS_TASK_DETECT, &work->detector, err));
-    if (chosen->dose)
-        WS_TRY(ws_product_load(chosen->dose, &work->product, err));
-    work->batch.setup = (ws_survey_setup){(const ws_model *const *)work->models,
-                                          chosen->models.count,
-                                          chosen->views,
-                                          work->detector,
-                                          chosen->min_score,
-                                          chosen->species,
-                                          work->product};
+    WS_TRY(cli_survey_load(&work->survey, chosen->models, chosen->detector, chosen->dose, err));
+    work->batch.setup = work->survey.setup;
+    work->batch.setup.views = chosen->views;
+    work->batch.setup.min_score = chosen->min_score;
+    work->batch.setup.species = chosen->species;
     work->batch.clouds = chosen->ply;
     return WS_OK;
 }
@@ -149,16 +138,16 @@ static void show(cli_call *call, const job *work)
             cli_warn("plants not weighed because %s: %" PRId64, causes[outcome], batch->outcomes[outcome]);
     }
     json_object_set_new(call->result, "outcomes", outcomes);
-    json_object_update_new(call->result, ws_dose_tally_json(work->product, &batch->tally));
+    json_object_update_new(call->result, ws_dose_tally_json(batch->setup.product, &batch->tally));
     const int64_t pictures = work->run.totals.pictures;
     if (pictures == 0)
         return;
     cli_print(call, "Weighed %" PRId64 " plant%s in %" PRId64 " picture%s, in %.2f s.",
               batch->outcomes[WS_WEIGHED], batch->outcomes[WS_WEIGHED] == 1 ? "" : "s", pictures,
               pictures == 1 ? "" : "s", work->run.seconds);
-    show_species(call, &batch->tally, work->product != NULL);
-    if (work->product)
-        show_saving(call, work->product, &batch->tally);
+    show_species(call, &batch->tally, batch->setup.product != NULL);
+    if (batch->setup.product)
+        show_saving(call, batch->setup.product, &batch->tally);
     cli_print(call, "Results are in %s: weights.csv, %s%ssummary.csv", work->run.options.folder,
               work->run.options.overlays ? "overlays/, " : "", batch->clouds ? "clouds/, " : "");
 }
@@ -184,10 +173,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_status status = weigh(call, values, &work, err);
     ws_dose_tally_free(&work.batch.tally);
     ws_inputs_free(&work.run.inputs);
-    ws_product_free(work.product);
-    ws_model_free(work.detector);
-    for (int i = 0; i < WS_MAX_SPECIES; i++)
-        ws_model_free(work.models[i]);
+    cli_survey_free(&work.survey);
     return status;
 }
 

@@ -24,19 +24,17 @@ typedef struct bench {
     ws_detector *detector;
 } bench;
 
-typedef ws_status step_fn(const bench *b, ws_error *err);
-
 static int ascending(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static ws_status time_step(const bench *b, step_fn *step, ws_timing *timing, ws_error *err)
+ws_status ws_time_step(ws_step_fn *step, void *context, double seconds, ws_timing *timing, ws_error *err)
 {
     const double start_s = ws_clock_s();
     do
-        WS_TRY(step(b, err));
-    while (ws_clock_s() < start_s + WARM_UP_SHARE * b->options.seconds);
+        WS_TRY(step(context, err));
+    while (ws_clock_s() < start_s + WARM_UP_SHARE * seconds);
 
     double *times_ms = malloc(MAX_RUNS * sizeof *times_ms);
     if (!times_ms)
@@ -44,9 +42,9 @@ static ws_status time_step(const bench *b, step_fn *step, ws_timing *timing, ws_
     ws_status status = WS_OK;
     int runs = 0;
     double now_s = ws_clock_s();
-    while (status == WS_OK && runs < MAX_RUNS && (runs < MIN_RUNS || now_s < start_s + b->options.seconds)) {
+    while (status == WS_OK && runs < MAX_RUNS && (runs < MIN_RUNS || now_s < start_s + seconds)) {
         const double before_s = now_s;
-        status = step(b, err);
+        status = step(context, err);
         now_s = ws_clock_s();
         times_ms[runs++] = (now_s - before_s) * 1e3;
     }
@@ -68,8 +66,9 @@ static ws_status make_picture(ws_image *picture, ws_pixel_format format, int wid
     return WS_OK;
 }
 
-static ws_status run_network(const bench *b, ws_error *err)
+static ws_status run_network(void *context, ws_error *err)
 {
+    const bench *b = context;
     (void)err;
     const ws_frame *frame = &b->picture.frame;
     ws_rgbx_rows rows = {frame->planes[0], frame->strides[0], frame->strides[0]};
@@ -87,19 +86,21 @@ static ws_status time_network(bench *b, const ws_network *network, ws_timing *ti
     if (b->running.pixels)
         WS_TRY(make_picture(&b->picture, WS_PIXEL_RGBX, network->width, network->height, err));
     WS_TRY(ws_session_create(graph, NULL, &b->running, &b->session, err));
-    const ws_status status = time_step(b, run_network, timing, err);
+    const ws_status status = ws_time_step(run_network, b, b->options.seconds, timing, err);
     ws_session_free(b->session);
     return status;
 }
 
-static ws_status run_frame(const bench *b, ws_error *err)
+static ws_status run_frame(void *context, ws_error *err)
 {
+    const bench *b = context;
     ws_segmentation result;
     return ws_segment_frame(b->segmenter, &b->picture.frame, &result, err);
 }
 
-static ws_status detect_frame(const bench *b, ws_error *err)
+static ws_status detect_frame(void *context, ws_error *err)
 {
+    const bench *b = context;
     ws_detections result;
     return ws_detect_frame(b->detector, &b->picture.frame, &result, err);
 }
@@ -108,24 +109,26 @@ static ws_status time_detector(bench *b, const ws_model *model, ws_timing *timin
 {
     const ws_detector_setup setup = {.pool = b->running.pool, .backend = b->running.backend};
     WS_TRY(ws_detector_create_on(model, &setup, &b->detector, err));
-    const ws_status status = time_step(b, detect_frame, timing, err);
+    const ws_status status = ws_time_step(detect_frame, b, b->options.seconds, timing, err);
     ws_detector_free(b->detector);
     return status;
 }
 
 static ws_status time_model(bench *b, const ws_model *model, ws_bench_result *result, ws_error *err)
 {
+    result->task = ws_model_describe(model)->task;
+    if (result->task == WS_TASK_WEIGH)
+        return ws_bench_weights(model, &b->picture.frame, b->running.pool, b->options.seconds, result, err);
     ws_layout layout;
     WS_TRY(ws_layout_choose(ws_model_describe(model), result->frame_width, result->frame_height, 0, &layout,
                             err));
     result->frame_network_width = layout.x.padded;
     result->frame_network_height = layout.y.padded;
-    result->task = ws_model_describe(model)->task;
     if (result->task == WS_TASK_DETECT)
         return time_detector(b, model, &result->frame, err);
     const ws_segmenter_setup setup = {.pool = b->running.pool, .backend = b->running.backend};
     WS_TRY(ws_segmenter_create_on(model, &setup, &b->segmenter, err));
-    const ws_status status = time_step(b, run_frame, &result->frame, err);
+    const ws_status status = ws_time_step(run_frame, b, b->options.seconds, &result->frame, err);
     ws_segmenter_free(b->segmenter);
     return status;
 }
