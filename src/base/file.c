@@ -154,3 +154,12 @@ ws_status ws_make_folder(const char *path, ws_error *err)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot create the folder: %s", path, strerror(code));
     return WS_OK;
 }
+
+void ws_sync_folder(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    fsync(fd);
+    close(fd);
+}

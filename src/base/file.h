@@ -42,5 +42,7 @@ ws_status ws_file_copy(const char *from, const char *to, size_t limit, ws_error 
 /* Creates the folder and any missing parents. */
 ws_status ws_make_folder(const char *path, ws_error *err);
 bool ws_is_folder(const char *path);
+/* Makes the names of its new files outlast a power cut, where the file system can. */
+void ws_sync_folder(const char *path);
 
 #endif

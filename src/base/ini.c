@@ -66,8 +66,10 @@ static char *next_line(char *line, int size, void *context)
         return NULL;
     }
     snprintf(line, (size_t)size, "%.*s\n", (int)length, start);
-    if (line[0] == '[')
+    if (line[0] == '[' && strchr(line, ']')) {
         note_section(r, line);
+        r->status = r->take(r->context, &(ws_ini_entry){r->section, NULL, NULL, r->line}, r->err);
+    }
     return line;
 }
 

@@ -14,8 +14,9 @@ typedef struct ws_ini_entry {
 
 typedef ws_status ws_ini_fn(void *context, const ws_ini_entry *entry, ws_error *err);
 
-/* Calls `take` for each KEY = VALUE, and puts "PATH: line N: " before the message of its failure. Lines may
- * be indented, and a comment starts with ; or # at the start of a line or after a space. */
+/* Calls `take` for each KEY = VALUE, and with a NULL key for each heading. Puts "PATH: line N: " before the
+ * message of its failure. Lines may be indented, and a comment starts with ; or # at the start of a line or
+ * after a space. */
 ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error *err);
 
 /* A finite number with a decimal point or comma, which `unit` may follow. Refuses the likes of 1,000, which

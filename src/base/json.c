@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 ws_status ws_json_read(const char *path, size_t limit, json_t **object, ws_error *err)
 {
@@ -20,4 +21,12 @@ ws_status ws_json_read(const char *path, size_t limit, json_t **object, ws_error
     json_decref(*object);
     *object = NULL;
     return WS_FAIL(err, WS_ERR_FORMAT, "%s: holds a JSON list, where an object in { } belongs", path);
+}
+
+json_t *ws_json_text(const char *text)
+{
+    /* JSON can hold control characters, so only text that is not UTF-8 has to change. */
+    json_t *exact = json_string(text);
+    char safe[WS_TEXT_BYTES];
+    return exact ? exact : json_string(ws_text_printable(text, safe, sizeof safe));
 }

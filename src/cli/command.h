@@ -96,6 +96,8 @@ typedef struct cli_command {
     X(bench) \
     X(generate) \
     X(simulate) \
+    X(run) \
+    X(replay) \
     X(train_segment) \
     X(train_detect) \
     X(train_weigh) \

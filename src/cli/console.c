@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 
 enum { BAR_CELLS = 24, LINE_BYTES = 4096 };
@@ -123,10 +124,7 @@ void cli_progress_end(void)
 
 json_t *cli_json_text(const char *text)
 {
-    /* JSON can hold control characters, so only text that is not UTF-8 has to change. */
-    json_t *exact = json_string(text);
-    char safe[WS_TEXT_BYTES];
-    return exact ? exact : json_string(ws_text_printable(text, safe, sizeof safe));
+    return ws_json_text(text);
 }
 
 json_t *cli_json_number(double value)

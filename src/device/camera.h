@@ -18,15 +18,15 @@ typedef enum ws_v4l2_format { WS_V4L2_YUYV, WS_V4L2_MJPEG } ws_v4l2_format;
 typedef struct ws_source_settings {
     ws_source_kind kind;
     char path[1024]; /* not for rpicam */
-    int number;       /* rpicam's */
+    int number;      /* rpicam's */
     int width, height;
     double frames_per_s;
     double latency_ms; /* from the middle of the exposure to the frame's stamp */
     ws_v4l2_format format;
-    char depth_path[1024];  /* a V4L2 device that gives Z16; empty for none */
-    char depth_lens[1024];  /* its camera.json */
-    double exposure_ms, gain; /* 0 leaves each of these automatic */
-    double white_balance_k;  /* V4L2 */
+    char depth_path[1024];      /* a V4L2 device that gives Z16; empty for none */
+    char depth_lens[1024];      /* its camera.json */
+    double exposure_ms, gain;   /* 0 leaves each of these automatic */
+    double white_balance_k;     /* V4L2 */
     double red_gain, blue_gain; /* rpicam */
 } ws_source_settings;
 

@@ -46,16 +46,18 @@ ws_status ws_pin_parse(const char *text, ws_pin *pin, ws_error *err)
     }
     pin->line = ws_max(number_after(text, "gpio"), number_after(text, "bcm"));
     if (pin->line >= HEADER_LINES)
-        return WS_FAIL(err, WS_ERR_FORMAT, "the header has GPIO0 to GPIO27; for another chip write CHIP:LINE");
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "the header has GPIO0 to GPIO27; for another chip write CHIP:LINE");
     if (pin->line >= 0)
         return WS_OK;
     const char *chip = strncmp(text, "/dev/", 5) == 0 ? text + 5 : text, *colon = strrchr(chip, ':');
     pin->line = colon ? number_after(colon, ":") : -1;
     if (pin->line < 0 || colon == chip || (size_t)(colon - chip) >= sizeof pin->chip)
-        return WS_FAIL(err, WS_ERR_FORMAT,
-                       "say which numbering '%s' is in: 'pin 13' for a place on the Pi's header, 'GPIO27' for "
-                       "its line, or 'gpiochip2:5' on another chip",
-                       text);
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "say which numbering '%s' is in: 'pin 13' for a place on the Pi's header, 'GPIO27' for "
+            "its line, or 'gpiochip2:5' on another chip",
+            text);
     memcpy(pin->chip, chip, (size_t)(colon - chip));
     return WS_OK;
 }
@@ -97,15 +99,18 @@ static ws_status open_chip(const char *wanted, int *chip, struct gpiochip_info *
         close(fd);
         if (matches && strcmp(found.name, info->name) != 0) {
             close(*chip);
-            return WS_FAIL(err, WS_ERR_IO, "%s and %s both have the label %s; write one of those names instead",
-                           info->name, found.name, found.label);
+            return WS_FAIL(err, WS_ERR_IO,
+                           "%s and %s both have the label %s; write one of those names instead", info->name,
+                           found.name, found.label);
         }
     }
     if (*chip >= 0)
         return WS_OK;
     if (denied)
-        return WS_FAIL(err, WS_ERR_IO, "no permission to use /dev/gpiochip*; add this user to the group gpio");
-    return WS_FAIL(err, WS_ERR_IO, "this computer has no %s%s; gpioinfo lists its chips, and --dry-run needs none",
+        return WS_FAIL(err, WS_ERR_IO,
+                       "no permission to use /dev/gpiochip*; add this user to the group gpio");
+    return WS_FAIL(err, WS_ERR_IO,
+                   "this computer has no %s%s; gpioinfo lists its chips, and --dry-run needs none",
                    *wanted ? "GPIO chip " : "Raspberry Pi header", wanted);
 }
 

@@ -84,14 +84,15 @@ static ws_status read_y4m(reader *r, ws_capture *capture, ws_error *err)
 static ws_status next(ws_source *source, ws_capture *capture, ws_error *err)
 {
     reader *r = source->state;
-    const ws_status status =
-        source->settings->kind == WS_SOURCE_RGBD ? read_rgbd(source, capture, err) : read_y4m(r, capture, err);
+    const ws_status status = source->settings->kind == WS_SOURCE_RGBD ? read_rgbd(source, capture, err)
+                                                                      : read_y4m(r, capture, err);
     if (r->waited != WS_OK)
         return WS_FAIL(err, r->waited, "%s: no frames are coming", source->settings->path);
     if (status != WS_OK || capture->frame.width > 0)
         return status;
     source->ended = r->fd == STDIN_FILENO;
-    return source->ended ? WS_OK : WS_FAIL(err, WS_ERR_IO, "%s: its sender has ended", source->settings->path);
+    return source->ended ? WS_OK
+                         : WS_FAIL(err, WS_ERR_IO, "%s: its sender has ended", source->settings->path);
 }
 
 static void stop(ws_source *source)

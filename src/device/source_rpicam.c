@@ -140,7 +140,8 @@ static ws_status next(ws_source *source, ws_capture *capture, ws_error *err)
             filled += count > 0 ? (size_t)count : 0;
         }
         if (count <= 0)
-            return WS_FAIL(err, WS_ERR_IO, "rpicam-vid has ended%s%s", *r->complaint ? ": " : "", r->complaint);
+            return WS_FAIL(err, WS_ERR_IO, "rpicam-vid has ended%s%s", *r->complaint ? ": " : "",
+                           r->complaint);
     }
     capture->frame = r->image.frame;
     return WS_OK;

@@ -45,8 +45,8 @@ static ws_status start_depth(usb_camera *c, const ws_source_settings *s, ws_erro
         WS_TRY(ws_registration_create(&c->lens, &c->registration, err));
     const ws_intrinsics *size = c->lens.has_depth_lens ? &c->lens.depth : &c->lens.colour;
     WS_TRY(ws_depth_reserve(&c->raw, size->width, size->height, c->lens.depth_unit_mm, err));
-    WS_TRY(ws_v4l2_open(&c->depth, s->depth_path, V4L2_PIX_FMT_Z16, size->width, size->height, s->frames_per_s,
-                        err));
+    WS_TRY(ws_v4l2_open(&c->depth, s->depth_path, V4L2_PIX_FMT_Z16, size->width, size->height,
+                        s->frames_per_s, err));
     return ws_v4l2_stream(&c->depth, err);
 }
 
@@ -66,7 +66,8 @@ static bool view_colour(usb_camera *c, ws_frame *frame)
 {
     const struct v4l2_pix_format *format = &c->colour.format;
     if (format->pixelformat == V4L2_PIX_FMT_MJPEG) {
-        const bool good = ws_jpeg_decode(c->colour.bytes, c->colour.held.bytesused, 0, &c->decoded, NULL) == WS_OK;
+        const bool good =
+            ws_jpeg_decode(c->colour.bytes, c->colour.held.bytesused, 0, &c->decoded, NULL) == WS_OK;
         *frame = c->decoded.frame;
         return good;
     }

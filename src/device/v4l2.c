@@ -30,7 +30,8 @@ static ws_status check_kind(const ws_v4l2 *device, ws_error *err)
 {
     struct v4l2_capability about = {0};
     if (!call(device, VIDIOC_QUERYCAP, &about))
-        return WS_FAIL(err, WS_ERR_IO, "%s is not a camera; for a file, write 'source = video'", device->path);
+        return WS_FAIL(err, WS_ERR_IO, "%s is not a camera; for a file, write 'source = video'",
+                       device->path);
     const uint32_t abilities =
         about.capabilities & V4L2_CAP_DEVICE_CAPS ? about.device_caps : about.capabilities;
     const char *driver = (const char *)about.driver;
@@ -108,7 +109,8 @@ ws_status ws_v4l2_set(ws_v4l2 *device, uint32_t control, int value, const char *
 {
     struct v4l2_queryctrl range = {.id = control};
     if (!call(device, VIDIOC_QUERYCTRL, &range) || (range.flags & V4L2_CTRL_FLAG_DISABLED))
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s cannot lock its %s; leave that key out", device->path, name);
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s cannot lock its %s; leave that key out", device->path,
+                       name);
     if (value < range.minimum || value > range.maximum)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s takes %d to %d for its %s, not %d", device->path,
                        range.minimum, range.maximum, name, value);
@@ -165,8 +167,8 @@ ws_status ws_v4l2_take(ws_v4l2 *device, bool *taken, ws_error *err)
             (buffer.flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) == V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC;
         device->held = buffer;
         device->bytes = device->buffers[buffer.index].bytes;
-        device->time_s =
-            stamped ? (double)buffer.timestamp.tv_sec + (double)buffer.timestamp.tv_usec * 1e-6 : ws_clock_s();
+        device->time_s = stamped ? (double)buffer.timestamp.tv_sec + (double)buffer.timestamp.tv_usec * 1e-6
+                                 : ws_clock_s();
         *taken = true;
     }
     return WS_OK;

@@ -99,13 +99,15 @@ static ws_status read_source(const ws_ini_section *section, const ws_machine_fil
     if (source->kind != WS_SOURCE_RPICAM && !*source->path)
         return WS_INI_FAIL(section, "source", err, "this source needs a line such as 'path = %s'",
                            source->kind == WS_SOURCE_V4L2 ? "/dev/video0" : "FILE");
-    if (source->kind == WS_SOURCE_RPICAM && (source->width % RPICAM_WIDTH_STEP != 0 || source->height % 2 != 0))
+    if (source->kind == WS_SOURCE_RPICAM &&
+        (source->width % RPICAM_WIDTH_STEP != 0 || source->height % 2 != 0))
         return WS_INI_FAIL(section, "size", err,
                            "rpicam-vid pads its rows; choose a width that is a multiple of %d and an even "
                            "height, such as 640x480",
                            RPICAM_WIDTH_STEP);
     if (!*source->depth_path != !*source->depth_lens)
-        return WS_INI_FAIL(section, "depth_path", err, "'depth_path' and 'depth_lens = camera.json' go together");
+        return WS_INI_FAIL(section, "depth_path", err,
+                           "'depth_path' and 'depth_lens = camera.json' go together");
     if (source->exposure_ms > 1000 / source->frames_per_s)
         return WS_INI_FAIL(section, "exposure", err, "a frame lasts only %.1f ms; shorten the exposure",
                            1000 / source->frames_per_s);
@@ -127,23 +129,30 @@ static ws_status read_lens(const ws_ini_section *section, values *v, ws_error *e
         return WS_INI_FAIL(section, "view_width", err,
                            "give one of 'view_width = 740 mm', the ground across the picture when it looks "
                            "straight down, and 'focal = 692, 692 px'");
-    const double focal_px = calibrated ? v->focal_px[0] : camera->width * camera->height_mm / v->view_width_mm;
+    const double focal_px =
+        calibrated ? v->focal_px[0] : camera->width * camera->height_mm / v->view_width_mm;
     const bool centred = !ws_ini_find(section, "centre");
     const double *d = v->distortion;
     camera->lens = (ws_lens){.focal_x_px = focal_px,
                              .focal_y_px = calibrated ? v->focal_px[1] : focal_px,
                              .centre_x_px = centred ? (camera->width - 1) / 2.0 : v->centre_px[0],
                              .centre_y_px = centred ? (camera->height - 1) / 2.0 : v->centre_px[1],
-                             .k1 = d[0], .k2 = d[1], .p1 = d[2], .p2 = d[3], .k3 = d[4]};
+                             .k1 = d[0],
+                             .k2 = d[1],
+                             .p1 = d[2],
+                             .p2 = d[3],
+                             .k3 = d[4]};
     const double angle_deg = 2 * atan(camera->width / 2.0 / focal_px) * 180 / M_PI;
     if (angle_deg < 5 || angle_deg > 140)
         return WS_INI_FAIL(section, calibrated ? "focal" : "view_width", err,
-                           "that would be a lens %.0f degrees wide; check this line and the height", angle_deg);
+                           "that would be a lens %.0f degrees wide; check this line and the height",
+                           angle_deg);
     if (camera->lens.centre_x_px >= camera->width || camera->lens.centre_y_px >= camera->height)
         return WS_INI_FAIL(section, "centre", err, "lies outside the picture; calibrate again at this size");
     ws_ground_box view;
     if (!ws_camera_view(camera, &view))
-        return WS_INI_FAIL(section, "pitch", err, "the camera sees no ground nearby; check its angles and lens");
+        return WS_INI_FAIL(section, "pitch", err,
+                           "the camera sees no ground nearby; check its angles and lens");
     return WS_OK;
 }
 
@@ -151,12 +160,14 @@ static ws_status read_parts(const ws_ini_section *section, values *v, ws_error *
 {
     ws_camera_settings *camera = &v->camera;
     if (v->parts.count % 4 != 0)
-        return WS_INI_FAIL(section, "ignore", err, "write each box as 'ignore = LEFT, TOP, WIDTH, HEIGHT px'");
+        return WS_INI_FAIL(section, "ignore", err,
+                           "write each box as 'ignore = LEFT, TOP, WIDTH, HEIGHT px'");
     for (const double *n = v->parts.values; camera->part_count < v->parts.count / 4; n += 4) {
         if (n[2] < 1 || n[3] < 1 || n[0] + n[2] > camera->width || n[1] + n[3] > camera->height)
-            return WS_INI_FAIL(section, "ignore", err,
-                               "box %d is empty or leaves the picture; its numbers are LEFT, TOP, WIDTH, HEIGHT",
-                               camera->part_count + 1);
+            return WS_INI_FAIL(
+                section, "ignore", err,
+                "box %d is empty or leaves the picture; its numbers are LEFT, TOP, WIDTH, HEIGHT",
+                camera->part_count + 1);
         camera->parts[camera->part_count++] = (ws_pixel_box){(int)n[0], (int)n[1], (int)n[2], (int)n[3]};
     }
     return WS_OK;
@@ -180,8 +191,10 @@ ws_status ws_read_camera_section(const ws_ini_section *section, ws_machine_file 
                            machine->crop_height_mm);
     for (int i = 0; i < machine->camera_count; i++) {
         const ws_camera_settings *other = &machine->cameras[i];
-        if (other->x_mm == v.camera.x_mm && other->y_mm == v.camera.y_mm && other->height_mm == v.camera.height_mm)
-            return WS_INI_FAIL(section, "x", err, "camera %d is in the same place; give each its own 'x'", i + 1);
+        if (other->x_mm == v.camera.x_mm && other->y_mm == v.camera.y_mm &&
+            other->height_mm == v.camera.height_mm)
+            return WS_INI_FAIL(section, "x", err, "camera %d is in the same place; give each its own 'x'",
+                               i + 1);
     }
     file->sources[machine->camera_count] = v.source;
     machine->cameras[machine->camera_count++] = v.camera;

@@ -46,9 +46,10 @@ static ws_status read_machine(const ws_ini_section *section, ws_machine_file *fi
         return WS_INI_FAIL(section, "mode", err,
                            "dose mode needs the lines 'detector = MODEL.onnx' and 'product = FILE'");
     if (machine->mode != WS_MODE_FALLOW && file->outputs == WS_OUTPUTS_GPIO && !*machine->crop)
-        return WS_INI_FAIL(section, "mode", err,
-                           "%s mode drives real tools only for a named crop; add a line such as 'crop = bean'",
-                           modes[machine->mode]);
+        return WS_INI_FAIL(
+            section, "mode", err,
+            "%s mode drives real tools only for a named crop; add a line such as 'crop = bean'",
+            modes[machine->mode]);
     return WS_OK;
 }
 
@@ -89,7 +90,8 @@ static ws_status find_kind(const ws_ini_section *section, int *kind, ws_error *e
         ws_guess_consider(&guess, names[*kind]);
     }
     if (guess.best)
-        return WS_INI_FAIL(section, "", err, "unknown section [%s]; did you mean [%s]?", section->kind, guess.best);
+        return WS_INI_FAIL(section, "", err, "unknown section [%s]; did you mean [%s]?", section->kind,
+                           guess.best);
     char list[256];
     return WS_INI_FAIL(section, "", err, "unknown section [%s]; write %s", section->kind,
                        ws_list_choices(names, list, sizeof list));
@@ -129,7 +131,7 @@ static ws_status read_sections(const char *path, const char *folder, ws_region *
     if (!file->folder)
         return WS_FAIL(err, WS_ERR_IO, "%s: %s", folder, strerror(errno));
     ws_ini_section *sections = NULL;
-    WS_TRY(ws_ini_parse(file->text, path, folder, memory, &sections, err));
+    WS_TRY(ws_ini_sections(path, folder, memory, &sections, err));
     for (int kind = 0; kind < WS_COUNT(kinds); kind++)
         WS_TRY(read_kind(path, sections, kind, file, err));
     return WS_OK;

@@ -2,8 +2,8 @@
 #ifndef WS_FIELD_MACHINE_SECTIONS_H
 #define WS_FIELD_MACHINE_SECTIONS_H
 
-#include "field/ini.h"
 #include "field/machine_file.h"
+#include "field/settings.h"
 
 #define WS_FARTHEST_MM 30000
 
@@ -15,7 +15,7 @@ ws_section_reader ws_read_guidance_section, ws_read_safety_section;
 ws_section_reader ws_read_rows_section, ws_read_tools_section;
 
 /* Sets *place to `pin`, unless something else in the file has that pin. */
-ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws_machine_file *file, ws_pin pin,
-                        ws_pin *place, ws_error *err);
+ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws_machine_file *file,
+                        ws_pin pin, ws_pin *place, ws_error *err);
 
 #endif

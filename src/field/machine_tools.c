@@ -13,7 +13,9 @@ typedef struct places {
 #define PLACE_KEYS(type)                                                                                     \
     {"x", WS_INI_NUMBERS, WS_INI_FIELD(type, places.x_mm), WS_UNIT_MM, -WS_FARTHEST_MM, WS_FARTHEST_MM},     \
         {"count", WS_INI_WHOLE, WS_INI_FIELD(type, places.count), .min = 1, .max = WS_INI_LIST_ITEMS},       \
-        {"spacing", WS_INI_NUMBER, WS_INI_FIELD(type, places.spacing_mm), WS_UNIT_MM, 5, WS_FARTHEST_MM}
+    {                                                                                                        \
+        "spacing", WS_INI_NUMBER, WS_INI_FIELD(type, places.spacing_mm), WS_UNIT_MM, 5, WS_FARTHEST_MM       \
+    }
 
 /* Turns a count and a spacing around one x into a list. */
 static ws_status spread(const ws_ini_section *section, places *p, int room, ws_error *err)
@@ -60,10 +62,11 @@ static ws_status find_view(const ws_ini_section *section, const ws_machine *mach
     double left_mm, right_mm;
     *rear_mm = seen_from_mm(machine, x_mm, &left_mm, &right_mm);
     if (isnan(*rear_mm))
-        return WS_INI_FAIL(section, ws_ini_find(section, "spacing") ? "spacing" : "x", err,
-                           "no camera sees the ground at x = %.0f mm (their views reach from %.0f to %.0f mm); "
-                           "move it, or move or raise a camera",
-                           x_mm, left_mm, right_mm);
+        return WS_INI_FAIL(
+            section, ws_ini_find(section, "spacing") ? "spacing" : "x", err,
+            "no camera sees the ground at x = %.0f mm (their views reach from %.0f to %.0f mm); "
+            "move it, or move or raise a camera",
+            x_mm, left_mm, right_mm);
     return WS_OK;
 }
 
@@ -88,8 +91,9 @@ ws_status ws_read_rows_section(const ws_ini_section *section, ws_machine_file *f
         WS_TRY(find_view(section, machine, row.x_mm, &rear_mm, err));
         for (int k = 0; k < machine->row_count; k++)
             if (fabs(machine->rows[k].x_mm - row.x_mm) < (machine->rows[k].width_mm + row.width_mm) / 2)
-                return WS_INI_FAIL(section, "width", err, "rows %d and %d overlap; narrow them or space them out",
-                                   k + 1, machine->row_count + 1);
+                return WS_INI_FAIL(section, "width", err,
+                                   "rows %d and %d overlap; narrow them or space them out", k + 1,
+                                   machine->row_count + 1);
         machine->rows[machine->row_count++] = row;
     }
     return WS_OK;
@@ -142,13 +146,16 @@ static ws_status check_tool_keys(const ws_ini_section *section, const ws_machine
     const bool guided = file->sensors.guidance.sin_port != 0;
     if ((guided || v->sections.count > 0) && v->sections.count != count && v->sections.count != 1)
         return WS_INI_FAIL(section, "sections", err,
-                           "give the guidance section of all %d tools, as in 'sections = 1', or that of each", count);
+                           "give the guidance section of all %d tools, as in 'sections = 1', or that of each",
+                           count);
     for (int i = 0; i < v->sections.count; i++)
         if (v->sections.values[i] != floor(v->sections.values[i]))
             return WS_INI_FAIL(section, "sections", err, "sections are whole numbers");
     if (v->tool.kind == WS_TOOL_HOE && (v->tool.pwm_hz > 0 || v->tool.flow_ml_min > 0))
-        return WS_INI_FAIL(section, v->tool.pwm_hz > 0 ? "pwm" : "flow", err, "a hoe has none; delete the line");
-    if (file->machine.mode == WS_MODE_DOSE && (v->tool.kind != WS_TOOL_NOZZLE || !ws_ini_find(section, "flow")))
+        return WS_INI_FAIL(section, v->tool.pwm_hz > 0 ? "pwm" : "flow", err,
+                           "a hoe has none; delete the line");
+    if (file->machine.mode == WS_MODE_DOSE &&
+        (v->tool.kind != WS_TOOL_NOZZLE || !ws_ini_find(section, "flow")))
         return WS_INI_FAIL(section, "kind", err,
                            "dose mode needs nozzles with their measured flow, as in 'flow = 200 mL/min'");
     return WS_OK;
@@ -165,8 +172,9 @@ static ws_status check_tool_place(const ws_ini_section *section, const ws_machin
                            ceil(tool->length_mm / 2 - rear_mm));
     for (int i = 0; i < machine->tool_count; i++)
         if (fabs(machine->tools[i].x_mm - tool->x_mm) < 1 && fabs(machine->tools[i].y_mm - tool->y_mm) < 1)
-            return WS_INI_FAIL(section, "x", err, "tools %d and %d are in the same place; give each its own 'x'",
-                               i + 1, machine->tool_count + 1);
+            return WS_INI_FAIL(section, "x", err,
+                               "tools %d and %d are in the same place; give each its own 'x'", i + 1,
+                               machine->tool_count + 1);
     return WS_OK;
 }
 
@@ -186,7 +194,8 @@ ws_status ws_read_tools_section(const ws_ini_section *section, ws_machine_file *
         v.tool.section = (int)v.sections.values[v.sections.count > 1 ? i : 0];
         WS_TRY(check_tool_place(section, machine, &v.tool, err));
         v.pins.pins[i].active_low = v.active_low;
-        WS_TRY(ws_assign_pin(section, "pins", file, v.pins.pins[i], &file->guard.tools[machine->tool_count], err));
+        WS_TRY(ws_assign_pin(section, "pins", file, v.pins.pins[i], &file->guard.tools[machine->tool_count],
+                             err));
         file->guard.pwm_hz[machine->tool_count] = v.tool.pwm_hz;
         machine->tools[machine->tool_count++] = v.tool;
         file->guard.tool_count = machine->tool_count;

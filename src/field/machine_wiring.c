@@ -9,8 +9,8 @@ enum { AGOPENGPS_PORT = 8888 };
 
 #define FIELD(member) WS_INI_FIELD(ws_machine_file, member)
 
-ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws_machine_file *file, ws_pin pin,
-                        ws_pin *place, ws_error *err)
+ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws_machine_file *file,
+                        ws_pin pin, ws_pin *place, ws_error *err)
 {
     const struct {
         const ws_pin *pins;
@@ -24,8 +24,8 @@ ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws
     for (int use = 0; use < WS_COUNT(uses); use++)
         for (int i = 0; i < uses[use].count; i++)
             if (ws_pin_same(&pin, &uses[use].pins[i]))
-                return WS_INI_FAIL(section, key, err, "%s%s%d is taken by %s; give each its own pin", pin.chip,
-                                   *pin.chip ? ":" : "GPIO", pin.line, uses[use].use);
+                return WS_INI_FAIL(section, key, err, "%s%s%d is taken by %s; give each its own pin",
+                                   pin.chip, *pin.chip ? ":" : "GPIO", pin.line, uses[use].use);
     *place = pin;
     return WS_OK;
 }
@@ -48,18 +48,22 @@ ws_status ws_read_wheel_section(const ws_ini_section *section, ws_machine_file *
         return WS_INI_FAIL(section, "pins", err, "a wheel has one pin, or two on the same chip");
     for (int i = 0; i < v.pins.count; i++)
         WS_TRY(ws_assign_pin(section, "pins", file, v.pins.pins[i], &file->sensors.wheel[i], err));
-    file->machine.wheel = (ws_wheel_settings){.pulses_per_m = v.pulses_per_m, .quadrature = v.pins.count == 2};
+    file->machine.wheel =
+        (ws_wheel_settings){.pulses_per_m = v.pulses_per_m, .quadrature = v.pins.count == 2};
     return WS_OK;
 }
 
 #define SERIAL_KEYS(port)                                                                                    \
     {"path", WS_INI_PATH, FIELD(sensors.port.path), .needed = "/dev/ttyUSB0"},                               \
-        {"baud", WS_INI_WHOLE, FIELD(sensors.port.baud), .max = 1e7, .needed = "9600"}
+    {                                                                                                        \
+        "baud", WS_INI_WHOLE, FIELD(sensors.port.baud), .max = 1e7, .needed = "9600"                         \
+    }
 
 static ws_status check_baud(const ws_ini_section *section, const ws_serial_settings *port, ws_error *err)
 {
     if (!ws_baud_is_known(port->baud))
-        return WS_INI_FAIL(section, "baud", err, "write a usual rate from 4800 to 921600, such as 9600 or 115200");
+        return WS_INI_FAIL(section, "baud", err,
+                           "write a usual rate from 4800 to 921600, such as 9600 or 115200");
     return WS_OK;
 }
 
@@ -111,8 +115,9 @@ ws_status ws_read_guidance_section(const ws_ini_section *section, ws_machine_fil
     WS_TRY(ws_ini_bind(section, keys, &v, err));
     file->sensors.guidance = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons((uint16_t)v.port)};
     if (inet_pton(AF_INET, v.address, &file->sensors.guidance.sin_addr) != 1)
-        return WS_INI_FAIL(section, "listen", err,
-                           "write 127.0.0.1 for this computer alone, or 0.0.0.0 to hear the tractor's network");
+        return WS_INI_FAIL(
+            section, "listen", err,
+            "write 127.0.0.1 for this computer alone, or 0.0.0.0 to hear the tractor's network");
     return WS_OK;
 }
 

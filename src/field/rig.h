@@ -6,9 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "field/controller.h"
-#include "field/machine_file.h"
-#include "field/safety.h"
+#include "field/pass.h"
 
 typedef struct ws_rig ws_rig;
 
@@ -21,10 +19,11 @@ typedef struct ws_rig_options {
 
 /* `file` must outlive the rig. The tools are made safe before anything else is opened. With `start_armed`,
  * the machine arms itself once every camera delivers, unless a fault is latched. */
-ws_status ws_rig_start(const ws_machine_file *file, const ws_rig_options *options, ws_rig **rig, ws_error *err);
-/* Makes the tools safe, ends the pass, writes its summary and frees the rig. Fails if the pass was ended by an
- * error, and fills `summary` then too. */
-ws_status ws_rig_finish(ws_rig *rig, ws_pass_summary *summary, ws_error *err);
+ws_status ws_rig_start(const ws_machine_file *file, const ws_rig_options *options, ws_rig **rig,
+                       ws_error *err);
+/* Makes the tools safe, ends the pass, writes its summary and frees the rig. Fails if the pass was ended by
+ * an error, and fills `result` then too. */
+ws_status ws_rig_finish(ws_rig *rig, ws_pass_result *result, ws_error *err);
 
 typedef struct ws_rig_status {
     ws_safety_status safety; /* armed or not, the latched fault, and the tools that are driven now */

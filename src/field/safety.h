@@ -22,8 +22,8 @@ typedef struct ws_safety_status {
     bool real_outputs, real_time;
     bool quitting;
     uint64_t tools_on;
-    char fault[WS_PROBLEM_BYTES];     /* that is latched */
-    char not_ready[WS_PROBLEM_BYTES]; /* why it cannot be armed now; empty if it can */
+    char fault[WS_PROBLEM_BYTES];         /* that is latched */
+    char not_ready[WS_PROBLEM_BYTES];     /* why it cannot be armed now; empty if it can */
     char latch_problem[WS_PROBLEM_BYTES]; /* why a fault might not outlast a restart */
 } ws_safety_status;
 

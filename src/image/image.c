@@ -186,3 +186,24 @@ ws_status ws_image_make_upright(ws_image *image, int orientation, ws_error *err)
     *image = upright;
     return WS_OK;
 }
+
+ws_frame ws_frame_pack(const ws_frame *frame, uint8_t *pixels)
+{
+    ws_frame packed = ws_frame_packed(frame->format, frame->width, frame->height, pixels);
+    packed.full_range = frame->full_range;
+    packed.bt709 = frame->bt709;
+    ws_plane_shape shapes[3];
+    const int planes = ws_frame_planes(frame->format, frame->width, frame->height, shapes);
+    for (int plane = 0; plane < planes; plane++)
+        for (int y = 0; y < shapes[plane].height; y++)
+            pixels = mempcpy(pixels, frame->planes[plane] + (size_t)y * frame->strides[plane],
+                             packed.strides[plane]);
+    return packed;
+}
+
+ws_status ws_image_copy(const ws_frame *frame, ws_image *image, ws_error *err)
+{
+    WS_TRY(ws_image_reserve(image, frame->format, frame->width, frame->height, err));
+    image->frame = ws_frame_pack(frame, image->pixels);
+    return WS_OK;
+}

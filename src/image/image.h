@@ -35,6 +35,11 @@ enum { WS_IMAGE_SPARE_BYTES = 64 };
 ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, int height, ws_error *err);
 void ws_image_free(ws_image *image);
 
+/* Copies the pixels without gaps to ws_frame_packed_bytes at `pixels`, and returns the frame there. */
+ws_frame ws_frame_pack(const ws_frame *frame, uint8_t *pixels);
+/* `frame` must not lie in `image`. */
+ws_status ws_image_copy(const ws_frame *frame, ws_image *image, ws_error *err);
+
 /* A row of the first plane. */
 static inline uint8_t *ws_image_row(const ws_image *image, int y)
 {

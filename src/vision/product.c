@@ -156,6 +156,8 @@ static ws_status add_rule(loader *l, const char *species, ws_dose_rule **added, 
 static ws_status take_entry(void *context, const ws_ini_entry *entry, ws_error *err)
 {
     loader *l = context;
+    if (!entry->key)
+        return WS_OK;
     if (!entry->section[0])
         return WS_FAIL(err, WS_ERR_FORMAT, "\"%s\" needs a [product] or a species in brackets above it",
                        entry->key);

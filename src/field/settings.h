@@ -1,6 +1,6 @@
 /* An INI file as sections and entries that know their lines, and typed keys that are read from those. */
-#ifndef WS_FIELD_INI_H
-#define WS_FIELD_INI_H
+#ifndef WS_FIELD_SETTINGS_H
+#define WS_FIELD_SETTINGS_H
 
 #include <stddef.h>
 
@@ -8,27 +8,28 @@
 #include "base/memory.h"
 #include "device/gpio.h"
 
-typedef struct ws_ini_entry {
+typedef struct ws_ini_line {
     const char *key; /* in lower case, with _ for spaces and hyphens */
     const char *value;
     int line;
-    struct ws_ini_entry *next;
-} ws_ini_entry;
+    struct ws_ini_line *next;
+} ws_ini_line;
 
 /* [camera left] is of the kind "camera". Every heading starts a section, even one that came before. */
 typedef struct ws_ini_section {
     const char *kind, *path, *folder;
     int line;
-    ws_ini_entry *entries;
+    ws_ini_line *entries;
     struct ws_ini_section *next;
 } ws_ini_section;
 
-/* `path` is for messages, and other files are looked for from `folder`. Everything lives in `memory`. */
-ws_status ws_ini_parse(const char *text, const char *path, const char *folder, ws_region *memory,
-                       ws_ini_section **sections, ws_error *err);
+/* The files that it names are looked for from `folder`. Both texts must outlive the sections, which live in
+ * `memory`. */
+ws_status ws_ini_sections(const char *path, const char *folder, ws_region *memory, ws_ini_section **sections,
+                          ws_error *err);
 
 /* NULL if the section lacks it. */
-const ws_ini_entry *ws_ini_find(const ws_ini_section *section, const char *key);
+const ws_ini_line *ws_ini_find(const ws_ini_section *section, const char *key);
 /* Puts the file and the line of `key`, or else of the heading, before the message. */
 void ws_ini_blame(const ws_ini_section *section, const char *key, ws_error *err);
 #define WS_INI_FAIL(section, key, err, ...)                                                                  \

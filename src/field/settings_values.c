@@ -6,10 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/ini.h"
 #include "base/num.h"
 #include "base/path.h"
 #include "base/words.h"
-#include "field/ini.h"
+#include "field/settings.h"
 
 enum { VALUE_BYTES = 256, MAX_KEYS = 48 };
 
@@ -19,12 +20,12 @@ static const struct {
     ws_unit kind;
     double factor;
 } units[] = {
-    {"", WS_UNIT_NONE, 1},           {"mm", WS_UNIT_MM, 1},          {"cm", WS_UNIT_MM, 10},
-    {"m", WS_UNIT_MM, 1000},         {"in", WS_UNIT_MM, 25.4},       {"ms", WS_UNIT_MS, 1},
-    {"s", WS_UNIT_MS, 1000},         {"us", WS_UNIT_MS, 0.001},      {"\xC2\xB5s", WS_UNIT_MS, 0.001},
-    {"mL/min", WS_UNIT_ML_MIN, 1},   {"L/min", WS_UNIT_ML_MIN, 1000}, {"Hz", WS_UNIT_HZ, 1},
-    {"fps", WS_UNIT_HZ, 1},          {"deg", WS_UNIT_DEG, 1},        {"\xC2\xB0", WS_UNIT_DEG, 1},
-    {"%", WS_UNIT_PERCENT, 1},       {"px", WS_UNIT_PX, 1},          {"K", WS_UNIT_KELVIN, 1},
+    {"", WS_UNIT_NONE, 1},         {"mm", WS_UNIT_MM, 1},           {"cm", WS_UNIT_MM, 10},
+    {"m", WS_UNIT_MM, 1000},       {"in", WS_UNIT_MM, 25.4},        {"ms", WS_UNIT_MS, 1},
+    {"s", WS_UNIT_MS, 1000},       {"us", WS_UNIT_MS, 0.001},       {"\xC2\xB5s", WS_UNIT_MS, 0.001},
+    {"mL/min", WS_UNIT_ML_MIN, 1}, {"L/min", WS_UNIT_ML_MIN, 1000}, {"Hz", WS_UNIT_HZ, 1},
+    {"fps", WS_UNIT_HZ, 1},        {"deg", WS_UNIT_DEG, 1},         {"\xC2\xB0", WS_UNIT_DEG, 1},
+    {"%", WS_UNIT_PERCENT, 1},     {"px", WS_UNIT_PX, 1},           {"K", WS_UNIT_KELVIN, 1},
 };
 
 static const char *unit_name(ws_unit kind)
@@ -37,8 +38,8 @@ static const char *unit_name(ws_unit kind)
 
 static char *trim(char *text)
 {
-    text += strspn(text, " ");
-    for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--)
+    text += strspn(text, " \t");
+    for (size_t length = strlen(text); length > 0 && isblank((unsigned char)text[length - 1]); length--)
         text[length - 1] = 0;
     return text;
 }
@@ -56,15 +57,17 @@ static int split(char *text, char *items[VALUE_BYTES])
 static ws_status read_number(const ws_ini_key *key, const char *item, const char **unit, double *number,
                              ws_error *err)
 {
-    char *end = NULL;
-    *number = strtod(item, &end);
-    if (end == item || !isfinite(*number) || strncasecmp(item, "0x", 2) == 0)
-        return WS_FAIL(err, WS_ERR_FORMAT, "'%s' is not a number", item);
-    end += strspn(end, " ");
+    const size_t length = strspn(item, "+-.,0123456789eE");
+    char digits[VALUE_BYTES];
+    snprintf(digits, sizeof digits, "%.*s",
+             (int)(strpbrk(item, "0123456789") && length ? length : strlen(item)), item);
+    WS_TRY(ws_ini_number(digits, "", number, err));
+    const char *end = item + length + strspn(item + length, " \t\xC2\xA0");
     *unit = *end ? end : *unit;
     const char *own = unit_name(key->unit);
     int found = 0;
-    while (found < WS_COUNT(units) && (units[found].kind != key->unit || strcasecmp(units[found].name, *unit) != 0))
+    while (found < WS_COUNT(units) &&
+           (units[found].kind != key->unit || strcasecmp(units[found].name, *unit) != 0))
         found++;
     if (found == WS_COUNT(units) && !**unit)
         return WS_FAIL(err, WS_ERR_FORMAT, "the unit is missing; write '%s %s' if that is meant", item, own);
@@ -83,7 +86,8 @@ static ws_status add_numbers(const ws_ini_key *key, char *text, ws_ini_numbers *
     for (const char *comma = strchr(text + 1, ','); comma; comma = strchr(comma + 1, ','))
         if (isdigit((unsigned char)comma[-1]) && isdigit((unsigned char)comma[1]))
             return WS_FAIL(err, WS_ERR_FORMAT,
-                           "'%s' is unclear; write decimals with a point, and a space after a list's commas", text);
+                           "'%s' is unclear; write decimals with a point, and a space after a list's commas",
+                           text);
     char *items[VALUE_BYTES];
     const int count = split(text, items);
     if (list->count + count > WS_INI_LIST_ITEMS)
@@ -97,11 +101,12 @@ static ws_status add_numbers(const ws_ini_key *key, char *text, ws_ini_numbers *
 
 static ws_status read_fixed(const ws_ini_key *key, char *text, void *field, ws_error *err)
 {
-    ws_ini_numbers list = {0};
-    WS_TRY(add_numbers(key, text, &list, err));
     const int count = key->type == WS_INI_WHOLE ? 1 : (int)(key->size / sizeof(double));
+    ws_ini_numbers list = {.count = count == 1};
+    const char *unit = "";
+    WS_TRY(count == 1 ? read_number(key, text, &unit, list.values, err) : add_numbers(key, text, &list, err));
     if (list.count != count)
-        return WS_FAIL(err, WS_ERR_FORMAT, "takes %d number%s, not %d", count, count == 1 ? "" : "s", list.count);
+        return WS_FAIL(err, WS_ERR_FORMAT, "takes %d numbers, not %d", count, list.count);
     if (key->type == WS_INI_NUMBER)
         memcpy(field, list.values, key->size);
     else if (list.values[0] == floor(list.values[0]))
@@ -136,13 +141,11 @@ static ws_status add_pins(char *text, ws_ini_pins *list, ws_error *err)
 static ws_status read_choice(const char *const *choices, const char *text, int *index, ws_error *err)
 {
     char word[VALUE_BYTES];
-    snprintf(word, sizeof word, "%s", text);
-    for (char *gap = word; (gap = strpbrk(gap, " _"));)
-        *gap = '-';
     for (*index = 0; choices[*index]; ++*index)
-        if (strcasecmp(word, choices[*index]) == 0)
+        if (ws_same_name(text, choices[*index]))
             return WS_OK;
-    return WS_FAIL(err, WS_ERR_FORMAT, "must be %s, not '%s'", ws_list_choices(choices, word, sizeof word), text);
+    return WS_FAIL(err, WS_ERR_FORMAT, "must be %s, not '%s'", ws_list_choices(choices, word, sizeof word),
+                   text);
 }
 
 static ws_status read_flag(const char *text, bool *flag, ws_error *err)
@@ -155,8 +158,8 @@ static ws_status read_flag(const char *text, bool *flag, ws_error *err)
     return WS_OK;
 }
 
-static ws_status read_text(const ws_ini_section *section, const ws_ini_key *key, const char *text, char *field,
-                           ws_error *err)
+static ws_status read_text(const ws_ini_section *section, const ws_ini_key *key, const char *text,
+                           char *field, ws_error *err)
 {
     const bool relative = key->type == WS_INI_PATH && text[0] != '/' && strcmp(text, "-") != 0;
     const ws_path whole = relative ? ws_path_join(section->folder, text) : ws_path_of("%s", text);
@@ -166,10 +169,10 @@ static ws_status read_text(const ws_ini_section *section, const ws_ini_key *key,
     return WS_OK;
 }
 
-static ws_status read_value(const ws_ini_section *section, const ws_ini_key *key, const ws_ini_entry *entry,
+static ws_status read_value(const ws_ini_section *section, const ws_ini_key *key, const ws_ini_line *entry,
                             void *field, ws_error *err)
 {
-    const ws_ini_entry *first = ws_ini_find(section, key->name);
+    const ws_ini_line *first = ws_ini_find(section, key->name);
     if (first != entry && key->type != WS_INI_NUMBERS && key->type != WS_INI_PINS)
         return WS_FAIL(err, WS_ERR_FORMAT, "is already set on line %d; delete one of the two", first->line);
     if (!*entry->value)
@@ -216,7 +219,7 @@ static ws_status find_key(const ws_ini_section *section, const ws_ini_key *keys,
 
 ws_status ws_ini_bind(const ws_ini_section *section, const ws_ini_key *keys, void *target, ws_error *err)
 {
-    for (const ws_ini_entry *entry = section->entries; entry; entry = entry->next) {
+    for (const ws_ini_line *entry = section->entries; entry; entry = entry->next) {
         const ws_ini_key *key = NULL;
         ws_status status = find_key(section, keys, entry->key, &key, err);
         if (status == WS_OK)
