@@ -154,6 +154,7 @@ ws_status cli_training_output(const char *command, ws_training *training, ws_err
 
 void cli_history_show(cli_call *call, const ws_history *history, int batch)
 {
+    json_object_set_new(call->result, "device", json_string(history->on_gpu ? "cuda" : "cpu"));
     const double images_per_second = (double)history->steps * batch / history->step_seconds;
     json_object_update_new(call->result, json_pack("{si si si sf so}", "steps", history->steps, "best_step",
                                                    ws_history_kept_step(history), "resumed_at_step",

@@ -14,6 +14,7 @@
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __expf expf
+#define __logf logf
 
 using std::isfinite;
 

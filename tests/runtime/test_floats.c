@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "support/conv_cases.h"
-#include "support/graphs.h"
+#include "support/gpu.h"
 
 static void check_every_level(const test_graph *t, const float *want, int threads)
 {
@@ -14,6 +14,7 @@ static void check_every_level(const test_graph *t, const float *want, int thread
         assert_close(got, want, count, 2e-5F);
         free(got);
     }
+    assert_gpu_runs(t);
 }
 
 static void check_definition(const conv_case *c, int seed)

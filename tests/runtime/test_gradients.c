@@ -2,7 +2,7 @@
 #include "support/check.h"
 
 #include "support/conv_cases.h"
-#include "support/graphs.h"
+#include "support/gpu.h"
 
 /* The loss is a fixed random mix of the outputs. Also leaves its gradient in place. */
 static double run_loss(const test_graph *t, ws_session *session)
@@ -57,6 +57,9 @@ static void check_by_differences(test_graph *t, ws_session *session, int tensor,
 
 static void check_gradients(test_graph *t, float step, float tolerance)
 {
+    assert_gpu_trains(t, false, 1e-3);
+    if (step > 2e-4F) /* a graph without corners, which rounding would cross */
+        assert_gpu_trains(t, true, 5e-2);
     ws_pool *pool = NULL;
     assert_ok(ws_pool_create(2, &pool, &test_error));
     ws_session *plain = run_both_ways(t, WS_ISA_C, NULL);

@@ -12,15 +12,17 @@ static const ws_cuda_task *task_at(const ws_cuda_net *net, int index)
     return &net->tasks.items[index];
 }
 
-/* The tensor that an import or export is for, or WS_NONE. */
-static int port_of(const ws_cuda_task *task)
+/* The input or output that the task moves, or WS_NONE. */
+static int port_of(const ws_cuda_net *net, const ws_cuda_task *task)
 {
-    return task->kind == WS_JOB_IMPORT ? task->out : task->kind == WS_JOB_EXPORT ? task->in[0] : WS_NONE;
+    if (task->kind == WS_JOB_IMPORT && !net->program->graph.tensors[task->out].data)
+        return task->out;
+    return task->kind == WS_JOB_EXPORT ? task->in[0] : WS_NONE;
 }
 
 static size_t port_bytes(const ws_cuda_net *net, const ws_cuda_task *task)
 {
-    const ws_shape *shape = &net->program->graph.tensors[port_of(task)].shape;
+    const ws_shape *shape = &net->program->graph.tensors[port_of(net, task)].shape;
     return task->kind == WS_JOB_IMPORT && net->rgbx_pitch ? (size_t)shape->dim[2] * net->rgbx_pitch * 4
                                                           : ws_shape_count(shape) * sizeof(float);
 }
@@ -28,9 +30,9 @@ static size_t port_bytes(const ws_cuda_net *net, const ws_cuda_task *task)
 static void copy_ports(ws_cuda_net *net, ws_job_kind kind, int first, int end, cudaStream_t stream)
 {
     for (const ws_cuda_task *task = task_at(net, first); task < task_at(net, end); task++) {
-        if (task->kind != kind)
+        if (task->kind != kind || port_of(net, task) == WS_NONE)
             continue;
-        const ws_cuda_tensor *port = &net->tensors[port_of(task)];
+        const ws_cuda_tensor *port = &net->tensors[port_of(net, task)];
         const bool up = kind == WS_JOB_IMPORT;
         ws_gpu_note(&net->gpu, cudaMemcpyAsync(up ? port->dense : port->host, up ? port->host : port->dense,
                                                port_bytes(net, task), cudaMemcpyDefault, stream));
@@ -99,9 +101,9 @@ static void place_ports_and_sums(ws_cuda_net *net)
     for (ws_cuda_task *task = net->tasks.items; sums && task < end; task++) {
         task->state = sums;
         sums += ws_cuda_sum_bytes(net, task);
-        if (port_of(task) != WS_NONE && !net->tensors[port_of(task)].host) {
-            net->tensors[port_of(task)].dense = ws_gpu_alloc(&net->gpu, port_bytes(net, task));
-            net->tensors[port_of(task)].host = ws_gpu_host_alloc(&net->gpu, port_bytes(net, task));
+        if (port_of(net, task) != WS_NONE && !net->tensors[port_of(net, task)].host) {
+            net->tensors[port_of(net, task)].dense = ws_gpu_alloc(&net->gpu, port_bytes(net, task));
+            net->tensors[port_of(net, task)].host = ws_gpu_host_alloc(&net->gpu, port_bytes(net, task));
         }
     }
 }
@@ -201,6 +203,6 @@ void ws_cuda_run(ws_cuda_net *net, ws_pixel_row_fn *row, void *context)
     for (int i = 0; net->gpu.failure.status != WS_OK && i < net->tasks.count; i++) {
         const ws_cuda_task *task = task_at(net, i);
         for (size_t at = 0; task->kind == WS_JOB_EXPORT && at < port_bytes(net, task) / sizeof(float); at++)
-            net->tensors[port_of(task)].host[at] = NAN;
+            net->tensors[port_of(net, task)].host[at] = NAN;
     }
 }

@@ -209,6 +209,12 @@ __device__ inline octet curve_of(const ws_activate &curve, octet v)
     } else if (curve.function == WS_MISH) {
         FOR_OCTET (i)
             v[i] *= mish_gate(__expf(fminf(v[i], MISH_LINEAR)));
+    } else if (curve.function == WS_SOFTPLUS) {
+        FOR_OCTET (i)
+            v[i] = fmaxf(v[i], 0) + __logf(1 + __expf(-fabsf(v[i])));
+    } else if (curve.function == WS_TANH) {
+        FOR_OCTET (i)
+            v[i] = 2 * sigmoid(2 * v[i]) - 1;
     } else {
         FOR_OCTET (i)
             v[i] = sigmoid(v[i]) * (curve.function == WS_SILU ? v[i] : 1);
@@ -229,8 +235,9 @@ __device__ inline octet through_curve(const ws_activate &curve, const octet &x, 
         }
     } else {
         FOR_OCTET (i) {
-            const float s = sigmoid(x[i]);
-            dy[i] *= curve.function == WS_SILU ? s + x[i] * s * (1 - s) : s * (1 - s);
+            const float pace = curve.function == WS_TANH ? 2 : 1, s = sigmoid(pace * x[i]);
+            const float bell = pace * pace * s * (1 - s);
+            dy[i] *= curve.function == WS_SILU ? s + x[i] * bell : curve.function == WS_SOFTPLUS ? s : bell;
         }
     }
     return dy;

@@ -265,7 +265,9 @@ void ws_cuda_enqueue(ws_cuda_net *net, const ws_cuda_task *task)
                                          finish_of(net, task)};
     switch (task->kind) {
     case WS_JOB_IMPORT:
-        ws_cuda_import(&(ws_cuda_planes){pointwise.out, dense_of(net, task->out), net->rgbx_pitch}, stream);
+        ws_cuda_import(&(ws_cuda_planes){pointwise.out, dense_of(net, task->out),
+                                         task == net->tasks.items ? net->rgbx_pitch : 0},
+                       stream);
         break;
     case WS_JOB_EXPORT:
         ws_cuda_export(&(ws_cuda_planes){pointwise.in, dense_of(net, task->in[0]), 0}, stream);

@@ -140,8 +140,6 @@ static int maps_read(const ws_graph *graph, const ws_node *node)
     case WS_OP_CONCAT:
     case WS_OP_SOFTMAX:
         return node->attrs.axis == 1 ? node->input_count : 0;
-    case WS_OP_ACTIVATE:
-        return node->attrs.activate.function <= WS_LEAKY_RELU;
     case WS_OP_ACTIVATE_GRAD:
     case WS_OP_AVERAGE_POOL_GRAD:
     case WS_OP_BATCH_NORM_GRAD:
@@ -150,6 +148,7 @@ static int maps_read(const ws_graph *graph, const ws_node *node)
     case WS_OP_RELU_GRAD:
     case WS_OP_RESIZE_GRAD:
         return 2;
+    case WS_OP_ACTIVATE:
     case WS_OP_AVERAGE_POOL:
     case WS_OP_BATCH_NORM:
     case WS_OP_BATCH_NORM_TRAIN:
@@ -246,9 +245,20 @@ static void add_node(lister *l, const ws_node *node)
     append(l, task);
 }
 
+/* Such as the zeros between the gradients of slices. */
+static void import_constants(lister *l, const ws_node *node)
+{
+    for (const int *t = node->inputs; t < node->inputs + node->input_count; t++)
+        if (l->graph->tensors[*t].data && l->facts[*t].weights && l->graph->tensors[*t].shape.rank == 4 &&
+            !l->facts[*t].maker)
+            append(l, task_of(WS_JOB_IMPORT, NULL, WS_NONE, WS_NONE, *t));
+}
+
 static ws_status add_nodes(lister *l, int first, int end, ws_error *err)
 {
     for (const ws_node *node = l->graph->nodes + first; node < l->graph->nodes + end; node++) {
+        if (node->op == WS_OP_CONCAT && node->attrs.axis == 1)
+            import_constants(l, node);
         if (arranges_weights(l, node))
             l->facts[node->outputs[0]].weights = true;
         else if (is_runnable(l, node))
@@ -297,7 +307,7 @@ ws_status ws_cuda_list_tasks(const ws_program *program, ws_region *memory, ws_cu
 {
     const ws_graph *graph = &program->graph;
     const size_t most =
-        2 * (size_t)graph->node_count + (size_t)graph->input_count + (size_t)graph->output_count;
+        2 * (size_t)graph->node_count + (size_t)graph->tensor_count + (size_t)graph->output_count;
     *tasks = (ws_cuda_tasks){.items = ws_region_alloc(memory, most, sizeof *tasks->items)};
     lister l = {graph, tasks, ws_graph_uses(graph),
                 .facts = ws_region_alloc(memory, (size_t)graph->tensor_count, sizeof *l.facts)};
