@@ -30,8 +30,9 @@ FOLDER_SIZE = 20_000
 TIME_EVENTS = """() => {
     window.delays = [];
     for (const type of ["pointerdown", "pointermove", "pointerup", "keydown"])
-        addEventListener(type, ({timeStamp}) => app.view.frame && requestAnimationFrame(
-            () => scheduler.postTask(() => delays.push(performance.now() - timeStamp), {priority: "user-blocking"})));
+        addEventListener(type, ({timeStamp}) => app.view.frame && requestAnimationFrame(() =>
+            scheduler.postTask(() => delays.push(performance.now() - timeStamp), {priority: "user-blocking"})
+        ));
 }"""
 LARGEST_PLANT = """async () => {
     const {regionsOf} = await import("/label/paint.js");
@@ -79,7 +80,7 @@ def measure_user(browser: Browser, folder: Path, images: list[Path], traces: boo
             low, median, high = np.percentile(counts, [25, 50, 75])
             medians.append(median)
             used = Counter(tool for tools in runs for tool in tools or [])
-            print(f"From {start}: median {median:g} actions (quartiles {low:g} and {high:g}), {sum(counts)} in all")
+            print(f"From {start}: median {median:g} actions (quartiles {low:g} and {high:g})")
             print(f"  {runs.count(None)} of {len(runs)} images fell short; tools: {dict(used.most_common())}")
         page.close()
     print(f"Ratio of the medians: {medians[0] / medians[1]:.2f}")
@@ -92,7 +93,12 @@ def measure_edit(browser: Browser, folder: Path, images: list[Path], _: bool) ->
         plant = page.evaluate(LARGEST_PLANT)
         seed = (plant["seed"]["x"] + 0.5, plant["seed"]["y"] + 0.5)
         page.evaluate(TIME_EVENTS)
-        edits = {f"Flip a plant of {plant['area']:,} pixels": "f", "Undo": "z", "Brush": "b", "Green brush": "g"}
+        edits = {
+            f"Flip a plant of {plant['area']:,} pixels": "f",
+            "Undo": "z",
+            "Brush": "b",
+            "Green brush": "g",
+        }
         for name, key in edits.items():
             page.keyboard.press("f" if key == "z" else key)
             settle(page)
@@ -106,7 +112,7 @@ def measure_edit(browser: Browser, folder: Path, images: list[Path], _: bool) ->
                     drag(page, *((200 + 400 * step, 100 + 120 * turn + 40 * step) for step in range(10)))
                 settle(page)
             delays = page.evaluate("delays")
-            print(f"{name}: median {np.median(delays):.0f} ms, worst {max(delays):.0f} ms, of {len(delays)} events")
+            print(f"{name}: median {np.median(delays):.0f} ms, worst {max(delays):.0f} ms")
         page.close()
 
 

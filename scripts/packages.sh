@@ -14,7 +14,8 @@ packages_for() {
     test) echo libcmocka-dev libonnx-testdata ;;
     python) echo python3 python3-venv ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
-    lint) echo git clang libclang-rt-dev clang-format clang-tidy shellcheck ;;
+    lint) echo git clang libclang-rt-dev clang-format clang-tidy shellcheck eslint node-typescript ;;
+    browser) echo chromium ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross ;;
     *) echo "unknown group of packages: $1" >&2 && return 2 ;;
     esac

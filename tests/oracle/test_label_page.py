@@ -157,7 +157,9 @@ def test_plants_weights_and_odd_names(page, folder):
     press(page, "t", "9", "Tab", "3", ",", "5", "Enter", "Enter")
     balance = {"name": "scale.csv", "mimeType": "text/csv", "buffer": b"Tag;Grams\r\n7;12,25\r\n8;1\r\n"}
     page.set_input_files("#balance", balance)
-    expect(page.locator("#toast")).to_have_text("1 plant got a weight. Not in the file: 9. On no plant yet: 8.")
+    expect(page.locator("#toast")).to_have_text(
+        "1 plant got a weight. Not in the file: 9. On no plant yet: 8."
+    )
     press(page, "a")
     expect(page.locator("#plants button")).to_have_text(["=<b>dock</b> · #07 · 12.25 g", "crop · #9 · 3.5 g"])
 
@@ -170,7 +172,10 @@ def test_plants_weights_and_odd_names(page, folder):
     assert dock["keypoints"][:2] == pytest.approx(RIGHT, abs=1)
     assert crop["bbox"] == pytest.approx([40, 80, 80, 80], abs=1)
     rows = list(csv.DictReader((folder / "weights.csv").read_text("utf-8-sig").splitlines()))
-    assert {int(row["annotation"]): float(row["grams"]) for row in rows} == {dock["id"]: 12.25, crop["id"]: 3.5}
+    assert {int(row["annotation"]): float(row["grams"]) for row in rows} == {
+        dock["id"]: 12.25,
+        crop["id"]: 3.5,
+    }
     assert not rows[0]["species"].startswith("=")
 
 
@@ -282,7 +287,9 @@ def test_another_sites_page_is_ignored(browser, labeller, folder):
     address = f"{labeller.url}api/sheet?name=a"
     page = browser.new_page()
     revision = page.request.get(address).json()["revision"]
-    body = json.dumps({"root": str(folder.resolve()), "kind": "confirm", "revision": revision, "sheet": sheet})
+    body = json.dumps(
+        {"root": str(folder.resolve()), "kind": "confirm", "revision": revision, "sheet": sheet}
+    )
     elsewhere = f"http://localhost:{labeller.port}/elsewhere"
     page.route(elsewhere, lambda route: route.fulfill(content_type="text/html", body="<p>Another site"))
     page.goto(elsewhere)

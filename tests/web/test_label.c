@@ -87,7 +87,9 @@ static int save_from(json_int_t revision, const char *name, const char *kind, co
                      const char *plants)
 {
     char body[8192];
-    int length = sprintf(body, "{'root':'%s','kind':'%s','revision':%lld,'sheet':{'version':1,'plants':[%s],'rows':[", root, kind, revision, plants);
+    int length =
+        sprintf(body, "{'root':'%s','kind':'%s','revision':%lld,'sheet':{'version':1,'plants':[%s],'rows':[",
+                root, kind, revision, plants);
     for (int y = 0; y < HEIGHT; y++)
         length += sprintf(body + length, "'%s'%s", row, y + 1 < HEIGHT ? "," : "]}}");
     for (char *quote = body; (quote = strchr(quote, '\''));)

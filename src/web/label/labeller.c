@@ -44,9 +44,8 @@ static ws_status get_folder(void *context, const ws_http_request *request, ws_ht
     for (int i = 0; i < labeller->folder.part.count; i++)
         json_array_append_new(names, json_string(labeller->folder.names[i]));
     return ws_http_send_json(response,
-                             json_pack("{ss sI so so}", "root",
-                                       labeller->root, "run",
-                                       labeller->started_ms, "names", names, "species", species),
+                             json_pack("{ss sI so so}", "root", labeller->root, "run", labeller->started_ms,
+                                       "names", names, "species", species),
                              err);
 }
 
@@ -146,7 +145,8 @@ static ws_status read_save(const ws_labeller *labeller, json_t *body, ws_save *s
                                         [WS_SAVE_WITHDRAW] = "withdraw",
                                         [WS_SAVE_DISCARD] = "discard"};
     const char *root = "", *kind = "";
-    json_unpack(body, "{ss ss sI so}", "root", &root, "kind", &kind, "revision", &save->revision, "sheet", &save->sheet);
+    json_unpack(body, "{ss ss sI so}", "root", &root, "kind", &kind, "revision", &save->revision, "sheet",
+                &save->sheet);
     /* A page can outlive its run, and another folder's pictures can have the same names. */
     if (strcmp(root, labeller->root) != 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "Weedsight now has another folder open");
