@@ -33,7 +33,11 @@ typedef struct ws_model_info {
     const char *left_out; /* images whose labels training ignored: stems, with commas between */
     int working_size;     /* pictures are resized until their shorter side has this many pixels */
     int size_multiple;    /* the network's input is padded to a multiple of this */
-    double mm_per_pixel;  /* the ground scale at the network's input in training, or 0 if unknown */
+    /* If not 0, pictures are instead fitted inside this size and centred on grey, as Ultralytics does. The
+     * grey fills all of it if `fixed_size`, and otherwise reaches the next multiple. */
+    int fit_width, fit_height;
+    bool fixed_size;
+    double mm_per_pixel; /* the ground scale at the network's input in training, or 0 if unknown */
     /* How far weed must outweigh the crop nearby, from 0 to 1. At 0 the most likely class decides. */
     double weed_threshold;
     /* The percentage of crop that the threshold let be called weed on the images that it was chosen on, at
@@ -47,7 +51,8 @@ typedef struct ws_model_info {
     ws_species species[WS_MAX_SPECIES];
 } ws_model_info;
 
-/* Reads an ONNX file that Weedsight wrote, or an ensemble's folder. A NULL path gives the built-in model. */
+/* Reads an ONNX file that Weedsight wrote, a detector that Ultralytics exported, or an ensemble's folder. A
+ * NULL path gives the built-in model. */
 ws_status ws_model_load(const char *path, ws_model **model, ws_error *err);
 /* The same from a file's bytes, which are not needed afterwards. */
 ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err);

@@ -19,7 +19,7 @@ static const cli_option options[] = {
      .type = CLI_TEXT,
      .offset = offsetof(settings, model),
      .required = true,
-     .help = "an ONNX file from 'weedsight train detect'"},
+     .help = "an ONNX file from 'weedsight train detect', or a YOLOv8 or YOLO11 one from Ultralytics"},
     {.name = "min-score",
      .value = "S",
      .type = CLI_NUMBER,
@@ -40,6 +40,7 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
               pictures, pictures == 1 ? "" : "s", batch->seconds);
     json_t *list = json_array();
     int64_t plants = 0;
+    bool knows_weeds = false;
     for (int i = 0; i < info->species_count; i++) {
         const ws_species *species = &info->species[i];
         cli_print(call, "%10" PRId64 "  %s (%s)", detecting->plants[i], species->name,
@@ -47,11 +48,16 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
         json_array_append_new(list, json_pack("{so ss sI}", "name", cli_json_text(species->name), "role",
                                               ws_role_name(species->role), "plants",
                                               (json_int_t)detecting->plants[i]));
+        knows_weeds |= species->role == WS_ROLE_WEED;
         plants += detecting->plants[i];
     }
     json_object_update_new(call->result, json_pack("{sf sI so}", "min_score", min_score, "plants",
                                                    (json_int_t)plants, "species", list));
-    cli_print(call, "The model knows no other species, so any other crop may be called a weed.");
+    if (!knows_weeds && info->fit_width > 0)
+        cli_warn("the model does not say which classes are weeds, so all count as crop; list them as "
+                 "NAME,weed in a classes.csv beside it");
+    else
+        cli_print(call, "The model knows no other species, so any other crop may be called a weed.");
     cli_print(call, "Results are in %s: detections.json, %ssummary.csv", batch->options.folder,
               batch->options.overlays ? "overlays/, " : "");
 }

@@ -302,8 +302,8 @@ static ws_status read_graph(reader *r, const Ws__Graph *in)
         if (strcmp(in->node[i]->op_type, "NonMaxSuppression") == 0 ||
             strcmp(in->node[i]->op_type, "TopK") == 0)
             return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
-                           "the model picks its own boxes (%s), which is not supported; export it with "
-                           "nms=False and end2end=False",
+                           "the model picks its own boxes (%s), which is not supported; export it without "
+                           "NMS and not end to end",
                            in->node[i]->op_type);
     for (size_t i = 0; i < in->n_node; i++)
         if (!is_constant_node(in->node[i]))

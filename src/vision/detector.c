@@ -13,6 +13,7 @@
 enum { KEPT_PLANS = 4 };
 
 #define SAME_PLANT_IOU 0.5F
+#define ULTRALYTICS_IOU 0.7F
 
 /* Everything between frames of one format and size and their plants. */
 typedef struct plan {
@@ -53,9 +54,11 @@ ws_status ws_detector_create_on(const ws_model *model, const ws_detector_setup *
                        "a least score of %g: give a number from %g to 1, or 0 for the model's own",
                        setup->min_score, WS_LEAST_SCORE);
     ws_detector made = {.model = model, .info = ws_model_describe(model), .setup = *setup};
-    made.suppression =
-        (ws_suppression){SAME_PLANT_IOU, (float)ws_min_score(made.info, setup->min_score), false};
     WS_TRY(ws_heads_read(ws_model_member(model, 0), made.info, &made.heads, err));
+    /* Another maker's model gives the boxes that it gives there. */
+    const bool theirs = made.heads.kind == WS_HEAD_LIST;
+    made.suppression = (ws_suppression){theirs ? ULTRALYTICS_IOU : SAME_PLANT_IOU,
+                                        (float)ws_min_score(made.info, setup->min_score), theirs};
     WS_TRY(ws_isa_choose(&made.isa, err));
     *detector = malloc(sizeof **detector);
     if (!*detector)
@@ -108,8 +111,10 @@ static ws_status make_plan(const ws_detector *d, const ws_image *image, plan *p,
     const ws_shape input = {4, {1, 3, layout.y.tile, layout.x.tile}};
     WS_TRY(ws_session_create(ws_model_member(d->model, 0), &input, &running, &p->session, err));
     WS_TRY(ws_tiler_create(&layout, &image->frame, d->setup.pool, d->isa, &p->tiler, err));
-    WS_TRY(ws_suppressor_create(ws_heads_capacity(&d->heads, layout.x.padded, layout.y.padded),
-                                layout.x.padded, layout.y.padded, &p->memory, &p->suppressor, err));
+    const int capacity = d->heads.kind == WS_HEAD_LIST
+                             ? ws_session_output_shape(p->session, 0).dim[2]
+                             : ws_heads_capacity(&d->heads, layout.x.padded, layout.y.padded);
+    WS_TRY(ws_suppressor_create(capacity, layout.x.padded, layout.y.padded, &p->memory, &p->suppressor, err));
     p->width = image->full_width;
     p->height = image->full_height;
     return WS_OK;
@@ -144,7 +149,7 @@ static void part_of_tile(const ws_axis *axis, int start, float *first, float *en
     const int last_start = axis->padded - axis->tile;
     const int next = ws_min(start + axis->tile - 2 * axis->margin, last_start);
     *first = (float)(start > 0 ? start + axis->margin : 0);
-    *end = (float)(start < last_start ? next + axis->margin : axis->size);
+    *end = (float)(start < last_start ? next + axis->margin : axis->start + axis->size);
 }
 
 static void run_tile(void *context, int left, int top, ws_pixel_row_fn *row, void *rows)
@@ -161,7 +166,7 @@ static void run_tile(void *context, int left, int top, ws_pixel_row_fn *row, voi
 
 static float to_picture(float place, const ws_axis *axis, int size)
 {
-    return ws_minf(ws_maxf(place * (float)size / (float)axis->size, 0), (float)size);
+    return ws_minf(ws_maxf((place - (float)axis->start) * (float)size / (float)axis->size, 0), (float)size);
 }
 
 /* Returns how many of the plants are left: a box may lie wholly in the padding. */

@@ -8,7 +8,8 @@
 
 static const char HEAD_KEY[] = "weedsight.head";
 static const char ANCHORS_KEY[] = "weedsight.anchors";
-static const char *const kind_names[] = {[WS_HEAD_CELLS] = "cells", [WS_HEAD_ANCHORS] = "anchors"};
+static const char *const kind_names[] = {
+    [WS_HEAD_CELLS] = "cells", [WS_HEAD_ANCHORS] = "anchors", [WS_HEAD_LIST] = "list"};
 
 /* Keeps an untrained network's boxes finite. */
 #define MAX_EXPONENT 8.0F
@@ -24,8 +25,15 @@ void ws_heads_write(ws_graph *graph, const ws_heads *heads)
         ws_metadata_write_numbers(graph, ANCHORS_KEY, sides, WS_COUNT(sides));
 }
 
+static bool is_list(ws_shape shape, int species)
+{
+    return shape.rank == 3 && shape.dim[0] == 1 && shape.dim[1] == 4 + species;
+}
+
 static bool has_outputs(const ws_network *network, ws_head_kind kind, int species)
 {
+    if (kind == WS_HEAD_LIST)
+        return is_list(network->graph.tensors[network->graph.outputs[0]].shape, species);
     const int cell_channels[] = {[WS_OUT_SCORES] = species, [WS_OUT_BOXES] = 4, [WS_OUT_STEMS] = 2};
     for (int i = 0; i < WS_HEAD_OUTPUTS; i++) {
         const bool cells = kind == WS_HEAD_CELLS;
@@ -43,7 +51,8 @@ static bool has_outputs(const ws_network *network, ws_head_kind kind, int specie
 
 static ws_status check_ends(const ws_graph *graph, ws_head_kind kind, int species, ws_error *err)
 {
-    bool fits = ws_network_takes_pixels(graph) && graph->output_count == WS_HEAD_OUTPUTS;
+    bool fits =
+        ws_network_takes_pixels(graph) && graph->output_count == (kind == WS_HEAD_LIST ? 1 : WS_HEAD_OUTPUTS);
     if (fits) {
         ws_network network;
         WS_TRY(ws_network_create(graph, 0, 0, &network, err));
@@ -61,17 +70,21 @@ static ws_status check_ends(const ws_graph *graph, ws_head_kind kind, int specie
 ws_status ws_heads_read(const ws_graph *graph, const ws_model_info *info, ws_heads *heads, ws_error *err)
 {
     const char *name = ws_graph_property(graph, HEAD_KEY);
-    const bool anchored = name && strcmp(name, kind_names[WS_HEAD_ANCHORS]) == 0;
-    if (!anchored && (!name || strcmp(name, kind_names[WS_HEAD_CELLS]) != 0))
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s is '%.40s', not cells or anchors", HEAD_KEY,
+    *heads = (ws_heads){0};
+    while (heads->kind < WS_HEAD_KINDS && (!name || strcmp(name, kind_names[heads->kind]) != 0))
+        heads->kind++;
+    if (heads->kind == WS_HEAD_KINDS)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s is '%.40s', not cells, anchors or list", HEAD_KEY,
                        name ? name : "");
-    *heads = (ws_heads){.kind = anchored ? WS_HEAD_ANCHORS : WS_HEAD_CELLS};
     double sides[2 * WS_ANCHORS] = {0};
-    if (anchored)
+    if (heads->kind == WS_HEAD_ANCHORS)
         WS_TRY(
             ws_metadata_read_numbers(graph, ANCHORS_KEY, 1, MAX_ANCHOR_PIXELS, sides, WS_COUNT(sides), err));
     for (int i = 0; i < WS_COUNT(sides); i++)
         heads->anchors[i / 2][i % 2] = (float)sides[i];
+    if (heads->kind == WS_HEAD_LIST &&
+        (info->fit_width == 0 || info->fit_height == 0)) /* it cannot be tiled */
+        return WS_FAIL(err, WS_ERR_FORMAT, "a 'list' head needs weedsight.fit; see docs/onnx.md");
     return check_ends(graph, heads->kind, info->species_count, err);
 }
 
@@ -128,7 +141,7 @@ typedef struct decoder {
     const ws_head_window *window;
     float min_score, min_logit;
     ws_suppressor *to;
-    bool broken;
+    bool logits, broken;
 } decoder;
 
 /* The cells of one grid that the window answers for. */
@@ -158,14 +171,15 @@ static bool any_reaches(const float *logits, size_t plane, int count, float leas
 }
 
 /* A tie never goes to a weed. */
-static ws_candidate rank_species(decoder *d, const float *logits, size_t plane, float objectness)
+static ws_candidate rank_species(decoder *d, const float *values, size_t plane, float objectness)
 {
     ws_candidate ranked = {0};
     ws_detection *plant = &ranked.plant;
     for (int i = 0; i < d->info->species_count; i++) {
-        const float score = objectness * ws_sigmoid(logits[(size_t)i * plane]);
+        const float value = values[(size_t)i * plane];
+        const float score = objectness * (d->logits ? ws_sigmoid(value) : value);
         const bool crop = d->info->species[i].role == WS_ROLE_CROP;
-        d->broken |= isnan(score);
+        d->broken |= !(score <= 1);
         if (score > plant->score || (score == plant->score && crop)) {
             ranked.second_score = plant->score;
             ranked.second_species = plant->species;
@@ -232,10 +246,39 @@ static void decode_anchor(decoder *d, const ws_heads *heads, const ws_session *s
         }
 }
 
+/* Most boxes score nothing, so they are sifted a block at a time, along the rows. */
+static void decode_list(decoder *d, const ws_session *session)
+{
+    enum { BLOCK = 256 };
+    const ws_shape shape = ws_session_output_shape(session, 0);
+    const size_t count = (size_t)shape.dim[2];
+    const float least = d->min_score;
+    d->broken = !is_list(shape, d->info->species_count);
+    for (size_t first = 0; !d->broken && first < count; first += BLOCK) {
+        const float *boxes = ws_session_output(session, 0, 0) + first, *scores = boxes + 4 * count;
+        const size_t length = count - first < BLOCK ? count - first : BLOCK;
+        int reaches[BLOCK] = {0};
+        for (size_t species = 0; species < (size_t)d->info->species_count; species++)
+            for (size_t i = 0; i < length; i++)
+                reaches[i] |= !(scores[species * count + i] < least);
+        for (size_t i = 0; i < length; i++) {
+            if (!reaches[i])
+                continue;
+            const float x = boxes[i], y = boxes[count + i], across = boxes[2 * count + i] / 2,
+                        down = boxes[3 * count + i] / 2;
+            offer(d, rank_species(d, scores + i, count, 1),
+                  (ws_box){x - across, y - down, x + across, y + down}, NULL, 0);
+        }
+    }
+}
+
 bool ws_heads_decode(const ws_heads *heads, const ws_model_info *info, const ws_session *session,
                      const ws_head_window *window, float min_score, ws_suppressor *to)
 {
-    decoder d = {info, window, min_score, logf(min_score / (1 - min_score)), to, false};
+    decoder d = {info, window, min_score, logf(min_score / (1 - min_score)), to, heads->kind != WS_HEAD_LIST,
+                 false};
+    if (heads->kind == WS_HEAD_LIST)
+        decode_list(&d, session);
     if (heads->kind == WS_HEAD_CELLS)
         decode_cells(&d, session);
     for (int anchor = 0; heads->kind == WS_HEAD_ANCHORS && anchor < WS_ANCHORS; anchor++)

@@ -9,8 +9,10 @@
 #include "vision/suppress.h"
 
 typedef enum ws_head_kind {
-    WS_HEAD_CELLS,  /* one grid, whose cells each offer a box and a stem */
-    WS_HEAD_ANCHORS /* YOLOv4's three grids, whose cells each offer a box for three anchors */
+    WS_HEAD_CELLS,   /* one grid, whose cells each offer a box and a stem */
+    WS_HEAD_ANCHORS, /* YOLOv4's three grids, whose cells each offer a box for three anchors */
+    WS_HEAD_LIST,    /* Ultralytics' [1, 4 + species, boxes]: each box's centre, size and probabilities */
+    WS_HEAD_KINDS
 } ws_head_kind;
 
 /* The outputs of WS_HEAD_CELLS. While it trains, the last has the logits of soil, crop and weed. */
@@ -33,7 +35,7 @@ void ws_heads_write(ws_graph *graph, const ws_heads *heads);
 /* Also checks that the graph, which `info` describes, has the input and the outputs that they need. */
 ws_status ws_heads_read(const ws_graph *graph, const ws_model_info *info, ws_heads *heads, ws_error *err);
 
-/* The most candidates that an input of this size can give. */
+/* The most candidates that an input of this size can give. A list's are in the shape of its output. */
 int ws_heads_capacity(const ws_heads *heads, int width, int height);
 
 /* A tile of the network's input, and the part of the whole that it answers for. */

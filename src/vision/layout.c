@@ -53,17 +53,35 @@ static void split(ws_axis *axis, int multiple)
 
 void ws_layout_at_scale(const ws_model_info *info, int width, int height, double scale, ws_layout *layout)
 {
-    layout->x = whole_axis(scale * width, info->size_multiple);
-    layout->y = whole_axis(scale * height, info->size_multiple);
+    *layout = (ws_layout){.x = whole_axis(scale * width, info->size_multiple),
+                          .y = whole_axis(scale * height, info->size_multiple)};
     if (layout->x.padded * layout->y.padded > TILE_SIDE * TILE_SIDE) {
         split(&layout->x, info->size_multiple);
         split(&layout->y, info->size_multiple);
     }
 }
 
+static ws_axis centred_axis(const ws_model_info *info, double size, int fit)
+{
+    ws_axis axis = whole_axis(rint(size), info->fixed_size ? fit : info->size_multiple);
+    axis.start = (axis.padded - axis.size) / 2;
+    return axis;
+}
+
+static ws_layout letterbox(const ws_model_info *info, int width, int height)
+{
+    const double scale = fmin((double)info->fit_width / width, (double)info->fit_height / height);
+    return (ws_layout){centred_axis(info, scale * width, info->fit_width),
+                       centred_axis(info, scale * height, info->fit_height), true};
+}
+
 ws_status ws_layout_choose(const ws_model_info *info, int width, int height, double mm_per_pixel,
                            ws_layout *layout, ws_error *err)
 {
+    if (info->fit_width > 0 && info->fit_height > 0) {
+        *layout = letterbox(info, width, height);
+        return WS_OK;
+    }
     const double most = (double)LONGEST_SIDE / ws_max(width, height);
     double scale = fmin((double)info->working_size / ws_min(width, height), most);
     if (ws_layout_by_ground_scale(info, mm_per_pixel)) {

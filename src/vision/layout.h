@@ -6,15 +6,18 @@
 
 #include <weedsight/model.h>
 
-/* One direction, in the network's pixels. All but `size` are multiples of the model's size multiple. */
+/* One direction, in the network's pixels. All but `size` and `start` are multiples of the model's size
+ * multiple. */
 typedef struct ws_axis {
     int size, padded;
+    int start; /* of the picture, after the padding in front */
     int tile, tile_count;
     int margin; /* of a tile, where it meets another: context for the network, whose answer is not used */
 } ws_axis;
 
 typedef struct ws_layout {
     ws_axis x, y;
+    bool on_grey; /* the padding; otherwise the last row and column repeat */
 } ws_layout;
 
 /* Whether the ground scale decides the size, and not the working size. */

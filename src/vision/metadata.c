@@ -13,6 +13,7 @@ enum { FORMAT_VERSION = 1, MIN_WORKING_SIZE = 16, MAX_WORKING_SIZE = 8192, MAX_S
 static const char VERSION_KEY[] = "weedsight.format";
 static const char WORKING_SIZE_KEY[] = "weedsight.working_size";
 static const char SIZE_MULTIPLE_KEY[] = "weedsight.size_multiple";
+static const char FIT_KEY[] = "weedsight.fit";
 
 static const char TASK_KEY[] = "weedsight.task";
 static const char INPUT_KEY[] = "weedsight.input";
@@ -245,6 +246,17 @@ static void write_classes(ws_graph *graph, const ws_model_info *info)
         write_number(graph, STEMS_KEY, info->stems);
 }
 
+static ws_status read_fit(const ws_graph *graph, ws_model_info *info, ws_error *err)
+{
+    double fit[3] = {0};
+    if (info->task == WS_TASK_DETECT && ws_graph_property(graph, FIT_KEY))
+        WS_TRY(ws_metadata_read_numbers(graph, FIT_KEY, 0, MAX_WORKING_SIZE, fit, WS_COUNT(fit), err));
+    info->fit_width = (int)fit[0];
+    info->fit_height = (int)fit[1];
+    info->fixed_size = fit[2] > 0;
+    return WS_OK;
+}
+
 bool ws_metadata_present(const ws_graph *graph)
 {
     return ws_graph_property(graph, VERSION_KEY) != NULL;
@@ -266,7 +278,7 @@ ws_status ws_metadata_read(const ws_graph *graph, ws_model_info *info, ws_error 
     for (int i = 0; i < WS_COUNT(numbers); i++)
         if (ws_graph_property(graph, numbers[i].key))
             WS_TRY(read_number(graph, numbers[i].key, 0, numbers[i].most, number_field(info, i), err));
-    return WS_OK;
+    return read_fit(graph, info, err);
 }
 
 ws_status ws_metadata_write(ws_graph *graph, const ws_model_info *info, ws_error *err)
@@ -282,6 +294,9 @@ ws_status ws_metadata_write(ws_graph *graph, const ws_model_info *info, ws_error
     }
     write_number(graph, WORKING_SIZE_KEY, info->working_size);
     write_number(graph, SIZE_MULTIPLE_KEY, info->size_multiple);
+    if (info->fit_width > 0)
+        ws_metadata_write_numbers(graph, FIT_KEY,
+                                  (double[]){info->fit_width, info->fit_height, info->fixed_size}, 3);
     /* A fine-tuned graph may carry those of the model that it came from. */
     for (int i = 0; i < WS_COUNT(numbers); i++)
         if (*number_field(&copy, i) != 0 || ws_graph_property(graph, numbers[i].key))

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "graph/onnx.h"
 #include "vision/network.h"
+#include "vision/ultralytics.h"
 
 struct ws_model {
     const ws_graph *graph; /* `owned`, or a borrowed one */
@@ -29,15 +30,27 @@ const char *ws_model_name(const char *path)
     return path ? path : "the built-in model";
 }
 
+/* Frees the graph on failure. */
+static ws_status translate(ws_graph *graph, const char *path, ws_error *err)
+{
+    const ws_status status = ws_ultralytics_adopt(graph, path, err);
+    if (status != WS_OK)
+        ws_graph_free(graph);
+    if (status != WS_OK && path)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
 ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err)
 {
     *graph = (ws_graph){0};
     if (path && ws_is_folder(path))
         return WS_FAIL(err, WS_ERR_IO,
                        "%s: this is a folder; name one ONNX file, such as a member of an ensemble", path);
-    if (path)
-        return ws_onnx_read(path, graph, err);
-    return ws_onnx_parse(ws_builtin_model, ws_builtin_model_bytes, graph, err);
+    if (!path)
+        return ws_onnx_parse(ws_builtin_model, ws_builtin_model_bytes, graph, err);
+    WS_TRY(ws_onnx_read(path, graph, err));
+    return translate(graph, path, err);
 }
 
 /* A Relu or a quantiser can turn a damaged weight into plausible output, so the weights are checked too. */
@@ -173,6 +186,7 @@ ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_er
     *model = NULL;
     ws_graph graph;
     WS_TRY(ws_onnx_parse(bytes, size, &graph, err));
+    WS_TRY(translate(&graph, NULL, err));
     return adopt(&graph, "the model in memory", model, err);
 }
 

@@ -32,7 +32,8 @@ static inline ws_class ws_role_class(ws_role role)
 /* Fails, naming the command that the model is for, unless it has this task. `model` may be NULL. */
 ws_status ws_model_require(const ws_model *model, ws_model_task task, ws_error *err);
 
-/* Reads any ONNX file, or the built-in model if `path` is NULL. The caller frees `graph`. */
+/* Reads any ONNX file, or the built-in model if `path` is NULL. A file from Ultralytics gets our metadata.
+ * The caller frees `graph`. */
 ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err);
 /* What messages call the model at `path`. */
 const char *ws_model_name(const char *path);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RGBX_BYTES = 4, ROW_SLACK_BYTES = 64 };
+enum { RGBX_BYTES = 4, ROW_SLACK_BYTES = 64, LETTERBOX_GREY = 114 };
 
 ws_status ws_tiler_create(const ws_layout *layout, const ws_frame *like, ws_pool *pool, ws_isa isa,
                           ws_tiler *tiler, ws_error *err)
@@ -17,7 +17,7 @@ ws_status ws_tiler_create(const ws_layout *layout, const ws_frame *like, ws_pool
     }
     const ws_resample_options resizing = {.width = layout->x.size,
                                           .height = layout->y.size,
-                                          .padded_width = layout->x.padded,
+                                          .padded_width = layout->on_grey ? 0 : layout->x.padded,
                                           .padded_height = layout->y.padded,
                                           .workers = ws_pool_threads(pool),
                                           .isa = isa};
@@ -45,10 +45,27 @@ static void resize_band_row(void *context, int row, int worker)
                      worker);
 }
 
+static void row_on_grey(void *context, int y, uint8_t *rgbx, int worker)
+{
+    const ws_tiler *tiler = context;
+    const ws_axis *across = &tiler->layout.x, *down = &tiler->layout.y;
+    const bool inside = y >= down->start && y < down->start + down->size;
+    const size_t first = (size_t)across->start * RGBX_BYTES,
+                 end = first + (inside ? (size_t)across->size * RGBX_BYTES : 0);
+    if (inside)
+        ws_resampler_row(tiler->resampler, y - down->start, rgbx + first, worker);
+    memset(rgbx, LETTERBOX_GREY, first);
+    memset(rgbx + end, LETTERBOX_GREY, (size_t)across->padded * RGBX_BYTES - end);
+}
+
 void ws_tiler_run(ws_tiler *tiler, const ws_frame *frame, ws_tile_fn *tile, void *context)
 {
     const ws_layout *layout = &tiler->layout;
     ws_resampler_bind(tiler->resampler, frame);
+    if (layout->on_grey) {
+        tile(context, 0, 0, row_on_grey, tiler);
+        return;
+    }
     if (!ws_layout_tiled(layout)) {
         tile(context, 0, 0, ws_resampler_row, tiler->resampler);
         return;

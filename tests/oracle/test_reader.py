@@ -62,7 +62,7 @@ REFUSED = {
     "attribute slope": (17, lambda net: net.op("Relu", "x", slope=0.1)),
     "opset 999": (999, lambda net: net.op("Relu", "x")),
     "Resize of opset 10": (10, lambda net: net.op("Resize", "x", net.constant([1, 1, 2, 2]))),
-    "before opset 13": (12, lambda net: net.op("Softmax", "x")),
+    "without NMS": (17, lambda net: net.op("NonMaxSuppression", "x", "x")),
     "antialias": (18, lambda net: net.op("Resize", "x", "", net.constant([1, 1, 0.5, 0.5]), antialias=1)),
     "batch or channels": (17, lambda net: net.op("Resize", "x", "", net.constant([1, 2, 2, 2]))),
     "computed scales": (
@@ -81,6 +81,12 @@ def test_refusals(net, path, message):
     add_nodes(net)
     with pytest.raises(WeedsightError, match=f"model.onnx: .*{message}"):
         run_ours(net.save(path, opset), net.values())
+
+
+def test_an_older_softmax_over_several_axes_is_refused(net, path):
+    net.op("Softmax", "x")
+    with pytest.raises(WeedsightError, match="before opset 13"):
+        run_ours(net.save(path, 12), net.values())
 
 
 def test_external_data_is_refused(net, path):
