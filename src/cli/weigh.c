@@ -1,6 +1,8 @@
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
+#include "base/path.h"
 #include "cli/batch.h"
 #include "cli/weigh_common.h"
 #include "data/given_boxes.h"
@@ -128,7 +130,8 @@ static void show(cli_call *call, const job *work)
             "no model was trained on their species, or they have no name to choose a model by",
         [WS_WEIGH_NO_DEPTH] = "less than half of their depth was measured",
         [WS_WEIGH_IMPLAUSIBLE_DEPTH] = "the ground under them is far nearer or farther than in training",
-        [WS_WEIGH_BAD_BOX] = "their box is empty, or far larger than in training",
+        [WS_WEIGH_BAD_BOX] = "their box is empty or far larger than in training (a picture of many plants "
+                             "needs --detector or --boxes)",
         [WS_WEIGH_CUT_OFF] = "the picture's edge cuts them off"};
     const ws_weigh_batch *batch = &work->batch;
     json_t *outcomes = json_object();
@@ -167,10 +170,26 @@ static ws_status weigh(cli_call *call, const settings *chosen, job *work, ws_err
     return status;
 }
 
+/* In "-m MODEL DATA", the list takes the data too. */
+static ws_status find_data(cli_call *call, cli_list *models, ws_error *err)
+{
+    if (call->operand_count > 0)
+        return WS_OK;
+    int count = 1;
+    while (count < models->count && strcasestr(ws_path_name(models->items[count]), ".onnx"))
+        count++;
+    call->operands = models->items + count;
+    call->operand_count = models->count - count;
+    models->count = count;
+    return call->operand_count > 0 ? WS_OK : WS_FAIL(err, WS_ERR_ARGUMENT, "name the DATA to weigh");
+}
+
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
+    settings chosen = *(const settings *)values;
+    WS_TRY(find_data(call, &chosen.models, err));
     job work = {0};
-    const ws_status status = weigh(call, values, &work, err);
+    const ws_status status = weigh(call, &chosen, &work, err);
     ws_dose_tally_free(&work.batch.tally);
     ws_inputs_free(&work.run.inputs);
     cli_survey_free(&work.survey);
@@ -180,7 +199,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_weigh = {
     .name = "weigh",
     .operands = "DATA...",
-    .min_operands = 1,
     .max_operands = CLI_ANY_NUMBER,
     .summary = "estimate each plant's fresh weight, and dose the weeds",
     .details = "Gives each plant's grams with a 90% interval. DATA is a folder with images/, depth/ and "

@@ -167,7 +167,8 @@ static ws_status describe_model(job *run, ws_error *err)
         ws_min(ws_study_canvas(run->plants, run->count, spec->multiple), WS_MAX_CANVAS);
     if (!training->from)
         spec->unit_g = ws_study_unit_g(run->plants, run->count);
-    spec->views = training->views ? training->views : ws_all_whole(run->plants, run->count) ? WS_VIEWS : 1;
+    spec->boxes = !ws_all_whole(run->plants, run->count);
+    spec->views = training->views ? training->views : spec->boxes > 0 ? 1 : WS_VIEWS;
     spec->spread = (ws_spread){0, 0, 1, 1};
     const double share = fmax(training->aside_share, (double)FEWEST_ASIDE / run->count);
     WS_TRY(ws_study_folds(run->plants, run->count, run->folds, share, run->fold_of, err));

@@ -17,6 +17,9 @@ static inline int ws_crop_planes(const ws_weigh_spec *spec)
 
 enum { WS_HEIGHT_STEPS_PER_MM = 8 };
 
+/* The ground on each side of a box, as a share of its longer side. */
+#define WS_CROP_MARGIN 0.1F
+
 /* Pure black stands for no picture, and has no height. */
 typedef struct ws_patch_pixel {
     int16_t r, g, b, height;

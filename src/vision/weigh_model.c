@@ -22,6 +22,7 @@ static const struct {
     {"weedsight.weigh.near_mm", offsetof(ws_weigh_spec, near_mm), 0, 1e5},
     {"weedsight.weigh.far_mm", offsetof(ws_weigh_spec, far_mm), 0, 1e5},
     {"weedsight.weigh.unit_g", offsetof(ws_weigh_spec, unit_g), 1e-15, 1e6},
+    {"weedsight.weigh.boxes", offsetof(ws_weigh_spec, boxes), 0, 1},
     {"weedsight.weigh.views", offsetof(ws_weigh_spec, views), 1, WS_VIEWS},
     {"weedsight.weigh.interval_width", offsetof(ws_weigh_spec, spread.width), 0, 1e3},
     {"weedsight.weigh.interval_slope", offsetof(ws_weigh_spec, spread.slope), -1, 1},

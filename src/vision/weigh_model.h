@@ -21,6 +21,7 @@ typedef struct ws_weigh_spec {
     double near_mm, far_mm; /* the ground's distance in training; 0 without depth */
     double unit_g;          /* what a pixel of mass 1 weighs at the middle of that range */
     double views;
+    double boxes; /* 1 if training had boxes; 0 if every picture was one plant */
     ws_spread spread;
     /* These follow from the network and the common metadata. */
     bool depth;

@@ -7,7 +7,6 @@
 #include "vision/weigh_crop.h"
 
 enum { MIN_MARGIN = 4, GROUND_POINTS = 1024, ENOUGH_GROUND_POINTS = 24, DEPTH_STEPS_PER_UNIT = 4 };
-static const float MARGIN_SHARE = 0.1F;
 
 void ws_patch_free(ws_patch *patch)
 {
@@ -28,7 +27,7 @@ static float longer_side(ws_box box)
 
 static float margin_of(float box_side)
 {
-    return fmaxf(MIN_MARGIN, MARGIN_SHARE * box_side);
+    return fmaxf(MIN_MARGIN, WS_CROP_MARGIN * box_side);
 }
 
 float ws_crop_side(float box_side)
@@ -273,9 +272,9 @@ static ws_weigh_outcome place(const ws_weigh_spec *spec, const ws_weigh_input *i
         box = (ws_box){0, 0, width, height};
     else if (edges > 0)
         return WS_WEIGH_CUT_OFF;
-    /* A whole picture may hold any amount of ground, but a box's size is the plant's. */
+    /* Only a model that learnt from whole pictures takes any amount of ground around a plant. */
     const float side = fmaxf((box.right - box.left) * scale_x, (box.bottom - box.top) * scale_y);
-    if (side > (patch->whole ? 4 : 1.5F) * (float)spec->canvas ||
+    if (side > (patch->whole && spec->boxes == 0 ? 4 : 1.5F) * (float)spec->canvas ||
         fminf(scale_x, scale_y) * fminf(width, height) < 1 || fmaxf(scale_x, scale_y) > 16)
         return WS_WEIGH_BAD_BOX;
     const float margin = margin_of(side) + spare * side + 1;

@@ -89,7 +89,10 @@ void ws_view_render(const ws_weigh_spec *spec, const ws_patch *patch, const ws_v
     const mapping map = map_view(patch, view, side);
     const ws_box box = view->box;
     const float centre_x = (box.left + box.right - 1) / 2, centre_y = (box.top + box.bottom - 1) / 2;
-    const float per_x = 2 / (box.right - box.left), per_y = 2 / (box.bottom - box.top);
+    /* To a model that knows boxes, a picture of one plant is a box with its ground. */
+    const float ends = patch->whole ? 2 * (1 + 2 * WS_CROP_MARGIN) : 2;
+    const float per_x = ends / (box.right - box.left), per_y = ends / (box.bottom - box.top);
+    const bool boxes = spec->boxes > 0;
     const float gain = view->gain / 255,
                 per_mm = spec->depth ? (float)(2 / (spec->near_mm + spec->far_mm)) : 0;
     const float ground = spec->depth ? (patch->ground_mm + view->farther_mm) * per_mm : 1;
@@ -105,7 +108,7 @@ void ws_view_render(const ws_weigh_spec *spec, const ws_patch *patch, const ws_v
                     out[c * plane] = at_most_one(value[c] * gain);
                 /* A tent over the box tells a cell whose leaf it sees: the plant's own, or a neighbour's. */
                 const float in_x = 1 - fabsf(x - centre_x) * per_x, in_y = 1 - fabsf(y - centre_y) * per_y;
-                out[3 * plane] = patch->whole ? 1 : in_x > 0 && in_y > 0 ? 0.5F + in_x * in_y : 0;
+                out[3 * plane] = !boxes ? 1 : in_x > 0 && in_y > 0 ? 0.5F + in_x * in_y : 0;
                 const float height_mm = value[3] * (1.0F / WS_HEIGHT_STEPS_PER_MM),
                             distance = ground - height_mm * per_mm;
                 area += distance * distance;

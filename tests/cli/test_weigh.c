@@ -191,7 +191,7 @@ static void a_stream_is_weighed_as_its_recording_is(void **state)
     dome_view_free(&seen);
     assert_int_equal(
         program_run(
-            "weedsight weigh a.png -m m.onnx -o still && weedsight weigh - -m m.onnx -o live < pass.rgbd"),
+            "weedsight weigh -m m.onnx a.png -o still && weedsight weigh - -m m.onnx -o live < pass.rgbd"),
         0);
     assert_int_equal(program_run("grep -F \"$(tail -1 still/weights.csv | cut -d, -f2-)\" live/weights.csv | "
                                  "grep -q '000000.*weighed'"),
