@@ -197,7 +197,7 @@ ws_status ws_picture_list_thin(const ws_picture_list *all, int most, ws_region *
 }
 
 static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_corpus_options *options,
-                               ws_error *err)
+                               ws_pool *pool, ws_error *err)
 {
     const size_t count = (size_t)set->part.count;
     bool *aside = ws_region_alloc(&corpus->memory, count, sizeof *aside);
@@ -207,7 +207,8 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_c
     set->train.pictures = lists;
     set->aside.pictures = lists + count;
     set->weedy.pictures = lists + 2 * count;
-    ws_split_aside(set->part.examples, set->part.count, options->aside_share, aside);
+    WS_TRY(ws_split_part(&set->part, options->aside_share, &(ws_job){.pool = pool, .stop = options->stop},
+                         aside, err));
     for (size_t i = 0; i < count; i++) {
         const ws_picture *picture = &set->pictures[i];
         if (ws_stem_listed(options->left_out, set->part.examples[i].stem))
@@ -243,7 +244,7 @@ static ws_status load_sets(loader *load, ws_pool *pool, ws_corpus *corpus, ws_er
         if (!set->pictures)
             return WS_FAIL_MEMORY(err);
         WS_TRY(ws_tasks_run(pool, set->part.count, load_picture, load, err));
-        WS_TRY(sort_pictures(corpus, set, load->options, err));
+        WS_TRY(sort_pictures(corpus, set, load->options, pool, err));
     }
     return WS_OK;
 }

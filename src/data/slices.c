@@ -6,7 +6,8 @@
 #include "data/split.h"
 
 /* The slice set aside borrows the texts of the one that is trained on. */
-static ws_status take_aside(ws_part *trained, const ws_corpus_options *options, ws_part *aside, ws_error *err)
+static ws_status take_aside(ws_part *trained, const ws_corpus_options *options, ws_pool *pool, ws_part *aside,
+                            ws_error *err)
 {
     const int count = trained->count;
     *aside = (ws_part){.folder = trained->folder,
@@ -17,7 +18,8 @@ static ws_status take_aside(ws_part *trained, const ws_corpus_options *options, 
     bool *marks = ws_region_alloc(&aside->memory, (size_t)count, sizeof *marks);
     if (!aside->examples || !marks)
         return WS_FAIL_MEMORY(err);
-    ws_split_aside(trained->examples, count, options->aside_share, marks);
+    WS_TRY(ws_split_part(trained, options->aside_share, &(ws_job){.pool = pool, .stop = options->stop}, marks,
+                         err));
     trained->count = 0;
     for (int i = 0; i < count; i++) {
         ws_part *to = marks[i] ? aside : trained;
@@ -27,7 +29,7 @@ static ws_status take_aside(ws_part *trained, const ws_corpus_options *options, 
     return WS_OK;
 }
 
-ws_status ws_slices_open(const ws_corpus_options *options, ws_slices *slices, ws_error *err)
+ws_status ws_slices_open(const ws_corpus_options *options, ws_pool *pool, ws_slices *slices, ws_error *err)
 {
     *slices = (ws_slices){0};
     slices->sets = ws_region_alloc(&slices->memory, (size_t)options->count, sizeof *slices->sets);
@@ -37,7 +39,7 @@ ws_status ws_slices_open(const ws_corpus_options *options, ws_slices *slices, ws
     for (int i = 0; i < slices->count; i++) {
         ws_part *set = slices->sets[i];
         WS_TRY(ws_part_open(options->data[i], WS_PART_TRAIN, &set[WS_SLICE_TRAINED], err));
-        WS_TRY(take_aside(&set[WS_SLICE_TRAINED], options, &set[WS_SLICE_ASIDE], err));
+        WS_TRY(take_aside(&set[WS_SLICE_TRAINED], options, pool, &set[WS_SLICE_ASIDE], err));
         if (ws_data_has_val(options->data[i]))
             WS_TRY(ws_part_open(options->data[i], WS_PART_VAL, &set[WS_SLICE_VAL], err));
     }

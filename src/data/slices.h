@@ -12,8 +12,8 @@ typedef struct ws_slices {
     ws_region memory;
 } ws_slices;
 
-/* Slices as ws_corpus_load does, and reads no picture. The caller frees `slices`, on failure too. */
-ws_status ws_slices_open(const ws_corpus_options *options, ws_slices *slices, ws_error *err);
+/* Slices as ws_corpus_load does, and keeps no picture. The caller frees `slices`, on failure too. */
+ws_status ws_slices_open(const ws_corpus_options *options, ws_pool *pool, ws_slices *slices, ws_error *err);
 void ws_slices_free(ws_slices *slices);
 
 /* Of the images and masks that are trained on and set aside. */

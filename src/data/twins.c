@@ -190,9 +190,10 @@ static ws_status read_one(void *context, int index, int worker, ws_error *err)
     (void)worker;
     const reader *r = context;
     ws_image image = {0};
-    ws_status status = ws_image_read(r->paths[index], WS_LANDMARK_SIDE, &image, err);
-    if (status == WS_OK)
-        status = ws_landmarks_find(&image.frame, &r->landmarks[index], err);
+    r->landmarks[index] = (ws_landmarks){.count = 0};
+    const ws_status status = ws_image_read(r->paths[index], WS_LANDMARK_SIDE, &image, NULL) == WS_OK
+                                 ? ws_landmarks_find(&image.frame, &r->landmarks[index], err)
+                                 : WS_OK;
     ws_image_free(&image);
     return status;
 }

@@ -26,7 +26,8 @@ typedef struct ws_twins {
 ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count, double least_share,
                         ws_pool *pool, ws_twins *twins, ws_error *err);
 
-/* Fills `landmarks`, one per image file. */
+/* Fills `landmarks`, one per image file. A file that cannot be read overlaps nothing: whoever uses it names
+ * it. */
 ws_status ws_landmarks_read_all(const char *const *paths, int count, const ws_job *job,
                                 ws_landmarks *landmarks, ws_error *err);
 

@@ -156,7 +156,7 @@ static ws_status score(const job *run, const ws_model *model, ws_error *err)
 static ws_status run_job(job *run, ws_error *err)
 {
     ws_ensembled *result = run->result;
-    WS_TRY(ws_slices_open(&run->wanted->training.data, &result->data, err));
+    WS_TRY(ws_slices_open(&run->wanted->training.data, run->pool, &result->data, err));
     WS_TRY(lock_folder(run, err));
     WS_TRY(open_manifest(run, err));
     result->combine = run->manifest.combine;

@@ -97,8 +97,10 @@ ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *
     for (int i = 0; i < own->inputs.count; i++)
         if (own->inputs.items[i].problem)
             return WS_FAIL(err, WS_ERR_IO, "%s", own->inputs.items[i].problem);
-    WS_TRY(ws_slices_open(data, &own->data, err));
-    return ws_overlap_open(&own->data, &own->overlap, err);
+    WS_TRY(ws_slices_open(data, pool, &own->data, err));
+    WS_TRY(ws_overlap_open(&own->data, &own->overlap, err));
+    return ws_overlap_find_copies(&own->overlap, &own->inputs, &(ws_job){.pool = pool, .stop = data->stop},
+                                  err);
 }
 
 void ws_teacher_free(ws_teacher *teacher)
@@ -207,7 +209,7 @@ static ws_status label_input(ws_teacher *own, const ws_input *input, ws_error *e
     const ws_soft_frame file = {input->path, key_of_path(input->path), mix(own->model_stamp, checksum)};
     if (input->video)
         return label_video(own, input->path, &file, err);
-    if (ws_overlap_image(&own->overlap, input->path, checksum)) {
+    if (own->overlap.copies[own->input] || ws_overlap_image(&own->overlap, input->path, checksum)) {
         own->taught->left_out++;
         return WS_OK;
     }
@@ -241,7 +243,7 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
     WS_TRY(label_all(teacher, err));
     if (taught->left_out > 0)
         ws_watch_note(teacher->watch,
-                      "Left out %d unlabelled frames: by their names or bytes they are set aside or in val, "
+                      "Left out %d unlabelled frames: by their names or pixels they are set aside or in val, "
                       "and would flatter the scores",
                       taught->left_out);
     if (taught->frames == 0)

@@ -116,7 +116,7 @@ static void scored_images_are_known_by_name_video_and_bytes(void **state)
     labelled_example_write("d/val", "ride_005", 43, 40);
     labelled_example_write("d/val", "7", 44, 40);
     ws_slices slices;
-    assert_ok(ws_slices_open(&(ws_corpus_options){.data = (const char *[]){"d"}, .count = 1}, &slices,
+    assert_ok(ws_slices_open(&(ws_corpus_options){.data = (const char *[]){"d"}, .count = 1}, NULL, &slices,
                              &test_error));
     ws_overlap overlap;
     assert_ok(ws_overlap_open(&slices, &overlap, &test_error));
