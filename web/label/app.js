@@ -105,6 +105,8 @@ export class App {
         const { folder, queue, status, strictness } = this;
         const old = this.sheet;
         queue.select(index);
+        // Labels that are hidden could be confirmed unseen.
+        document.body.classList.remove("bare");
         history.replaceState(null, "", `/#${encodeURIComponent(queue.names[index])}`);
         try {
             const settings = { root: folder.root, run: status.run, hasModel: status.models > 0, strictness };

@@ -56,6 +56,10 @@ export class Pointer {
     /** @param {PointerEvent} event */
     onDown(event) {
         const { app } = this;
+        if (document.body.classList.contains("drawer")) {
+            document.body.classList.remove("drawer");
+            return;
+        }
         // A palm beside the pen is not a second finger.
         if (!app.sheet || app.busy || (this.press && this.press.pen)) return;
         const start = this.placeOf(event);
