@@ -5,7 +5,10 @@
 #include "base/num.h"
 #include "data/twins.h"
 
-enum { MAX_RUNS = 3, MIN_RUN = 10 };
+enum { MAX_RUNS = 5, MIN_RUN = 10 };
+
+/* Among fewer videos each is likely a day or a field of its own, which training must not go without. */
+enum { MIN_VIDEOS = 10 };
 
 size_t ws_video_name_length(const char *stem)
 {
@@ -29,9 +32,14 @@ static void mark(bool *aside, int first, int end)
 /* Tries videos at evenly scattered places, and takes each that brings the total nearer to `wanted`. */
 static int take_videos(const ws_example *examples, int count, int wanted, bool *aside)
 {
-    for (int i = 0; i < count; i++)
+    int videos = 0;
+    for (int i = 0; i < count; i++) {
         if (ws_video_name_length(examples[i].stem) == 0)
             return 0;
+        videos += i == 0 || !same_video(&examples[i - 1], &examples[i]);
+    }
+    if (videos < MIN_VIDEOS)
+        return 0;
     int taken = 0;
     uint32_t place = 1U << 31;
     for (int attempt = 0; attempt < 4 * wanted && taken < wanted; attempt++, place += 0x9E3779B9U) {

@@ -6,8 +6,8 @@
 #include "data/part.h"
 
 /* Marks about `share` (at most 0.5) of the examples in `aside`, and never all. Neighbouring frames show the
- * same plants, so it takes whole videos where names are VIDEO_FRAME and one is small enough, and
- * runs of neighbours where those give under half the share. The choice depends on the names alone. */
+ * same plants, so it takes whole videos where names are VIDEO_FRAME, there are many and one is small enough,
+ * and runs of neighbours where those give under half the share. The choice depends on the names alone. */
 void ws_split_aside(const ws_example *examples, int count, double share, bool *aside);
 
 /* The same, and then adds the examples that copy one of those, though cropped, turned or saved again, unless

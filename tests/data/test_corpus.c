@@ -1,6 +1,7 @@
 #include "support/labelled.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/num.h"
 #include "data/corpus.h"
@@ -116,18 +117,20 @@ static int runs_in(int count)
 static void whole_videos_are_set_aside(void **state)
 {
     (void)state;
-    for (int frames = 7; frames <= 50; frames++) {
+    for (int frames = 7; frames <= 30; frames++) {
         assert_in_range(split(MOST, frames, "_"), 15, 50);
         for (int i = 0; i < MOST; i++)
             assert_int_equal(aside[i], aside[i - i % frames]);
     }
 }
 
-static void a_short_video_is_not_the_whole_slice(void **state)
+static void none_of_a_few_videos_is_set_aside_whole(void **state)
 {
     (void)state;
-    assert_in_range(split(MOST, MOST - 4, "_"), 25, 35);
-    assert_true(aside[MOST - 1]);
+    enum { FRAMES = 40 };
+    assert_int_equal(split(MOST, FRAMES, "_"), 30);
+    for (int first = 0; first + FRAMES <= MOST; first += FRAMES)
+        assert_non_null(memchr(aside + first, false, FRAMES));
 }
 
 static void other_names_give_a_few_runs(void **state)
@@ -149,7 +152,7 @@ int main(void)
         scratch_test(pictures_are_kept_small_with_their_labels),
         scratch_test(each_fault_is_named),
         cmocka_unit_test(whole_videos_are_set_aside),
-        cmocka_unit_test(a_short_video_is_not_the_whole_slice),
+        cmocka_unit_test(none_of_a_few_videos_is_set_aside_whole),
         cmocka_unit_test(other_names_give_a_few_runs),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
