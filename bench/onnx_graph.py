@@ -25,7 +25,7 @@ class Node:
 @dataclass
 class Graph:
     input: str
-    output: str
+    outputs: list[str]
     nodes: list[Node]
     constants: dict[str, Floats]
 
@@ -42,4 +42,4 @@ def read(path: Path) -> Graph:
         for node in graph.node
     ]
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    return Graph(graph.input[0].name, graph.output[0].name, nodes, constants)
+    return Graph(graph.input[0].name, [output.name for output in graph.output], nodes, constants)

@@ -51,10 +51,8 @@ def prepare_torch(model: Path, threads: int, steps: int, setting: str) -> Work:
 
     def loss() -> torch.Tensor:
         with torch.autocast("cpu", enabled="bf16" in setting):
-            logs = net(images).float().log_softmax(1)
-        shares, axes = logs.exp(), (0, 2, 3)
-        dice = (2 * (shares * targets).sum(axes) + 1) / ((shares**2 + targets**2).sum(axes) + 1)
-        return 1 - dice.mean() - (targets * logs).sum(1).mean()
+            logits = net(images)
+        return torch_graph.segmentation_loss(logits, targets)
 
     forward = torch.compile(loss) if "compiled" in setting else loss
 

@@ -154,6 +154,6 @@ def open_network(setting: Setting, job: Job) -> Network:
     def run() -> None:
         extractor = net.create_extractor()
         extractor.input(graph.input, image)
-        outputs[:] = [extractor.extract(graph.output)[1]]
+        outputs[:] = [extractor.extract(graph.outputs[0])[1]]
 
     return Network(feed, run, lambda: np.array(outputs[0]))

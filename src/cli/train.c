@@ -196,7 +196,7 @@ static void show(cli_call *call, const ws_training *training, const ws_trained *
 {
     const ws_history *history = &trained->history;
     cli_results_show(call, trained->results, trained->result_count);
-    cli_history_show(call, history, training->batch);
+    cli_history_show(call, history);
     json_object_update_new(call->result,
                            json_pack("{si si so}", "train_images", trained->train_images, "set_aside_images",
                                      trained->aside_images, "set_aside_miou",

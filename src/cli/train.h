@@ -26,7 +26,7 @@ extern const cli_command cli_training_any, cli_training_on_images;
 ws_status cli_training_gather(const cli_call *call, cli_training *chosen, ws_error *err);
 /* Without an output, chooses one in runs/COMMAND-N. */
 ws_status cli_training_output(const char *command, ws_training *training, ws_error *err);
-void cli_history_show(cli_call *call, const ws_history *history, int batch);
+void cli_history_show(cli_call *call, const ws_history *history);
 void cli_files_show(cli_call *call, const ws_training *training, const char *float_model, const char *report);
 
 /* The rest is for the commands that take the options of "train segment". */

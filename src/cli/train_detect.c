@@ -41,7 +41,8 @@ static const cli_option options[] = {
     {.name = "int8",
      .type = CLI_FLAG,
      AT(common.training.int8),
-     .help = "write MODEL as int8, and the float model beside it, ending in -float.onnx (the default for field)"},
+     .help =
+         "write MODEL as int8, and the float model beside it, ending in -float.onnx (the default for field)"},
     {.name = "float",
      .type = CLI_FLAG,
      AT(detect.float_only),
@@ -59,8 +60,9 @@ static const cli_option options[] = {
      AT(common.aside_percent),
      .preset = CLI_TEXT_OF(WS_USUAL_SET_ASIDE),
      .max = 50,
-     .help = "of each train part, to choose the best model and its least score by; 0 trains on all and keeps the "
-             "last"},
+     .help =
+         "of each train part, to choose the best model and its least score by; 0 trains on all and keeps the "
+         "last"},
     {.name = "mosaic",
      .value = "PERCENT",
      .type = CLI_INT,
@@ -99,8 +101,9 @@ static void show(cli_call *call, const ws_training *training, const ws_detect_tr
         cli_detect_scores_show(call, &trained->results[i], entry);
         json_array_append_new(entries, entry);
     }
-    json_object_update_new(call->result, json_pack("{so sf}", "results", entries, "min_score", trained->min_score));
-    cli_history_show(call, &trained->history, training->batch);
+    json_object_update_new(call->result,
+                           json_pack("{so sf}", "results", entries, "min_score", trained->min_score));
+    cli_history_show(call, &trained->history);
     if (training->int8) {
         json_t *quantized = json_object();
         cli_detect_quantized_show(call, &trained->quantized, quantized);
@@ -138,11 +141,12 @@ const cli_command cli_train_detect = {
     .min_operands = 1,
     .max_operands = CLI_MAX_DATA_SETS,
     .summary = "train a detector on labelled plants",
-    .details = "Trains a model to find each plant, with its species and, where the labels have them, its stem. "
-               "DATA is a folder with train/ and val/, or one such part. A part holds images/ and annotations.json "
-               "(COCO), or another tool's boxes.\n"
-               "The best model is chosen on a slice set aside from train; val is only reported. After Ctrl-C, a "
-               "crash or a power cut, the same command goes on from MODEL.checkpoint.",
+    .details =
+        "Trains a model to find each plant, with its species and, where the labels have them, its stem. "
+        "DATA is a folder with train/ and val/, or one such part. A part holds images/ and annotations.json "
+        "(COCO), or another tool's boxes.\n"
+        "The best model is chosen on a slice set aside from train; val is only reported. After Ctrl-C, a "
+        "crash or a power cut, the same command goes on from MODEL.checkpoint.",
     .example = "weedsight train detect data/bean --from models/field-float.onnx --minutes 10 -o mine.onnx",
     .options = options,
     .option_count = WS_COUNT(options),

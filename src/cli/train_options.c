@@ -152,10 +152,13 @@ ws_status cli_training_output(const char *command, ws_training *training, ws_err
     return WS_OK;
 }
 
-void cli_history_show(cli_call *call, const ws_history *history, int batch)
+void cli_history_show(cli_call *call, const ws_history *history)
 {
     json_object_set_new(call->result, "device", json_string(history->on_gpu ? "cuda" : "cpu"));
-    const double images_per_second = (double)history->steps * batch / history->step_seconds;
+    const int32_t *shape = history->batch_shape;
+    json_object_set_new(call->result, "batch_shape",
+                        json_pack("[iiii]", shape[0], shape[1], shape[2], shape[3]));
+    const double images_per_second = (double)history->steps * shape[0] / history->step_seconds;
     json_object_update_new(call->result, json_pack("{si si si sf so}", "steps", history->steps, "best_step",
                                                    ws_history_kept_step(history), "resumed_at_step",
                                                    history->resumed_at, "seconds", history->seconds,

@@ -158,7 +158,7 @@ static void show(cli_call *call, const ws_weigh_training *training, const ws_wei
                                      "scale", trained->spec.scale, "canvas", trained->spec.canvas));
     cli_print(call, "The model learnt from %d plants, seen at %.0f%% of their size.", trained->train_plants,
               100 * trained->spec.scale);
-    cli_history_show(call, &trained->history, training->batch);
+    cli_history_show(call, &trained->history);
     cli_files_show(call, &(ws_training){.output = training->output}, training->output, trained->files.report);
 }
 

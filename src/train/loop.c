@@ -302,6 +302,7 @@ static ws_status prepare_and_run(loop *run, ws_error *err)
     WS_TRY(ws_session_create(run->task->graph, &run->task->input, &options, &run->session, err));
     WS_TRY(gather_parameters(run, err));
     WS_TRY(resume(run, err));
+    memcpy(run->state->history.batch_shape, run->task->input.dim, sizeof run->state->history.batch_shape);
     run->state->history.on_gpu = ws_session_gpu(run->session) != NULL;
     if (run->state->history.on_gpu) {
         store_weights(run, PRESENT);

@@ -55,6 +55,7 @@ typedef struct ws_history {
     int32_t steps, scorings;
     int32_t resumed_at; /* the step that the last start began from */
     int32_t scored_stage;
+    int32_t batch_shape[4];
     int64_t on_gpu; /* whether the last start was */
 } ws_history;
 

@@ -8,9 +8,13 @@
 #include "support/resnet_file.h"
 #include "train/loop.h"
 
-/* Rounding can put a value on the other side of a Relu's corner, so the gradients are only near. */
+/* In a deep untrained network, each value that rounding puts across a Relu's corner sends others across.
+ * Raising the biases makes that rare. */
 static void check_network(ws_graph *graph, int side)
 {
+    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        for (int c = 0; node->op == WS_OP_BATCH_NORM && c < graph->tensors[node->inputs[2]].shape.dim[0]; c++)
+            ((float *)graph->tensors[node->inputs[2]].data)[c] = 1.5F;
     test_graph t;
     graph_begin(&t, 1, 2, graph->tensors[graph->inputs[0]].shape.dim[1], side, side);
     ws_graph_free(&t.graph);
@@ -18,7 +22,7 @@ static void check_network(ws_graph *graph, int side)
     t.graph = *graph;
     assert_gpu_runs(&t);
     assert_ok(ws_training_view(graph, &t.graph, &test_error));
-    assert_gpu_trains(&t, false, 0.1);
+    assert_gpu_trains(&t, false, 0.03);
     graph_end(&t);
     ws_graph_free(graph);
 }

@@ -58,9 +58,22 @@ static bool can_take_addend(const lister *l, int tensor)
             task->kind == WS_JOB_RESIZE);
 }
 
+static bool adds_bias(const ws_graph *graph, const ws_node *node)
+{
+    const ws_tensor *x = &graph->tensors[node->inputs[0]], *bias = &graph->tensors[node->inputs[1]];
+    return bias->data && ws_shape_equal(&bias->shape, &(ws_shape){4, {1, x->shape.dim[1], 1, 1}});
+}
+
 static void add_sum(lister *l, const ws_node *node)
 {
     const int *in = node->inputs;
+    if (adds_bias(l->graph, node)) {
+        ws_cuda_task task = task_of(WS_JOB_POINTWISE, node, in[0], WS_NONE, node->outputs[0]);
+        task.bias = in[1];
+        task.relu = node->attrs.relu;
+        append(l, task);
+        return;
+    }
     const int own = can_take_addend(l, in[0]) && (!can_take_addend(l, in[1]) || in[0] > in[1]) ? 0 : 1;
     ws_cuda_task task = can_take_addend(l, in[own])
                             ? postpone(l, in[own], node->outputs[0])
@@ -136,6 +149,8 @@ static int maps_read(const ws_graph *graph, const ws_node *node)
     const ws_tensor *tensors = graph->tensors;
     switch (node->op) {
     case WS_OP_ADD:
+        if (adds_bias(graph, node))
+            return 1;
         return ws_shape_equal(&tensors[node->inputs[0]].shape, &tensors[node->inputs[1]].shape) ? 2 : 0;
     case WS_OP_CONCAT:
     case WS_OP_SOFTMAX:
