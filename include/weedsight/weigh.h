@@ -24,7 +24,7 @@ typedef struct ws_weigh_input {
 
 typedef struct ws_weigh_target {
     ws_box box;          /* around the plant alone, or the whole picture if that shows one plant */
-    const char *species; /* NULL if nobody has named it, which only a weigher with one model accepts */
+    const char *species; /* NULL if nobody has named it, which suits only a lone model that needs no name */
 } ws_weigh_target;
 
 typedef enum ws_weigh_outcome {

@@ -50,7 +50,8 @@ static ws_status cut_plant(const job *run, worker *own, int index, const ws_dete
     plant->iou = ws_box_iou(target.box, plant->box);
     plant->missed = plant->iou < MATCHING_IOU;
     plant->outcome = WS_WEIGH_UNKNOWN_SPECIES;
-    if (plant->missed || ws_weigh_species_index(cutting->known, target.species) < 0)
+    plant->patch.head = ws_weigh_head(cutting->known, cutting->spec, target.species);
+    if (plant->missed || plant->patch.head < 0)
         return WS_OK;
     WS_TRY(ws_patch_cut(cutting->spec, &own->pair.input, target.box, cutting->spare, &own->scratch,
                         &plant->patch, &plant->outcome, err));

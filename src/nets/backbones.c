@@ -29,15 +29,16 @@ static ws_features mix(ws_streams *streams, ws_features x)
     return conv(streams, x, 256, 1, 1);
 }
 
-/* Ours. A cell sees about a hundred pixels: enough for a leaf, its height and its neighbours, and too few to
- * learn the training plants by heart. */
+/* Ours. A cell sees about 130 pixels, which is enough to follow a leaf to its stem. */
 ws_features ws_backbone_light(ws_streams *streams, ws_features colour)
 {
     ws_features x = conv(streams, conv(streams, colour, 16, 3, 2), 24, 3, 2);
     x = separable(streams, ws_streams_fuse(streams, x, 4), 32, 1);
     x = separable(streams, separable(streams, x, 48, 2), 48, 1);
     x = separable(streams, ws_streams_fuse(streams, x, 8), 64, 1);
-    return conv(streams, ws_layer_residual(streams->net, x, x), 64, 1, 1);
+    for (int i = 0; i < 3; i++)
+        x = ws_layer_residual(streams->net, x, x);
+    return conv(streams, x, 64, 1, 1);
 }
 
 static ws_features norm_relu_conv(ws_builder *net, ws_features x, int channels, int kernel)

@@ -75,15 +75,15 @@ static ws_features planes_of(ws_graph *graph, int input, const char *name, int f
 }
 
 /* Starting near zero, every cell weighs the same, and the first estimates are near the mean. */
-static int mass_head(ws_builder *net, ws_features x)
+static int mass_head(ws_builder *net, ws_features x, int heads)
 {
     net->scope = "head";
-    const int mass = ws_layer_head(net, x, 1).tensor;
+    const int mass = ws_layer_head(net, x, heads).tensor;
     if (mass == WS_NONE)
         return mass;
     ws_graph *graph = net->graph;
     float *weights = graph->tensors[graph->nodes[graph->node_count - 1].inputs[1]].data;
-    for (int i = 0; i < x.channels; i++)
+    for (int i = 0; i < heads * x.channels; i++)
         weights[i] *= 0.25F;
     graph->tensors[mass].name = "mass";
     return mass;
@@ -111,7 +111,7 @@ ws_status ws_two_stream_build(const ws_two_stream_options *options, ws_graph *gr
             planes_of(graph, input, "depth", WS_CROP_COLOUR_PLANES, planes - WS_CROP_COLOUR_PLANES);
     }
     enter_scope(&streams, "stage");
-    ws_graph_add_output(graph, mass_head(&net, backbone->build(&streams, colour)));
+    ws_graph_add_output(graph, mass_head(&net, backbone->build(&streams, colour), options->heads));
     if (!graph->out_of_memory)
         return WS_OK;
     ws_graph_free(graph);

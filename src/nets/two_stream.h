@@ -23,10 +23,11 @@ typedef struct ws_two_stream_options {
     double alpha; /* scales every layer's width */
     bool depth;
     uint64_t seed;
+    int heads; /* one for each species, or 1 for all */
 } ws_two_stream_options;
 
-/* An untrained network from "crop", with the planes of vision/weigh_crop.h, to "mass" [N, 1, rows, columns].
- * Sides are multiples of ws_backbone_multiple. The caller frees the graph; on failure it is {0}. */
+/* An untrained network from "crop", with the planes of vision/weigh_crop.h, to "mass" [N, heads, rows,
+ * columns]. Sides are multiples of ws_backbone_multiple. The caller frees the graph; on failure it is {0}. */
 ws_status ws_two_stream_build(const ws_two_stream_options *options, ws_graph *graph, ws_error *err);
 int ws_backbone_multiple(ws_backbone backbone);
 /* The top learning rate that suits it. */

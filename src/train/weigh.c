@@ -68,18 +68,28 @@ static ws_status load_model(job *run, ws_error *err)
     return status;
 }
 
-static ws_status build_model(job *run, ws_error *err)
+static void plan_model(job *run)
 {
     const ws_two_stream_options *net = &run->training->net;
     ws_weigh_spec *spec = &run->trained->spec;
-    WS_TRY(ws_two_stream_build(net, &run->graph, err));
-    spec->multiple = ws_backbone_multiple(net->backbone);
-    WS_TRY(ws_weigh_spec_of_network(&run->graph, spec, err));
+    *spec = (ws_weigh_spec){.depth = net->depth, .heads = 1, .multiple = ws_backbone_multiple(net->backbone)};
     ws_study_scale(&run->set, run->training->most_canvas, spec);
     run->info = (ws_model_info){.task = WS_TASK_WEIGH, .size_multiple = spec->multiple, .credits = ""};
+}
+
+/* A box comes with a species, and a head for each tells the plant's leaves from a neighbour's of another
+ * kind. */
+static ws_status build_model(job *run, ws_error *err)
+{
+    ws_two_stream_options net = run->training->net;
+    ws_weigh_spec *spec = &run->trained->spec;
+    net.heads = spec->boxes > 0 ? run->info.species_count : 1;
+    WS_TRY(ws_two_stream_build(&net, &run->graph, err));
+    WS_TRY(ws_weigh_spec_of_network(&run->graph, spec, err));
+    spec->unit_g = ws_study_unit_g(run->plants, run->count);
     run->info.architecture =
-        ws_region_printf(&run->trained->memory, "%s, alpha %g, %s", ws_backbone_names[net->backbone],
-                         net->alpha, net->depth ? "RGB-D" : "RGB");
+        ws_region_printf(&run->trained->memory, "%s, alpha %g, %s", ws_backbone_names[net.backbone],
+                         net.alpha, net.depth ? "RGB-D" : "RGB");
     return run->info.architecture ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
@@ -107,6 +117,21 @@ static ws_status allocate_lists(job *run, ws_error *err)
     return WS_OK;
 }
 
+static ws_status admit_species(job *run, ws_error *err)
+{
+    if (run->trained->spec.heads == 1) {
+        run->info.species_count = run->set.species_count;
+        memcpy(run->info.species, run->set.species, sizeof run->info.species);
+    }
+    for (int i = 0; i < run->set.species_count; i++)
+        if (ws_weigh_species_index(&run->info, run->set.species[i].name) < 0)
+            return WS_FAIL(
+                err, WS_ERR_ARGUMENT,
+                "%s has no output for '%.80s'; leave that out with --species, or train without --from",
+                run->training->from, run->set.species[i].name);
+    return WS_OK;
+}
+
 static ws_status cut_plants(job *run, ws_error *err)
 {
     ws_weigh_spec unjudged = run->trained->spec;
@@ -115,8 +140,7 @@ static ws_status cut_plants(job *run, ws_error *err)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "%s: there is no depth/ beside images/; add it, or train on colour alone with --rgb",
                        run->set.name);
-    run->info.species_count = run->set.species_count;
-    memcpy(run->info.species, run->set.species, sizeof run->info.species);
+    WS_TRY(admit_species(run, err));
     const ws_cutting cutting = {.spec = &unjudged,
                                 .known = &run->info,
                                 .spare = WS_AUGMENT_SPARE,
@@ -145,12 +169,19 @@ static ws_status cut_plants(job *run, ws_error *err)
     return WS_OK;
 }
 
-/* The model may claim only the species that it has plants of. */
+/* The model may claim only the species that it learns, so the last plant of a species is not set aside. */
 static void name_species(job *run)
 {
     bool present[WS_MAX_SPECIES] = {false};
     for (int i = 0; i < run->count; i++)
         present[run->plants[i]->species] |= run->folds > 1 || run->fold_of[i] < 0;
+    for (int i = 0; i < run->count; i++)
+        if (!present[run->plants[i]->species]) {
+            present[run->plants[i]->species] = true;
+            run->fold_of[i] = -1;
+        }
+    if (run->trained->spec.heads > 1)
+        return;
     run->info.species_count = 0;
     for (int i = 0; i < run->set.species_count; i++)
         if (present[i])
@@ -165,14 +196,16 @@ static ws_status describe_model(job *run, ws_error *err)
         WS_TRY(ws_study_depth(run->plants, run->count, spec, err));
     spec->canvas = run->info.working_size =
         ws_min(ws_study_canvas(run->plants, run->count, spec->multiple), WS_MAX_CANVAS);
-    if (!training->from)
-        spec->unit_g = ws_study_unit_g(run->plants, run->count);
     spec->boxes = !ws_all_whole(run->plants, run->count);
     spec->views = training->views ? training->views : spec->boxes > 0 ? 1 : WS_VIEWS;
     spec->spread = (ws_spread){0, 0, 1, 1};
     const double share = fmax(training->aside_share, (double)FEWEST_ASIDE / run->count);
     WS_TRY(ws_study_folds(run->plants, run->count, run->folds, share, run->fold_of, err));
     name_species(run);
+    if (!training->from)
+        WS_TRY(build_model(run, err));
+    for (ws_specimen *plant = run->set.plants; plant < run->set.plants + run->set.count; plant++)
+        plant->patch.head = ws_weigh_head(&run->info, spec, run->set.species[plant->species].name);
     run->info.set_aside = run->folds > 1 ? 0 : 100 * share;
     WS_TRY(ws_credits_add(&run->info, training->credits, &run->trained->memory, err));
     run->info.licence = training->licence ? training->licence : run->info.licence;
@@ -319,7 +352,10 @@ static ws_status run_job(job *run, ws_error *err)
     WS_TRY(ws_run_files_prepare(run->training->output, false, run->training->from, &run->trained->memory,
                                 files, err));
     WS_TRY(open_data(run, err));
-    WS_TRY(run->training->from ? load_model(run, err) : build_model(run, err));
+    if (run->training->from)
+        WS_TRY(load_model(run, err));
+    else
+        plan_model(run);
     WS_TRY(cut_plants(run, err));
     WS_TRY(describe_model(run, err));
     WS_TRY(train(run, err));

@@ -1,12 +1,14 @@
 #include "train/weigh_task.h"
 
 #include <libdeflate.h>
+#include <string.h>
 
 #include "base/num.h"
 #include "data/weigh_augment.h"
 
 /* Below this log ratio the relative loss is quadratic. */
 static const double SMOOTHING = 0.03;
+static const double COVER_DOUBT = 8;
 static const float TRANSPLANTED_SHARE = 0.8F;
 
 typedef struct weigh_task {
@@ -15,7 +17,7 @@ typedef struct weigh_task {
     int cells;
     double typical_g;
     float *areas;               /* [batch, cells] */
-    double *true_grams;         /* [batch] */
+    const ws_specimen **drawn;  /* [batch] */
     uint8_t **masks;            /* by plant; NULL for one that stays on its ground */
     ws_patch_pixel *transplant; /* [batch, most_pixels] */
     size_t most_pixels;
@@ -49,7 +51,7 @@ static void sample(void *context, int image, ws_random *random, float *input)
                                      own->masks[other], own->transplant + (size_t)image * own->most_pixels);
     ws_view_render(setup->spec, &patch, &view, setup->spec->canvas, input,
                    own->areas + (size_t)image * (size_t)own->cells);
-    own->true_grams[image] = setup->plants[index]->grams;
+    own->drawn[image] = setup->plants[index];
 }
 
 static double loss(void *context, ws_session *session)
@@ -58,14 +60,19 @@ static double loss(void *context, ws_session *session)
     const ws_weigh_setup *setup = &own->setup;
     double sum = 0;
     for (int image = 0; image < setup->batch; image++) {
+        const ws_specimen *plant = own->drawn[image];
+        const size_t cells = (size_t)own->cells, first = (size_t)plant->patch.head * cells;
         float *gradient = ws_session_output_gradient(session, 0, image);
-        const double grams =
-            ws_mass_sum(setup->spec, ws_session_output(session, 0, image),
-                        own->areas + (size_t)image * (size_t)own->cells, own->cells, gradient);
+        memset(gradient, 0, (size_t)setup->spec->heads * cells * sizeof *gradient);
+        const double grams = ws_mass_sum(setup->spec, ws_session_output(session, 0, image) + first,
+                                         own->areas + (size_t)image * cells, own->cells, gradient + first);
+        /* What other plants hide can only be guessed, and such errors would drown those that can be mended.
+         */
+        const double share = 1 / (1 + COVER_DOUBT * fmax(plant->covered, 0));
         double slope = 0;
-        sum += ws_weigh_loss_of(setup->loss, grams, own->true_grams[image], own->typical_g, &slope);
-        for (int i = 0; i < own->cells; i++)
-            gradient[i] *= (float)(slope / setup->batch);
+        sum += share * ws_weigh_loss_of(setup->loss, grams, plant->grams, own->typical_g, &slope);
+        for (size_t i = first; i < first + cells; i++)
+            gradient[i] *= (float)(share * slope / setup->batch);
     }
     return sum / setup->batch;
 }
@@ -116,9 +123,10 @@ static ws_status create(weigh_task *own, const ws_schedule *schedule, ws_task *t
                       .loss = loss};
     own->cells = columns * columns;
     own->areas = ws_region_alloc(&own->memory, (size_t)setup->batch * (size_t)own->cells, sizeof(float));
-    own->true_grams = ws_region_alloc(&own->memory, (size_t)setup->batch, sizeof(double));
+    own->drawn =
+        (const ws_specimen **)ws_region_alloc(&own->memory, (size_t)setup->batch, sizeof(ws_specimen *));
     own->masks = (uint8_t **)ws_region_alloc(&own->memory, (size_t)setup->count, sizeof(uint8_t *));
-    if (!own->areas || !own->true_grams || !own->masks)
+    if (!own->areas || !own->drawn || !own->masks)
         return WS_FAIL_MEMORY(err);
     WS_TRY(study_plants(own, &task->fingerprint, err));
     WS_TRY(ws_training_view(setup->model, &own->view, err));

@@ -58,7 +58,8 @@ static ws_status list_detected(ws_survey *survey, const ws_frame *frame, ws_erro
     const ws_species *species = ws_model_describe(survey->setup.detector)->species;
     for (const ws_detection *at = found.plants; at < found.plants + found.count; at++)
         if (!at->runner_up)
-            survey->plants[survey->count++] = (ws_surveyed){.target = {at->box, species[at->species].name}, .role = at->role};
+            survey->plants[survey->count++] =
+                (ws_surveyed){.target = {at->box, species[at->species].name}, .role = at->role};
     return WS_OK;
 }
 
@@ -76,22 +77,26 @@ static ws_role role_by_models(const ws_survey_setup *setup, const char *name)
     return weeds > 0 && crops == 0 ? WS_ROLE_WEED : WS_ROLE_CROP;
 }
 
-static ws_status list_plants(ws_survey *survey, const ws_frame *frame, const ws_given_plants *given, ws_error *err)
+static ws_status list_plants(ws_survey *survey, const ws_frame *frame, const ws_given_plants *given,
+                             ws_error *err)
 {
     if (survey->detector)
         return list_detected(survey, frame, err);
     const char *species = survey->setup.species;
-    const ws_surveyed whole = {.target = {{0, 0, (float)frame->width, (float)frame->height}, species}, .role = role_by_models(&survey->setup, species)};
+    const ws_surveyed whole = {.target = {{0, 0, (float)frame->width, (float)frame->height}, species},
+                               .role = role_by_models(&survey->setup, species)};
     const ws_given_plants listed = given ? *given : (ws_given_plants){.plants = &whole, .count = 1};
     if (listed.width > 0 && (listed.width != frame->width || listed.height != frame->height))
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "the picture is %dx%d, and its boxes are for one of %dx%d", frame->width, frame->height, listed.width, listed.height);
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the picture is %dx%d, and its boxes are for one of %dx%d",
+                       frame->width, frame->height, listed.width, listed.height);
     WS_TRY(make_room(survey, listed.count, err));
     for (; survey->count < listed.count; survey->count++)
         survey->plants[survey->count] = listed.plants[survey->count];
     return WS_OK;
 }
 
-ws_status ws_survey_frame(ws_survey *survey, const ws_weigh_input *input, const ws_given_plants *given, ws_error *err)
+ws_status ws_survey_frame(ws_survey *survey, const ws_weigh_input *input, const ws_given_plants *given,
+                          ws_error *err)
 {
     WS_TRY(list_plants(survey, input->colour, given, err));
     for (int i = 0; i < survey->count; i++)
@@ -107,16 +112,19 @@ ws_status ws_survey_frame(ws_survey *survey, const ws_weigh_input *input, const 
     return WS_OK;
 }
 
-/* The same name gets the same colour in every picture. */
-static ws_ink ink_of(const ws_surveyed *plant)
+/* Each species that can be weighed has a colour, and the other weeds share the next. */
+static ws_ink ink_of(const ws_survey_setup *setup, const ws_surveyed *plant)
 {
-    unsigned sum = 0;
-    for (const char *c = plant->target.species; c && *c; c++)
-        sum += (unsigned char)*c;
-    return ws_ink_for(plant->role == WS_ROLE_CROP, (int)(sum % 1024));
+    int before = 0, index = -1;
+    for (int m = 0; plant->target.species && index < 0 && m < setup->model_count; m++) {
+        const ws_model_info *info = ws_model_describe(setup->models[m]);
+        index = ws_weigh_species_index(info, plant->target.species);
+        before += index < 0 ? info->species_count : index;
+    }
+    return ws_ink_for(plant->role == WS_ROLE_CROP, before);
 }
 
-static void draw_caption(const ws_surveyed *plant, float zoom, ws_image *overlay)
+static void draw_caption(const ws_surveyed *plant, float zoom, ws_ink ink, ws_image *overlay)
 {
     const double grams = plant->weight.grams;
     char weight[32] = "", dose[32] = "", text[128];
@@ -124,8 +132,9 @@ static void draw_caption(const ws_surveyed *plant, float zoom, ws_image *overlay
         snprintf(weight, sizeof weight, " %.*f g", grams < 1 ? 2 : grams < 100, grams);
     if (plant->dose.l_per_ha > 0)
         snprintf(dose, sizeof dose, " %.3g L/ha%s", plant->dose.l_per_ha, plant->dose.flagged ? "!" : "");
-    snprintf(text, sizeof text, "%.60s%s%s", plant->target.species ? plant->target.species : "plant", weight, dose);
-    ws_draw_label(overlay, zoom * plant->target.box.left, zoom * plant->target.box.top, text, ink_of(plant));
+    snprintf(text, sizeof text, "%.60s%s%s", plant->target.species ? plant->target.species : "plant", weight,
+             dose);
+    ws_draw_label(overlay, zoom * plant->target.box.left, zoom * plant->target.box.top, text, ink);
 }
 
 ws_status ws_survey_draw(const ws_survey *survey, const ws_frame *frame, ws_image *overlay, ws_error *err)
@@ -135,9 +144,10 @@ ws_status ws_survey_draw(const ws_survey *survey, const ws_frame *frame, ws_imag
     WS_TRY(ws_draw_begin(frame, times * frame->width, times * frame->height, overlay, err));
     for (const ws_surveyed *plant = survey->plants; plant < survey->plants + survey->count; plant++) {
         const ws_box box = plant->target.box;
-        ws_draw_box(overlay, zoom * box.left, zoom * box.top, zoom * (box.right - box.left), zoom * (box.bottom - box.top), ink_of(plant));
+        ws_draw_box(overlay, zoom * box.left, zoom * box.top, zoom * (box.right - box.left),
+                    zoom * (box.bottom - box.top), ink_of(&survey->setup, plant));
     }
     for (int i = 0; i < survey->count; i++)
-        draw_caption(&survey->plants[i], zoom, overlay);
+        draw_caption(&survey->plants[i], zoom, ink_of(&survey->setup, &survey->plants[i]), overlay);
     return WS_OK;
 }

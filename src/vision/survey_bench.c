@@ -55,7 +55,8 @@ ws_status ws_bench_weights(const ws_model *model, const ws_frame *frame, ws_pool
     for (int i = 0; i < PLANTS; i++) {
         const float share = (float)(i + 1) / (PLANTS + 1), x = share * ((float)frame->width - side),
                     y = share * ((float)frame->height - side);
-        plants[i] = (ws_surveyed){.target.box = {x, y, x + side, y + side}};
+        plants[i] =
+            (ws_surveyed){.target = {{x, y, x + side, y + side}, ws_model_describe(model)->species[0].name}};
     }
     const ws_survey_setup setup = {.models = &model, .model_count = 1};
     const ws_weigh_input input = {frame, spec.depth ? &depth : NULL, &lens};

@@ -47,6 +47,7 @@ typedef struct ws_patch {
     bool whole;       /* the box is the whole picture */
     float ground_mm;  /* the distance to the ground under the box; 0 without depth */
     float pixel_area; /* near 1: makes up for rounding the patch's size */
+    int head;         /* the caller's to set: the plane of the network's output for this plant */
 } ws_patch;
 
 /* What cutting works in. Start with {0}. */

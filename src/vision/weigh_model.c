@@ -68,7 +68,8 @@ static ws_status measure(ws_graph *graph, ws_weigh_spec *spec, ws_error *err)
         WS_TRY(follow_node(&graph->nodes[n], extents, err));
     spec->cell = ws_max(1, extents[graph->outputs[0]].step);
     spec->reach = extents[graph->outputs[0]].reach;
-    const ws_shape wanted = {4, {1, 1, SIDE / spec->cell, SIDE / spec->cell}};
+    spec->heads = graph->tensors[graph->outputs[0]].shape.dim[1];
+    const ws_shape wanted = {4, {1, spec->heads, SIDE / spec->cell, SIDE / spec->cell}};
     if (spec->multiple % spec->cell != 0 ||
         !ws_shape_equal(&graph->tensors[graph->outputs[0]].shape, &wanted))
         return WS_FAIL(err, WS_ERR_FORMAT, "the output is not one mass for each cell of the input");
@@ -100,11 +101,13 @@ ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_erro
         WS_TRY(ws_metadata_read_numbers(graph, numbers[i].key, numbers[i].low, numbers[i].high,
                                         (double *)((char *)spec + numbers[i].offset), 1, err));
     WS_TRY(ws_weigh_spec_of_network(graph, spec, err));
-    if (spec->canvas > WS_MAX_CANVAS || spec->canvas % spec->multiple != 0 ||
+    if ((spec->heads != 1 && spec->heads != info->species_count) || spec->canvas > WS_MAX_CANVAS ||
+        spec->canvas % spec->multiple != 0 ||
         (spec->depth && !(spec->near_mm > 0 && spec->near_mm <= spec->far_mm)))
-        return WS_FAIL(err, WS_ERR_FORMAT,
-                       "the working size or the range of depth in the metadata is impossible; use the file "
-                       "as Weedsight wrote it");
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "the species, the working size or the range of depth in the metadata is impossible; use the file "
+            "as Weedsight wrote it");
     return WS_OK;
 }
 
@@ -121,6 +124,12 @@ int ws_weigh_species_index(const ws_model_info *info, const char *name)
         if (strcasecmp(info->species[i].name, name) == 0)
             return i;
     return -1;
+}
+
+int ws_weigh_head(const ws_model_info *info, const ws_weigh_spec *spec, const char *species)
+{
+    const int index = species ? ws_weigh_species_index(info, species) : -1;
+    return spec->heads == 1 && (!species || index >= 0) ? 0 : index;
 }
 
 bool ws_depth_plausible(const ws_weigh_spec *spec, double ground_mm)

@@ -25,6 +25,7 @@ typedef struct ws_weigh_spec {
     ws_spread spread;
     /* These follow from the network and the common metadata. */
     bool depth;
+    int heads; /* the output has a plane for each species, or 1 for all */
     int canvas,
         multiple; /* the side of the network's input in training, and what any side is a multiple of */
     int cell;     /* pixels from one output to the next */
@@ -38,6 +39,9 @@ void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec);
 
 /* The index in `info` of a species, in any letter case; -1 if it is not there. */
 int ws_weigh_species_index(const ws_model_info *info, const char *name);
+
+/* The plane of the output for a species, which may be NULL; -1 if the model cannot weigh it. */
+int ws_weigh_head(const ws_model_info *info, const ws_weigh_spec *spec, const char *species);
 
 bool ws_depth_plausible(const ws_weigh_spec *spec, double ground_mm);
 /* Fails unless it is, naming the unit as the likely cause. */

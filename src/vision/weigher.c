@@ -219,7 +219,8 @@ static ws_status weigh_view(void *context, int task, int worker, ws_error *err)
     ws_session_run(on->session);
     const int columns = on->side / spec->cell;
     own->grams[turn] =
-        ws_mass_sum(spec, ws_session_output(on->session, 0, 0), on->areas, columns * columns, NULL);
+        ws_mass_sum(spec, ws_session_output(on->session, 0, 0) + own->patch->head * columns * columns,
+                    on->areas, columns * columns, NULL);
     if (!isfinite(own->grams[turn]))
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "the weight model answered with something that is no number; it is damaged");
@@ -259,7 +260,10 @@ static ws_status cut_plant(void *context, int task, int worker, ws_error *err)
     *weight = (ws_weight){.outcome = WS_WEIGH_UNKNOWN_SPECIES};
     own->patch = NULL;
     own->by = member_for(weigher, weigher->targets[task].species);
-    if (!own->by)
+    own->own.head = own->by ? ws_weigh_head(ws_model_describe(own->by->model), &own->by->spec,
+                                            weigher->targets[task].species)
+                            : -1;
+    if (!own->by || own->own.head < 0)
         return WS_OK;
     const ws_weigh_spec *spec = &own->by->spec;
     ws_weigh_input input = *weigher->input;

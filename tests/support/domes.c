@@ -23,11 +23,14 @@ void dome_render(dome plant, int side, double ground_mm, dome_view *view)
             pixel[0] = across < 1 ? 60 : 130;
             pixel[1] = across < 1 ? 140 : 100;
             pixel[2] = pixel[3] = 70;
-            view->depth.values[y * side + x] = (uint16_t)lround(ground_mm + 8 * (x + 0.5 - centre_x) / side - height_mm);
+            view->depth.values[y * side + x] =
+                (uint16_t)lround(ground_mm + 8 * (x + 0.5 - centre_x) / side - height_mm);
         }
-    view->camera = (ws_rgbd_camera){.colour = {side, side, focal, focal, (side - 1) / 2.0, (side - 1) / 2.0, {0}}, .depth_unit_mm = 1};
+    view->camera = (ws_rgbd_camera){
+        .colour = {side, side, focal, focal, (side - 1) / 2.0, (side - 1) / 2.0, {0}}, .depth_unit_mm = 1};
     view->input = (ws_weigh_input){&view->colour.frame, &view->depth, &view->camera.colour};
-    view->box = (ws_box){(float)(centre_x - radius), (float)(centre_y - radius), (float)(centre_x + radius), (float)(centre_y + radius)};
+    view->box = (ws_box){(float)(centre_x - radius), (float)(centre_y - radius), (float)(centre_x + radius),
+                         (float)(centre_y + radius)};
 }
 
 void dome_view_free(dome_view *view)
@@ -55,7 +58,8 @@ void dome_write_part(const char *folder, int count, uint64_t seed)
         plant.radius_mm = ws_random_uniform(&random, 25, 50);
         plant.height_mm = ws_random_uniform(&random, 20, 120);
         dome_render(plant, 32, 800, &view);
-        assert_ok(ws_png_write(ws_path_of("%s/images/%03d.png", folder, i).text, &view.colour.frame, &test_error));
+        assert_ok(
+            ws_png_write(ws_path_of("%s/images/%03d.png", folder, i).text, &view.colour.frame, &test_error));
         assert_ok(ws_depth_write(ws_path_of("%s/depth/%03d.png", folder, i).text, &view.depth, &test_error));
         fprintf(table, "%03d.png,%s,%.2f\n", i, plant.height_mm > 70 ? "tall" : "round", dome_grams(plant));
     }
@@ -67,9 +71,20 @@ void dome_write_part(const char *folder, int count, uint64_t seed)
 void dome_write_model(const char *path, const char *species)
 {
     ws_graph graph;
-    assert_ok(ws_two_stream_build(&(ws_two_stream_options){WS_BACKBONE_LIGHT, 0.5, true, 1}, &graph, &test_error));
-    const ws_model_info info = {.task = WS_TASK_WEIGH, .working_size = 128, .size_multiple = 16, .species_count = 1, .species = {{species, WS_ROLE_WEED}}};
-    const ws_weigh_spec spec = {.focal_px = 320, .scale = 1, .near_mm = 780, .far_mm = 820, .unit_g = 0.01, .views = 1, .spread = {0.2, 0, 1, 1}};
+    assert_ok(ws_two_stream_build(&(ws_two_stream_options){WS_BACKBONE_LIGHT, 0.5, true, 1, 1}, &graph,
+                                  &test_error));
+    const ws_model_info info = {.task = WS_TASK_WEIGH,
+                                .working_size = 128,
+                                .size_multiple = 16,
+                                .species_count = 1,
+                                .species = {{species, WS_ROLE_WEED}}};
+    const ws_weigh_spec spec = {.focal_px = 320,
+                                .scale = 1,
+                                .near_mm = 780,
+                                .far_mm = 820,
+                                .unit_g = 0.01,
+                                .views = 1,
+                                .spread = {0.2, 0, 1, 1}};
     ws_weigh_spec_write(&graph, &spec);
     assert_ok(ws_metadata_write(&graph, &info, &test_error));
     assert_ok(ws_onnx_write(&graph, path, &test_error));

@@ -190,7 +190,8 @@ static void the_backbones_have_their_published_sizes(void **state)
                                       [WS_BACKBONE_XCEPTION] = 20.81};
     for (ws_backbone backbone = WS_BACKBONE_DENSENET201; ws_backbone_names[backbone]; backbone++) {
         ws_graph graph;
-        assert_ok(ws_two_stream_build(&(ws_two_stream_options){backbone, 1, false, 1}, &graph, &test_error));
+        assert_ok(
+            ws_two_stream_build(&(ws_two_stream_options){backbone, 1, false, 1, 1}, &graph, &test_error));
         double count = 0;
         const ws_tensor *last = NULL; /* the convolution before the head, which is ours */
         for (const ws_tensor *t = graph.tensors; t < graph.tensors + graph.tensor_count; t++) {

@@ -9,10 +9,18 @@
 #include "support/scratch.h"
 #include "vision/weigh_crop.h"
 
-enum { SIDE = 128, CELL = 8, CELLS = SIDE * SIDE / (CELL * CELL) };
+enum { SIDE = 160, CELL = 8, CELLS = SIDE * SIDE / (CELL * CELL) };
 
 static const dome PLANT = {0.45, 0.55, 30, 60};
-static const ws_weigh_spec SPEC = {.focal_px = 320, .scale = 1, .near_mm = 800, .far_mm = 800, .unit_g = 1, .depth = true, .canvas = SIDE, .multiple = 16, .cell = CELL};
+static const ws_weigh_spec SPEC = {.focal_px = 320,
+                                   .scale = 1,
+                                   .near_mm = 800,
+                                   .far_mm = 800,
+                                   .unit_g = 1,
+                                   .depth = true,
+                                   .canvas = SIDE,
+                                   .multiple = 16,
+                                   .cell = CELL};
 
 static float planes[WS_CROP_PLANES * SIDE * SIDE], areas[CELLS];
 
@@ -91,7 +99,8 @@ static void every_pixel_format_gives_the_same_crop(void **state)
         ws_frame frame = ws_frame_packed(formats[f], 64, 64, bytes);
         frame.full_range = true;
         ws_weigh_outcome outcome;
-        assert_ok(ws_patch_cut(&spec, &(ws_weigh_input){.colour = &frame}, (ws_box){22, 32, 41, 50}, 0, &scratch, &patch, &outcome, &test_error));
+        assert_ok(ws_patch_cut(&spec, &(ws_weigh_input){.colour = &frame}, (ws_box){22, 32, 41, 50}, 0,
+                               &scratch, &patch, &outcome, &test_error));
         const ws_patch_pixel *corner = &patch.pixels[(int)patch.box.top * patch.width + (int)patch.box.left];
         assert_in_range(corner->r, 22 + 2 * 32 - 1, 22 + 2 * 32 + 1);
         assert_int_equal(corner->r, corner->b);
@@ -105,11 +114,13 @@ static double grams_on(const ws_graph *graph, const ws_weigh_spec *spec, const w
     ws_session *session = NULL;
     ws_session_options options = {.backend = WS_BACKEND_NATIVE};
     assert_ok(ws_isa_choose(&options.isa, &test_error));
-    assert_ok(ws_session_create(graph, &(ws_shape){4, {1, WS_CROP_PLANES, side, side}}, &options, &session, &test_error));
+    assert_ok(ws_session_create(graph, &(ws_shape){4, {1, WS_CROP_PLANES, side, side}}, &options, &session,
+                                &test_error));
     const ws_view view = ws_view_plain(patch, 0);
     ws_view_render(spec, patch, &view, side, ws_session_input(session, 0, 0), areas);
     ws_session_run(session);
-    const double grams = ws_mass_sum(spec, ws_session_output(session, 0, 0), areas, side * side / (CELL * CELL), NULL);
+    const double grams =
+        ws_mass_sum(spec, ws_session_output(session, 0, 0), areas, side * side / (CELL * CELL), NULL);
     ws_session_free(session);
     return grams;
 }
@@ -118,7 +129,8 @@ static void a_small_canvas_gives_just_what_that_of_training_does(void **state)
 {
     (void)state;
     ws_graph graph;
-    assert_ok(ws_two_stream_build(&(ws_two_stream_options){WS_BACKBONE_LIGHT, 0.5, true, 3}, &graph, &test_error));
+    assert_ok(ws_two_stream_build(&(ws_two_stream_options){WS_BACKBONE_LIGHT, 0.5, true, 3, 1}, &graph,
+                                  &test_error));
     /* With biases, an empty canvas is no longer the same as padding. */
     for (int t = 0; t < graph.tensor_count; t++)
         if (graph.tensors[t].data && strstr(graph.tensors[t].name, "bias"))
@@ -136,7 +148,7 @@ static void a_small_canvas_gives_just_what_that_of_training_does(void **state)
         const double trained = grams_on(&graph, &spec, &patch, SIDE);
         assert_true(side < SIDE);
         assert_true(fabs(grams_on(&graph, &spec, &patch, side) / trained - 1) < 1e-6);
-        assert_true(fabs(grams_on(&graph, &spec, &patch, side - 3 * spec.multiple) / trained - 1) > 1e-5);
+        assert_true(fabs(grams_on(&graph, &spec, &patch, side - 4 * spec.multiple) / trained - 1) > 1e-5);
     }
     ws_patch_free(&patch);
     dome_view_free(&seen);
@@ -151,7 +163,8 @@ static void the_mass_has_its_gradient(void **state)
     const double grams = ws_mass_sum(&SPEC, outputs, cell_areas, 5, gradient);
     for (int i = 0; i < 5; i++) {
         outputs[i] += 0.002F;
-        assert_float_equal((ws_mass_sum(&SPEC, outputs, cell_areas, 5, NULL) - grams) / 0.002, gradient[i], 0.02);
+        assert_float_equal((ws_mass_sum(&SPEC, outputs, cell_areas, 5, NULL) - grams) / 0.002, gradient[i],
+                           0.02);
         outputs[i] -= 0.002F;
     }
 }
@@ -159,7 +172,8 @@ static void the_mass_has_its_gradient(void **state)
 static ws_weight weigh_one(ws_weigher *weigher, const dome_view *seen, ws_box box, const char *species)
 {
     ws_weight weight;
-    assert_ok(ws_weigh_plants(weigher, &seen->input, &(ws_weigh_target){box, species}, 1, &weight, &test_error));
+    assert_ok(
+        ws_weigh_plants(weigher, &seen->input, &(ws_weigh_target){box, species}, 1, &weight, &test_error));
     assert_true((weight.grams > 0) == (weight.outcome == WS_WEIGHED));
     return weight;
 }
@@ -197,8 +211,11 @@ static void what_cannot_be_weighed_says_why(void **state)
     assert_ok(ws_model_load("dock.onnx", &models[0], &test_error));
     assert_ok(ws_model_load("thistle.onnx", &models[1], &test_error));
     ws_weigher *weigher = NULL;
-    assert_fails(ws_weigher_create((const ws_model *[]){models[0], models[0]}, 2, NULL, &weigher, &test_error), "'dock'");
-    assert_ok(ws_weigher_create((const ws_model *const *)models, 2, &(ws_weigh_options){.threads = 2}, &weigher, &test_error));
+    assert_fails(
+        ws_weigher_create((const ws_model *[]){models[0], models[0]}, 2, NULL, &weigher, &test_error),
+        "'dock'");
+    assert_ok(ws_weigher_create((const ws_model *const *)models, 2, &(ws_weigh_options){.threads = 2},
+                                &weigher, &test_error));
     dome_view seen = {0};
     dome_render(PLANT, 64, 800, &seen);
 
