@@ -1,10 +1,10 @@
 #include <time.h>
 
 #include "cli/options.h"
+#include "cli/serving.h"
 #include "cli/train.h"
 #include "train/segment_task.h"
 #include "web/label/labeller.h"
-#include "web/server.h"
 
 typedef struct settings {
     ws_labelling labelling;
@@ -41,24 +41,7 @@ static const cli_option options[] = {
      .min = 0.001,
      .max = 1e4,
      .help = "how long each fine-tuning takes"},
-    {.name = "port",
-     .value = "N",
-     .type = CLI_INT,
-     AT(server.port),
-     .preset = "8717",
-     .max = 65535,
-     .help = "the port to listen on; 0 takes any that is free"},
-    {.name = "listen",
-     .value = "ADDRESS",
-     .type = CLI_TEXT,
-     AT(server.address),
-     .preset = "127.0.0.1",
-     .help = "0.0.0.0 lets in a tablet on the same network, with a token"},
-    {.name = "token",
-     .value = "TEXT",
-     .type = CLI_TEXT,
-     AT(token),
-     .help = "what a browser must bring (default: none on 127.0.0.1, and elsewhere a random one)"},
+    CLI_SERVING_OPTIONS(settings, "8717"),
 };
 
 static ws_status check_float(const char *path, ws_error *err)

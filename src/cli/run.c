@@ -8,14 +8,16 @@
 #include "base/clock.h"
 #include "cli/console.h"
 #include "cli/pass_summary.h"
-#include "field/rig.h"
+#include "cli/serving.h"
+#include "web/cab/cab.h"
 
 #define HOLD_REPEAT_S 10.0 /* a hold is told again once it has been gone this long */
 
 enum { LOOK_EVERY_MS = 20 };
 
 typedef struct settings {
-    const char *output;
+    const char *output, *token;
+    ws_server_options server;
     bool dry_run, arm, record, check, make_safe;
 } settings;
 
@@ -46,6 +48,7 @@ static const cli_option options[] = {
      .type = CLI_FLAG,
      .offset = offsetof(settings, make_safe),
      .help = "only switch every tool off: for after the program and its guard were both killed"},
+    CLI_SERVING_OPTIONS(settings, "8718"),
 };
 
 /* What the driver has been told. */
@@ -145,9 +148,22 @@ static void attend(ws_rig *rig, int signals, teller *t)
     }
 }
 
-static ws_status drive(cli_call *call, const ws_machine_file *file, const char *output, int signals,
+/* A port that is taken, or a network that is not up yet, is no reason to stop weeding. */
+static void open_cab(ws_cab *cab, const settings *chosen, ws_server **server)
+{
+    ws_site site = ws_cab_site(cab);
+    site.token = chosen->token;
+    ws_error problem;
+    if (ws_server_start(&site, &chosen->server, server, &problem) == WS_OK)
+        cli_note("The cab page is at %s", ws_server_url(*server));
+    else
+        cli_warn("there is no cab page: %s", problem.message);
+}
+
+static ws_status drive(cli_call *call, const ws_machine_file *file, const settings *chosen, int signals,
                        ws_error *err)
 {
+    const char *output = chosen->output;
     ws_rig_options rig_options = {.threads = call->threads, .quit = cli_catch_interrupt()};
     ws_error problem;
     if (cli_output_folder(output, "run", &rig_options.folder, &problem) != WS_OK) {
@@ -162,7 +178,11 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const char *
         return status;
     }
     teller t = {0};
+    ws_cab cab = {rig, &file->machine};
+    ws_server *server = NULL;
+    open_cab(&cab, chosen, &server);
     attend(rig, signals, &t);
+    ws_server_stop(server);
     ws_pass_result result;
     status = ws_rig_finish(rig, &result, err);
     tell_problem(t.told.log_problem, result.log_problem);
@@ -208,6 +228,7 @@ static ws_status run_file(cli_call *call, const settings *chosen, ws_machine_fil
     file->outputs = chosen->dry_run ? WS_OUTPUTS_DRY_RUN : file->outputs;
     file->start_armed |= chosen->arm;
     file->log.record |= chosen->record;
+    WS_TRY(ws_server_check(&chosen->server, chosen->token, err));
     if (chosen->check)
         return check(call, file, err);
     if (chosen->make_safe)
@@ -222,7 +243,7 @@ static ws_status run_file(cli_call *call, const settings *chosen, ws_machine_fil
     const int signals = signalfd(-1, &commands, SFD_CLOEXEC);
     if (signals < 0)
         return WS_FAIL_MEMORY(err);
-    const ws_status status = drive(call, file, chosen->output, signals, err);
+    const ws_status status = drive(call, file, chosen, signals, err);
     close(signals);
     return status;
 }
@@ -245,7 +266,8 @@ const cli_command cli_run = {
     .details =
         "Runs the cameras, sensors and tools that MACHINE.ini describes, until Ctrl-C or the end of a "
         "recording. examples/ has three such files.\n\n"
-        "It starts disarmed. To arm it, which also clears a fault, type arm and Enter, press the arm "
+        "It starts disarmed. To arm it, which also clears a fault, use the cab page, whose address it "
+        "prints, type arm and Enter, press the arm "
         "button, or send SIGUSR1. Enter alone or SIGUSR2 stops the tools.\n\n"
         "Writes log.jsonl and summary.json, and with a GNSS receiver weeds.geojson and applied.geojson.",
     .example = "weedsight run examples/owl.ini --dry-run",

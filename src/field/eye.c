@@ -239,22 +239,36 @@ static uint8_t class_of(const ws_cell *cell)
     return cell->crop >= 128 || (cell->flags & WS_CELL_GUARDED) ? WS_CROP : WS_SOIL;
 }
 
-void ws_eye_classes(const ws_eye *eye, const ws_ground_map *map, int width, int height, uint8_t *classes)
+/* Of a pixel in a mask of `width` x `height` that spans the newest frame. */
+static bool find_place(const ws_eye *eye, int x, int y, int width, int height, ws_xy *place)
 {
     const ws_camera_model *model = &eye->view.model;
-    const ws_pose foot = foot_of(eye, eye->status.pose);
-    const double c = eye->scale * cos(foot.turn_rad), s = eye->scale * sin(foot.turn_rad);
-    for (int y = 0; y < height; y++)
-        for (int x = 0; x < width; x++) {
-            const ws_xy pixel = {(x + 0.5) * eye->camera->width / width - 0.5,
-                                 (y + 0.5) * eye->camera->height / height - 0.5};
-            const ws_cell *cell = NULL;
-            ws_xy p;
-            if (ws_camera_to_ground(model, pixel, &p)) {
-                p = (ws_xy){p.x - model->foot.x, p.y - model->foot.y};
-                const ws_xy place = {foot.x + c * p.x - s * p.y, foot.y + s * p.x + c * p.y};
-                cell = ws_ground_map_cell(map, ws_ground_map_index(map, place));
+    const ws_xy pixel = {(x + 0.5) * eye->camera->width / width - 0.5,
+                         (y + 0.5) * eye->camera->height / height - 0.5};
+    ws_xy p;
+    if (!ws_camera_to_ground(model, pixel, &p))
+        return false;
+    *place = ws_pose_apply(foot_of(eye, eye->status.pose),
+                           (ws_xy){eye->scale * (p.x - model->foot.x), eye->scale * (p.y - model->foot.y)});
+    return true;
+}
+
+/* This runs between frames, and undoing the lens is slow, so only the ends of short runs are exact. */
+void ws_eye_classes(const ws_eye *eye, const ws_ground_map *map, int width, int height, uint8_t *classes)
+{
+    enum { RUN = 16 };
+    for (int y = 0; y < height; y++) {
+        ws_xy from = {0}, to = {0};
+        bool has_to = find_place(eye, 0, y, width, height, &to);
+        for (int x = 0; x < width; x += RUN) {
+            const bool has_from = has_to;
+            from = to;
+            has_to = find_place(eye, x + RUN, y, width, height, &to);
+            for (int i = 0; i < RUN && x + i < width; i++) {
+                const ws_xy place = {from.x + (to.x - from.x) * i / RUN, from.y + (to.y - from.y) * i / RUN};
+                *classes++ = class_of(
+                    has_from && has_to ? ws_ground_map_cell(map, ws_ground_map_index(map, place)) : NULL);
             }
-            classes[(size_t)y * (size_t)width + (size_t)x] = class_of(cell);
         }
+    }
 }

@@ -252,6 +252,7 @@ void ws_rig_describe(ws_rig *rig, ws_rig_status *status)
 {
     ws_monitor_enter(&rig->shared);
     *status = rig->published;
+    status->control.sensitivity = rig->sensitivity;
     ws_monitor_leave(&rig->shared);
     ws_safety_describe(rig->safety, &status->safety);
     ws_pass_problem(rig->pass, status->log_problem);

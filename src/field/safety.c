@@ -107,6 +107,8 @@ static void *drive_tools(void *context)
         const ws_tool_states tools = ws_plan_at(&s->plan, now_us);
         if (s->status.state == WS_TESTING && tools.next_change_us == INT64_MAX)
             disarm(s);
+        for (int i = 0; i < s->plan.tool_count; i++)
+            s->status.starts[i] += (tools.on & ~s->status.tools_on) >> i & 1;
         s->status.tools_on = tools.on;
         /* With the lock held, so that no lease goes out after a stop has returned. */
         if (s->guard)

@@ -22,6 +22,7 @@ typedef struct ws_safety_status {
     bool real_outputs, real_time;
     bool quitting;
     uint64_t tools_on;
+    uint32_t starts[WS_MAX_TOOLS];        /* how often each has come on, for those who look less often */
     char fault[WS_PROBLEM_BYTES];         /* that is latched */
     char not_ready[WS_PROBLEM_BYTES];     /* why it cannot be armed now; empty if it can */
     char latch_problem[WS_PROBLEM_BYTES]; /* why a fault might not outlast a restart */

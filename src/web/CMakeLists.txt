@@ -1,4 +1,5 @@
 weedsight_add_sources()
+add_subdirectory(cab)
 add_subdirectory(label)
 
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)

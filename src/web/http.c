@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "image/codec.h"
 #include "web/pages.h"
 
 const char *ws_http_find(ws_http_fields fields, const char *name)
@@ -34,6 +35,17 @@ ws_status ws_http_send_json(ws_http_response *response, json_t *value, ws_error 
     response->type = "application/json";
     response->size = response->body ? strlen(response->body) : 0;
     return response->body ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+ws_status ws_http_send_jpeg(ws_http_response *response, const ws_frame *frame, int quality, ws_error *err)
+{
+    FILE *stream = open_memstream(&response->body, &response->size);
+    if (!stream)
+        return WS_FAIL_MEMORY(err);
+    const ws_status status = ws_jpeg_put(stream, "the picture", frame, quality, err);
+    const bool whole = !ferror(stream);
+    response->type = "image/jpeg";
+    return fclose(stream) == 0 && whole ? status : WS_FAIL_MEMORY(err);
 }
 
 static bool refuse(ws_http_response *response, int code, const char *message)

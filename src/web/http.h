@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include <jansson.h>
+#include <weedsight/frame.h>
 
 #include "base/error.h"
 
@@ -85,5 +86,6 @@ bool ws_site_has_token(const ws_site *site, const char *token);
 ws_status ws_http_read_json(const ws_http_request *request, json_t **object, ws_error *err);
 /* Takes over `value`. NULL stands for memory that has run out, so json_pack's result can go straight in. */
 ws_status ws_http_send_json(ws_http_response *response, json_t *value, ws_error *err);
+ws_status ws_http_send_jpeg(ws_http_response *response, const ws_frame *frame, int quality, ws_error *err);
 
 #endif

@@ -144,17 +144,27 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
     free(under_way);
 }
 
+/* The first 32 are hard to misread, and make the random tokens. */
+static const char letters[] = "abcdefghijkmnpqrstuvwxyz23456789lo01ABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
+
+ws_status ws_server_check(const ws_server_options *options, const char *token, ws_error *err)
+{
+    if (options->address && inet_pton(AF_INET, options->address, &(struct in_addr){0}) != 1)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "'%s' is not an address such as 127.0.0.1, or 0.0.0.0 for every network",
+                       options->address);
+    const size_t length = token ? strspn(token, letters) : 0;
+    if (token && (token[length] || length < WS_MIN_TOKEN || length > WS_MAX_TOKEN))
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the token must be %d to %d letters, digits, '-' or '_'",
+                       WS_MIN_TOKEN, WS_MAX_TOKEN);
+    return WS_OK;
+}
+
 static ws_status choose_token(ws_server *server, bool needed, ws_error *err)
 {
-    /* The first 32 are hard to misread, and make the random ones. */
-    static const char letters[] = "abcdefghijkmnpqrstuvwxyz23456789lo01ABCDEFGHIJKLMNOPQRSTUVWXYZ-_";
     const char *given = server->site.token;
     if (given) {
-        const size_t length = strspn(given, letters);
-        if (given[length] || length < WS_MIN_TOKEN || length > WS_MAX_TOKEN)
-            return WS_FAIL(err, WS_ERR_ARGUMENT, "the token must be %d to %d letters, digits, '-' or '_'",
-                           WS_MIN_TOKEN, WS_MAX_TOKEN);
-        memcpy(server->token, given, length);
+        snprintf(server->token, sizeof server->token, "%s", given);
     } else if (needed) {
         unsigned char bytes[RANDOM_TOKEN];
         if (getentropy(bytes, sizeof bytes) != 0)
@@ -187,9 +197,8 @@ static ws_status start(ws_server *server, const ws_server_options *options, ws_e
 {
     const char *address = options->address ? options->address : "127.0.0.1";
     struct sockaddr_in at = {.sin_family = AF_INET, .sin_port = htons((uint16_t)options->port)};
-    if (inet_pton(AF_INET, address, &at.sin_addr) != 1)
-        return WS_FAIL(err, WS_ERR_ARGUMENT,
-                       "'%s' is not an address such as 127.0.0.1, or 0.0.0.0 for every network", address);
+    WS_TRY(ws_server_check(options, server->site.token, err));
+    inet_pton(AF_INET, address, &at.sin_addr);
     WS_TRY(choose_token(server, at.sin_addr.s_addr != htonl(INADDR_LOOPBACK), err));
     int listener = -1;
     WS_TRY(listen_on(&at, address, &listener, err));

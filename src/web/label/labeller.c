@@ -77,18 +77,6 @@ static ws_status get_status(void *context, const ws_http_request *request, ws_ht
                              err);
 }
 
-static ws_status send_jpeg(const ws_frame *frame, int quality, ws_http_response *response, ws_error *err)
-{
-    FILE *stream = open_memstream(&response->body, &response->size);
-    if (!stream)
-        return WS_FAIL_MEMORY(err);
-    const ws_status status = ws_jpeg_put(stream, "the picture", frame, quality, err);
-    const bool whole = !ferror(stream);
-    response->type = "image/jpeg";
-    response->cacheable = true;
-    return fclose(stream) == 0 && whole ? status : WS_FAIL_MEMORY(err);
-}
-
 /* Encoded anew, so that any type of file shows, and upright in just the way that training sees it. */
 static ws_status get_picture(void *context, const ws_http_request *request, ws_http_response *response,
                              ws_error *err)
@@ -106,8 +94,9 @@ static ws_status get_picture(void *context, const ws_http_request *request, ws_h
                                  ws_div_up(image.frame.height * THUMBNAIL_SIDE, shorter), &thumbnail, err);
     }
     if (status == WS_OK)
-        status = small ? send_jpeg(&thumbnail.frame, THUMBNAIL_QUALITY, response, err)
-                       : send_jpeg(&image.frame, PICTURE_QUALITY, response, err);
+        status = small ? ws_http_send_jpeg(response, &thumbnail.frame, THUMBNAIL_QUALITY, err)
+                       : ws_http_send_jpeg(response, &image.frame, PICTURE_QUALITY, err);
+    response->cacheable = true;
     ws_image_free(&thumbnail);
     ws_image_free(&image);
     return status;

@@ -1,0 +1,29 @@
+import { Controls } from "./controls.js";
+import { Link } from "./link.js";
+import { Picture } from "./picture.js";
+import { Readings, showBanner } from "./readings.js";
+
+const REDRAW_MS = 100; // silence changes the page too
+
+const link = new Link(show);
+const controls = new Controls(link);
+const picture = new Picture();
+const readings = new Readings();
+
+function show() {
+    if (link.lost) {
+        const remedy = link.shutOut ? "Open the address that it printed, with its token." : "Use the emergency stop.";
+        const cause = link.shutOut ? "Weedsight refuses this page." : "Weedsight does not answer.";
+        const danger = "The machine may still be armed, and this page cannot stop it.";
+        showBanner("lost", "No contact", `${cause} ${danger} ${remedy}`);
+    } else if (link.status) {
+        picture.show(link.status.cameras);
+        readings.show(link.status, picture.camera);
+    }
+    controls.show();
+}
+
+setInterval(show, REDRAW_MS);
+document.addEventListener("visibilitychange", show);
+link.keepUp();
+picture.keepUp();

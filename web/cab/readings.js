@@ -1,0 +1,114 @@
+// Shows a status.
+
+import { byId, make } from "../shared/dom.js";
+
+/** @typedef {import("./link.js").Status} Status */
+
+const LIT_MS = 250; // most pulses are too short to see
+const BEST_FOCUS_MS = 15000;
+const MOST_NUMBERED_TOOLS = 24;
+
+/**
+ * Leaves the same text alone, or a screen reader would say it again.
+ * @param {string} id
+ * @param {string} text
+ */
+export function say(id, text) {
+    const element = byId(id);
+    if (element.textContent !== text) element.textContent = text;
+}
+
+/** @param {string} text */
+export function sentence(text) {
+    return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+}
+
+/** @param {string} look @param {string} title @param {string} reason */
+export function showBanner(look, title, reason) {
+    document.body.dataset.state = look;
+    say("state", title);
+    say("reason", reason);
+}
+
+/** @param {Status} status */
+function showState(status) {
+    const work = `${status.mode}${status.crop ? `, ${status.crop}` : ""}`;
+    const setting = sentence(work) + (status.dry_run ? " Dry run: no tool is driven." : "");
+    if (status.fault) showBanner("fault", "Fault: tools off", sentence(status.fault));
+    else if (status.state === "disarmed") showBanner("disarmed", "Disarmed", setting);
+    else if (status.holds.length > 0) showBanner("holding", "Armed, holding fire", status.holds[0].text);
+    else showBanner("armed", "Armed", setting);
+}
+
+/**
+ * All that the banner has no room for.
+ * @param {Status} status
+ */
+function problemsOf(status) {
+    const missed = status.pass.missed_m2;
+    return [
+        status.not_ready && status.not_ready !== status.fault && `Not ready: ${status.not_ready}`,
+        ...status.cameras.map(({ problem }, i) => problem && `Camera ${i + 1}: ${problem}`),
+        ...status.holds.slice(status.state === "armed" ? 1 : 0).map(hold => hold.text),
+        missed >= 0.05 && `${missed.toFixed(1)} m² of ground passed unseen`,
+        status.latch_problem,
+        status.log_problem,
+    ].flatMap(text => text ? [sentence(text)] : []);
+}
+
+/** @param {Status} status */
+function showFigures(status) {
+    const { weeds, weeds_treated: treated, litres, distance_m: metres } = status.pass;
+    say("speed", (Math.round(status.speed_mm_s * 0.036) / 10).toFixed(1));
+    say("sensitivity", `${Math.round(100 * status.sensitivity)}%`);
+    say("weeds", weeds.toLocaleString());
+    say("treated", weeds > 0 ? `${Math.round(100 * treated / weeds)}%` : "–");
+    say("litres", litres.toFixed(2));
+    say("metres", Math.round(metres).toLocaleString());
+}
+
+export class Readings {
+    constructor() {
+        /** @type {{starts: number, at: number}[]} */
+        this.fired = [];
+        this.best = { camera: 0, focus: 0, at: 0 };
+    }
+
+    /** @param {Status} status @param {number} camera */
+    show(status, camera) {
+        showState(status);
+        showFigures(status);
+        byId("problems").replaceChildren(...problemsOf(status).map(text => make("li", {}, text)));
+        this.showTools(status.tools);
+        this.showFocus(status.cameras[camera].focus, camera);
+    }
+
+    /** @param {import("./link.js").Tool[]} tools */
+    showTools(tools) {
+        const now = Date.now();
+        this.fired = tools.map(({ starts }, i) => {
+            const before = this.fired[i] ?? { starts, at: 0 };
+            return { starts, at: starts > before.starts ? now : before.at };
+        });
+        const lit = (/** @type {number} */ i) => tools[i].on || now - this.fired[i].at < LIT_MS;
+        const leftToRight = [...tools.keys()].sort((a, b) => tools[a].x_mm - tools[b].x_mm);
+        const strip = byId("tools");
+        strip.classList.toggle("many", tools.length > MOST_NUMBERED_TOOLS);
+        strip.replaceChildren(...leftToRight.map(i => make("li", { className: lit(i) ? "on" : "" }, `${i + 1}`)));
+    }
+
+    /**
+     * A mark stays at the best of late, to turn the lens back to.
+     * @param {number} focus
+     * @param {number} camera
+     */
+    showFocus(focus, camera) {
+        const now = Date.now(), figure = `${Math.round(100 * focus)}`;
+        if (focus >= this.best.focus || camera !== this.best.camera || now - this.best.at > BEST_FOCUS_MS)
+            this.best = { camera, focus, at: now };
+        byId("focus-now").style.width = `${100 * focus}%`;
+        byId("focus-best").style.left = `${100 * this.best.focus}%`;
+        byId("focus").setAttribute("aria-valuenow", figure);
+        say("focus-figure", figure);
+    }
+}
