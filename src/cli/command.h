@@ -92,6 +92,7 @@ typedef struct cli_command {
     X(segment) \
     X(detect) \
     X(weigh) \
+    X(explain) \
     X(info) \
     X(bench) \
     X(generate) \

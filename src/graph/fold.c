@@ -84,6 +84,32 @@ ws_status ws_graph_fold_batch_norm(ws_graph *graph, ws_error *err)
     return merge_into_producers(graph, WS_OP_BATCH_NORM, fold_norm, err);
 }
 
+static void norm_to_conv(ws_graph *graph, ws_node *norm)
+{
+    const int channels = (int)ws_shape_count(&graph->tensors[norm->inputs[1]].shape);
+    const int ones = ws_graph_add_constant(graph, graph->tensors[norm->inputs[1]].name, WS_F32,
+                                           (ws_shape){4, {channels, 1, 1, 1}}, NULL);
+    for (int c = 0; ones != WS_NONE && c < channels; c++)
+        ((float *)graph->tensors[ones].data)[c] = 1;
+    ws_node conv = {.op = WS_OP_CONV,
+                    .input_count = 2,
+                    .output_count = 1,
+                    .inputs = (int[]){norm->inputs[0], ones},
+                    .outputs = {norm->outputs[0]},
+                    .attrs.window = {.stride = {1, 1}, .dilation = {1, 1}, .groups = channels}};
+    if (ones != WS_NONE && fold_norm(graph, &conv, norm))
+        *norm = conv;
+}
+
+ws_status ws_graph_remove_batch_norm(ws_graph *graph, ws_error *err)
+{
+    WS_TRY(ws_graph_fold_batch_norm(graph, err));
+    for (int n = 0; n < graph->node_count; n++)
+        if (graph->nodes[n].op == WS_OP_BATCH_NORM && graph->tensors[graph->nodes[n].inputs[1]].data)
+            norm_to_conv(graph, &graph->nodes[n]);
+    return graph->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
+}
+
 static bool fuse_relu(ws_graph *graph, ws_node *node, const ws_node *relu)
 {
     (void)graph;

@@ -14,6 +14,9 @@ ws_status ws_graph_split_activations(ws_graph *graph, ws_error *err);
 /* Merges each batch norm into the convolution before it. Needs no shapes; the result can be stored. */
 ws_status ws_graph_fold_batch_norm(ws_graph *graph, ws_error *err);
 
+/* The same, and makes a convolution of its own of each that is left. */
+ws_status ws_graph_remove_batch_norm(ws_graph *graph, ws_error *err);
+
 /* Merges each Relu into the node before it, where that node can apply it. */
 ws_status ws_graph_fuse_relu(ws_graph *graph, ws_error *err);
 

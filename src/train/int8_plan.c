@@ -126,7 +126,7 @@ ws_status ws_int8_prepare(ws_int8_plan *plan, ws_error *err)
     const ws_graph *model = plan->task->model;
     plan->declared_input = model->tensors[model->inputs[0]].shape;
     WS_TRY(ws_graph_copy(model, WS_COPY_CONSTANTS, graph, err));
-    WS_TRY(ws_graph_fold_batch_norm(graph, err));
+    WS_TRY(ws_graph_remove_batch_norm(graph, err));
     WS_TRY(ws_graph_prune(graph, err));
     const int channels = plan->task->pixels ? 3 : plan->declared_input.dim[1];
     WS_TRY(ws_graph_infer(

@@ -126,6 +126,17 @@ def test_a_class_is_a_crop_unless_it_is_called_a_weed(tmp_path):
     assert detect(path, yolo.blotches(64, 64), tmp_path)[1] == roles | {"maize": "weed", "fat hen": "crop"}
 
 
+def test_explain_finds_the_class_scores(tmp_path):
+    path = save(miniature((96, 128), 17), tmp_path / "model.onnx")
+    pixels = yolo.blotches(128, 96)
+    Image.fromarray(pixels).save(tmp_path / "picture.png")
+    scores = run_oracle(path, yolo.as_input(pixels))[0, 4:]
+    found = bridge.command("explain", path, tmp_path / "picture.png", "-o", tmp_path, "--class", "maize")
+    assert found["cells"] == np.sum((scores.argmax(0) == 0) & (scores[0] >= 0.25)) > 0
+    hottest = found["peak"][1] // 8 * 16 + found["peak"][0] // 8
+    assert scores[0, hottest] > np.percentile(scores[0], 97)
+
+
 REFUSED = {
     "only those for 'detect'": {"task": "pose"},
     "names are not like": {"names": "{0: 'maize', 1: 'unfinished}"},

@@ -287,6 +287,7 @@ static void build_two_streams(test_graph *t)
     for (int i = 0; i < 4 * 9; i++)
         depth_weights[i] /= 300;
     int x = graph_op(t, WS_OP_ADD, NULL, streams[0], streams[1]);
+    x = graph_norm(t, x, 4);
     x = graph_op(t, WS_OP_ACTIVATE, &(ws_attrs){.activate = {WS_SILU, 0}}, x, WS_NONE);
     x = graph_op(t, WS_OP_AVERAGE_POOL, &(ws_attrs){.window = same_window(2, 2, 1)}, x, WS_NONE);
     x = graph_conv(t, WS_OP_CONV_TRANSPOSE, x, 4, 6, same_window(2, 2, 1), true);
