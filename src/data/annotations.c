@@ -40,7 +40,7 @@ ws_status ws_annotations_append_category(ws_annotations *annotations, const char
 {
     if (annotations->category_count == WS_MAX_CLASSES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than %d classes", WS_MAX_CLASSES);
-    const char *copy = ws_region_strdup(&annotations->memory, name);
+    const char *copy = ws_region_strdup(&annotations->memory, ws_name_composed(name).text);
     *category = copy ? ws_category_append(&annotations->memory, &annotations->categories,
                                           &annotations->category_count)
                      : NULL;
@@ -53,8 +53,9 @@ ws_status ws_annotations_append_category(ws_annotations *annotations, const char
 ws_status ws_annotations_add_category(ws_annotations *annotations, const char *name, int role, int *index,
                                       ws_error *err)
 {
+    const ws_path composed = ws_name_composed(name);
     for (*index = 0; *index < annotations->category_count; ++*index)
-        if (strcmp(annotations->categories[*index].name, name) == 0)
+        if (strcmp(annotations->categories[*index].name, composed.text) == 0)
             return WS_OK;
     ws_category *category = NULL;
     return ws_annotations_append_category(annotations, name, role, &category, err);

@@ -5,9 +5,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include <uninorm.h>
+#include <unistr.h>
+
 #include "base/file.h"
 #include "base/num.h"
-#include "base/path.h"
 #include "base/table.h"
 
 #define FILE_NAME "classes.csv"
@@ -27,6 +29,17 @@ static const ws_class_role role_words[] = {
     {"ignore", WS_MASK_UNLABELLED},
     {"__ignore__", WS_MASK_UNLABELLED},
 };
+
+ws_path ws_name_composed(const char *name)
+{
+    const uint8_t *bytes = (const uint8_t *)name;
+    const size_t size = strlen(name) + 1;
+    size_t length = 0;
+    uint8_t *composed = u8_check(bytes, size) ? NULL : u8_normalize(UNINORM_NFC, bytes, size, NULL, &length);
+    const ws_path result = ws_path_of("%s", composed ? (const char *)composed : name);
+    free(composed);
+    return result;
+}
 
 const char *ws_role_word(int role)
 {
@@ -52,6 +65,8 @@ int ws_role_of_word(const char *word)
 
 ws_status ws_classes_add(ws_classes *classes, const char *name, int role, ws_error *err)
 {
+    const ws_path composed = ws_name_composed(name);
+    name = composed.text;
     const ws_class_role *known = find(classes->entries, classes->count, name);
     if (known && known->role != role)
         return WS_FAIL(err, WS_ERR_FORMAT, "'%s' is given as both %s and %s; keep one", name,
@@ -70,21 +85,32 @@ ws_status ws_classes_add(ws_classes *classes, const char *name, int role, ws_err
     return WS_OK;
 }
 
+typedef struct table {
+    ws_classes *classes;
+    bool role_first; /* if the header says so */
+} table;
+
 static ws_status take_row(void *context, const ws_table_row *row, ws_error *err)
 {
-    int first = 0;
-    while (!*row->cells[first])
-        first++;
-    const char *role_word = first + 1 < row->count ? row->cells[first + 1] : "";
-    if (strcasecmp(role_word, "role") == 0)
-        return WS_OK;
-    const int role = ws_role_of_word(role_word);
+    table *t = context;
+    const char *cells[2] = {"", ""};
+    for (int i = 0, filled = 0; i < row->count && filled < 2; i++)
+        if (*row->cells[i])
+            cells[filled++] = row->cells[i];
+    for (int i = 0; i < 2; i++) {
+        if (strcasecmp(cells[i], "role") == 0 && ws_role_of_word(cells[1 - i]) == WS_NO_ROLE) {
+            t->role_first = i == 0;
+            return WS_OK;
+        }
+    }
+    const char *name = cells[t->role_first], *word = cells[!t->role_first];
+    const int role = ws_role_of_word(word);
     if (role == WS_NO_ROLE)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
-            "'%s' is followed by '%s'; a line is a name, a comma, and crop, weed, soil or unlabelled",
-            row->cells[first], role_word);
-    return ws_classes_add(context, ws_table_text(row->cells[first]), role, err);
+            "the role of '%s' is '%s'; a line is a name, a comma, and crop, weed, soil or unlabelled", name,
+            word);
+    return ws_classes_add(t->classes, ws_table_text(name), role, err);
 }
 
 ws_status ws_classes_read(const char *folder, ws_classes *classes, ws_error *err)
@@ -94,8 +120,8 @@ ws_status ws_classes_read(const char *folder, ws_classes *classes, ws_error *err
         return WS_OK;
     char *text = NULL;
     WS_TRY(ws_file_read_text(path.text, MAX_FILE_BYTES, &text, err));
-    const ws_status status =
-        ws_table_parse(text, ws_table_separator(text), path.text, take_row, classes, err);
+    const ws_status status = ws_table_parse(text, ws_table_separator(text), path.text, take_row,
+                                            &(table){.classes = classes}, err);
     free(text);
     return status;
 }

@@ -4,6 +4,7 @@
 #define WS_DATA_CLASSES_H
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "image/mask.h"
 
 /* A role is one of a mask's values, or this. */
@@ -21,6 +22,9 @@ typedef struct ws_classes {
     int count;
     ws_region memory;
 } ws_classes;
+
+/* A name with its accents spelt in the usual way. macOS stores them as characters of their own. */
+ws_path ws_name_composed(const char *name);
 
 /* "soil", "crop", "weed" or "unlabelled", and back. */
 const char *ws_role_word(int role);

@@ -77,12 +77,13 @@ static ws_status share_weights(ws_dataset_part *part, ws_item *items, ws_region 
 {
     json_t *places = json_object();
     for (int i = 0; i < part->files.count; i++)
-        json_object_set_new_nocheck(places, items[i].example->stem, json_integer(i));
+        json_object_set_new_nocheck(places, ws_name_composed(items[i].example->stem).text, json_integer(i));
     ws_status status = WS_OK;
     for (int i = 0; status == WS_OK && i < part->weights.count; i++) {
         const ws_weight_row *row = &part->weights.rows[i];
-        const json_t *place = json_object_get(places, row->image);
-        place = place ? place : json_object_get(places, ws_path_stem(row->image).text);
+        const ws_path name = ws_name_composed(row->image);
+        const json_t *place = json_object_get(places, name.text);
+        place = place ? place : json_object_get(places, ws_path_stem(name.text).text);
         ws_item *item = &items[json_integer_value(place)];
         status = place ? add_row(&item->weights, &item->weight_count, row, memory, err)
                        : add_row(&part->strays, &part->stray_count, row, memory, err);

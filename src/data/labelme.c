@@ -118,7 +118,8 @@ static ws_status add_area(const reader *r, const shape *s, ws_error *err)
     const bool mask = strcmp(s->type, "mask") == 0;
     if (!box && !circle && !mask && strcmp(s->type, "polygon") != 0 &&
         strcmp(s->type, "oriented_rectangle") != 0)
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "a %s encloses no plant; draw a polygon instead", s->type);
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "a shape of type '%s' is no outline; draw a polygon instead",
+                       s->type);
     if (s->count < (box || circle || mask ? 2 : 3))
         return WS_OK; /* a stray click */
     ws_annotation *plant = NULL;

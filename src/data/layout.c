@@ -139,11 +139,11 @@ static ws_status keep_wanted(ws_part *part, json_t *wanted, const char *list, ws
 {
     int kept = 0;
     for (int i = 0; i < part->count; i++)
-        if (json_object_get(wanted, part->examples[i].stem))
+        if (json_object_get(wanted, ws_name_composed(part->examples[i].stem).text))
             part->examples[kept++] = part->examples[i];
     part->count = kept;
     for (int i = 0; i < kept; i++)
-        json_object_del(wanted, part->examples[i].stem);
+        json_object_del(wanted, ws_name_composed(part->examples[i].stem).text);
     if (json_object_size(wanted) > 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: lists '%s', and there is no such image (%zu are missing)",
                        list, json_object_iter_key(json_object_iter(wanted)), json_object_size(wanted));
@@ -157,8 +157,9 @@ static ws_status keep_listed(ws_part *part, const char *list, ws_error *err)
     json_t *wanted = json_object();
     int line = 0;
     for (char *rest = text, *stem; (stem = ws_next_line(&rest, &line));)
-        json_object_set_new_nocheck(wanted, ws_media_of_name(stem) ? ws_path_stem(stem).text : stem,
-                                    json_null());
+        json_object_set_new_nocheck(
+            wanted, ws_name_composed(ws_media_of_name(stem) ? ws_path_stem(stem).text : stem).text,
+            json_null());
     const ws_status status = keep_wanted(part, wanted, list, err);
     json_decref(wanted);
     free(text);

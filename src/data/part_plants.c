@@ -97,17 +97,19 @@ static ws_status match_images(const ws_part *part, const char *path, json_t *pla
     ws_annotated_image *image = NULL;
     for (int i = 0; i < part->count; i++) {
         WS_TRY(add_unlabelled(part, &part->examples[i], annotations, &image, err));
-        if (json_object_set_new_nocheck(places, image->stem, json_integer(i)) != 0)
+        if (json_object_set_new_nocheck(places, ws_name_composed(image->stem).text, json_integer(i)) != 0)
             return WS_FAIL_MEMORY(err);
     }
     for (int i = 0; i < listed_count; i++) {
-        const json_t *place = json_object_get(places, listed[i].stem);
+        const json_t *place = json_object_get(places, ws_name_composed(listed[i].stem).text);
         if (!place)
             WS_TRY(ws_annotations_add_image(annotations, "", 0, 0, &image, err));
         else if ((image = &annotations->images[json_integer_value(place)])->labelled)
             return WS_FAIL(err, WS_ERR_FORMAT, "%s: %s and %s are both taken for one image; rename one", path,
                            image->file_name, listed[i].file_name);
+        const char *stem = place ? image->stem : listed[i].stem;
         *image = listed[i];
+        image->stem = stem;
     }
     return WS_OK;
 }

@@ -115,7 +115,7 @@ static void roboflows_project_name_is_no_role(void **state)
 static void coco_keeps_what_it_does_not_know(void **state)
 {
     (void)state;
-    put_image("d/images/blé.JPG", 8, 4);
+    put_image("d/images/ble\u0301.JPG", 8, 4); /* as macOS spells it */
     put_image("d/images/new.png", 8, 4);
     put("d/annotations.json",
         BOM "{'info':{'by':'x'},'licenses':[1],\r\n'categories':[{'id':7,'name':'weed: lolium','colour':3},"
@@ -188,7 +188,7 @@ static void yolo_is_read_as_people_save_it(void **state)
         BOM "0 0.5 0.5 0.2 0.4\r\n\r\n1\t0,98 0,5 0,1 0,2 \r\n1 0.9 0.2 1.03 0.2 0.9 0.6");
     put("d/labels/val/c.txt", "");
     assert_fails(load("d", WS_PART_TRAIN), "is 'maïs' crop or weed?");
-    put("d/classes.csv", "maïs,crop");
+    put("d/classes.csv", "role,name\ncrop,mai\u0308s");
     assert_ok(load("d/data.yaml", WS_PART_TRAIN));
     check_plant(0, "maïs", WS_MASK_CROP, 40, 15, 20, 20);
     check_plant(1, "weed", WS_MASK_WEED, 93, 20, 7, 10);
@@ -250,7 +250,7 @@ static void labelme_groups_make_one_plant(void **state)
     assert_ok(load_mask("d", 8, 4));
     assert_memory_equal(mask.pixels, ((uint8_t[]){1, 1, 2, 2, 0, 0, 1, 0}), 8);
     put("d/a.json", "{'shapes':[{'label':'weed','shape_type':'line','points':[[0,0],[1,1]]}]}");
-    assert_fails(load("d", WS_PART_TRAIN), "a.json: shape 1: a line encloses no plant");
+    assert_fails(load("d", WS_PART_TRAIN), "a.json: shape 1: a shape of type 'line'");
 }
 
 static ws_status load_row(const char *path, png_file file)
