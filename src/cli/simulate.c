@@ -10,7 +10,7 @@
 
 typedef struct settings {
     const char *output, *ground, *model;
-    double speed_kmh, metres, mm_per_pixel, sway_mm, slip, tool_width_mm;
+    double speed_kmh, metres, mm_per_pixel, sway_mm, slip, tool_width_mm, sensitivity;
     int masks, cameras;
     bool stops, camera_only;
     cli_decision decision;
@@ -61,6 +61,8 @@ static const cli_option options[] = {
      .help = "for segmentation (default: the machine's, or the built-in one)"},
     CLI_THRESHOLD_OPTION(settings),
     CLI_MOST_LIKELY_OPTION(settings),
+    {NUMBER("sensitivity", sensitivity, "S", 0.01, 1),
+     .help = "higher treats smaller and less certain weeds (default: the machine's, or 0.5)"},
     {NUMBER("sway-mm", sway_mm, "MM", 0, 200), .preset = "15",
      .help = "how far the machine wanders to either side, turning as it goes"},
     {NUMBER("slip", slip, "PERCENT", -30, 100), .preset = "10", .help = "by which the wheel reads too far"},
@@ -147,6 +149,7 @@ static ws_status prepare(const cli_call *call, const settings *chosen, job *work
         snprintf(machine->model, sizeof machine->model, "%s", chosen->model) >= WS_SETTING_BYTES)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the model's path is longer than %d bytes",
                        WS_SETTING_BYTES - 1);
+    machine->sensitivity = chosen->sensitivity > 0 ? chosen->sensitivity : machine->sensitivity;
     double threshold = 0;
     WS_TRY(cli_decision_read(&chosen->decision, &threshold, err));
     machine->weed_threshold = threshold != 0 ? threshold : machine->weed_threshold;
@@ -185,7 +188,7 @@ static void put_numbers(cli_call *call, const ws_pass_result *r)
 static void show_share(const cli_call *call, const char *title, uint64_t part, uint64_t whole,
                        const char *of_what)
 {
-    cli_print(call, "%-16s%6s%%  (%llu of %llu%s)", title, ws_percent_label(ws_percent(part, whole), 1).text,
+    cli_print(call, "%-16s%7s  (%llu of %llu%s)", title, ws_percent_label(ws_percent(part, whole), 1).text,
               (unsigned long long)part, (unsigned long long)whole, of_what);
 }
 
@@ -201,9 +204,10 @@ static void show(cli_call *call, const ws_pass_setup *setup, const ws_pass_resul
     show_share(call, "Crop plants hit", hits->crops_hit, hits->crops, "");
     cli_print(call, "%-16s%6.1f%%  (%.3f litres)", "Ground treated", 100 * hits->treated_m2 / hits->ground_m2,
               r->summary.litres);
-    cli_print(call, "%-16s%6s mm per metre", "Odometry error",
-              ws_percent_label(r->odometry_mm_per_m, 1).text);
-    cli_print(call, "%-16s%6s mm, for 95%% of pulses", "Aim within", ws_percent_label(r->aim_mm_p95, 1).text);
+    if (!isnan(r->odometry_mm_per_m))
+        cli_print(call, "%-16s%6.1f mm per metre", "Odometry error", r->odometry_mm_per_m);
+    if (!isnan(r->aim_mm_p95))
+        cli_print(call, "%-16s%6.1f mm, for 95%% of pulses", "Aim within", r->aim_mm_p95);
     cli_print(call, "%-16s%6.2f cores, segmenting %.0f%% of the pixels", "Control took", r->cores,
               100 * r->segmented);
     if (r->summary.frames_held > 0)

@@ -82,7 +82,7 @@ typedef struct ws_camera_status {
     int64_t frame_us;  /* of its newest frame */
     ws_pose pose;      /* of the machine on the ground, at that time */
     double height_mm;  /* likewise */
-    double focus;      /* 0 to 1; higher is sharper */
+    double focus;      /* 0 to 1: a sharp picture has 0.4 or more, and fire is held below 0.17 */
     double brightness; /* 0 to 1 */
     bool tracking;     /* whether that frame gave odometry */
     unsigned holds;

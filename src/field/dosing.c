@@ -6,14 +6,17 @@ static const double benefit_of_doubt = 0.5;
 ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, ws_error *err)
 {
     *d = (ws_dosing){0};
-    if (!machine->detector[0] || !machine->weigher[0] || !machine->dose_file[0])
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "dose mode needs a detector, a weight model and a dose file");
+    if (!machine->detector[0] || !machine->dose_file[0])
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "dose mode needs a detector and a product file");
     WS_TRY(ws_model_load(machine->detector, &d->detector_model, err));
-    WS_TRY(ws_model_load(machine->weigher, &d->weigher_model, err));
     WS_TRY(ws_product_load(machine->dose_file, &d->product, err));
-    const ws_detect_options detecting = {
-        .threads = threads, .min_score = benefit_of_doubt * ws_model_describe(d->detector_model)->min_score};
+    d->detects = ws_model_describe(d->detector_model);
+    const ws_detect_options detecting = {.threads = threads,
+                                         .min_score = benefit_of_doubt * d->detects->min_score};
     WS_TRY(ws_detector_create(d->detector_model, &detecting, &d->detector, err));
+    if (!machine->weigher[0])
+        return WS_OK;
+    WS_TRY(ws_model_load(machine->weigher, &d->weigher_model, err));
     const ws_model *weigher_model = d->weigher_model;
     return ws_weigher_create(&weigher_model, 1, &(ws_weigh_options){.threads = threads}, &d->weigher, err);
 }
@@ -67,9 +70,9 @@ static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const w
                                 l->centre_x_px,
                                 l->centre_y_px,
                                 {l->k1, l->k2, l->p1, l->p2, l->k3}};
-    weed->species = ws_model_describe(d->detector_model)->species[plant->species].name;
+    weed->species = d->detects->species[plant->species].name;
     ws_weight weight = {.outcome = WS_WEIGH_NO_DEPTH};
-    if (frame->depth || !ws_weigher_needs_depth(d->weigher))
+    if (d->weigher && (frame->depth || !ws_weigher_needs_depth(d->weigher)))
         WS_TRY(ws_weigh_plants(d->weigher, &(ws_weigh_input){frame->colour, frame->depth, &lens},
                                &(ws_weigh_target){plant->box, weed->species}, 1, &weight, err));
     ws_dose_plant wanted = ws_weight_to_dose(&weight, weed->species, WS_ROLE_WEED);
@@ -123,15 +126,14 @@ static ws_status enter_weed(const ws_dosing *d, const ws_dosing_frame *frame, co
     return WS_OK;
 }
 
-ws_status ws_dosing_look(ws_dosing *d, const ws_dosing_frame *frame, ws_roster *roster, ws_error *err)
+ws_status ws_dosing_enter(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detections *found,
+                          ws_roster *roster, ws_error *err)
 {
     const ws_overhead *view = frame->survey->setup.view;
-    const double min_score = ws_model_describe(d->detector_model)->min_score;
-    ws_detections found;
-    WS_TRY(ws_detect_frame(d->detector, frame->colour, &found, err));
-    for (const ws_detection *plant = found.plants; plant < found.plants + found.count; plant++) {
+    const double min_score = d->detects->min_score;
+    for (const ws_detection *plant = found->plants; plant < found->plants + found->count; plant++) {
         ws_ground_box box;
-        if (!ground_under(view, plant->box, &box))
+        if (plant->runner_up || !ground_under(view, plant->box, &box))
             continue;
         if (plant->role == WS_ROLE_CROP ||
             plant->crop_score >= benefit_of_doubt * fmax(plant->score, min_score))

@@ -10,7 +10,8 @@
 typedef struct ws_dosing {
     ws_model *detector_model, *weigher_model;
     ws_detector *detector;
-    ws_weigher *weigher;
+    const ws_model_info *detects;
+    ws_weigher *weigher; /* NULL gives every weed the full rate */
     ws_product *product;
 } ws_dosing;
 
@@ -26,7 +27,8 @@ typedef struct ws_dosing_frame {
     const ws_motion *motion;
 } ws_dosing_frame;
 
-/* Guards the crop, and enters the weeds that the map does not hold yet. */
-ws_status ws_dosing_look(ws_dosing *dosing, const ws_dosing_frame *frame, ws_roster *roster, ws_error *err);
+/* Takes what the detector found in the frame. Guards the crop, and enters the weeds that are new. */
+ws_status ws_dosing_enter(const ws_dosing *dosing, const ws_dosing_frame *frame, const ws_detections *found,
+                          ws_roster *roster, ws_error *err);
 
 #endif

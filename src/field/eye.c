@@ -3,7 +3,7 @@
 #include "base/num.h"
 #include "field/scheduler.h"
 
-static const double darkest = 0.08, most_glare = 0.4, least_focus = 0.1;
+static const double darkest = 0.08, most_glare = 0.4, least_focus = 0.17;
 /* A plant is judged once this much ground beyond its near end has been seen twice, if there is time. */
 static const double usual_plant_mm = 120;
 
@@ -169,8 +169,11 @@ static ws_status map_ground(ws_eye *eye, const ws_dosing_frame *frame, ws_shared
     if (ws_strips_next(&eye->strips, &request, &strip)) {
         WS_TRY(ws_survey_look(&eye->survey, frame->colour, &strip, err));
         ws_survey_enter(&eye->survey, &strip, frame->from, ground->map);
-        if (dosing)
-            WS_TRY(ws_dosing_look(&ground->dosing, frame, &ground->roster, err));
+        if (dosing) {
+            ws_detections found;
+            WS_TRY(ws_detect_frame(ground->dosing.detector, frame->colour, &found, err));
+            WS_TRY(ws_dosing_enter(&ground->dosing, frame, &found, &ground->roster, err));
+        }
         eye->segmented_frames +=
             (double)strip.box.width * strip.box.height / (eye->camera->width * eye->camera->height);
     }

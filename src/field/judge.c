@@ -5,13 +5,13 @@
 /* A larger mat of weed is decided in parts. */
 enum { MOST_CELLS = 32768 };
 
-static const int least_weed = 100; /* of 255 */
-static const double least_sure_share = 0.1, smallest_weed_mm2 = 30;
+/* Of 255. A faint answer is the rim of a weed, or a seedling, far more often than it is soil. */
+static const int least_weed = 26;
 
 typedef struct plant {
     int cells;
-    double weed, crop, sure; /* sums over them */
-    uint16_t joins;          /* a weed decided earlier that it touches, or 0 */
+    double weed, sure; /* sums over them */
+    uint16_t joins;    /* a weed decided earlier that it touches, or 0 */
 } plant;
 
 ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, ws_roster *roster, ws_error *err)
@@ -30,7 +30,7 @@ static bool awaits_judgement(const ws_judge *judge, const ws_cell *cell)
     if (cell->flags & WS_CELL_JUDGED)
         return false;
     if (judge->machine->mode == WS_MODE_FALLOW)
-        return cell->weed + cell->crop >= 128;
+        return cell->weed + cell->crop >= least_weed;
     return cell->weed >= least_weed && cell->weed > cell->crop;
 }
 
@@ -38,8 +38,7 @@ static void take_cell(const ws_judge *judge, plant *p, ws_cell_index index, ws_c
 {
     cell->flags |= WS_CELL_JUDGED;
     judge->patch[p->cells++] = index;
-    p->weed += cell->weed;
-    p->crop += cell->crop;
+    p->weed += cell->weed + (judge->machine->mode == WS_MODE_FALLOW ? cell->crop : 0);
     p->sure += cell->sure;
 }
 
@@ -81,7 +80,7 @@ static ws_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
                       (ws_xy){(box.left_mm + box.right_mm) / 2, (box.rear_mm + box.front_mm) / 2});
     ws_weed weed = {.width_mm = box.right_mm - box.left_mm + cell_mm,
                     .length_mm = box.front_mm - box.rear_mm + cell_mm,
-                    .area_mm2 = p->cells * cell_mm * cell_mm};
+                    .area_mm2 = p->weed / 255 * cell_mm * cell_mm};
     double nearest = INFINITY;
     for (int i = 0; i < p->cells; i++) {
         const ws_xy place = place_of(judge, i), way = {place.x - middle.x, place.y - middle.y};
@@ -101,14 +100,15 @@ static bool stands_in_row(const ws_machine *machine, double x_mm)
     return false;
 }
 
+/* At the usual sensitivity, half of a plant must pass the threshold, and the smallest weed is 6 mm2. */
 static bool is_surely_weed(const ws_judge *judge, const plant *p)
 {
-    return judge->machine->mode == WS_MODE_FALLOW || p->sure >= least_sure_share * 255 * p->cells;
+    return judge->machine->mode == WS_MODE_FALLOW || p->sure >= (0.9 - 0.8 * judge->sensitivity) * p->weed;
 }
 
 static void decide(const ws_judge *judge, const ws_motion *now, const plant *p)
 {
-    const double smallest_mm2 = smallest_weed_mm2 * pow(8, 1 - 2 * judge->sensitivity);
+    const double smallest_mm2 = 6 * pow(16, 1 - 2 * judge->sensitivity);
     const ws_weed weed = measure(judge, p, now->pose.turn_rad);
     const bool counts = weed.area_mm2 >= smallest_mm2, sure = is_surely_weed(judge, p);
     uint16_t target = 0;

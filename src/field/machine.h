@@ -66,7 +66,7 @@ typedef struct ws_machine {
     char crop[WS_SETTING_BYTES]; /* "" if none is named */
     double margin_mm;            /* that no tool comes closer to the crop than */
     double crop_height_mm;       /* of the tallest plants, which look further out than they stand */
-    double sensitivity;          /* 0 to 1, and usually 0.5: higher treats smaller weeds */
+    double sensitivity;          /* 0 to 1, and usually 0.5: higher treats smaller and less certain weeds */
     double weed_threshold;       /* as in ws_segment_options: 0 for the model's own */
 
     char model[WS_SETTING_BYTES]; /* for segmentation; "" for the built-in one */

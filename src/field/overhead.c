@@ -1,7 +1,5 @@
 #include "field/overhead.h"
 
-#include <stdlib.h>
-
 #include "base/num.h"
 #include "base/order.h"
 #include "image/codec.h"
@@ -164,14 +162,20 @@ static void redraw(const ws_overhead *view)
     }
 }
 
-/* Focus compares the contrast between neighbours with that between cells further apart. That ratio depends
- * little on the light and the soil: it is 1 / FAR for a smooth ramp, and 1 for pure grain. A jolt blurs one
- * direction only, so the worse of the two counts. */
+/* Focus compares the contrast between near cells with that between far ones, which depends little on the
+ * light or the soil: about 0.5 for a sharp picture, and 1/16 for a smooth ramp. `squares` are the mean
+ * squared differences over 1, 2 and 8 cells. The sensor's noise adds alike to all three, and is taken off. */
+static double focus_of(const double squares[3])
+{
+    const double most_noise = 18, noise = fmin(squares[0], most_noise);
+    return ws_limit((squares[1] - noise) / fmax(squares[2] - noise, most_noise), 0, 1);
+}
+
 static void judge_picture(ws_overhead *view)
 {
-    enum { FAR = 4, STRIDE = 3, BURNT_OUT = 250 };
-    const int steps[2] = {1, view->columns};
-    int64_t count = 0, light = 0, burnt = 0, near[2] = {0}, far[2] = {0};
+    enum { FAR = 8, STRIDE = 4, BURNT_OUT = 250 };
+    const int steps[2] = {1, view->columns}, reaches[3] = {1, 2, FAR};
+    int64_t count = 1, light = 0, burnt = 0, sums[2][3] = {{0}};
     for (int row = 0; row + FAR < view->rows; row += STRIDE)
         for (int at = row * view->columns; at + FAR < (row + 1) * view->columns; at += STRIDE) {
             const uint8_t *luma = view->luma + at, *cover = view->cover + at;
@@ -181,15 +185,21 @@ static void judge_picture(ws_overhead *view)
             count++;
             light += luma[0];
             burnt += luma[0] >= BURNT_OUT;
-            for (int axis = 0; axis < 2; axis++) {
-                near[axis] += abs(luma[steps[axis]] - luma[0]);
-                far[axis] += abs(luma[FAR * steps[axis]] - luma[0]);
-            }
+            for (int axis = 0; axis < 2; axis++)
+                for (int i = 0; i < 3; i++) {
+                    const int change = luma[reaches[i] * steps[axis]] - luma[0];
+                    sums[axis][i] += change * change;
+                }
         }
-    const double ratio = fmin((double)near[0] / (double)(far[0] + 1), (double)near[1] / (double)(far[1] + 1));
-    view->brightness = (double)light / 255 / (double)(count + 1);
-    view->glare = (double)burnt / (double)(count + 1);
-    view->focus = ws_limit((FAR * ratio - 1) / (FAR - 1), 0, 1);
+    const double n = (double)count;
+    view->brightness = (double)light / 255 / n;
+    view->glare = (double)burnt / n;
+    view->focus = 1;
+    /* A jolt blurs one direction only, so the worse counts. */
+    for (int axis = 0; axis < 2; axis++)
+        view->focus =
+            fmin(view->focus, focus_of((double[]){(double)sums[axis][0] / n, (double)sums[axis][1] / n,
+                                                  (double)sums[axis][2] / n}));
 }
 
 ws_status ws_overhead_draw(ws_overhead *view, const ws_frame *frame, ws_error *err)

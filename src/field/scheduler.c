@@ -180,14 +180,14 @@ static void draft_pulses(draft *d, const ws_lane *lane, const ws_tool_course *co
     const ws_tool_settings *tool = d->tool;
     const double start_mm = ws_pose_undo(course->track.pose, course->start).y;
     const double stop_mm = d->speed_mm_s * trail_s(tool);
-    const double landing = fmax(stop_mm, start_mm) + aim_mm / 2;
+    const double landing = fmax(stop_mm, start_mm);
     if (course->running) {
         d->spans[0] = (span){start_mm, stop_mm, running_duty, -INFINITY};
         d->count = 1;
     }
     for (int bar = 0; bar <= lane->barred_count; bar++) {
         ws_stretch room = room_before(lane, bar);
-        const bool goes_on = course->running && room.from_mm <= landing && room.to_mm >= landing;
+        const bool goes_on = course->running && room.from_mm <= landing + aim_mm / 2 && room.to_mm >= landing;
         if (goes_on)
             d->spans[0].to_mm = ws_limit(start_mm + d->shortest_mm, stop_mm, room.to_mm);
         else if (d->count > 0)
@@ -203,7 +203,7 @@ static void draft_pulses(draft *d, const ws_lane *lane, const ws_tool_course *co
 static double margin_of(const ws_machine *machine, const ws_tool_settings *tool, const ws_motion *now,
                         const ws_track *track)
 {
-    const double ahead_s = ws_tool_lead_s(tool) + 0.03;
+    const double ahead_s = fmax(ws_tool_lead_s(tool), trail_s(tool)) + 0.05;
     const double bending = fabs(now->acceleration_mm_s2) + fabs(now->rate.turn_rad) * track->speed_mm_s;
     const double drift_rad = fabs(track->pose.turn_rad - now->pose.turn_rad);
     return fmax(machine->margin_mm, tool->margin_mm) + now->doubt_mm + bending * ahead_s * ahead_s / 2 +

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/num.h"
+#include "kernels/kernels.h"
 #include "vision/layout.h"
 #include "vision/segmenter.h"
 
@@ -23,7 +24,7 @@ ws_status ws_survey_init(ws_survey *s, const ws_survey_setup *setup, ws_error *e
     ws_layout whole;
     WS_TRY(ws_layout_choose(info, view->frame_width, view->frame_height, view->mm_per_pixel, &whole, err));
     const ws_segmenter_setup segmenting = {.pool = setup->pool,
-                                           .weed_threshold = setup->machine->weed_threshold,
+                                           .weed_threshold = WS_MOST_LIKELY,
                                            .scale = (double)whole.y.size / view->frame_height};
     s->multiple_px = info->size_multiple / segmenting.scale;
     return ws_segmenter_create_on(setup->model, &segmenting, &s->segmenter, err);
@@ -50,54 +51,84 @@ static ws_frame part_of(const ws_frame *frame, ws_pixel_box box)
     return part;
 }
 
-static uint8_t blend(const float *at, int right, int down, float across, float below)
+static float blend(const float *at, int right, int down, float across, float below)
 {
     const float upper = at[0] + across * (at[right] - at[0]);
     const float lower = at[down] + across * (at[down + right] - at[down]);
-    return (uint8_t)(254.5F * (upper + below * (lower - upper)) + 0.5F);
+    return upper + below * (lower - upper);
 }
 
-/* At a place in the picture, given as shares of its width and height. */
-static ws_sighting sighting_at(const ws_segmentation *answer, float x, float y)
+static uint8_t to_byte(float probability)
 {
-    const ws_probabilities *p = &answer->probabilities;
-    const int mask_x = ws_min((int)(x * (float)answer->width), answer->width - 1);
-    const int mask_y = ws_min((int)(y * (float)answer->height), answer->height - 1);
-    const uint8_t class = answer->classes[mask_y * answer->width + mask_x];
-    if (!p->values)
-        return (ws_sighting){class == WS_CROP ? 255 : 0, class == WS_WEED ? 255 : 0,
-                             class == WS_WEED ? 255 : 0, true};
-    const float column = (float)ws_limit(x * p->covered_columns - 0.5F, 0, p->columns - 1);
-    const float row = (float)ws_limit(y * p->covered_rows - 0.5F, 0, p->rows - 1);
+    return (uint8_t)(254.5F * probability + 0.5F);
+}
+
+/* The highest probability of crop nearby, which the weed threshold is measured against. */
+static float rival_at(const ws_probabilities *p, int column, int row)
+{
+    const float *crop = p->values + WS_CROP * p->columns * p->rows;
+    float rival = 0;
+    for (int y = ws_max(row - WS_CROP_REACH, 0); y <= ws_min(row + WS_CROP_REACH, p->rows - 1); y++)
+        for (int x = ws_max(column - WS_CROP_REACH, 0); x <= ws_min(column + WS_CROP_REACH, p->columns - 1);
+             x++)
+            rival = crop[y * p->columns + x] > rival ? crop[y * p->columns + x] : rival;
+    return rival;
+}
+
+/* At a place among the cells of `p`. Unlike in a mask, weed need not be likelier than soil to pass the
+ * threshold: that doubt is about small plants and leaf edges, and is no danger to the crop. */
+static ws_sighting sighting_at(const ws_probabilities *p, float threshold, float x, float y)
+{
+    const float column = (float)ws_limit(x, 0, p->columns - 1), row = (float)ws_limit(y, 0, p->rows - 1);
     const int left = (int)column, top = (int)row, plane = p->columns * p->rows;
     const float *soil = p->values + top * p->columns + left;
     const int right = left + 1 < p->columns, down = top + 1 < p->rows ? p->columns : 0;
     const float across = column - (float)left, below = row - (float)top;
-    return (ws_sighting){blend(soil + WS_CROP * plane, right, down, across, below),
-                         blend(soil + WS_WEED * plane, right, down, across, below),
-                         class == WS_WEED ? 255 : 0, true};
+    const float crop = blend(soil + WS_CROP * plane, right, down, across, below);
+    const float weed = blend(soil + WS_WEED * plane, right, down, across, below);
+    const bool sure =
+        weed > 0.02F && weed > crop &&
+        weed * (1 - threshold) > threshold * rival_at(p, (int)(column + 0.5F), (int)(row + 0.5F));
+    return (ws_sighting){to_byte(crop), to_byte(weed), sure ? to_byte(weed) : 0, true};
+}
+
+static ws_status look_by_model(ws_survey *s, const ws_frame *frame, const ws_strip *strip, ws_error *err)
+{
+    const ws_overhead *view = s->setup.view;
+    const ws_pixel_box box = strip->box;
+    const ws_frame part = part_of(frame, box);
+    ws_segmentation answer;
+    WS_TRY(ws_segment_frame_to_size(s->segmenter, &part, 1, 1, &answer, err)); /* the mask is not used */
+    const ws_probabilities *p = &answer.probabilities;
+    const float threshold = (float)ws_weed_threshold(s->setup.model, s->setup.machine->weed_threshold);
+    const float per_column = p->covered_columns / (float)box.width,
+                per_row = p->covered_rows / (float)box.height;
+    for (int i = strip->first_row * view->columns; i < strip->end_row * view->columns; i++) {
+        const ws_overhead_source *from = &view->sources[i];
+        s->sightings[i] =
+            from->shrunken < 0
+                ? (ws_sighting){0}
+                : sighting_at(p, threshold, (from->x + 0.5F - (float)box.left) * per_column - 0.5F,
+                              (from->y + 0.5F - (float)box.top) * per_row - 0.5F);
+    }
+    return WS_OK;
 }
 
 ws_status ws_survey_look(ws_survey *s, const ws_frame *frame, const ws_strip *strip, ws_error *err)
 {
+    if (s->segmenter)
+        return look_by_model(s, frame, strip, err);
     const ws_overhead *view = s->setup.view;
     const ws_pixel_box box = strip->box;
-    ws_segmentation answer = {.classes = &(const uint8_t){WS_SOIL}, .width = 1, .height = 1};
-    if (s->classes) {
+    if (s->classes)
         s->setup.stand_in.classify(s->setup.stand_in.context, s->setup.camera, frame, box, s->classes);
-        answer = (ws_segmentation){.classes = s->classes, .width = box.width, .height = box.height};
-    } else if (s->segmenter) {
-        const ws_frame part = part_of(frame, box);
-        WS_TRY(ws_segment_frame_to_size(s->segmenter, &part, box.width * view->shrunken_width / frame->width,
-                                        box.height * view->shrunken_height / frame->height, &answer, err));
-    }
-    const float per_column = 1 / (float)box.width, per_row = 1 / (float)box.height;
     for (int i = strip->first_row * view->columns; i < strip->end_row * view->columns; i++) {
         const ws_overhead_source *from = &view->sources[i];
-        s->sightings[i] = from->shrunken < 0
-                              ? (ws_sighting){0}
-                              : sighting_at(&answer, (from->x + 0.5F - (float)box.left) * per_column,
-                                            (from->y + 0.5F - (float)box.top) * per_row);
+        const bool seen = from->shrunken >= 0;
+        const int pixel = ((int)(from->y + 0.5F) - box.top) * box.width + (int)(from->x + 0.5F) - box.left;
+        const uint8_t class = seen && s->classes ? s->classes[pixel] : WS_SOIL,
+                      weed = class == WS_WEED ? 255 : 0;
+        s->sightings[i] = (ws_sighting){class == WS_CROP ? 255 : 0, weed, weed, seen};
     }
     return WS_OK;
 }
