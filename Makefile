@@ -20,11 +20,8 @@ field:
 	$(call compile,build-field,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_FIELD=ON,weedsight)
 
 demo: all
-	rm -rf $(DEMO)
-	build/weedsight generate --size 1280x960 -o $(DEMO)/field
-	build/weedsight segment $(DEMO)/field/val/images --most-likely -o $(DEMO)
-	@echo "Open $$(ls $(DEMO)/overlays/*.jpg) to see a synthetic field row, with crop in green and weeds in red."
-	@echo "It shows each pixel's most likely class. Without --most-likely, only weeds that the model is very sure of are marked."
+	build/weedsight simulate -o $(DEMO)
+	@echo "The ground is synthetic. With labelled photographs, add --ground DATA."
 
 test:
 	@scripts/install-packages full test

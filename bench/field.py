@@ -1,0 +1,183 @@
+"""The machine's figures, from `weedsight simulate`: odometry, aim, hits, processor load and memory.
+
+The first three drive over the val parts of DATA/bean and DATA/peanut.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+PROGRAM = Path(__file__).parent.parent / "build" / "weedsight"
+SETS = ("bean", "peanut")
+SPEED_M_S = 4 / 3.6
+
+# Few pixels and few frames, so that ten hours take minutes.
+SMALL_MACHINE = """
+[machine]
+version = 1
+mode = in-crop
+crop = bean
+outputs = dry-run
+[camera]
+source = rpicam
+size = 128x96
+rate = 10 fps
+height = 800 mm
+view_width = 640 mm
+[tools]
+kind = nozzle
+count = 8
+spacing = 60 mm
+distance = 1000 mm
+width = 60 mm
+opening_lag = 12 ms
+closing_lag = 8 ms
+flight_time = 20 ms
+shortest_pulse = 10 ms
+flow = 200 mL/min
+"""
+
+
+def command(args: argparse.Namespace, *words: object) -> list[str]:
+    model = ["--model", args.model] if args.model else []
+    return [
+        str(word)
+        for word in (PROGRAM, "simulate", "--threads", 1, "--json", "-o", args.output, *model, *words)
+    ]
+
+
+def simulate(args: argparse.Namespace, *words: object) -> Any:
+    return json.loads(subprocess.run(command(args, *words), check=True, stdout=subprocess.PIPE).stdout)
+
+
+def over_seeds(args: argparse.Namespace, name: str, *words: object) -> list[Any]:
+    return [
+        simulate(args, "--ground", args.data / name, "--seed", seed + 1, *words) for seed in range(args.seeds)
+    ]
+
+
+def mean(runs: list[Any], key: str) -> float:
+    return statistics.fmean(run[key] for run in runs)
+
+
+def spread(runs: list[Any], key: str) -> str:
+    values = [run[key] for run in runs]
+    return f"{mean(runs, key):.1f} ({min(values):.1f}-{max(values):.1f})"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*titles: str) -> None:
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def motion(args: argparse.Namespace) -> None:
+    """With true masks and 10% wheel slip."""
+    heading("Set", "km/h", "Sensors", "Odometry, mm/m", "Worst metre", "Aim for 95%, mm")
+    for name in SETS:
+        for speed, metres, alone in ((1, 4, False), (4, 10, False), (12, 15, False), (4, 10, True)):
+            words = ["--masks", "true", "--speed-kmh", speed, "--metres", metres]
+            runs = over_seeds(args, name, *words, *["--camera-only"] * alone)
+            row(
+                name,
+                speed,
+                "camera alone" if alone else "all",
+                spread(runs, "odometry_error_mm_per_m"),
+                f"{max(run['odometry_error_mm_per_m_worst'] for run in runs):.1f}",
+                spread(runs, "aim_error_mm_p95"),
+            )
+
+
+def hits(args: argparse.Namespace) -> None:
+    """At 4 km/h over every image. The baseline has four lanes, and fires on all that is green."""
+    heading(
+        "Set", "Masks", "Weeds hit", "All weeds hit", "Crop plants hit", "Ground treated", "Of true masks'"
+    )
+    for name, lane_mm in zip(SETS, (276, 166), strict=True):
+        sides = {
+            "true": ["--masks", "true"],
+            "model": [],
+            "lanes and colour": ["--masks", "colour", "--tool-width-mm", lane_mm],
+        }
+        runs = {side: over_seeds(args, name, *words) for side, words in sides.items()}
+        for side, own in runs.items():
+            shares = [
+                spread(own, key) for key in ("weeds_hit", "weeds_hit_all", "crops_hit", "ground_treated")
+            ]
+            row(
+                name,
+                side,
+                *shares,
+                f"{mean(own, 'ground_treated') / mean(runs['true'], 'ground_treated'):.2f}x",
+            )
+
+
+def load(args: argparse.Namespace) -> None:
+    """The controller's processor time, without that of drawing the frames."""
+    heading("Eight 640x480 cameras at 30 frames a second", "Cores", "Pixels segmented")
+    for speed in (4, 12):
+        run = simulate(args, "--cameras", 8, "--speed-kmh", speed, "--metres", speed * 0.75)
+        row(f"{speed} km/h", f"{run['cores']:.2f}", f"{run['segmented']:.0f}%")
+
+
+def resident_mb(args: argparse.Namespace, *words: object) -> list[float]:
+    samples = []
+    with subprocess.Popen(command(args, *words), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            found = re.findall(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
+            samples += [int(kb) / 1024 for kb in found]
+            time.sleep(0.1)
+    if process.returncode:
+        raise SystemExit("the simulation failed")
+    return samples
+
+
+def memory(args: argparse.Namespace) -> None:
+    """Of the whole process, which holds the simulated ground too."""
+    heading("Machine", "Simulated hours", "MB after a fifth", "After half", "Near the end")
+    small = args.output / "small.ini"
+    small.write_text(SMALL_MACHINE)
+    machines: dict[str, tuple[float, list[object]]] = {
+        "128x96 at 10 frames a second, true masks": (
+            args.hours,
+            [small, "--masks", "true", "--mm-per-pixel", 5],
+        ),
+        "640x480 at 30, with the model": (args.hours / 200, []),
+    }
+    for name, (hours, words) in machines.items():
+        samples = resident_mb(args, *words, "--metres", hours * 3600 * SPEED_M_S)
+        row(name, f"{hours:g}", *(f"{samples[int(share * len(samples))]:.2f}" for share in (0.2, 0.5, 0.97)))
+
+
+SECTIONS: dict[str, Callable[[argparse.Namespace], None]] = {
+    section.__name__: section for section in (motion, hits, load, memory)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
+    parser.add_argument("--section", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--model", type=Path, help="in place of the built-in one")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--hours", type=float, default=10)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as output:
+        args.output = Path(output)
+        for section in args.section:
+            SECTIONS[section](args)
+
+
+if __name__ == "__main__":
+    main()

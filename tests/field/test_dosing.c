@@ -1,0 +1,112 @@
+#include "base/num.h"
+#include "field/dosing.h"
+#include "support/domes.h"
+#include "support/scratch.h"
+
+typedef struct rig {
+    ws_machine machine;
+    ws_overhead view;
+    ws_survey survey;
+    ws_ground_map *map;
+    ws_journal journal;
+    ws_roster roster;
+    ws_model_info detects;
+    ws_dosing dosing;
+    dome_view dome;
+} rig;
+
+static rig r;
+
+/* The dome's camera: 128 pixels of 1.25 mm. */
+static int open_rig(void **state)
+{
+    r = (rig){.detects = {.min_score = 0.4, .species = {{"bean", WS_ROLE_CROP}, {"round", WS_ROLE_WEED}}}};
+    const ws_camera_settings camera = ws_camera_looking_down(128, 128, 800, 1.25);
+    ws_machine_typical(&r.machine, &camera, 1, 30);
+    assert_int_equal(scratch_enter(state), 0);
+    write_text("product.ini",
+               "[product]\nversion = 1\nname = Test\nlowest_l_per_ha = 1\nhighest_l_per_ha = 4\n"
+               "[round]\n100000 = 2\n");
+    dome_write_model("weigher.onnx", "round");
+    r.dosing.detects = &r.detects;
+    assert_ok(ws_product_load("product.ini", &r.dosing.product, &test_error));
+    assert_ok(ws_model_load("weigher.onnx", &r.dosing.weigher_model, &test_error));
+    assert_ok(ws_weigher_create(&(const ws_model *){r.dosing.weigher_model}, 1,
+                                &(ws_weigh_options){.threads = 1}, &r.dosing.weigher, &test_error));
+    assert_ok(ws_overhead_init(&r.view, &camera, &test_error));
+    assert_ok(
+        ws_survey_init(&r.survey, &(ws_survey_setup){.machine = &r.machine, .view = &r.view}, &test_error));
+    assert_ok(ws_ground_map_create(2, 1000, 1e6, &r.map, &test_error));
+    assert_ok(ws_roster_init(&r.roster, r.map, &r.journal, 1e6, &test_error));
+    dome_render((dome){0.5, 0.5, 15, 20}, 128, 800, &r.dome);
+    return 0;
+}
+
+static int close_rig(void **state)
+{
+    dome_view_free(&r.dome);
+    ws_roster_free(&r.roster);
+    ws_ground_map_free(r.map);
+    ws_survey_free(&r.survey);
+    ws_overhead_free(&r.view);
+    ws_dosing_free(&r.dosing);
+    return scratch_leave(state);
+}
+
+static void show(ws_detection plant, double travel_mm, const ws_depth *depth)
+{
+    const ws_dosing_frame frame = {
+        &r.survey, &r.dome.colour.frame, depth, {{0, travel_mm, 0}, 1}, &(ws_motion){0}};
+    assert_ok(
+        ws_dosing_enter(&r.dosing, &frame, &(ws_detections){&plant, 1, 128, 128}, &r.roster, &test_error));
+}
+
+static const ws_cell *cell_at(double x_mm, double y_mm)
+{
+    static const ws_cell none = {0};
+    const ws_cell *cell = ws_ground_map_cell(r.map, ws_ground_map_index(r.map, (ws_xy){x_mm, y_mm}));
+    return cell ? cell : &none;
+}
+
+static void a_weed_is_dosed_once_by_its_weight_or_else_in_full(void **state)
+{
+    (void)state;
+    ws_detection weed = {.box = r.dome.box, .score = 0.9F, .species = 1, .role = WS_ROLE_WEED};
+    show(weed, 0, &r.dome.depth);
+    show(weed, 3, &r.dome.depth);
+    assert_int_equal(r.roster.count, 1);
+    const ws_weed *entered = ws_roster_weed(&r.roster, cell_at(0, 0)->target);
+    assert_string_equal(entered->species, "round");
+    assert_true(entered->grams > 0);
+    assert_float_equal(entered->l_per_ha, 2, 1e-6);
+    show(weed, 200, NULL);
+    assert_float_equal(ws_roster_weed(&r.roster, cell_at(0, 200)->target)->l_per_ha, 4, 1e-6);
+    weed.box.top = 0; /* it will show whole later */
+    show(weed, 400, &r.dome.depth);
+    assert_int_equal(r.roster.count, 2);
+}
+
+static void crop_and_doubtful_plants_are_guarded_where_they_may_stand(void **state)
+{
+    (void)state;
+    show((ws_detection){.box = {112, 56, 128, 72}, .score = 0.25F, .crop_score = 0.25F}, 0, NULL);
+    /* It shows from 60 to 80 mm out. If it is 100 mm tall, it stands an eighth nearer. */
+    assert_true(cell_at(78, 0)->flags & cell_at(54, 0)->flags & WS_CELL_GUARDED);
+    assert_int_equal(cell_at(50, 0)->flags | cell_at(84, 0)->flags, 0);
+    show(
+        (ws_detection){
+            .box = r.dome.box, .score = 0.6F, .crop_score = 0.35F, .species = 1, .role = WS_ROLE_WEED},
+        200, NULL);
+    assert_int_equal(cell_at(0, 200)->flags, WS_CELL_GUARDED);
+    assert_int_equal(r.roster.count, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_weed_is_dosed_once_by_its_weight_or_else_in_full, open_rig,
+                                        close_rig),
+        cmocka_unit_test_setup_teardown(crop_and_doubtful_plants_are_guarded_where_they_may_stand, open_rig,
+                                        close_rig)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
