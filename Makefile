@@ -9,7 +9,7 @@ define compile
 	@cmake --build $(1) --target $(3)
 endef
 
-.PHONY: all field demo test bench clean
+.PHONY: all field cuda demo test bench clean
 
 all:
 	@scripts/install-packages full
@@ -18,6 +18,10 @@ all:
 field:
 	@scripts/install-packages field
 	$(call compile,build-field,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_FIELD=ON,weedsight)
+
+cuda:
+	@scripts/install-packages full cuda
+	$(call compile,build-cuda,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_CUDA=ON,weedsight)
 
 demo: all
 	build/weedsight simulate -o $(DEMO)

@@ -11,6 +11,7 @@ packages_for() {
         # Debian has no oneDNN for 32-bit processors.
         [ "$(getconf LONG_BIT)" = 32 ] || echo libdnnl-dev
         ;;
+    cuda) echo g++ ;; # the toolkit and cuDNN come from NVIDIA
     test) echo libcmocka-dev libonnx-testdata ;;
     python) echo python3 python3-venv ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
