@@ -19,8 +19,8 @@ static const cli_option options[] = {
     {.name = "class",
      .value = "NAME",
      TEXT(target),
-     .help =
-         "soil, crop or weed to segment (default: weed); a species, crop or weed to detect (default: all)"},
+     .help = "soil, crop or weed to segment (default: weed); a species, crop or weed to detect (default: "
+             "all); the species to weigh"},
     {.name = "box",
      .value = "X,Y,W,H",
      TEXT(box),

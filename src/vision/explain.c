@@ -38,8 +38,6 @@ static ws_status choose_targets(job *run, ws_error *err)
     const ws_model_info *info = run->info;
     const bool segments = info->task == WS_TASK_SEGMENT;
     const char *name = run->options->target ? run->options->target : segments ? classes[WS_WEED] : NULL;
-    if (name && info->task == WS_TASK_WEIGH)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "a weight model has no classes to choose from");
     if (run->options->box.right != 0 && info->task != WS_TASK_WEIGH)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "only a weight model takes a box");
     bool any = false;
@@ -189,6 +187,10 @@ static ws_status mark_grams(job *run, const char *path, ws_error *err)
 {
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(run->model, &spec, err));
+    const int head = ws_weigh_head(run->info, &spec, run->options->target);
+    if (head < 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "name one of the model's species, such as '%.80s', with --class",
+                       run->info->species[0].name);
     WS_TRY(cut_plant(run, &spec, path, err));
     const ws_patch *patch = &run->patch;
     const int side = run->width = run->height = ws_canvas_side(&spec, patch);
@@ -206,8 +208,9 @@ static ws_status mark_grams(job *run, const char *path, ws_error *err)
     const ws_view view = ws_view_plain(patch, 0);
     ws_view_render(&spec, patch, &view, side, ws_session_input(session, 0, 0), areas);
     ws_session_run(session);
-    ws_mass_sum(&spec, ws_session_output(session, 0, 0), areas, run->result->cells,
-                ws_session_output_gradient(session, 0, 0));
+    const ptrdiff_t first = (ptrdiff_t)head * run->result->cells;
+    ws_mass_sum(&spec, ws_session_output(session, 0, 0) + first, areas, run->result->cells,
+                ws_session_output_gradient(session, 0, 0) + first);
     return WS_OK;
 }
 

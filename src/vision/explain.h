@@ -9,7 +9,8 @@
 
 /* Zeros are the defaults. */
 typedef struct ws_explain_options {
-    /* Soil, crop or weed (the default) to segment. A species, crop or weed to detect; the default is all. */
+    /* Soil, crop or weed (the default) to segment. A species, crop or weed to detect; the default is all. The
+     * species to weigh, where the model has an output for each. */
     const char *target;
     const char *layer; /* the default is what the last convolutions read */
     ws_box box;        /* the plant to weigh; the default is the whole picture */
