@@ -24,3 +24,16 @@ foreach(helper trace_training write_resnet_unet)
   add_executable(${helper} oracle/${helper}.c)
   target_link_libraries(${helper} PRIVATE test_support)
 endforeach()
+
+# Stands in for the kernel's GPIO and V4L2 devices: linked into some tests, and preloaded into the program.
+add_library(fake_kernel SHARED device/fake_kernel.c device/fake_gpio.c device/fake_v4l2.c)
+target_include_directories(fake_kernel PRIVATE .)
+target_compile_options(fake_kernel PRIVATE -fno-sanitize=all)
+target_link_options(fake_kernel PRIVATE -fno-sanitize=all)
+foreach(name device_camera device_lines field_rig)
+  target_link_libraries(${name} PRIVATE -Wl,--push-state,--no-as-needed fake_kernel -Wl,--pop-state)
+endforeach()
+add_dependencies(cli_run fake_kernel)
+add_dependencies(cli_safe_state fake_kernel)
+# These run against the clock.
+set_tests_properties(cli_run cli_safe_state field_rig PROPERTIES RUN_SERIAL ON)

@@ -109,7 +109,7 @@ static ws_status open_chip(const char *wanted, int *chip, struct gpiochip_info *
     if (denied)
         return WS_FAIL(err, WS_ERR_IO,
                        "no permission to use /dev/gpiochip*; add this user to the group gpio");
-    return WS_FAIL(err, WS_ERR_IO,
+    return WS_FAIL(err, WS_ERR_UNSUPPORTED,
                    "this computer has no %s%s; gpioinfo lists its chips, and --dry-run needs none",
                    *wanted ? "GPIO chip " : "Raspberry Pi header", wanted);
 }

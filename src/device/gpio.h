@@ -36,8 +36,8 @@ bool ws_outputs_set(const ws_outputs *outputs, uint64_t active);
 /* Drives the lines inactive first, because a Pi goes on driving a line that was released. */
 void ws_outputs_close(ws_outputs *outputs);
 
-/* Takes inputs of one chip, with pull-ups. With `edges`, the descriptor gives a gpio_v2_line_event for each.
- * The caller closes *request. */
+/* Takes inputs of one chip, with pull-ups. A chip that is not there gives WS_ERR_UNSUPPORTED. With `edges`,
+ * the descriptor gives a gpio_v2_line_event for each. The caller closes *request. */
 ws_status ws_gpio_inputs_open(const ws_pin *pins, int count, bool edges, int *request, ws_error *err);
 /* 1 if input `index` is high, 0 if it is low, and -1 if it cannot be read. Async-signal-safe. */
 int ws_gpio_level(int request, int index);

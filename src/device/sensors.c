@@ -85,13 +85,9 @@ static ws_status open_guidance(const struct sockaddr_in *address, int *fd, ws_er
                    strerror(code));
 }
 
-static ws_status open_all(ws_sensors *s, ws_error *err)
+static ws_status open_lines(ws_sensors *s, ws_error *err)
 {
     const ws_sensor_settings *settings = s->settings;
-    WS_TRY(open_serial(&settings->gnss, &s->watched[GNSS].fd, err));
-    WS_TRY(open_serial(&settings->height, &s->watched[HEIGHT].fd, err));
-    if (settings->guidance.sin_port != 0)
-        WS_TRY(open_guidance(&settings->guidance, &s->watched[GUIDANCE].fd, err));
     if (settings->arm_button.used)
         WS_TRY(ws_gpio_inputs_open(&settings->arm_button, 1, false, &s->button, err));
     if (settings->wheel[0].used) {
@@ -102,7 +98,19 @@ static ws_status open_all(ws_sensors *s, ws_error *err)
     return WS_OK;
 }
 
-ws_status ws_sensors_open(const ws_sensor_settings *settings, ws_sensors **sensors, ws_error *err)
+static ws_status open_all(ws_sensors *s, bool rehearsal, ws_error *err)
+{
+    const ws_sensor_settings *settings = s->settings;
+    WS_TRY(open_serial(&settings->gnss, &s->watched[GNSS].fd, err));
+    WS_TRY(open_serial(&settings->height, &s->watched[HEIGHT].fd, err));
+    if (settings->guidance.sin_port != 0)
+        WS_TRY(open_guidance(&settings->guidance, &s->watched[GUIDANCE].fd, err));
+    const ws_status status = open_lines(s, err);
+    return rehearsal && status == WS_ERR_UNSUPPORTED ? WS_OK : status;
+}
+
+ws_status ws_sensors_open(const ws_sensor_settings *settings, bool rehearsal, ws_sensors **sensors,
+                          ws_error *err)
 {
     ws_sensors *s = malloc(sizeof *s);
     *sensors = NULL;
@@ -112,7 +120,7 @@ ws_status ws_sensors_open(const ws_sensor_settings *settings, ws_sensors **senso
         .settings = settings, .range.protocol = settings->height_protocol, .wheel = -1, .button = -1};
     for (int i = 0; i < WATCHED; i++)
         s->watched[i] = (struct pollfd){.fd = -1, .events = POLLIN};
-    const ws_status status = open_all(s, err);
+    const ws_status status = open_all(s, rehearsal, err);
     if (status == WS_OK)
         *sensors = s;
     else

@@ -47,8 +47,10 @@ typedef struct ws_sensors ws_sensors;
 
 bool ws_baud_is_known(int baud);
 
-/* `settings` must outlive the sensors. */
-ws_status ws_sensors_open(const ws_sensor_settings *settings, ws_sensors **sensors, ws_error *err);
+/* `settings` must outlive the sensors. A `rehearsal` goes without the wheel and the button on a computer that
+ * lacks their chip. */
+ws_status ws_sensors_open(const ws_sensor_settings *settings, bool rehearsal, ws_sensors **sensors,
+                          ws_error *err);
 void ws_sensors_close(ws_sensors *sensors);
 
 /* Waits up to 10 ms, and hands on what has come. A wheel at rest goes on giving its count, for as long as

@@ -119,7 +119,7 @@ static void *read_sensors(void *context)
 static ws_status start(ws_feeds *f, ws_error *err)
 {
     const int count = f->file->machine.camera_count;
-    WS_TRY(ws_sensors_open(&f->file->sensors, &f->sensors, err));
+    WS_TRY(ws_sensors_open(&f->file->sensors, f->file->outputs == WS_OUTPUTS_DRY_RUN, &f->sensors, err));
     for (int i = 0; i < count; i++) {
         f->cameras[i].owner = f;
         const ws_status status = ws_camera_open(&f->file->sources[i], &f->cameras[i].camera, err);

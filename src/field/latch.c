@@ -21,27 +21,29 @@ static bool starts_with(const char *text, const char *start)
 static void read_fault(int fd, char *fault, size_t size)
 {
     char text[WS_LATCH_BYTES + 1] = "";
-    const ssize_t count = pread(fd, text, WS_LATCH_BYTES, 0);
-    if (count == 0 || starts_with(text, HEADING "clear\n"))
+    if (pread(fd, text, WS_LATCH_BYTES, 0) > 0 && starts_with(text, HEADING "clear\n"))
         return;
     if (starts_with(text, HEADING "armed\n"))
         snprintf(fault, size, "the last run crashed, was killed or lost power while it was armed");
     else if (starts_with(text, FAULT) && text[strlen(FAULT)] > ' ')
         snprintf(fault, size, "%.*s", (int)strcspn(text + strlen(FAULT), "\n"), text + strlen(FAULT));
     else
-        snprintf(fault, size, "the state file is damaged, so how the last run ended is not known");
+        snprintf(fault, size, "the state file is empty or damaged, so how the last run ended is not known");
 }
 
 ws_status ws_latch_open(ws_latch *latch, const char *path, char *fault, size_t size, ws_error *err)
 {
+    const bool is_new = !ws_is_file(path);
     *latch = (ws_latch){.path = path, .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)};
     *fault = 0;
     if (latch->fd < 0)
         return WS_OK;
     if (flock(latch->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return WS_FAIL(err, WS_ERR_IO, "%s: another weedsight is running this machine; end that first", path);
-    read_fault(latch->fd, fault, size);
-    ws_sync_folder(ws_path_folder(path).text);
+    if (is_new)
+        ws_sync_folder(ws_path_folder(path).text);
+    else
+        read_fault(latch->fd, fault, size);
     return WS_OK;
 }
 

@@ -220,13 +220,15 @@ static void *keep(void *context)
 
 static ws_status start(ws_safety *s, ws_error *err)
 {
-    if (s->status.real_outputs) {
+    const bool real = s->status.real_outputs;
+    if (real)
         WS_TRY(ws_latch_open(&s->latch, s->file->state_path, s->status.fault, sizeof s->status.fault, err));
-        WS_TRY(ws_guard_open(&s->file->guard, &s->guard, err));
-    }
     s->arm_when_ready = s->file->start_armed;
     if (*s->status.fault)
         change_state(s, WS_FAULTED);
+    const ws_status status = real ? ws_guard_open(&s->file->guard, &s->guard, err) : WS_OK;
+    update_latch(s);
+    WS_TRY(status);
     judge(s, ws_clock_us());
     WS_TRY(ws_thread_start(&s->tool_thread, "ws-tools", drive_tools, s, err));
     return ws_thread_start(&s->keeper, "ws-keeper", keep, s, err);

@@ -1,0 +1,161 @@
+/* GPIO, the guard and the sensors, on fake chips and pseudo-terminals. */
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <linux/gpio.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "device/guard.h"
+#include "device/sensors.h"
+#include "support/fake_machine.h"
+
+static ws_pin pin_of(const char *text)
+{
+    ws_pin pin;
+    assert_ok(ws_pin_parse(text, &pin, &test_error));
+    return pin;
+}
+
+static void outputs_span_chips_and_are_exclusive(void **state)
+{
+    (void)state;
+    ws_pin pins[] = {pin_of("BOARD13"), pin_of("mcp23017:3"), pin_of("bcm 5"), pin_of("/dev/gpiochip2:4")};
+    pins[2].active_low = true;
+    ws_outputs outputs, others;
+    assert_ok(ws_outputs_open(pins, 4, &outputs, &test_error));
+    const fake_line *expander = kernel->lines[FAKE_EXPANDER];
+    assert_true(!HEADER_LINE(27)->high && HEADER_LINE(5)->high);
+    assert_true(ws_outputs_set(&outputs, 0xC));
+    assert_true(!HEADER_LINE(27)->high && !expander[3].high && !HEADER_LINE(5)->high && expander[4].high);
+
+    static const char *const refusals[][2] = {{"GPIO27", "held by 'weedsight'"},
+                                              {"mcp23017:16", "its last is 15"},
+                                              {"twin:0", "both have the label"},
+                                              {"gpiochip9:0", "no GPIO chip gpiochip9"}};
+    for (int i = 0; i < 4; i++) {
+        const ws_pin pin = pin_of(refusals[i][0]);
+        assert_fails(ws_outputs_open(&pin, 1, &others, &test_error), refusals[i][1]);
+        ws_outputs_close(&others);
+    }
+    ws_outputs_close(&outputs);
+    assert_true(HEADER_LINE(5)->high && !expander[4].high);
+}
+
+static ws_trip drive_for(ws_guard *guard, uint32_t arming, const float *duties, double seconds)
+{
+    ws_trip trip = WS_TRIP_NONE;
+    for (const double until_s = ws_clock_s() + seconds; ws_clock_s() < until_s; usleep(2000))
+        trip = ws_guard_drive(guard, arming, duties);
+    return trip;
+}
+
+static void the_guard_keeps_a_duty_and_refuses_a_tripped_arming(void **state)
+{
+    (void)state;
+    const ws_guard_settings settings = {
+        .tools = {pin_of("GPIO27"), pin_of("mcp23017:0")}, .pwm_hz = {20}, .tool_count = 2};
+    ws_guard *guard = NULL;
+    assert_ok(ws_guard_open(&settings, &guard, &test_error));
+    const float duties[] = {0.3F, 0};
+    fake_line *line = HEADER_LINE(27);
+    uint32_t arming = 0;
+    bool kept = false;
+    while (!kept && ++arming < 20) {
+        drive_for(guard, 0, duties, 0.02);
+        line->high_us = line->edges = 0;
+        kept = drive_for(guard, arming, duties, 0.29) == WS_TRIP_NONE && line->edges == 12 &&
+               fabs((double)line->high_us - 6 * 15000) < 12000;
+    }
+    assert_true(kept);
+
+    usleep(150000);
+    const int edges = line->edges;
+    assert_int_not_equal(drive_for(guard, arming, duties, 0.1), WS_TRIP_NONE);
+    assert_true(line->edges <= edges + 1 && !line->high);
+
+    kernel->chip_is_broken = true;
+    ws_trip trip = WS_TRIP_NONE;
+    while (trip != WS_TRIP_LINE_FAILED && ++arming < 60) {
+        drive_for(guard, 0, duties, 0.02);
+        trip = drive_for(guard, arming, (const float[]){1, 1}, 0.05);
+    }
+    assert_int_equal(trip, WS_TRIP_LINE_FAILED);
+    ws_guard_close(guard);
+    assert_false(line->high);
+}
+
+static ws_reading last[WS_READING_ARM_BUTTON + 1];
+
+static void keep(void *context, const ws_reading *reading)
+{
+    (void)context;
+    last[reading->kind] = *reading;
+}
+
+#define POLL_UNTIL(sensors, send, condition)                                                                 \
+    do {                                                                                                     \
+        for (int i = 0; i < 1000 && !(condition); i++) {                                                     \
+            send;                                                                                            \
+            ws_sensors_poll((sensors), keep, NULL);                                                          \
+        }                                                                                                    \
+        assert_true(condition);                                                                              \
+    } while (0)
+
+/* A and B are rising edges of the two lines, and a and b falling ones. */
+static void turn_wheel(ws_sensors *sensors, const char *edges, int64_t pulses)
+{
+    const int pipe = open(FAKE_EDGES_FILE, O_WRONLY | O_CLOEXEC);
+    for (; *edges; edges++) {
+        const struct gpio_v2_line_event event = {.timestamp_ns = (uint64_t)ws_clock_us() * 1000,
+                                                 .id = *edges < 'a' ? GPIO_V2_LINE_EVENT_RISING_EDGE
+                                                                    : GPIO_V2_LINE_EVENT_FALLING_EDGE,
+                                                 .offset = *edges == 'A' || *edges == 'a' ? 5 : 6};
+        assert_int_equal(write(pipe, &event, sizeof event), sizeof event);
+    }
+    close(pipe);
+    const double since_s = ws_clock_s();
+    POLL_UNTIL(sensors, (void)0, last[WS_READING_WHEEL].time_s > since_s);
+    assert_int_equal(last[WS_READING_WHEEL].pulses, pulses);
+}
+
+static void sensors_count_listen_and_come_back(void **state)
+{
+    (void)state;
+    int gnss = open_serial_port("gnss");
+    const int port = free_udp_port();
+    const ws_sensor_settings settings = {.wheel = {pin_of("GPIO5"), pin_of("GPIO6")},
+                                         .gnss = {"gnss", 9600},
+                                         .guidance = {.sin_family = AF_INET,
+                                                      .sin_port = htons((uint16_t)port),
+                                                      .sin_addr.s_addr = htonl(INADDR_LOOPBACK)}};
+    ws_sensors *sensors = NULL, *second = NULL;
+    assert_ok(ws_sensors_open(&settings, false, &sensors, &test_error));
+    assert_fails(ws_sensors_open(&settings, false, &second, &test_error), "cannot listen for AgOpenGPS");
+    turn_wheel(sensors, "ABabABabABab", 3);
+    turn_wheel(sensors, "AaAaAa", 3);
+    turn_wheel(sensors, "BAbaBAba", 1);
+    POLL_UNTIL(sensors, send_sections(port, 1ULL << 63), last[WS_READING_SECTIONS].sections.on == 1ULL << 63);
+
+    assert_int_equal(write(gnss, "\xB5\x62\0\1", 4), 4);
+    send_nmea(gnss, "GPVTG,10,T,,M,1.0,N,1.852,K,A");
+    POLL_UNTIL(sensors, (void)0, last[WS_READING_FIX].fix.course_deg == 10);
+    close(gnss);
+    gnss = open_serial_port("gnss");
+    POLL_UNTIL(sensors, (send_nmea(gnss, "GPVTG,20,T,,M,1.0,N,1.852,K,A"), usleep(5000)),
+               last[WS_READING_FIX].fix.course_deg == 20);
+    close(gnss);
+    ws_sensors_close(sensors);
+    assert_fails(
+        ws_sensors_open(&(ws_sensor_settings){.height = {"ground", 9600}}, false, &sensors, &test_error),
+        "not a serial port");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {machine_test(outputs_span_chips_and_are_exclusive),
+                                       machine_test(the_guard_keeps_a_duty_and_refuses_a_tripped_arming),
+                                       machine_test(sensors_count_listen_and_come_back)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
