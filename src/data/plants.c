@@ -9,7 +9,7 @@
 
 /* What a donor needs, in pixels and in shares of its box. */
 #define DONOR_MARGIN 2.0F
-#define DONOR_LEAST_SIDE 6.0F
+#define DONOR_LEAST_SIDE 10.0F
 #define DONOR_LEAST_FILL 0.2F
 #define DONOR_MOST_OVERLAP 0.1F
 
