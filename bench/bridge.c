@@ -63,6 +63,21 @@ ws_status bridge_segment(ws_segmenter *segmenter, const ws_frame *frame, const u
     return WS_OK;
 }
 
+ws_status bridge_open_detector(const char *path, int threads, ws_detector **detector, ws_error *err)
+{
+    ws_model *model = NULL;
+    WS_TRY(ws_model_load(path, &model, err));
+    return ws_detector_create(model, &(ws_detect_options){.threads = threads}, detector, err);
+}
+
+ws_status bridge_detect(ws_detector *detector, const ws_frame *frame, int *plants, ws_error *err)
+{
+    ws_detections result;
+    WS_TRY(ws_detect_frame(detector, frame, &result, err));
+    *plants = result.count;
+    return WS_OK;
+}
+
 ws_status bridge_rewrite(const char *from, const char *to, bool fold, ws_error *err)
 {
     ws_graph graph;

@@ -2,6 +2,7 @@
 #ifndef WS_BENCH_BRIDGE_H
 #define WS_BENCH_BRIDGE_H
 
+#include <weedsight/detect.h>
 #include <weedsight/segment.h>
 
 #include "runtime/session.h"
@@ -25,6 +26,10 @@ void bridge_run_pixels(bridge_network *network, const uint8_t *rgbx);
 ws_status bridge_open_segmenter(const char *path, int threads, ws_segmenter **segmenter, ws_error *err);
 ws_status bridge_segment(ws_segmenter *segmenter, const ws_frame *frame, const uint8_t **classes,
                          ws_error *err);
+
+/* The same for a detector. */
+ws_status bridge_open_detector(const char *path, int threads, ws_detector **detector, ws_error *err);
+ws_status bridge_detect(ws_detector *detector, const ws_frame *frame, int *plants, ws_error *err);
 
 /* Reads a file and writes it again, if asked with its batch norms folded. */
 ws_status bridge_rewrite(const char *from, const char *to, bool fold, ws_error *err);

@@ -145,6 +145,19 @@ class Segmenter:
         return np.ctypeslib.as_array(self.classes, (self.height, self.width)).copy()
 
 
+class Detector:
+    """The same for a detector, on one RGB picture."""
+
+    def __init__(self, path: Path, threads: int, rgb: Bytes) -> None:
+        self.rgb = rgb
+        self.frame = library().ws_frame_packed(0, rgb.shape[1], rgb.shape[0], rgb.ctypes)
+        self.detector, self.plants = c.c_void_p(), c.c_int()
+        call("bridge_open_detector", os.fsencode(path), threads, c.byref(self.detector))
+
+    def run(self) -> None:
+        call("bridge_detect", self.detector, c.byref(self.frame), c.byref(self.plants))
+
+
 def rewrite(source: Path, target: Path, fold: bool = False) -> None:
     call("bridge_rewrite", os.fsencode(source), os.fsencode(target), fold)
 

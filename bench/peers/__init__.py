@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 
@@ -72,12 +73,16 @@ def module_name(peer: str) -> str:
     return f"{__name__}.{PEERS[peer][0]}"
 
 
+def module(peer: str) -> ModuleType:
+    return importlib.import_module(module_name(peer))
+
+
 def settings(peer: str) -> list[Setting]:
-    return list(importlib.import_module(module_name(peer)).SETTINGS)
+    return list(module(peer).SETTINGS)
 
 
 def open_network(peer: str, setting: Setting, job: Job) -> Network:
-    network: Network = importlib.import_module(module_name(peer)).open_network(setting, job)
+    network: Network = module(peer).open_network(setting, job)
     return network
 
 

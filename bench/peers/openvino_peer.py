@@ -4,6 +4,7 @@ from pathlib import Path
 
 import openvino as ov
 
+from bench.bridge import Floats
 from bench.inputs import cached, calibration
 from bench.peers import Job, Network, Setting, make_input
 from bench.race import Unavailable
@@ -19,14 +20,14 @@ SETTINGS = [
 ]
 
 
-def quantize(source: Path, target: Path) -> None:
+def quantize(source: Path, target: Path, inputs: list[Floats] | None = None) -> None:
     os.environ["NNCF_CI"] = "1"  # no telemetry
     import nncf
 
     nncf.disable_logging()
     with open(os.devnull, "w") as silence:  # its progress bars
         os.dup2(silence.fileno(), 1)
-    inputs = calibration()
+    inputs = inputs or calibration()
     model = nncf.quantize(ov.Core().read_model(source), nncf.Dataset(inputs), subset_size=len(inputs))
     ov.save_model(model, target, compress_to_fp16=False)
 

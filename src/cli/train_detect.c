@@ -91,6 +91,14 @@ static const cli_option options[] = {
      .preset = "2",
      .max = 100,
      .help = "how much the field network also learns soil, crop and weed from the outlines"},
+    {.name = "stem-loss",
+     .value = "WEIGHT",
+     .type = CLI_NUMBER,
+     AT(detect.stem_weight),
+     .preset = "5",
+     .min = 0.1,
+     .max = 100,
+     .help = "how much it cares about stems, against boxes and species"},
 };
 
 static void show(cli_call *call, const ws_training *training, const ws_detect_trained *trained)

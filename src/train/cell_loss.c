@@ -13,9 +13,9 @@ enum { LEAST_CHOSEN = 6, MOST_CHOSEN = 20 };
 #define LEAST_QUALITY 0.2F     /* or a plant that no cell fits yet would teach nothing */
 #define CIOU_WEIGHT 2.0F
 #define EDGE_WEIGHT 0.25F /* of the raw values' own error, which has a slope even where boxes do not meet */
-#define STEM_WEIGHT 2.0F
-#define STEM_PIXELS 24.0F /* a stem's error is measured in the geometric mean of this and the plant's size   \
-                           */
+#define STEM_PIXELS                                                                                          \
+    24.0F /* a stem's error is measured in the geometric mean of this and the plant's size                   \
+           */
 
 typedef struct choice {
     int cell;
@@ -110,18 +110,16 @@ static float box_loss(const float *values, size_t plane, float x, float y, ws_bo
     return weight * loss;
 }
 
-/* The distance to the stem. The box that it starts from is taken as given. */
-static float stem_loss(const float *values, size_t plane, ws_box box, const ws_box_target *target,
-                       float weight, float *gradient)
+/* The distance to the stem. The box that gives its unit is taken as it is. */
+static float stem_loss(const float *values, size_t plane, float x, float y, float unit,
+                       const ws_box_target *target, float weight, float *gradient)
 {
-    float x = 0, y = 0;
-    ws_cell_stem(values, plane, box, &x, &y);
-    x -= target->stem[0];
-    y -= target->stem[1];
+    x += unit * values[0] - target->stem[0];
+    y += unit * values[plane] - target->stem[1];
     const float distance = sqrtf(x * x + y * y + 0.25F);
-    weight *= STEM_WEIGHT / sqrtf(STEM_PIXELS * sqrtf(ws_box_area(target->box)));
-    gradient[0] = weight * x / distance * ws_stem_unit(box);
-    gradient[plane] = weight * y / distance * ws_stem_unit(box);
+    weight /= sqrtf(STEM_PIXELS * sqrtf(ws_box_area(target->box)));
+    gradient[0] = weight * x / distance * unit;
+    gradient[plane] = weight * y / distance * unit;
     return weight * distance;
 }
 
@@ -158,8 +156,9 @@ double ws_cells_loss(const ws_detect_image_loss *image, float scale)
         const float *edges = image->outputs[WS_OUT_BOXES] + cell;
         loss += box_loss(edges, plane, x, y, target->box, weight, image->gradients[WS_OUT_BOXES] + cell);
         if (target->has_stem)
-            loss += stem_loss(image->outputs[WS_OUT_STEMS] + cell, plane, ws_cell_box(edges, plane, x, y),
-                              target, weight, image->gradients[WS_OUT_STEMS] + cell);
+            loss += stem_loss(image->outputs[WS_OUT_STEMS] + cell, plane, x, y,
+                              ws_stem_unit(ws_cell_box(edges, plane, x, y)), target,
+                              weight * image->stem_weight, image->gradients[WS_OUT_STEMS] + cell);
     }
     return loss;
 }

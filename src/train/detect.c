@@ -32,8 +32,8 @@ typedef struct job {
     ws_corpus corpus;
     ws_plant_corpus plants;
     val *vals;
-    ws_graph graph;  /* that is trained */
-    ws_graph saved;  /* borrows its weights */
+    ws_graph graph; /* that is trained */
+    ws_graph saved; /* borrows its weights */
     ws_graph int8;
     ws_model *model; /* the output */
     ws_region memory;
@@ -48,9 +48,11 @@ static ws_status adopt_architecture(job *run, ws_error *err)
 {
     ws_net_options *net = &run->common->net;
     if (net->arch || net->alpha > 0)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "--from keeps this detector's architecture; leave out --arch and --alpha");
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--from keeps this detector's architecture; leave out --arch and --alpha");
     if (!ws_graph_property(&run->source, ALPHA_KEY))
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "only a detector that Weedsight trained can be trained further");
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "only a detector that Weedsight trained can be trained further");
     WS_TRY(ws_metadata_read_numbers(&run->source, ALPHA_KEY, 0.001, 100, &net->alpha, 1, err));
     WS_TRY(ws_heads_read(&run->source, &run->source_info, &run->heads, err));
     net->arch = ws_detector_arch_with(run->heads.kind)->name;
@@ -93,7 +95,8 @@ static ws_status fill_in_defaults(job *run, ws_error *err)
     if (common->crop_size == 0)
         common->crop_size = ws_usual_crop_size(&run->info);
     if (common->crop_size % run->info.size_multiple != 0)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "the crop size must be a multiple of %d", run->info.size_multiple);
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the crop size must be a multiple of %d",
+                       run->info.size_multiple);
     return WS_OK;
 }
 
@@ -107,8 +110,8 @@ static ws_status load_data(job *run, ws_error *err)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < options.count; i++)
         if (ws_data_has_val(options.data[i]))
-            WS_TRY(ws_part_open_plants(options.data[i], WS_PART_VAL, &run->vals[i].part, &run->vals[i].annotations,
-                                       err));
+            WS_TRY(ws_part_open_plants(options.data[i], WS_PART_VAL, &run->vals[i].part,
+                                       &run->vals[i].annotations, err));
     ws_watch_progress(run->watch, 0, "reading the images");
     WS_TRY(ws_corpus_load(&options, run->pool, &run->corpus, err));
     WS_TRY(ws_corpus_announce(&run->corpus, options.left_out, run->watch, err));
@@ -133,8 +136,8 @@ static ws_status describe_model(job *run, ws_error *err)
     info->crops = "";
     for (int i = 0; info->crops && i < info->species_count; i++)
         if (info->species[i].role == WS_ROLE_CROP)
-            info->crops =
-                ws_region_printf(&run->memory, "%s%s%s", info->crops, *info->crops ? ", " : "", info->species[i].name);
+            info->crops = ws_region_printf(&run->memory, "%s%s%s", info->crops, *info->crops ? ", " : "",
+                                           info->species[i].name);
     if (!info->architecture || !info->crops)
         return WS_FAIL_MEMORY(err);
     if (!*info->crops)
@@ -158,9 +161,10 @@ static ws_status build_model(job *run, ws_error *err)
     common->net.classes = run->info.species_count;
     WS_TRY(ws_detector_build(&common->net, &run->graph, err));
     if (common->from)
-        WS_TRY(about_source(
-            run, ws_detector_inherit(&run->graph, &run->info, run->heads.kind, &run->source, &run->source_info, err),
-            err));
+        WS_TRY(about_source(run,
+                            ws_detector_inherit(&run->graph, &run->info, run->heads.kind, &run->source,
+                                                &run->source_info, err),
+                            err));
     if (run->training->cover_weight == 0)
         WS_TRY(drop_cover(&run->graph, err));
     WS_TRY(ws_graph_copy(&run->graph, WS_BORROW_CONSTANTS, &run->saved, err));
@@ -183,6 +187,7 @@ static ws_status train(job *run, ws_error *err)
                                    .plants = &run->plants,
                                    .changes = run->training->changes,
                                    .cover_weight = run->training->cover_weight,
+                                   .stem_weight = run->training->stem_weight,
                                    .batch = common->batch,
                                    .crop_size = common->crop_size,
                                    .pool = run->pool};
@@ -209,11 +214,15 @@ static ws_status choose_min_score(job *run, ws_error *err)
 static ws_status report(job *run, ws_error *err)
 {
     ws_detect_trained *trained = run->trained;
-    trained->results = ws_region_alloc(&trained->memory, 2 * (size_t)run->corpus.count, sizeof *trained->results);
+    trained->results =
+        ws_region_alloc(&trained->memory, 2 * (size_t)run->corpus.count, sizeof *trained->results);
     if (!trained->results)
         return WS_FAIL_MEMORY(err);
-    const ws_detect_scoring scoring = {
-        .pool = run->pool, .watch = run->watch, .interval = true, .pictures = true, .memory = &trained->memory};
+    const ws_detect_scoring scoring = {.pool = run->pool,
+                                       .watch = run->watch,
+                                       .interval = true,
+                                       .pictures = true,
+                                       .memory = &trained->memory};
     for (int i = 0; i < run->corpus.count; i++) {
         const ws_corpus_set *set = &run->corpus.sets[i];
         if (set->aside.count > 0)
@@ -237,8 +246,8 @@ static ws_status finish(job *run, ws_error *err)
         const ws_int8_options options = {.tolerance = WS_USUAL_INT8_TOLERANCE,
                                          .steps = ws_min(trained->history.steps / 10, WS_USUAL_INT8_STEPS)};
         ws_watch_note(run->watch, "Saved %s; making it int8", trained->files.float_model);
-        WS_TRY(ws_detect_quantize_graph(&run->saved, &run->plants, &options, run->pool, run->watch, &run->int8,
-                                        &trained->quantized, err));
+        WS_TRY(ws_detect_quantize_graph(&run->saved, &run->plants, &options, run->pool, run->watch,
+                                        &run->int8, &trained->quantized, err));
         WS_TRY(ws_onnx_write(&run->int8, run->common->output, err));
     }
     WS_TRY(ws_model_from_graph(run->common->int8 ? &run->int8 : &run->saved, &run->model, err));
@@ -250,7 +259,8 @@ static ws_status run_job(job *run, ws_error *err)
     const ws_training *common = run->common;
     ws_run_files *files = &run->trained->files;
     WS_TRY(fill_in_defaults(run, err));
-    WS_TRY(ws_run_files_prepare(common->output, common->int8, common->from, &run->trained->memory, files, err));
+    WS_TRY(
+        ws_run_files_prepare(common->output, common->int8, common->from, &run->trained->memory, files, err));
     WS_TRY(load_data(run, err));
     WS_TRY(describe_model(run, err));
     WS_TRY(build_model(run, err));
@@ -264,7 +274,8 @@ ws_status ws_train_detect(ws_detect_training *training, ws_pool *pool, const ws_
                           ws_detect_trained *trained, ws_error *err)
 {
     *trained = (ws_detect_trained){0};
-    job run = {.training = training, .common = training->common, .pool = pool, .watch = watch, .trained = trained};
+    job run = {
+        .training = training, .common = training->common, .pool = pool, .watch = watch, .trained = trained};
     const ws_status status = run_job(&run, err);
     ws_model_free(run.model);
     ws_graph_free(&run.int8);

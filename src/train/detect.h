@@ -9,12 +9,12 @@
 
 typedef struct ws_detect_training {
     /* As for segmentation, without what concerns masks, crops and teachers. `from` is a float detector, which
-     * decides the architecture, or a segmentation model whose first layers fit. With no `arch`, `alpha` or rate
-     * the usual ones apply. */
+     * decides the architecture, or a segmentation model whose first layers fit. With no `arch`, `alpha` or
+     * rate the usual ones apply. */
     ws_training *common;
-    bool float_only;          /* with neither this nor `int8`, the architecture decides */
-    ws_plant_changes changes; /* a negative mosaic_percent is the architecture's */
-    double cover_weight;      /* of the loss on outlines, for the field network */
+    bool float_only;                  /* with neither this nor `int8`, the architecture decides */
+    ws_plant_changes changes;         /* a negative mosaic_percent is the architecture's */
+    double cover_weight, stem_weight; /* of the losses on outlines and stems, for the field network */
 } ws_detect_training;
 
 typedef struct ws_detect_trained {
@@ -27,8 +27,8 @@ typedef struct ws_detect_trained {
     ws_region memory;
 } ws_detect_trained;
 
-/* Fills in what `training` leaves open. Resumes if the output's checkpoint is there, and removes that when all
- * is done. The caller frees trained->memory, on failure too. */
+/* Fills in what `training` leaves open. Resumes if the output's checkpoint is there, and removes that when
+ * all is done. The caller frees trained->memory, on failure too. */
 ws_status ws_train_detect(ws_detect_training *training, ws_pool *pool, const ws_watch *watch,
                           ws_detect_trained *trained, ws_error *err);
 

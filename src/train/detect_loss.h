@@ -19,6 +19,7 @@ typedef struct ws_detect_image_loss {
     const ws_heads *heads;
     int species, size;
     ws_box_targets targets;
+    float stem_weight;
     const float *outputs[WS_HEAD_OUTPUTS];
     float *gradients[WS_HEAD_OUTPUTS];
     ws_match *matches; /* ws_heads_capacity of them */

@@ -43,8 +43,8 @@ static void sample(void *context, int index, ws_random *random, float *input)
     const detect_task *own = context;
     const ws_detect_setup *setup = &own->setup;
     image *it = &own->images[index];
-    const ws_sample view = ws_plant_sample(setup->plants, &setup->changes, setup->crop_size, index, setup->batch,
-                                           random, &it->loss.targets);
+    const ws_sample view = ws_plant_sample(setup->plants, &setup->changes, setup->crop_size, index,
+                                           setup->batch, random, &it->loss.targets);
     ws_sample_render(&view, setup->crop_size, input, it->areas);
     if (it->areas)
         halve_areas(it->areas, own->cells);
@@ -63,7 +63,8 @@ static void lose_image(void *context, int index, int worker)
     (void)worker;
     const detect_task *own = context;
     image *it = &own->images[index];
-    it->result = (own->setup.heads->kind == WS_HEAD_CELLS ? ws_cells_loss : ws_anchors_loss)(&it->loss, own->scale);
+    it->result =
+        (own->setup.heads->kind == WS_HEAD_CELLS ? ws_cells_loss : ws_anchors_loss)(&it->loss, own->scale);
     const float weight = (float)own->setup.cover_weight;
     for (int i = 0; own->covers && i < WS_CLASS_COUNT * own->cells * own->cells; i++)
         own->covers[index].gradient[i] *= weight;
@@ -88,13 +89,15 @@ static double loss(void *context, ws_session *session)
             own->images[i].loss.gradients[output] = ws_session_output_gradient(session, output, i);
         }
         if (own->covers)
-            own->covers[i] = (ws_loss_image){.logits = ws_session_output(session, WS_OUT_COVER, i),
-                                             .areas = own->images[i].areas,
-                                             .gradient = ws_session_output_gradient(session, WS_OUT_COVER, i)};
+            own->covers[i] =
+                (ws_loss_image){.logits = ws_session_output(session, WS_OUT_COVER, i),
+                                .areas = own->images[i].areas,
+                                .gradient = ws_session_output_gradient(session, WS_OUT_COVER, i)};
     }
-    const double cover =
-        own->covers ? ws_segmentation_loss(own->covers, setup->batch, own->cells * own->cells, cover_weights, setup->pool)
-                    : 0;
+    const double cover = own->covers
+                             ? ws_segmentation_loss(own->covers, setup->batch, own->cells * own->cells,
+                                                    cover_weights, setup->pool)
+                             : 0;
     /* A batch of bare soil must not take a huge step. */
     own->scale = (float)(1 / (sum_over_batch(own, match_image) + setup->batch));
     return sum_over_batch(own, lose_image) + setup->cover_weight * cover;
@@ -104,8 +107,8 @@ static ws_status score(void *context, double *map, ws_error *err)
 {
     const detect_task *own = context;
     ws_detect_summary summary;
-    WS_TRY(ws_detect_summarise(own->setup.model, own->setup.plants->corpus, own->slices, own->setup.pool, &summary,
-                               err));
+    WS_TRY(ws_detect_summarise(own->setup.model, own->setup.plants->corpus, own->slices, own->setup.pool,
+                               &summary, err));
     *map = summary.map50_95;
     return WS_OK;
 }
@@ -126,11 +129,14 @@ static bool allocate_image(const detect_task *own, image *it, ws_region *memory)
         .heads = setup->heads,
         .species = setup->plants->info->species_count,
         .size = size,
+        .stem_weight = (float)setup->stem_weight,
         .targets.items =
             ws_region_alloc(memory, (size_t)ws_box_targets_capacity(setup->plants), sizeof(ws_box_target)),
-        .matches = ws_region_alloc(memory, (size_t)ws_heads_capacity(setup->heads, size, size), sizeof(ws_match))};
+        .matches =
+            ws_region_alloc(memory, (size_t)ws_heads_capacity(setup->heads, size, size), sizeof(ws_match))};
     if (own->covers)
-        it->areas = ws_region_alloc(memory, (size_t)own->cells * (size_t)own->cells, sizeof(float[4][WS_CLASS_COUNT]));
+        it->areas = ws_region_alloc(memory, (size_t)own->cells * (size_t)own->cells,
+                                    sizeof(float[4][WS_CLASS_COUNT]));
     return it->loss.targets.items && it->loss.matches && (it->areas || !own->covers);
 }
 
@@ -157,16 +163,17 @@ ws_status ws_detect_task_create(const ws_detect_setup *setup, ws_region *memory,
     if (!own)
         return WS_FAIL_MEMORY(err);
     const bool covers = setup->graph->output_count > WS_OUT_COVER;
-    *own = (detect_task){.setup = *setup,
-                         .images = ws_region_alloc(memory, (size_t)setup->batch, sizeof(image)),
-                         .covers = covers ? ws_region_alloc(memory, (size_t)setup->batch, sizeof(ws_loss_image)) : NULL,
-                         .cells = setup->crop_size / WS_HEAD_STRIDE,
-                         .slices = ws_aside_lists(setup->plants->corpus, memory)};
+    *own = (detect_task){
+        .setup = *setup,
+        .images = ws_region_alloc(memory, (size_t)setup->batch, sizeof(image)),
+        .covers = covers ? ws_region_alloc(memory, (size_t)setup->batch, sizeof(ws_loss_image)) : NULL,
+        .cells = setup->crop_size / WS_HEAD_STRIDE,
+        .slices = ws_aside_lists(setup->plants->corpus, memory)};
     bool room = own->images && own->slices && (own->covers || !covers);
     for (int i = 0; room && i < setup->batch; i++)
         room = allocate_image(own, &own->images[i], memory);
-    const double settings[] = {setup->changes.mosaic_percent, setup->changes.turn_percent, setup->changes.pasted,
-                               setup->cover_weight};
+    const double settings[] = {setup->changes.mosaic_percent, setup->changes.turn_percent,
+                               setup->changes.pasted, setup->cover_weight, setup->stem_weight};
     const double pixels = scored_pixels(setup->plants->corpus);
     *task = (ws_task){.context = own,
                       .graph = setup->graph,
@@ -176,6 +183,7 @@ ws_status ws_detect_task_create(const ws_detect_setup *setup, ws_region *memory,
                       .loss = loss,
                       .score = pixels > 0 ? score : NULL,
                       /* A step goes over its pixels three times: forward, and twice back. */
-                      .score_steps = (int)ceil(pixels / (3.0 * setup->batch * setup->crop_size * setup->crop_size))};
+                      .score_steps =
+                          (int)ceil(pixels / (3.0 * setup->batch * setup->crop_size * setup->crop_size))};
     return room ? WS_OK : WS_FAIL_MEMORY(err);
 }

@@ -1,5 +1,5 @@
-/* Detection as a task of the training loop: samples with their boxes, the loss, and the mAP50-95 of the slices
- * set aside. */
+/* Detection as a task of the training loop: samples with their boxes, the loss, and the mAP50-95 of the
+ * slices set aside. */
 #ifndef WS_TRAIN_DETECT_TASK_H
 #define WS_TRAIN_DETECT_TASK_H
 
@@ -14,12 +14,14 @@ typedef struct ws_detect_setup {
     const ws_plant_corpus *plants;
     ws_plant_changes changes;
     double cover_weight; /* of the loss of WS_OUT_COVER, if the graph has that */
+    double stem_weight;
     int batch, crop_size;
     ws_pool *pool;
 } ws_detect_setup;
 
 /* The task borrows all that `setup` points to. All else lives in `memory`. */
-ws_status ws_detect_task_create(const ws_detect_setup *setup, ws_region *memory, ws_task *task, ws_error *err);
+ws_status ws_detect_task_create(const ws_detect_setup *setup, ws_region *memory, ws_task *task,
+                                ws_error *err);
 
 /* One list for each data set, in `memory`; NULL if that has run out. */
 ws_picture_list *ws_aside_lists(const ws_corpus *corpus, ws_region *memory);

@@ -109,13 +109,7 @@ ws_box ws_cell_box(const float *values, size_t plane, float x, float y)
 
 float ws_stem_unit(ws_box box)
 {
-    return ws_maxf(1, (box.right - box.left + box.bottom - box.top) / 8);
-}
-
-void ws_cell_stem(const float *values, size_t plane, ws_box box, float *x, float *y)
-{
-    *x = (box.left + box.right) / 2 + values[0] * ws_stem_unit(box);
-    *y = (box.top + box.bottom) / 2 + values[plane] * ws_stem_unit(box);
+    return (4 * WS_HEAD_STRIDE + box.right - box.left + box.bottom - box.top) / 8;
 }
 
 float ws_anchor_reach(int anchor)
@@ -195,14 +189,13 @@ static ws_candidate rank_species(decoder *d, const float *values, size_t plane, 
     return ranked;
 }
 
-/* `stem` may be NULL for the box's centre. */
-static void offer(decoder *d, ws_candidate candidate, ws_box box, const float *stem, size_t plane)
+static void offer(decoder *d, ws_candidate candidate, ws_box box, float stem_x, float stem_y)
 {
     ws_detection *plant = &candidate.plant;
     const float left = (float)d->window->left, top = (float)d->window->top;
     plant->box = (ws_box){box.left + left, box.top + top, box.right + left, box.bottom + top};
-    ws_cell_stem(stem ? stem : (const float[]){0}, stem ? plane : 0, plant->box, &plant->stem_x,
-                 &plant->stem_y);
+    plant->stem_x = stem_x + left;
+    plant->stem_y = stem_y + top;
     const bool finite = isfinite(plant->stem_x + plant->stem_y);
     d->broken |= !finite;
     if (finite && plant->score >= d->min_score && box.right > box.left && box.bottom > box.top)
@@ -220,10 +213,11 @@ static void decode_cells(decoder *d, const ws_session *session)
             const int at = row * cells.columns + column;
             if (!any_reaches(scores + at, cells.plane, d->info->species_count, d->min_logit))
                 continue;
-            const ws_box box = ws_cell_box(boxes + at, cells.plane, ws_cell_centre(column, WS_HEAD_STRIDE),
-                                           ws_cell_centre(row, WS_HEAD_STRIDE));
-            offer(d, rank_species(d, scores + at, cells.plane, 1), box, d->info->stems ? stems + at : NULL,
-                  cells.plane);
+            const float x = ws_cell_centre(column, WS_HEAD_STRIDE), y = ws_cell_centre(row, WS_HEAD_STRIDE);
+            const ws_box box = ws_cell_box(boxes + at, cells.plane, x, y);
+            const float unit = ws_stem_unit(box);
+            offer(d, rank_species(d, scores + at, cells.plane, 1), box, x + unit * stems[at],
+                  y + unit * stems[cells.plane + (size_t)at]);
         }
 }
 
@@ -239,10 +233,11 @@ static void decode_anchor(decoder *d, const ws_heads *heads, const ws_session *s
             const float objectness = values[WS_OBJECTNESS * cells.plane];
             if (objectness < d->min_logit)
                 continue;
+            const ws_box box = ws_anchor_box(heads, anchor, values, cells.plane, column, row);
             offer(
                 d,
                 rank_species(d, values + WS_FIRST_SPECIES * cells.plane, cells.plane, ws_sigmoid(objectness)),
-                ws_anchor_box(heads, anchor, values, cells.plane, column, row), NULL, 0);
+                box, (box.left + box.right) / 2, (box.top + box.bottom) / 2);
         }
 }
 
@@ -267,7 +262,7 @@ static void decode_list(decoder *d, const ws_session *session)
             const float x = boxes[i], y = boxes[count + i], across = boxes[2 * count + i] / 2,
                         down = boxes[3 * count + i] / 2;
             offer(d, rank_species(d, scores + i, count, 1),
-                  (ws_box){x - across, y - down, x + across, y + down}, NULL, 0);
+                  (ws_box){x - across, y - down, x + across, y + down}, x, y);
         }
     }
 }

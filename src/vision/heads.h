@@ -62,13 +62,12 @@ static inline float ws_cell_centre(int index, int stride)
  */
 #define WS_EDGE_SLACK 0.75F
 
-/* In these three, the values are `plane` apart. */
+/* In these two, the values are `plane` apart. */
 ws_box ws_cell_box(const float *values, size_t plane, float x, float y);
-/* The values are the stem's distance from the box's centre, in units of ws_stem_unit. */
-void ws_cell_stem(const float *values, size_t plane, ws_box box, float *x, float *y);
 ws_box ws_anchor_box(const ws_heads *heads, int anchor, const float *values, size_t plane, int column,
                      int row);
 
+/* A cell's stem values are its distance from the cell's centre, in this unit of the cell's box. */
 float ws_stem_unit(ws_box box);
 /* How many cells wide the range of an anchor's centre is: above 1, so that the cell's border can be reached.
  */

@@ -18,13 +18,6 @@ static void write_set(void)
     labelled_part_write("leek/val", 2);
 }
 
-static void assert_file_contains(const char *path, const char *part)
-{
-    char *text = read_text(path);
-    assert_contains(text, part);
-    free(text);
-}
-
 static void a_model_is_trained_scored_tuned_and_quantised(void **state)
 {
     (void)state;

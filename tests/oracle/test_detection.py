@@ -26,7 +26,9 @@ def folder(tmp_path_factory):
 
 
 def detect(folder, model, min_score):
-    bridge.command("detect", folder / "val/images", "-m", model, "--min-score", min_score, "-o", folder / "out")
+    bridge.command(
+        "detect", folder / "val/images", "-m", model, "--min-score", min_score, "-o", folder / "out"
+    )
     return json.loads((folder / "out/detections.json").read_text())
 
 
@@ -74,7 +76,9 @@ def test_ap_equals_pycocotools(folder):
     weeds = {category["id"] for category in truth["categories"] if category["supercategory"] == "weed"}
 
     def merged(plants):
-        return [p | {"category_id": 1} for p in plants if p["category_id"] in weeds and not p.get("runner_up")]
+        return [
+            p | {"category_id": 1} for p in plants if p["category_id"] in weeds and not p.get("runner_up")
+        ]
 
     one_class = truth | {"categories": [{"id": 1}], "annotations": merged(truth["annotations"])}
     assert ours["weed"]["ap50_95"] == pytest.approx(coco_ap(one_class, merged(plants)).mean(), abs=0.01)

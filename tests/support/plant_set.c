@@ -35,7 +35,7 @@ void cell_detector_build(ws_graph *graph)
     const float edge = logf(0.5F + WS_EDGE_SLACK);
     add_output(graph, "scores", 2, (const float[]){-12, 24, -12, 24, -12, -12}, (const float[]){-9, -9});
     add_output(graph, "boxes", 4, NULL, (const float[]){edge, edge, edge, edge});
-    add_output(graph, "stems", 2, NULL, (const float[]){1, 0});
+    add_output(graph, "stems", 2, NULL, (const float[]){1 / 3.0F, 0});
     const ws_model_info info = {.task = WS_TASK_DETECT,
                                 .working_size = 64,
                                 .size_multiple = 32,

@@ -85,6 +85,13 @@ void check_contains(const char *text, const char *part, const char *file, int li
     }
 }
 
+void check_file_contains(const char *path, const char *part, const char *file, int line)
+{
+    char *text = read_text(path);
+    check_contains(text, part, file, line);
+    free(text);
+}
+
 int count_lines(const char *text)
 {
     int count = 0;

@@ -32,6 +32,8 @@ double program_number(const char *key);
 
 void check_contains(const char *text, const char *part, const char *file, int line);
 #define assert_contains(text, part) check_contains((text), (part), __FILE__, __LINE__)
+#define assert_file_contains(path, part) check_file_contains((path), (part), __FILE__, __LINE__)
+void check_file_contains(const char *path, const char *part, const char *file, int line);
 int count_lines(const char *text);
 
 #endif

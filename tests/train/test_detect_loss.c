@@ -19,7 +19,7 @@ static void start(fixture *f, ws_head_kind kind)
         .targets = {{.box = {1.5F, 2.2F, 21.3F, 17.1F}, .species = 1, .stem = {5, 9}},
                     {.box = {22.4F, 5.9F, 25.9F, 10.3F}},
                     {.box = {0, 29, 9, 32}, .ignored = true}}};
-    f->image = (ws_detect_image_loss){&f->heads, SPECIES, SIZE, {f->targets, 3}, .matches = f->matches};
+    f->image = (ws_detect_image_loss){&f->heads, SPECIES, SIZE, {f->targets, 3}, 2, .matches = f->matches};
     ws_random random = {3};
     for (int output = 0; output < WS_HEAD_OUTPUTS; output++) {
         f->image.outputs[output] = f->outputs[output];
