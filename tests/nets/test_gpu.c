@@ -68,8 +68,9 @@ static void weighers(void **state)
         skip();
     for (int i = 0; ws_backbone_names[i]; i++) {
         ws_graph graph;
-        assert_ok(ws_two_stream_build(&(ws_two_stream_options){(ws_backbone)i, 0.06, true, 1}, &graph,
-                                      &test_error));
+        assert_ok(ws_two_stream_build(
+            &(ws_two_stream_options){.backbone = (ws_backbone)i, .alpha = 0.06, .depth = true, .heads = 1},
+            &graph, &test_error));
         check_network(&graph, 64);
     }
 }
