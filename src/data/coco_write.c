@@ -42,7 +42,8 @@ static void note_ids(writer *w)
         note_id(&w->categories, all->categories[i].id);
     for (int i = 0; i < all->other_count; i++)
         note_id(&w->categories, all->others[i].id);
-    for (const ws_annotated_image *image = all->images; image < all->images + all->image_count; image++) {
+    for (int n = 0; n < all->image_count; n++) {
+        const ws_annotated_image *image = &all->images[n];
         note_id(&w->images, image->id);
         for (int i = 0; i < image->count; i++)
             note_id(&w->shapes, image->plants[i].id);

@@ -22,11 +22,13 @@ ws_status ws_contact_sheet_begin(const ws_dataset *dataset, ws_image *sheet, ws_
 static void draw_plants(ws_image *tile, const ws_dataset *dataset, const ws_annotated_image *image)
 {
     const float scale = (float)tile->frame.width / (float)ws_max(image->width, 1);
-    for (const ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++)
+    for (int n = 0; n < image->count; n++) {
+        const ws_annotation *plant = &image->plants[n];
         ws_draw_box(
             tile, scale * (float)plant->x, scale * (float)plant->y, scale * (float)plant->width,
             scale * (float)plant->height,
             ws_ink_for(dataset->kinds.categories[plant->category].role == WS_MASK_CROP, plant->category));
+    }
 }
 
 static ws_status draw_tile(const ws_dataset *dataset, const ws_item *item, const ws_image *picture,

@@ -37,7 +37,8 @@ static ws_status unite_categories(ws_annotations *kinds, ws_annotations *part, w
         WS_TRY(unite_category(kinds, &part->categories[i], false, &places[0][i], err));
     for (int i = 0; i < part->other_count; i++)
         WS_TRY(unite_category(kinds, &part->others[i], true, &places[1][i], err));
-    for (ws_annotated_image *image = part->images; image < part->images + part->image_count; image++) {
+    for (int n = 0; n < part->image_count; n++) {
+        ws_annotated_image *image = &part->images[n];
         for (int i = 0; i < image->count; i++)
             image->plants[i].category = places[0][image->plants[i].category];
         for (int i = 0; i < image->patch_count; i++)

@@ -61,7 +61,8 @@ static ws_status write_weedcoco(ws_output_part *part, ws_error *err)
     WS_TRY(add_fields(&plants->extra, "{\"agcontexts\":[{\"id\":0}]}", &plants->memory, err));
     for (int i = 0; i < plants->image_count; i++)
         WS_TRY(add_fields(&plants->images[i].extra, "{\"agcontext_id\":0}", &plants->memory, err));
-    for (ws_category *kind = plants->categories; kind < plants->categories + plants->category_count; kind++) {
+    for (int n = 0; n < plants->category_count; n++) {
+        ws_category *kind = &plants->categories[n];
         const char *species = kind->name + ws_role_prefix_length(kind->name);
         if (strcmp(species, ws_role_word(kind->role)) != 0)
             kind->name = ws_region_strdup(&plants->memory,
@@ -180,9 +181,11 @@ static unsigned facts_of(const ws_item *item, const ws_annotated_image *image)
 {
     unsigned facts = (item->plants->count > 0 ? SPECIES | PLANTS : 0) |
                      (image->patch_count > 0 ? UNLABELLED : 0) | (item->example->mask ? OUTLINES : 0);
-    for (const ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++)
+    for (int n = 0; n < image->count; n++) {
+        const ws_annotation *plant = &image->plants[n];
         facts |= (plant->has_stem ? STEMS : 0) |
                  (plant->tag || plant->has_grams || plant->has_covered || plant->crowd ? DETAILS : 0);
+    }
     return facts;
 }
 

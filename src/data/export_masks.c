@@ -24,10 +24,12 @@ static ws_status paint_species(const ws_annotations *plants, const ws_annotated_
     WS_TRY(ws_image_reserve(spare, WS_PIXEL_GREY, image->width, image->height, err));
     for (int role = WS_MASK_CROP; role <= WS_MASK_WEED; role++) {
         memset(spare->pixels, role, count);
-        for (const ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++)
+        for (int n = 0; n < image->count; n++) {
+            const ws_annotation *plant = &image->plants[n];
             if (plants->categories[plant->category].role == role)
                 WS_TRY(ws_outline_paint(&plant->outline, image->width, image->height,
                                         (uint8_t)(WS_FIRST_SPECIES + plant->category), spare->pixels, err));
+        }
         for (size_t i = 0; i < count; i++)
             mask->pixels[i] = mask->pixels[i] == role ? spare->pixels[i] : mask->pixels[i];
     }

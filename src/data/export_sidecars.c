@@ -77,7 +77,8 @@ static ws_status put_yolo(FILE *stream, const ws_output_part *part, int index, w
 {
     const ws_annotated_image *image = &part->plants.images[index];
     const ws_format format = part->options->format;
-    for (const ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++) {
+    for (int n = 0; n < image->count; n++) {
+        const ws_annotation *plant = &image->plants[n];
         ws_polygon polygon = {0};
         fprintf(stream, "%d", plant->category);
         if (format != WS_FORMAT_YOLO_POLYGONS)
@@ -184,7 +185,8 @@ static ws_status put_voc(FILE *stream, const ws_output_part *part, int index, ws
     put_element(stream, "filename", ws_path_name(image->file_name));
     fprintf(stream, "\n  <size><width>%d</width><height>%d</height><depth>3</depth></size>\n", image->width,
             image->height);
-    for (const ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++) {
+    for (int n = 0; n < image->count; n++) {
+        const ws_annotation *plant = &image->plants[n];
         fputs("  <object>\n    ", stream);
         put_element(stream, "name", part->plants.categories[plant->category].name);
         fprintf(stream,

@@ -213,9 +213,11 @@ static ws_status read_root(const reader *r, const json_t *root, ws_error *err)
         r->image->height = (int)height;
     }
     WS_TRY(read_shapes(r, shapes, false, err));
-    for (ws_annotation *plant = r->image->plants; plant < r->image->plants + r->image->count; plant++)
+    for (int n = 0; n < r->image->count; n++) {
+        ws_annotation *plant = &r->image->plants[n];
         if (plant->width == 0 && ws_outline_present(&plant->outline))
             ws_outline_measure(&plant->outline, r->image->height, plant);
+    }
     return read_shapes(r, shapes, true, err);
 }
 

@@ -161,8 +161,10 @@ ws_status ws_begin_with_classes(const ws_part *part, const char *label_folder, w
     (void)label_folder;
     const ws_classes *classes = &part->labels->classes;
     int index = 0;
-    for (const ws_class_role *entry = classes->entries; entry < classes->entries + classes->count; entry++)
+    for (int n = 0; n < classes->count; n++) {
+        const ws_class_role *entry = &classes->entries[n];
         if (ws_code_of_name(entry->name) < 0)
             WS_TRY(ws_annotations_add_category(reader->annotations, entry->name, WS_NO_ROLE, &index, err));
+    }
     return WS_OK;
 }
