@@ -127,11 +127,10 @@ static void show(cli_call *call, const job *work)
 {
     static const char *const causes[WS_WEIGH_OUTCOMES] = {
         [WS_WEIGH_UNKNOWN_SPECIES] =
-            "no model was trained on their species, or they have no name to choose a model by",
+            "no model knows their species, or they need a name from --species or --detector",
         [WS_WEIGH_NO_DEPTH] = "less than half of their depth was measured",
         [WS_WEIGH_IMPLAUSIBLE_DEPTH] = "the ground under them is far nearer or farther than in training",
-        [WS_WEIGH_BAD_BOX] = "their box is empty or far larger than in training (a picture of many plants "
-                             "needs --detector or --boxes)",
+        [WS_WEIGH_BAD_BOX] = "their box is empty or too large (many plants in a picture need --detector)",
         [WS_WEIGH_CUT_OFF] = "the picture's edge cuts them off"};
     const ws_weigh_batch *batch = &work->batch;
     json_t *outcomes = json_object();

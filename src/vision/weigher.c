@@ -175,7 +175,7 @@ static ws_status check_distance(const ws_weigher *weigher, double ground_mm, dou
 ws_status ws_weigher_check_depth(const ws_weigher *weigher, const ws_depth *depth, ws_error *err)
 {
     const double median_mm = depth ? ws_depth_median_mm(depth) : 0;
-    if (median_mm > 0)
+    if (depth && median_mm > 0)
         return check_distance(weigher, median_mm, depth->unit_mm, err);
     if (ws_weigher_needs_depth(weigher))
         return WS_FAIL(err, WS_ERR_FORMAT, "the depth is empty, and the model needs it");
@@ -279,7 +279,9 @@ static ws_status cut_plant(void *context, int task, int worker, ws_error *err)
 /* For the boxes that have no ground of their own; 0 if depth does not tell. */
 static double usual_ground_mm(const ws_weigher *weigher, const ws_depth *depth)
 {
-    const double median_mm = depth ? ws_depth_median_mm(depth) : 0;
+    if (!depth)
+        return 0;
+    const double median_mm = ws_depth_median_mm(depth);
     return median_mm > 0 && check_distance(weigher, median_mm, depth->unit_mm, NULL) == WS_OK ? median_mm : 0;
 }
 
