@@ -24,8 +24,7 @@ typedef struct reader {
     ws_error *err;
 } reader;
 
-/* Up to the line's end or its comment. */
-static size_t content_length(const char *line)
+size_t ws_ini_content_length(const char *line)
 {
     bool quoted = false;
     size_t length = 0;
@@ -58,7 +57,7 @@ static char *next_line(char *line, int size, void *context)
     if (!*r->rest || r->status != WS_OK)
         return NULL;
     const char *start = r->rest + strspn(r->rest, BLANKS), *end = start + strcspn(start, "\r\n");
-    const size_t length = content_length(start);
+    const size_t length = ws_ini_content_length(start);
     r->rest = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != 0);
     r->line++;
     if (length + 3 > LINE_BYTES || length + 3 > (size_t)size) {

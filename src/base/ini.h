@@ -3,6 +3,7 @@
 #define WS_BASE_INI_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "base/error.h"
 
@@ -18,6 +19,9 @@ typedef ws_status ws_ini_fn(void *context, const ws_ini_entry *entry, ws_error *
  * message of its failure. Lines may be indented, and a comment starts with ; or # at the start of a line or
  * after a space. */
 ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error *err);
+
+/* Up to the line's end or its comment, without the blanks before that. */
+size_t ws_ini_content_length(const char *line);
 
 /* A finite number with a decimal point or comma, which `unit` may follow. Refuses the likes of 1,000, which
  * could be either of two numbers. */

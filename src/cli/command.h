@@ -97,6 +97,13 @@ typedef struct cli_command {
     X(bench) \
     X(generate) \
     X(simulate) \
+    X(calibrate_target) \
+    X(calibrate_lens) \
+    X(calibrate_ground) \
+    X(calibrate_offset) \
+    X(calibrate_mask) \
+    X(calibrate_wheel) \
+    X(calibrate_tools) \
     X(run) \
     X(replay) \
     X(train_segment) \

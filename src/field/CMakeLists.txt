@@ -1,1 +1,2 @@
 weedsight_add_sources()
+add_subdirectory(calibration)

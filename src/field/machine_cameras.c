@@ -1,5 +1,6 @@
 /* [camera] */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@ enum { SMALLEST_PX = 64, LARGEST_PX = 8192, RPICAM_WIDTH_STEP = 128 };
 typedef struct values {
     ws_camera_settings camera;
     ws_source_settings source;
-    char size[32];
+    char size[32], calibrated_size[32];
     double view_width_mm, focal_px[2], centre_px[2], distortion[5], white_gains[2];
     ws_ini_numbers parts;
 } values;
@@ -45,6 +46,7 @@ static const ws_ini_key keys[] = {
     {"focal", WS_INI_NUMBER, FIELD(focal_px), WS_UNIT_PX, 20, 50000},
     {"centre", WS_INI_NUMBER, FIELD(centre_px), WS_UNIT_PX, 0, LARGEST_PX},
     {"distortion", WS_INI_NUMBER, FIELD(distortion), .min = -100, .max = 100},
+    {"calibrated_size", WS_INI_TEXT, FIELD(calibrated_size)},
     {"ignore", WS_INI_NUMBERS, FIELD(parts), WS_UNIT_PX, 0, LARGEST_PX},
     {"mask", WS_INI_PATH, FIELD(camera.mask)},
     {0}};
@@ -129,6 +131,13 @@ static ws_status read_lens(const ws_ini_section *section, values *v, ws_error *e
         return WS_INI_FAIL(section, "view_width", err,
                            "give one of 'view_width = 740 mm', the ground across the picture when it looks "
                            "straight down, and 'focal = 692, 692 px'");
+    char size[32];
+    snprintf(size, sizeof size, "%dx%d", camera->width, camera->height);
+    if (calibrated && *v->calibrated_size && strcmp(size, v->calibrated_size) != 0)
+        return WS_INI_FAIL(section, "size", err,
+                           "the lens was calibrated at %s; go back to that, or delete 'calibrated_size' and "
+                           "calibrate again",
+                           v->calibrated_size);
     const double focal_px =
         calibrated ? v->focal_px[0] : camera->width * camera->height_mm / v->view_width_mm;
     const bool centred = !ws_ini_find(section, "centre");

@@ -45,4 +45,11 @@ static inline ws_pose ws_pose_scaled(ws_pose step, double factor)
     return (ws_pose){step.x * factor, step.y * factor, step.turn_rad * factor};
 }
 
+typedef struct ws_match {
+    ws_xy from, to;
+} ws_match;
+
+/* The pose that takes each `from`, times *scale, nearest to its `to`, by least squares. */
+ws_pose ws_pose_fit(const ws_match *matches, int count, double *scale);
+
 #endif

@@ -16,10 +16,6 @@ struct ws_tracker {
     int16_t *coarse_key, *coarse_now;
 };
 
-typedef struct match {
-    ws_xy key, now;
-} match;
-
 ws_status ws_tracker_create(const ws_overhead *view, ws_tracker **tracker, ws_error *err)
 {
     const int columns = view->columns / COARSE, rows = view->rows / COARSE;
@@ -121,7 +117,7 @@ static ws_pose search_everywhere(const ws_tracker *t)
 }
 
 /* Leaves are used only where there is too little soil. */
-static int find_matches(const ws_tracker *t, const ws_image_motion *guess, match *matches)
+static int find_matches(const ws_tracker *t, const ws_image_motion *guess, ws_match *matches)
 {
     const ws_overhead *view = t->view;
     const double half = (WS_PATCH_SIDE - 1) / 2.0;
@@ -135,41 +131,28 @@ static int find_matches(const ws_tracker *t, const ws_image_motion *guess, match
             ws_xy corner = {(now.x / guess->zoom - view->first.x) / view->pitch_mm - half,
                             (now.y / guess->zoom - view->first.y) / view->pitch_mm - half};
             if (ws_patch_find(view, patch, &corner))
-                matches[count++] = (match){key, ws_overhead_place(view, corner.x + half, corner.y + half)};
+                matches[count++] = (ws_match){ws_overhead_place(view, corner.x + half, corner.y + half), key};
         }
     return count;
 }
 
-/* By least squares. */
-static ws_image_motion fit(const match *matches, int count)
+static ws_image_motion fit(const ws_match *matches, int count)
 {
-    match mean = {0};
-    for (int i = 0; i < count; i++)
-        mean = (match){{mean.key.x + matches[i].key.x / count, mean.key.y + matches[i].key.y / count},
-                       {mean.now.x + matches[i].now.x / count, mean.now.y + matches[i].now.y / count}};
-    double along = 0, around = 0, spread = 1e-9;
-    for (int i = 0; i < count; i++) {
-        const ws_xy key = {matches[i].key.x - mean.key.x, matches[i].key.y - mean.key.y};
-        const ws_xy now = {matches[i].now.x - mean.now.x, matches[i].now.y - mean.now.y};
-        along += now.x * key.x + now.y * key.y;
-        around += now.x * key.y - now.y * key.x;
-        spread += now.x * now.x + now.y * now.y;
-    }
-    const double c = along / spread, s = around / spread;
-    return (ws_image_motion){{mean.key.x - c * mean.now.x + s * mean.now.y,
-                              mean.key.y - s * mean.now.x - c * mean.now.y, atan2(s, c)},
-                             hypot(c, s)};
+    ws_image_motion motion;
+    motion.step = ws_pose_fit(matches, count, &motion.zoom);
+    return motion;
 }
 
 /* Clods and furrows put soil a percent or so nearer or further, so the tolerance grows with the step. */
-static int agreeing(const match *matches, int count, ws_image_motion motion, double pitch_mm, match *kept)
+static int agreeing(const ws_match *matches, int count, ws_image_motion motion, double pitch_mm,
+                    ws_match *kept)
 {
     const double tolerance_mm = 0.4 * pitch_mm + 0.01 * fabs(motion.step.y);
     const double c = motion.zoom * cos(motion.step.turn_rad), s = motion.zoom * sin(motion.step.turn_rad);
     int agreed = 0;
-    for (const match *m = matches; m < matches + count; m++) {
-        const double x = motion.step.x + c * m->now.x - s * m->now.y - m->key.x;
-        const double y = motion.step.y + s * m->now.x + c * m->now.y - m->key.y;
+    for (const ws_match *m = matches; m < matches + count; m++) {
+        const double x = motion.step.x + c * m->from.x - s * m->from.y - m->to.x;
+        const double y = motion.step.y + s * m->from.x + c * m->from.y - m->to.y;
         if (x * x + y * y < tolerance_mm * tolerance_mm)
             kept[agreed++] = *m;
     }
@@ -179,12 +162,12 @@ static int agreeing(const match *matches, int count, ws_image_motion motion, dou
 /* Pairs of matches each propose a motion, and the one with most support is refined. */
 static bool follow_from(const ws_tracker *t, ws_image_motion guess, ws_image_motion *motion)
 {
-    match matches[PATCHES], kept[PATCHES];
+    ws_match matches[PATCHES], kept[PATCHES];
     const int count = find_matches(t, &guess, matches);
     int most = 0;
     for (int i = 0; i < 2 * count && count >= FEWEST_MATCHES; i++) {
         const int other = (i + (i < count ? count / 2 : count / 3)) % count;
-        const ws_image_motion proposed = fit((match[]){matches[i % count], matches[other]}, 2);
+        const ws_image_motion proposed = fit((ws_match[]){matches[i % count], matches[other]}, 2);
         const int agreed = agreeing(matches, count, proposed, t->view->pitch_mm, kept);
         if (agreed > most) {
             most = agreed;

@@ -206,3 +206,13 @@ ws_status ws_image_resize(const ws_frame *frame, int width, int height, ws_image
     ws_resampler_free(resampler);
     return WS_OK;
 }
+
+ws_status ws_image_grey(const ws_frame *frame, int width, int height, ws_image *image, ws_error *err)
+{
+    WS_TRY(ws_image_resize(frame, width, height, image, err));
+    uint8_t *pixels = image->pixels;
+    for (size_t i = 0; i < (size_t)width * (size_t)height; i++)
+        pixels[i] = (uint8_t)((pixels[4 * i] + 2 * pixels[4 * i + 1] + pixels[4 * i + 2] + 2) / 4);
+    image->frame = ws_frame_packed(WS_PIXEL_GREY, width, height, pixels);
+    return WS_OK;
+}

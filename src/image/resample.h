@@ -31,5 +31,7 @@ void ws_resampler_row(void *resampler, int y, uint8_t *rgbx, int worker);
 
 /* All of that in one call, into an RGBX image that `frame` does not lie in. */
 ws_status ws_image_resize(const ws_frame *frame, int width, int height, ws_image *image, ws_error *err);
+/* The same into a WS_PIXEL_GREY image. */
+ws_status ws_image_grey(const ws_frame *frame, int width, int height, ws_image *image, ws_error *err);
 
 #endif
