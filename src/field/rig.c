@@ -286,7 +286,10 @@ ws_status ws_rig_test_tool(ws_rig *rig, int tool, double seconds, ws_error *err)
 
 static ws_status await_view(ws_rig *rig, int camera, ws_rig_view *view, ws_error *err)
 {
-    const double until_s = ws_clock_s() + VIEW_PATIENCE_S;
+    const struct timespec turn = ws_timespec(rig->view_s + VIEW_EVERY_S);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &turn, NULL);
+    rig->view_s = ws_clock_s();
+    const double until_s = rig->view_s + VIEW_PATIENCE_S;
     ws_monitor_enter(&rig->viewing);
     rig->view = view;
     rig->view_camera = camera;
@@ -309,10 +312,11 @@ ws_status ws_rig_look(ws_rig *rig, int camera, ws_rig_view *view, ws_error *err)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the cameras are numbered 1 to %d",
                        rig->file->machine.camera_count);
     ws_monitor_enter(&rig->viewers);
-    const struct timespec turn = ws_timespec(rig->view_s + VIEW_EVERY_S);
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &turn, NULL);
-    rig->view_s = ws_clock_s();
-    const ws_status status = await_view(rig, camera, view, err);
+    /* Viewers that are still queueing must not hold up the end. */
+    ws_safety_status safety;
+    ws_safety_describe(rig->safety, &safety);
+    const ws_status status =
+        safety.quitting ? WS_FAIL(err, WS_ERR_IO, "the pass is over") : await_view(rig, camera, view, err);
     ws_monitor_leave(&rig->viewers);
     return status;
 }

@@ -16,14 +16,20 @@ def print_page(path):
 
 def turn(x=0.0, y=0.0, z=0.0):
     """About each axis in turn, in degrees."""
-    about = [cv2.Rodrigues(np.radians(angle) * axis)[0] for angle, axis in zip((x, y, z), np.eye(3), strict=True)]
+    about = [
+        cv2.Rodrigues(np.radians(angle) * axis)[0] for angle, axis in zip((x, y, z), np.eye(3), strict=True)
+    ]
     return about[2] @ about[1] @ about[0]
 
 
 def soil(seed, width=WIDTH, height=HEIGHT):
     random = np.random.default_rng(seed)
     layers = [
-        cv2.resize(random.normal(0, 1, (height // size, width // size)), (width, height), interpolation=cv2.INTER_CUBIC)
+        cv2.resize(
+            random.normal(0, 1, (height // size, width // size)),
+            (width, height),
+            interpolation=cv2.INTER_CUBIC,
+        )
         for size in (2, 5, 16)
     ]
     return np.clip(0.4 + 0.07 * sum(layers), 0.05, 1)

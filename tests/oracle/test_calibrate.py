@@ -28,7 +28,7 @@ spacing = 100 mm
 distance = 1000 mm
 width = 100 mm
 """
-PIXELS = np.mgrid[0 : WIDTH : 9j, 0 : HEIGHT : 7j].reshape(2, -1).T * 0.98 + 5
+PIXELS = np.mgrid[0:WIDTH:9j, 0:HEIGHT:7j].reshape(2, -1).T * 0.98 + 5
 
 
 def calibrate(folder, *words, status=0):
@@ -92,7 +92,9 @@ def steps(home, held, lying):
     """The results of the first two steps, whose machine is `home`'s."""
     (home / "machine.ini").write_text(MACHINE)
     lens = calibrate(home, "lens", "machine.ini", save(home / "held", held))
-    return lens | {"ground": calibrate(home, "ground", "machine.ini", save(home / "lying", lying), "--ruler", 228)}
+    return lens | {
+        "ground": calibrate(home, "ground", "machine.ini", save(home / "lying", lying), "--ruler", 228)
+    }
 
 
 @pytest.fixture
@@ -115,21 +117,34 @@ def lens_error_px(camera, matrix, distortion):
 
 @pytest.mark.parametrize(
     ("paper", "size_mm"),
-    [("a4", (297, 210)), ("letter", (279.4, 215.9)), ("a3", (420, 297)), ("tabloid", (431.8, 279.4)), ("a2", (594, 420))],
+    [
+        ("a4", (297, 210)),
+        ("letter", (279.4, 215.9)),
+        ("a3", (420, 297)),
+        ("tabloid", (431.8, 279.4)),
+        ("a2", (594, 420)),
+    ],
 )
 def test_the_print_is_true_to_scale(tmp_path, paper, size_mm):
     ruler_mm = calibrate(tmp_path, "target", "--paper", paper, "-o", "t.pdf")["ruler_mm"]
-    assert f"ruler is {ruler_mm} mm long" in pypdfium2.PdfDocument(tmp_path / "t.pdf")[0].get_textpage().get_text_range()
+    assert (
+        f"ruler is {ruler_mm} mm long"
+        in pypdfium2.PdfDocument(tmp_path / "t.pdf")[0].get_textpage().get_text_range()
+    )
     ink = np.uint8(print_page(tmp_path / "t.pdf") < 160)
     np.testing.assert_allclose(np.array(ink.shape[::-1]) / 5, size_mm, atol=0.3)
-    _, _, boxes, centres = (part[1:] if np.ndim(part) else part for part in cv2.connectedComponentsWithStats(ink))
+    _, _, boxes, centres = (
+        part[1:] if np.ndim(part) else part for part in cv2.connectedComponentsWithStats(ink)
+    )
     dots = centres[(boxes[:, 3] > 1.5 * ruler_mm / 10) & (boxes[:, 2] < ruler_mm)] / 5
     assert len(dots) == 77
     np.testing.assert_allclose(np.ptp(dots, axis=0), [ruler_mm, 0.6 * ruler_mm], atol=0.2)
     assert boxes[:, 2].max() / 5 == pytest.approx(ruler_mm, abs=1)
     rows, columns = np.nonzero(ink)
     unprintable_px = 6 * 5
-    assert min(rows.min(), columns.min(), len(ink) - rows.max(), ink.shape[1] - columns.max()) > unprintable_px
+    assert (
+        min(rows.min(), columns.min(), len(ink) - rows.max(), ink.shape[1] - columns.max()) > unprintable_px
+    )
 
 
 def calibrate_with_opencv(folder):
@@ -138,7 +153,10 @@ def calibrate_with_opencv(folder):
     settings.minArea, settings.minDistBetweenBlobs = 25, 4
     finder = cv2.SimpleBlobDetector_create(settings)
     photos = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(folder.iterdir())]
-    grids = [cv2.findCirclesGrid(photo, (11, 7), blobDetector=finder, flags=cv2.CALIB_CB_SYMMETRIC_GRID) for photo in photos]
+    grids = [
+        cv2.findCirclesGrid(photo, (11, 7), blobDetector=finder, flags=cv2.CALIB_CB_SYMMETRIC_GRID)
+        for photo in photos
+    ]
     found = [dots for whole, dots in grids if whole]
     sheet = np.float32([(x, y, 0) for y in range(7) for x in range(11)])
     _, matrix, distortion, *_ = cv2.calibrateCamera(
@@ -155,7 +173,10 @@ def test_the_lens_agrees_with_the_truth_and_with_opencv(home, camera, steps):
     for other_matrix, other_distortion in (camera.matrix, camera.distortion), (matrix, distortion):
         np.testing.assert_allclose(matrix_of(steps), other_matrix, atol=2)
         np.testing.assert_allclose(steps["distortion"], other_distortion, atol=0.01)
-    ours, theirs = lens_error_px(camera, matrix_of(steps), steps["distortion"]), lens_error_px(camera, matrix, distortion)
+    ours, theirs = (
+        lens_error_px(camera, matrix_of(steps), steps["distortion"]),
+        lens_error_px(camera, matrix, distortion),
+    )
     print(f"residual {steps['residual_mm']:.3f} mm; worst lens error {ours:.2f} px, OpenCV's {theirs:.2f} px")
     assert ours < 0.5
 
@@ -165,11 +186,25 @@ def test_three_steps_place_every_pixel_on_the_ground(machine, camera, page, step
     assert ground["residual_mm"] < 0.2
     # The second tool is at x = -50, y = -1000.
     drive = [camera.lying(page, -20, y, 33, print_scale=0.95) for y in (230, 60, -130)]
-    offset = calibrate(machine.parent, "offset", machine, save(machine.parent / "drive", drive),
-                       "--tool", 2, "--ahead", 1230, "--right", 30)
+    offset = calibrate(
+        machine.parent,
+        "offset",
+        machine,
+        save(machine.parent / "drive", drive),
+        "--tool",
+        2,
+        "--ahead",
+        1230,
+        "--right",
+        30,
+    )
     found = Geometry(
-        matrix_of(steps), steps["distortion"], (offset["x_mm"], offset["y_mm"], ground["height_mm"]),
-        offset["yaw_deg"], ground["pitch_deg"], ground["roll_deg"],
+        matrix_of(steps),
+        steps["distortion"],
+        (offset["x_mm"], offset["y_mm"], ground["height_mm"]),
+        offset["yaw_deg"],
+        ground["pitch_deg"],
+        ground["roll_deg"],
     )
     worst_mm = np.linalg.norm(found.ground(PIXELS) - camera.ground(PIXELS), axis=1).max()
     print(f"residual {ground['residual_mm']:.3f} mm; worst place on the ground {worst_mm:.2f} mm")
@@ -200,7 +235,9 @@ def test_photos_that_cannot_tell_the_lens_are_refused(machine, camera, page, hel
 
     assert "and 6 are needed" in message("few", held[:3])
     assert "top right corner" in message("gap", held[:5] + held[6:])
-    assert "focal length uncertain" in message("flat", [camera.held(page, spot, (0, 0, 0)) for spot, _ in HELD[3:]])
+    assert "focal length uncertain" in message(
+        "flat", [camera.held(page, spot, (0, 0, 0)) for spot, _ in HELD[3:]]
+    )
     assert "mirror image" in message("mirrored", [held[0][:, ::-1]])
     assert "is 320x240" in message("small", [held[0][::2, ::2]])
 
@@ -208,7 +245,9 @@ def test_photos_that_cannot_tell_the_lens_are_refused(machine, camera, page, hel
 def test_a_wrong_ground_or_drive_is_refused(home, machine, camera, page, lying):
     assert "measure the printed ruler again" in refusal(machine, "ground", home / "lying", "--ruler", 340)
     assert "the fit is poor" in refusal(machine, "ground", home / "held", "--ruler", 240)
-    assert "each corner" in refusal(machine, "ground", save(machine.parent / "three", lying[:3]), "--ruler", 228)
+    assert "each corner" in refusal(
+        machine, "ground", save(machine.parent / "three", lying[:3]), "--ruler", 228
+    )
 
     def message(name, *places):
         photos = save(machine.parent / name, [camera.lying(page, *place) for place in places])

@@ -93,16 +93,24 @@ int machine_leave(void **state)
     return scratch_leave(state);
 }
 
-pid_t machine_start(const char *before, const char *options)
+pid_t machine_command(const char *before, const char *words, int *input)
 {
     char line[1024];
     snprintf(line, sizeof line,
              "%s ASAN_OPTIONS=verify_asan_link_order=0:handle_segv=0 LD_PRELOAD=$0/tests/libfake_kernel.so "
-             "exec setsid weedsight run machine.ini --threads 1 --json %s",
-             before, options);
+             "exec setsid weedsight %s --threads 1 --json",
+             before, words);
     write_text(".stderr", "");
+    process = program_start(line, input);
+    return process;
+}
+
+pid_t machine_start(const char *before, const char *options)
+{
+    char words[512];
+    snprintf(words, sizeof words, "run machine.ini --port 0 %s", options);
     int input = -1;
-    process = program_start(line, &input);
+    machine_command(before, words, &input);
     close(input);
     return process;
 }

@@ -25,6 +25,8 @@ void machine_write(const char *format, ...) __attribute__((format(printf, 1, 2))
 
 /* Starts the real program in a process group of its own, after a line of shell such as "ulimit -f 4;". */
 pid_t machine_start(const char *before, const char *options);
+/* The same for another command than run, with a pipe to its standard input. */
+pid_t machine_command(const char *before, const char *words, int *input);
 /* Waits for the end, after sending a signal unless that is 0. Returns the exit status. */
 int machine_end(int signal_number);
 
