@@ -96,7 +96,7 @@ static const cli_option options[] = {
      .value = "PIXELS",
      .type = CLI_INT,
      AT(training.most_canvas),
-     .preset = "192",
+     .preset = "256",
      .min = 32,
      .max = WS_MAX_CANVAS,
      .help = "all crops are shrunk by one factor until the largest fits in this"},
