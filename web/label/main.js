@@ -1,17 +1,12 @@
 // Starts the page, and keeps it up to date with the program.
 import { byId } from "../shared/dom.js";
-import { HttpError, get } from "../shared/http.js";
+import { HttpError, get, pause } from "../shared/http.js";
 import { App } from "./app.js";
 import { bindControls, renderControls } from "./controls.js";
 
 const POLL_MS = 700;
 /** A small folder is worth a moment's wait, so that the first picture is truly the least sure. */
 const PATIENCE = { pictures: 300, ms: 1500 };
-
-/** @param {number} ms */
-function pause(ms) {
-    return new Promise((resolve) => setTimeout(resolve, ms));
-}
 
 /** @param {number} count of pictures @param {boolean} patient @returns {Promise<import("./app.js").Status>} */
 async function firstStatus(count, patient) {

@@ -1,5 +1,5 @@
 // Sends one picture's edits to the program, in order, and keeps at it until they are stored.
-import { HttpError, get, post } from "../shared/http.js";
+import { HttpError, get, pause, post } from "../shared/http.js";
 
 /** @typedef {"draft" | "confirm" | "withdraw" | "discard"} SaveKind */
 /**
@@ -10,10 +10,6 @@ import { HttpError, get, post } from "../shared/http.js";
 
 const CONFLICT = 409;
 const RETRY_MS = 1000;
-
-function pause() {
-    return new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-}
 
 export class Saver {
     /**
@@ -49,7 +45,7 @@ export class Saver {
 
     /** Waits for what is under way, unless it is failing. True if nothing is left to store. */
     async settle() {
-        while (this.sending && !this.trouble) await Promise.race([this.sending, pause()]);
+        while (this.sending && !this.trouble) await Promise.race([this.sending, pause(RETRY_MS)]);
         return !this.sending;
     }
 
@@ -90,7 +86,7 @@ export class Saver {
                 if (refused && (edit.kind === "confirm" || edit.kind === "withdraw")) throw error;
                 this.trouble = error.message;
                 this.listener.onSaveChange();
-                await pause();
+                await pause(RETRY_MS);
                 if (refused && this.waiting) return;
             }
         }

@@ -32,3 +32,11 @@ export async function post(address, value = {}) {
     const body = value instanceof Blob ? value : JSON.stringify(value);
     return JSON.parse(await (await request(address, { method: "POST", body })).text());
 }
+
+/**
+ * The wait before asking again.
+ * @param {number} ms
+ */
+export function pause(ms) {
+    return new Promise((resolve) => setTimeout(resolve, ms));
+}
