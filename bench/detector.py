@@ -8,7 +8,7 @@ enters in float and with its own int8 quantiser.
 
 import argparse
 import functools
-import os
+import json
 from pathlib import Path
 
 import numpy as np
@@ -19,25 +19,17 @@ from bench.inputs import Model
 from bench.peers import Job, Setting
 from bench.race import Side, Work, race
 from bench.report import Report
+from bench.yolo import blotches, export_random, import_ultralytics
 
 SIZE = 320
 QUANTISED = {"ONNX Runtime": "ort.onnx", "OpenVINO": "nncf.xml"}
 
 
 def export_yolo(path: Path) -> None:
-    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
-    import torch
-    from ultralytics import YOLO
-    from ultralytics.nn.tasks import DetectionModel
-
-    yolo = YOLO("yolo11n.yaml")
-    network = DetectionModel("yolo11n.yaml", nc=3, verbose=False)
-    network.args, network.task, network.pt_path = yolo.model.args, "detect", str(path)
-    with torch.no_grad():  # so that batch norms keep the values from fading into slow denormals
-        for _ in range(100):
-            network.train()(torch.rand(2, 3, 96, 96))
-    yolo.model = network
-    yolo.export(format="onnx", imgsz=SIZE, opset=17, simplify=False)
+    folder = path.parent
+    layers = import_ultralytics(folder).YOLO("yolo11n.yaml").model.yaml | {"nc": 3}
+    path.with_suffix(".yaml").write_text(json.dumps(layers))  # JSON is YAML too
+    export_random(str(path.with_suffix("")), folder, blotches(SIZE, SIZE), imgsz=SIZE)
 
 
 def quantize(peer: str, picture: Path, source: Path, target: Path) -> None:
