@@ -1,4 +1,4 @@
-"""Detectors from Ultralytics, from the picture to the boxes. Those tests that need the package skip without it."""
+"""Detectors from Ultralytics, from picture to boxes. The tests that need their package skip without it."""
 
 import importlib.util
 import json
