@@ -21,7 +21,7 @@ typedef ws_status cli_dataset_fn(cli_call *call, const void *settings, const ws_
 ws_status cli_dataset_run(cli_call *call, const void *settings, cli_dataset_fn *work, ws_error *err);
 
 /* Writes the set to `folder`, and says what went where. */
-ws_status cli_dataset_write(cli_call *call, const ws_dataset *dataset, const ws_export_options *options,
+ws_status cli_dataset_write(cli_call *call, const ws_dataset *dataset, const ws_export_options *written,
                             const char *folder, const ws_job *job, ws_error *err);
 
 /* For ws_job.progress. */

@@ -188,7 +188,7 @@ enum { FRAMES = 25, STEP = 16, SMEAR = 6 };
 /* Frames 4 and 5 are the first to share under half with frame 0, and are smeared along the track. */
 static void write_recording(void)
 {
-    const ws_rgbd_camera camera = {.colour = {GROUND_WIDTH, GROUND_HEIGHT, 200, 200, 80, 60},
+    const ws_rgbd_camera camera = {.colour = {GROUND_WIDTH, GROUND_HEIGHT, 200, 200, 80, 60, {0}},
                                    .depth_unit_mm = 1};
     assert_int_equal(program_run("mkdir -p ride/images ride/depth"), 0);
     assert_ok(ws_rgbd_camera_write("ride/camera.json", &camera, &test_error));
