@@ -139,12 +139,12 @@ ws_status cli_take_shots(const cli_call *call, const ws_machine_file *file, int 
 ws_status cli_amend(cli_call *call, const char *kind, int index, const ws_amendment *changes, int count,
                     ws_error *err)
 {
-    ws_path kept;
-    WS_TRY(ws_machine_file_amend(call->operands[0], kind, index, changes, count, &kept, err));
-    cli_print(call, "Written to %s, whose last version is now %s:", call->operands[0], kept.text);
     for (int i = 0; i < count; i++)
         if (*changes[i].value)
             cli_print(call, "  %s = %s", changes[i].key, changes[i].value);
+    ws_path kept;
+    WS_TRY(ws_machine_file_amend(call->operands[0], kind, index, changes, count, &kept, err));
+    cli_print(call, "Written to %s, whose last version is now %s.", call->operands[0], kept.text);
     json_object_set_new(call->result, "last_version", ws_json_text(kept.text));
     return WS_OK;
 }

@@ -190,7 +190,7 @@ def test_the_driver_sees_arms_adjusts_and_stops(machine, page):
 
     machine.light = 0.05
     while_armed(
-        page, lambda: shows(page, "#reason, #problems", "too dark") and shows(page, "#state", "holding fire")
+        page, lambda: shows(page, "#reason, #problems", "too dark") and shows(page, "#state", "holding")
     )
     page.locator("#stop").tap()
     expect(page.locator("#state")).not_to_contain_text("Armed")

@@ -251,10 +251,11 @@ def test_a_wrong_ground_or_drive_is_refused(home, machine, camera, page, lying):
 
     def message(name, *places):
         photos = save(machine.parent / name, [camera.lying(page, *place) for place in places])
-        return refusal(machine, "offset", photos, "--tool", 1, "--ahead", 1200, "--right", 0)
+        return refusal(machine, "offset", photos, "--tool", 1, "--ahead", 1200, "--right", -150)
 
     assert "drive forwards" in message("reversed", (0, -100), (0, 200))
     assert "drive straight" in message("turned", (0, 200, 0), (0, -100, 3))
+    assert "both measures" in message("mismeasured", (0, 200), (0, -100))
     assert "moved only" in message("short", (0, 200), (0, 150))
     assert "first photo" in message("late", (0, 900), (0, 200), (0, -100))
 

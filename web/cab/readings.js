@@ -36,7 +36,7 @@ function showState(status) {
     const setting = sentence(work) + (status.dry_run ? " Dry run: no tool is driven." : "");
     if (status.fault) showBanner("fault", "Fault: tools off", sentence(status.fault));
     else if (status.state === "disarmed") showBanner("disarmed", "Disarmed", setting);
-    else if (status.holds.length > 0) showBanner("holding", "Armed, holding fire", status.holds[0].text);
+    else if (status.holds.length > 0) showBanner("holding", "Armed, holding", status.holds[0].text);
     else showBanner("armed", "Armed", setting);
 }
 
@@ -59,7 +59,8 @@ function problemsOf(status) {
 /** @param {Status} status */
 function showFigures(status) {
     const { weeds, weeds_treated: treated, litres, distance_m: metres } = status.pass;
-    say("speed", (Math.round(status.speed_mm_s * 0.036) / 10).toFixed(1));
+    const speedIsKnown = !status.holds.some(hold => hold.name === "no_odometry");
+    say("speed", !speedIsKnown ? "–" : (Math.round(status.speed_mm_s * 0.036) / 10).toFixed(1));
     say("sensitivity", `${Math.round(100 * status.sensitivity)}%`);
     say("weeds", weeds.toLocaleString());
     say("treated", weeds > 0 ? `${Math.round(100 * treated / weeds)}%` : "–");

@@ -13,6 +13,7 @@
 #define HEIGHT_DISAGREEMENT 0.15
 #define MOST_TURN_DEG 1.0
 #define YAW_DISAGREEMENT_DEG 30.0
+#define PLACE_DISAGREEMENT_MM 150.0
 
 enum { FEWEST_FOR_LENS = 6, FEWEST_FOR_GROUND = 3, POSE_UNKNOWNS = WS_PLANE_UNKNOWNS | WS_PLACE_UNKNOWNS };
 
@@ -323,8 +324,15 @@ ws_status ws_fit_offset(const ws_sighting *sightings, int count, ws_xy cross_mm,
             yaw_deg, camera->yaw_deg);
     const ws_xy seen = ws_pose_undo(pose_on_sheet(&b.stations[0], camera), (ws_xy){0, 0});
     const ws_xy from_foot = ws_pose_apply((ws_pose){.turn_rad = yaw_rad}, seen);
-    camera->x_mm = cross_mm.x - from_foot.x;
-    camera->y_mm = cross_mm.y - from_foot.y;
+    const ws_xy foot = {cross_mm.x - from_foot.x, cross_mm.y - from_foot.y};
+    if (hypot(foot.x - camera->x_mm, foot.y - camera->y_mm) > PLACE_DISAGREEMENT_MM)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "that puts the camera at x = %.0f, y = %.0f mm, but the machine's file says %.0f, %.0f; "
+            "check the tool's number and both measures, or correct 'x' and 'y' roughly",
+            foot.x, foot.y, camera->x_mm, camera->y_mm);
+    camera->x_mm = foot.x;
+    camera->y_mm = foot.y;
     camera->yaw_deg = yaw_deg;
     return WS_OK;
 }
