@@ -71,7 +71,8 @@ static int64_t bring_about(const mishap *m, pid_t guard)
 static void mend(void)
 {
     HEADER_LINE(STOP_LINE)->high = false;
-    kernel->camera_stalls = kernel->camera_jumps = false;
+    kernel->camera_stalls = false;
+    kernel->camera_jumps = false;
     machine_tick = guide;
 }
 

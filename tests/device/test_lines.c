@@ -64,7 +64,8 @@ static void the_guard_keeps_a_duty_and_refuses_a_tripped_arming(void **state)
     bool kept = false;
     while (!kept && ++arming < 20) {
         drive_for(guard, 0, duties, 0.02);
-        line->high_us = line->edges = 0;
+        line->high_us = 0;
+        line->edges = 0;
         kept = drive_for(guard, arming, duties, 0.29) == WS_TRIP_NONE && line->edges == 12 &&
                fabs((double)line->high_us - 6 * 15000) < 12000;
     }

@@ -77,7 +77,8 @@ int machine_enter(void **state)
     assert_true(kernel != MAP_FAILED);
     kernel->rows_per_frame = MACHINE_ROWS_PER_FRAME;
     kernel->automatic_white = 1;
-    HEADER_LINE(BUTTON_LINE)->high = HEADER_LINE(TOOL_3)->high = true;
+    HEADER_LINE(BUTTON_LINE)->high = true;
+    HEADER_LINE(TOOL_3)->high = true;
     machine_tick = NULL;
     write_ground();
     colour_model_write("colour.onnx");
