@@ -83,6 +83,8 @@ static ws_sighting sighting_at(const ws_probabilities *p, float threshold, float
     const int left = (int)column, top = (int)row, plane = p->columns * p->rows;
     const float *soil = p->values + top * p->columns + left;
     const int right = left + 1 < p->columns, down = top + 1 < p->rows ? p->columns : 0;
+    if (soil[0] + soil[right] + soil[down] + soil[down + right] > 3.98F) /* most of a field */
+        return (ws_sighting){.seen = true};
     const float across = column - (float)left, below = row - (float)top;
     const float crop = blend(soil + WS_CROP * plane, right, down, across, below);
     const float weed = blend(soil + WS_WEED * plane, right, down, across, below);
