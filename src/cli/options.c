@@ -46,7 +46,8 @@ static bool declares(const cli_command *command, const char *name)
  * `index` by their number. */
 static const cli_option *own_option(const cli_command *command, int *index)
 {
-    for (const cli_command *level = command; level; level = level->base)
+    const cli_command *level = command;
+    do {
         for (const cli_option *option = level->options; option < level->options + level->option_count;
              option++) {
             const cli_command *first = command;
@@ -55,6 +56,8 @@ static const cli_option *own_option(const cli_command *command, int *index)
             if (first == level && (*index)-- == 0)
                 return option;
         }
+        level = level->base;
+    } while (level);
     return NULL;
 }
 
