@@ -78,7 +78,7 @@ static ws_status read_values(reader *r, const char *name, const Ws__Tensor *in, 
     if (in->data_location == EXTERNAL_DATA)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
                        "external data is not supported; save the model as one file");
-    ws_shape shape;
+    ws_shape shape = {0};
     WS_TRY(read_rank(r, in->n_dims, &shape));
     for (int i = 0; i < shape.rank; i++)
         shape.dim[i] = ws_to_dim(in->dims[i]);
@@ -99,7 +99,7 @@ static ws_status read_values(reader *r, const char *name, const Ws__Tensor *in, 
     if (*tensor == WS_NONE)
         return WS_FAIL_MEMORY(r->err);
     void *data = r->graph->tensors[*tensor].data;
-    for (size_t i = 0; widened && i < count; i++)
+    for (size_t i = 0; widened && i < in->n_int32_data; i++)
         ((uint8_t *)data)[i] = (uint8_t)in->int32_data[i];
     for (size_t i = 0; type == WS_F32 && i < count; i++)
         WS_REQUIRE(isfinite(((const float *)data)[i]), r->err, "value %zu is infinite or not a number", i);
@@ -157,7 +157,7 @@ static ws_status read_input(reader *r, const Ws__Value *in)
     if (declared->n_shape != 1)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "an unknown rank is not supported");
     ws_dtype type = WS_F32;
-    ws_shape shape;
+    ws_shape shape = {0};
     WS_TRY(ws_onnx_type(declared->elem_type, &type, r->err));
     WS_TRY(read_rank(r, declared->shape[0]->n_dim, &shape));
     for (int i = 0; i < shape.rank; i++) {

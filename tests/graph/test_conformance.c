@@ -268,7 +268,7 @@ static ws_status run_case(const char *folder, bool feed)
     assert_in_range(graph.output_count, 0, MAX_OUTPUTS);
     for (int i = 0; i < graph.output_count; i++)
         assert_non_null(want[i] = read_tensor(folder, "output", (size_t)i));
-    if (status == WS_OK)
+    if (want[0]) /* a refused graph has no outputs */
         status = check_graph(&graph, feed, fed, want);
     ws_graph_free(&graph);
     test_free(bytes);
