@@ -226,7 +226,7 @@ static ws_status run_graph(ws_graph *graph, const Ws__Tensor *fed, Ws__Tensor *c
 /* Compares the outputs that inference has worked out, and returns whether that was all of them. */
 static bool check_constants(const ws_graph *graph, Ws__Tensor *const *want)
 {
-    for (int i = 0; i < graph->output_count; i++) {
+    for (int i = 0; want[i]; i++) {
         const ws_tensor *got = &graph->tensors[graph->outputs[i]];
         if (!got->data)
             return false;
@@ -261,7 +261,7 @@ static ws_status run_case(const char *folder, bool feed)
 {
     Ws__Model *model = read_message(&ws__model__descriptor, folder, "model.onnx");
     assert_non_null(model);
-    Ws__Tensor *fed = bind_inputs(folder, model->graph[0], feed), *want[MAX_OUTPUTS] = {0};
+    Ws__Tensor *fed = bind_inputs(folder, model->graph[0], feed), *want[MAX_OUTPUTS + 1] = {0};
     uint8_t *bytes = test_malloc(ws__model__get_packed_size(model));
     ws_graph graph;
     ws_status status = ws_onnx_parse(bytes, ws__model__pack(model, bytes), &graph, &test_error);
