@@ -43,8 +43,11 @@ static const float *row_of(const ws_graph *graph, int row)
 static void species_are_inherited_by_name(void **state)
 {
     (void)state;
-    static const ws_model_info before = {.species_count = 2, .species = {{"leek"}, {"dock"}}};
-    static const ws_model_info after = {.species_count = 3, .species = {{"dock"}, {"pea"}, {"leek"}}};
+    static const ws_model_info before = {.species_count = 2,
+                                         .species = {{"leek", WS_ROLE_CROP}, {"dock", WS_ROLE_WEED}}};
+    static const ws_model_info after = {
+        .species_count = 3,
+        .species = {{"dock", WS_ROLE_WEED}, {"pea", WS_ROLE_CROP}, {"leek", WS_ROLE_CROP}}};
     for (ws_head_kind head = WS_HEAD_CELLS; head <= WS_HEAD_ANCHORS; head++) {
         ws_graph source, graph;
         build(ws_detector_arch_with(head)->name, 0.05, 2, 1, &source);
@@ -64,7 +67,7 @@ static void species_are_inherited_by_name(void **state)
 static void only_a_matching_segmenter_lends_its_layers(void **state)
 {
     (void)state;
-    static const ws_model_info none = {0}, info = {.species_count = 1, .species = {{"leek"}}};
+    static const ws_model_info none = {0}, info = {.species_count = 1, .species = {{"leek", WS_ROLE_CROP}}};
     static const struct {
         const char *arch;
         double alpha;
