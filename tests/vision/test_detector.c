@@ -103,7 +103,7 @@ static void a_wrong_model_is_refused(void **state)
         {"weedsight.species", "1", "not those of a 'cells' head for 1 species"},
         {"weedsight.species", "3", "lacks weedsight.species.2"},
         {"weedsight.species.1", "dock", "not 'crop: NAME' or 'weed: NAME'"},
-        {"weedsight.head", "queries", "not cells or anchors"},
+        {"weedsight.head", "queries", "not cells, anchors or list"},
         {"weedsight.head", "anchors", "lacks weedsight.anchors"},
     };
     fixture f = {0};
