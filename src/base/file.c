@@ -1,11 +1,14 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 static ws_status read_open(FILE *stream, size_t limit, uint8_t **data, size_t *size, ws_error *err)
@@ -74,8 +77,10 @@ ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err)
     const int folder_length = slash ? (int)(slash - path) + 1 : 0;
     *file = (ws_file){.path = strdup(path)};
     char *temporary = NULL;
-    /* Hidden, so that one left by a killed process is never taken for an input. */
-    if (!file->path || asprintf(&temporary, "%.*s.weedsight-%ld-%u.tmp", folder_length, path, (long)getpid(),
+    /* Hidden, so that one left by a killed process is never taken for an input. Computers that share a folder have process ids in common. */
+    struct utsname computer = {0};
+    uname(&computer);
+    if (!file->path || asprintf(&temporary, "%.*s.weedsight-%s-%ld-%u.tmp", folder_length, path, computer.nodename, (long)getpid(),
                                 atomic_fetch_add(&serial, 1)) < 0) {
         ws_file_abandon(file);
         return WS_FAIL_MEMORY(err);
@@ -109,6 +114,17 @@ void ws_file_abandon(ws_file *file)
     free(file->temporary);
     free(file->path);
     *file = (ws_file){0};
+}
+
+void ws_file_sweep(const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (fnmatch(".weedsight-*.tmp", entry->d_name, 0) == 0)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
 }
 
 ws_status ws_file_write(const char *path, const void *data, size_t size, ws_durability durability,

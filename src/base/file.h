@@ -33,6 +33,9 @@ ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err)
 /* Releases `file` and keeps nothing. Harmless on a zeroed or released one. */
 void ws_file_abandon(ws_file *file);
 
+/* Removes the files that killed processes had begun in the folder. Nobody else may be writing there. */
+void ws_file_sweep(const char *folder);
+
 ws_status ws_file_write(const char *path, const void *data, size_t size, ws_durability durability,
                         ws_error *err);
 

@@ -29,7 +29,14 @@ ws_status cli_batch_begin(cli_call *call, const char *command, const char *outpu
 {
     batch->start_s = ws_clock_s();
     WS_TRY(ws_inputs_collect(call->operands, call->operand_count, &batch->inputs, err));
-    WS_TRY(cli_output_folder(output, command, &batch->options.folder, err));
+    if (ws_ranks_lead(call->ranks)) {
+        WS_TRY(cli_output_folder(output, command, &output, err));
+        batch->folder = ws_path_of("%s", output);
+    }
+    WS_TRY(ws_ranks_share(call->ranks, &batch->folder, sizeof batch->folder, err));
+    batch->options.folder = batch->folder.text;
+    batch->options.ranks = call->ranks;
+    batch->options.stamp = call->stamp;
     if (batch->inputs.renamed > 0)
         cli_warn("inputs share a name, so %d of them got a number added; summary.csv lists them in order",
                  batch->inputs.renamed);
@@ -49,6 +56,10 @@ ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_e
                            json_pack("{so sI si sf}", "output", cli_json_text(batch->options.folder),
                                      "images", (json_int_t)totals->pictures, "failed", totals->failed,
                                      "seconds", batch->seconds));
+    if (call->ranks)
+        json_object_set_new(call->result, "resumed", json_integer(totals->resumed));
+    if (totals->resumed > 0)
+        cli_note("An earlier job had finished %" PRId64 " of the pictures.", totals->resumed);
     if (status != WS_OK || totals->failed == 0)
         return status;
     call->failure_told = batch->inputs.count == 1;

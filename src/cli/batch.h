@@ -2,6 +2,7 @@
 #ifndef WS_CLI_BATCH_H
 #define WS_CLI_BATCH_H
 
+#include "base/path.h"
 #include "cli/console.h"
 #include "vision/batch.h"
 
@@ -11,6 +12,7 @@ typedef struct cli_batch {
     ws_batch_options options; /* `overlays` is the caller's to set */
     ws_batch_totals totals;
     double start_s, seconds;
+ ws_path folder;
 } cli_batch;
 
 /* For settings with `const char *output`, `bool no_overlays` and `double mm_per_pixel`. */

@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -23,7 +24,18 @@ static const double ECHO_S = 0.5;
 static struct {
     bool started, visible;
     double start_s, start_fraction, drawn_s;
-} bar;
+} bar; /* `visible` is guarded by the lock of stderr */
+
+static bool muted;
+
+void cli_mute(void)
+{
+    /* Standard error stays open, for MPI's own messages. */
+    muted = true;
+    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nowhere, STDOUT_FILENO);
+    close(nowhere);
+}
 
 static void wipe_bar(void)
 {
@@ -35,10 +47,14 @@ static void wipe_bar(void)
 __attribute__((format(printf, 3, 0))) static void say(FILE *stream, const char *prefix, const char *format,
                                                       va_list args)
 {
-    char line[LINE_BYTES];
+    if (muted)
+ return;
+ char line[LINE_BYTES];
     char safe[WS_TEXT_BYTES];
     vsnprintf(line, sizeof line, format, args);
-    wipe_bar();
+ flockfile(stderr);
+ wipe_bar();
+ funlockfile(stderr);
     fprintf(stream, "%s%s\n", prefix, ws_text_printable(line, safe, sizeof safe));
     fflush(stream);
 }
@@ -106,20 +122,24 @@ void cli_progress(double fraction, const char *format, ...)
     if (now_s - bar.drawn_s < REDRAW_S)
         return;
     bar.drawn_s = now_s;
-    if (!isatty(STDERR_FILENO))
+    if (muted || !isatty(STDERR_FILENO))
         return;
     char text[256];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    draw_bar(fmin(fraction, 1), text, now_s);
+    flockfile(stderr);
+ draw_bar(fmin(fraction, 1), text, now_s);
+ funlockfile(stderr);
 }
 
 void cli_progress_end(void)
 {
-    wipe_bar();
-    bar.started = false;
+ flockfile(stderr);
+ wipe_bar();
+ funlockfile(stderr);
+ bar.started = false;
 }
 
 json_t *cli_json_text(const char *text)

@@ -9,7 +9,7 @@
 /* One line of results on standard output, or nothing under --json. Adds the newline; "%s", "" is a blank one.
  */
 void cli_print(const cli_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* One line on standard error, above the progress bar. A warning starts with "weedsight: warning: ". */
+/* One line on standard error, above the progress bar, from any thread. A warning starts with "weedsight: warning: ". */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -19,6 +19,9 @@ void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_progress(double fraction, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Wipes the bar, so that the next one starts a new clock. */
 void cli_progress_end(void);
+
+/* From now on nothing is printed, on standard output or by the functions above. */
+void cli_mute(void);
 
 /* A JSON string from text that need not be UTF-8, and a number that is null unless finite. */
 json_t *cli_json_text(const char *text);

@@ -108,5 +108,6 @@ const cli_command cli_detect = {
     .options = options,
     .option_count = WS_COUNT(options),
     .settings_size = sizeof(settings),
+    .spreads = true,
     .run = run,
 };

@@ -46,6 +46,16 @@ static const cli_option options[] = {
              "the model, ending in .soft)"},
 };
 
+static ws_status assist(const cli_call *call, const ws_training *training, ws_error *err)
+{
+    ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(call->threads, &pool, err));
+    const ws_watch watch = cli_watch();
+    const ws_status status = ws_teacher_assist(training->teaching, &training->data, pool, &watch, err);
+    ws_pool_free(pool);
+    return status;
+}
+
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     settings chosen = *(const settings *)values;
@@ -58,6 +68,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     chosen.teaching.inputs = chosen.unlabelled.items;
     chosen.teaching.input_count = chosen.unlabelled.count;
     chosen.teaching.share = chosen.percent / 100;
+    chosen.teaching.ranks = call->ranks;
+    if (!ws_ranks_lead(call->ranks))
+        return assist(call, training, err);
     if (call->operand_count == 0)
         cli_warn("without DATA the student is not scored, and the last step is kept; DATA goes before "
                  "--unlabelled");
@@ -96,5 +109,6 @@ const cli_command cli_distill = {
     .option_count = WS_COUNT(options),
     .base = &cli_train_segment,
     .settings_size = sizeof(settings),
+    .spreads = true,
     .run = run,
 };

@@ -103,7 +103,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_combine combine = (ws_combine)chosen.combine;
     const ws_ensembling ensembling = {chosen.base.training, chosen.members,
                                       chosen.combine == COMBINE_AS_BEFORE ? NULL : &combine,
-                                      recipe_of(&chosen.base)};
+                                      recipe_of(&chosen.base), call->ranks};
     const ws_watch watch = cli_watch();
     ws_ensembled ensembled;
     const ws_status status = ws_train_ensemble(&ensembling, pool, &watch, &ensembled, err);
@@ -131,5 +131,6 @@ const cli_command cli_ensemble = {
     .option_count = WS_COUNT(options),
     .base = &cli_train_segment,
     .settings_size = sizeof(settings),
+    .spreads = true,
     .run = run,
 };

@@ -7,6 +7,7 @@
 #include "base/cpu.h"
 #include "base/pool.h"
 #include "cli/console.h"
+#include "cli/launch.h"
 #include "cli/options.h"
 
 enum { EXIT_USAGE = 2 };
@@ -52,7 +53,28 @@ static ws_status find_command(char **words, const cli_command **command, int *wo
     return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown command '%s'", words[0]);
 }
 
-static ws_status run_command(const cli_command *command, int argc, char **argv, bool help, cli_call *call,
+static ws_status run_parsed(const cli_command *command, const void *settings, const cli_common *common, const cli_launch *launch, cli_call *call, ws_error *err)
+{
+    const ws_ranks *ranks = launch->ranks;
+    int cores = launch->cores;
+    if (ranks && command->spreads) {
+        call->ranks = ranks;
+        call->stamp = cli_options_stamp(command, settings);
+        json_object_set_new(call->result, "ranks", json_integer(ranks->count));
+    } else if (ws_ranks_count(ranks) > 1) {
+        if (!ws_ranks_lead(ranks))
+            return WS_OK;
+        cli_warn("%s cannot be spread, so only one of the %d ranks runs it", command->name, ranks->count);
+        cores = ws_cpu_count();
+    }
+    call->threads = common->threads ? common->threads : ws_min(cores, WS_MAX_THREADS);
+    if (call->ranks)
+        json_object_set_new(call->result, "threads", json_integer(call->threads));
+    WS_TRY(ws_processor_choose(common->processor, err));
+    return command->run(call, settings, err);
+}
+
+static ws_status run_command(const cli_command *command, int argc, char **argv, bool help, const cli_launch *launch, cli_call *call,
                              ws_error *err)
 {
     void *settings = calloc(1, command->settings_size + 1);
@@ -62,11 +84,10 @@ static ws_status run_command(const cli_command *command, int argc, char **argv, 
     ws_status status = cli_parse(command, argc, argv, settings, &common, call, err);
     if (status == WS_OK) {
         call->json = common.json && !common.help;
-        call->threads = common.threads ? common.threads : ws_min(ws_cpu_count(), WS_MAX_THREADS);
         if (common.help)
             cli_help(command);
-        else if ((status = ws_processor_choose(common.processor, err)) == WS_OK)
-            status = command->run(call, settings, err);
+        else
+ status = run_parsed(command, settings, &common, launch, call, err);
     }
     free(settings);
     return status;
@@ -94,12 +115,14 @@ static int finish(const cli_command *command, const cli_call *call, ws_status st
     return EXIT_SUCCESS;
 }
 
-int main(int argc, char **argv)
+/* Leaves the command's status in `err`. */
+static int run_program(int argc, char **argv, const cli_launch *launch, ws_error *err)
 {
     const bool help = argc > 1 && is_help(argv[1]);
     int first = help ? 2 : 1;
     if (first >= argc) {
-        cli_overview(commands, WS_COUNT(commands), help ? stdout : stderr);
+        if (ws_ranks_lead(launch->ranks))
+ cli_overview(commands, WS_COUNT(commands), help ? stdout : stderr);
         return help ? EXIT_SUCCESS : EXIT_USAGE;
     }
     if (strcmp(argv[first], "--version") == 0) {
@@ -115,15 +138,35 @@ int main(int argc, char **argv)
         call.json |= strcmp(argv[i], "--json") == 0;
 
     const cli_command *command = NULL;
-    ws_error err = {0};
     int word_count = 0;
-    ws_status status = find_command(argv + first, &command, &word_count, &err);
+    ws_status status = find_command(argv + first, &command, &word_count, err);
     if (status == WS_OK) {
         first += word_count - 1;
-        status = run_command(command, argc - first, argv + first, help, &call, &err);
+        status = run_command(command, argc - first, argv + first, help, launch, &call, err);
     }
-    const int code = finish(command, &call, status, &err);
+    err->status = status;
+ const int code = finish(command, &call, status, err);
     json_decref(call.result);
     ws_region_free(&call.memory);
+    return code;
+}
+
+int main(int argc, char **argv)
+{
+    ws_error err = {0};
+    cli_launch launch;
+    int code = EXIT_FAILURE;
+    if (cli_launch_begin(argc, argv, &launch, &err) != WS_OK) {
+        cli_note("weedsight: %s", err.message);
+    } else if (ws_ranks_lead(launch.ranks)) {
+        code = run_program(argc, argv, &launch, &err);
+    } else {
+        /* The leader tells this rank's failure too, and its exit status is the job's. */
+        cli_mute();
+        run_program(argc, argv, &launch, &err);
+        code = EXIT_SUCCESS;
+    }
+    fflush(stdout);
+    cli_launch_end(&err);
     return code;
 }

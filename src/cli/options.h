@@ -23,6 +23,9 @@ const cli_option *cli_option_at(const cli_command *command, int index);
 ws_status cli_parse(const cli_command *command, int argc, char **argv, void *settings, cli_common *common,
                     cli_call *call, ws_error *err);
 
+/* For cli_call's `stamp`. */
+uint64_t cli_options_stamp(const cli_command *command, const void *settings);
+
 void cli_help(const cli_command *command);
 void cli_overview(const cli_command *const *commands, int count, FILE *stream);
 

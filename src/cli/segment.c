@@ -102,5 +102,6 @@ const cli_command cli_segment = {
     .options = options,
     .option_count = WS_COUNT(options),
     .settings_size = sizeof(settings),
+    .spreads = true,
     .run = run,
 };

@@ -209,5 +209,6 @@ const cli_command cli_weigh = {
     .options = options,
     .option_count = WS_COUNT(options),
     .settings_size = sizeof(settings),
+    .spreads = true,
     .run = run,
 };

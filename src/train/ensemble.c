@@ -14,14 +14,25 @@
 
 static const char DATA_KEY[] = "data";
 
+/* What a rank tells the leader. */
+typedef struct news {
+    int member, rank;
+    bool finished;
+    bool trained; /* by this run */
+} news;
+
 typedef struct job {
     const ws_ensembling *wanted;
     const char *folder;
     ws_pool *pool;
     const ws_watch *watch;
     ws_ensembled *result;
-    ws_manifest manifest;
-    int lock;
+    ws_spreading members;
+
+ /* The leader's. */
+ ws_manifest manifest;
+ bool finished[WS_MAX_MEMBERS];
+ int lock;
 } job;
 
 static bool exists(const char *path)
@@ -43,7 +54,8 @@ static ws_status lock_folder(job *run, ws_error *err)
     if (run->lock >= 0 && flock(run->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return WS_FAIL(err, WS_ERR_IO, "%s: another run is training this ensemble; wait for it to end",
                        run->folder);
-    return WS_OK;
+ ws_file_sweep(run->folder);
+ return WS_OK;
 }
 
 static ws_status check_recipe(const job *run, ws_error *err)
@@ -100,20 +112,59 @@ static ws_status open_manifest(job *run, ws_error *err)
     return ws_manifest_write(run->folder, &run->manifest, err);
 }
 
-static ws_status train_member(job *run, int member, ws_error *err)
+static ws_status tell(const job *run, news told, ws_error *err)
 {
+    const ws_ranks *ranks = run->wanted->ranks;
+    told.rank = ranks ? ranks->rank : 0;
+    return ws_ranks_post(ranks, &run->members, &told, sizeof told, err);
+}
+
+static ws_status train_member(void *context, int member, ws_error *err)
+{
+    const job *run = context;
     const ws_ensemble_path path = ws_member_path(run->folder, member);
     if (exists(path.text) && !has_checkpoint(path.text))
-        return WS_OK;
+        return tell(run, (news){member, .finished = true}, err);
     ws_training training = run->wanted->training;
     training.output = path.text;
     training.net.seed = training.schedule.seed += (uint64_t)member;
-    ws_watch_note(run->watch, "Member %d of %d", member + 1, run->result->members);
+    WS_TRY(tell(run, (news){.member = member}, err));
     ws_trained trained;
     const ws_status status = ws_train_segment(&training, run->pool, run->watch, &trained, err);
     ws_region_free(&trained.memory);
-    run->result->trained++;
-    return status;
+    WS_TRY(status);
+    return tell(run, (news){member, .finished = true, .trained = true}, err);
+}
+
+/* The manifest counts the members up to the first that is missing, so the folder is always a model. */
+static ws_status take_news(void *context, const void *bytes, size_t size, ws_error *err)
+{
+    (void)size;
+    job *run = context;
+    const news *told = bytes;
+    if (!told->finished) {
+        char where[32] = "";
+        if (ws_ranks_count(run->wanted->ranks) > 1)
+            snprintf(where, sizeof where, ", on rank %d", told->rank);
+        ws_watch_note(run->watch, "Member %d of %d%s", told->member + 1, run->members.tasks, where);
+        return WS_OK;
+    }
+    run->finished[told->member] = true;
+    run->result->trained += told->trained;
+    const int before = run->manifest.members;
+    while (run->manifest.members < run->members.tasks && run->finished[run->manifest.members])
+        run->manifest.members++;
+    return run->manifest.members > before ? ws_manifest_write(run->folder, &run->manifest, err) : WS_OK;
+}
+
+/* The leader says how many there are. */
+static ws_status train_members(job *run, ws_error *err)
+{
+    const ws_ranks *ranks = run->wanted->ranks;
+    run->members = (ws_spreading){run->result->members, run, train_member, take_news};
+    WS_TRY(ws_ranks_share(ranks, &run->members.tasks, sizeof run->members.tasks, err));
+    WS_TRY(ws_ranks_check_file(ranks, ws_manifest_path(run->folder).text, err));
+    return ws_ranks_spread(ranks, &run->members, err);
 }
 
 static ws_status compare_halves(const job *run, ws_error *err)
@@ -161,13 +212,7 @@ static ws_status run_job(job *run, ws_error *err)
     WS_TRY(open_manifest(run, err));
     result->combine = run->manifest.combine;
     result->members = ws_max(run->wanted->members, run->manifest.members);
-    for (int member = 0; member < result->members; member++) {
-        WS_TRY(train_member(run, member, err));
-        if (member >= run->manifest.members) {
-            run->manifest.members = member + 1;
-            WS_TRY(ws_manifest_write(run->folder, &run->manifest, err));
-        }
-    }
+    WS_TRY(train_members(run, err));
     if (result->members > 1)
         WS_TRY(compare_halves(run, err));
     ws_model *model = NULL;
@@ -182,7 +227,7 @@ ws_status ws_train_ensemble(const ws_ensembling *ensembling, ws_pool *pool, cons
 {
     *ensembled = (ws_ensembled){0};
     job run = {ensembling, ensembling->training.output, pool, watch, ensembled, .lock = -1};
-    const ws_status status = run_job(&run, err);
+    const ws_status status = ws_ranks_lead(ensembling->ranks) ? run_job(&run, err) : train_members(&run, err);
     json_decref(run.manifest.recipe);
     if (run.lock >= 0)
         close(run.lock);

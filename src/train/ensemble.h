@@ -2,6 +2,7 @@
 #ifndef WS_TRAIN_ENSEMBLE_H
 #define WS_TRAIN_ENSEMBLE_H
 
+#include "base/ranks.h"
 #include "train/agreement.h"
 #include "train/segment.h"
 #include "vision/ensemble.h"
@@ -13,6 +14,7 @@ typedef struct ws_ensembling {
     /* The training's settings by name. A folder that was begun with others is refused. Borrowed; the data's
      * checksum is added. */
     json_t *recipe;
+    const ws_ranks *ranks; /* that share the members. Only the leader gets results. */
 } ws_ensembling;
 
 typedef struct ws_ensembled {

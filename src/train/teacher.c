@@ -6,6 +6,8 @@
 
 #include "base/file.h"
 #include "base/num.h"
+#include "base/path.h"
+#include "base/stamp.h"
 #include "data/checksum.h"
 #include "data/overlap.h"
 #include "image/video.h"
@@ -16,6 +18,11 @@
 
 /* The window of frames. Its size does not depend on the computer, so that the model does not. */
 enum { MAX_WINDOW = 256, MIN_WINDOW = 16, WINDOW_BYTES = 400 * 1000 * 1000 };
+
+/* Of a video's frames that are taken, each `count`th from the `index`th on. An image has one such part. */
+typedef struct part {
+    int input, index, count;
+} part;
 
 struct ws_teacher {
     const ws_teaching *teaching;
@@ -33,27 +40,29 @@ struct ws_teacher {
     /* While labelling. */
     ws_taught *taught;
     int working_size;
-    int input; /* the present one */
+    ws_path folder;
+ part part; /* the present one */
     ws_segmenter *segmenter;
     ws_image image;
-};
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    return ws_random_stream(hash, value).state;
-}
+    /* While the ranks share the labelling. */
+    bool sharing;
+    part *parts;
+    ws_spreading spreading;
+    int computed_by_all;
+};
 
 static uint64_t stamp_of_model(const ws_model *model)
 {
-    uint64_t stamp = mix(ws_model_combine(model), (uint64_t)ws_model_describe(model)->working_size);
+    uint64_t stamp = ws_stamp_number(ws_model_combine(model), (uint64_t)ws_model_describe(model)->working_size);
     for (int i = 0; i < ws_model_member_count(model); i++) {
         const ws_graph *graph = ws_model_member(model, i);
         for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
             stamp =
-                mix(stamp, libdeflate_crc32(node->op, node->inputs, (size_t)node->input_count * sizeof(int)));
+                ws_stamp_number(stamp, libdeflate_crc32(node->op, node->inputs, (size_t)node->input_count * sizeof(int)));
         for (const ws_tensor *t = graph->tensors; t < graph->tensors + graph->tensor_count; t++)
             if (t->data)
-                stamp = mix(stamp,
+                stamp = ws_stamp_number(stamp,
                             libdeflate_crc32(0, t->data, ws_shape_count(&t->shape) * ws_dtype_size(t->type)));
     }
     return stamp;
@@ -63,10 +72,7 @@ static uint64_t stamp_of_model(const ws_model *model)
 static uint64_t key_of_path(const char *path)
 {
     char full[PATH_MAX];
-    uint64_t key = 0;
-    for (const char *at = realpath(path, full) ? full : path; *at; at++)
-        key = mix(key, (uint8_t)*at);
-    return key;
+    return ws_stamp_text(0, realpath(path, full) ? full : path);
 }
 
 ws_status ws_teacher_check_output(const ws_teacher *teacher, const char *output, ws_error *err)
@@ -79,7 +85,7 @@ ws_status ws_teacher_check_output(const ws_teacher *teacher, const char *output,
     return WS_OK;
 }
 
-ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
+static ws_status load(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
                           const ws_watch *watch, ws_teacher **teacher, ws_error *err)
 {
     ws_teacher *own = *teacher = malloc(sizeof *own);
@@ -98,7 +104,14 @@ ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *
         if (own->inputs.items[i].problem)
             return WS_FAIL(err, WS_ERR_IO, "%s", own->inputs.items[i].problem);
     WS_TRY(ws_slices_open(data, pool, &own->data, err));
-    WS_TRY(ws_overlap_open(&own->data, &own->overlap, err));
+    return ws_overlap_open(&own->data, &own->overlap, err);
+}
+
+ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
+                          const ws_watch *watch, ws_teacher **teacher, ws_error *err)
+{
+    WS_TRY(load(teaching, data, pool, watch, teacher, err));
+    ws_teacher *own = *teacher;
     return ws_overlap_find_copies(&own->overlap, &own->inputs, &(ws_job){.pool = pool, .stop = data->stop},
                                   err);
 }
@@ -109,6 +122,9 @@ void ws_teacher_free(ws_teacher *teacher)
         return;
     ws_stream_free(teacher->stream);
     free(teacher->frames);
+ free(teacher->parts);
+ ws_segmenter_free(teacher->segmenter);
+ ws_image_free(&teacher->image);
     ws_inputs_free(&teacher->inputs);
     ws_region_free(&teacher->overlap.memory);
     ws_slices_free(&teacher->data);
@@ -140,14 +156,14 @@ static ws_status label(ws_teacher *own, const ws_soft_frame *frame, const ws_ima
     ws_segmentation answer;
     WS_TRY(ws_segment_image(own->segmenter, image, &answer, err));
     own->taught->computed++;
-    return ws_soft_write(own->teaching->folder, frame, &image->frame, own->working_size,
+    return ws_soft_write(own->folder.text, frame, &image->frame, own->working_size,
                          &answer.probabilities, err);
 }
 
 /* `done` is the share of the present input. */
 static ws_status go_on(const ws_teacher *own, double done, ws_error *err)
 {
-    ws_watch_progress(own->watch, (own->input + done) / own->inputs.count, "soft labels for %d frames",
+    ws_watch_progress(own->watch, (own->part.input + done) / own->inputs.count, "soft labels for %d frames",
                       own->taught->frames);
     return ws_watch_stopped(own->watch)
                ? WS_FAIL(err, WS_ERR_INTERRUPTED,
@@ -158,7 +174,8 @@ static ws_status go_on(const ws_teacher *own, double done, ws_error *err)
 static ws_status skip(const ws_teacher *own, const ws_error *problem)
 {
     own->taught->failed++;
-    ws_watch_note(own->watch, "Skipped: %s", problem->message);
+    if (!own->sharing)
+ ws_watch_note(own->watch, "Skipped: %s", problem->message);
     return WS_OK;
 }
 
@@ -179,15 +196,15 @@ static ws_status label_video(ws_teacher *own, const char *path, const ws_soft_fr
         if (!pixels)
             break;
         status = go_on(own, i < count ? (double)i / (double)count : 0, err);
-        if (status != WS_OK || i % own->teaching->every != 0)
+        if (status != WS_OK || i % own->teaching->every != 0 || i / own->teaching->every % own->part.count != own->part.index)
             continue;
         if (ws_overlap_frame(&own->overlap, path, i)) {
             own->taught->left_out++;
             continue;
         }
-        const uint64_t stamp = mix(file->stamp, (uint64_t)own->working_size);
-        const ws_soft_frame frame = {NULL, mix(file->key, (uint64_t)i), mix(stamp, (uint64_t)i)};
-        if (!ws_soft_present(own->teaching->folder, &frame))
+        const uint64_t stamp = ws_stamp_number(file->stamp, (uint64_t)own->working_size);
+        const ws_soft_frame frame = {NULL, ws_stamp_number(file->key, (uint64_t)i), ws_stamp_number(stamp, (uint64_t)i)};
+        if (!ws_soft_present(own->folder.text, &frame))
             status = label(
                 own, &frame,
                 &(ws_image){.frame = *pixels, .full_width = pixels->width, .full_height = pixels->height},
@@ -206,14 +223,14 @@ static ws_status label_input(ws_teacher *own, const ws_input *input, ws_error *e
     uint64_t checksum = 0;
     if (ws_file_checksum(input->path, &checksum, &problem) != WS_OK)
         return skip(own, &problem);
-    const ws_soft_frame file = {input->path, key_of_path(input->path), mix(own->model_stamp, checksum)};
+    const ws_soft_frame file = {input->path, key_of_path(input->path), ws_stamp_number(own->model_stamp, checksum)};
     if (input->video)
         return label_video(own, input->path, &file, err);
-    if (own->overlap.copies[own->input] || ws_overlap_image(&own->overlap, input->path, checksum)) {
+    if (own->overlap.copies[own->part.input] || ws_overlap_image(&own->overlap, input->path, checksum)) {
         own->taught->left_out++;
         return WS_OK;
     }
-    if (!ws_soft_present(own->teaching->folder, &file)) {
+    if (!ws_soft_present(own->folder.text, &file)) {
         if (ws_segmenter_read(own->segmenter, input->path, &own->image, &problem) != WS_OK)
             return skip(own, &problem);
         WS_TRY(label(own, &file, &own->image, err));
@@ -221,17 +238,77 @@ static ws_status label_input(ws_teacher *own, const ws_input *input, ws_error *e
     return keep(own, &file, err);
 }
 
+static ws_status label_part(void *context, int task, ws_error *err)
+{
+    ws_teacher *own = context;
+    own->part = own->parts[task];
+    own->taught->computed = 0;
+    WS_TRY(label_input(own, &own->inputs.items[own->part.input], err));
+    return ws_ranks_post(own->teaching->ranks, &own->spreading, &own->taught->computed, sizeof(int), err);
+}
+
+static ws_status count_computed(void *context, const void *bytes, size_t size, ws_error *err)
+{
+    (void)size, (void)err;
+    ((ws_teacher *)context)->computed_by_all += *(const int *)bytes;
+    return WS_OK;
+}
+
+/* Each part decodes its whole video, so videos are only divided while there are too few to go round. */
+static ws_status plan_parts(ws_teacher *own, ws_error *err)
+{
+    const ws_inputs *inputs = &own->inputs;
+    const int ranks = ws_ranks_count(own->teaching->ranks);
+    int videos = 0;
+    for (int i = 0; i < inputs->count; i++)
+        videos += inputs->items[i].video;
+    const int per_video = ws_clamp(4 * ranks / ws_max(videos, 1), 1, ranks);
+    own->parts = calloc((size_t)inputs->count + (size_t)videos * (size_t)per_video + 1, sizeof *own->parts);
+    if (!own->parts)
+        return WS_FAIL_MEMORY(err);
+    own->spreading = (ws_spreading){0, own, label_part, count_computed};
+    for (int i = 0; i < inputs->count; i++)
+        for (part next = {i, 0, inputs->items[i].video ? per_video : 1}; next.index < next.count; next.index++)
+            own->parts[own->spreading.tasks++] = next;
+    return WS_OK;
+}
+
+/* Only fills the folder. The leader then lists the frames as it would alone, and finds their labels there. */
+static ws_status label_together(ws_teacher *own, ws_error *err)
+{
+    const ws_ranks *ranks = own->teaching->ranks;
+    WS_TRY(ws_inputs_compare(&own->inputs, ranks, err));
+    WS_TRY(ws_ranks_share(ranks, own->overlap.copies, (size_t)own->inputs.count * sizeof(bool), err));
+    WS_TRY(ws_ranks_share(ranks, &own->working_size, sizeof own->working_size, err));
+    WS_TRY(ws_ranks_share(ranks, &own->folder, sizeof own->folder, err));
+    WS_TRY(ws_ranks_check_file(ranks, own->folder.text, err));
+    WS_TRY(plan_parts(own, err));
+    own->sharing = true;
+    WS_TRY(ws_ranks_spread(ranks, &own->spreading, err));
+    own->sharing = false;
+    *own->taught = (ws_taught){.computed = own->computed_by_all};
+    return WS_OK;
+}
+
+static ws_status start_segmenter(ws_teacher *own, ws_error *err)
+{
+    const ws_segmenter_setup setup = {.pool = own->pool, .weed_threshold = WS_MOST_LIKELY};
+    return ws_segmenter_create_on(own->model, &setup, &own->segmenter, err);
+}
+
 static ws_status label_all(ws_teacher *own, ws_error *err)
 {
-    WS_TRY(ws_make_folder(own->teaching->folder, err));
-    ws_status status = ws_segmenter_create_on(
-        own->model, &(ws_segmenter_setup){.pool = own->pool, .weed_threshold = WS_MOST_LIKELY},
-        &own->segmenter, err);
-    for (own->input = 0; own->input < own->inputs.count && status == WS_OK; own->input++)
-        status = label_input(own, &own->inputs.items[own->input], err);
+    WS_TRY(ws_make_folder(own->folder.text, err));
+    WS_TRY(start_segmenter(own, err));
+    if (ws_ranks_count(own->teaching->ranks) > 1)
+        WS_TRY(label_together(own, err));
+    for (own->part = (part){.count = 1}; own->part.input < own->inputs.count; own->part.input++)
+        WS_TRY(label_input(own, &own->inputs.items[own->part.input], err));
+    /* Training needs the memory. */
     ws_segmenter_free(own->segmenter);
+    own->segmenter = NULL;
     ws_image_free(&own->image);
-    return status;
+    return WS_OK;
 }
 
 ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed, ws_stream **stream,
@@ -240,6 +317,7 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
     *taught = (ws_taught){0};
     teacher->taught = taught;
     teacher->working_size = working_size;
+ teacher->folder = ws_path_of("%s", teacher->teaching->folder);
     WS_TRY(label_all(teacher, err));
     if (taught->left_out > 0)
         ws_watch_note(teacher->watch,
@@ -258,6 +336,22 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
     WS_TRY(ws_stream_create(&options, &teacher->stream, err));
     *stream = teacher->stream;
     return WS_OK;
+}
+
+ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool, const ws_watch *watch, ws_error *err)
+{
+    ws_teacher *own = NULL;
+    ws_taught taught = {0};
+    ws_status status = load(teaching, data, pool, watch, &own, err);
+    if (status == WS_OK) {
+        own->taught = &taught;
+        own->overlap.copies = ws_region_alloc(&own->overlap.memory, (size_t)own->inputs.count, sizeof(bool));
+        status = own->overlap.copies ? start_segmenter(own, err) : WS_FAIL_MEMORY(err);
+    }
+    if (status == WS_OK)
+        status = label_together(own, err);
+    ws_teacher_free(own);
+    return status;
 }
 
 ws_status ws_teacher_compare(const ws_teacher *teacher, const ws_model *student, ws_agreement *agreement,

@@ -2,6 +2,7 @@
 #ifndef WS_TRAIN_TEACHER_H
 #define WS_TRAIN_TEACHER_H
 
+#include "base/ranks.h"
 #include "data/stream.h"
 #include "train/agreement.h"
 
@@ -12,6 +13,7 @@ typedef struct ws_teaching {
     int every;          /* of a video's frames, each this many is taken */
     double share;       /* of a batch that is unlabelled */
     const char *folder; /* for the soft labels */
+ const ws_ranks *ranks; /* that share the labelling */
 } ws_teaching;
 
 typedef struct ws_taught {
@@ -39,6 +41,9 @@ ws_status ws_teacher_check_output(const ws_teacher *teacher, const char *output,
  * belongs to the teacher. */
 ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed, ws_stream **stream,
                            ws_taught *taught, ws_error *err);
+
+/* All that a rank other than the leader does: its share of the leader's ws_teacher_label. */
+ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool, const ws_watch *watch, ws_error *err);
 
 ws_status ws_teacher_compare(const ws_teacher *teacher, const ws_model *student, ws_agreement *agreement,
                              ws_error *err);

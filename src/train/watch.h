@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Any member may be NULL. Both functions are called on the caller's thread. */
+/* Any member may be NULL. `progress` is called on the caller's thread, and `note` on any. */
 typedef struct ws_watch {
     /* `fraction` is how much of the present stage is done, and falls when the next begins. */
     void (*progress)(double fraction, const char *text);

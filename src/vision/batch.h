@@ -9,7 +9,8 @@
 #include <weedsight/frame.h>
 
 #include "base/pool.h"
-#include "vision/inputs.h"
+#include "base/ranks.h"
+#include "vision/results.h"
 
 /* One image, or one frame of a video. */
 typedef struct ws_batch_item {
@@ -35,12 +36,16 @@ typedef struct ws_batch_job {
                        ws_error *err);
     /* Called after a successful `open`, however the batch ended. */
     ws_status (*close)(void *context, ws_error *err);
+    const ws_results *results; /* that `open` opens */
+    /* As ws_stamp_file, for a job that reads more files than the input itself. May be NULL. */
+    uint64_t (*stamp)(uint64_t stamp, const char *path);
 } ws_batch_job;
 
 typedef struct ws_batch_totals {
     int64_t pictures; /* images and video frames with results */
     int failed;       /* inputs that could not be read, or not to their end */
-    double fraction;  /* of the whole job; negative within a stream of unknown length */
+    int64_t resumed; /* of the pictures, those that a killed job had finished */
+ double fraction;  /* of the whole job; negative within a stream of unknown length */
 } ws_batch_totals;
 
 typedef struct ws_batch_options {
@@ -52,12 +57,19 @@ typedef struct ws_batch_options {
      * thread, one call at a time. May be NULL. */
     void (*report)(void *context, const ws_batch_totals *totals, const char *problem);
     void *context;
+    /* With ranks, even one, the batch goes on from a killed one that had the same inputs and `stamp`. Only the
+     * leader opens, merges, reports and has totals. It takes a batch with a stream alone. */
+    const ws_ranks *ranks;
+    uint64_t stamp; /* of all else that the results depend on */
 } ws_batch_options;
 
 /* A bad input is reported and counted, and is no failure. A fatal item, a failed merge and `stop` end the
  * batch early; `totals` and the results then cover what was finished. */
 ws_status ws_batch_run(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
                        ws_batch_totals *totals, ws_error *err);
+
+/* Closes the job after work that ended with `status`, and returns the graver of the two. */
+ws_status ws_batch_close(const ws_batch_job *job, ws_status status, ws_error *err);
 
 /* Both pass on a status. The first is for running a model: it names the input, and makes the failure fatal
  * unless the picture was too large. The second is for writing a result, where a full disk is fatal. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/stamp.h"
 #include "image/listing.h"
 #include "vision/results.h"
 
@@ -115,6 +116,26 @@ ws_status ws_inputs_collect(const char *const *paths, int count, ws_inputs *inpu
         return WS_FAIL(err, WS_ERR_IO, "%s%s", inputs->items[0].problem,
                        inputs->count > 1 ? "; no other input can be read either" : "");
     return ws_inputs_name(inputs, err);
+}
+
+uint64_t ws_inputs_stamp(const ws_inputs *inputs)
+{
+    uint64_t stamp = 0;
+    for (int i = 0; i < inputs->count; i++)
+        stamp = ws_stamp_text(stamp, inputs->items[i].path);
+    return stamp;
+}
+
+ws_status ws_inputs_compare(const ws_inputs *inputs, const ws_ranks *ranks, ws_error *err)
+{
+    const uint64_t own = ws_inputs_stamp(inputs);
+    uint64_t leaders = own;
+    WS_TRY(ws_ranks_share(ranks, &leaders, sizeof leaders, err));
+    if (own != leaders)
+        return WS_FAIL(err, WS_ERR_IO,
+                       "found other inputs than the first rank did; keep them in a folder that all the "
+                       "computers share, and that nothing is adding to");
+    return WS_OK;
 }
 
 void ws_inputs_free(ws_inputs *inputs)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/ranks.h"
 
 typedef struct ws_input {
     const char *path;
@@ -30,6 +31,11 @@ typedef struct ws_inputs {
  * usable. The caller frees `inputs`, on failure too. */
 ws_status ws_inputs_collect(const char *const *paths, int count, ws_inputs *inputs, ws_error *err);
 void ws_inputs_free(ws_inputs *inputs);
+
+/* Of the paths and their order. */
+uint64_t ws_inputs_stamp(const ws_inputs *inputs);
+/* Fails on a rank that found other inputs than the leader. */
+ws_status ws_inputs_compare(const ws_inputs *inputs, const ws_ranks *ranks, ws_error *err);
 
 /* The last step of collecting. */
 ws_status ws_inputs_name(ws_inputs *inputs, ws_error *err);

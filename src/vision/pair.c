@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/num.h"
+#include "base/stamp.h"
 #include "image/codec.h"
 #include "image/depth_parts.h"
 #include "vision/weigh_crop.h"
@@ -33,13 +34,12 @@ static ws_status enter_part(ws_pair *pair, const ws_path *part, ws_error *err)
     return WS_OK;
 }
 
-static bool find_depth(ws_pair *pair, const char *picture)
+static bool find_depth(const ws_path *part, const char *picture, ws_path *depth)
 {
     static const char *const extensions[] = {"tif", "tiff", "TIF", "TIFF", "PNG", "png"};
     for (int i = 0; i < WS_COUNT(extensions); i++) {
-        pair->depth_path =
-            ws_path_of("%s/depth/%s.%s", pair->part.text, ws_path_stem(picture).text, extensions[i]);
-        if (ws_is_file(pair->depth_path.text))
+        *depth = ws_path_of("%s/depth/%s.%s", part->text, ws_path_stem(picture).text, extensions[i]);
+        if (ws_is_file(depth->text))
             return true;
     }
     return false;
@@ -52,7 +52,7 @@ ws_status ws_pair_read(ws_pair *pair, const char *path, ws_depth_use use, ws_err
     WS_TRY(enter_part(pair, &part, err));
     const ws_frame *colour = &pair->colour.frame;
     pair->input = (ws_weigh_input){colour, NULL, pair->has_camera ? &pair->camera.colour : NULL};
-    const bool has_depth = find_depth(pair, path);
+    const bool has_depth = find_depth(&part, path, &pair->depth_path);
     if (use == WS_DEPTH_REQUIRED && !has_depth)
         return WS_FAIL(err, WS_ERR_IO, "%s: its depth is missing, and the model needs it; put it in %s", path,
                        pair->depth_path.text);
@@ -74,6 +74,16 @@ ws_status ws_pair_read(ws_pair *pair, const char *path, ws_depth_use use, ws_err
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path);
     return status;
+}
+
+uint64_t ws_pair_stamp(uint64_t stamp, const char *path)
+{
+    const ws_path part = ws_part_of_picture(path);
+    ws_path depth;
+    find_depth(&part, path, &depth);
+    stamp = ws_stamp_file(ws_stamp_file(stamp, path), depth.text);
+    stamp = ws_stamp_file(stamp, ws_path_join(part.text, "camera.json").text);
+    return ws_stamp_file(stamp, ws_path_join(part.text, "annotations.json").text);
 }
 
 void ws_pair_free(ws_pair *pair)

@@ -29,4 +29,7 @@ ws_path ws_part_of_picture(const char *path);
 ws_status ws_pair_read(ws_pair *pair, const char *path, ws_depth_use use, ws_error *err);
 void ws_pair_free(ws_pair *pair);
 
+/* As ws_stamp_file, for the picture and all that its part says about it. */
+uint64_t ws_pair_stamp(uint64_t stamp, const char *path);
+
 #endif

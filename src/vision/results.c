@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "image/codec.h"
 #include "image/listing.h"
+#include "vision/logbook.h"
 
 enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_WITHIN_S = 10 };
 
@@ -114,8 +115,22 @@ static ws_status check_no_edits_in(const char *folder, time_t summary_s, ws_erro
     return status;
 }
 
-static ws_status check_safe(const ws_results *results, bool ours, const ws_inputs *inputs, ws_error *err)
+/* A job of several ranks lists its masks in the logbook, until it ends. */
+static time_t last_listed_s(const ws_results *results, const struct stat *summary)
 {
+    struct stat book;
+    const bool later = stat(ws_logbook_path(results->folder).text, &book) == 0 && book.st_mtime > summary->st_mtime;
+    return later ? book.st_mtime : summary->st_mtime;
+}
+
+static bool is_ours(const ws_results *results)
+{
+    return summary_starts_with(results->folder, header_of(results, "").text);
+}
+
+ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err)
+{
+    const bool ours = is_ours(results);
     char path[PATH_MAX];
     struct stat info;
     if (strlen(results->folder) + FILE_NAME_BYTES >= sizeof path)
@@ -139,9 +154,17 @@ static ws_status check_safe(const ws_results *results, bool ours, const ws_input
         if (!ours)
             WS_TRY(check_no_pictures_in(path, err));
         else if (kind == WS_RESULT_MASK)
-            WS_TRY(check_no_edits_in(path, summary.st_mtime, err));
+            WS_TRY(check_no_edits_in(path, last_listed_s(results, &summary), err));
     }
     return WS_OK;
+}
+
+void ws_results_sweep(const ws_results *results)
+{
+    ws_file_sweep(results->folder);
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
+        if (results->wanted[kind])
+            ws_file_sweep(ws_path_join(results->folder, kinds[kind].folder).text);
 }
 
 static ws_status fail_summary(const ws_results *results, int code, ws_error *err)
@@ -164,8 +187,7 @@ static ws_status start_summary(ws_results *results, ws_error *err)
 
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
 {
-    const bool ours = summary_starts_with(results->folder, header_of(results, "").text);
-    WS_TRY(check_safe(results, ours, inputs, err));
+    WS_TRY(ws_results_check(results, inputs, err));
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", results->folder, kinds[kind].folder);
@@ -173,7 +195,7 @@ ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error
             WS_TRY(ws_make_folder(path, err));
     }
     results->summary = -1;
-    return ours ? WS_OK : start_summary(results, err);
+    return is_ours(results) ? WS_OK : start_summary(results, err);
 }
 
 ws_status ws_results_close(ws_results *results, ws_error *err)
@@ -205,6 +227,17 @@ ws_result_path ws_results_path(const ws_results *results, ws_result_kind kind, c
 {
     char name[FILE_NAME_BYTES];
     return path_of(results, file_name(kind, input, frame, name));
+}
+
+bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame)
+{
+    for (ws_result_kind kind = 0; kind < WS_RESULT_KINDS; kind++) {
+        /* A power cut can leave a file's name without its bytes. */
+        struct stat info;
+        if (results->wanted[kind] && (stat(ws_results_path(results, kind, input, frame).text, &info) != 0 || info.st_size == 0))
+            return false;
+    }
+    return true;
 }
 
 ws_result_path ws_results_table_path(const ws_results *results)

@@ -31,9 +31,12 @@ typedef struct ws_results {
 /* Whether PARENT/NAME is a folder that an earlier run filled. */
 bool ws_results_own(const char *parent, const char *name);
 
-/* Refuses a folder where results could replace an input, or any file that is not an earlier result. An
- * earlier summary.csv stays until there is a line for the new one. The caller closes `results` after success.
- */
+/* Refuses a folder where results could replace an input, or any file that is not an earlier result. */
+ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err);
+/* Removes what a killed run left half written. Nobody else may be writing here. */
+void ws_results_sweep(const ws_results *results);
+
+/* Checks as above. An earlier summary.csv stays until there is a line for the new one. The caller closes `results` after success. */
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err);
 ws_status ws_results_close(ws_results *results, ws_error *err);
 
@@ -41,9 +44,11 @@ typedef struct ws_result_path {
     char text[PATH_MAX];
 } ws_result_path;
 
-/* `frame` counts from 0, and is ignored for an image. These three are safe to call from several threads. */
+/* `frame` counts from 0, and is ignored for an image. These four are safe to call from several threads. */
 ws_result_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input,
                                int64_t frame);
+/* Whether all of the picture's own files are there. */
+bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame);
 ws_result_path ws_results_table_path(const ws_results *results);
 ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
                                    const ws_frame *overlay, ws_error *err);

@@ -156,6 +156,6 @@ ws_status ws_batch_segment(ws_segment_batch *batch, const ws_inputs *inputs, con
                                       [WS_RESULT_OVERLAY] = options->overlays,
                                       [WS_RESULT_PROBABILITIES] = batch->probabilities}}};
     const ws_batch_job steps = {&run,         sizeof(worker), start, finish,
-                                open_results, work,           merge, close_results};
+                                open_results, work,           merge, close_results, .results = &run.results};
     return ws_batch_run(&steps, inputs, options, totals, err);
 }

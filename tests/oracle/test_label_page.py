@@ -204,7 +204,7 @@ def test_a_kill_in_the_middle_of_a_save_loses_nothing(page, labeller, folder):
     press(page, "k")
     # Pipes in place of the mask's temporary file stop the save there, after annotations.json is written.
     for serial in range(20):
-        os.mkfifo(folder / "masks" / f".weedsight-{labeller.process.pid}-{serial}.tmp")
+        os.mkfifo(folder / "masks" / f".weedsight-{os.uname().nodename}-{labeller.process.pid}-{serial}.tmp")
     page.keyboard.press("Enter")
     wait_for((folder / "annotations.json").exists)
     labeller.kill()

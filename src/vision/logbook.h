@@ -1,0 +1,37 @@
+/* The records of a batch that is spread over ranks, in the order that they came. It lies hidden among the
+ * results until they are complete, so that a killed job can go on. */
+#ifndef WS_VISION_LOGBOOK_H
+#define WS_VISION_LOGBOOK_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/path.h"
+
+/* Its record follows it in memory, aligned for any type. */
+typedef struct ws_logbook_entry {
+    _Alignas(16) int32_t kind; /* the caller's to define */
+    int32_t input;
+    int64_t frame;
+    uint64_t size;     /* of the record */
+    uint64_t checksum; /* the logbook's to set */
+} ws_logbook_entry;
+
+typedef struct ws_logbook ws_logbook;
+
+ws_path ws_logbook_path(const char *folder);
+void ws_logbook_remove(const char *folder);
+
+/* Takes the folder's logbook, or fails if another job has it. One with another `stamp` is emptied. The caller
+ * closes `book`, on failure too. */
+ws_status ws_logbook_open(const char *folder, uint64_t stamp, ws_logbook **book, ws_error *err);
+void ws_logbook_close(ws_logbook *book);
+
+/* After opening: gives each earlier entry and its place, and then NULL. What a kill left half written is
+ * dropped. An entry holds until the next call. */
+ws_status ws_logbook_next(ws_logbook *book, const ws_logbook_entry **entry, int64_t *place, ws_error *err);
+/* Once the earlier entries are read. */
+ws_status ws_logbook_add(ws_logbook *book, const ws_logbook_entry *entry, int64_t *place, ws_error *err);
+ws_status ws_logbook_read(ws_logbook *book, int64_t place, const ws_logbook_entry **entry, ws_error *err);
+
+#endif
