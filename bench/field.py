@@ -105,7 +105,7 @@ def hits(args: argparse.Namespace) -> None:
         "Set", "Masks", "Weeds hit", "All weeds hit", "Crop plants hit", "Ground treated", "Of true masks'"
     )
     for name, lane_mm in zip(SETS, (276, 166), strict=True):
-        sides = {
+        sides: dict[str, list[object]] = {
             "true": ["--masks", "true"],
             "model": [],
             "lanes and colour": ["--masks", "colour", "--tool-width-mm", lane_mm],

@@ -8,8 +8,7 @@
 /* A wheel's pulses are coarse, so for moments shorter than COAST_US the last speed is the better guide. */
 enum { COAST_US = 120000, PAST_SPACING_US = 15000, SWAY_SPAN_US = 25000, SPEED_SPAN_US = 150000 };
 
-/* Of the distance: what a wheel leaves unknown, and what coasting does. */
-static const double wheel_doubt = 0.03, coasting_doubt = 0.1;
+static const double coasting_doubt = 0.1; /* of the distance */
 /* Standard deviations of x, y and turn: of one camera's measurement, and of a second's unforeseen motion. */
 static const double measuring_noise[3] = {0.25, 0.25, 6e-4}, motion_noise[3] = {12, 12, 0.024};
 
@@ -180,7 +179,7 @@ bool ws_odometry_see(ws_odometry *o, int64_t time_us, int64_t key_us, ws_xy foot
 void ws_odometry_miss(ws_odometry *o, int64_t time_us)
 {
     const double from_mm = o->last.path.y;
-    const double doubt = goes_by_wheel(o, time_us) ? wheel_doubt : coasting_doubt;
+    const double doubt = goes_by_wheel(o, time_us) ? ws_wheel_doubt(&o->wheel) : coasting_doubt;
     if (time_us - ws_odometry_known_us(o) > WS_STALE_US) {
         o->lost = true;
         o->last.rate = (ws_pose){0};

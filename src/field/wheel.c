@@ -70,6 +70,11 @@ bool ws_wheel_knows(const ws_wheel *wheel, int64_t time_us)
     return has_readings(wheel, time_us) && fabs(ws_wheel_slip(wheel)) < 0.4;
 }
 
+double ws_wheel_doubt(const ws_wheel *wheel)
+{
+    return 0.03 + 0.15 * TRUST_MM / (wheel->seen_mm + TRUST_MM);
+}
+
 double ws_wheel_distance_mm(const ws_wheel *wheel, int64_t from_us, int64_t to_us)
 {
     return (rolled_at(wheel, to_us) - rolled_at(wheel, from_us)) / (1 + ws_wheel_slip(wheel));

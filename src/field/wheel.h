@@ -29,6 +29,8 @@ double ws_wheel_slip(const ws_wheel *wheel);
 
 /* Whether it has readings up to about then, and has not been contradicted as a broken wheel would be. */
 bool ws_wheel_knows(const ws_wheel *wheel, int64_t time_us);
+/* The share of a distance by which it may still be wrong. Much more until vision has measured the slip. */
+double ws_wheel_doubt(const ws_wheel *wheel);
 /* Less its slip. */
 double ws_wheel_distance_mm(const ws_wheel *wheel, int64_t from_us, int64_t to_us);
 

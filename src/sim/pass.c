@@ -263,9 +263,10 @@ static ws_status run(pass *p, ws_pass_result *result, ws_error *err)
     WS_TRY(set_up(p, err));
     const ws_pass_setup *setup = &p->setup;
     const double way_mm = setup->length_mm + RUN_OUT_MM - p->score.bar.rear_mm - setup->drive.start_mm;
-    for (double share = 0; share < 1;
-         share = (ws_drive_pose(&setup->drive, p->now_us).y - setup->drive.start_mm) / way_mm) {
+    double share = 0;
+    while (share < 1) {
         WS_TRY(step(p, err));
+        share = (ws_drive_pose(&setup->drive, p->now_us).y - setup->drive.start_mm) / way_mm;
         if (setup->progress && !setup->progress(setup->context, share))
             return WS_FAIL(err, WS_ERR_INTERRUPTED, "the pass was interrupted");
     }

@@ -46,8 +46,8 @@ ws_status ws_score_init(ws_score *score, const ws_terrain *terrain, const ws_mac
 void ws_score_free(ws_score *score);
 
 void ws_score_move(ws_score *score, ws_pose machine);
-/* A tool has acted while the machine went from one pose to another nearby. */
-void ws_score_treat(ws_score *score, int tool, ws_pose from, ws_pose to);
+/* Tool `index` has acted while the machine went from one pose to another nearby. */
+void ws_score_treat(ws_score *score, int index, ws_pose from, ws_pose to);
 /* Scores the plants that are left. */
 void ws_score_finish(ws_score *score);
 

@@ -113,7 +113,7 @@ static void drive(int frames)
         if (!r.silent) {
             ws_film_shoot(&r.film,
                           &(ws_shot){{0, r.travel_mm, 0}, 0, r.smear_mm, r.gain, (uint64_t)r.time_us});
-            feed((ws_input){WS_INPUT_FRAME, r.time_us, .frame = {r.film.frame}});
+            feed((ws_input){WS_INPUT_FRAME, r.time_us, .frame.colour = r.film.frame});
         }
         ws_controller_plan(r.controller, r.time_us + LATENCY_US, &r.plan);
     }
@@ -340,7 +340,7 @@ static void real_outputs_need_a_crop_that_the_model_knows(void **state)
     strcpy(r.machine.crop, "Soy");
     assert_ok(ws_controller_create(&r.machine, &real, &r.controller, &test_error));
     const uint8_t pixels[100 * 100] = {0};
-    const ws_input small = {WS_INPUT_FRAME, .frame = {ws_frame_packed(WS_PIXEL_GREY, 100, 100, pixels)}};
+    const ws_input small = {WS_INPUT_FRAME, .frame.colour = ws_frame_packed(WS_PIXEL_GREY, 100, 100, pixels)};
     assert_fails(ws_controller_feed(r.controller, &small, &test_error), "set up for 192x144");
 }
 
