@@ -77,11 +77,12 @@ ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err)
     const int folder_length = slash ? (int)(slash - path) + 1 : 0;
     *file = (ws_file){.path = strdup(path)};
     char *temporary = NULL;
-    /* Hidden, so that one left by a killed process is never taken for an input. Computers that share a folder have process ids in common. */
+    /* Hidden, so that one left by a killed process is never taken for an input. Computers that share a folder
+     * have process ids in common. */
     struct utsname computer = {0};
     uname(&computer);
-    if (!file->path || asprintf(&temporary, "%.*s.weedsight-%s-%ld-%u.tmp", folder_length, path, computer.nodename, (long)getpid(),
-                                atomic_fetch_add(&serial, 1)) < 0) {
+    if (!file->path || asprintf(&temporary, "%.*s.weedsight-%s-%ld-%u.tmp", folder_length, path,
+                                computer.nodename, (long)getpid(), atomic_fetch_add(&serial, 1)) < 0) {
         ws_file_abandon(file);
         return WS_FAIL_MEMORY(err);
     }

@@ -12,7 +12,7 @@ typedef struct cli_batch {
     ws_batch_options options; /* `overlays` is the caller's to set */
     ws_batch_totals totals;
     double start_s, seconds;
- ws_path folder;
+    ws_path folder;
 } cli_batch;
 
 /* For settings with `const char *output`, `bool no_overlays` and `double mm_per_pixel`. */

@@ -59,7 +59,7 @@ typedef struct cli_option {
 typedef struct cli_call {
     const char **operands;
     int operand_count;
-    int threads; /* --threads, or one per core that this process has to itself */
+    int threads;           /* --threads, or one per core that this process has to itself */
     const ws_ranks *ranks; /* under mpirun or srun, for a command that `spreads`; otherwise NULL */
     uint64_t stamp; /* with ranks: of the program, the options but --output, and the files that they name */
     bool json;

@@ -48,13 +48,13 @@ __attribute__((format(printf, 3, 0))) static void say(FILE *stream, const char *
                                                       va_list args)
 {
     if (muted)
- return;
- char line[LINE_BYTES];
+        return;
+    char line[LINE_BYTES];
     char safe[WS_TEXT_BYTES];
     vsnprintf(line, sizeof line, format, args);
- flockfile(stderr);
- wipe_bar();
- funlockfile(stderr);
+    flockfile(stderr);
+    wipe_bar();
+    funlockfile(stderr);
     fprintf(stream, "%s%s\n", prefix, ws_text_printable(line, safe, sizeof safe));
     fflush(stream);
 }
@@ -130,16 +130,16 @@ void cli_progress(double fraction, const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     flockfile(stderr);
- draw_bar(fmin(fraction, 1), text, now_s);
- funlockfile(stderr);
+    draw_bar(fmin(fraction, 1), text, now_s);
+    funlockfile(stderr);
 }
 
 void cli_progress_end(void)
 {
- flockfile(stderr);
- wipe_bar();
- funlockfile(stderr);
- bar.started = false;
+    flockfile(stderr);
+    wipe_bar();
+    funlockfile(stderr);
+    bar.started = false;
 }
 
 json_t *cli_json_text(const char *text)

@@ -9,7 +9,8 @@
 /* One line of results on standard output, or nothing under --json. Adds the newline; "%s", "" is a blank one.
  */
 void cli_print(const cli_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* One line on standard error, above the progress bar, from any thread. A warning starts with "weedsight: warning: ". */
+/* One line on standard error, above the progress bar, from any thread. A warning starts with "weedsight:
+ * warning: ". */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -53,7 +53,8 @@ static ws_status find_command(char **words, const cli_command **command, int *wo
     return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown command '%s'", words[0]);
 }
 
-static ws_status run_parsed(const cli_command *command, const void *settings, const cli_common *common, const cli_launch *launch, cli_call *call, ws_error *err)
+static ws_status run_parsed(const cli_command *command, const void *settings, const cli_common *common,
+                            const cli_launch *launch, cli_call *call, ws_error *err)
 {
     const ws_ranks *ranks = launch->ranks;
     int cores = launch->cores;
@@ -74,8 +75,8 @@ static ws_status run_parsed(const cli_command *command, const void *settings, co
     return command->run(call, settings, err);
 }
 
-static ws_status run_command(const cli_command *command, int argc, char **argv, bool help, const cli_launch *launch, cli_call *call,
-                             ws_error *err)
+static ws_status run_command(const cli_command *command, int argc, char **argv, bool help,
+                             const cli_launch *launch, cli_call *call, ws_error *err)
 {
     void *settings = calloc(1, command->settings_size + 1);
     if (!settings)
@@ -87,7 +88,7 @@ static ws_status run_command(const cli_command *command, int argc, char **argv, 
         if (common.help)
             cli_help(command);
         else
- status = run_parsed(command, settings, &common, launch, call, err);
+            status = run_parsed(command, settings, &common, launch, call, err);
     }
     free(settings);
     return status;
@@ -122,7 +123,7 @@ static int run_program(int argc, char **argv, const cli_launch *launch, ws_error
     int first = help ? 2 : 1;
     if (first >= argc) {
         if (ws_ranks_lead(launch->ranks))
- cli_overview(commands, WS_COUNT(commands), help ? stdout : stderr);
+            cli_overview(commands, WS_COUNT(commands), help ? stdout : stderr);
         return help ? EXIT_SUCCESS : EXIT_USAGE;
     }
     if (strcmp(argv[first], "--version") == 0) {
@@ -145,7 +146,7 @@ static int run_program(int argc, char **argv, const cli_launch *launch, ws_error
         status = run_command(command, argc - first, argv + first, help, launch, &call, err);
     }
     err->status = status;
- const int code = finish(command, &call, status, err);
+    const int code = finish(command, &call, status, err);
     json_decref(call.result);
     ws_region_free(&call.memory);
     return code;

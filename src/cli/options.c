@@ -271,11 +271,13 @@ ws_status cli_parse(const cli_command *command, int argc, char **argv, void *set
 
 static uint64_t stamp_value(uint64_t stamp, const cli_option *option, const void *field)
 {
-    static const size_t sizes[] = {[CLI_FLAG] = sizeof(bool), [CLI_INT] = sizeof(int), [CLI_NUMBER] = sizeof(double),
+    static const size_t sizes[] = {
+        [CLI_FLAG] = sizeof(bool),     [CLI_INT] = sizeof(int),       [CLI_NUMBER] = sizeof(double),
         [CLI_SEED] = sizeof(uint64_t), [CLI_SIZE] = sizeof(cli_size), [CLI_CHOICE] = sizeof(int)};
     if (sizes[option->type] > 0)
         return ws_stamp_bytes(stamp, field, sizes[option->type]);
-    const cli_list texts = option->type == CLI_LIST ? *(const cli_list *)field : (cli_list){(const char **)field, 1};
+    const cli_list texts =
+        option->type == CLI_LIST ? *(const cli_list *)field : (cli_list){(const char **)field, 1};
     for (int i = 0; i < texts.count && texts.items[i]; i++)
         stamp = ws_stamp_file(ws_stamp_text(stamp, texts.items[i]), texts.items[i]);
     return stamp;
@@ -287,7 +289,8 @@ uint64_t cli_options_stamp(const cli_command *command, const void *settings)
     for (int i = 0; i < own_option_count(command); i++) {
         const cli_option *option = cli_option_at(command, i);
         if (strcmp(option->name, "output") != 0)
-            stamp = stamp_value(ws_stamp_text(stamp, option->name), option, (const char *)settings + option->offset);
+            stamp = stamp_value(ws_stamp_text(stamp, option->name), option,
+                                (const char *)settings + option->offset);
     }
     return stamp;
 }

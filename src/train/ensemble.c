@@ -29,10 +29,10 @@ typedef struct job {
     ws_ensembled *result;
     ws_spreading members;
 
- /* The leader's. */
- ws_manifest manifest;
- bool finished[WS_MAX_MEMBERS];
- int lock;
+    /* The leader's. */
+    ws_manifest manifest;
+    bool finished[WS_MAX_MEMBERS];
+    int lock;
 } job;
 
 static bool exists(const char *path)
@@ -54,8 +54,8 @@ static ws_status lock_folder(job *run, ws_error *err)
     if (run->lock >= 0 && flock(run->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return WS_FAIL(err, WS_ERR_IO, "%s: another run is training this ensemble; wait for it to end",
                        run->folder);
- ws_file_sweep(run->folder);
- return WS_OK;
+    ws_file_sweep(run->folder);
+    return WS_OK;
 }
 
 static ws_status check_recipe(const job *run, ws_error *err)

@@ -41,7 +41,7 @@ struct ws_teacher {
     ws_taught *taught;
     int working_size;
     ws_path folder;
- part part; /* the present one */
+    part part; /* the present one */
     ws_segmenter *segmenter;
     ws_image image;
 
@@ -54,16 +54,17 @@ struct ws_teacher {
 
 static uint64_t stamp_of_model(const ws_model *model)
 {
-    uint64_t stamp = ws_stamp_number(ws_model_combine(model), (uint64_t)ws_model_describe(model)->working_size);
+    uint64_t stamp =
+        ws_stamp_number(ws_model_combine(model), (uint64_t)ws_model_describe(model)->working_size);
     for (int i = 0; i < ws_model_member_count(model); i++) {
         const ws_graph *graph = ws_model_member(model, i);
         for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-            stamp =
-                ws_stamp_number(stamp, libdeflate_crc32(node->op, node->inputs, (size_t)node->input_count * sizeof(int)));
+            stamp = ws_stamp_number(
+                stamp, libdeflate_crc32(node->op, node->inputs, (size_t)node->input_count * sizeof(int)));
         for (const ws_tensor *t = graph->tensors; t < graph->tensors + graph->tensor_count; t++)
             if (t->data)
-                stamp = ws_stamp_number(stamp,
-                            libdeflate_crc32(0, t->data, ws_shape_count(&t->shape) * ws_dtype_size(t->type)));
+                stamp = ws_stamp_number(
+                    stamp, libdeflate_crc32(0, t->data, ws_shape_count(&t->shape) * ws_dtype_size(t->type)));
     }
     return stamp;
 }
@@ -86,7 +87,7 @@ ws_status ws_teacher_check_output(const ws_teacher *teacher, const char *output,
 }
 
 static ws_status load(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
-                          const ws_watch *watch, ws_teacher **teacher, ws_error *err)
+                      const ws_watch *watch, ws_teacher **teacher, ws_error *err)
 {
     ws_teacher *own = *teacher = malloc(sizeof *own);
     if (!own)
@@ -122,9 +123,9 @@ void ws_teacher_free(ws_teacher *teacher)
         return;
     ws_stream_free(teacher->stream);
     free(teacher->frames);
- free(teacher->parts);
- ws_segmenter_free(teacher->segmenter);
- ws_image_free(&teacher->image);
+    free(teacher->parts);
+    ws_segmenter_free(teacher->segmenter);
+    ws_image_free(&teacher->image);
     ws_inputs_free(&teacher->inputs);
     ws_region_free(&teacher->overlap.memory);
     ws_slices_free(&teacher->data);
@@ -156,8 +157,8 @@ static ws_status label(ws_teacher *own, const ws_soft_frame *frame, const ws_ima
     ws_segmentation answer;
     WS_TRY(ws_segment_image(own->segmenter, image, &answer, err));
     own->taught->computed++;
-    return ws_soft_write(own->folder.text, frame, &image->frame, own->working_size,
-                         &answer.probabilities, err);
+    return ws_soft_write(own->folder.text, frame, &image->frame, own->working_size, &answer.probabilities,
+                         err);
 }
 
 /* `done` is the share of the present input. */
@@ -175,7 +176,7 @@ static ws_status skip(const ws_teacher *own, const ws_error *problem)
 {
     own->taught->failed++;
     if (!own->sharing)
- ws_watch_note(own->watch, "Skipped: %s", problem->message);
+        ws_watch_note(own->watch, "Skipped: %s", problem->message);
     return WS_OK;
 }
 
@@ -196,14 +197,16 @@ static ws_status label_video(ws_teacher *own, const char *path, const ws_soft_fr
         if (!pixels)
             break;
         status = go_on(own, i < count ? (double)i / (double)count : 0, err);
-        if (status != WS_OK || i % own->teaching->every != 0 || i / own->teaching->every % own->part.count != own->part.index)
+        if (status != WS_OK || i % own->teaching->every != 0 ||
+            i / own->teaching->every % own->part.count != own->part.index)
             continue;
         if (ws_overlap_frame(&own->overlap, path, i)) {
             own->taught->left_out++;
             continue;
         }
         const uint64_t stamp = ws_stamp_number(file->stamp, (uint64_t)own->working_size);
-        const ws_soft_frame frame = {NULL, ws_stamp_number(file->key, (uint64_t)i), ws_stamp_number(stamp, (uint64_t)i)};
+        const ws_soft_frame frame = {NULL, ws_stamp_number(file->key, (uint64_t)i),
+                                     ws_stamp_number(stamp, (uint64_t)i)};
         if (!ws_soft_present(own->folder.text, &frame))
             status = label(
                 own, &frame,
@@ -223,7 +226,8 @@ static ws_status label_input(ws_teacher *own, const ws_input *input, ws_error *e
     uint64_t checksum = 0;
     if (ws_file_checksum(input->path, &checksum, &problem) != WS_OK)
         return skip(own, &problem);
-    const ws_soft_frame file = {input->path, key_of_path(input->path), ws_stamp_number(own->model_stamp, checksum)};
+    const ws_soft_frame file = {input->path, key_of_path(input->path),
+                                ws_stamp_number(own->model_stamp, checksum)};
     if (input->video)
         return label_video(own, input->path, &file, err);
     if (own->overlap.copies[own->part.input] || ws_overlap_image(&own->overlap, input->path, checksum)) {
@@ -268,7 +272,8 @@ static ws_status plan_parts(ws_teacher *own, ws_error *err)
         return WS_FAIL_MEMORY(err);
     own->spreading = (ws_spreading){0, own, label_part, count_computed};
     for (int i = 0; i < inputs->count; i++)
-        for (part next = {i, 0, inputs->items[i].video ? per_video : 1}; next.index < next.count; next.index++)
+        for (part next = {i, 0, inputs->items[i].video ? per_video : 1}; next.index < next.count;
+             next.index++)
             own->parts[own->spreading.tasks++] = next;
     return WS_OK;
 }
@@ -317,7 +322,7 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
     *taught = (ws_taught){0};
     teacher->taught = taught;
     teacher->working_size = working_size;
- teacher->folder = ws_path_of("%s", teacher->teaching->folder);
+    teacher->folder = ws_path_of("%s", teacher->teaching->folder);
     WS_TRY(label_all(teacher, err));
     if (taught->left_out > 0)
         ws_watch_note(teacher->watch,
@@ -338,7 +343,8 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
     return WS_OK;
 }
 
-ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool, const ws_watch *watch, ws_error *err)
+ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
+                            const ws_watch *watch, ws_error *err)
 {
     ws_teacher *own = NULL;
     ws_taught taught = {0};

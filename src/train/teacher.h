@@ -10,10 +10,10 @@ typedef struct ws_teaching {
     const char *teacher;       /* a model file or an ensemble's folder */
     const char *const *inputs; /* images, videos and folders of them */
     int input_count;
-    int every;          /* of a video's frames, each this many is taken */
-    double share;       /* of a batch that is unlabelled */
-    const char *folder; /* for the soft labels */
- const ws_ranks *ranks; /* that share the labelling */
+    int every;             /* of a video's frames, each this many is taken */
+    double share;          /* of a batch that is unlabelled */
+    const char *folder;    /* for the soft labels */
+    const ws_ranks *ranks; /* that share the labelling */
 } ws_teaching;
 
 typedef struct ws_taught {
@@ -43,7 +43,8 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
                            ws_taught *taught, ws_error *err);
 
 /* All that a rank other than the leader does: its share of the leader's ws_teacher_label. */
-ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool, const ws_watch *watch, ws_error *err);
+ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
+                            const ws_watch *watch, ws_error *err);
 
 ws_status ws_teacher_compare(const ws_teacher *teacher, const ws_model *student, ws_agreement *agreement,
                              ws_error *err);

@@ -44,8 +44,8 @@ typedef struct ws_batch_job {
 typedef struct ws_batch_totals {
     int64_t pictures; /* images and video frames with results */
     int failed;       /* inputs that could not be read, or not to their end */
-    int64_t resumed; /* of the pictures, those that a killed job had finished */
- double fraction;  /* of the whole job; negative within a stream of unknown length */
+    int64_t resumed;  /* of the pictures, those that a killed job had finished */
+    double fraction;  /* of the whole job; negative within a stream of unknown length */
 } ws_batch_totals;
 
 typedef struct ws_batch_options {
@@ -57,8 +57,8 @@ typedef struct ws_batch_options {
      * thread, one call at a time. May be NULL. */
     void (*report)(void *context, const ws_batch_totals *totals, const char *problem);
     void *context;
-    /* With ranks, even one, the batch goes on from a killed one that had the same inputs and `stamp`. Only the
-     * leader opens, merges, reports and has totals. It takes a batch with a stream alone. */
+    /* With ranks, even one, the batch goes on from a killed one that had the same inputs and `stamp`. Only
+     * the leader opens, merges, reports and has totals. It takes a batch with a stream alone. */
     const ws_ranks *ranks;
     uint64_t stamp; /* of all else that the results depend on */
 } ws_batch_options;

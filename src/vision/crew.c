@@ -213,7 +213,11 @@ ws_status ws_crew_create(const ws_batch_job *job, const ws_inputs *inputs, const
     *crew = malloc(sizeof **crew);
     if (!*crew)
         return WS_FAIL_MEMORY(err);
-    **crew = (ws_crew){.job = job, .inputs = inputs, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER, .totals = totals};
+    **crew = (ws_crew){.job = job,
+                       .inputs = inputs,
+                       .options = options,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .totals = totals};
     return prepare(*crew, err);
 }
 

@@ -218,8 +218,9 @@ ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const
                            .columns = "width,height,crop_plants,weed_plants",
                            .table = "detections.json",
                            .wanted[WS_RESULT_OVERLAY] = options->overlays}};
-    const ws_batch_job steps = {&run,         sizeof(worker), start, finish,
-                                open_results, work,           merge, close_results, .results = &run.results};
+    const ws_batch_job steps = {&run,   sizeof(worker), start,
+                                finish, open_results,   work,
+                                merge,  close_results,  .results = &run.results};
     const ws_status status = ws_batch_run(&steps, inputs, options, totals, err);
     ws_file_abandon(&run.images);
     ws_file_abandon(&run.table);

@@ -119,7 +119,8 @@ static ws_status check_no_edits_in(const char *folder, time_t summary_s, ws_erro
 static time_t last_listed_s(const ws_results *results, const struct stat *summary)
 {
     struct stat book;
-    const bool later = stat(ws_logbook_path(results->folder).text, &book) == 0 && book.st_mtime > summary->st_mtime;
+    const bool later =
+        stat(ws_logbook_path(results->folder).text, &book) == 0 && book.st_mtime > summary->st_mtime;
     return later ? book.st_mtime : summary->st_mtime;
 }
 
@@ -234,7 +235,8 @@ bool ws_results_present(const ws_results *results, const ws_input *input, int64_
     for (ws_result_kind kind = 0; kind < WS_RESULT_KINDS; kind++) {
         /* A power cut can leave a file's name without its bytes. */
         struct stat info;
-        if (results->wanted[kind] && (stat(ws_results_path(results, kind, input, frame).text, &info) != 0 || info.st_size == 0))
+        if (results->wanted[kind] &&
+            (stat(ws_results_path(results, kind, input, frame).text, &info) != 0 || info.st_size == 0))
             return false;
     }
     return true;

@@ -36,7 +36,8 @@ ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, w
 /* Removes what a killed run left half written. Nobody else may be writing here. */
 void ws_results_sweep(const ws_results *results);
 
-/* Checks as above. An earlier summary.csv stays until there is a line for the new one. The caller closes `results` after success. */
+/* Checks as above. An earlier summary.csv stays until there is a line for the new one. The caller closes
+ * `results` after success. */
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err);
 ws_status ws_results_close(ws_results *results, ws_error *err);
 

@@ -155,7 +155,8 @@ ws_status ws_batch_segment(ws_segment_batch *batch, const ws_inputs *inputs, con
                            .wanted = {[WS_RESULT_MASK] = true,
                                       [WS_RESULT_OVERLAY] = options->overlays,
                                       [WS_RESULT_PROBABILITIES] = batch->probabilities}}};
-    const ws_batch_job steps = {&run,         sizeof(worker), start, finish,
-                                open_results, work,           merge, close_results, .results = &run.results};
+    const ws_batch_job steps = {&run,   sizeof(worker), start,
+                                finish, open_results,   work,
+                                merge,  close_results,  .results = &run.results};
     return ws_batch_run(&steps, inputs, options, totals, err);
 }

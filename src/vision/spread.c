@@ -83,7 +83,8 @@ static ws_status start(void *context, void *worker, ws_pool *pool, ws_error *err
 static ws_status work_unless_done(void *context, void *worker, ws_batch_item *item, ws_error *err)
 {
     const batch *b = context;
-    return done_before(b, item->input, item->frame) ? WS_OK : b->job->work(b->job->context, worker, item, err);
+    return done_before(b, item->input, item->frame) ? WS_OK
+                                                    : b->job->work(b->job->context, worker, item, err);
 }
 
 static ws_status post_record(void *context, const ws_input *input, int64_t frame, const void *record,
@@ -112,7 +113,8 @@ static ws_status take_task(void *context, int task, ws_error *err)
         return WS_FAIL(err, b->unposted.status, "%s", b->unposted.message);
     if (!b->inputs->items[inputs.first].video || b->own_totals.failed > 0)
         return WS_OK;
-    return post(b, (ws_logbook_entry){ENTRY_VIDEO_END, inputs.first, .frame = b->own_totals.pictures}, "", err);
+    return post(b, (ws_logbook_entry){ENTRY_VIDEO_END, inputs.first, .frame = b->own_totals.pictures}, "",
+                err);
 }
 
 /* Only an entry that follows on from its input's last one counts. */

@@ -27,9 +27,11 @@ typedef struct worker {
     ws_image overlay;
 } worker;
 
-/* Its species' names belong to the models and the given boxes, which outlive the batch. */
+/* The plants' species follow them as strings, since a pointer means nothing to another rank. */
 typedef struct record {
     double ground_m2;
+    int32_t count;
+    int32_t whole; /* the picture was taken as one plant */
     ws_surveyed plants[];
 } record;
 
@@ -46,8 +48,10 @@ static void finish(void *state)
     ws_image_free(&w->overlay);
 }
 
-/* A live frame may be blinded for a moment, and its weeds then get the full rate. Any other fault is named. */
-static ws_status read_input(const job *run, worker *w, const ws_batch_item *item, ws_weigh_input *input, ws_error *err)
+/* A live frame may be blinded for a moment, and its weeds then get the full rate. Any other fault is named.
+ */
+static ws_status read_input(const job *run, worker *w, const ws_batch_item *item, ws_weigh_input *input,
+                            ws_error *err)
 {
     const bool needed = ws_weigher_needs_depth(w->survey.weigher) || run->batch->clouds;
     const char *source = item->input->path;
@@ -55,7 +59,9 @@ static ws_status read_input(const job *run, worker *w, const ws_batch_item *item
         *input = *run->live;
     } else if (item->picture) {
         *input = (ws_weigh_input){.colour = item->picture};
-        return needed ? WS_FAIL(err, WS_ERR_FORMAT, "%s: a video has no depth; see docs/depth.md for RGB-D recordings", source) : WS_OK;
+        return needed ? WS_FAIL(err, WS_ERR_FORMAT,
+                                "%s: a video has no depth; see docs/depth.md for RGB-D recordings", source)
+                      : WS_OK;
     } else {
         WS_TRY(ws_pair_read(&w->pair, source, needed ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));
         *input = w->pair.input;
@@ -69,16 +75,33 @@ static ws_status read_input(const job *run, worker *w, const ws_batch_item *item
     return status;
 }
 
+static void put_record(const ws_survey *survey, FILE *out)
+{
+    const ws_survey_setup *setup = &survey->setup;
+    const bool whole =
+        !setup->detector && survey->count == 1 && survey->plants[0].target.species == setup->species;
+    fwrite(&(record){survey->ground_m2, survey->count, whole}, sizeof(record), 1, out);
+    for (int i = 0; i < survey->count; i++) {
+        ws_surveyed plant = survey->plants[i];
+        plant.target.species = NULL;
+        fwrite(&plant, sizeof plant, 1, out);
+    }
+    for (int i = 0; i < survey->count; i++) {
+        const char *species = survey->plants[i].target.species;
+        fprintf(out, "%s%c", species ? species : "", 0);
+    }
+}
+
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
 {
     const job *run = context;
     worker *w = state;
     ws_weigh_input input;
     WS_TRY(read_input(run, w, item, &input, err));
-    const ws_given_plants *given = run->batch->given && !run->live ? run->batch->given[item->input - run->inputs->items] : NULL;
+    const ws_given_plants *given =
+        run->batch->given && !run->live ? run->batch->given[item->input - run->inputs->items] : NULL;
     WS_TRY(ws_batch_ran(item, ws_survey_frame(&w->survey, &input, given, err), err));
-    fwrite(&(record){w->survey.ground_m2}, sizeof(record), 1, item->record);
-    fwrite(w->survey.plants, sizeof(ws_surveyed), (size_t)w->survey.count, item->record);
+    put_record(&w->survey, item->record);
     if (run->results.wanted[WS_RESULT_CLOUD]) {
         const ws_result_path path = ws_results_path(&run->results, WS_RESULT_CLOUD, item->input, item->frame);
         WS_TRY(ws_batch_wrote(item, ws_ply_write(path.text, input.colour, input.depth, input.lens, err)));
@@ -86,7 +109,8 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     if (!run->results.wanted[WS_RESULT_OVERLAY])
         return WS_OK;
     WS_TRY(ws_survey_draw(&w->survey, input.colour, &w->overlay, err));
-    return ws_batch_wrote(item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
+    return ws_batch_wrote(
+        item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
 }
 
 static void put_plant(const job *run, const ws_input *input, int64_t frame, const ws_surveyed *plant)
@@ -96,38 +120,49 @@ static void put_plant(const job *run, const ws_input *input, int64_t frame, cons
     const ws_box box = plant->target.box;
     /* The name is that of the overlay, which no other picture of the batch has. */
     const char *extension = strrchr(ws_path_name(input->path), '.');
-    ws_table_put_text(out, (input->video ? ws_path_of("%s_%06" PRId64, input->name, frame) : ws_path_of("%s%s", input->name, extension ? extension : "")).text);
+    ws_table_put_text(out, (input->video ? ws_path_of("%s_%06" PRId64, input->name, frame)
+                                         : ws_path_of("%s%s", input->name, extension ? extension : ""))
+                               .text);
     fputc(',', out);
     ws_table_put_text(out, plant->target.species ? plant->target.species : "");
     if (weight->outcome == WS_WEIGHED)
         fprintf(out, ",%.5g,%.5g,%.5g", weight->grams, weight->low_grams, weight->high_grams);
     else
         fputs(",,,", out);
-    fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome), ws_role_name(plant->role), box.left, box.top, box.right - box.left, box.bottom - box.top);
+    fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome),
+            ws_role_name(plant->role), box.left, box.top, box.right - box.left, box.bottom - box.top);
     if (run->batch->setup.product)
-        fprintf(out, ",%.5g,%.5g,%s,%d", plant->dose.l_per_ha, plant->dose.microlitres, ws_dose_basis_name(plant->dose.basis), plant->dose.flagged);
+        fprintf(out, ",%.5g,%.5g,%s,%d", plant->dose.l_per_ha, plant->dose.microlitres,
+                ws_dose_basis_name(plant->dose.basis), plant->dose.flagged);
     fputc('\n', out);
 }
 
-static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size, ws_error *err)
+static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
+                       ws_error *err)
 {
+    (void)size;
     job *run = context;
     ws_weigh_batch *batch = run->batch;
     const record *found = bytes;
-    const int count = (int)((size - sizeof(record)) / sizeof(ws_surveyed));
+    const int count = found->count;
+    const char *species = (const char *)(found->plants + count);
     int weighed = 0;
     double grams = 0;
-    for (const ws_surveyed *plant = found->plants; plant < found->plants + count; plant++) {
+    for (int i = 0; i < count; i++, species += strlen(species) + 1) {
+        ws_surveyed named = found->plants[i];
+        named.target.species = *species ? species : NULL;
+        const ws_surveyed *plant = &named;
         const ws_dose_plant counted = ws_weight_to_dose(&plant->weight, plant->target.species, plant->role);
         WS_TRY(ws_dose_tally_add(&batch->tally, &counted, batch->setup.product ? &plant->dose : NULL, err));
-        const bool whole = !batch->setup.detector && count == 1 && plant->target.species == batch->setup.species;
-        batch->outcomes[plant->weight.outcome] += whole || counted.weed || plant->weight.outcome != WS_WEIGH_UNKNOWN_SPECIES;
+        batch->outcomes[plant->weight.outcome] +=
+            found->whole || counted.weed || plant->weight.outcome != WS_WEIGH_UNKNOWN_SPECIES;
         weighed += plant->weight.outcome == WS_WEIGHED;
         grams += plant->weight.grams;
         put_plant(run, input, frame, plant);
     }
     batch->tally.ground_m2 += found->ground_m2;
-    return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.5g,%.5g", count, weighed, grams, found->ground_m2);
+    return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.5g,%.5g", count, weighed, grams,
+                              found->ground_m2);
 }
 
 static ws_status open_results(void *context, ws_error *err)
@@ -136,7 +171,9 @@ static ws_status open_results(void *context, ws_error *err)
     WS_TRY(ws_results_open(&run->results, run->inputs, err));
     const ws_status status = ws_file_begin(&run->table, ws_results_table_path(&run->results).text, err);
     if (status == WS_OK)
-        fprintf(run->table.stream, "image,species,grams,low_grams,high_grams,outcome,role,x,y,width,height%s\n", run->batch->setup.product ? ",l_per_ha,microlitres,basis,flagged" : "");
+        fprintf(run->table.stream,
+                "image,species,grams,low_grams,high_grams,outcome,role,x,y,width,height%s\n",
+                run->batch->setup.product ? ",l_per_ha,microlitres,basis,flagged" : "");
     else
         ws_results_close(&run->results, NULL);
     return status;
@@ -172,7 +209,8 @@ static ws_status take_frame(job *run, worker *w, ws_batch_item *item, ws_error *
     return status;
 }
 
-static ws_status take_stream(job *run, worker *w, ws_rgbd_stream *stream, const ws_batch_options *options, ws_batch_totals *totals, ws_error *err)
+static ws_status take_stream(job *run, worker *w, ws_rgbd_stream *stream, const ws_batch_options *options,
+                             ws_batch_totals *totals, ws_error *err)
 {
     ws_input input = run->inputs->items[0];
     input.video = true;
@@ -184,14 +222,16 @@ static ws_status take_stream(job *run, worker *w, ws_rgbd_stream *stream, const 
             return WS_OK;
         const ws_weigh_input live = {&frame->colour, &frame->depth, &ws_rgbd_stream_camera(stream)->colour};
         run->live = &live;
-        const ws_status status = take_frame(run, w, &(ws_batch_item){.input = &input, .frame = totals->pictures}, err);
+        const ws_status status =
+            take_frame(run, w, &(ws_batch_item){.input = &input, .frame = totals->pictures}, err);
         run->live = NULL;
         WS_TRY(status);
         totals->pictures++;
         if (options->report)
             options->report(options->context, totals, NULL);
     }
-    return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped on request; %s/weights.csv lists what was finished", options->folder);
+    return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped on request; %s/weights.csv lists what was finished",
+                   options->folder);
 }
 
 static ws_status run_stream(job *run, const ws_batch_options *options, ws_batch_totals *totals, ws_error *err)
@@ -217,12 +257,16 @@ static ws_status run_stream(job *run, const ws_batch_options *options, ws_batch_
     return status;
 }
 
-ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const ws_batch_options *options, ws_batch_totals *totals, ws_error *err)
+ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
+                         ws_batch_totals *totals, ws_error *err)
 {
-    job run = {.batch = batch,
-               .inputs = inputs,
-               .results = {.folder = options->folder, .columns = "plants,weighed,grams,ground_m2", .table = "weights.csv",
-                           .wanted = {[WS_RESULT_OVERLAY] = options->overlays, [WS_RESULT_CLOUD] = batch->clouds}}};
+    job run = {
+        .batch = batch,
+        .inputs = inputs,
+        .results = {.folder = options->folder,
+                    .columns = "plants,weighed,grams,ground_m2",
+                    .table = "weights.csv",
+                    .wanted = {[WS_RESULT_OVERLAY] = options->overlays, [WS_RESULT_CLOUD] = batch->clouds}}};
     *totals = (ws_batch_totals){0};
     bool reads_depth = false;
     for (int i = 0; i < batch->setup.model_count; i++) {
@@ -232,8 +276,10 @@ ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const w
     }
     const char *first = inputs->items[0].path;
     const ws_media media = ws_media_of_file(first);
-    if (reads_depth && inputs->count == 1 && media != WS_MEDIA_IMAGE && ws_media_of_name(first) == WS_MEDIA_OTHER)
-        return run_stream(&run, options, totals, err);
-    const ws_batch_job steps = {&run, sizeof(worker), start, finish, open_results, work, merge, close_results};
+    if (reads_depth && inputs->count == 1 && media != WS_MEDIA_IMAGE &&
+        ws_media_of_name(first) == WS_MEDIA_OTHER)
+        return ws_ranks_lead(options->ranks) ? run_stream(&run, options, totals, err) : WS_OK;
+    const ws_batch_job steps = {&run, sizeof(worker), start,         finish,       open_results,
+                                work, merge,          close_results, &run.results, ws_pair_stamp};
     return ws_batch_run(&steps, inputs, options, totals, err);
 }
