@@ -37,14 +37,22 @@ static int match(const cli_command *command, char **words)
 static ws_status find_command(char **words, const cli_command **command, int *word_count, ws_error *err)
 {
     ws_guess guess = {.typed = words[0]};
-    for (int i = 0; i < WS_COUNT(commands); i++) {
+    const char *kinds[WS_COUNT(commands) + 1] = {0};
+    const size_t length = strlen(words[0]);
+    for (int i = 0, count = 0; i < WS_COUNT(commands); i++) {
         *word_count = match(commands[i], words);
         if (*word_count > 0) {
             *command = commands[i];
             return WS_OK;
         }
         ws_guess_consider(&guess, commands[i]->name);
+        if (strncmp(commands[i]->name, words[0], length) == 0 && commands[i]->name[length] == ' ')
+            kinds[count++] = commands[i]->name + length + 1;
     }
+    char list[256];
+    if (kinds[0])
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "after '%s' comes %s", words[0],
+                       ws_list_choices(kinds, list, sizeof list));
     if (words[0][0] == '-')
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the command comes first, before %s", words[0]);
     if (guess.best)

@@ -49,8 +49,8 @@ static const cli_option *own_option(const cli_command *command, int *index)
 {
     const cli_command *level = command;
     do {
-        for (const cli_option *option = level->options; option < level->options + level->option_count;
-             option++) {
+        for (int i = 0; i < level->option_count; i++) {
+            const cli_option *option = &level->options[i];
             const cli_command *first = command;
             while (first != level && !declares(first, option->name))
                 first = first->base;

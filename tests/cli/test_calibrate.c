@@ -128,9 +128,24 @@ static void the_wheel_is_counted_between_two_marks(void **state)
     free(text);
 }
 
+static void wrong_usage_is_explained(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {{"machine.ini", "comes target, lens, ground"},
+                                           {"target -o machine.ini", "end its name with .pdf"},
+                                           {"lens machine.ini --camera 2", "from 1 to 1"},
+                                           {"ground machine.ini", "--ruler"},
+                                           {"tools machine.ini --tool 4", "from 1 to 3"}};
+    for (int i = 0; i < 5; i++) {
+        assert_int_equal(program_run("weedsight calibrate %s", cases[i][0]), 2);
+        assert_contains(program.err, cases[i][1]);
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {machine_test(nothing_fires_unconfirmed),
+    const struct CMUnitTest tests[] = {machine_test(wrong_usage_is_explained),
+                                       machine_test(nothing_fires_unconfirmed),
                                        machine_test(each_tool_fires_once_and_in_turn),
                                        machine_test(the_test_can_be_stopped_and_a_fault_refuses_it),
                                        machine_test(the_wheel_is_counted_between_two_marks)};
