@@ -28,7 +28,7 @@ demo: all
 	@echo "The ground is synthetic. With labelled photographs, add --ground DATA."
 
 test:
-	@scripts/install-packages full test
+	@scripts/install-packages full mpi test
 	$(call compile,build,-DWEEDSIGHT_TESTS=ON,all)
 	ctest --test-dir build -j $$(nproc) --output-on-failure --no-tests=error
 

@@ -12,6 +12,7 @@ packages_for() {
         [ "$(getconf LONG_BIT)" = 32 ] || echo libdnnl-dev
         ;;
     cuda) echo g++ ;; # the toolkit and cuDNN come from NVIDIA
+    mpi) echo libopenmpi-dev openmpi-bin ;;
     test) echo libcmocka-dev libonnx-testdata ;;
     python) echo python3 python3-venv ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++

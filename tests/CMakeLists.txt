@@ -38,3 +38,8 @@ add_dependencies(cli_run fake_kernel)
 add_dependencies(cli_safe_state fake_kernel)
 # These run against the clock.
 set_tests_properties(cli_calibrate cli_run cli_safe_state field_rig PROPERTIES RUN_SERIAL ON)
+
+# Open MPI's own leaks would fail a sanitized build.
+if(NOT TARGET weedsight-mpi OR WEEDSIGHT_SANITIZE)
+  set_tests_properties(cli_ranks PROPERTIES DISABLED ON)
+endif()
