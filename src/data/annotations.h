@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "data/classes.h"
+#include "vision/classes.h"
 
 /* Each `extra` below is a JSON object, as text, with the fields of a COCO file that we do not know, or NULL.
  * They are written back as they came. Each `id` is COCO's; the writer gives a new one where it is 0 or taken.

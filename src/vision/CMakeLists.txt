@@ -3,8 +3,8 @@ weedsight_add_sources()
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 target_link_libraries(libweedsight PRIVATE PkgConfig::JANSSON)
 
-# libcsv has no pkg-config file.
-target_link_libraries(libweedsight PRIVATE csv)
+# These have no pkg-config file.
+target_link_libraries(libweedsight PRIVATE csv unistring)
 
 set(builtin_model ${PROJECT_SOURCE_DIR}/models/field.onnx)
 set_source_files_properties(builtin.c TARGET_DIRECTORY libweedsight PROPERTIES

@@ -3,16 +3,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "base/file.h"
 #include "base/num.h"
 #include "base/path.h"
-#include "base/table.h"
+#include "vision/classes.h"
 #include "vision/heads.h"
 #include "vision/model.h"
 
-enum { MAX_CLASSES_BYTES = 4 << 20 };
 #define THEIR_MIN_SCORE 0.25
 
 static bool skip(char **at, char wanted)
@@ -47,22 +44,6 @@ static bool read_string(char **at, const char **text)
     return closed;
 }
 
-static bool is_weed_word(const char *word)
-{
-    return strcasecmp(word, "weed") == 0 || strcasecmp(word, "weeds") == 0;
-}
-
-/* "weed: NAME" and "crop: NAME" are WeedCOCO's. */
-static ws_species species_called(const char *name)
-{
-    for (ws_role role = 0; role < WS_ROLE_COUNT; role++) {
-        const size_t length = strlen(ws_role_name(role));
-        if (strncasecmp(name, ws_role_name(role), length) == 0 && name[length] == ':')
-            return (ws_species){name + length + 1 + strspn(name + length + 1, " "), role};
-    }
-    return (ws_species){name, is_weed_word(name) ? WS_ROLE_WEED : WS_ROLE_CROP};
-}
-
 /* The names point into `at`, which is changed. */
 static ws_status read_names(char *at, ws_model_info *info, ws_error *err)
 {
@@ -74,7 +55,7 @@ static ws_status read_names(char *at, ws_model_info *info, ws_error *err)
         const char *name = "";
         sound = sound && read_number(&at, &index) && index == info->species_count && skip(&at, ':') &&
                 read_string(&at, &name);
-        info->species[info->species_count++] = species_called(name);
+        info->species[info->species_count++].name = name;
     } while (sound && skip(&at, ','));
     if (!sound || !skip(&at, '}'))
         return WS_FAIL(err, WS_ERR_FORMAT,
@@ -110,25 +91,23 @@ static ws_status read_size(ws_graph *graph, ws_model_info *info, ws_error *err)
     return WS_OK;
 }
 
-static ws_status take_role(void *context, const ws_table_row *row, ws_error *err)
+/* A class whose role is not evident is spared. classes.csv may name it with or without its "weed: ". */
+static void assign_roles(const ws_classes *classes, ws_model_info *info)
 {
-    (void)err;
-    ws_model_info *info = context;
-    for (int i = 0; row->count > 1 && i < info->species_count; i++)
-        if (strcasecmp(info->species[i].name, ws_table_text(row->cells[0])) == 0)
-            info->species[i].role = is_weed_word(row->cells[1]) ? WS_ROLE_WEED : WS_ROLE_CROP;
-    return WS_OK;
+    for (ws_species *at = info->species; at < info->species + info->species_count; at++) {
+        const char *bare = at->name + ws_role_prefix_length(at->name);
+        const ws_path name = ws_name_composed(ws_classes_given(classes, bare) ? bare : at->name);
+        const bool weed = ws_classes_role(classes, name.text, WS_NO_ROLE) == WS_MASK_WEED;
+        *at = (ws_species){bare, weed ? WS_ROLE_WEED : WS_ROLE_CROP};
+    }
 }
 
 static ws_status read_roles(const char *model, ws_model_info *info, ws_error *err)
 {
-    const ws_path path = ws_path_join(ws_path_folder(model).text, "classes.csv");
-    if (!ws_is_file(path.text))
-        return WS_OK;
-    char *text = NULL;
-    WS_TRY(ws_file_read_text(path.text, MAX_CLASSES_BYTES, &text, err));
-    const ws_status status = ws_table_parse(text, ws_table_separator(text), path.text, take_role, info, err);
-    free(text);
+    ws_classes classes = {0};
+    const ws_status status = model ? ws_classes_read(ws_path_folder(model).text, &classes, err) : WS_OK;
+    assign_roles(&classes, info);
+    ws_region_free(&classes.memory);
     return status;
 }
 
@@ -149,8 +128,7 @@ ws_status ws_ultralytics_adopt(ws_graph *graph, const char *path, ws_error *err)
     char *names = copy_of(graph, "names");
     WS_TRY(names ? read_names(names, &info, err) : WS_FAIL_MEMORY(err));
     WS_TRY(read_size(graph, &info, err));
-    if (path)
-        WS_TRY(read_roles(path, &info, err));
+    WS_TRY(read_roles(path, &info, err));
     ws_heads_write(graph, &(ws_heads){.kind = WS_HEAD_LIST});
     return ws_metadata_write(graph, &info, err);
 }

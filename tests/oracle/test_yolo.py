@@ -124,6 +124,13 @@ def test_a_class_is_a_crop_unless_it_is_called_a_weed(tmp_path):
     assert detect(path, yolo.blotches(64, 64), tmp_path)[1] == roles
     (tmp_path / "classes.csv").write_bytes("\ufeffName;Role\r\nMaize;Weed\r\nfat hen;crop\r\n".encode())
     assert detect(path, yolo.blotches(64, 64), tmp_path)[1] == roles | {"maize": "weed", "fat hen": "crop"}
+    (tmp_path / "classes.csv").write_text("role,name\nweed,maize\ncrop,weed: fat hen\nsoil,weeds\n")
+    turned = {"maize": "weed", "fat hen": "crop", "Weeds": "crop"}
+    assert detect(path, yolo.blotches(64, 64), tmp_path)[1] == roles | turned
+    for slip, message in (("maize,weeed", "is 'weeed'"), ("maize,crop\nMaize,weed", "both crop and weed")):
+        (tmp_path / "classes.csv").write_text(slip)
+        with pytest.raises(bridge.WeedsightError, match=message):
+            detect(path, yolo.blotches(64, 64), tmp_path)
 
 
 def test_explain_finds_the_class_scores(tmp_path):

@@ -1,4 +1,4 @@
-#include "data/classes.h"
+#include "vision/classes.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -173,6 +173,11 @@ static int role_of_words(const char *name)
         role = said == WS_NO_ROLE ? role : said;
     }
     return role == WS_MASK_WEED || role == WS_MASK_CROP ? role : WS_NO_ROLE;
+}
+
+bool ws_classes_given(const ws_classes *classes, const char *name)
+{
+    return find(classes->entries, classes->count, ws_name_composed(name).text) != NULL;
 }
 
 int ws_classes_role(const ws_classes *classes, const char *name, int stated)

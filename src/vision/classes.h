@@ -1,7 +1,7 @@
 /* What other tools' class names, mask values and colours stand for. Mixing up crop and weed destroys a crop,
  * so whatever is not evident is asked for. */
-#ifndef WS_DATA_CLASSES_H
-#define WS_DATA_CLASSES_H
+#ifndef WS_VISION_CLASSES_H
+#define WS_VISION_CLASSES_H
 
 #include "base/memory.h"
 #include "base/path.h"
@@ -36,6 +36,7 @@ ws_status ws_classes_add(ws_classes *classes, const char *name, int role, ws_err
 ws_status ws_classes_read(const char *folder, ws_classes *classes, ws_error *err);
 ws_status ws_classes_write(const char *folder, const ws_classes *classes, ws_error *err);
 
+bool ws_classes_given(const ws_classes *classes, const char *name);
 /* The role that `classes` gives a name, or else the one that its file has `stated` or that the name itself
  * makes evident. */
 int ws_classes_role(const ws_classes *classes, const char *name, int stated);
