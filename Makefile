@@ -2,6 +2,7 @@
 VENV := build-venv
 BENCH_ARGS :=
 DEMO := runs/demo
+PREFIX := /usr/local
 
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 define compile
@@ -9,19 +10,19 @@ define compile
 	@cmake --build $(1) --target $(3)
 endef
 
-.PHONY: all field cuda demo test bench clean
+.PHONY: all field cuda demo test install package package-arm bench clean
 
 all:
 	@scripts/install-packages full
-	$(call compile,build,-DWEEDSIGHT_TESTS=OFF,weedsight)
+	$(call compile,build,-DWEEDSIGHT_TESTS=OFF,product)
 
 field:
 	@scripts/install-packages field
-	$(call compile,build-field,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_FIELD=ON,weedsight)
+	$(call compile,build-field,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_FIELD=ON,product)
 
 cuda:
 	@scripts/install-packages full cuda
-	$(call compile,build-cuda,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_CUDA=ON,weedsight)
+	$(call compile,build-cuda,-DWEEDSIGHT_TESTS=OFF -DWEEDSIGHT_CUDA=ON,product)
 
 demo: all
 	build/weedsight simulate -o $(DEMO)
@@ -31,6 +32,19 @@ test:
 	@scripts/install-packages full mpi test
 	$(call compile,build,-DWEEDSIGHT_TESTS=ON,all)
 	ctest --test-dir build -j $$(nproc) --output-on-failure --no-tests=error
+
+install: all
+	@sudo=$$(mkdir -p "$(DESTDIR)$(PREFIX)" 2>/dev/null && test -w "$(DESTDIR)$(PREFIX)" || echo sudo); set -x; \
+	$$sudo env DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)" && \
+	case "$(DESTDIR)$(PREFIX)" in /usr | /usr/local) $$sudo /sbin/ldconfig ;; esac
+
+package: all
+	@scripts/install-packages package
+	cpack --config build/CPackConfig.cmake
+
+package-arm:
+	@scripts/install-packages field test arm package
+	scripts/package-arm arm64
 
 bench: all field
 	@scripts/install-packages bench

@@ -17,8 +17,21 @@ packages_for() {
     python) echo python3 python3-venv ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
     lint) echo git clang libclang-rt-dev clang-format clang-tidy shellcheck eslint node-typescript ;;
+    package) echo dpkg-dev file ;;
+    install-test) echo g++ groff-base ;;
     browser) echo chromium ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross ;;
     *) echo "unknown group of packages: $1" >&2 && return 2 ;;
     esac
 }
+
+# Usage: foreign_apt ARCH FOLDER ARGUMENT...
+# apt with a state of its own, in which nothing is installed. Multiarch would upgrade the host's libraries.
+foreign_apt() (
+    foreign=$1 state=$2
+    shift 2
+    mkdir -p "$state/lists/partial" "$state/archives/partial"
+    : >"$state/status"
+    apt-get -qq -o APT::Architecture="$foreign" -o APT::Architectures="$foreign" -o Dir::State="$state" \
+        -o Dir::State::status="$state/status" -o Dir::Cache="$state" "$@"
+)

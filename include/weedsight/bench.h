@@ -6,6 +6,10 @@
 
 #include <weedsight/model.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Zeros are the defaults. */
 typedef struct ws_bench_options {
     int threads;                   /* 0 for one per core */
@@ -35,5 +39,9 @@ typedef struct ws_bench_result {
 /* `options` may be NULL. */
 ws_status ws_bench(const ws_model *model, const ws_bench_options *options, ws_bench_result *result,
                    ws_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -5,6 +5,10 @@
 #include <weedsight/frame.h>
 #include <weedsight/status.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Distances along the camera's axis. Start with {0}: a function that fills one reuses or frees the memory
  * that it holds. To lend pixels of your own as an input, set everything but `capacity` and do not free it. */
 typedef struct ws_depth {
@@ -73,5 +77,9 @@ double ws_depth_median_mm(const ws_depth *depth);
  * size of `lens`. x points right, y up and z at the viewer. Leaves a complete file or none. */
 ws_status ws_ply_write(const char *path, const ws_frame *colour, const ws_depth *depth,
                        const ws_intrinsics *lens, ws_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

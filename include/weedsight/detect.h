@@ -5,6 +5,10 @@
 #include <weedsight/frame.h>
 #include <weedsight/model.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* One thread drives a detector at a time. */
 typedef struct ws_detector ws_detector;
 
@@ -54,5 +58,9 @@ ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections 
 
 /* Intersection over union, from 0 to 1. */
 float ws_box_iou(ws_box a, ws_box b);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -8,6 +8,10 @@
 
 #include <weedsight/status.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Never changes once loaded, so threads may share it. */
 typedef struct ws_product ws_product;
 
@@ -91,5 +95,9 @@ ws_dose_summary ws_dose_summarise(const ws_product *product, const ws_dose_tally
 /* Both are NaN without ground. */
 double ws_plants_per_m2(const ws_dose_tally *tally, int species);
 double ws_grams_per_m2(const ws_dose_tally *tally, int species);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

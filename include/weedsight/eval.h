@@ -4,6 +4,10 @@
 
 #include <weedsight/segment.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum { WS_WEED_SIZES = 5 };
 
 /* A weed is a connected region of the label. It is found when at least half of it is called weed. */
@@ -40,5 +44,9 @@ typedef struct ws_scores {
  * as by ws_segment_file. `options` may be NULL. */
 ws_status ws_evaluate(const ws_model *model, const char *data, const ws_segment_options *options,
                       ws_scores *scores, ws_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

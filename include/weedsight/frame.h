@@ -6,6 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Every sample is one byte. Where chroma is halved, an odd size rounds up. */
 typedef enum ws_pixel_format {
     WS_PIXEL_RGB,
@@ -30,5 +34,9 @@ typedef struct ws_frame {
 /* A frame whose rows and planes follow each other in `pixels` without gaps. */
 ws_frame ws_frame_packed(ws_pixel_format format, int width, int height, const uint8_t *pixels);
 size_t ws_frame_packed_bytes(ws_pixel_format format, int width, int height);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -7,6 +7,10 @@
 
 #include <weedsight/status.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Never changes once loaded, so any number of threads and segmenters may share one. */
 typedef struct ws_model ws_model;
 
@@ -60,5 +64,9 @@ void ws_model_free(ws_model *model);
 
 /* Belongs to the model. */
 const ws_model_info *ws_model_describe(const ws_model *model);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -4,6 +4,10 @@
 
 #include <weedsight/status.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef enum ws_processor {
     WS_PROCESSOR_AUTO, /* a card, if there is one, for training and for large networks; the default */
     WS_PROCESSOR_CPU,
@@ -12,5 +16,9 @@ typedef enum ws_processor {
 
 /* For the whole process, from now on. Asking for CUDA fails, with the reason, if no card can be used. */
 ws_status ws_processor_choose(ws_processor processor, ws_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -6,6 +6,10 @@
 
 #include <weedsight/depth.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct ws_rgbd_stream ws_rgbd_stream;
 
 typedef struct ws_rgbd_frame {
@@ -28,5 +32,9 @@ const ws_rgbd_camera *ws_rgbd_stream_camera(const ws_rgbd_stream *stream);
 /* Sets *frame to the next frame, which holds until the next call, or to NULL after the last one. After an
  * error a folder goes on with its next pair, and a pipe is at its end. */
 ws_status ws_rgbd_next(ws_rgbd_stream *stream, const ws_rgbd_frame **frame, ws_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -5,6 +5,10 @@
 #include <weedsight/frame.h>
 #include <weedsight/model.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef enum ws_class { WS_SOIL, WS_CROP, WS_WEED, WS_CLASS_COUNT } ws_class;
 
 /* "soil", "crop" or "weed". */
@@ -56,5 +60,9 @@ ws_status ws_segment_frame_to_size(ws_segmenter *segmenter, const ws_frame *fram
                                    ws_segmentation *result, ws_error *err);
 /* Reads an image file and gives a class map at the size of the upright picture. */
 ws_status ws_segment_file(ws_segmenter *segmenter, const char *path, ws_segmentation *result, ws_error *err);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

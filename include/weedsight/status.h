@@ -2,6 +2,10 @@
 #ifndef WEEDSIGHT_STATUS_H
 #define WEEDSIGHT_STATUS_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef enum ws_status {
     WS_OK = 0,
     WS_ERR_ARGUMENT,    /* the caller asked for something impossible */
@@ -17,5 +21,9 @@ typedef struct ws_error {
     ws_status status;
     char message[1024]; /* one line: the file, the cause and, where there is one, the remedy */
 } ws_error;
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

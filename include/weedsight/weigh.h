@@ -6,6 +6,10 @@
 #include <weedsight/detect.h>
 #include <weedsight/dose.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* One thread drives a weigher at a time. */
 typedef struct ws_weigher ws_weigher;
 
@@ -66,5 +70,9 @@ ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, cons
 
 /* What ws_dose_for takes. It borrows `species`. */
 ws_dose_plant ws_weight_to_dose(const ws_weight *weight, const char *species, ws_role role);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -20,6 +20,20 @@ static void wrap(const char *text, int column)
     }
 }
 
+cli_help_text cli_option_help(const cli_option *option)
+{
+    char choices[256] = ": ";
+    char preset[128] = "";
+    cli_help_text help;
+    if (option->choices)
+        ws_list_choices(option->choices, choices + 2, sizeof choices - 2);
+    if (option->preset)
+        snprintf(preset, sizeof preset, " (default: %s)", option->preset);
+    snprintf(help.text, sizeof help.text, "%s%s%s%s", option->help, option->choices ? choices : "", preset,
+             option->required ? " (required)" : "");
+    return help;
+}
+
 static void print_option(const cli_option *option)
 {
     int column = option->letter ? printf("  -%c, --%s", option->letter, option->name)
@@ -31,17 +45,7 @@ static void print_option(const cli_option *option)
         column = 0;
     }
     printf("%*s", OPTION_COLUMN - column, "");
-
-    char choices[256] = ": ";
-    char preset[128] = "";
-    char text[1024];
-    if (option->choices)
-        ws_list_choices(option->choices, choices + 2, sizeof choices - 2);
-    if (option->preset)
-        snprintf(preset, sizeof preset, " (default: %s)", option->preset);
-    snprintf(text, sizeof text, "%s%s%s%s", option->help, option->choices ? choices : "", preset,
-             option->required ? " (required)" : "");
-    wrap(text, OPTION_COLUMN);
+    wrap(cli_option_help(option).text, OPTION_COLUMN);
 }
 
 void cli_help(const cli_command *command)

@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "cli/console.h"
 #include "cli/launch.h"
+#include "cli/manual.h"
 #include "cli/options.h"
 
 enum { EXIT_USAGE = 2 };
@@ -124,6 +125,20 @@ static int finish(const cli_command *command, const cli_call *call, ws_status st
     return EXIT_SUCCESS;
 }
 
+/* False unless `word` asks for one of these texts. The build installs the last two. */
+static bool print_about(const char *word)
+{
+    if (strcmp(word, "--version") == 0)
+        puts("weedsight " WS_VERSION);
+    else if (strcmp(word, "--man-page") == 0)
+        cli_man_page(commands, WS_COUNT(commands));
+    else if (strcmp(word, "--bash-completion") == 0)
+        cli_bash_completion(commands, WS_COUNT(commands));
+    else
+        return false;
+    return true;
+}
+
 /* Leaves the command's status in `err`. */
 static int run_program(int argc, char **argv, const cli_launch *launch, ws_error *err)
 {
@@ -134,10 +149,8 @@ static int run_program(int argc, char **argv, const cli_launch *launch, ws_error
             cli_overview(commands, WS_COUNT(commands), help ? stdout : stderr);
         return help ? EXIT_SUCCESS : EXIT_USAGE;
     }
-    if (strcmp(argv[first], "--version") == 0) {
-        puts("weedsight " WS_VERSION);
+    if (print_about(argv[first]))
         return EXIT_SUCCESS;
-    }
     /* A file size limit then fails the write, as a full disk does, and is reported. */
     signal(SIGXFSZ, SIG_IGN);
 

@@ -62,7 +62,7 @@ static const cli_option *own_option(const cli_command *command, int *index)
     return NULL;
 }
 
-static int own_option_count(const cli_command *command)
+int cli_own_option_count(const cli_command *command)
 {
     int index = INT_MAX;
     own_option(command, &index);
@@ -71,7 +71,7 @@ static int own_option_count(const cli_command *command)
 
 int cli_option_count(const cli_command *command)
 {
-    return own_option_count(command) + WS_COUNT(common_options);
+    return cli_own_option_count(command) + WS_COUNT(common_options);
 }
 
 const cli_option *cli_option_at(const cli_command *command, int index)
@@ -153,7 +153,7 @@ typedef struct parser {
 static ws_status set_option(const parser *p, int index, const char *text, ws_error *err)
 {
     const cli_option *option = cli_option_at(p->command, index);
-    char *fields = index < own_option_count(p->command) ? p->settings : (void *)p->common;
+    char *fields = index < cli_own_option_count(p->command) ? p->settings : (void *)p->common;
     char wanted[256];
     if (read_value(option, text, fields + option->offset))
         return WS_OK;
@@ -286,7 +286,7 @@ static uint64_t stamp_value(uint64_t stamp, const cli_option *option, const void
 uint64_t cli_options_stamp(const cli_command *command, const void *settings)
 {
     uint64_t stamp = ws_stamp_file(ws_stamp_text(0, command->name), "/proc/self/exe");
-    for (int i = 0; i < own_option_count(command); i++) {
+    for (int i = 0; i < cli_own_option_count(command); i++) {
         const cli_option *option = cli_option_at(command, i);
         if (strcmp(option->name, "output") != 0)
             stamp = stamp_value(ws_stamp_text(stamp, option->name), option,

@@ -16,6 +16,7 @@ typedef struct cli_common {
 
 /* The command's own options, then the common ones. */
 int cli_option_count(const cli_command *command);
+int cli_own_option_count(const cli_command *command);
 const cli_option *cli_option_at(const cli_command *command, int index);
 
 /* argv[0] is the command's last word. `settings` and `common` start zeroed. Reorders argv, and sets the
@@ -26,6 +27,12 @@ ws_status cli_parse(const cli_command *command, int argc, char **argv, void *set
 /* For cli_call's `stamp`. */
 uint64_t cli_options_stamp(const cli_command *command, const void *settings);
 
+typedef struct cli_help_text {
+    char text[1024];
+} cli_help_text;
+
+/* With its choices and its default. */
+cli_help_text cli_option_help(const cli_option *option);
 void cli_help(const cli_command *command);
 void cli_overview(const cli_command *const *commands, int count, FILE *stream);
 
