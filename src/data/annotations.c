@@ -97,6 +97,14 @@ bool ws_annotations_have_outlines(const ws_annotations *annotations)
     return false;
 }
 
+void ws_annotations_number(ws_annotations *annotations)
+{
+    int64_t id = 0;
+    for (int i = 0; i < annotations->image_count; i++)
+        for (int j = 0; j < annotations->images[i].count; j++)
+            annotations->images[i].plants[j].id = ++id;
+}
+
 ws_status ws_annotation_add_polygon(ws_annotation *plant, int points, ws_region *memory, double **xy,
                                     ws_error *err)
 {

@@ -99,6 +99,8 @@ static inline bool ws_outline_present(const ws_outline *outline)
 }
 
 bool ws_annotations_have_outlines(const ws_annotations *annotations);
+/* Gives the plants the ids 1, 2, 3 and so on, in their order. */
+void ws_annotations_number(ws_annotations *annotations);
 
 /* Sets to `value` those of width * height `pixels` that pycocotools counts as inside. */
 ws_status ws_outline_paint(const ws_outline *outline, int width, int height, uint8_t value, uint8_t *pixels,
@@ -116,6 +118,9 @@ ws_status ws_annotations_mask(const ws_annotations *annotations, const ws_annota
 /* Reads a COCO or WeedCOCO file. A category that has plants and no evident role is refused by name, unless a
  * classes.csv beside the file or one folder up gives it. The caller frees `annotations`, on failure too. */
 ws_status ws_coco_read(const char *path, ws_annotations *annotations, ws_error *err);
+/* Gives a new id to each plant or patch whose own is 0 or taken, as ws_coco_write would in the file alone.
+ * Call it before weights.csv is told the ids. Returns the highest. */
+int64_t ws_coco_settle_ids(ws_annotations *annotations);
 /* Leaves a complete file or the old one, through a power cut too. */
 ws_status ws_coco_write(const char *path, const ws_annotations *annotations, ws_error *err);
 

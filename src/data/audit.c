@@ -98,8 +98,8 @@ static ws_status study_item(void *context, int index, int worker, ws_error *err)
 static double grams_of(const ws_item *item)
 {
     double grams = 0;
-    for (int i = 0; i < item->weight_count; i++)
-        grams += item->weights[i]->grams;
+    for (int i = 0; i < item->row_count; i++)
+        grams += item->rows[i]->grams;
     for (int i = 0; item->weight_count == 0 && i < item->plants->count; i++)
         grams += item->plants->plants[i].has_grams ? item->plants->plants[i].grams : 0;
     return grams;

@@ -35,6 +35,30 @@ static int64_t choose_id(numbering *n, int64_t wanted)
     return free && json_object_set_new(n->taken, key, json_null()) == 0 ? wanted : ++n->highest;
 }
 
+static void note_shape_ids(numbering *shapes, const ws_annotated_image *image)
+{
+    for (int i = 0; i < image->count; i++)
+        note_id(shapes, image->plants[i].id);
+    for (int i = 0; i < image->patch_count; i++)
+        note_id(shapes, image->patches[i].id);
+}
+
+int64_t ws_coco_settle_ids(ws_annotations *annotations)
+{
+    numbering shapes = {.taken = json_object()};
+    for (int n = 0; n < annotations->image_count; n++)
+        note_shape_ids(&shapes, &annotations->images[n]);
+    for (int n = 0; n < annotations->image_count; n++) {
+        const ws_annotated_image *image = &annotations->images[n];
+        for (int i = 0; i < image->count; i++)
+            image->plants[i].id = choose_id(&shapes, image->plants[i].id);
+        for (int i = 0; i < image->patch_count; i++)
+            image->patches[i].id = choose_id(&shapes, image->patches[i].id);
+    }
+    json_decref(shapes.taken);
+    return shapes.highest;
+}
+
 static void note_ids(writer *w)
 {
     const ws_annotations *all = w->annotations;
@@ -45,10 +69,7 @@ static void note_ids(writer *w)
     for (int n = 0; n < all->image_count; n++) {
         const ws_annotated_image *image = &all->images[n];
         note_id(&w->images, image->id);
-        for (int i = 0; i < image->count; i++)
-            note_id(&w->shapes, image->plants[i].id);
-        for (int i = 0; i < image->patch_count; i++)
-            note_id(&w->shapes, image->patches[i].id);
+        note_shape_ids(&w->shapes, image);
     }
 }
 

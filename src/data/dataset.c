@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/json.h"
 #include "base/num.h"
 #include "data/formats.h"
 
@@ -76,21 +75,19 @@ static ws_status add_row(const ws_weight_row ***rows, int *count, const ws_weigh
 
 static ws_status share_weights(ws_dataset_part *part, ws_item *items, ws_region *memory, ws_error *err)
 {
-    json_t *places = json_object();
-    for (int i = 0; i < part->files.count; i++)
-        json_object_set_new_nocheck(places, ws_name_composed(items[i].example->stem).text, json_integer(i));
-    ws_status status = WS_OK;
-    for (int i = 0; status == WS_OK && i < part->weights.count; i++) {
+    int *examples = NULL;
+    WS_TRY(ws_weights_find_images(&part->weights, &part->files, memory, &examples, err));
+    for (int i = 0; i < part->weights.count; i++) {
         const ws_weight_row *row = &part->weights.rows[i];
-        const ws_path name = ws_name_composed(row->image);
-        const json_t *place = json_object_get(places, name.text);
-        place = place ? place : json_object_get(places, ws_path_stem(name.text).text);
-        ws_item *item = &items[json_integer_value(place)];
-        status = place ? add_row(&item->weights, &item->weight_count, row, memory, err)
-                       : add_row(&part->strays, &part->stray_count, row, memory, err);
+        if (examples[i] >= 0) {
+            ws_item *item = &items[examples[i]];
+            WS_TRY(add_row(&item->rows, &item->row_count, row, memory, err));
+            item->weight_count += row->grams > 0;
+        } else if (row->grams > 0) {
+            WS_TRY(add_row(&part->strays, &part->stray_count, row, memory, err));
+        }
     }
-    json_decref(places);
-    return status;
+    return WS_OK;
 }
 
 static ws_status add_items(ws_dataset *dataset, ws_dataset_part *part, ws_error *err)
@@ -127,7 +124,7 @@ static ws_status add_part(ws_dataset *dataset, const char *data, ws_part_kind ki
     }
     const ws_path weights = ws_path_join(files->folder, "weights.csv");
     if (ws_is_file(weights.text))
-        WS_TRY(ws_weights_read(weights.text, WS_WEIGHTS_BY_IMAGE, &part->weights, err));
+        WS_TRY(ws_weights_read(weights.text, WS_WEIGHTS_WHOLE, &part->weights, err));
     const ws_path camera = ws_path_join(files->folder, "camera.json");
     if (ws_is_file(camera.text) && !(part->camera = ws_region_strdup(&files->memory, camera.text)))
         return WS_FAIL_MEMORY(err);

@@ -18,9 +18,9 @@ typedef struct ws_item {
     const ws_dataset_part *part;
     const ws_example *example; /* it has a `mask` if one can be read or painted */
     const ws_annotated_image *plants;
-    const char *depth; /* a path, or NULL */
-    const ws_weight_row **weights;
-    int weight_count;
+    const char *depth;           /* a path, or NULL */
+    const ws_weight_row **rows;  /* of weights.csv */
+    int row_count, weight_count; /* all, and those that have a weight */
 } ws_item;
 
 typedef struct ws_dataset {

@@ -233,12 +233,10 @@ static ws_status add_image(exporter *e, const ws_item *item, ws_output_part *par
 static void renumber(const exporter *e, ws_annotations *plants)
 {
     const bool has_ids = e->format->holds == EVERYTHING && e->options->format != WS_FORMAT_LABELME;
-    if (has_ids && (!e->options->sides || e->dataset->part_count == 1))
-        return;
-    int64_t id = 0;
-    for (int i = 0; i < plants->image_count; i++)
-        for (int j = 0; j < plants->images[i].count; j++)
-            plants->images[i].plants[j].id = ++id;
+    if (!has_ids || (e->options->sides && e->dataset->part_count > 1))
+        ws_annotations_number(plants);
+    if (has_ids)
+        ws_coco_settle_ids(plants);
 }
 
 static int64_t new_id(const ws_item *item, const ws_annotated_image *image, int64_t id)
@@ -255,11 +253,11 @@ static ws_status write_weights(const exporter *e, ws_output_part *part, ws_error
     int count = 0;
     for (int i = 0; i < part->plants.image_count; i++) {
         const ws_annotated_image *image = &part->plants.images[i];
-        for (int j = 0; j < part->items[i]->weight_count; j++) {
+        for (int j = 0; j < part->items[i]->row_count; j++) {
             if (!(rows = ws_region_extend(&part->plants.memory, rows, count, sizeof *rows)))
                 return WS_FAIL_MEMORY(err);
             ws_weight_row *row = &rows[count++];
-            *row = *part->items[i]->weights[j];
+            *row = *part->items[i]->rows[j];
             row->image = ws_path_name(image->file_name);
             row->annotation = e->format->holds & PLANTS ? new_id(part->items[i], image, row->annotation) : -1;
         }

@@ -61,16 +61,6 @@ ws_path ws_folder_beside(const char *image, const char *name)
     return ws_path_join(folder.text, name);
 }
 
-static bool holds_images(const char *folder)
-{
-    ws_listing listing;
-    if (ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, NULL) != WS_OK)
-        return false;
-    const bool some = listing.count > 0;
-    ws_listing_free(&listing);
-    return some;
-}
-
 static bool find_images(const char *folder, place *found)
 {
     static const char *const names[] = {"images/default", "images", "JPEGImages"};
@@ -81,7 +71,7 @@ static bool find_images(const char *folder, place *found)
             return true;
     }
     found->images = found->folder;
-    return holds_images(folder);
+    return ws_folder_holds(folder, WS_MEDIA_IMAGE);
 }
 
 static bool find_subset(const char *data, const char *alias, place *found)

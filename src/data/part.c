@@ -13,12 +13,13 @@ static ws_status refuse_shared_stems(const ws_part *part, ws_error *err)
     ws_status status = WS_OK;
     for (int i = 0; status == WS_OK && i < part->count; i++) {
         const ws_example *example = &part->examples[i];
-        const json_t *earlier = json_object_get(seen, example->stem);
+        const ws_path stem = ws_name_composed(example->stem);
+        const json_t *earlier = json_object_get(seen, stem.text);
         if (earlier)
             status = WS_FAIL(err, WS_ERR_FORMAT,
                              "%s and %s would share one mask or label file; rename or remove one",
                              part->examples[json_integer_value(earlier)].image, example->image);
-        else if (json_object_set_new_nocheck(seen, example->stem, json_integer(i)) != 0)
+        else if (json_object_set_new_nocheck(seen, stem.text, json_integer(i)) != 0)
             status = WS_FAIL_MEMORY(err);
     }
     json_decref(seen);

@@ -124,13 +124,11 @@ static ws_status read_coco(const ws_part *part, const char *path, ws_annotations
     return status;
 }
 
-/* These formats have no ids, so the plants are numbered in their order. */
 static ws_status read_sidecars(const ws_part *part, const ws_label_source *source,
                                ws_annotations *annotations, ws_error *err)
 {
     ws_label_reader reader = {.annotations = annotations};
     WS_TRY(source->format->begin(part, source->path.text, &reader, err));
-    int64_t id = 0;
     for (const ws_example *example = part->examples; example < part->examples + part->count; example++) {
         ws_annotated_image *image = NULL;
         WS_TRY(add_unlabelled(part, example, annotations, &image, err));
@@ -140,8 +138,6 @@ static ws_status read_sidecars(const ws_part *part, const ws_label_source *sourc
             WS_TRY(ws_image_measure(example->image, &image->width, &image->height, err));
         if (*file.text)
             WS_TRY(source->format->read(&reader, file.text, image, err));
-        for (int i = 0; i < image->count; i++)
-            image->plants[i].id = ++id;
     }
     return WS_OK;
 }
@@ -152,7 +148,11 @@ ws_status ws_part_annotations(const ws_part *part, ws_annotations *annotations, 
     const ws_label_source source = ws_label_source_of(part);
     WS_TRY(source.format ? read_sidecars(part, &source, annotations, err)
                          : read_coco(part, source.path.text, annotations, err));
-    return ws_annotations_settle(annotations, &part->labels->classes, source.path.text, err);
+    WS_TRY(ws_annotations_settle(annotations, &part->labels->classes, source.path.text, err));
+    /* These formats have no ids. Only now is it known which shapes are plants. */
+    if (source.format)
+        ws_annotations_number(annotations);
+    return WS_OK;
 }
 
 ws_status ws_begin_with_classes(const ws_part *part, const char *label_folder, ws_label_reader *reader,

@@ -13,9 +13,10 @@ enum { HEADING_BYTES = 64, CELL_BYTES = 4096 };
 typedef struct parser {
     const ws_sheet *sheet;
     char separator;
-    int header_width;                    /* 0 until the header is found */
-    int positions[WS_SHEET_MAX_COLUMNS]; /* of each column in a row, or -1 */
-    int most_found, missing;             /* of the row that came nearest to being the header */
+    int header_width;                       /* 0 until the header is found */
+    int positions[WS_SHEET_MAX_COLUMNS];    /* of each column in a row, or -1 */
+    ws_sheet_note blanks[WS_TABLE_COLUMNS]; /* for each position; without a heading if it is a column's */
+    int most_found, missing;                /* of the row that came nearest to being the header */
 } parser;
 
 static char *trim(char *text)
@@ -63,6 +64,40 @@ static int position_of(const ws_sheet_column *column, const ws_table_row *row, b
     return position;
 }
 
+/* A note in the margin has the heading "". */
+static ws_status keep_headings(parser *p, const ws_table_row *row, ws_error *err)
+{
+    for (int i = 0; i < WS_TABLE_COLUMNS; i++) {
+        const char *heading = i < row->count ? ws_table_text(row->cells[i]) : "";
+        ws_sheet_note *blank = &p->blanks[i];
+        *blank = (ws_sheet_note){ws_region_strdup(p->sheet->notes, heading), "", 0};
+        if (!blank->heading)
+            return WS_FAIL_MEMORY(err);
+        for (int before = 0; before < i; before++)
+            blank->repeat += strcmp(p->blanks[before].heading, heading) == 0;
+    }
+    for (int c = 0; c < p->sheet->column_count; c++)
+        if (p->positions[c] >= 0)
+            p->blanks[p->positions[c]].heading = NULL;
+    return WS_OK;
+}
+
+static ws_status keep_notes(const parser *p, const ws_table_row *row, ws_sheet_row *named, ws_error *err)
+{
+    const int width = ws_max(row->count, p->header_width);
+    ws_sheet_note *notes = ws_region_alloc(p->sheet->notes, (size_t)width, sizeof *notes);
+    named->notes = notes;
+    for (int i = 0; notes && i < width; i++) {
+        if (!p->blanks[i].heading)
+            continue;
+        ws_sheet_note *note = &notes[named->note_count++];
+        *note = p->blanks[i];
+        if (i < row->count && !(note->text = ws_region_strdup(p->sheet->notes, ws_table_text(row->cells[i]))))
+            return WS_FAIL_MEMORY(err);
+    }
+    return notes ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
 static ws_status try_header(parser *p, const ws_table_row *row, ws_error *err)
 {
     const ws_sheet_column *columns = p->sheet->columns, *doubled = NULL;
@@ -83,7 +118,7 @@ static ws_status try_header(parser *p, const ws_table_row *row, ws_error *err)
     if (doubled)
         return WS_FAIL(err, WS_ERR_FORMAT, "two columns are headed %.*s; rename one",
                        first_name_length(doubled), doubled->names);
-    return WS_OK;
+    return p->sheet->notes ? keep_headings(p, row, err) : WS_OK;
 }
 
 static ws_status check_text(const char *text, ws_error *err)
@@ -120,6 +155,8 @@ static ws_status take_row(void *context, const ws_table_row *row, ws_error *err)
                        "%d cells under %d headings; put quotes around a value with a comma, or give the "
                        "column a heading",
                        row->count, p->header_width);
+    if (p->sheet->notes)
+        WS_TRY(keep_notes(p, row, &named, err));
     return p->sheet->take(p->sheet->context, &named, err);
 }
 

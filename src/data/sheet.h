@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 enum { WS_SHEET_MAX_COLUMNS = 8 };
 
@@ -15,10 +16,18 @@ typedef struct ws_sheet_column {
     bool required;
 } ws_sheet_column;
 
+/* A cell in a column that was not asked for. */
+typedef struct ws_sheet_note {
+    const char *heading, *text;
+    int repeat; /* how many such columns before it have the same heading */
+} ws_sheet_note;
+
 typedef struct ws_sheet_row {
     const char *cells[WS_SHEET_MAX_COLUMNS]; /* of each column: trimmed, printable UTF-8, or "" */
     int line;
     char separator;
+    const ws_sheet_note *notes; /* these stay, in the sheet's `notes` */
+    int note_count;
 } ws_sheet_row;
 
 /* The cells hold only during the call. A failure's message gets the file and the line put in front. */
@@ -29,6 +38,7 @@ typedef struct ws_sheet {
     int column_count;
     ws_sheet_fn *take; /* gets each row below the header that has something in one of the columns */
     void *context;
+    ws_region *notes; /* where to keep the other columns, or NULL to pass them over */
 } ws_sheet;
 
 /* `name` is for messages. */

@@ -18,7 +18,6 @@ typedef struct reading {
     ws_weights weights;
     ws_rgbd_camera camera; /* zeros without one */
     ws_path table;
-    const ws_example **by_stem;
 } reading;
 
 /* A row, and the example that it names. */
@@ -27,34 +26,10 @@ typedef struct joined {
     int example;
 } joined;
 
-static int stem_order(const void *a, const void *b)
-{
-    return strcmp((*(const ws_example *const *)a)->stem, (*(const ws_example *const *)b)->stem);
-}
-
 static int picture_order(const void *a, const void *b)
 {
     const joined *one = a, *other = b;
     return one->example != other->example ? one->example - other->example : one->row->line - other->row->line;
-}
-
-/* -1 if there is none. A spreadsheet may have changed the name's case, or dropped its leading zeros. */
-static int example_named(const reading *in, const char *name)
-{
-    const ws_path stem = ws_path_stem(name);
-    const char *spellings[] = {stem.text, name};
-    for (int i = 0; i < 2; i++) {
-        const ws_example *wanted = &(ws_example){.stem = spellings[i]};
-        const ws_example **found =
-            (const ws_example **)bsearch((const void *)&wanted, (const void *)in->by_stem,
-                                         (size_t)in->part.count, sizeof(ws_example *), stem_order);
-        if (found)
-            return (int)(*found - in->part.examples);
-    }
-    for (int i = 0; i < in->part.count; i++)
-        if (ws_tags_match(in->part.examples[i].stem, stem.text))
-            return i;
-    return -1;
 }
 
 static ws_status species_named(ws_specimens *set, const char *name, ws_role role, int *index, ws_error *err)
@@ -69,15 +44,6 @@ static ws_status species_named(ws_specimens *set, const char *name, ws_role role
         return WS_FAIL_MEMORY(err);
     set->species[set->species_count++] = (ws_species){kept, role};
     return WS_OK;
-}
-
-static const ws_annotation *annotation_of(const ws_annotated_image *image, const ws_weight_row *row)
-{
-    for (const ws_annotation *plant = image->plants; plant < image->plants + image->count; plant++)
-        if (row->annotation >= 0 ? plant->id == row->annotation
-                                 : *row->tag && plant->tag && ws_tags_match(plant->tag, row->tag))
-            return plant;
-    return NULL;
 }
 
 static ws_status take_whole(reading *in, const ws_weight_row *row, ws_specimen *plant, ws_error *err)
@@ -107,7 +73,7 @@ static ws_status take_row(reading *in, const joined *at, bool same_picture, ws_e
     ws_specimens *set = in->set;
     const ws_weight_row *row = at->row;
     const ws_annotated_image *image = &in->annotations.images[at->example];
-    const ws_annotation *label = annotation_of(image, row);
+    const ws_annotation *label = ws_weights_find_plant(row, image);
     ws_specimen *plant = &set->plants[set->count];
     if (!label && row->annotation >= 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s has no annotation %lld", row->image,
@@ -134,21 +100,16 @@ static ws_status take_rows(reading *in, ws_error *err)
 {
     const int count = in->weights.count;
     joined *rows = ws_region_alloc(&in->part.memory, (size_t)count, sizeof *rows);
-    in->by_stem =
-        (const ws_example **)ws_region_alloc(&in->part.memory, (size_t)in->part.count, sizeof(ws_example *));
+    int *examples = NULL;
+    WS_TRY(ws_weights_find_images(&in->weights, &in->part, &in->part.memory, &examples, err));
     ws_specimen *plants =
-        rows && in->by_stem
-            ? reallocarray(in->set->plants, (size_t)in->set->count + (size_t)count, sizeof *plants)
-            : NULL;
+        rows ? reallocarray(in->set->plants, (size_t)in->set->count + (size_t)count, sizeof *plants) : NULL;
     if (!plants)
         return WS_FAIL_MEMORY(err);
     in->set->plants = plants;
-    for (int i = 0; i < in->part.count; i++)
-        in->by_stem[i] = &in->part.examples[i];
-    qsort((void *)in->by_stem, (size_t)in->part.count, sizeof(ws_example *), stem_order);
     for (int i = 0; i < count; i++) {
         const ws_weight_row *row = &in->weights.rows[i];
-        rows[i] = (joined){row, example_named(in, row->image)};
+        rows[i] = (joined){row, examples[i]};
         if (rows[i].example < 0)
             return WS_FAIL(err, WS_ERR_FORMAT,
                            "%s: line %d: there is no image '%s'; correct or remove the row", in->table.text,

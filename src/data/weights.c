@@ -1,14 +1,11 @@
 #include "data/weights.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/file.h"
-#include "base/table.h"
-#include "data/sheet.h"
 
 #define DIGITS "0123456789"
 
@@ -82,7 +79,6 @@ static double grams_in(const char *unit)
 
 static ws_status parse_grams(reader *r, const ws_sheet_row *row, double *grams, ws_error *err)
 {
-    enum { HEAVIEST_KG = 100 };
     const char *text = row->cells[GRAMS], *unit_cell = row->cells[UNIT];
     char plain[NUMBER_BYTES] = "", *end = NULL, scientific[2 * NUMBER_BYTES] = "";
     const char *rest = plain_number(r, text + strspn(text, "+ "), row->line, plain);
@@ -92,12 +88,12 @@ static ws_status parse_grams(reader *r, const ws_sheet_row *row, double *grams, 
     *grams = strtod(scientific, &end);
     const char *unit = end + strspn(end, " ");
     *grams *= grams_in(*unit ? unit : unit_cell);
-    if (*grams > 0 && *grams <= HEAVIEST_KG * 1000)
+    if (*grams > 0 && *grams <= WS_HEAVIEST_GRAMS)
         return WS_OK;
     return WS_FAIL(err, WS_ERR_FORMAT,
                    "\"%.80s%s%.20s\" is no weight above 0 g and up to %d kg; leave the cell empty for a "
                    "plant that was not weighed",
-                   text, *unit_cell ? " " : "", unit_cell, HEAVIEST_KG);
+                   text, *unit_cell ? " " : "", unit_cell, WS_HEAVIEST_GRAMS / 1000);
 }
 
 static ws_status parse_id(const char *text, int64_t *id, ws_error *err)
@@ -146,7 +142,9 @@ static ws_status take_row(void *context, const ws_sheet_row *row, ws_error *err)
     reader *r = context;
     const bool by_tag = r->key == WS_WEIGHTS_BY_TAG;
     r->separator = row->separator;
-    if (is_one_of(row->cells[GRAMS], (const char *[]){"", "-", "na", "n/a", "#n/a", "nan", "null", NULL}) ||
+    const bool weighed =
+        !is_one_of(row->cells[GRAMS], (const char *[]){"", "-", "na", "n/a", "#n/a", "nan", "null", NULL});
+    if ((!weighed && (r->key != WS_WEIGHTS_WHOLE || !row->cells[KEY][0])) ||
         is_one_of(row->cells[KEY], (const char *[]){"total", "sum", "mean", "average", NULL}))
         return WS_OK;
     if (!row->cells[KEY][0])
@@ -155,9 +153,16 @@ static ws_status take_row(void *context, const ws_sheet_row *row, ws_error *err)
     ws_weight_row plant = {.image = keep(r, without_folders(row->cells[by_tag ? OTHER_KEY : KEY])),
                            .species = keep(r, row->cells[SPECIES]),
                            .tag = keep(r, row->cells[by_tag ? KEY : OTHER_KEY]),
-                           .line = row->line};
-    WS_TRY(parse_grams(r, row, &plant.grams, err));
-    WS_TRY(parse_id(row->cells[ANNOTATION], &plant.annotation, err));
+                           .annotation = -1,
+                           .line = row->line,
+                           .notes = row->notes,
+                           .note_count = row->note_count};
+    if (weighed)
+        WS_TRY(parse_grams(r, row, &plant.grams, err));
+    /* Training passes over a row without a weight, whatever else it holds. */
+    const ws_status status = parse_id(row->cells[ANNOTATION], &plant.annotation, err);
+    if (weighed)
+        WS_TRY(status);
     return append(r, plant, err);
 }
 
@@ -227,7 +232,8 @@ static ws_status parse_text(const char *text, const char *name, ws_weights_key k
         [UNIT] = {"unit units", false}};
     ws_weights_free(weights);
     reader r = {.weights = weights, .key = key};
-    WS_TRY(ws_sheet_parse(&(ws_sheet){columns, COLUMNS, take_row, &r}, text, name, err));
+    ws_region *notes = key == WS_WEIGHTS_WHOLE ? &weights->memory : NULL;
+    WS_TRY(ws_sheet_parse(&(ws_sheet){columns, COLUMNS, take_row, &r, notes}, text, name, err));
     WS_TRY(settle_doubts(&r, name, err));
     return tags && weights->count > 1 ? check_tags(weights, name, err) : WS_OK;
 }
@@ -261,34 +267,4 @@ void ws_weights_free(ws_weights *weights)
     free(weights->rows);
     ws_region_free(&weights->memory);
     *weights = (ws_weights){0};
-}
-
-static void put_row(FILE *stream, const ws_weight_row *row, bool annotations, bool tags)
-{
-    ws_table_put_text(stream, row->image);
-    fputc(',', stream);
-    ws_table_put_text(stream, row->species ? row->species : "");
-    fprintf(stream, ",%.7g%s", row->grams, annotations ? "," : "");
-    if (row->annotation >= 0)
-        fprintf(stream, "%" PRId64, row->annotation);
-    if (tags) {
-        fputc(',', stream);
-        ws_table_put_text(stream, row->tag ? row->tag : "");
-    }
-    fputc('\n', stream);
-}
-
-ws_status ws_weights_write(const char *path, const ws_weight_row *rows, int count, ws_error *err)
-{
-    bool annotations = false, tags = false;
-    for (int i = 0; i < count; i++) {
-        annotations |= rows[i].annotation >= 0;
-        tags |= rows[i].tag && rows[i].tag[0];
-    }
-    ws_file file;
-    WS_TRY(ws_file_begin(&file, path, err));
-    fprintf(file.stream, "image,species,grams%s%s\n", annotations ? ",annotation" : "", tags ? ",tag" : "");
-    for (int i = 0; i < count; i++)
-        put_row(file.stream, &rows[i], annotations, tags);
-    return ws_file_commit(&file, WS_FILE_DURABLE, err);
 }

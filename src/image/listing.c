@@ -71,10 +71,26 @@ static int natural_order(const struct dirent **first, const struct dirent **seco
     return strcmp((*first)->d_name, (*second)->d_name);
 }
 
+static bool is_wanted(const struct dirent *entry, int kinds)
+{
+    return entry->d_name[0] != '.' && ((int)ws_media_of_name(entry->d_name) & kinds);
+}
+
+bool ws_folder_holds(const char *folder, int kinds)
+{
+    DIR *entries = opendir(folder);
+    bool found = false;
+    for (const struct dirent *entry; entries && !found && (entry = readdir(entries));)
+        found = is_wanted(entry, kinds) && entry->d_type != DT_DIR;
+    if (entries)
+        closedir(entries);
+    return found;
+}
+
 /* False if memory has run out. A broken link stays in, to be named when it is read. */
 static bool add_entry(ws_listing *listing, const char *folder, const struct dirent *entry, int kinds)
 {
-    if (entry->d_name[0] == '.' || !((int)ws_media_of_name(entry->d_name) & kinds))
+    if (!is_wanted(entry, kinds))
         return true;
     char *path = NULL;
     if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", entry->d_name) < 0)

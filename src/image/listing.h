@@ -2,6 +2,8 @@
 #ifndef WS_IMAGE_LISTING_H
 #define WS_IMAGE_LISTING_H
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 typedef enum ws_media { WS_MEDIA_OTHER = 0, WS_MEDIA_IMAGE = 1, WS_MEDIA_VIDEO = 2 } ws_media;
@@ -20,5 +22,7 @@ typedef struct ws_listing {
  * files and subfolders are left out. The caller frees `listing` after success. */
 ws_status ws_listing_read(const char *folder, int kinds, ws_listing *listing, ws_error *err);
 void ws_listing_free(ws_listing *listing);
+/* Whether it would list any, without the cost of listing them all. */
+bool ws_folder_holds(const char *folder, int kinds);
 
 #endif

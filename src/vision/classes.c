@@ -33,9 +33,13 @@ static const ws_class_role role_words[] = {
 ws_path ws_name_composed(const char *name)
 {
     const uint8_t *bytes = (const uint8_t *)name;
-    const size_t size = strlen(name) + 1;
+    size_t plain = 0;
+    while (bytes[plain] && bytes[plain] < 0x80)
+        plain++;
+    const size_t size = plain + strlen(name + plain) + 1;
     size_t length = 0;
-    uint8_t *composed = u8_check(bytes, size) ? NULL : u8_normalize(UNINORM_NFC, bytes, size, NULL, &length);
+    uint8_t *composed =
+        !bytes[plain] || u8_check(bytes, size) ? NULL : u8_normalize(UNINORM_NFC, bytes, size, NULL, &length);
     const ws_path result = ws_path_of("%s", composed ? (const char *)composed : name);
     free(composed);
     return result;

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/num.h"
@@ -93,12 +94,30 @@ static void written_rows_come_back_and_are_no_formulas(void **state)
     assert_int_not_equal(find_in_file("w.csv", "'=a"), 0);
 }
 
+static void the_users_own_columns_and_unweighed_rows_are_written_again(void **state)
+{
+    (void)state;
+    assert_ok(parse("plot;image;weight;unit;note;note;x\n=A1;a.png;2;kg;wet;\"two\nlines\";-3.5\n"
+                    "B;b.png;;;eaten;;;in the margin\n",
+                    WS_WEIGHTS_WHOLE));
+    for (int turn = 0; turn < 2; turn++) {
+        assert_ok(ws_weights_write("w.csv", weights.rows, weights.count, &test_error));
+        char *text = read_text("w.csv");
+        assert_string_equal(text, "image,species,grams,\"plot\",\"note\",\"note\",\"x\",\"note\"\n"
+                                  "\"a.png\",\"\",2000,\"'=A1\",\"wet\",\"two\nlines\",-3.5,\n"
+                                  "\"b.png\",\"\",,\"B\",\"eaten\",,,\"in the margin\"\n");
+        free(text);
+        assert_ok(ws_weights_read("w.csv", WS_WEIGHTS_WHOLE, &weights, &test_error));
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(spreadsheets_read_as_a_clean_file_does),
-                                       cmocka_unit_test(what_is_in_doubt_is_refused),
-                                       cmocka_unit_test(a_balance_is_read_by_tag),
-                                       scratch_test(written_rows_come_back_and_are_no_formulas)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(spreadsheets_read_as_a_clean_file_does),
+        cmocka_unit_test(what_is_in_doubt_is_refused), cmocka_unit_test(a_balance_is_read_by_tag),
+        scratch_test(written_rows_come_back_and_are_no_formulas),
+        scratch_test(the_users_own_columns_and_unweighed_rows_are_written_again)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ws_weights_free(&weights);
     return failures;

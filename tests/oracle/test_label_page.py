@@ -3,8 +3,10 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,6 +180,28 @@ def test_plants_weights_and_odd_names(page, folder):
     }
     assert not rows[0]["species"].startswith("=")
 
+    for answer, grams in (("dismiss", "12.25 g"), ("accept", "13 g")):
+        page.once("dialog", lambda dialog, answer=answer: getattr(dialog, answer)())
+        page.set_input_files("#balance", {**balance, "buffer": b"tag,grams\n7,13\n"})
+        expect(page.locator("#toast")).to_contain_text("1 plant got" if answer == "accept" else "their own: 07")
+        expect(page.locator("#plants button").first).to_contain_text(grams)
+
+
+def test_a_box_and_its_pixels_keep_one_role(page):
+    press(page, "k", "n", "n")
+    page.select_option("#role", "weed")
+    settle(page)
+    assert (shown(page, LEFT), shown(page, RIGHT)) == (CROP, WEED)
+    press(page, "x")
+    stroke(page, LEFT)
+    expect(page.locator("#plants button")).to_have_text(["weed"])
+
+
+def test_every_module_is_asked_for_at_once():
+    web = Path(__file__).parents[2] / "web"
+    named = re.findall(r'"/((?:label|shared)/\w+\.js)"', (web / "label" / "index.html").read_text())
+    assert {web / name for name in named} == {*web.glob("label/*.js"), *web.glob("shared/*.js")}
+
 
 def test_two_tabs_do_not_overwrite_each_other(browser, page, labeller, folder):
     other = open_page(browser, labeller.url)
@@ -233,10 +257,13 @@ def test_fine_tuning_and_train_take_only_what_is_confirmed(page, folder, tmp_pat
     stroke(page, LEFT)
     press(page, "d")
     expect(page.get_by_role("button", name="Model")).to_be_disabled()
+    page.evaluate("() => { window.looked = app.sheet; }")
     page.get_by_text("Fine-tune on 1 picture").click()
     expect(page.locator("#tuned")).to_be_visible()
     expect(page.locator("#toast")).to_contain_text("Fine-tuned")
     expect(page.get_by_role("button", name="Model")).to_be_enabled()
+    settle(page)
+    assert page.evaluate("app.sheet === window.looked"), "no mask changes under a finger that is on Enter"
 
     model = tmp_path_factory.mktemp("trained") / "model.onnx"
     options = ["--from", folder / "labelling" / "model.onnx", "--float", "--steps", "1", "--batch", "2"]
@@ -263,7 +290,9 @@ def test_the_least_sure_picture_comes_first_with_its_prediction(browser, tmp_pat
         press(page, "Enter", "d")
         expect(page.locator("#failure")).to_contain_text("cut.jpg")
         page.close()
-    assert np.array_equal(stored(photos, "field"), stored(tmp_path / "out", "field"))
+    # The proposal is an average of mirrored views, so a view that is put back wrongly would blur it away.
+    proposed, predicted = stored(photos, "field"), stored(tmp_path / "out", "field")
+    assert (proposed == predicted)[(proposed > 0) | (predicted > 0)].mean() > 0.8
 
 
 def test_fingers_flip_and_pinch_on_a_tablet(browser, labeller):

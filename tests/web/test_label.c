@@ -236,6 +236,95 @@ static void folders_that_would_come_to_harm_are_refused(void **state)
     assert_fails(reopen(), "dataset convert");
 }
 
+static void a_folder_called_images_gets_its_remedy_and_one_inside_it_opens(void **state)
+{
+    (void)state;
+    labelling.dir = "set/images/";
+    assert_fails(reopen(), "the folder above it");
+    assert_ok(ws_make_folder("home/images", &test_error));
+    assert_int_equal(rename("set/images", "home/images/monday"), 0);
+    labelling.dir = "home/images/monday";
+    assert_non_null(realpath(labelling.dir, root));
+    assert_ok(reopen());
+    assert_int_equal(save("1", "confirm", "w96", ""), 200);
+    assert_ok(reopen());
+    assert_int_equal(ws_labeller_counts(labeller).confirmed, 1);
+}
+
+/* Another tool's file, whose ids start at 0. `name` has a dock with an outline. */
+static void write_dock(const char *name)
+{
+    write_text("set/annotations.json",
+               ws_path_of("{\"categories\":[{\"id\":4,\"name\":\"dock\",\"supercategory\":\"weed\"}],"
+                          "\"images\":[{\"id\":1,\"file_name\":\"%s\",\"width\":96,\"height\":64}],"
+                          "\"annotations\":[{\"id\":0,\"image_id\":1,\"category_id\":4,\"bbox\":[1,2,30,4],"
+                          "\"stage\":\"BBCH 12\","
+                          "\"segmentation\":[[1,2,31,2,17.25,6]]}]}",
+                          name)
+                   .text);
+}
+
+static void outlines_without_a_mask_are_not_hidden_from_training(void **state)
+{
+    (void)state;
+    write_dock("2.png");
+    assert_fails(reopen(), "2.png: this has outlines and no mask");
+}
+
+static void a_name_from_a_mac_finds_its_plants(void **state)
+{
+    (void)state;
+    assert_int_equal(rename("set/images/1.png", "set/images/e\u0301.png"), 0);
+    assert_int_equal(rename("set/masks/1.png", "set/masks/e\u0301.png"), 0);
+    write_dock("\u00E9.png");
+    assert_ok(reopen());
+    assert_int_equal(ask("/api/sheet", "\u00E9", NULL), 200);
+    assert_int_equal(json_array_size(json_object_get(json_object_get(answer, "sheet"), "plants")), 1);
+}
+
+static void what_the_page_does_not_show_survives_edits(void **state)
+{
+    (void)state;
+    write_dock("1.png");
+    write_text("set/weights.csv",
+               "image,cultivar,grams,annotation,plot\n1.png,curled,80,0,north\n2.png,,,,flooded\n");
+    assert_ok(reopen());
+    const char *weighed = "{'species':'dock','role':'weed','box':[1,2,30,4],'stem':null,'tag':'','grams':80}";
+    assert_int_equal(save("1", "withdraw", "w96", weighed), 200);
+    assert_file_has("set/annotations.json", "17.25", false);
+    assert_file_has("set/weights.csv", "north", false);
+    assert_file_has("set/labelling/annotations-before.json", "17.25", true);
+    assert_int_equal(save("1", "confirm", "w96", weighed), 200);
+    assert_file_has("set/annotations.json", "17.25", true);
+
+    const char *moved =
+        "{'species':'dock','role':'weed','box':[2,2,30,4],'stem':null,'tag':'a\\tb','grams':81}";
+    assert_int_equal(save("1", "confirm", "w96", moved), 200);
+    assert_file_has("set/annotations.json", "BBCH 12", true);
+    assert_file_has("set/annotations.json", "\"id\":1,\"image_id\"", true);
+    assert_file_has("set/weights.csv", "\"curled\",81,1,\"a\\x09b\",\"north\"", true);
+    assert_file_has("set/weights.csv", "flooded", true);
+    assert_ok(reopen());
+    const char *too_heavy =
+        "{'species':'dock','role':'weed','box':[2,2,30,4],'stem':null,'tag':'','grams':2e5}";
+    assert_int_equal(save("1", "confirm", "w96", too_heavy), 422);
+}
+
+static void a_tag_that_is_used_again_leaves_the_earlier_weight(void **state)
+{
+    (void)state;
+    assert_ok(reopen());
+    assert_int_equal(save("0", "confirm", "w96", DOCK), 200);
+    assert_int_equal(ask("/api/balance", NULL, "tag,grams\n7,12.5\n7,12.5\n"), 200);
+    assert_int_equal(json_array_size(json_object_get(answer, "unused")), 0);
+    assert_int_equal(save("2", "confirm", "w96", DOCK), 200);
+    assert_int_equal(ask("/api/balance", NULL, "tag,grams\n7,3.5\n"), 200);
+    assert_int_equal(number("plants"), 1);
+    assert_int_equal(json_array_size(json_object_get(answer, "kept")), 1);
+    assert_file_has("set/weights.csv", "\"0.png\",\"dock\",12.5", true);
+    assert_file_has("set/weights.csv", "\"2.png\",\"dock\",3.5", true);
+}
+
 static void weights_join_by_tag_and_other_records_stay(void **state)
 {
     (void)state;
@@ -258,6 +347,7 @@ static void weights_join_by_tag_and_other_records_stay(void **state)
     assert_file_has("set/annotations.json", "1999", true);
     assert_file_has("set/labelling/drafts/0.json", "12.5", true);
     assert_file_has("set/labelling/weights-before.csv", "north", true);
+    assert_file_has("set/weights.csv", "north", true);
     ws_weights weights = {0};
     assert_ok(ws_weights_read("set/weights.csv", WS_WEIGHTS_BY_IMAGE, &weights, &test_error));
     assert_int_equal(weights.count, 2);
@@ -286,13 +376,19 @@ static void the_model_ranks_and_proposes_without_writing(void **state)
 int main(void)
 {
 #define label_test(test) cmocka_unit_test_setup_teardown(test, enter, leave)
-    const struct CMUnitTest tests[] = {label_test(only_a_confirmation_makes_a_label),
-                                       label_test(a_picture_with_unboxed_plants_is_kept_from_a_detector),
-                                       label_test(a_stale_save_is_refused_and_a_repeated_one_is_not),
-                                       label_test(a_bad_sheet_stores_nothing),
-                                       label_test(nothing_outside_the_folder_is_served),
-                                       label_test(folders_that_would_come_to_harm_are_refused),
-                                       label_test(weights_join_by_tag_and_other_records_stay),
-                                       label_test(the_model_ranks_and_proposes_without_writing)};
+    const struct CMUnitTest tests[] = {
+        label_test(only_a_confirmation_makes_a_label),
+        label_test(a_picture_with_unboxed_plants_is_kept_from_a_detector),
+        label_test(a_stale_save_is_refused_and_a_repeated_one_is_not),
+        label_test(a_bad_sheet_stores_nothing),
+        label_test(nothing_outside_the_folder_is_served),
+        label_test(folders_that_would_come_to_harm_are_refused),
+        label_test(a_folder_called_images_gets_its_remedy_and_one_inside_it_opens),
+        label_test(outlines_without_a_mask_are_not_hidden_from_training),
+        label_test(a_name_from_a_mac_finds_its_plants),
+        label_test(what_the_page_does_not_show_survives_edits),
+        label_test(a_tag_that_is_used_again_leaves_the_earlier_weight),
+        label_test(weights_join_by_tag_and_other_records_stay),
+        label_test(the_model_ranks_and_proposes_without_writing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -109,7 +109,8 @@ export class App {
         document.body.classList.remove("bare");
         history.replaceState(null, "", `/#${encodeURIComponent(queue.names[index])}`);
         try {
-            const settings = { root: folder.root, run: status.run, hasModel: status.models > 0, strictness };
+            const [hasModel, untouched] = [status.models > 0, queue.states[index] === 0];
+            const settings = { root: folder.root, run: status.run, hasModel, untouched, strictness };
             this.sheet = await openSheet(queue.names[index], settings, this);
             this.failure = "";
         } catch (error) {
@@ -152,9 +153,15 @@ export class App {
     /** @param {Blob} file */
     joinWeights(file) {
         this.exclusively(async () => {
-            const { plants, unweighed, unused } = await post("/api/balance", file);
+            let outcome = await post("/api/balance", file);
+            const question =
+                `Some plants already have another weight: ${someOf(outcome.kept)}. ` +
+                "Replace it? Cancel if these tags were on other plants before.";
+            if (outcome.kept.length > 0 && window.confirm(question)) outcome = await post("/api/balance?replace", file);
+            const { plants, kept, unweighed, unused } = outcome;
             await this.open(this.queue.current);
             const parts = [`${plants} plant${plants === 1 ? "" : "s"} got a weight.`];
+            if (kept.length > 0) parts.push(`Kept their own: ${someOf(kept)}.`);
             if (unweighed.length > 0) parts.push(`Not in the file: ${someOf(unweighed)}.`);
             if (unused.length > 0) parts.push(`On no plant yet: ${someOf(unused)}.`);
             this.say(parts.join(" "));
@@ -173,10 +180,9 @@ export class App {
 
     takeNewModel() {
         const { sheet } = this;
-        const untouched = sheet && sheet.saver.state === 0 && sheet.history.length === 1 && !this.pointer.press;
         this.queue.seen.clear();
-        if (untouched) this.go(this.queue.current);
-        this.say(`Fine-tuned. Proposals now come from your model${untouched ? "." : "; press M for one here."}`);
+        // The open picture keeps its mask: Enter may be on its way, and must confirm what has been looked at.
+        this.say(`Fine-tuned. Proposals now come from your model${sheet ? "; press M for one here." : "."}`);
     }
 
     onSaveChange() {

@@ -1,11 +1,12 @@
 // The side panel's list of plants, and the selected one's fields.
 import { byId, find, make } from "../shared/dom.js";
 import { captionOf } from "./marks.js";
+import { recolour } from "./plants.js";
 
 /** @typedef {import("./plants.js").Plant} Plant */
 /** @typedef {import("./plants.js").Role} Role */
 
-const MOST_GRAMS = 1e6;
+const MOST_GRAMS = 1e5;
 
 export class Inspector {
     /** @param {import("./app.js").App} app */
@@ -30,7 +31,7 @@ export class Inspector {
         this.onChange(this.fields.grams, (plant, text) => {
             const grams = Number(text.replace(",", ".").replace(/\s*g$/, ""));
             if (text === "" || (grams > 0 && grams <= MOST_GRAMS)) return { ...plant, grams: grams || null };
-            app.say(`"${text}" is not a weight. Type the grams as a number above 0, such as 12.5.`);
+            app.say(`"${text}" is not a weight. Type the grams as a number above 0 and up to 100000, such as 12.5.`);
             return plant;
         });
     }
@@ -38,7 +39,12 @@ export class Inspector {
     /** @param {HTMLInputElement | HTMLSelectElement} field @param {(plant: Plant, text: string) => Plant} change */
     onChange(field, change) {
         field.addEventListener("change", () =>
-            this.app.edit((sheet) => sheet.plant && sheet.replacePlant(change(sheet.plant, field.value.trim()))),
+            this.app.edit((sheet) => {
+                if (!sheet.plant) return;
+                const changed = change(sheet.plant, field.value.trim());
+                recolour(sheet.mask, sheet.plants, sheet.plant, changed.role);
+                sheet.replacePlant(changed);
+            }),
         );
     }
 

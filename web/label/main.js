@@ -8,23 +8,38 @@ const POLL_MS = 700;
 /** A small folder is worth a moment's wait, so that the first picture is truly the least sure. */
 const PATIENCE = { pictures: 300, ms: 1500 };
 
-/** @param {number} count of pictures @param {boolean} patient @returns {Promise<import("./app.js").Status>} */
-async function firstStatus(count, patient) {
-    const deadline = performance.now() + (patient && count <= PATIENCE.pictures ? PATIENCE.ms : 0);
-    for (;;) {
-        const status = await get("/api/status");
-        if (status.models === 0 || status.ranked === count || performance.now() >= deadline) return status;
-        await pause(50);
+/** @param {import("./app.js").Status} status @param {number} count of pictures */
+function isRanking(status, count) {
+    return status.models > 0 && status.ranked < count;
+}
+
+/** Asks for everything at once, since each round trip holds up the first picture. */
+async function firstLook() {
+    const deadline = performance.now() + PATIENCE.ms;
+    const [folder, ...changing] = await Promise.all(["/api/folder", "/api/status", "/api/queue"].map(get));
+    let [status, queue] = changing;
+    /** @type {string[]} */
+    const names = folder.names;
+    const named = location.hash ? names.findIndex((name) => location.hash === `#${encodeURIComponent(name)}`) : -1;
+    if (names.length <= PATIENCE.pictures) {
+        while (named < 0 && isRanking(status, names.length) && performance.now() < deadline) {
+            await pause(50);
+            status = await get("/api/status");
+        }
+        queue = await get("/api/queue");
     }
+    return { folder, status, queue, named };
 }
 
 /** @param {App} app */
 async function poll(app) {
+    await pause(POLL_MS);
     try {
         const status = await get("/api/status");
         // What has started anew may be labelling other pictures, which can have the same names.
         const folder = status.run === app.status.run ? app.folder : await get("/api/folder");
-        if (folder.root === app.folder.root && folder.names.join("/") === app.folder.names.join("/")) {
+        const describe = (/** @type {import("./app.js").Folder} */ { root, names }) => `${root}/${names.join("/")}`;
+        if (folder === app.folder || describe(folder) === describe(app.folder)) {
             app.outage = "";
             await app.takeStatus(status);
         } else {
@@ -35,21 +50,20 @@ async function poll(app) {
         app.outage = error.message;
     }
     app.render();
-    setTimeout(() => poll(app), POLL_MS);
+    poll(app);
 }
 
 async function start() {
-    /** @type {import("./app.js").Folder} */
-    const folder = await get("/api/folder");
-    const named = folder.names.findIndex((name) => location.hash === `#${encodeURIComponent(name)}`);
+    const { folder, status, queue, named } = await firstLook();
     /** @type {App} */
-    const app = new App(folder, await firstStatus(folder.names.length, named < 0), () => renderControls(app));
+    const app = new App(folder, status, () => renderControls(app));
     const title = folder.root.replace(/.*\/([^/]+\/(train|val))$|.*\//, "$1");
     document.title = `${title} · Weedsight`;
     Object.assign(byId("folder"), { textContent: title, title: folder.root });
-    await app.queue.refresh();
+    app.queue.take(queue);
     bindControls(app);
     await app.exclusively(() => app.open(named >= 0 ? named : app.queue.order[0]));
+    app.queue.showThumbnails();
     poll(app);
     return app;
 }

@@ -1,6 +1,6 @@
 // Single plants: a box, with its species, stem, tag and weight. A plant is never changed in place.
 import { CROP, WEED } from "./mask.js";
-import { isSpeck, regionsOf } from "./paint.js";
+import { flood, isSpeck, regionsOf } from "./paint.js";
 
 /** @typedef {import("./mask.js").Mask} Mask */
 /** @typedef {import("./mask.js").Point} Point */
@@ -79,6 +79,26 @@ export function classIn(mask, rect, otherwise) {
 }
 
 /**
+ * Whether a piece of the mask lies mostly in the plant's box, and has its role.
+ * @param {Plant} plant @param {import("./paint.js").Region} region
+ */
+function owns(plant, region) {
+    return plant.role === roleOf(region.value) && sharedArea(rectOf(plant), region) > 0.8 * areaOf(region);
+}
+
+/**
+ * Gives a plant's pixels its new role, or a detector and a segmenter would be taught opposite things.
+ * @param {Mask} mask @param {Plant[]} plants @param {Plant} plant one of them @param {Role} role
+ */
+export function recolour(mask, plants, plant, role) {
+    for (const region of plant.role === role ? [] : regionsOf(mask)) {
+        const owners = plants.filter((each) => owns(each, region));
+        const smallest = owners.sort((a, b) => areaOf(rectOf(a)) - areaOf(rectOf(b)))[0];
+        if (smallest === plant) flood(mask, region.seed, role === "crop" ? CROP : WEED);
+    }
+}
+
+/**
  * New boxes for the mask's plants. A piece that lies mostly in a box of its role is taken to be of that plant.
  * @param {Mask} mask @param {Plant[]} plants @param {Species} species
  */
@@ -87,8 +107,7 @@ export function missingPlants(mask, plants, species) {
     for (const region of regionsOf(mask).sort((a, b) => b.area - a.area)) {
         const role = roleOf(region.value);
         if (isSpeck(mask, region)) break;
-        const own = all.filter((plant) => plant.role === role);
-        if (own.some((plant) => sharedArea(rectOf(plant), region) > 0.8 * areaOf(region))) continue;
+        if (all.some((plant) => owns(plant, region))) continue;
         // Weeds are of many species, so the last one that was typed is no guide.
         all.push({ ...species.newPlant(region, role), ...(role === "weed" ? { species: role } : {}) });
     }

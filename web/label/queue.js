@@ -46,6 +46,9 @@ export class Queue {
         this.seen = new Set();
         /** @type {Map<number, HTMLElement>} */
         this.rows = new Map();
+        /** Thumbnails wait for the first picture. */
+        this.showThumbnails = () => {};
+        this.opened = new Promise((resolve) => (this.showThumbnails = () => resolve(true)));
         this.list = byId("list");
         this.choice = find("order", HTMLSelectElement);
         this.search = find("search", HTMLInputElement);
@@ -60,7 +63,11 @@ export class Queue {
     }
 
     async refresh() {
-        const { states, doubts } = await get("/api/queue");
+        this.take(await get("/api/queue"));
+    }
+
+    /** @param {{states: number[], doubts: number[]}} given */
+    take({ states, doubts }) {
         this.states = states;
         this.doubts = doubts;
         this.sort();
@@ -73,8 +80,8 @@ export class Queue {
 
     sort() {
         const wanted = this.search.value.trim().toLowerCase();
-        const listed = (/** @type {number} */ i) => this.names[i].toLowerCase().includes(wanted);
-        this.order = [...this.names.keys()].filter(listed);
+        const listed = (/** @type {number} */ i) => !wanted || this.names[i].toLowerCase().includes(wanted);
+        this.order = this.names.map((_, i) => i).filter(listed);
         if (this.choice.value === "doubt") {
             const urgency = (/** @type {number} */ i) => (this.isDone(i) ? -2 : this.doubts[i]);
             const rest = this.order.filter((i) => !this.confirmed.has(i));
@@ -130,7 +137,8 @@ export class Queue {
         const text = make("span", {}, make("b", {}, name), make("small"));
         const row = make("button", { title: name, onclick: () => this.onChoose(index) }, thumbnail, text);
         // Rows that fly past ask for nothing.
-        setTimeout(() => row.isConnected && (thumbnail.src = `${pictureAddress(name, this.run)}&thumbnail`), 150);
+        const load = () => row.isConnected && (thumbnail.src = `${pictureAddress(name, this.run)}&thumbnail`);
+        this.opened.then(() => setTimeout(load, 150));
         this.rows.set(index, byId("rows").appendChild(row));
         return row;
     }

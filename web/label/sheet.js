@@ -31,17 +31,22 @@ export async function proposedRows(name) {
 
 /**
  * @param {string} name
- * @param {{root: string, run: number, hasModel: boolean, strictness: number}} settings
+ * @param {{root: string, run: number, hasModel: boolean, untouched: boolean, strictness: number}} settings
+ * `untouched` is as last heard, and lets the model start at once.
  * @param {import("./saver.js").SaveListener} listener
  */
-export async function openSheet(name, { root, run, hasModel, strictness }, listener) {
+export async function openSheet(name, { root, run, hasModel, untouched, strictness }, listener) {
     const readPicture = async () => {
         const picture = await createImageBitmap(await request(pictureAddress(name, run)));
         return { picture, vegetation: new Vegetation(picture, strictness) };
     };
     const readLabels = async () => {
-        const stored = await get(addressOf("sheet", name));
-        return { stored, rows: stored.state === 0 && hasModel ? await proposedRows(name) : stored.sheet.rows };
+        const [stored, early] = await Promise.all([
+            get(addressOf("sheet", name)),
+            hasModel && untouched ? proposedRows(name) : undefined,
+        ]);
+        const proposed = stored.state === 0 && hasModel;
+        return { stored, rows: proposed ? early || (await proposedRows(name)) : stored.sheet.rows };
     };
     const [{ picture, vegetation }, { stored, rows }] = await Promise.all([readPicture(), readLabels()]);
     const mask = new Mask(picture.width, picture.height);

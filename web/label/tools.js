@@ -54,8 +54,14 @@ function aim({ app, sheet, point }) {
 
 /** @param {Press} press */
 function removePlant(press) {
-    const region = flood(press.sheet.mask, aim(press), SOIL);
-    if (region.area === 0) press.app.say("There is no label here to remove.");
+    const { app, sheet } = press;
+    const region = flood(sheet.mask, aim(press), SOIL);
+    if (region.area === 0) app.say("There is no label here to remove.");
+    // Its box would go on teaching a detector. One with a tag or a weight is too much work to lose by the way.
+    const boxed = sheet.plants.find((plant) => plant.role === roleOf(region.value) && matches(plant, region));
+    if (!boxed || boxed.tag || boxed.grams) return;
+    sheet.plants = sheet.plants.filter((plant) => plant !== boxed);
+    sheet.selected = -1;
 }
 
 /** @param {Press} press */

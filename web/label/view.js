@@ -48,6 +48,8 @@ export class View {
 
     resize() {
         const [width, height] = [Math.max(1, this.stage.clientWidth), Math.max(1, this.stage.clientHeight)];
+        // The observer also reports the size that it starts with.
+        if (width === this.screen.width && height === this.screen.height) return;
         this.screen = new ImageData(width, height);
         for (const pen of Object.values(this.pens)) {
             const density = pen === this.pens.mask ? 1 : devicePixelRatio;

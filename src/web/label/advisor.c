@@ -4,19 +4,25 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "vision/segmenter.h"
+#include "web/label/proposal.h"
 #include "web/label/worksheet.h"
 
 /* Neighbours show much the same, so ranking strides through the folder, and its first results span it. */
 enum { STRIDE = 61 };
+/* The page waits for a small folder's ranking. A large one's takes minutes, and the browser must come first.
+ */
+enum { SMALL_FOLDER = 300, RANKING_NICENESS = 10 };
 
 struct ws_advisor {
     const ws_label_folder *folder;
     const ws_store *store;
-    pthread_mutex_t lock; /* of the model and the segmenter that proposes */
+    pthread_mutex_t lock; /* of the model */
     ws_model *model;
-    ws_segmenter *proposer, *ranker; /* two, so that a person never waits for the ranking */
+    ws_segmenter *ranker;
     pthread_t thread;
     atomic_bool stop;
     atomic_int models, ranked, *doubts;
@@ -35,22 +41,19 @@ static int doubt_of(const ws_probabilities *cells)
     return (int)lround(1e6 * wrong / ((double)columns * rows));
 }
 
-static ws_status read_picture(const ws_advisor *advisor, int picture, ws_image *image, ws_error *err)
-{
-    return ws_label_folder_read(advisor->folder, picture, ws_model_describe(advisor->model)->working_size,
-                                image, err);
-}
-
 static void *rank(void *context)
 {
     ws_advisor *advisor = context;
+    const int short_side = ws_model_describe(advisor->model)->working_size;
     ws_image image = {0};
+    if (advisor->folder->part.count > SMALL_FOLDER)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), RANKING_NICENESS);
     for (int first = 0; first < STRIDE; first++)
         for (int i = first; i < advisor->folder->part.count && !advisor->stop; i += STRIDE) {
             ws_segmentation result;
             /* A picture that cannot be read goes last, and tells why when it is opened. */
             if (!(ws_store_state(advisor->store, i) & WS_HAS_LABEL) &&
-                read_picture(advisor, i, &image, NULL) == WS_OK &&
+                ws_label_folder_read(advisor->folder, i, short_side, &image, NULL) == WS_OK &&
                 ws_segment_frame_to_size(advisor->ranker, &image.frame, 1, 1, &result, NULL) == WS_OK)
                 advisor->doubts[i] = doubt_of(&result.probabilities);
             advisor->ranked++;
@@ -81,10 +84,9 @@ ws_status ws_advisor_create(const ws_label_folder *folder, const ws_store *store
 
 static void drop_model(ws_advisor *advisor)
 {
-    ws_segmenter_free(advisor->proposer);
     ws_segmenter_free(advisor->ranker);
     ws_model_free(advisor->model);
-    advisor->proposer = advisor->ranker = NULL;
+    advisor->ranker = NULL;
     advisor->model = NULL;
 }
 
@@ -110,9 +112,7 @@ void ws_advisor_free(ws_advisor *advisor)
 
 static ws_status start(ws_advisor *advisor, ws_error *err)
 {
-    /* The model's own threshold spares the crop by missing weeds, which a person would then have to paint. */
     const ws_segmenter_setup setup = {.weed_threshold = WS_MOST_LIKELY};
-    WS_TRY(ws_segmenter_create_on(advisor->model, &setup, &advisor->proposer, err));
     WS_TRY(ws_segmenter_create_on(advisor->model, &setup, &advisor->ranker, err));
     advisor->ranked = 0;
     if (pthread_create(&advisor->thread, NULL, rank, advisor) != 0)
@@ -145,22 +145,25 @@ int ws_advisor_doubt(const ws_advisor *advisor, int picture)
     return advisor->doubts[picture];
 }
 
-static ws_status propose(ws_advisor *advisor, int picture, ws_image *image, json_t **sheet, ws_error *err)
+static ws_status propose(ws_advisor *advisor, int picture, ws_image *image, ws_image *mask, ws_error *err)
 {
     if (!advisor->model)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no model yet; confirm a few pictures and fine-tune");
-    ws_segmentation result;
-    WS_TRY(read_picture(advisor, picture, image, err));
-    WS_TRY(ws_segment_image(advisor->proposer, image, &result, err));
-    return ws_worksheet_make(result.classes, result.width, result.height, json_array(), sheet, err);
+    WS_TRY(
+        ws_label_folder_read(advisor->folder, picture, ws_proposal_short_side(advisor->model), image, err));
+    return ws_proposal_make(advisor->model, image, mask, err);
 }
 
 ws_status ws_advisor_propose(ws_advisor *advisor, int picture, json_t **sheet, ws_error *err)
 {
-    ws_image image = {0};
+    ws_image image = {0}, mask = {0};
     pthread_mutex_lock(&advisor->lock);
-    const ws_status status = propose(advisor, picture, &image, sheet, err);
+    ws_status status = propose(advisor, picture, &image, &mask, err);
     pthread_mutex_unlock(&advisor->lock);
+    if (status == WS_OK)
+        status =
+            ws_worksheet_make(mask.pixels, mask.frame.width, mask.frame.height, json_array(), sheet, err);
     ws_image_free(&image);
+    ws_image_free(&mask);
     return status;
 }

@@ -50,9 +50,16 @@ ws_status ws_label_folder_read(const ws_label_folder *folder, int picture, int s
     return ws_image_read(folder->part.examples[picture].image, short_side, image, err);
 }
 
+/* A Mac stores an accent apart from its letter, and other computers' label files do not. */
+static const char *name_for(const char *stem, char name[WS_TEXT_BYTES])
+{
+    return ws_text_printable(ws_name_composed(stem).text, name, WS_TEXT_BYTES);
+}
+
 int ws_label_folder_find(const ws_label_folder *folder, const char *name)
 {
-    const json_t *index = name ? json_object_get(folder->index_by_name, name) : NULL;
+    char known[WS_TEXT_BYTES];
+    const json_t *index = name ? json_object_get(folder->index_by_name, name_for(name, known)) : NULL;
     return index ? (int)json_integer_value(index) : -1;
 }
 
@@ -62,8 +69,7 @@ static ws_status name_pictures(ws_label_folder *folder, ws_error *err)
     folder->names = ws_region_alloc(&part->memory, (size_t)part->count, sizeof *folder->names);
     for (int i = 0; folder->names && i < part->count; i++) {
         char name[WS_TEXT_BYTES];
-        folder->names[i] =
-            ws_region_strdup(&part->memory, ws_text_printable(part->examples[i].stem, name, sizeof name));
+        folder->names[i] = ws_region_strdup(&part->memory, name_for(part->examples[i].stem, name));
         if (!folder->names[i] || json_object_set_new(folder->index_by_name, name, json_integer(i)) != 0)
             return WS_FAIL_MEMORY(err);
     }
@@ -83,8 +89,16 @@ static ws_status check_layout(const ws_part *part, ws_error *err)
     const ws_path plants = ws_label_source_of(&some).path;
     const ws_path masks = ws_mask_folder(part),
                   new_masks = ws_folder_beside(part->examples[0].image, "masks");
+    const bool loose = strcmp(ws_path_join(part->folder, ws_path_name(part->examples[0].image)).text,
+                              part->examples[0].image) == 0;
+    if (loose && strcmp(ws_path_name(ws_path_folder(part->examples[0].image).text), "images") == 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "%s: labels go beside a folder of this name; label the folder above it, or rename it",
+                       part->folder);
+    /* Once a folder such as images/monday has masks/ of its own, that is where training looks. */
+    const bool alone = loose && strcmp(part->role, "all") == 0;
     if (is_absent_or(&plants, part, "annotations.json") && is_absent_or(&masks, part, "masks") &&
-        is_absent_or(&new_masks, part, "masks"))
+        (alone || is_absent_or(&new_masks, part, "masks")))
         return WS_OK;
     return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this is laid out as another tool does it; " WS_CONVERT_FIRST,
                    part->folder);

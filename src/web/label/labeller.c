@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "image/codec.h"
 #include "image/resample.h"
+#include "web/label/balance.h"
 #include "web/label/tuner.h"
 #include "web/label/worksheet.h"
 
@@ -177,7 +178,8 @@ static ws_status post_balance(void *context, const ws_http_request *request, ws_
     ws_status status = ws_weights_parse(request->body ? request->body : "", request->body_size,
                                         "the balance's file", WS_WEIGHTS_BY_TAG, &balance, err);
     if (status == WS_OK)
-        status = ws_store_join(labeller->store, &balance, &outcome, err);
+        status = ws_balance_join(labeller->store, &balance, ws_http_find(request->query, "replace") != NULL,
+                                 &outcome, err);
     ws_weights_free(&balance);
     return status == WS_OK ? ws_http_send_json(response, outcome, err) : status;
 }

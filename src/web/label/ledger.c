@@ -8,9 +8,9 @@
 #include <weedsight/segment.h>
 
 #include "base/file.h"
+#include "data/formats.h"
+#include "web/label/register.h"
 #include "web/label/worksheet.h"
-
-enum { WEIGHTS_BYTES = 1 << 30 };
 
 /* Changes when a file does. All zeros for one that is not there. */
 typedef struct stamp {
@@ -23,8 +23,8 @@ struct ws_ledger {
     bool current; /* what follows agrees with the files, as they were at the stamps */
     stamp stamps[2];
     ws_annotations set; /* its plants have the grams of weights.csv */
-    ws_weights others;  /* the rows of weights.csv that name no such plant */
-    int *image_of;      /* for each picture: 1 + its index in `set`, or 0 */
+    ws_register weights;
+    int *image_of; /* for each picture: 1 + its index in `set`, or 0 */
     int64_t last_id;
 };
 
@@ -48,42 +48,31 @@ static ws_annotated_image *image_of(const ws_ledger *ledger, int picture)
                                                      : NULL;
 }
 
-static ws_annotation *plant_of(const ws_ledger *ledger, const ws_weight_row *row)
+/* NULL also while it is unconfirmed. Its plants are still held then, for a confirmation that follows. */
+static ws_annotated_image *labelled_image_of(const ws_ledger *ledger, int picture)
 {
-    int picture = ws_label_folder_find(ledger->folder, row->image);
-    if (picture < 0)
-        picture = ws_label_folder_find(ledger->folder, ws_path_stem(row->image).text);
-    const ws_annotated_image *image = image_of(ledger, picture);
-    for (int i = 0; image && i < image->count; i++)
-        if (image->plants[i].id == row->annotation)
-            return &image->plants[i];
-    return NULL;
+    ws_annotated_image *image = image_of(ledger, picture);
+    return image && image->labelled ? image : NULL;
 }
 
-static void link_up(ws_ledger *ledger)
+static ws_status read_files(ws_ledger *ledger, const stamp stamps[2], ws_error *err)
 {
+    ws_annotations_free(&ledger->set);
+    ws_register_free(&ledger->weights);
+    if (stamps[0].size > 0)
+        WS_TRY(ws_coco_read(ledger->coco_path.text, &ledger->set, err));
     memset(ledger->image_of, 0, (size_t)ledger->folder->part.count * sizeof *ledger->image_of);
     for (int i = 0; i < ledger->set.image_count; i++) {
-        const ws_annotated_image *image = &ledger->set.images[i];
-        const int picture = ws_label_folder_find(ledger->folder, image->stem);
+        const int picture = ws_label_folder_find(ledger->folder, ledger->set.images[i].stem);
         if (picture >= 0)
             ledger->image_of[picture] = i + 1;
-        for (int p = 0; p < image->count; p++)
-            ledger->last_id = image->plants[p].id > ledger->last_id ? image->plants[p].id : ledger->last_id;
     }
-    int kept = 0;
-    for (int i = 0; i < ledger->others.count; i++) {
-        const ws_weight_row row = ledger->others.rows[i];
-        ws_annotation *plant = plant_of(ledger, &row);
-        if (!plant) {
-            ledger->others.rows[kept++] = row;
-            continue;
-        }
-        plant->has_grams = true;
-        plant->grams = row.grams;
-        plant->tag = *row.tag ? row.tag : plant->tag;
-    }
-    ledger->others.count = kept;
+    if (stamps[1].size > 0)
+        WS_TRY(ws_register_read(ledger->weights_path.text, &ledger->folder->part, ledger->image_of,
+                                &ledger->set, &ledger->weights, err));
+    ledger->last_id = ws_coco_settle_ids(&ledger->set);
+    ws_register_note_ids(&ledger->weights);
+    return WS_OK;
 }
 
 static ws_status refresh(ws_ledger *ledger, ws_error *err)
@@ -93,15 +82,23 @@ static ws_status refresh(ws_ledger *ledger, ws_error *err)
     if (ledger->current && memcmp(now, ledger->stamps, sizeof now) == 0)
         return WS_OK;
     ledger->current = false;
-    ws_annotations_free(&ledger->set);
-    ws_weights_free(&ledger->others);
-    if (now[0].size > 0)
-        WS_TRY(ws_coco_read(ledger->coco_path.text, &ledger->set, err));
-    if (now[1].size > 0)
-        WS_TRY(ws_weights_read(ledger->weights_path.text, WS_WEIGHTS_BY_IMAGE, &ledger->others, err));
-    link_up(ledger);
+    WS_TRY(read_files(ledger, now, err));
     memcpy(ledger->stamps, now, sizeof now);
     ledger->current = true;
+    return WS_OK;
+}
+
+/* Training takes a picture's outlines for its mask only until labelling has begun. */
+static ws_status check_outlines(const ws_ledger *ledger, ws_error *err)
+{
+    const ws_label_folder *folder = ledger->folder;
+    for (int i = 0; i < folder->part.count; i++) {
+        const ws_annotations one = {.images = image_of(ledger, i), .image_count = 1};
+        if (one.images && !folder->part.examples[i].mask && ws_annotations_have_outlines(&one) &&
+            !ws_is_file(ws_label_draft_path(folder, i).text))
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this has outlines and no mask; " WS_CONVERT_FIRST,
+                           folder->part.examples[i].image);
+    }
     return WS_OK;
 }
 
@@ -117,11 +114,7 @@ ws_status ws_ledger_open(const ws_label_folder *folder, ws_ledger **ledger, ws_e
     if (!made->image_of)
         return WS_FAIL_MEMORY(err);
     WS_TRY(refresh(made, err));
-    /* Training takes the outlines for masks only for as long as there is no mask. */
-    if (!ws_is_folder(ws_path_join(folder->root, "masks").text) && ws_annotations_have_outlines(&made->set))
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this has outlines and no masks/; " WS_CONVERT_FIRST,
-                       folder->root);
-    return WS_OK;
+    return check_outlines(made, err);
 }
 
 void ws_ledger_free(ws_ledger *ledger)
@@ -129,7 +122,7 @@ void ws_ledger_free(ws_ledger *ledger)
     if (!ledger)
         return;
     ws_annotations_free(&ledger->set);
-    ws_weights_free(&ledger->others);
+    ws_register_free(&ledger->weights);
     free(ledger->image_of);
     free(ledger);
 }
@@ -137,7 +130,7 @@ void ws_ledger_free(ws_ledger *ledger)
 ws_status ws_ledger_plants(ws_ledger *ledger, int picture, json_t **plants, ws_error *err)
 {
     WS_TRY(refresh(ledger, err));
-    const ws_annotated_image *image = image_of(ledger, picture);
+    const ws_annotated_image *image = labelled_image_of(ledger, picture);
     *plants = json_array();
     for (int i = 0; image && i < image->count; i++) {
         const ws_annotation *plant = &image->plants[i];
@@ -162,83 +155,76 @@ ws_status ws_ledger_species(ws_ledger *ledger, json_t **species, ws_error *err)
     return WS_OK;
 }
 
-/* The user's own file may have columns that ours has not. */
-static ws_status keep_first_weights(const ws_ledger *ledger, ws_error *err)
+/* What the user brought can then be had back, whatever is clicked. An empty copy says that there was none. */
+static ws_status keep_original(const ws_ledger *ledger, const char *path, const char *name, ws_error *err)
 {
-    const ws_path copy = ws_label_work_path(ledger->folder, "weights-before.csv");
+    const ws_path copy = ws_label_work_path(ledger->folder, name);
     if (ws_is_file(copy.text))
         return WS_OK;
     uint8_t *bytes = NULL;
     size_t size = 0;
-    if (ledger->stamps[1].size > 0)
-        WS_TRY(ws_file_read(ledger->weights_path.text, WEIGHTS_BYTES, &bytes, &size, err));
+    if (ws_is_file(path))
+        WS_TRY(ws_file_read(path, WS_MAX_LABEL_FILE_BYTES, &bytes, &size, err));
     const ws_status status =
         ws_file_write(copy.text, bytes ? (const void *)bytes : "", size, WS_FILE_DURABLE, err);
     free(bytes);
     return status;
 }
 
-static ws_status write_weights(const ws_ledger *ledger, ws_error *err)
-{
-    const ws_annotations *set = &ledger->set;
-    WS_TRY(keep_first_weights(ledger, err));
-    size_t most = (size_t)ledger->others.count + 1;
-    for (int i = 0; i < set->image_count; i++)
-        most += (size_t)set->images[i].count;
-    ws_weight_row *rows = calloc(most, sizeof *rows);
-    if (!rows)
-        return WS_FAIL_MEMORY(err);
-    int count = 0;
-    for (; count < ledger->others.count; count++)
-        rows[count] = ledger->others.rows[count];
-    for (int i = 0; i < set->image_count; i++)
-        for (int p = 0; p < set->images[i].count; p++) {
-            const ws_annotation *plant = &set->images[i].plants[p];
-            if (plant->has_grams)
-                rows[count++] = (ws_weight_row){.image = ws_path_name(set->images[i].file_name),
-                                                .species = set->categories[plant->category].name,
-                                                .tag = plant->tag ? plant->tag : "",
-                                                .annotation = plant->id,
-                                                .grams = plant->grams};
-        }
-    const ws_status status = ws_weights_write(ledger->weights_path.text, rows, count, err);
-    free(rows);
-    return status;
-}
-
 static ws_status write_files(ws_ledger *ledger, bool weights_too, ws_error *err)
 {
+    WS_TRY(keep_original(ledger, ledger->coco_path.text, "annotations-before.json", err));
     WS_TRY(ws_coco_write(ledger->coco_path.text, &ledger->set, err));
-    if (weights_too)
-        WS_TRY(write_weights(ledger, err));
+    /* A row's plant may have got another id. */
+    if (weights_too || ledger->weights.link_count > 0) {
+        WS_TRY(keep_original(ledger, ledger->weights_path.text, "weights-before.csv", err));
+        WS_TRY(ws_register_write(ledger->weights_path.text, &ledger->weights, &ledger->set, err));
+    }
     take_stamps(ledger, ledger->stamps);
     ledger->current = true;
     return WS_OK;
 }
 
-/* Takes from `old` the plant that has this box, with what the page does not show, such as its outline. */
-static void inherit(ws_annotated_image *old, ws_annotation *plant)
+static bool has_same_box(const ws_annotation *a, const ws_annotation *b)
 {
-    for (int i = 0; i < old->count; i++) {
-        ws_annotation *was = &old->plants[i];
-        if (fabs(was->x - plant->x) + fabs(was->y - plant->y) + fabs(was->width - plant->width) +
-                fabs(was->height - plant->height) >
-            1e-3)
-            continue;
-        plant->id = was->id;
-        plant->outline = was->outline;
-        plant->area = was->area;
-        plant->crowd = was->crowd;
-        plant->has_covered = was->has_covered;
-        plant->covered = was->covered;
-        plant->extra = was->extra;
-        *was = old->plants[--old->count];
-        return;
-    }
+    return fabs(a->x - b->x) + fabs(a->y - b->y) + fabs(a->width - b->width) + fabs(a->height - b->height) <=
+           1e-3;
 }
 
-static ws_status add_plant(ws_ledger *ledger, ws_annotated_image *image, ws_annotated_image *old,
-                           const ws_worksheet_plant *given, ws_error *err)
+/* Though its box has been moved or resized. */
+static bool is_same_plant(const ws_annotation *a, const ws_annotation *b)
+{
+    if (a->tag && b->tag)
+        return ws_tags_match(a->tag, b->tag);
+    const double across = fmin(a->x + a->width, b->x + b->width) - fmax(a->x, b->x);
+    const double down = fmin(a->y + a->height, b->y + b->height) - fmax(a->y, b->y);
+    return fmax(across, 0) * fmax(down, 0) > fmax(a->width * a->height, b->width * b->height) / 2;
+}
+
+/* Takes from `old` the plant that each of the image's was, with what the page does not show. */
+static void inherit(ws_annotated_image *image, ws_annotated_image *old,
+                    bool (*same)(const ws_annotation *, const ws_annotation *))
+{
+    for (int p = 0; p < image->count; p++)
+        for (int i = 0; image->plants[p].id == 0 && i < old->count; i++) {
+            ws_annotation *plant = &image->plants[p], *was = &old->plants[i];
+            if (!same(was, plant))
+                continue;
+            if (has_same_box(was, plant)) {
+                plant->outline = was->outline;
+                plant->area = was->area;
+            }
+            plant->id = was->id;
+            plant->crowd = was->crowd;
+            plant->has_covered = was->has_covered;
+            plant->covered = was->covered;
+            plant->extra = was->extra;
+            *was = old->plants[--old->count];
+        }
+}
+
+static ws_status add_plant(ws_ledger *ledger, ws_annotated_image *image, const ws_worksheet_plant *given,
+                           ws_error *err)
 {
     ws_annotations *set = &ledger->set;
     const ws_category *species = &given->category;
@@ -252,10 +238,23 @@ static ws_status add_plant(ws_ledger *ledger, ws_annotated_image *image, ws_anno
     WS_TRY(ws_annotations_add_category(set, species->name, species->role, &plant->category, err));
     if (plant->tag)
         plant->tag = ws_region_strdup(&set->memory, plant->tag);
-    if (given->annotation.tag && !plant->tag)
-        return WS_FAIL_MEMORY(err);
-    inherit(old, plant);
-    plant->id = plant->id ? plant->id : ++ledger->last_id;
+    return given->annotation.tag && !plant->tag ? WS_FAIL_MEMORY(err) : WS_OK;
+}
+
+static ws_status replace_plants(ws_ledger *ledger, ws_annotated_image *image, const json_t *sheet,
+                                ws_error *err)
+{
+    ws_annotated_image old = *image;
+    image->plants = NULL;
+    image->count = 0;
+    for (size_t i = 0; i < ws_worksheet_plant_count(sheet); i++) {
+        const ws_worksheet_plant plant = ws_worksheet_plant_at(sheet, i);
+        WS_TRY(add_plant(ledger, image, &plant, err));
+    }
+    inherit(image, &old, has_same_box);
+    inherit(image, &old, is_same_plant);
+    for (int i = 0; i < image->count; i++)
+        image->plants[i].id = image->plants[i].id ? image->plants[i].id : ++ledger->last_id;
     return WS_OK;
 }
 
@@ -273,7 +272,7 @@ ws_status ws_ledger_put(ws_ledger *ledger, int picture, const json_t *sheet, boo
     ws_annotated_image *image = image_of(ledger, picture);
     const size_t count = sheet ? ws_worksheet_plant_count(sheet) : 0;
     const bool recorded = count > 0 || (bare && ledger->set.category_count > 0);
-    if (!recorded && !(image && image->labelled))
+    if (!recorded && !labelled_image_of(ledger, picture))
         return WS_OK;
     ledger->current = false; /* until the files agree again */
     if (!image) {
@@ -284,15 +283,10 @@ ws_status ws_ledger_put(ws_ledger *ledger, int picture, const json_t *sheet, boo
                                         (int)json_array_size(json_object_get(sheet, "rows")), &image, err));
         ledger->image_of[picture] = ledger->set.image_count;
     }
-    ws_annotated_image old = *image;
     const bool had_weights = has_weights(image);
     image->labelled = recorded;
-    image->plants = NULL;
-    image->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const ws_worksheet_plant plant = ws_worksheet_plant_at(sheet, i);
-        WS_TRY(add_plant(ledger, image, &old, &plant, err));
-    }
+    if (recorded)
+        WS_TRY(replace_plants(ledger, image, sheet, err));
     return write_files(ledger, had_weights || has_weights(image), err);
 }
 
@@ -300,7 +294,7 @@ ws_status ws_ledger_weigh(ws_ledger *ledger, ws_weigh_fn *weigh, void *context, 
 {
     WS_TRY(refresh(ledger, err));
     for (int i = 0; i < ledger->set.image_count; i++)
-        for (int p = 0; p < ledger->set.images[i].count; p++) {
+        for (int p = 0; ledger->set.images[i].labelled && p < ledger->set.images[i].count; p++) {
             ws_annotation *plant = &ledger->set.images[i].plants[p];
             if (plant->tag && weigh(context, plant->tag, &plant->grams)) {
                 plant->has_grams = true;

@@ -21,7 +21,7 @@ ws_status ws_ledger_species(ws_ledger *ledger, json_t **species, ws_error *err);
  * only if `bare`, which says that it shows none: a detector would take plants that nobody boxed for soil. */
 ws_status ws_ledger_put(ws_ledger *ledger, int picture, const json_t *sheet, bool bare, ws_error *err);
 
-/* Gives true and sets *grams if a plant with this tag is to weigh that. */
+/* *grams is what a plant with this tag weighs so far, or 0. Gives true if it has set that. */
 typedef bool ws_weigh_fn(void *context, const char *tag, double *grams);
 /* Asks for the weight of every plant that has a tag. */
 ws_status ws_ledger_weigh(ws_ledger *ledger, ws_weigh_fn *weigh, void *context, ws_error *err);

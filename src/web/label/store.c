@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "image/codec.h"
-#include "web/label/ledger.h"
 #include "web/label/worksheet.h"
 
 typedef struct entry {
@@ -37,9 +36,11 @@ ws_status ws_store_open(const ws_label_folder *folder, ws_store **store, ws_erro
     made->entries = calloc((size_t)folder->part.count, sizeof *made->entries);
     if (!made->entries)
         return WS_FAIL_MEMORY(err);
+    const bool begun = ws_is_folder(ws_label_work_path(folder, "drafts").text);
     for (int i = 0; i < folder->part.count; i++)
-        made->entries[i].state = (ws_is_file(ws_label_draft_path(folder, i).text) ? WS_HAS_DRAFT : 0) |
-                                 (folder->part.examples[i].mask ? WS_HAS_LABEL : 0);
+        made->entries[i].state =
+            (begun && ws_is_file(ws_label_draft_path(folder, i).text) ? WS_HAS_DRAFT : 0) |
+            (folder->part.examples[i].mask ? WS_HAS_LABEL : 0);
     return ws_ledger_open(folder, &made->ledger, err);
 }
 
@@ -233,79 +234,38 @@ ws_status ws_store_species(ws_store *store, json_t **species, ws_error *err)
     return status;
 }
 
-typedef struct join {
-    const ws_weights *balance; /* sorted by tag */
-    bool *used;                /* for each of its rows */
-    int plants;
-    json_t *unweighed;
-} join;
-
-static int compare_rows(const void *a, const void *b)
-{
-    return ws_tags_compare(((const ws_weight_row *)a)->tag, ((const ws_weight_row *)b)->tag);
-}
-
-static bool weigh(void *context, const char *tag, double *grams)
-{
-    join *joining = context;
-    const ws_weights *balance = joining->balance;
-    const ws_weight_row *row = bsearch(&(ws_weight_row){.tag = tag}, balance->rows, (size_t)balance->count,
-                                       sizeof *row, compare_rows);
-    if (!row) {
-        json_array_append_new(joining->unweighed, json_string(tag));
-        return false;
-    }
-    joining->used[row - balance->rows] = true;
-    joining->plants++;
-    *grams = row->grams;
-    return true;
-}
-
-static ws_status weigh_draft(ws_store *store, int picture, join *joining, ws_error *err)
+static ws_status weigh_draft(ws_store *store, int picture, ws_weigh_fn *weigh, void *context, ws_error *err)
 {
     json_t *sheet = NULL;
     WS_TRY(read_sheet(store, picture, &sheet, err));
-    const int before = joining->plants;
+    bool changed = false;
     for (size_t i = 0; i < ws_worksheet_plant_count(sheet); i++) {
-        const char *tag = ws_worksheet_plant_at(sheet, i).annotation.tag;
-        double grams = 0;
-        if (tag && weigh(joining, tag, &grams))
-            json_object_set_new(json_array_get(json_object_get(sheet, "plants"), i), "grams",
-                                json_real(grams));
+        ws_annotation plant = ws_worksheet_plant_at(sheet, i).annotation;
+        if (!plant.tag || !weigh(context, plant.tag, &plant.grams))
+            continue;
+        json_object_set_new(json_array_get(json_object_get(sheet, "plants"), i), "grams",
+                            json_real(plant.grams));
+        changed = true;
     }
-    const ws_status status = joining->plants > before ? write_draft(store, picture, sheet, err) : WS_OK;
+    const ws_status status = changed ? write_draft(store, picture, sheet, err) : WS_OK;
     json_decref(sheet);
     return status;
 }
 
-static ws_status weigh_all(ws_store *store, join *joining, ws_error *err)
+static ws_status weigh_all(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err)
 {
     WS_TRY(ws_make_folder(ws_label_work_path(store->folder, "").text, err));
-    WS_TRY(ws_ledger_weigh(store->ledger, weigh, joining, err));
+    WS_TRY(ws_ledger_weigh(store->ledger, weigh, context, err));
     for (int i = 0; i < store->folder->part.count; i++)
         if (store->entries[i].state & WS_HAS_DRAFT)
-            WS_TRY(weigh_draft(store, i, joining, err));
+            WS_TRY(weigh_draft(store, i, weigh, context, err));
     return WS_OK;
 }
 
-ws_status ws_store_join(ws_store *store, ws_weights *balance, json_t **outcome, ws_error *err)
+ws_status ws_store_weigh(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err)
 {
-    if (balance->count == 0)
-        return WS_FAIL(err, WS_ERR_FORMAT, "the balance's file holds no weights");
-    qsort(balance->rows, (size_t)balance->count, sizeof *balance->rows, compare_rows);
-    join joining = {balance, calloc((size_t)balance->count, sizeof(bool)), 0, json_array()};
     pthread_mutex_lock(&store->lock);
-    const ws_status status = joining.used ? weigh_all(store, &joining, err) : WS_FAIL_MEMORY(err);
+    const ws_status status = weigh_all(store, weigh, context, err);
     pthread_mutex_unlock(&store->lock);
-    if (status == WS_OK) {
-        json_t *unused = json_array();
-        for (int i = 0; i < balance->count; i++)
-            if (!joining.used[i])
-                json_array_append_new(unused, json_string(balance->rows[i].tag));
-        *outcome = json_pack("{si sO so}", "plants", joining.plants, "unweighed", joining.unweighed, "unused",
-                             unused);
-    }
-    json_decref(joining.unweighed);
-    free(joining.used);
     return status;
 }

@@ -4,8 +4,7 @@
 #ifndef WS_WEB_LABEL_STORE_H
 #define WS_WEB_LABEL_STORE_H
 
-#include "data/weights.h"
-#include "web/label/folder.h"
+#include "web/label/ledger.h"
 
 typedef struct ws_store ws_store;
 
@@ -44,9 +43,7 @@ ws_status ws_store_save(ws_store *store, ws_save *save, ws_error *err);
 /* As ws_ledger_species. */
 ws_status ws_store_species(ws_store *store, json_t **species, ws_error *err);
 
-/* Gives each tagged plant, in labels and in drafts, the weight of its tag. Reorders the balance's rows. The
- * caller releases *outcome: {"plants": how many got one, "unweighed": their tags where none was found,
- * "unused": the balance's other tags}. */
-ws_status ws_store_join(ws_store *store, ws_weights *balance, json_t **outcome, ws_error *err);
+/* As ws_ledger_weigh, for the plants of drafts too. */
+ws_status ws_store_weigh(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err);
 
 #endif

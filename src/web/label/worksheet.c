@@ -8,9 +8,9 @@
 #include <weedsight/segment.h>
 
 #include "base/num.h"
+#include "data/weights.h"
 
 enum { VERSION = 1 };
-#define MOST_GRAMS 1e6
 
 static const char letters[] = "scwu";
 static const uint8_t values[] = {WS_MASK_SOIL, WS_MASK_CROP, WS_MASK_WEED, WS_MASK_UNLABELLED};
@@ -125,8 +125,8 @@ static const char *fault_of(json_t *object, int width, int height, ws_worksheet_
     if (a->has_stem &&
         (!spans_within(a->stem_x + width, 0, 3 * width) || !spans_within(a->stem_y + height, 0, 3 * height)))
         return "its stem is far outside the picture";
-    if (a->has_grams && !(a->grams > 0 && a->grams <= MOST_GRAMS))
-        return "its grams must be above 0 and at most a million";
+    if (a->has_grams && !(a->grams > 0 && a->grams <= WS_HEAVIEST_GRAMS))
+        return "its grams must be above 0 and at most 100,000";
     return NULL;
 }
 
