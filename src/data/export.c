@@ -16,8 +16,13 @@
 const char *const ws_format_names[WS_FORMATS + 1] = {"weedsight", "masks",  "cvat",          "coco",
                                                      "weedcoco",  "yolo",   "yolo-polygons", "yolo-stems",
                                                      "voc",       "labelme"};
-const char *const ws_fact_names[WS_FACTS] = {"species", "single plants and their boxes", "outlines",
-                                             "stems",   "plants' tags, grams and flags", "unlabelled areas"};
+const char *const ws_fact_names[WS_FACTS] = {"species",
+                                             "single plants and their boxes",
+                                             "outlines",
+                                             "stems",
+                                             "plants' tags, grams and flags",
+                                             "unlabelled areas",
+                                             "masks that differ from their plants' outlines"};
 const char *const ws_side_names[WS_SIDES] = {"train", "val", "test", "all", "between", "unlabelled"};
 
 enum {
@@ -116,7 +121,13 @@ static bool is_usable(const exporter *e, const ws_item *item)
 static bool takes_plants_from_mask(const exporter *e, const ws_item *item)
 {
     const bool wanted = e->format->needs == NEEDS_PLANTS || e->options->format == WS_FORMAT_CVAT;
-    return wanted && item->example->mask && !item->plants->labelled;
+    if (!wanted || !item->example->mask || item->example->outlines)
+        return false;
+    /* The labelling page keeps a plant's box, and leaves its pixels to the mask. */
+    bool lacking = false;
+    for (int i = 0; i < item->plants->count; i++)
+        lacking |= !ws_outline_present(&item->plants->plants[i].outline);
+    return !item->plants->labelled || (lacking && e->format->holds & OUTLINES);
 }
 
 static ws_side side_of_part(const ws_part *part)
@@ -213,18 +224,26 @@ static ws_status add_image(exporter *e, const ws_item *item, ws_output_part *par
     *image = *item->plants;
     image->file_name = file_name;
     image->stem = ws_region_strdup(&part->plants.memory, stem.text);
-    image->plants = ws_region_alloc(&part->plants.memory, (size_t)image->count, sizeof *image->plants);
-    if (!image->stem || !image->plants)
+    if (!image->stem)
         return WS_FAIL_MEMORY(err);
-    for (int i = 0; i < image->count; i++)
-        image->plants[i] = item->plants->plants[i];
+    image->plants = NULL;
+    image->count = 0;
+    for (int i = 0; i < item->plants->count; i++) {
+        ws_annotation *plant = NULL;
+        WS_TRY(ws_annotations_add_plant(&part->plants, image, &plant, err));
+        *plant = item->plants->plants[i];
+    }
     if (!is_usable(e, item))
         return WS_OK;
     WS_TRY(ws_image_measure(item->example->image, &image->width, &image->height, err));
     WS_TRY(ws_item_check_size(item, image->width, image->height, err));
     if (takes_plants_from_mask(e, item))
         WS_TRY(ws_plants_from_mask(item, &part->plants, image, err));
-    e->exported->lost |= facts_of(item, image) & ~e->format->holds;
+    bool differs = false;
+    if (e->format->needs == NEEDS_PLANTS && e->format->holds & OUTLINES && item->plants->labelled &&
+        item->example->mask && !item->example->outlines)
+        WS_TRY(ws_mask_differs(item, &part->plants, image, &differs, err));
+    e->exported->lost |= (facts_of(item, image) & ~e->format->holds) | (unsigned)differs << WS_FACT_MASKS;
     e->exported->plants += e->format->holds & PLANTS ? image->count : 0;
     return WS_OK;
 }

@@ -29,6 +29,7 @@ typedef enum ws_fact {
     WS_FACT_STEMS,
     WS_FACT_DETAILS,
     WS_FACT_UNLABELLED,
+    WS_FACT_MASKS,
     WS_FACTS
 } ws_fact;
 

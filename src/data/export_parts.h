@@ -34,8 +34,12 @@ ws_status ws_write_image_set(const ws_output_part *part, const char *kind, ws_er
 
 /* Adds the categories of the plants that ws_plants_from_mask finds in a part's masks. */
 ws_status ws_add_mask_categories(const ws_part *part, ws_annotations *annotations, ws_error *err);
-/* Makes each connected region of an item's mask a plant of `image`, whose size is set. */
+/* Gives the plants of `image`, whose size is set, the outlines that they lack from an item's mask, and makes
+ * each connected region that is left a new one. */
 ws_status ws_plants_from_mask(const ws_item *item, ws_annotations *annotations, ws_annotated_image *image,
                               ws_error *err);
+/* Whether the outlines of `image` say something else than the item's mask, as after that was corrected. */
+ws_status ws_mask_differs(const ws_item *item, const ws_annotations *annotations,
+                          const ws_annotated_image *image, bool *differs, ws_error *err);
 
 #endif

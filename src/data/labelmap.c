@@ -1,4 +1,5 @@
-/* CVAT's labelmap.txt, whose lines are NAME:R,G,B:PARTS:ACTIONS. */
+/* What other tools say that their masks' values are: CVAT's labelmap.txt, whose lines are
+ * NAME:R,G,B:PARTS:ACTIONS, and LabelMe's class_names.txt, whose lines are the names of 0, 1, 2 and so on. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +23,7 @@ static int32_t read_colour(const char *text)
     return ws_mask_colour_code(rgb);
 }
 
-static ws_status read_line(char *line, const ws_classes *known, ws_annotations *classes, ws_error *err)
+static ws_status read_colour_line(char *line, const ws_classes *known, ws_annotations *classes, ws_error *err)
 {
     /* A name may have a colon of its own. */
     char *colon = strchr(line, ':');
@@ -44,19 +45,37 @@ static ws_status read_line(char *line, const ws_classes *known, ws_annotations *
     return WS_OK;
 }
 
+static ws_status read_name_line(char *line, const ws_classes *known, ws_annotations *classes, ws_error *err)
+{
+    ws_category *category = NULL;
+    WS_TRY(ws_annotations_append_category(
+        classes, line, ws_classes_role(known, ws_name_composed(line).text, WS_NO_ROLE), &category, err));
+    category->id = classes->category_count - 1;
+    return WS_OK;
+}
+
+static bool find_file(const ws_part *part, const char *name, ws_path *path)
+{
+    *path = ws_path_join(part->folder, name);
+    if (!ws_is_file(path->text))
+        *path = ws_path_join(part->root, name);
+    return ws_is_file(path->text);
+}
+
 ws_status ws_labelmap_read(const ws_part *part, ws_annotations *classes, ws_error *err)
 {
-    ws_path path = ws_path_join(part->folder, "labelmap.txt");
-    if (!ws_is_file(path.text))
-        path = ws_path_join(part->root, "labelmap.txt");
-    if (!ws_is_file(path.text))
+    ws_path path;
+    const bool colours = find_file(part, "labelmap.txt", &path);
+    if (!colours && !find_file(part, "class_names.txt", &path))
         return WS_OK;
     char *text = NULL;
     WS_TRY(ws_file_read_text(path.text, MAX_FILE_BYTES, &text, err));
     ws_status status = WS_OK;
     int number = 0;
     for (char *rest = text, *line; status == WS_OK && (line = ws_next_line(&rest, &number));)
-        status = *line == '#' ? WS_OK : read_line(line, &part->labels->classes, classes, err);
+        status = *line == '#' ? WS_OK
+                              : (colours ? read_colour_line : read_name_line)(line, &part->labels->classes,
+                                                                              classes, err);
     free(text);
     if (status != WS_OK) {
         ws_error_prefix(err, "%s: line %d", path.text, number);

@@ -1,4 +1,6 @@
-/* Plants from a mask, for the formats that hold nothing else. Plants of one kind that touch become one. */
+/* Outlines from a mask, for the formats that hold nothing else. A plant that has only a box gets its pixels,
+ * and the rest become new plants, of which those of one kind that touch become one. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +13,8 @@ typedef struct separator {
     ws_annotated_image *image;
     ws_annotations named; /* by labelmap.txt */
     ws_image mask;
-    int *pixels;
+    int *pixels; /* of one connected region */
+    int *owners; /* for each pixel: 1 + the index of its plant, or 0 */
 } separator;
 
 static bool is_plant(const ws_category *kind)
@@ -76,32 +79,72 @@ static ws_status read_species(separator *s, const ws_item *item, ws_error *err)
     return ws_example_read_mask(&example, s->image->width, s->image->height, &s->mask, err);
 }
 
-static int compare_ints(const void *a, const void *b)
+static int role_of(const separator *s, int value)
 {
-    return *(const int *)a - *(const int *)b;
+    const bool named = value >= WS_FIRST_SPECIES && value != WS_MASK_UNLABELLED;
+    return named ? s->named.categories[value - WS_FIRST_SPECIES].role : value;
 }
 
-static ws_status take_plant(const separator *s, int start, ws_error *err)
+/* Where boxes overlap, the smaller wins. */
+static void claim_box(const separator *s, int index)
 {
-    const int value = s->mask.pixels[start], width = s->image->width, height = s->image->height;
-    const ws_category kind =
-        value < WS_FIRST_SPECIES ? plain_kind(value) : s->named.categories[value - WS_FIRST_SPECIES];
-    ws_annotation *plant = NULL;
-    WS_TRY(ws_annotations_add_plant(s->annotations, s->image, &plant, err));
-    WS_TRY(find_category(s->annotations, &kind, &plant->category, err));
-    const size_t count = ws_mask_take_plant(s->mask.pixels, width, height, start, s->pixels);
+    const ws_annotation *plants = s->image->plants, *box = &plants[index];
+    const int width = s->image->width, role = s->annotations->categories[box->category].role;
+    const int right = (int)fmin(round(box->x + box->width), width),
+              bottom = (int)fmin(round(box->y + box->height), s->image->height);
+    for (int y = (int)fmax(round(box->y), 0); y < bottom; y++)
+        for (int x = (int)fmax(round(box->x), 0); x < right; x++) {
+            int *owner = &s->owners[y * width + x];
+            const ws_annotation *rival = *owner ? &plants[*owner - 1] : NULL;
+            if (role_of(s, s->mask.pixels[y * width + x]) == role &&
+                (!rival || box->width * box->height < rival->width * rival->height))
+                *owner = index + 1;
+        }
+}
+
+/* A leaf that sticks out of its plant's box is no plant of its own. */
+static ws_status take_region(const separator *s, int start, ws_error *err)
+{
+    const int value = s->mask.pixels[start];
+    const size_t count =
+        ws_mask_take_plant(s->mask.pixels, s->image->width, s->image->height, start, s->pixels);
+    int owner = 0;
+    for (size_t i = 0; i < count && !owner; i++)
+        owner = s->owners[s->pixels[i]];
+    if (!owner) {
+        const ws_category kind =
+            value < WS_FIRST_SPECIES ? plain_kind(value) : s->named.categories[value - WS_FIRST_SPECIES];
+        ws_annotation *plant = NULL;
+        WS_TRY(ws_annotations_add_plant(s->annotations, s->image, &plant, err));
+        WS_TRY(find_category(s->annotations, &kind, &plant->category, err));
+        owner = s->image->count;
+    }
     for (size_t i = 0; i < count; i++)
-        s->pixels[i] = s->pixels[i] % width * height + s->pixels[i] / width;
-    qsort(s->pixels, count, sizeof *s->pixels, compare_ints);
-    ws_run_builder builder = {0};
-    ws_region *memory = &s->annotations->memory;
-    for (size_t i = 0; i < count; i++)
-        if (!ws_runs_add(&builder, (uint32_t)s->pixels[i], (uint32_t)s->pixels[i] + 1, memory))
-            return WS_FAIL_MEMORY(err);
-    if (!ws_runs_finish(&builder, (uint32_t)(width * height), memory, &plant->outline))
-        return WS_FAIL_MEMORY(err);
-    plant->area = ws_outline_measure(&plant->outline, height, plant);
+        s->owners[s->pixels[i]] = s->owners[s->pixels[i]] ? s->owners[s->pixels[i]] : owner;
     return WS_OK;
+}
+
+/* The first `boxed` plants keep the boxes that they came with. */
+static bool make_outlines(const separator *s, int boxed, ws_run_builder *builders)
+{
+    const int width = s->image->width, height = s->image->height;
+    ws_region *memory = &s->annotations->memory;
+    for (int x = 0; x < width; x++)
+        for (int y = 0; y < height; y++) {
+            const int owner = s->owners[y * width + x];
+            const uint32_t place = (uint32_t)(x * height + y);
+            if (owner && !ws_runs_add(&builders[owner - 1], place, place + 1, memory))
+                return false;
+        }
+    for (int i = 0; i < s->image->count; i++) {
+        ws_annotation *plant = &s->image->plants[i], unused;
+        if (builders[i].end == 0)
+            continue;
+        if (!ws_runs_finish(&builders[i], (uint32_t)(width * height), memory, &plant->outline))
+            return false;
+        plant->area = ws_outline_measure(&plant->outline, height, i < boxed ? &unused : plant);
+    }
+    return true;
 }
 
 static ws_status take_unlabelled(const separator *s, ws_error *err)
@@ -128,15 +171,26 @@ static ws_status separate(separator *s, const ws_item *item, ws_error *err)
     WS_TRY(read_species(s, item, err));
     const int count = s->image->width * s->image->height;
     s->pixels = malloc((size_t)count * sizeof *s->pixels);
-    if (!s->pixels)
+    s->owners = calloc((size_t)count, sizeof *s->owners);
+    if (!s->pixels || !s->owners)
         return WS_FAIL_MEMORY(err);
     s->image->labelled = true;
-    if (memchr(s->mask.pixels, WS_MASK_UNLABELLED, (size_t)count))
+    if (s->image->patch_count == 0 && memchr(s->mask.pixels, WS_MASK_UNLABELLED, (size_t)count))
         WS_TRY(take_unlabelled(s, err));
+    const int boxed = s->image->count;
+    for (int i = 0; i < boxed; i++)
+        WS_TRY(ws_outline_paint(&s->image->plants[i].outline, s->image->width, s->image->height, WS_MASK_SOIL,
+                                s->mask.pixels, err));
+    for (int i = 0; i < boxed; i++)
+        if (!ws_outline_present(&s->image->plants[i].outline))
+            claim_box(s, i);
     for (int i = 0; i < count; i++)
         if (s->mask.pixels[i] != WS_MASK_SOIL && s->mask.pixels[i] != WS_MASK_UNLABELLED)
-            WS_TRY(take_plant(s, i, err));
-    return WS_OK;
+            WS_TRY(take_region(s, i, err));
+    ws_run_builder *builders = calloc((size_t)s->image->count + 1, sizeof *builders);
+    const bool made = builders && make_outlines(s, boxed, builders);
+    free(builders);
+    return made ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 ws_status ws_plants_from_mask(const ws_item *item, ws_annotations *annotations, ws_annotated_image *image,
@@ -147,5 +201,26 @@ ws_status ws_plants_from_mask(const ws_item *item, ws_annotations *annotations, 
     ws_annotations_free(&s.named);
     ws_image_free(&s.mask);
     free(s.pixels);
+    free(s.owners);
+    return status;
+}
+
+ws_status ws_mask_differs(const ws_item *item, const ws_annotations *annotations,
+                          const ws_annotated_image *image, bool *differs, ws_error *err)
+{
+    /* Tools differ by less than this on which pixels an outline covers. */
+    enum { ONE_IN = 20 };
+    ws_image mask = {0}, painted = {0};
+    ws_status status = ws_example_read_mask(item->example, image->width, image->height, &mask, err);
+    if (status == WS_OK)
+        status = ws_annotations_mask(annotations, image, &painted, err);
+    int64_t plants = 0, unlike = 0;
+    for (int i = 0; status == WS_OK && i < image->width * image->height; i++) {
+        plants += mask.pixels[i] != WS_MASK_SOIL;
+        unlike += mask.pixels[i] != painted.pixels[i];
+    }
+    *differs = unlike * ONE_IN > plants;
+    ws_image_free(&mask);
+    ws_image_free(&painted);
     return status;
 }

@@ -89,7 +89,15 @@ ws_status ws_part_find_masks(ws_part *part, ws_error *err)
         if (ws_is_file(path.text) && !(example->mask = ws_region_strdup(&part->memory, path.text)))
             return WS_FAIL_MEMORY(err);
     }
-    return learn_coding(part, err);
+    WS_TRY(learn_coding(part, err));
+    if (part->labels->coding.count == 0 &&
+        strcmp(folder.text, ws_folder_beside(part->examples[0].image, "masks").text) != 0)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "%s: which value of these masks is crop, and which is weed? Say so in a file classes.csv in the "
+            "data set's folder, with lines such as 0,soil and 1,weed or #00ff00,crop",
+            folder.text);
+    return WS_OK;
 }
 
 static int count_unpaired(const ws_part *part)

@@ -49,6 +49,15 @@ static bool palette_is_ours(const ws_png *png, const bool used[256])
     return true;
 }
 
+/* What a palette entry looks like: crop if it is a plain green of any shade, and weed if a plain red. */
+static int look_of_entry(const ws_png *png, int index)
+{
+    const uint8_t *rgb = png->palette[index];
+    if (index >= png->palette_size || rgb[2] > 0 || (rgb[0] > 0) == (rgb[1] > 0))
+        return UNKNOWN;
+    return rgb[1] > 0 ? WS_MASK_CROP : WS_MASK_WEED;
+}
+
 /* Sets the class of each index: by colour in our palette, and by number in anybody else's. */
 static ws_status interpret_palette(const ws_png *png, size_t count, uint8_t classes[256], ws_error *err)
 {
@@ -61,15 +70,15 @@ static ws_status interpret_palette(const ws_png *png, size_t count, uint8_t clas
                          class_of_entry(png, 2) == WS_MASK_CROP;
     const bool by_colour = !swapped && palette_is_ours(png, used);
     for (int index = 0; index < 256; index++) {
-        const int colour = class_of_entry(png, index);
-        classes[index] = (uint8_t)(by_colour ? colour : class_of_number(index));
-        const bool plant = colour == WS_MASK_CROP || colour == WS_MASK_WEED;
-        if (used[index] && plant && classes[index] != UNKNOWN && classes[index] != colour)
-            return WS_FAIL(
-                err, WS_ERR_FORMAT,
-                "palette index %d has the colour of %s, so crop and weed could be swapped; save the "
-                "mask as RGB if its colours are right, or as grey values if its indices are",
-                index, colour == WS_MASK_CROP ? "crop" : "weed");
+        classes[index] = (uint8_t)(by_colour ? class_of_entry(png, index) : class_of_number(index));
+        /* Pascal VOC's palette, which many tools use for classes in any order, is dark red and dark green. */
+        const int colour = look_of_entry(png, index);
+        if (used[index] && colour != UNKNOWN && classes[index] != UNKNOWN && classes[index] != colour)
+            return WS_FAIL(err, WS_ERR_FORMAT,
+                           "palette index %d has the colour of %s, so crop and weed could be swapped; say "
+                           "which is which in a file classes.csv in the data set's folder, with lines such "
+                           "as 0,soil and 1,weed and 2,crop",
+                           index, colour == WS_MASK_CROP ? "crop" : "weed");
     }
     return WS_OK;
 }

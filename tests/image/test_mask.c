@@ -61,8 +61,9 @@ static void an_optimised_palette_goes_by_colour(void **state)
 static void another_palette_goes_by_number(void **state)
 {
     (void)state;
-    const png_color pascal[] = {black, {128, 0, 0}, {0, 128, 0}}, unset[] = {black, black, black};
-    expect_classes(with_palette(PNG_ROW(PALETTE, 8, 0, 1, 2, 0), pascal, 3), "\0\1\2\0");
+    const png_color viridis[] = {{68, 1, 84}, {33, 145, 140}, {253, 231, 37}},
+                    unset[] = {black, black, black};
+    expect_classes(with_palette(PNG_ROW(PALETTE, 8, 0, 1, 2, 0), viridis, 3), "\0\1\2\0");
     expect_classes(with_palette(PNG_ROW(PALETTE, 8, 0, 1, 2, 0), unset, 3), "\0\1\2\0");
 }
 
@@ -70,6 +71,8 @@ static void a_palette_with_two_readings_is_refused(void **state)
 {
     (void)state;
     const png_color swapped[] = {black, red, green}, foreign[] = {black, red, {0, 0, 255}};
+    const png_color pascal[] = {black, {128, 0, 0}, {0, 128, 0}};
+    assert_fails(read_four(with_palette(PNG_ROW(PALETTE, 8, 0, 1, 2, 0), pascal, 3)), "could be swapped");
     assert_fails(read_four(with_palette(PNG_ROW(PALETTE, 8, 0, 1, 2, 0), swapped, 3)), "could be swapped");
     assert_fails(read_four(with_palette(PNG_ROW(PALETTE, 8, 0, 1, 1, 0), foreign, 3)),
                  "index 1 has the colour of weed");

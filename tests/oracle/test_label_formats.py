@@ -1,12 +1,27 @@
 """Outlines against pycocotools, and real sets through every format and back."""
 
+import csv
 import os
 
 import numpy as np
 import pytest
-from label_sets import HEIGHT, WIDTH, convert, encode, read_mask, read_plants, real_part, rle_of, write_part
+from label_sets import (
+    CATEGORIES,
+    HEIGHT,
+    WIDTH,
+    convert,
+    encode,
+    read_mask,
+    read_plants,
+    real_part,
+    rle_of,
+    write_part,
+)
+from PIL import Image
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
+
+from bench import bridge
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
@@ -140,3 +155,69 @@ def test_cvat_keeps_species(tmp_path):
     for old, new in zip(read_plants(source)["1"], back["1"], strict=True):
         assert (new["name"], new["role"]) == (old["name"], old["role"])
         assert new["segmentation"] == encode(coco_mask.decode(rle_of(old["segmentation"])))
+
+
+def write_mask(part, pixels, folder="masks", palette=None):
+    (part / folder).mkdir(exist_ok=True)
+    image = Image.fromarray(pixels)
+    if palette:
+        image.putpalette(palette)
+    image.save(part / folder / "1.png")
+
+
+@pytest.mark.parametrize("to", ["coco", "yolo-polygons", "labelme", "cvat"])
+def test_a_mask_with_bare_boxes_as_label_leaves_it_keeps_its_pixels(tmp_path, to):
+    boxes = [{"category_id": 1, "bbox": [4, 4, 38, 40]}, {"category_id": 2, "bbox": [20, 20, 6, 6]}]
+    source = write_part(tmp_path / "train", [boxes])
+    mask = np.zeros((HEIGHT, WIDTH), np.uint8)
+    mask[4:12, 4:46] = mask[30:44, 4:10] = 1  # two pieces, of which one sticks out of the box
+    mask[20:26, 20:26] = mask[50:60, 70:80] = 2  # the second has no box
+    write_mask(source, mask)
+    back = convert(convert(source, tmp_path / to, to), tmp_path / "back", "coco")
+    assert np.array_equal(read_mask(convert(back, tmp_path / "ours") / "train", 1), mask)
+    areas = {}
+    for plant in read_plants(back / "train")["1"]:
+        areas[plant["name"]] = areas.get(plant["name"], 0) + coco_mask.area(rle_of(plant["segmentation"]))
+    assert areas == {CATEGORIES[0]["name"]: (mask == 1).sum(), "=no": 36, "weed": 100}
+
+
+@pytest.mark.parametrize(("role", "lost"), [(1, []), (2, ["masks that differ from their plants' outlines"])])
+def test_a_corrected_mask_is_not_dropped_in_silence(tmp_path, role, lost):
+    source = write_part(
+        tmp_path / "in", [[{"category_id": 1, "segmentation": [[0, 0, 20, 0, 20, 20, 0, 20]]}]]
+    )
+    write_mask(source, np.pad(np.full((20, 20), role, np.uint8), ((0, HEIGHT - 20), (0, WIDTH - 20))))
+    assert (
+        bridge.command("dataset", "convert", source, "--to", "coco", "-o", tmp_path / "out")["lost"] == lost
+    )
+
+
+@pytest.mark.parametrize("to", ["weedsight", "labelme", "voc"])
+def test_a_weight_keeps_its_plant_and_the_users_columns(tmp_path, to):
+    plants = [{"id": i, "category_id": i + 1, "bbox": [30 * i, 2, 9, 9]} for i in range(2)]
+    source = write_part(tmp_path / "in", [plants])
+    (source / "weights.csv").write_text("Plot;File;Weight;Annotation\nnorth;01;2,5;0\neaten;1.PNG;;1\n")
+    back = convert(convert(source, tmp_path / to, to), tmp_path / "back")
+    names = {str(plant["id"]): plant["name"] for plant in read_plants(back)["1"]}
+    rows = csv.DictReader((back / "weights.csv").read_text().splitlines())
+    assert [(names[row["annotation"]], row["grams"], row["Plot"]) for row in rows] == [
+        (CATEGORIES[0]["name"], "2.5", "north"),
+        ("=no", "", "eaten"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("folder", "palette"), [("SegmentationClass", None), ("masks", [0, 0, 0, 128, 0, 0, 0, 128, 0])]
+)
+def test_another_tools_one_and_two_are_not_taken_for_ours(tmp_path, folder, palette):
+    source = write_part(tmp_path / "in", [[]])
+    (source / "annotations.json").unlink()
+    values = np.resize(np.arange(3, dtype=np.uint8), (HEIGHT, WIDTH))
+    write_mask(source, values, folder, palette)
+    with pytest.raises(bridge.WeedsightError, match=r"classes\.csv"):
+        convert(source, tmp_path / "guessed")
+    (source / "class_names.txt").write_text("_background_\nweed\nmaize")
+    with pytest.raises(bridge.WeedsightError, match="is 'maize' crop or weed"):
+        convert(source, tmp_path / "guessed")
+    ours = convert(source, tmp_path / "out", "weedsight", "--crop", "maize")
+    assert np.array_equal(read_mask(ours, 1), np.array([0, 2, 1])[values])

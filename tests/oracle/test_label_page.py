@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from bench.label_page import PROGRAM, Labeller, chromium, drag, on_screen, open_page, settle
@@ -159,9 +159,7 @@ def test_plants_weights_and_odd_names(page, folder):
     press(page, "t", "9", "Tab", "3", ",", "5", "Enter", "Enter")
     balance = {"name": "scale.csv", "mimeType": "text/csv", "buffer": b"Tag;Grams\r\n7;12,25\r\n8;1\r\n"}
     page.set_input_files("#balance", balance)
-    expect(page.locator("#toast")).to_have_text(
-        "1 plant got a weight. Not in the file: 9. On no plant yet: 8."
-    )
+    expect(page.locator("#toast")).to_have_text("1 plant got a weight. On no plant yet: 8.")
     press(page, "a")
     expect(page.locator("#plants button")).to_have_text(["=<b>dock</b> · #07 · 12.25 g", "crop · #9 · 3.5 g"])
 
@@ -183,7 +181,9 @@ def test_plants_weights_and_odd_names(page, folder):
     for answer, grams in (("dismiss", "12.25 g"), ("accept", "13 g")):
         page.once("dialog", lambda dialog, answer=answer: getattr(dialog, answer)())
         page.set_input_files("#balance", {**balance, "buffer": b"tag,grams\n7,13\n"})
-        expect(page.locator("#toast")).to_contain_text("1 plant got" if answer == "accept" else "their own: 07")
+        expect(page.locator("#toast")).to_contain_text(
+            "1 plant got" if answer == "accept" else "their own: 07"
+        )
         expect(page.locator("#plants button").first).to_contain_text(grams)
 
 
@@ -195,6 +195,24 @@ def test_a_box_and_its_pixels_keep_one_role(page):
     press(page, "x")
     stroke(page, LEFT)
     expect(page.locator("#plants button")).to_have_text(["weed"])
+
+
+def test_a_photo_that_exif_turns_is_labelled_upright(browser, tmp_path):
+    write_picture(tmp_path / "a.jpg")
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.open(tmp_path / "a.jpg").rotate(90, expand=True).save(tmp_path / "a.jpg", exif=exif, quality=95)
+    with Labeller(tmp_path, "--vegetation") as labeller:
+        page = open_page(browser, labeller.url)
+        stroke(page, RIGHT)
+        press(page, "k", "Enter")
+        page.close()
+    assert (stored(tmp_path).shape, stored(tmp_path)[LEFT], stored(tmp_path)[RIGHT]) == (
+        (320, 240),
+        CROP,
+        WEED,
+    )
+    subprocess.run([PROGRAM, "dataset", "check", tmp_path, "-o", tmp_path / "report"], check=True)
 
 
 def test_every_module_is_asked_for_at_once():

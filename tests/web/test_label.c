@@ -315,6 +315,8 @@ static void a_tag_that_is_used_again_leaves_the_earlier_weight(void **state)
     (void)state;
     assert_ok(reopen());
     assert_int_equal(save("0", "confirm", "w96", DOCK), 200);
+    assert_int_equal(ask("/api/balance", NULL, "tag,grams\n8,1\n"), 200);
+    assert_int_equal(json_array_size(json_object_get(answer, "unweighed")), 1);
     assert_int_equal(ask("/api/balance", NULL, "tag,grams\n7,12.5\n7,12.5\n"), 200);
     assert_int_equal(json_array_size(json_object_get(answer, "unused")), 0);
     assert_int_equal(save("2", "confirm", "w96", DOCK), 200);
