@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "data/classes.h"
 #include "data/weights.h"
+#include "vision/classes.h"
 
 /* A spreadsheet may have changed a name's case, or dropped its leading zeros. No real name has a slash. */
 static ws_path loosely(const char *name)
