@@ -51,7 +51,8 @@ def export_random(architecture: str, folder: Path, sample: Bytes, **options: obj
                 module.momentum = 1
                 module.weight.uniform_(0.3, 0.6)
                 module.bias.uniform_(0, 1)
-        for branch in yolo.model.model[-1].cv3:
+        head = yolo.model.model[-1]
+        for branch in (*head.cv3, *getattr(head, "one2one_cv3", ())):
             branch[-1].weight.normal_(0, 0.25)
             branch[-1].weight -= branch[-1].weight.mean(1, keepdim=True)
             branch[-1].bias.fill_(-3.5)

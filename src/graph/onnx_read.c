@@ -9,6 +9,7 @@
 #include "graph/infer.h"
 #include "graph/onnx_names.h"
 #include "graph/onnx_ops.h"
+#include "graph/onnx_picking.h"
 #include "graph/passes.h"
 
 enum {
@@ -295,16 +296,19 @@ static ws_status read_node(reader *r, const Ws__Node *in)
     return in_context(r, status, in->op_type, in->output[0]);
 }
 
-static ws_status read_graph(reader *r, const Ws__Graph *in)
+static ws_status read_output(reader *r, const char *name)
+{
+    int tensor = WS_NONE;
+    WS_TRY(look_up(r, name, &tensor));
+    WS_REQUIRE(tensor != WS_NONE, r->err, "output %d is empty", r->graph->output_count);
+    ws_graph_add_output(r->graph, tensor);
+    return WS_OK;
+}
+
+/* `output`, unless NULL, takes the place of the graph's own. */
+static ws_status read_graph(reader *r, const Ws__Graph *in, const char *output)
 {
     /* An operator that we lack explains more than the odd tensor that it takes, so look for one first. */
-    for (size_t i = 0; i < in->n_node; i++)
-        if (strcmp(in->node[i]->op_type, "NonMaxSuppression") == 0 ||
-            strcmp(in->node[i]->op_type, "TopK") == 0)
-            return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
-                           "the model picks its own boxes (%s), which is not supported; export it without "
-                           "NMS and not end to end",
-                           in->node[i]->op_type);
     for (size_t i = 0; i < in->n_node; i++)
         if (!is_constant_node(in->node[i]))
             WS_TRY(ws_onnx_check_op(in->node[i], r->opset, r->err));
@@ -317,12 +321,10 @@ static ws_status read_graph(reader *r, const Ws__Graph *in)
     for (size_t i = 0; i < in->n_node; i++)
         WS_TRY(read_node(r, in->node[i]));
     WS_REQUIRE(in->n_output > 0, r->err, "the model has no output");
-    for (size_t i = 0; i < in->n_output; i++) {
-        int tensor = WS_NONE;
-        WS_TRY(look_up(r, in->output[i]->name, &tensor));
-        WS_REQUIRE(tensor != WS_NONE, r->err, "output %zu is empty", i);
-        ws_graph_add_output(r->graph, tensor);
-    }
+    if (output)
+        return read_output(r, output);
+    for (size_t i = 0; i < in->n_output; i++)
+        WS_TRY(read_output(r, in->output[i]->name));
     return WS_OK;
 }
 
@@ -338,7 +340,10 @@ static ws_status read_model(reader *r, const Ws__Model *model)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "opset %lld is not supported; export with opset 17",
                        (long long)opset);
     r->opset = (int)opset;
-    WS_TRY(read_graph(r, model->graph[0]));
+    Ws__Graph kept;
+    const char *output = NULL;
+    WS_TRY(ws_onnx_without_picking(model, &kept, &output, r->err));
+    WS_TRY(read_graph(r, &kept, output));
     WS_REQUIRE(model->n_metadata_props <= MAX_PROPERTIES, r->err, "more than %d metadata entries",
                MAX_PROPERTIES);
     for (size_t i = 0; i < model->n_metadata_props; i++)

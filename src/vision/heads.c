@@ -8,6 +8,7 @@
 
 static const char HEAD_KEY[] = "weedsight.head";
 static const char ANCHORS_KEY[] = "weedsight.anchors";
+static const char CORNERS_KEY[] = "weedsight.corners";
 static const char *const kind_names[] = {
     [WS_HEAD_CELLS] = "cells", [WS_HEAD_ANCHORS] = "anchors", [WS_HEAD_LIST] = "list"};
 
@@ -18,6 +19,8 @@ static const char *const kind_names[] = {
 void ws_heads_write(ws_graph *graph, const ws_heads *heads)
 {
     ws_graph_set_property(graph, HEAD_KEY, kind_names[heads->kind]);
+    if (heads->corners)
+        ws_graph_set_property(graph, CORNERS_KEY, "1");
     double sides[2 * WS_ANCHORS];
     for (int i = 0; i < WS_COUNT(sides); i++)
         sides[i] = heads->anchors[i / 2][i % 2];
@@ -70,7 +73,7 @@ static ws_status check_ends(const ws_graph *graph, ws_head_kind kind, int specie
 ws_status ws_heads_read(const ws_graph *graph, const ws_model_info *info, ws_heads *heads, ws_error *err)
 {
     const char *name = ws_graph_property(graph, HEAD_KEY);
-    *heads = (ws_heads){0};
+    *heads = (ws_heads){.corners = ws_graph_property(graph, CORNERS_KEY) != NULL};
     while (heads->kind < WS_HEAD_KINDS && (!name || strcmp(name, kind_names[heads->kind]) != 0))
         heads->kind++;
     if (heads->kind == WS_HEAD_KINDS)
@@ -241,8 +244,15 @@ static void decode_anchor(decoder *d, const ws_heads *heads, const ws_session *s
         }
 }
 
+static ws_box list_box(const ws_heads *heads, const float *values, size_t plane)
+{
+    const float x = values[0], y = values[plane], across = values[2 * plane], down = values[3 * plane];
+    return heads->corners ? (ws_box){x, y, across, down}
+                          : (ws_box){x - across / 2, y - down / 2, x + across / 2, y + down / 2};
+}
+
 /* Most boxes score nothing, so they are sifted a block at a time, along the rows. */
-static void decode_list(decoder *d, const ws_session *session)
+static void decode_list(decoder *d, const ws_heads *heads, const ws_session *session)
 {
     enum { BLOCK = 256 };
     const ws_shape shape = ws_session_output_shape(session, 0);
@@ -259,10 +269,9 @@ static void decode_list(decoder *d, const ws_session *session)
         for (size_t i = 0; i < length; i++) {
             if (!reaches[i])
                 continue;
-            const float x = boxes[i], y = boxes[count + i], across = boxes[2 * count + i] / 2,
-                        down = boxes[3 * count + i] / 2;
-            offer(d, rank_species(d, scores + i, count, 1),
-                  (ws_box){x - across, y - down, x + across, y + down}, x, y);
+            const ws_box box = list_box(heads, boxes + i, count);
+            offer(d, rank_species(d, scores + i, count, 1), box, (box.left + box.right) / 2,
+                  (box.top + box.bottom) / 2);
         }
     }
 }
@@ -273,7 +282,7 @@ bool ws_heads_decode(const ws_heads *heads, const ws_model_info *info, const ws_
     decoder d = {info, window, min_score, logf(min_score / (1 - min_score)), to, heads->kind != WS_HEAD_LIST,
                  false};
     if (heads->kind == WS_HEAD_LIST)
-        decode_list(&d, session);
+        decode_list(&d, heads, session);
     if (heads->kind == WS_HEAD_CELLS)
         decode_cells(&d, session);
     for (int anchor = 0; heads->kind == WS_HEAD_ANCHORS && anchor < WS_ANCHORS; anchor++)

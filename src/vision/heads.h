@@ -29,6 +29,7 @@ enum {
 typedef struct ws_heads {
     ws_head_kind kind;
     float anchors[WS_ANCHORS][2]; /* width and height, the smallest first */
+    bool corners;                 /* a list gives left, top, right and bottom, not centre and size */
 } ws_heads;
 
 void ws_heads_write(ws_graph *graph, const ws_heads *heads);

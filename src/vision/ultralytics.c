@@ -111,6 +111,20 @@ static ws_status read_roles(const char *model, ws_model_info *info, ws_error *er
     return status;
 }
 
+/* Their metadata do not say. The list is Concat(Mul(Concat(A, B), strides), scores), where A is a cell's
+ * centre less a distance only if it is a corner. */
+static bool lists_corners(const ws_graph *graph)
+{
+    static const ws_op path[] = {WS_OP_CONCAT, WS_OP_MUL, WS_OP_CONCAT, WS_OP_SUB};
+    int tensor = graph->outputs[0], matched = 0;
+    for (int n = graph->node_count - 1; n >= 0 && matched < WS_COUNT(path); n--)
+        if (graph->nodes[n].outputs[0] == tensor && graph->nodes[n].op == path[matched]) {
+            tensor = graph->nodes[n].inputs[0];
+            matched++;
+        }
+    return matched == WS_COUNT(path);
+}
+
 ws_status ws_ultralytics_adopt(ws_graph *graph, const char *path, ws_error *err)
 {
     static const char *const keys[] = {"names", "imgsz", "stride", "task"};
@@ -129,6 +143,6 @@ ws_status ws_ultralytics_adopt(ws_graph *graph, const char *path, ws_error *err)
     WS_TRY(names ? read_names(names, &info, err) : WS_FAIL_MEMORY(err));
     WS_TRY(read_size(graph, &info, err));
     WS_TRY(read_roles(path, &info, err));
-    ws_heads_write(graph, &(ws_heads){.kind = WS_HEAD_LIST});
+    ws_heads_write(graph, &(ws_heads){.kind = WS_HEAD_LIST, .corners = lists_corners(graph)});
     return ws_metadata_write(graph, &info, err);
 }

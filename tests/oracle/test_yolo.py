@@ -14,7 +14,7 @@ from bench import bridge, yolo
 NAMES = {0: "maize", 1: "Weeds", 2: 'lamb\'s "quarters", {é}\\', 3: "weed: fat hen"}
 
 
-def miniature(size, opset):
+def miniature(size, opset, picks=False):
     """Attention, a distribution for each edge and a grid that is worked out from the shape, as in YOLO11."""
     net = Builder([1, 3, *(size or (None, None))])
 
@@ -51,9 +51,16 @@ def miniature(size, opset):
     near, far = (net.op("Slice", edges, ints(first), ints(first + 2), ints(1)) for first in (0, 2))
     shift = net.op("Div", net.op("Sub", far, near), net.constant(2))
     centre = net.op("Add", net.op("Concat", *grid, axis=1), shift)
-    boxes = net.op("Mul", net.op("Concat", centre, net.op("Add", near, far), axis=1), net.constant(8))
+    parts = (centre, net.op("Add", near, far))
+    if picks:
+        cells = net.op("Concat", *grid, axis=1)
+        parts = (net.op("Sub", cells, near), net.op("Add", cells, far))
+    boxes = net.op("Mul", net.op("Concat", *parts, axis=1), net.constant(8))
     logits = net.op("Conv", x, net.normal(len(NAMES), 24, 1, 1), net.constant([-2] * len(NAMES)))
-    net.op("Concat", boxes, net.op("Sigmoid", net.op("Reshape", logits, ints(1, len(NAMES), -1))), axis=1)
+    scores = net.op("Sigmoid", net.op("Reshape", logits, ints(1, len(NAMES), -1)))
+    listed = net.op("Concat", boxes, scores, axis=1)
+    if picks:
+        net.op("TopK", net.op("Where", net.constant(True, np.bool_), listed, listed), ints(300))
     model = net.model(opset)
     model.graph.output[0].type.tensor_type.ClearField("shape")
     return model
@@ -77,9 +84,12 @@ def detect(model, picture, folder):
     return rows, {category["name"]: category["supercategory"] for category in coco["categories"]}
 
 
-def suppress(output):
+def rows_of(output):
     centres, sizes, scores = output[:2].T, output[2:4].T, output[4:].T
-    rows = np.column_stack([centres - sizes / 2, centres + sizes / 2, scores.max(1), scores.argmax(1)])
+    return np.column_stack([centres - sizes / 2, centres + sizes / 2, scores.max(1), scores.argmax(1)])
+
+
+def suppress(rows):
     kept = np.empty((0, 6))
     for row in rows[np.argsort(-rows[:, 4], kind="stable")]:
         rivals = kept[kept[:, 5] == row[5]]
@@ -113,9 +123,18 @@ def test_letterbox_network_and_suppression(tmp_path, size, opset, picture, padde
     top, left = (np.array(padded) - pixels.shape[:2]) // 2
     canvas = np.full((*padded, 3), 114, np.uint8)
     canvas[top : top + picture[1], left : left + picture[0]] = pixels
-    wanted = suppress(run_oracle(path, yolo.as_input(canvas))[0])
+    wanted = suppress(rows_of(run_oracle(path, yolo.as_input(canvas))[0]))
     wanted[:, :4] = (wanted[:, :4] - [left, top] * 2).clip(0, picture * 2) * zoom
     assert_same_boxes(detect(path, pixels.repeat(zoom, 0).repeat(zoom, 1), tmp_path)[0], wanted)
+
+
+def test_a_graph_that_picks_its_own_boxes_gives_those_of_the_plain_one(tmp_path):
+    plain, picking = (save(miniature(None, 17, picks), tmp_path / f"{picks}.onnx") for picks in (False, True))
+    pixels = yolo.blotches(128, 96)
+    assert_same_boxes(detect(picking, pixels, tmp_path)[0], detect(plain, pixels, tmp_path)[0])
+    onnx.save(miniature(None, 17, picks=True), picking)
+    with pytest.raises(bridge.WeedsightError, match="picks its own boxes"):
+        detect(picking, pixels, tmp_path)
 
 
 def test_a_class_is_a_crop_unless_it_is_called_a_weed(tmp_path):
@@ -188,7 +207,22 @@ def test_real_exports_give_the_boxes_that_ultralytics_gets_from_onnx_runtime(tmp
 
 
 @needs_ultralytics
-def test_an_export_with_nms_is_refused_with_the_remedy(tmp_path):
-    path = yolo.export_random("yolov8n", tmp_path, yolo.blotches(64, 64), imgsz=64, nms=True, simplify=False)
-    with pytest.raises(bridge.WeedsightError, match="export it without NMS"):
-        detect(path, yolo.blotches(64, 64), tmp_path)
+@pytest.mark.parametrize(
+    ("architecture", "options"),
+    [
+        ("yolov8n", {"nms": True, "simplify": False}),
+        ("yolo11n", {"nms": True, "dynamic": True}),
+        ("yolo26n", {"nms": False, "simplify": False}),
+        ("yolov10n", {"nms": False, "dynamic": True}),
+    ],
+)
+def test_real_exports_that_pick_their_boxes(tmp_path, architecture, options):
+    pixels = yolo.blotches(256, 256)
+    path = yolo.export_random(architecture, tmp_path, pixels, imgsz=256, max_det=1300, **options)
+    theirs = run_oracle(path, yolo.as_input(pixels))[0]
+    # An end-to-end head lists a box again for each further class, and keeps near copies.
+    _, firsts = np.unique(theirs[:, :4], axis=0, return_index=True)
+    assert theirs[-1, 4] < 0.25
+    wanted = suppress(theirs[firsts])
+    wanted[:, :4] = wanted[:, :4].clip(0, 256)
+    assert_same_boxes(detect(path, pixels, tmp_path)[0], wanted)
