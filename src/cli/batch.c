@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "vision/results.h"
 
 static void on_report(void *problems, const ws_batch_totals *totals, const char *problem)
 {
@@ -28,6 +29,7 @@ ws_status cli_batch_begin(cli_call *call, const char *command, const char *outpu
                           ws_error *err)
 {
     batch->start_s = ws_clock_s();
+    batch->fresh = !output;
     WS_TRY(ws_inputs_collect(call->operands, call->operand_count, &batch->inputs, err));
     if (ws_ranks_lead(call->ranks)) {
         WS_TRY(cli_output_folder(output, command, &output, err));
@@ -56,6 +58,8 @@ ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_e
                            json_pack("{so sI si sf}", "output", cli_json_text(batch->options.folder),
                                      "images", (json_int_t)totals->pictures, "failed", totals->failed,
                                      "seconds", batch->seconds));
+    if (batch->fresh && !call->ranks && totals->pictures == 0 && (status != WS_OK || totals->failed > 0))
+        ws_results_discard(batch->options.folder);
     if (call->ranks)
         json_object_set_new(call->result, "resumed", json_integer(totals->resumed));
     if (totals->resumed > 0)

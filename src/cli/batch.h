@@ -13,6 +13,7 @@ typedef struct cli_batch {
     ws_batch_totals totals;
     double start_s, seconds;
     ws_path folder;
+    bool fresh; /* the folder was made for this run */
 } cli_batch;
 
 /* For settings with `const char *output`, `bool no_overlays` and `double mm_per_pixel`. */

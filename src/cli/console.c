@@ -175,9 +175,16 @@ const atomic_bool *cli_catch_interrupt(void)
     return &interrupted;
 }
 
+static char fresh[64];
+
+void cli_drop_empty_output(void)
+{
+    if (*fresh && rmdir(fresh) == 0)
+        rmdir("runs");
+}
+
 ws_status cli_output_folder(const char *chosen, const char *command, const char **folder, ws_error *err)
 {
-    static char fresh[64];
     *folder = chosen ? chosen : fresh;
     WS_TRY(ws_make_folder(chosen ? chosen : "runs", err));
     /* mkdir both tests and claims a name, so two runs at once never share one. */

@@ -34,5 +34,7 @@ const atomic_bool *cli_catch_interrupt(void);
 /* Sets *folder to `chosen` or, if that is NULL, to a new folder runs/COMMAND-N. Creates it either way. The
  * text holds until the next call. Tell the user the folder with the results. */
 ws_status cli_output_folder(const char *chosen, const char *command, const char **folder, ws_error *err);
+/* Removes that new folder if nothing was put in it. */
+void cli_drop_empty_output(void);
 
 #endif

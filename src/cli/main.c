@@ -106,8 +106,10 @@ static ws_status run_command(const cli_command *command, int argc, char **argv, 
 static int finish(const cli_command *command, const cli_call *call, ws_status status, const ws_error *err)
 {
     cli_progress_end();
-    if (status != WS_OK)
+    if (status != WS_OK) {
+        cli_drop_empty_output();
         json_object_set_new(call->result, "error", cli_json_text(err->message));
+    }
     if (status != WS_OK && !call->failure_told)
         cli_note("weedsight: %s", err->message);
     if (status == WS_ERR_ARGUMENT)

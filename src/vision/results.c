@@ -199,6 +199,13 @@ ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error
     return is_ours(results) ? WS_OK : start_summary(results, err);
 }
 
+void ws_results_discard(const char *folder)
+{
+    unlink(ws_path_of(SUMMARY_PATH, folder).text);
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
+        rmdir(ws_path_join(folder, kinds[kind].folder).text);
+}
+
 ws_status ws_results_close(ws_results *results, ws_error *err)
 {
     return results->summary < 0 || close(results->summary) == 0 ? WS_OK : fail_summary(results, errno, err);

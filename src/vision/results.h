@@ -59,4 +59,7 @@ ws_status ws_results_write_overlay(const ws_results *results, const ws_input *in
 ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
                              const char *format, ...) __attribute__((format(printf, 5, 6)));
 
+/* Removes what opening made in a new folder, after a run without a single result. */
+void ws_results_discard(const char *folder);
+
 #endif
