@@ -4,6 +4,7 @@
 
 #include "base/num.h"
 #include "data/formats.h"
+#include "image/depth_parts.h"
 
 /* Sets *index to the place of `category` among the plants' kinds, or among the others. */
 static ws_status unite_category(ws_annotations *kinds, const ws_category *category, bool other, int *index,
@@ -53,14 +54,12 @@ static ws_status unite_categories(ws_annotations *kinds, ws_annotations *part, w
 
 static ws_status find_depth(ws_item *item, ws_region *memory, ws_error *err)
 {
-    static const char *const extensions[] = {"png", "tif", "tiff", "PNG", "TIF", "TIFF"};
-    const ws_path folder = ws_folder_beside(item->example->image, "depth");
-    for (int i = 0; i < WS_COUNT(extensions) && !item->depth; i++) {
-        const ws_path path = ws_path_of("%s/%s.%s", folder.text, item->example->stem, extensions[i]);
-        if (ws_is_file(path.text) && !(item->depth = ws_region_strdup(memory, path.text)))
-            return WS_FAIL_MEMORY(err);
-    }
-    return WS_OK;
+    const char *picture = item->example->image;
+    ws_path path;
+    if (!ws_depth_find(ws_folder_beside(picture, "depth").text, picture, &path))
+        return WS_OK;
+    item->depth = ws_region_strdup(memory, path.text);
+    return item->depth ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 static ws_status add_row(const ws_weight_row ***rows, int *count, const ws_weight_row *row, ws_region *memory,

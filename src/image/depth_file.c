@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/num.h"
 #include "image/depth_parts.h"
 #include "image/formats.h"
 
@@ -58,16 +59,15 @@ static ws_status turn(ws_depth *depth, int orientation, ws_image *image, ws_erro
 }
 
 static ws_status decode(const char *path, const uint8_t *data, size_t size, double unit_mm, ws_depth *depth,
-                        ws_error *err)
+                        int *orientation, ws_error *err)
 {
     if (size == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "the file is empty");
     const ws_file_type type = ws_type_of_bytes(data, size);
-    int orientation = 0;
     if (type == WS_TYPE_PNG)
-        WS_TRY(read_png(data, size, unit_mm, depth, &orientation, err));
+        WS_TRY(read_png(data, size, unit_mm, depth, orientation, err));
     else if (type == WS_TYPE_TIFF)
-        WS_TRY(ws_depth_tiff_read(path, unit_mm, depth, &orientation, err));
+        WS_TRY(ws_depth_tiff_read(path, unit_mm, depth, orientation, err));
     else
         return WS_FAIL(err, WS_ERR_FORMAT, "%s; " SAVE_RAW,
                        type == WS_TYPE_JPEG ? "an 8-bit JPEG, which cannot hold depth"
@@ -78,21 +78,41 @@ static ws_status decode(const char *path, const uint8_t *data, size_t size, doub
             err, WS_ERR_FORMAT,
             "the depth is empty: every pixel is 0; check that the ground was within the camera's range");
     ws_image spare = {0};
-    const ws_status status = orientation > 1 ? turn(depth, orientation, &spare, err) : WS_OK;
+    const ws_status status = *orientation > 1 ? turn(depth, *orientation, &spare, err) : WS_OK;
     ws_image_free(&spare);
+    return status;
+}
+
+static ws_status read_upright(const char *path, double unit_mm, ws_depth *depth, int *orientation,
+                              ws_error *err)
+{
+    uint8_t *data = NULL;
+    size_t size = 0;
+    WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
+    const ws_status status = decode(path, data, size, unit_mm, depth, orientation, err);
+    free(data);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
     return status;
 }
 
 ws_status ws_depth_read(const char *path, double unit_mm, ws_depth *depth, ws_error *err)
 {
-    uint8_t *data = NULL;
-    size_t size = 0;
-    WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
-    const ws_status status = decode(path, data, size, unit_mm, depth, err);
-    free(data);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return read_upright(path, unit_mm, depth, &(int){0}, err);
+}
+
+/* Depth without its picture's tag may lie as the sensor does, or upright. Only its shape can tell. */
+static ws_status check_upright(const ws_depth *raw, const ws_rgbd_camera *camera, int width, int height,
+                               int turned, ws_error *err)
+{
+    enum { FIRST_QUARTER_TURN = 5 };
+    const int depth_width = camera->has_depth_lens ? camera->colour.width : raw->width;
+    if (turned == 0 || (turned >= FIRST_QUARTER_TURN && depth_width != height && width != height))
+        return WS_OK;
+    return WS_FAIL(err, WS_ERR_FORMAT,
+                   "its colour picture is turned by an EXIF orientation (%d) that the depth lacks, so the "
+                   "two may not line up; remove that tag, or save both upright",
+                   turned);
 }
 
 static ws_status fit(const ws_depth *raw, const ws_rgbd_camera *camera, ws_registration **registration,
@@ -122,12 +142,15 @@ static ws_status fit(const ws_depth *raw, const ws_rgbd_camera *camera, ws_regis
 }
 
 ws_status ws_depth_read_next(const char *path, const ws_rgbd_camera *camera, ws_registration **registration,
-                             int width, int height, ws_depth *depth, ws_error *err)
+                             int width, int height, int turned, ws_depth *depth, ws_error *err)
 {
     ws_depth unregistered = {0}, *raw = camera->has_depth_lens ? &unregistered : depth;
-    ws_status status = ws_depth_read(path, camera->depth_unit_mm, raw, err);
+    int orientation = 0;
+    ws_status status = read_upright(path, camera->depth_unit_mm, raw, &orientation, err);
     if (status == WS_OK) {
-        status = fit(raw, camera, registration, width, height, depth, err);
+        status = orientation == turned ? WS_OK : check_upright(raw, camera, width, height, turned, err);
+        if (status == WS_OK)
+            status = fit(raw, camera, registration, width, height, depth, err);
         if (status != WS_OK)
             ws_error_prefix(err, "%s", path);
     }
@@ -139,7 +162,19 @@ ws_status ws_depth_read_for(const char *path, const ws_rgbd_camera *camera, int 
                             ws_depth *depth, ws_error *err)
 {
     ws_registration *registration = NULL;
-    const ws_status status = ws_depth_read_next(path, camera, &registration, width, height, depth, err);
+    const ws_status status = ws_depth_read_next(path, camera, &registration, width, height, 0, depth, err);
     ws_registration_free(registration);
     return status;
+}
+
+bool ws_depth_find(const char *folder, const char *picture, ws_path *depth)
+{
+    static const char *const extensions[] = {"png", "tif", "tiff", "PNG", "TIF", "TIFF"};
+    for (int i = 0; i < WS_COUNT(extensions); i++) {
+        *depth = ws_path_of("%s/%s.%s", folder, ws_path_stem(picture).text, extensions[i]);
+        if (ws_is_file(depth->text))
+            return true;
+    }
+    *depth = ws_path_of("%s/%s.png", folder, ws_path_stem(picture).text);
+    return false;
 }

@@ -6,6 +6,7 @@
 
 #include <weedsight/depth.h>
 
+#include "base/path.h"
 #include "image/image.h"
 
 /* For depth that a caller has put together. */
@@ -25,8 +26,11 @@ ws_status ws_rgbd_camera_from_json(const json_t *root, ws_rgbd_camera *camera, w
 ws_status ws_rgbd_camera_check(const ws_rgbd_camera *camera, ws_error *err);
 
 /* As ws_depth_read_for, for many files of one camera. *registration starts as NULL, and the caller frees it.
- */
+ * `turned` is that of the colour picture, as in ws_image. */
 ws_status ws_depth_read_next(const char *path, const ws_rgbd_camera *camera, ws_registration **registration,
-                             int width, int height, ws_depth *depth, ws_error *err);
+                             int width, int height, int turned, ws_depth *depth, ws_error *err);
+
+/* Whether `folder` has the depth for a picture. If not, *depth is the PNG that it should have. */
+bool ws_depth_find(const char *folder, const char *picture, ws_path *depth);
 
 #endif

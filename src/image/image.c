@@ -103,6 +103,7 @@ ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, i
         image->capacity = bytes;
     }
     image->frame = ws_frame_packed(format, width, height, image->pixels);
+    image->turned = 0;
     image->full_width = width;
     image->full_height = height;
     return WS_OK;
@@ -182,6 +183,7 @@ ws_status ws_image_make_upright(ws_image *image, int orientation, ws_error *err)
     WS_TRY(ws_image_orient(&image->frame, orientation, &upright, err));
     upright.full_width = swaps_sides(orientation) ? image->full_height : image->full_width;
     upright.full_height = swaps_sides(orientation) ? image->full_width : image->full_height;
+    upright.turned = orientation;
     ws_image_free(image);
     *image = upright;
     return WS_OK;

@@ -27,6 +27,7 @@ typedef struct ws_image {
     uint8_t *pixels;
     size_t capacity;
     int full_width, full_height; /* of the upright original; `frame` is smaller after scaled decoding */
+    int turned;                  /* the EXIF orientation that made it upright; 0 if it was stored so */
 } ws_image;
 
 enum { WS_IMAGE_SPARE_BYTES = 64 };

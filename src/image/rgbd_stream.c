@@ -51,19 +51,15 @@ static ws_status open_folder(ws_rgbd_stream *s, ws_error *err)
 
 static ws_status read_pair(ws_rgbd_stream *s, const char *path, ws_error *err)
 {
-    static const char *const extensions[] = {"png", "tif", "tiff", "PNG", "TIF", "TIFF"};
     WS_TRY(ws_image_read(path, 0, &s->colour, err));
     s->frame.name = ws_path_name(path);
     s->frame.time_us = -1;
-    const ws_path stem = ws_path_stem(path);
-    for (int i = 0; i < WS_COUNT(extensions); i++) {
-        const ws_path depth =
-            ws_path_join(s->name.text, ws_path_of("depth/%s.%s", stem.text, extensions[i]).text);
-        if (ws_is_file(depth.text))
-            return ws_depth_read_next(depth.text, &s->camera, &s->registration, s->colour.frame.width,
-                                      s->colour.frame.height, &s->frame.depth, err);
-    }
-    return WS_FAIL(err, WS_ERR_IO, "%s: there is no depth/%s.png or .tif for it", path, stem.text);
+    ws_path depth;
+    if (!ws_depth_find(ws_path_join(s->name.text, "depth").text, path, &depth))
+        return WS_FAIL(err, WS_ERR_IO, "%s: there is no depth/%s.png or .tif for it", path,
+                       ws_path_stem(path).text);
+    return ws_depth_read_next(depth.text, &s->camera, &s->registration, s->colour.frame.width,
+                              s->colour.frame.height, s->colour.turned, &s->frame.depth, err);
 }
 
 static ws_status cut_short(const ws_rgbd_stream *s, ws_error *err)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/num.h"
 #include "base/stamp.h"
 #include "image/codec.h"
 #include "image/depth_parts.h"
@@ -34,17 +33,6 @@ static ws_status enter_part(ws_pair *pair, const ws_path *part, ws_error *err)
     return WS_OK;
 }
 
-static bool find_depth(const ws_path *part, const char *picture, ws_path *depth)
-{
-    static const char *const extensions[] = {"tif", "tiff", "TIF", "TIFF", "PNG", "png"};
-    for (int i = 0; i < WS_COUNT(extensions); i++) {
-        *depth = ws_path_of("%s/depth/%s.%s", part->text, ws_path_stem(picture).text, extensions[i]);
-        if (ws_is_file(depth->text))
-            return true;
-    }
-    return false;
-}
-
 ws_status ws_pair_read(ws_pair *pair, const char *path, ws_depth_use use, ws_error *err)
 {
     WS_TRY(ws_image_read(path, 0, &pair->colour, err));
@@ -52,7 +40,7 @@ ws_status ws_pair_read(ws_pair *pair, const char *path, ws_depth_use use, ws_err
     WS_TRY(enter_part(pair, &part, err));
     const ws_frame *colour = &pair->colour.frame;
     pair->input = (ws_weigh_input){colour, NULL, pair->has_camera ? &pair->camera.colour : NULL};
-    const bool has_depth = find_depth(&part, path, &pair->depth_path);
+    const bool has_depth = ws_depth_find(ws_path_join(part.text, "depth").text, path, &pair->depth_path);
     if (use == WS_DEPTH_REQUIRED && !has_depth)
         return WS_FAIL(err, WS_ERR_IO, "%s: its depth is missing, and the model needs it; put it in %s", path,
                        pair->depth_path.text);
@@ -62,9 +50,9 @@ ws_status ws_pair_read(ws_pair *pair, const char *path, ws_depth_use use, ws_err
             "%s: there is no camera.json to give the depth's unit and the focal length; see docs/depth.md",
             part.text);
     if (has_depth && pair->has_camera) {
-        const ws_status status =
-            ws_depth_read_next(pair->depth_path.text, &pair->camera, &pair->registration, colour->width,
-                               colour->height, &pair->depth, use == WS_DEPTH_REQUIRED ? err : NULL);
+        const ws_status status = ws_depth_read_next(pair->depth_path.text, &pair->camera, &pair->registration,
+                                                    colour->width, colour->height, pair->colour.turned,
+                                                    &pair->depth, use == WS_DEPTH_REQUIRED ? err : NULL);
         if (status == WS_OK)
             pair->input.depth = &pair->depth;
         else if (use == WS_DEPTH_REQUIRED)
@@ -80,7 +68,7 @@ uint64_t ws_pair_stamp(uint64_t stamp, const char *path)
 {
     const ws_path part = ws_part_of_picture(path);
     ws_path depth;
-    find_depth(&part, path, &depth);
+    ws_depth_find(ws_path_join(part.text, "depth").text, path, &depth);
     stamp = ws_stamp_file(ws_stamp_file(stamp, path), depth.text);
     stamp = ws_stamp_file(stamp, ws_path_join(part.text, "camera.json").text);
     return ws_stamp_file(stamp, ws_path_join(part.text, "annotations.json").text);
