@@ -34,6 +34,7 @@ typedef struct ws_dose_plant {
     double grams;        /* the estimate; 0 if the plant was not weighed */
     double upper_grams;  /* the upper end of its interval, which decides the dose */
     double area_m2;      /* the ground that is sprayed for it, such as its box; 0 if unknown */
+    bool may_be_crop;    /* it is said to be a weed, but spraying it may hit the crop */
 } ws_dose_plant;
 
 typedef enum ws_dose_basis {
@@ -44,10 +45,12 @@ typedef enum ws_dose_basis {
     /* These three get the full label rate and are flagged. */
     WS_DOSE_UNKNOWN_SPECIES,
     WS_DOSE_NO_DEPTH,
-    WS_DOSE_NOT_WEIGHED
+    WS_DOSE_NOT_WEIGHED,
+    WS_DOSE_MAY_BE_CROP /* no dose */
 } ws_dose_basis;
 
-/* "crop", "by_weight", "lowest_rate", "highest_rate", "unknown_species", "no_depth" or "not_weighed". */
+/* "crop", "by_weight", "lowest_rate", "highest_rate", "unknown_species", "no_depth", "not_weighed" or
+ * "may_be_crop". */
 const char *ws_dose_basis_name(ws_dose_basis basis);
 
 typedef struct ws_dose {
@@ -65,6 +68,7 @@ typedef struct ws_species_total {
     char *species; /* "unknown" for plants without one */
     bool weed;
     int64_t plants, weighed, flagged;
+    int64_t spared;            /* weeds that got no dose, since they may be crop */
     double grams, microlitres; /* `grams` sums the weighed plants only */
     double sprayed_m2;
 } ws_species_total;
@@ -82,7 +86,7 @@ ws_status ws_dose_tally_add(ws_dose_tally *tally, const ws_dose_plant *plant, co
 void ws_dose_tally_free(ws_dose_tally *tally);
 
 typedef struct ws_dose_summary {
-    int64_t weeds, flagged;
+    int64_t weeds, flagged, spared;
     double microlitres;
     double uniform_microlitres; /* the full rate on all the ground */
     double saving_percent;      /* against that; NaN without ground */

@@ -49,7 +49,9 @@ typedef struct ws_weight {
     ws_weigh_outcome outcome;
     double grams;
     double low_grams, high_grams; /* a 90% interval, for plants like those in training */
-    double box_m2;                /* the ground under the box; 0 where depth does not tell */
+    /* The ground under the box. Without usable depth it is taken to be as far as any in training; 0 if that
+     * or the lens is unknown. */
+    double box_m2;
 } ws_weight;
 
 /* Takes one model for all species, or several that know different ones. They have the task WS_TASK_WEIGH and

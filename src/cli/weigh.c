@@ -102,7 +102,8 @@ static void show_species(const cli_call *call, const ws_dose_tally *tally, bool 
             snprintf(per_m2, sizeof per_m2, "%10.4g %9.4g", ws_plants_per_m2(tally, i),
                      ws_grams_per_m2(tally, i));
         if (dosed)
-            snprintf(dose, sizeof dose, "%12.4g", total->microlitres);
+            snprintf(dose, sizeof dose, isnan(total->microlitres) ? "           -" : "%12.4g",
+                     total->microlitres);
         cli_print(call, "%-20s %7" PRId64 " %8" PRId64 " %10.5g %s %s", total->species, total->plants,
                   total->weighed, total->grams, per_m2, dose);
     }
@@ -112,9 +113,14 @@ static void show_saving(const cli_call *call, const ws_product *product, const w
 {
     const ws_dose_summary summary = ws_dose_summarise(product, tally);
     cli_print(call,
-              "%s: %.4g microlitres for %" PRId64 " weeds, of which %" PRId64
-              " are flagged and get the full rate.",
-              ws_product_name(product), summary.microlitres, summary.weeds, summary.flagged);
+              "%s: of %" PRId64 " weeds, %" PRId64 " are flagged and get the full rate, and %" PRId64
+              " get none because they may be crop.",
+              ws_product_name(product), summary.weeds, summary.flagged, summary.spared);
+    if (isnan(summary.microlitres))
+        cli_warn(
+            "there are rates but no volumes, which need depth and camera.json for the size of each spot");
+    else
+        cli_print(call, "They take %.4g microlitres.", summary.microlitres);
     if (isfinite(summary.saving_percent))
         cli_print(call, "That saves %.1f%% against %g L/ha on all %.3g m2.", summary.saving_percent,
                   ws_product_full_l_per_ha(product), tally->ground_m2);

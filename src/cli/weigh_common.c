@@ -104,6 +104,24 @@ ws_status cli_weigh_eval(cli_call *call, const ws_model *model, const char *dete
     return status;
 }
 
+/* Otherwise a detector that does not know its weeds would seem to save all the herbicide. */
+static ws_status check_roles(const char *path, const ws_model_info *detector, const ws_product *product,
+                             ws_error *err)
+{
+    bool knows_weeds = false;
+    for (const ws_species *at = detector->species; at < detector->species + detector->species_count; at++) {
+        knows_weeds |= at->role == WS_ROLE_WEED;
+        if (at->role == WS_ROLE_CROP && ws_product_covers(product, at->name))
+            cli_warn("'%s' has rates but gets no dose, since it is a crop to %s", at->name, path);
+    }
+    if (!knows_weeds)
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "%s: none of its classes is a weed, so nothing could get a dose; for an Ultralytics "
+                       "model, list them as NAME,weed in a classes.csv beside it",
+                       path);
+    return WS_OK;
+}
+
 ws_status cli_survey_load(cli_survey *survey, cli_list models, const char *detector, const char *product,
                           ws_error *err)
 {
@@ -115,6 +133,8 @@ ws_status cli_survey_load(cli_survey *survey, cli_list models, const char *detec
         WS_TRY(load_for(detector, WS_TASK_DETECT, &survey->detector, err));
     if (product)
         WS_TRY(ws_product_load(product, &survey->product, err));
+    if (product && detector)
+        WS_TRY(check_roles(detector, ws_model_describe(survey->detector), survey->product, err));
     survey->setup = (ws_survey_setup){.models = (const ws_model *const *)survey->models,
                                       .model_count = models.count,
                                       .detector = survey->detector,

@@ -3,8 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <jansson.h>
+
 #include "data/annotations.h"
 #include "vision/pair.h"
+#include "vision/targets.h"
 
 /* The file that was read last, with its images in the order of their stems. */
 typedef struct labels {
@@ -35,47 +38,81 @@ static ws_status read_labels(labels *open, const ws_path *path, ws_region *memor
     return complete ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static const ws_given_plants *plants_of(const labels *open, const ws_annotated_image *image, ws_region *memory)
+/* With the fields that `detect` adds to an annotation. */
+static ws_detection detection_of(const ws_annotations *all, const ws_annotation *plant)
+{
+    json_t *extra = plant->has_score && plant->extra ? json_loads(plant->extra, 0, NULL) : NULL;
+    const ws_detection found = {.box = {(float)plant->x, (float)plant->y, (float)(plant->x + plant->width),
+                                        (float)(plant->y + plant->height)},
+                                .score = (float)plant->score,
+                                .crop_score = (float)json_number_value(json_object_get(extra, "crop_score")),
+                                .role = all->categories[plant->category].role == WS_MASK_WEED ? WS_ROLE_WEED
+                                                                                              : WS_ROLE_CROP,
+                                .runner_up = json_is_true(json_object_get(extra, "runner_up"))};
+    json_decref(extra);
+    return found;
+}
+
+static const ws_given_plants *plants_of(const labels *open, const ws_annotated_image *image,
+                                        ws_region *memory)
 {
     ws_given_plants *given = ws_region_alloc(memory, 1, sizeof *given);
     ws_surveyed *plants = ws_region_alloc(memory, (size_t)image->count + 1, sizeof *plants);
     if (!given || !plants)
         return NULL;
-    *given = (ws_given_plants){plants, 0, image->width, image->height};
+    *given = (ws_given_plants){plants, 0, image->width, image->height, false};
     for (const ws_annotation *at = image->plants; at < image->plants + image->count; at++) {
         /* Several plants in one box have no one weight, which leaves them the full rate. */
         const char *species = at->crowd ? "crowd" : open->names[at->category];
-        plants[given->count++] = (ws_surveyed){
-            .target = {{(float)at->x, (float)at->y, (float)(at->x + at->width), (float)(at->y + at->height)}, species},
-            .role = open->annotations.categories[at->category].role == WS_MASK_WEED ? WS_ROLE_WEED : WS_ROLE_CROP};
+        const ws_detection found = detection_of(&open->annotations, at);
+        if (!found.runner_up)
+            plants[given->count++] = (ws_surveyed){.target = {found.box, species},
+                                                   .role = found.role,
+                                                   .may_be_crop = ws_may_be_crop(&found, WS_LEAST_SCORE)};
+        given->detected |= at->has_score;
     }
     return given;
 }
 
-static ws_status find_boxes(labels *open, ws_inputs *inputs, int index, const char *named, const ws_given_plants **given, ws_error *err)
+static ws_status find_boxes(labels *open, ws_inputs *inputs, int index, const char *named,
+                            const ws_given_plants **given, ws_error *err)
 {
     ws_input *input = &inputs->items[index];
-    const ws_path path = named ? ws_path_of("%s", named) : ws_path_join(ws_part_of_picture(input->path).text, "annotations.json");
+    const ws_path path = named ? ws_path_of("%s", named)
+                               : ws_path_join(ws_part_of_picture(input->path).text, "annotations.json");
     if (input->problem || (!named && (input->video || !ws_is_file(path.text))))
         return WS_OK;
     if (input->video)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s: boxes can be given only for images; use --detector", input->path);
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s: boxes can be given only for images; use --detector",
+                       input->path);
     if (strcmp(path.text, open->path.text) != 0)
         WS_TRY(read_labels(open, &path, &inputs->memory, err));
     const ws_path stem = ws_path_stem(input->path);
     const ws_annotations *all = &open->annotations;
-    const ws_annotated_image *image = all->image_count == 0 ? NULL : bsearch(&(ws_annotated_image){.stem = stem.text}, all->images, (size_t)all->image_count, sizeof *all->images, stem_order);
+    const ws_annotated_image *image =
+        all->image_count == 0 ? NULL
+                              : bsearch(&(ws_annotated_image){.stem = stem.text}, all->images,
+                                        (size_t)all->image_count, sizeof *all->images, stem_order);
     if (image) {
         *given = plants_of(open, image, &inputs->memory);
         return *given ? WS_OK : WS_FAIL_MEMORY(err);
     }
-    input->problem = ws_region_strdup(&inputs->memory, ws_path_of("%s: %s does not list it; label it, or use --detector", input->path, path.text).text);
+    input->problem = ws_region_strdup(
+        &inputs->memory,
+        ws_path_of("%s: %s does not list it; label it, or use --detector", input->path, path.text).text);
     return input->problem ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_plants *const **given, ws_error *err)
+ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_plants *const **given,
+                         ws_error *err)
 {
-    const ws_given_plants **entries = (const ws_given_plants **)ws_region_alloc(&inputs->memory, (size_t)inputs->count, sizeof(ws_given_plants *));
+    if (path && inputs->renamed > 0)
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "pictures share a name, so the boxes in %s could be for either; weigh one folder at a time",
+            path);
+    const ws_given_plants **entries = (const ws_given_plants **)ws_region_alloc(
+        &inputs->memory, (size_t)inputs->count, sizeof(ws_given_plants *));
     ws_status status = entries ? WS_OK : WS_FAIL_MEMORY(err);
     labels open = {0};
     for (int i = 0; status == WS_OK && i < inputs->count; i++)

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/ini.h"
 #include "base/path.h"
 #include "data/weights.h"
 #include "image/codec.h"
@@ -35,7 +36,7 @@ static int picture_order(const void *a, const void *b)
 static ws_status species_named(ws_specimens *set, const char *name, ws_role role, int *index, ws_error *err)
 {
     for (*index = 0; *index < set->species_count; ++*index)
-        if (strcasecmp(set->species[*index].name, name) == 0)
+        if (ws_same_name(set->species[*index].name, name))
             return WS_OK;
     if (set->species_count == WS_MAX_SPECIES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "there are more than %d species", WS_MAX_SPECIES);

@@ -21,8 +21,9 @@ typedef struct ws_specimen {
     double focal_px; /* of its camera, or 0 */
 
     /* Set by cutting. */
-    bool missed; /* by the detector */
-    float iou;   /* of the box that was cut with the true one */
+    int short_side_px; /* of its picture */
+    bool missed;       /* by the detector */
+    float iou;         /* of the box that was cut with the true one */
     ws_weigh_outcome outcome;
     ws_patch patch;
 } ws_specimen;

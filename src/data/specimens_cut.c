@@ -1,8 +1,11 @@
 /* Reading each picture once, and cutting its plants out. */
+#include "base/num.h"
 #include "base/tasks.h"
 #include "data/specimens.h"
 #include "data/weigh_augment.h"
+#include "vision/detector.h"
 #include "vision/pair.h"
+#include "vision/targets.h"
 
 /* A detection is of a plant from this overlap on, as for mAP50. */
 static const float MATCHING_IOU = 0.5F;
@@ -26,7 +29,8 @@ static ws_box misplaced(ws_box box, int index)
     return ws_box_shake(box, ws_random_uniform(&random, 0.02F, 0.3F), &random);
 }
 
-static ws_weigh_target target_of(const job *run, int index, const ws_detections *found)
+static ws_weigh_target target_of(const job *run, int index, const ws_frame *picture,
+                                 const ws_detections *found)
 {
     const ws_specimen *plant = &run->set->plants[index];
     ws_weigh_target target = {plant->box, run->set->species[plant->species].name};
@@ -37,8 +41,7 @@ static ws_weigh_target target_of(const job *run, int index, const ws_detections 
     target.box = (ws_box){0};
     for (const ws_detection *at = found->plants; at < found->plants + found->count; at++)
         if (!at->runner_up && ws_box_iou(at->box, plant->box) > ws_box_iou(target.box, plant->box))
-            target = (ws_weigh_target){at->box,
-                                       ws_model_describe(run->cutting->detector)->species[at->species].name};
+            target = ws_target_of(at, ws_model_describe(run->cutting->detector), picture);
     return target;
 }
 
@@ -46,7 +49,8 @@ static ws_status cut_plant(const job *run, worker *own, int index, const ws_dete
 {
     const ws_cutting *cutting = run->cutting;
     ws_specimen *plant = &run->set->plants[index];
-    const ws_weigh_target target = target_of(run, index, found);
+    const ws_weigh_target target = target_of(run, index, own->pair.input.colour, found);
+    plant->short_side_px = ws_min(own->pair.colour.frame.width, own->pair.colour.frame.height);
     plant->iou = ws_box_iou(target.box, plant->box);
     plant->missed = plant->iou < MATCHING_IOU;
     plant->outcome = WS_WEIGH_UNKNOWN_SPECIES;
@@ -89,9 +93,9 @@ static ws_status cut_picture(void *context, int first, int thread, ws_error *err
         WS_TRY(check_depth(cutting->spec, &own->pair, err));
     ws_detections found = {0};
     if (cutting->detector && !own->detector)
-        WS_TRY(ws_detector_create(cutting->detector,
-                                  &(ws_detect_options){.threads = 1, .min_score = cutting->min_score},
-                                  &own->detector, err));
+        WS_TRY(ws_detector_create_on(cutting->detector,
+                                     &(ws_detector_setup){.min_score = cutting->min_score, .one_box = true},
+                                     &own->detector, err));
     if (cutting->detector)
         WS_TRY(ws_detect_frame(own->detector, own->pair.input.colour, &found, err));
     for (int i = first; i < run->set->count && plants[i].picture == plants[first].picture; i++)

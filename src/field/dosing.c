@@ -1,7 +1,6 @@
 #include "field/dosing.h"
 
-/* A plant is spared on this share of the score that it takes to be treated. */
-static const double benefit_of_doubt = 0.5;
+#include "vision/targets.h"
 
 ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, ws_error *err)
 {
@@ -12,7 +11,7 @@ ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, w
     WS_TRY(ws_product_load(machine->dose_file, &d->product, err));
     d->detects = ws_model_describe(d->detector_model);
     const ws_detect_options detecting = {.threads = threads,
-                                         .min_score = benefit_of_doubt * d->detects->min_score};
+                                         .min_score = ws_doubting_score(d->detects->min_score)};
     WS_TRY(ws_detector_create(d->detector_model, &detecting, &d->detector, err));
     if (!machine->weigher[0])
         return WS_OK;
@@ -70,11 +69,12 @@ static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const w
                                 l->centre_x_px,
                                 l->centre_y_px,
                                 {l->k1, l->k2, l->p1, l->p2, l->k3}};
-    weed->species = d->detects->species[plant->species].name;
+    const ws_weigh_target target = ws_target_of(plant, d->detects, frame->colour);
+    weed->species = target.species;
     ws_weight weight = {.outcome = WS_WEIGH_NO_DEPTH};
     if (d->weigher && (frame->depth || !ws_weigher_needs_depth(d->weigher)))
-        WS_TRY(ws_weigh_plants(d->weigher, &(ws_weigh_input){frame->colour, frame->depth, &lens},
-                               &(ws_weigh_target){plant->box, weed->species}, 1, &weight, err));
+        WS_TRY(ws_weigh_plants(d->weigher, &(ws_weigh_input){frame->colour, frame->depth, &lens}, &target, 1,
+                               &weight, err));
     ws_dose_plant wanted = ws_weight_to_dose(&weight, weed->species, WS_ROLE_WEED);
     wanted.area_m2 = weed->area_mm2 * 1e-6;
     const ws_dose dose = ws_dose_for(d->product, &wanted);
@@ -135,8 +135,7 @@ ws_status ws_dosing_enter(const ws_dosing *d, const ws_dosing_frame *frame, cons
         ws_ground_box box;
         if (plant->runner_up || !ground_under(view, plant->box, &box))
             continue;
-        if (plant->role == WS_ROLE_CROP ||
-            plant->crop_score >= benefit_of_doubt * fmax(plant->score, min_score))
+        if (ws_may_be_crop(plant, min_score))
             ws_survey_guard(frame->survey, box, frame->from, roster->map);
         else if (plant->score >= min_score && is_ready(view, box) && shows_ground(view, box))
             WS_TRY(enter_weed(d, frame, plant, box, roster, err));

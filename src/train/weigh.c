@@ -194,6 +194,8 @@ static ws_status describe_model(job *run, ws_error *err)
     ws_weigh_spec *spec = &run->trained->spec;
     if (spec->depth)
         WS_TRY(ws_study_depth(run->plants, run->count, spec, err));
+    if (!spec->depth && !training->from)
+        spec->short_side_px = ws_study_short_side(run->plants, run->count);
     spec->canvas = run->info.working_size =
         ws_min(ws_study_canvas(run->plants, run->count, spec->multiple), WS_MAX_CANVAS);
     spec->boxes = !ws_all_whole(run->plants, run->count);

@@ -37,6 +37,14 @@ int ws_study_canvas(const ws_specimen *const *plants, int count, int multiple)
     return ws_div_up((int)side, multiple) * multiple;
 }
 
+int ws_study_short_side(const ws_specimen *const *plants, int count)
+{
+    for (int i = 1; i < count; i++)
+        if (plants[i]->short_side_px != plants[0]->short_side_px)
+            return 0;
+    return plants[0]->short_side_px;
+}
+
 ws_status ws_study_depth(const ws_specimen *const *plants, int count, ws_weigh_spec *spec, ws_error *err)
 {
     const ws_specimen *nearest = plants[0], *farthest = plants[0];

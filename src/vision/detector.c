@@ -56,7 +56,7 @@ ws_status ws_detector_create_on(const ws_model *model, const ws_detector_setup *
     ws_detector made = {.model = model, .info = ws_model_describe(model), .setup = *setup};
     WS_TRY(ws_heads_read(ws_model_member(model, 0), made.info, &made.heads, err));
     /* Another maker's model gives the boxes that it gives there. */
-    const bool theirs = made.heads.kind == WS_HEAD_LIST;
+    const bool theirs = made.heads.kind == WS_HEAD_LIST && !setup->one_box;
     made.suppression = (ws_suppression){theirs ? ULTRALYTICS_IOU : SAME_PLANT_IOU,
                                         (float)ws_min_score(made.info, setup->min_score), theirs};
     WS_TRY(ws_isa_choose(&made.isa, err));

@@ -14,6 +14,7 @@ typedef struct ws_detector_setup {
     ws_pool *pool; /* borrowed; NULL for the calling thread alone, which suits one detector per worker */
     ws_backend backend;
     double mm_per_pixel, min_score; /* as in ws_detect_options */
+    bool one_box; /* for each plant, also from a model whose maker keeps one for each species */
 } ws_detector_setup;
 
 /* The least score that applies, where the options ask for `wanted`. */

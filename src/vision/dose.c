@@ -10,8 +10,9 @@
 
 const char *ws_dose_basis_name(ws_dose_basis basis)
 {
-    static const char *const names[] = {
-        "crop", "by_weight", "lowest_rate", "highest_rate", "unknown_species", "no_depth", "not_weighed"};
+    static const char *const names[] = {"crop",         "by_weight",       "lowest_rate",
+                                        "highest_rate", "unknown_species", "no_depth",
+                                        "not_weighed",  "may_be_crop"};
     return names[basis];
 }
 
@@ -61,8 +62,8 @@ static ws_dose choose_rate(const ws_product *product, const ws_dose_plant *plant
 
 ws_dose ws_dose_for(const ws_product *product, const ws_dose_plant *plant)
 {
-    if (!plant->weed)
-        return (ws_dose){.basis = WS_DOSE_CROP};
+    if (!plant->weed || plant->may_be_crop)
+        return (ws_dose){.basis = plant->weed ? WS_DOSE_MAY_BE_CROP : WS_DOSE_CROP};
     ws_dose dose = choose_rate(product, plant);
     dose.area_m2 = fmax(is_amount(plant->area_m2) ? plant->area_m2 : 0, product->smallest_spot_cm2 * 1e-4);
     dose.microlitres = dose.l_per_ha * dose.area_m2 * MICROLITRES_PER_M2;
@@ -96,6 +97,7 @@ ws_status ws_dose_tally_add(ws_dose_tally *tally, const ws_dose_plant *plant, co
     }
     if (dose) {
         total->flagged += dose->flagged;
+        total->spared += dose->basis == WS_DOSE_MAY_BE_CROP;
         total->microlitres += dose->microlitres;
         total->sprayed_m2 += dose->area_m2;
     }
@@ -124,6 +126,7 @@ ws_dose_summary ws_dose_summarise(const ws_product *product, const ws_dose_tally
         const ws_species_total *total = &tally->species[i];
         summary.weeds += total->weed ? total->plants : 0;
         summary.flagged += total->flagged;
+        summary.spared += total->spared;
         summary.microlitres += total->microlitres;
         sprayed_m2 += total->sprayed_m2;
     }

@@ -20,18 +20,20 @@ static json_t *species_json(const ws_dose_tally *tally, int index, bool dosed)
                   "plants_per_m2", number_if(true, ws_plants_per_m2(tally, index)), "grams_per_m2",
                   number_if(total->weighed > 0, ws_grams_per_m2(tally, index)));
     if (dosed)
-        json_object_update_new(object, json_pack("{sf sI}", "microlitres", total->microlitres, "flagged",
-                                                 (json_int_t)total->flagged));
+        json_object_update_new(
+            object, json_pack("{so sI sI}", "microlitres", number_if(true, total->microlitres), "flagged",
+                              (json_int_t)total->flagged, "spared", (json_int_t)total->spared));
     return object;
 }
 
 static json_t *summary_json(const ws_product *product, const ws_dose_tally *tally)
 {
     const ws_dose_summary s = ws_dose_summarise(product, tally);
-    return json_pack("{ss sI sI sf so so so}", "product", ws_product_name(product), "weeds",
-                     (json_int_t)s.weeds, "flagged", (json_int_t)s.flagged, "microlitres", s.microlitres,
-                     "uniform_microlitres", number_if(tally->ground_m2 > 0, s.uniform_microlitres),
-                     "saving_percent", number_if(true, s.saving_percent), "saving_on_spots_percent",
+    return json_pack("{ss sI sI sI so so so so}", "product", ws_product_name(product), "weeds",
+                     (json_int_t)s.weeds, "flagged", (json_int_t)s.flagged, "spared", (json_int_t)s.spared,
+                     "microlitres", number_if(true, s.microlitres), "uniform_microlitres",
+                     number_if(tally->ground_m2 > 0, s.uniform_microlitres), "saving_percent",
+                     number_if(true, s.saving_percent), "saving_on_spots_percent",
                      number_if(true, s.saving_on_spots_percent));
 }
 

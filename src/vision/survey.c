@@ -1,5 +1,6 @@
 #include "vision/survey.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,8 @@
 #include "base/num.h"
 #include "image/draw.h"
 #include "vision/detector.h"
+#include "vision/suppress.h"
+#include "vision/targets.h"
 #include "vision/weigher.h"
 
 enum { LEGIBLE_SIDE = 384 };
@@ -14,9 +17,12 @@ enum { LEGIBLE_SIDE = 384 };
 ws_status ws_survey_begin(ws_survey *survey, const ws_survey_setup *setup, ws_pool *pool, ws_error *err)
 {
     *survey = (ws_survey){.setup = *setup};
-    const ws_detector_setup detecting = {.pool = pool, .min_score = setup->min_score};
-    if (setup->detector)
+    if (setup->detector) {
+        survey->setup.min_score = ws_min_score(ws_model_describe(setup->detector), setup->min_score);
+        const ws_detector_setup detecting = {
+            .pool = pool, .min_score = ws_doubting_score(survey->setup.min_score), .one_box = true};
         WS_TRY(ws_detector_create_on(setup->detector, &detecting, &survey->detector, err));
+    }
     return ws_weigher_create_on(setup->models, setup->model_count, setup->views, pool, &survey->weigher, err);
 }
 
@@ -50,21 +56,37 @@ static ws_status make_room(ws_survey *survey, int count, ws_error *err)
     return survey->capacity > 0 ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
+/* A weed's box that is much the same as a crop plant's shows that plant. A detector may also take one leaf of
+ * it for a weed, which labels do not. */
+static void spare_weeds_on(ws_survey *survey, ws_box crop, bool detected)
+{
+    for (ws_surveyed *plant = survey->plants; plant < survey->plants + survey->count; plant++) {
+        const ws_box box = plant->target.box;
+        plant->may_be_crop |=
+            detected ? 2 * ws_box_overlap(box, crop) > ws_box_area(box) : ws_box_iou(box, crop) > 0.5F;
+    }
+}
+
 static ws_status list_detected(ws_survey *survey, const ws_frame *frame, ws_error *err)
 {
     ws_detections found;
     WS_TRY(ws_detect_frame(survey->detector, frame, &found, err));
     WS_TRY(make_room(survey, found.count, err));
-    const ws_species *species = ws_model_describe(survey->setup.detector)->species;
+    const ws_model_info *info = ws_model_describe(survey->setup.detector);
+    const float min_score = (float)survey->setup.min_score;
     for (const ws_detection *at = found.plants; at < found.plants + found.count; at++)
-        if (!at->runner_up)
+        if (!at->runner_up && at->score >= min_score)
             survey->plants[survey->count++] =
-                (ws_surveyed){.target = {at->box, species[at->species].name}, .role = at->role};
+                (ws_surveyed){.target = ws_target_of(at, info, frame), .role = at->role};
+    for (const ws_detection *at = found.plants; at < found.plants + found.count; at++)
+        if (!at->runner_up && ws_may_be_crop(at, min_score))
+            spare_weeds_on(survey, at->box, true);
     return WS_OK;
 }
 
-/* Only where the models know it as a weed; a plant without a name, only if they know nothing else. */
-static ws_role role_by_models(const ws_survey_setup *setup, const char *name)
+/* A weed only where the models know it as one, or else the product does. A plant without a name is one only
+ * if the models know nothing else. */
+static ws_role role_of_whole(const ws_survey_setup *setup, const char *name)
 {
     int weeds = 0, crops = 0;
     for (int m = 0; m < setup->model_count; m++) {
@@ -74,6 +96,7 @@ static ws_role role_by_models(const ws_survey_setup *setup, const char *name)
             if (!name || i == named)
                 ++*(info->species[i].role == WS_ROLE_WEED ? &weeds : &crops);
     }
+    weeds += name && setup->product && ws_product_covers(setup->product, name);
     return weeds > 0 && crops == 0 ? WS_ROLE_WEED : WS_ROLE_CROP;
 }
 
@@ -83,8 +106,12 @@ static ws_status list_plants(ws_survey *survey, const ws_frame *frame, const ws_
     if (survey->detector)
         return list_detected(survey, frame, err);
     const char *species = survey->setup.species;
+    if (!given && !species && survey->setup.product && ws_weigher_knows_boxes(survey->weigher))
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "nothing says which plants in it are weeds, so none can get a dose; give --detector "
+                       "or --boxes, or --species if it shows one plant");
     const ws_surveyed whole = {.target = {{0, 0, (float)frame->width, (float)frame->height}, species},
-                               .role = role_by_models(&survey->setup, species)};
+                               .role = role_of_whole(&survey->setup, species)};
     const ws_given_plants listed = given ? *given : (ws_given_plants){.plants = &whole, .count = 1};
     if (listed.width > 0 && (listed.width != frame->width || listed.height != frame->height))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the picture is %dx%d, and its boxes are for one of %dx%d",
@@ -92,6 +119,9 @@ static ws_status list_plants(ws_survey *survey, const ws_frame *frame, const ws_
     WS_TRY(make_room(survey, listed.count, err));
     for (; survey->count < listed.count; survey->count++)
         survey->plants[survey->count] = listed.plants[survey->count];
+    for (const ws_surveyed *at = listed.plants; at < listed.plants + listed.count; at++)
+        if (at->role == WS_ROLE_CROP || at->may_be_crop)
+            spare_weeds_on(survey, at->target.box, listed.detected);
     return WS_OK;
 }
 
@@ -106,8 +136,12 @@ ws_status ws_survey_frame(ws_survey *survey, const ws_weigh_input *input, const 
     for (int i = 0; i < survey->count; i++) {
         ws_surveyed *plant = &survey->plants[i];
         plant->weight = survey->weights[i];
-        const ws_dose_plant asked = ws_weight_to_dose(&plant->weight, plant->target.species, plant->role);
+        ws_dose_plant asked = ws_weight_to_dose(&plant->weight, plant->target.species, plant->role);
+        asked.may_be_crop = plant->may_be_crop;
         plant->dose = survey->setup.product ? ws_dose_for(survey->setup.product, &asked) : (ws_dose){0};
+        /* The volume for the smallest spot would be an underdose. */
+        if (plant->dose.l_per_ha > 0 && survey->ground_m2 == 0)
+            plant->dose.microlitres = NAN;
     }
     return WS_OK;
 }
@@ -132,6 +166,8 @@ static void draw_caption(const ws_surveyed *plant, float zoom, ws_ink ink, ws_im
         snprintf(weight, sizeof weight, " %.*f g", grams < 1 ? 2 : grams < 100, grams);
     if (plant->dose.l_per_ha > 0)
         snprintf(dose, sizeof dose, " %.3g L/ha%s", plant->dose.l_per_ha, plant->dose.flagged ? "!" : "");
+    else if (plant->dose.basis == WS_DOSE_MAY_BE_CROP)
+        snprintf(dose, sizeof dose, " spared");
     snprintf(text, sizeof text, "%.60s%s%s", plant->target.species ? plant->target.species : "plant", weight,
              dose);
     ws_draw_label(overlay, zoom * plant->target.box.left, zoom * plant->target.box.top, text, ink);

@@ -1,6 +1,7 @@
 #include "vision/weigh_batch.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -113,6 +114,14 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
         item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
 }
 
+static void put_dose(FILE *out, const ws_dose *dose)
+{
+    fprintf(out, ",%.5g,", dose->l_per_ha);
+    if (!isnan(dose->microlitres))
+        fprintf(out, "%.5g", dose->microlitres);
+    fprintf(out, ",%s,%d", ws_dose_basis_name(dose->basis), dose->flagged);
+}
+
 static void put_plant(const job *run, const ws_input *input, int64_t frame, const ws_surveyed *plant)
 {
     FILE *out = run->table.stream;
@@ -132,8 +141,7 @@ static void put_plant(const job *run, const ws_input *input, int64_t frame, cons
     fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome),
             ws_role_name(plant->role), box.left, box.top, box.right - box.left, box.bottom - box.top);
     if (run->batch->setup.product)
-        fprintf(out, ",%.5g,%.5g,%s,%d", plant->dose.l_per_ha, plant->dose.microlitres,
-                ws_dose_basis_name(plant->dose.basis), plant->dose.flagged);
+        put_dose(out, &plant->dose);
     fputc('\n', out);
 }
 

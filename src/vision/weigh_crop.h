@@ -46,7 +46,8 @@ typedef struct ws_patch {
     ws_box source;    /* the patch in the picture's pixels */
     bool whole;       /* the box is the whole picture */
     float ground_mm;  /* the distance to the ground under the box; 0 without depth */
-    float pixel_area; /* near 1: makes up for rounding the patch's size */
+    float beyond_mm;  /* the ground is this much farther than the patch makes it seem */
+    float pixel_area; /* in the model's pixels: makes up for that, and for rounding the patch's size */
     int head;         /* the caller's to set: the plane of the network's output for this plant */
 } ws_patch;
 
@@ -63,7 +64,8 @@ void ws_patch_scratch_free(ws_patch_scratch *scratch);
 ws_status ws_weigh_input_check(const ws_weigh_input *input, ws_error *err);
 
 /* Takes `spare` times the box's longer side more on each side than weighing needs. Uses depth wherever
- * `input` has it, and does not judge its plausibility. The patch is good if *outcome is WS_WEIGHED. */
+ * `input` has it, and does not judge its plausibility. A plant that is nearer or farther than the model's
+ * range is shown as from the end of that range. The patch is good if *outcome is WS_WEIGHED. */
 ws_status ws_patch_cut(const ws_weigh_spec *spec, const ws_weigh_input *input, ws_box box, float spare,
                        ws_patch_scratch *scratch, ws_patch *patch, ws_weigh_outcome *outcome, ws_error *err);
 

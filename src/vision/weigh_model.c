@@ -2,8 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "base/ini.h"
 #include "base/num.h"
 #include "vision/model.h"
 #include "vision/weigh_crop.h"
@@ -11,6 +11,9 @@
 /* The nearest mistake of unit is a factor of 4, with a RealSense L515's quarter millimetres. Depth may stray
  * half way there from the range of training, and however wide that is, such a mistake must fall outside. */
 static const double PLAUSIBLE_FACTOR = 2, MISTAKEN_FACTOR = 3.5;
+
+/* Only a model for colour alone has this one. */
+static const char SHORT_SIDE_KEY[] = "weedsight.weigh.short_side_px";
 
 static const struct {
     const char *key;
@@ -100,6 +103,8 @@ ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_erro
     for (int i = 0; i < WS_COUNT(numbers); i++)
         WS_TRY(ws_metadata_read_numbers(graph, numbers[i].key, numbers[i].low, numbers[i].high,
                                         (double *)((char *)spec + numbers[i].offset), 1, err));
+    if (ws_graph_property(graph, SHORT_SIDE_KEY))
+        WS_TRY(ws_metadata_read_numbers(graph, SHORT_SIDE_KEY, 1, WS_MAX_SIDE, &spec->short_side_px, 1, err));
     WS_TRY(ws_weigh_spec_of_network(graph, spec, err));
     if ((spec->heads != 1 && spec->heads != info->species_count) || spec->canvas > WS_MAX_CANVAS ||
         spec->canvas % spec->multiple != 0 ||
@@ -116,12 +121,14 @@ void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec)
     for (int i = 0; i < WS_COUNT(numbers); i++)
         ws_metadata_write_numbers(graph, numbers[i].key,
                                   (const double *)((const char *)spec + numbers[i].offset), 1);
+    if (spec->short_side_px > 0)
+        ws_metadata_write_numbers(graph, SHORT_SIDE_KEY, &spec->short_side_px, 1);
 }
 
 int ws_weigh_species_index(const ws_model_info *info, const char *name)
 {
     for (int i = 0; i < info->species_count; i++)
-        if (strcasecmp(info->species[i].name, name) == 0)
+        if (ws_same_name(info->species[i].name, name))
             return i;
     return -1;
 }

@@ -18,6 +18,7 @@ typedef struct ws_weigh_spec {
     /* Every crop is resized by one factor: to this focal length, or by `scale` where either it or the
      * camera's is unknown (0). */
     double focal_px, scale;
+    double short_side_px;   /* of the pictures that `scale` is for; 0 if they differed, or with depth */
     double near_mm, far_mm; /* the ground's distance in training; 0 without depth */
     double unit_g;          /* what a pixel of mass 1 weighs at the middle of that range */
     double views;
@@ -37,7 +38,7 @@ ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, w
 ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err);
 void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec);
 
-/* The index in `info` of a species, in any letter case; -1 if it is not there. */
+/* The index in `info` of a species, as ws_same_name compares; -1 if it is not there. */
 int ws_weigh_species_index(const ws_model_info *info, const char *name);
 
 /* The plane of the output for a species, which may be NULL; -1 if the model cannot weigh it. */

@@ -123,7 +123,7 @@ static bool mostly_measured(const ws_patch *patch, const ws_depth *depth, float 
             shown += !ws_patch_is_black(&patch->pixels[y * patch->width + x]);
             measured += depth->values[y * patch->width + x] != 0;
         }
-    return measured > 0 && 2 * measured >= shown;
+    return measured > 0 && shown > 0 && 2 * measured >= shown;
 }
 
 /* x and y count from the box's centre; z is in the depth's unit. */
@@ -255,14 +255,23 @@ static ws_status take_colour(const ws_frame *frame, ws_image *resized, ws_patch 
     return WS_OK;
 }
 
+/* Without a focal length, a picture is taken to show as much as those of training, whatever its size. */
+static double scale_without_lens(const ws_weigh_spec *spec, const ws_frame *picture)
+{
+    return spec->short_side_px > 0
+               ? spec->scale * spec->short_side_px / ws_min(picture->width, picture->height)
+               : spec->scale;
+}
+
 /* Chooses the part of the picture and the patch's size. */
 static ws_weigh_outcome place(const ws_weigh_spec *spec, const ws_weigh_input *input, ws_box box, float spare,
-                              ws_patch *patch)
+                              float zoom, ws_patch *patch)
 {
     const float width = (float)input->colour->width, height = (float)input->colour->height;
+    const double scale = scale_without_lens(spec, input->colour);
     const bool by_lens = input->lens && spec->focal_px > 0;
-    const float scale_x = (float)(by_lens ? spec->focal_px / input->lens->fx : spec->scale);
-    const float scale_y = (float)(by_lens ? spec->focal_px / input->lens->fy : spec->scale);
+    const float scale_x = zoom * (float)(by_lens ? spec->focal_px / input->lens->fx : scale);
+    const float scale_y = zoom * (float)(by_lens ? spec->focal_px / input->lens->fy : scale);
     if (!(box.left < box.right && box.top < box.bottom && box.right > 0 && box.bottom > 0 &&
           box.left < width && box.top < height))
         return WS_WEIGH_BAD_BOX;
@@ -289,15 +298,16 @@ static ws_weigh_outcome place(const ws_weigh_spec *spec, const ws_weigh_input *i
                 got_y = (float)patch->height / (at.bottom - at.top);
     patch->box = (ws_box){(box.left - at.left) * got_x, (box.top - at.top) * got_y,
                           (box.right - at.left) * got_x, (box.bottom - at.top) * got_y};
-    patch->pixel_area = scale_x * scale_y / (got_x * got_y);
-    patch->ground_mm = 0;
+    patch->pixel_area = scale_x * scale_y / (got_x * got_y * zoom * zoom);
+    patch->ground_mm = patch->beyond_mm = 0;
     return WS_WEIGHED;
 }
 
-ws_status ws_patch_cut(const ws_weigh_spec *spec, const ws_weigh_input *input, ws_box box, float spare,
-                       ws_patch_scratch *scratch, ws_patch *patch, ws_weigh_outcome *outcome, ws_error *err)
+static ws_status cut_at(const ws_weigh_spec *spec, const ws_weigh_input *input, ws_box box, float spare,
+                        float zoom, ws_patch_scratch *scratch, ws_patch *patch, ws_weigh_outcome *outcome,
+                        ws_error *err)
 {
-    *outcome = place(spec, input, box, spare, patch);
+    *outcome = place(spec, input, box, spare, zoom, patch);
     if (*outcome != WS_WEIGHED)
         return WS_OK;
     WS_TRY(take_colour(input->colour, &scratch->colour, patch, err));
@@ -307,5 +317,22 @@ ws_status ws_patch_cut(const ws_weigh_spec *spec, const ws_weigh_input *input, w
         mostly_measured(patch, &scratch->depth, 0.5F))
         return add_heights(patch, &scratch->depth, err);
     *outcome = spec->depth ? WS_WEIGH_NO_DEPTH : WS_WEIGHED;
+    return WS_OK;
+}
+
+/* A network's answer for a distance that it has never seen can be out by a factor of two and more. */
+ws_status ws_patch_cut(const ws_weigh_spec *spec, const ws_weigh_input *input, ws_box box, float spare,
+                       ws_patch_scratch *scratch, ws_patch *patch, ws_weigh_outcome *outcome, ws_error *err)
+{
+    static const float harmless_share = 0.03F;
+    WS_TRY(cut_at(spec, input, box, spare, 1, scratch, patch, outcome, err));
+    if (*outcome != WS_WEIGHED || spec->far_mm == 0 || !ws_depth_plausible(spec, patch->ground_mm))
+        return WS_OK;
+    const float zoom =
+        patch->ground_mm / fminf(fmaxf(patch->ground_mm, (float)spec->near_mm), (float)spec->far_mm);
+    if (fabsf(zoom - 1) <= harmless_share)
+        return WS_OK;
+    WS_TRY(cut_at(spec, input, box, spare, zoom, scratch, patch, outcome, err));
+    patch->beyond_mm = patch->ground_mm * (1 - 1 / zoom);
     return WS_OK;
 }

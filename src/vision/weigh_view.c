@@ -114,7 +114,7 @@ void ws_view_render(const ws_weigh_spec *spec, const ws_patch *patch, const ws_v
                 area += distance * distance;
                 if (spec->depth) {
                     out[4 * plane] = height_mm * (1 / HEIGHT_UNIT_MM);
-                    out[5 * plane] = DISTANCE_GAIN * (ground - 1);
+                    out[5 * plane] = DISTANCE_GAIN * (ground - patch->beyond_mm * per_mm - 1);
                 }
             }
             areas[v / spec->cell * columns + first / spec->cell] += area * patch->pixel_area;
@@ -134,7 +134,7 @@ double ws_mass_sum(const ws_weigh_spec *spec, const float *outputs, const float 
             continue;
         const float softplus = fmaxf(outputs[i], 0) + log1pf(expf(-fabsf(outputs[i])));
         const double unit_g = spec->unit_g * areas[i];
-        grams += unit_g * softplus * softplus;
+        grams += isinf(outputs[i]) ? NAN : unit_g * softplus * softplus;
         if (gradient)
             gradient[i] = (float)(unit_g * 2 * softplus / (1 + expf(-outputs[i])));
     }

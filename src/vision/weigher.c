@@ -159,6 +159,14 @@ bool ws_weigher_needs_depth(const ws_weigher *weigher)
     return false;
 }
 
+bool ws_weigher_knows_boxes(const ws_weigher *weigher)
+{
+    for (int i = 0; i < weigher->member_count; i++)
+        if (weigher->members[i].spec.boxes > 0)
+            return true;
+    return false;
+}
+
 /* Passes where no model reads depth, or one finds this distance plausible. */
 static ws_status check_distance(const ws_weigher *weigher, double ground_mm, double unit_mm, ws_error *err)
 {
@@ -276,13 +284,17 @@ static ws_status cut_plant(void *context, int task, int worker, ws_error *err)
     return WS_OK;
 }
 
-/* For the boxes that have no ground of their own; 0 if depth does not tell. */
+/* For the boxes that have no ground of their own. Where depth does not tell, the farthest ground of training
+ * makes no spot too small; 0 without that. */
 static double usual_ground_mm(const ws_weigher *weigher, const ws_depth *depth)
 {
-    if (!depth)
-        return 0;
-    const double median_mm = ws_depth_median_mm(depth);
-    return median_mm > 0 && check_distance(weigher, median_mm, depth->unit_mm, NULL) == WS_OK ? median_mm : 0;
+    const double median_mm = depth ? ws_depth_median_mm(depth) : 0;
+    if (median_mm > 0 && check_distance(weigher, median_mm, depth->unit_mm, NULL) == WS_OK)
+        return median_mm;
+    double far_mm = 0;
+    for (int i = 0; i < weigher->member_count; i++)
+        far_mm = fmax(far_mm, weigher->members[i].spec.far_mm);
+    return far_mm;
 }
 
 static double box_m2(const ws_intrinsics *lens, ws_box box, double ground_mm)
@@ -298,7 +310,7 @@ ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, cons
     WS_TRY(ws_weigh_input_check(input, err));
     const double usual_mm = usual_ground_mm(weigher, input->depth);
     const ws_box all = {0, 0, (float)input->colour->width, (float)input->colour->height};
-    weigher->ground_m2 = input->depth ? box_m2(input->lens, all, usual_mm) : 0;
+    weigher->ground_m2 = input->lens ? box_m2(input->lens, all, usual_mm) : 0;
     weigher->input = input;
     for (int first = 0; first < count; first += PLANTS_AT_ONCE) {
         const int some = ws_min(count - first, PLANTS_AT_ONCE);
@@ -313,7 +325,7 @@ ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, cons
             const double ground_mm =
                 own->patch && own->patch->ground_mm > 0 ? own->patch->ground_mm : usual_mm;
             weights[first + i].box_m2 =
-                input->depth ? box_m2(input->lens, targets[first + i].box, ground_mm) : 0;
+                input->lens ? box_m2(input->lens, targets[first + i].box, ground_mm) : 0;
         }
     }
     return WS_OK;

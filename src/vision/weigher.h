@@ -9,7 +9,10 @@
 ws_status ws_weigher_create_on(const ws_model *const *models, int model_count, int views, ws_pool *pool,
                                ws_weigher **weigher, ws_error *err);
 
-/* The ground that the last frame showed; 0 where depth does not tell. */
+/* Whether any of its models learnt from pictures of several plants. */
+bool ws_weigher_knows_boxes(const ws_weigher *weigher);
+
+/* The ground that the last frame showed, as `box_m2` of ws_weight has it. */
 double ws_weigher_ground_m2(const ws_weigher *weigher);
 
 /* The first model's grams for patches that were cut for it. */

@@ -23,7 +23,7 @@ static ws_status load(const char *text)
 
 static ws_dose_plant weed(const char *species, double upper_grams)
 {
-    return (ws_dose_plant){true, species, true, 0.8 * upper_grams, upper_grams, 0.002};
+    return (ws_dose_plant){true, species, true, 0.8 * upper_grams, upper_grams, 0.002, false};
 }
 
 static void assert_dose(ws_dose_plant plant, double l_per_ha, const char *basis, bool flagged)
@@ -63,6 +63,8 @@ static void doubt_means_the_full_rate_and_a_crop_gets_none(void **state)
     plant = weed("grass", 8);
     plant.has_depth = false;
     assert_dose(plant, 4, "no_depth", true);
+    plant.may_be_crop = true;
+    assert_dose(plant, 0, "may_be_crop", false);
     plant.weed = false;
     assert_dose(plant, 0, "crop", false);
     assert_near(ws_dose_for(product, &(ws_dose_plant){.weed = true, .area_m2 = NAN}).microlitres, 0.04);

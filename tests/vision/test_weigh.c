@@ -40,7 +40,7 @@ static double rendered_grams(const ws_patch *patch, const ws_view *view)
     double volume = 0;
     for (int i = 0; i < SIDE * SIDE; i++) {
         const double height_mm = 100 * planes[4 * SIDE * SIDE + i];
-        const double distance_mm = 800 * (1 + planes[5 * SIDE * SIDE + i] / 4) - height_mm;
+        const double distance_mm = 800 * (1 + planes[5 * SIDE * SIDE + i] / 4) + patch->beyond_mm - height_mm;
         volume += height_mm * pow(distance_mm / SPEC.focal_px, 2) * patch->pixel_area;
     }
     return volume / 1000;
@@ -62,6 +62,9 @@ static void a_crop_keeps_the_true_size_from_any_height_and_camera(void **state)
                 const ws_view view = ws_view_plain(&patch, turn);
                 assert_float_equal(rendered_grams(&patch, &view) / dome_grams(PLANT), 1, 0.05);
             }
+            /* The network sees it as from the 800 mm of training. */
+            assert_float_equal(planes[5 * SIDE * SIDE], 0, 0.01);
+            assert_float_equal((patch.box.right - patch.box.left) * (800 - 30) / SPEC.focal_px, 60, 2.5);
         }
     ws_patch_free(&patch);
     dome_view_free(&seen);
@@ -167,6 +170,8 @@ static void the_mass_has_its_gradient(void **state)
                            0.02);
         outputs[i] -= 0.002F;
     }
+    outputs[0] = -INFINITY;
+    assert_true(isnan(ws_mass_sum(&SPEC, outputs, cell_areas, 5, NULL)));
 }
 
 static ws_weight weigh_one(ws_weigher *weigher, const dome_view *seen, ws_box box, const char *species)
@@ -199,7 +204,9 @@ static void check_bad_depth(ws_weigher *weigher, dome_view *seen)
     seen->depth.width = 32;
     assert_fails(ws_weigh_plants(weigher, &seen->input, NULL, 0, NULL, &test_error), "register");
     seen->input.depth = NULL;
-    assert_int_equal(weigh_one(weigher, seen, seen->box, "dock").outcome, WS_WEIGH_NO_DEPTH);
+    const ws_weight blind = weigh_one(weigher, seen, seen->box, "dock");
+    assert_int_equal(blind.outcome, WS_WEIGH_NO_DEPTH);
+    assert_float_equal(blind.box_m2, 0.0639 * 0.0639, 1e-4);
 }
 
 static void what_cannot_be_weighed_says_why(void **state)
@@ -207,7 +214,7 @@ static void what_cannot_be_weighed_says_why(void **state)
     (void)state;
     ws_model *models[2];
     dome_write_model("dock.onnx", "dock");
-    dome_write_model("thistle.onnx", "thistle");
+    dome_write_model("thistle.onnx", "sow thistle");
     assert_ok(ws_model_load("dock.onnx", &models[0], &test_error));
     assert_ok(ws_model_load("thistle.onnx", &models[1], &test_error));
     ws_weigher *weigher = NULL;
@@ -219,7 +226,7 @@ static void what_cannot_be_weighed_says_why(void **state)
     dome_view seen = {0};
     dome_render(PLANT, 64, 800, &seen);
 
-    const ws_weight weight = weigh_one(weigher, &seen, seen.box, "Thistle");
+    const ws_weight weight = weigh_one(weigher, &seen, seen.box, "Sow_Thistle");
     assert_true(weight.low_grams < weight.grams && weight.grams < weight.high_grams);
     assert_float_equal(weight.box_m2, 0.0623 * 0.0623, 1e-4);
     assert_true(ws_weight_to_dose(&weight, "thistle", WS_ROLE_WEED).upper_grams == weight.high_grams);
@@ -233,7 +240,7 @@ static void what_cannot_be_weighed_says_why(void **state)
     ws_weigh_target many[70];
     ws_weight weights[WS_COUNT(many)];
     for (int i = 0; i < WS_COUNT(many); i++)
-        many[i] = (ws_weigh_target){seen.box, i % 3 ? "nettle" : "thistle"};
+        many[i] = (ws_weigh_target){seen.box, i % 3 ? "nettle" : "sow thistle"};
     assert_ok(ws_weigh_plants(weigher, &seen.input, many, WS_COUNT(many), weights, &test_error));
     for (int i = 0; i < WS_COUNT(many); i++)
         assert_true(weights[i].grams == (i % 3 ? 0 : weight.grams));
