@@ -18,6 +18,8 @@ if [ "$(cat "$sysroot/packages" 2>/dev/null)" != "$libraries" ]; then
     # shellcheck disable=SC2086 # one word for each package
     foreign_apt "$arch" "$build/apt" install --download-only --no-install-recommends $libraries
     for package in "$build"/apt/archives/*.deb; do dpkg-deb -x "$package" "$sysroot"; done
+    # An absolute link would dangle, and the linker would then take the static library.
+    find "$sysroot" -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$sysroot" {} \;
     echo "$libraries" >"$sysroot/packages"
 fi
 

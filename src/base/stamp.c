@@ -27,6 +27,7 @@ uint64_t ws_stamp_file(uint64_t stamp, const char *path)
     struct stat info;
     if (stat(path, &info) != 0)
         return ws_stamp_number(stamp, 0);
-    const int64_t facts[] = {info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
-    return ws_stamp_bytes(stamp, facts, sizeof facts);
+    stamp = ws_stamp_number(stamp, (uint64_t)info.st_size);
+    stamp = ws_stamp_number(stamp, (uint64_t)info.st_mtim.tv_sec);
+    return ws_stamp_number(stamp, (uint64_t)info.st_mtim.tv_nsec);
 }

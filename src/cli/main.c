@@ -71,7 +71,7 @@ static ws_status run_parsed(const cli_command *command, const void *settings, co
         call->ranks = ranks;
         call->stamp = cli_options_stamp(command, settings);
         json_object_set_new(call->result, "ranks", json_integer(ranks->count));
-    } else if (ws_ranks_count(ranks) > 1) {
+    } else if (ranks && ranks->count > 1) {
         if (!ws_ranks_lead(ranks))
             return WS_OK;
         cli_warn("%s cannot be spread, so only one of the %d ranks runs it", command->name, ranks->count);

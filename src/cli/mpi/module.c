@@ -32,22 +32,22 @@ static struct {
     ws_error failure; /* of receiving another rank's post */
 } desk = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* Oversleeps by about a sixteenth of the wait. */
-static void await(MPI_Request *request)
+/* Until MPI_Wait would return at once. Oversleeps by about a sixteenth of the wait. */
+static void sleep_on(MPI_Request request)
 {
     const int64_t start_us = ws_clock_us();
-    for (int done = 0; MPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE), !done;) {
+    for (int done = 0; MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE), !done;) {
         const int64_t pause_us = SHORTEST_PAUSE_US + (ws_clock_us() - start_us) / 16;
         usleep(pause_us < LONGEST_PAUSE_US ? (useconds_t)pause_us : LONGEST_PAUSE_US);
     }
-    MPI_Wait(request, MPI_STATUS_IGNORE);
 }
 
 static void broadcast_from(int root, void *bytes, size_t size)
 {
     MPI_Request request;
     MPI_Ibcast(bytes, (int)size, MPI_BYTE, root, MPI_COMM_WORLD, &request);
-    await(&request);
+    sleep_on(request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void broadcast(void *bytes, size_t size)
@@ -59,7 +59,8 @@ static void send_to(int to, int tag, const void *bytes, size_t size)
 {
     MPI_Request request;
     MPI_Isend(bytes, (int)size, MPI_BYTE, to, tag, MPI_COMM_WORLD, &request);
-    await(&request);
+    sleep_on(request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 /* The lowest rank that failed gives all the others its error. */
@@ -68,7 +69,8 @@ static ws_status agree(ws_status status, ws_error *err)
     int first = status == WS_OK ? INT_MAX : rank;
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
-    await(&request);
+    sleep_on(request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (first == INT_MAX)
         return WS_OK;
     parted = true;
@@ -192,7 +194,8 @@ static ws_status follow(const ws_spreading *job, ws_error *err)
         MPI_Request request;
         MPI_Irecv(&task, sizeof task, MPI_BYTE, LEADER, TAG_TASK, MPI_COMM_WORLD, &request);
         send_to(LEADER, TAG_ASK, NULL, 0);
-        await(&request);
+        sleep_on(request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
         if (task == NO_TASK)
             return WS_OK;
         const ws_status status = job->work(job->context, task, err);
@@ -250,10 +253,6 @@ static void leave(const ws_error *err)
     ws_error last = err->status != WS_OK ? *err : (ws_error){WS_ERR_IO, "ended before the others"};
     if (!parted)
         agree(last.status, &last);
-    /* Finalising may spin while the leader finishes. */
-    MPI_Request request;
-    MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    await(&request);
     MPI_Finalize();
 }
 
