@@ -25,6 +25,11 @@ typedef ws_status ws_label_writer(ws_output_part *part, ws_error *err);
 ws_label_writer ws_write_our_masks, ws_write_coded_masks, ws_write_cvat, ws_write_yolo, ws_write_voc,
     ws_write_labelme;
 
+/* Without `with_plants`, the format has none for a row to name. */
+ws_status ws_write_part_weights(ws_output_part *part, bool with_plants, ws_error *err);
+/* The images, their depth and camera.json. */
+ws_status ws_copy_part_files(const ws_output_part *part, ws_error *err);
+
 ws_status ws_write_yolo_file(const char *folder, const ws_annotations *kinds, bool stems,
                              const int images[WS_SIDES], ws_error *err);
 /* Commits `file` if `status`, of writing it, is good, and otherwise abandons it. */

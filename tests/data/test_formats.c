@@ -261,6 +261,24 @@ static ws_status load_row(const char *path, png_file file)
     return load_mask("d", 3, 1);
 }
 
+static void only_plants_are_numbered_for_weights(void **state)
+{
+    (void)state;
+    put_image("d/a.png", 20, 20);
+    put("d/a.json", "{'shapes':[{'label':'ignore','points':[[0,0],[5,0],[5,5]]},"
+                    "{'label':'weed','points':[[9,9],[15,9],[15,15]]}]}");
+    assert_ok(load("d", WS_PART_TRAIN));
+    assert_true(plants.images[0].count == 1 && plants.images[0].plants[0].id == 1);
+}
+
+static void names_that_differ_only_in_how_an_accent_is_stored_are_refused(void **state)
+{
+    (void)state;
+    put_image("d/e\u0301.png", 2, 2);
+    put_image("d/\u00E9.png", 2, 2);
+    assert_fails(load("d", WS_PART_TRAIN), "would share one mask");
+}
+
 static void other_codings_need_a_class_map(void **state)
 {
     (void)state;
@@ -312,6 +330,8 @@ int main(void)
         format_test(yolo_is_read_as_people_save_it),
         format_test(voc_is_read_with_its_image_sets),
         format_test(labelme_groups_make_one_plant),
+        format_test(only_plants_are_numbered_for_weights),
+        format_test(names_that_differ_only_in_how_an_accent_is_stored_are_refused),
         format_test(other_codings_need_a_class_map),
         format_test(cvats_colours_mean_what_its_label_map_says),
     };
