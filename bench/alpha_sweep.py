@@ -10,7 +10,7 @@ import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bench import bridge
+from bench import program
 from bench.distillation import digest
 
 COLOURS = {
@@ -52,14 +52,14 @@ def train(args: argparse.Namespace, block: str, widths: str, alpha: float) -> Pa
     model = Path(args.output, f"{block}-{widths}-{alpha:g}-{digest(str(data), options)}.onnx")
     if not model.exists():
         print(f"Training {model}", file=sys.stderr, flush=True)
-        bridge.command("train", "segment", data, *options, "--threads", args.threads, "-o", model)
+        program.command("train", "segment", data, *options, "--threads", args.threads, "-o", model)
     return model
 
 
 def measure(args: argparse.Namespace, model: Path) -> tuple[float, float, bool]:
     """The time in milliseconds, the error, and whether the data is synthetic."""
-    times = bridge.command("bench", model, "--size", args.size, "--seconds", args.seconds, "--threads", 1)
-    scores = bridge.command("eval", model, args.data / "val", "--most-likely", "--threads", args.threads)
+    times = program.command("bench", model, "--size", args.size, "--seconds", args.seconds, "--threads", 1)
+    scores = program.command("eval", model, args.data / "val", "--most-likely", "--threads", args.threads)
     return times["network_ms"], scores["dice_error"], scores["synthetic"]
 
 
@@ -123,5 +123,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except bridge.WeedsightError as error:
+    except program.WeedsightError as error:
         sys.exit(str(error).strip())

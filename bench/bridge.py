@@ -3,9 +3,7 @@
 import ctypes as c
 import enum
 import functools
-import json
 import os
-import subprocess
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,16 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
-PROGRAM = BUILD / "weedsight"
+from bench.program import BUILD, WeedsightError
 
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
-
-
-class WeedsightError(Exception):
-    pass
 
 
 class Backend(enum.IntEnum):
@@ -55,14 +47,6 @@ class Frame(c.Structure):
         ("strides", c.c_size_t * 3),
         *((name, c.c_bool) for name in ("full_range", "bt709")),
     )
-
-
-def command(*arguments: object, program: Path = PROGRAM) -> Any:
-    """Runs the program and returns what it printed."""
-    done = subprocess.run([program, *map(str, arguments), "--json"], capture_output=True, text=True)
-    if done.returncode:
-        raise WeedsightError(done.stderr)
-    return json.loads(done.stdout)
 
 
 @functools.cache

@@ -11,12 +11,12 @@ import hashlib
 import json
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(__file__).parent.parent / "build" / "weedsight"
+from bench import program
+
 COLUMNS = {
     "miou": "mIoU",
     "weed_recall": "Weed recall",
@@ -39,7 +39,7 @@ def parse() -> argparse.Namespace:
     add("--teacher-options", type=shlex.split, default=[], help="more, as in ='--size 480 --crop-size 160'")
     add("--student-options", type=shlex.split, default=[], help="more, as in ='--arch mobile'")
     add("--threads", type=int, default=0)
-    add("--program", type=Path, default=PROGRAM)
+    add("--program", type=Path, default=program.PROGRAM)
     return parser.parse_args()
 
 
@@ -64,12 +64,9 @@ def split(data: Path, count: int, folder: Path) -> tuple[Path, Path]:
 
 
 def weedsight(args: argparse.Namespace, *words: object) -> Any:
-    command = [str(word) for word in (args.program, *words, "--threads", args.threads, "--json")]
-    print(shlex.join(command), file=sys.stderr, flush=True)
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    if done.returncode != 0:
-        sys.exit(done.returncode)
-    return json.loads(done.stdout)
+    line = [str(word) for word in (*words, "--threads", args.threads)]
+    print(shlex.join([str(args.program), *line]), file=sys.stderr, flush=True)
+    return program.command(*line, program=args.program, progress=True)
 
 
 def student(args: argparse.Namespace, stem: Path, command: list[object], members: int = 0) -> Path:

@@ -4,7 +4,6 @@ The first three drive over the val parts of DATA/bean and DATA/peanut.
 """
 
 import argparse
-import json
 import re
 import statistics
 import subprocess
@@ -14,7 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(__file__).parent.parent / "build" / "weedsight"
+from bench.program import PROGRAM, command
+
 SETS = ("bean", "peanut")
 SPEED_M_S = 4 / 3.6
 
@@ -45,16 +45,13 @@ flow = 200 mL/min
 """
 
 
-def command(args: argparse.Namespace, *words: object) -> list[str]:
+def simulation(args: argparse.Namespace, *words: object) -> list[str]:
     model = ["--model", args.model] if args.model else []
-    return [
-        str(word)
-        for word in (PROGRAM, "simulate", "--threads", 1, "--json", "-o", args.output, *model, *words)
-    ]
+    return [str(word) for word in ("simulate", "--threads", 1, "-o", args.output, *model, *words)]
 
 
 def simulate(args: argparse.Namespace, *words: object) -> Any:
-    return json.loads(subprocess.run(command(args, *words), check=True, stdout=subprocess.PIPE).stdout)
+    return command(*simulation(args, *words), progress=True)
 
 
 def over_seeds(args: argparse.Namespace, name: str, *words: object) -> list[Any]:
@@ -133,7 +130,7 @@ def load(args: argparse.Namespace) -> None:
 
 def resident_mb(args: argparse.Namespace, *words: object) -> list[float]:
     samples = []
-    with subprocess.Popen(command(args, *words), stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([PROGRAM, *simulation(args, *words)], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             found = re.findall(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
             samples += [int(kb) / 1024 for kb in found]

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bench import bridge, frame, inputs, network, peers
+from bench import bridge, frame, inputs, network, peers, program
 from bench.inputs import Model
 from bench.peers import Setting
 from bench.plan import Plan
@@ -26,7 +26,7 @@ def prepare(command: Sequence[object], scratch: Path, count: int) -> Work:
 
     def run() -> None:
         outputs.append(Path(tempfile.mkdtemp(dir=scratch)))
-        subprocess.run([*map(str, command), outputs[-1]], check=True, capture_output=True, cwd=bridge.ROOT)
+        subprocess.run([*map(str, command), outputs[-1]], check=True, capture_output=True, cwd=program.ROOT)
 
     def result() -> bridge.Bytes:
         masks = sorted((outputs[-1] / "masks").iterdir())
@@ -62,7 +62,7 @@ def run(plan: Plan, report: Report) -> None:
             return Side(peer, setting, functools.partial(prepare, command, scratch, count))
 
         options = ("-m", model.int8, "--no-overlays", "--threads", threads, "-o")
-        sides = [side("Weedsight", "int8", bridge.PROGRAM, "segment", pictures, *options)]
+        sides = [side("Weedsight", "int8", program.PROGRAM, "segment", pictures, *options)]
         for peer, setting in best_peers(plan, model):
             (scratch / peer).write_bytes(pickle.dumps((peer, setting, model, threads)))
             sides.append(

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from bench import bridge
+from bench import bridge, program
 from bench.bridge import Bytes, Floats
 
-FILES = bridge.BUILD / "bench-files"
+FILES = program.BUILD / "bench-files"
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def cached(source: Path, suffix: str, convert: Callable[[Path, Path], object]) -
 
 def field() -> Path:
     """A synthetic data set of 640x480 pictures."""
-    return made_once("field", lambda path: bridge.command("generate", "--train", 50, "--val", 1, "-o", path))
+    return made_once("field", lambda path: program.command("generate", "--train", 50, "--val", 1, "-o", path))
 
 
 def picture_files(part: str) -> list[Path]:
@@ -89,18 +89,18 @@ def trained(arch: str, alpha: float) -> Path:
     options = ("--arch", arch, "--alpha", alpha, "--steps", 150, "--crop-size", 96, "--set-aside", 0)
     return made_once(
         f"{arch}-{alpha}.onnx",
-        lambda path: bridge.command("train", "segment", field() / "train", *options, "-o", path),
+        lambda path: program.command("train", "segment", field() / "train", *options, "-o", path),
     )
 
 
 def quantize(source: Path, target: Path) -> None:
-    bridge.command("quantize", source, field() / "train", "-o", target)
+    program.command("quantize", source, field() / "train", "-o", target)
 
 
 def load_model(name: str) -> Model:
     """`name` is "shipped", a width for the mobile network, or FLOAT.onnx[,INT8.onnx]."""
     if name == "shipped":
-        paths = [bridge.ROOT / "models/field-float.onnx", bridge.ROOT / "models/field.onnx"]
+        paths = [program.ROOT / "models/field-float.onnx", program.ROOT / "models/field.onnx"]
     elif name.replace(".", "").isdigit():
         paths, name = [trained("mobile", float(name))], f"mobile {name}"
     else:

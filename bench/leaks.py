@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-from bench import bridge
+from bench import program
 
 COPIES = 10  # of each kind
 chance = random.Random(2)
@@ -79,7 +79,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         planted = build(options.data, Path(name), options.images)
         command = [
-            str(bridge.PROGRAM),
+            str(program.PROGRAM),
             "dataset",
             "check",
             name,

@@ -7,24 +7,17 @@ Options that are not listed here, such as --steps or --device, go to every `weed
 import argparse
 import json
 import os
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from bench.program import PROGRAM, command
+
 BACKBONES = ("densenet201", "resnet101", "vgg19", "alexnet", "xception")
 PAPER_PARTS = ("turns", "flips", "brightness", "depth")
 SECTIONS = ("input", "loss", "backbone", "augmentation")
 Json = dict[str, Any]
-
-
-def run_json(program: Path, *words: object) -> Json:
-    done = subprocess.run([program, *map(str, words), "--json"], capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise RuntimeError(f"{' '.join(map(str, words))}: {done.stderr.strip()}")
-    result: Json = json.loads(done.stdout)
-    return result
 
 
 def variants(sections: list[str], alpha: float) -> dict[str, list[str]]:
@@ -68,7 +61,7 @@ def table(results: dict[str, Json]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.lettuce_study", description=__doc__, allow_abbrev=False)
     parser.add_argument("data", type=Path, help="a folder with train/ and val/; name it before other options")
-    parser.add_argument("--program", type=Path, default=Path("build/weedsight"))
+    parser.add_argument("--program", type=Path, default=PROGRAM)
     parser.add_argument("--output", "-o", type=Path, default=Path("runs/lettuce-study"))
     parser.add_argument("--section", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--backbone-alpha", type=float, default=0.25, help="the published backbones' width")
@@ -84,7 +77,7 @@ def main() -> None:
         kept = Path(f"{stem}.json")
         result: Json = json.loads(kept.read_text()) if kept.exists() else {}
         if result.get("command") != words:
-            result = run_json(args.program, *words, "--threads", threads) | {"command": words}
+            result = command(*words, "--threads", threads, program=args.program) | {"command": words}
             kept.write_text(json.dumps(result))
         print(f"{name}: {cells(result['results'][0])} ({result['seconds']:.0f} s)", file=sys.stderr)
         return result

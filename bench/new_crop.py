@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from bench import distillation
+from bench import distillation, program
 
 LEVELS = 1021  # 2G - R - B runs from -510 to 510
 Counts = NDArray[np.int64]
@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--labelled", type=int, default=20, help="images to fine-tune on")
     parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--program", type=Path, default=distillation.PROGRAM)
+    parser.add_argument("--program", type=Path, default=program.PROGRAM)
     args = parser.parse_args()
     weedsight = functools.partial(distillation.weedsight, args)
     with tempfile.TemporaryDirectory() as folder:

@@ -7,11 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import bridge, frame, inputs
+from bench import frame, inputs, program
 from bench.plan import Plan
 from bench.report import Report
 
-PROGRAM = bridge.ROOT / "build-field/weedsight"
+PROGRAM = program.ROOT / "build-field/weedsight"
 STREAM_FRAMES = 100
 
 
@@ -26,7 +26,7 @@ def segment(source: Path | str, output: str, threads: int) -> subprocess.Popen[b
 def finish(process: subprocess.Popen[bytes]) -> None:
     complaint = process.communicate()[1]
     if process.returncode:
-        raise bridge.WeedsightError(complaint.decode())
+        raise program.WeedsightError(complaint.decode())
 
 
 def first_mask_s(threads: int) -> float:

@@ -6,16 +6,18 @@ both trainings.
 """
 
 import argparse
+import functools
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-from bench.lettuce_study import Json, run_json
+from bench.program import PROGRAM, command
 
 TARGET_MAPE = 4
 
 
-def show(title: str, result: Json) -> None:
+def show(title: str, result: dict[str, Any]) -> None:
     print(
         f"\n{title}; not weighed: {', '.join(f'{n} {k}' for k, n in result['not_weighed'].items() if n) or 0}"
     )
@@ -30,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         "python -m bench.synthetic_weights", description=__doc__, allow_abbrev=False
     )
-    parser.add_argument("--program", type=Path, default=Path("build/weedsight"))
+    parser.add_argument("--program", type=Path, default=PROGRAM)
     parser.add_argument("--output", "-o", type=Path, default=Path("runs/synthetic-weights"))
     parser.add_argument("--train", type=int, default=1500, help="pictures")
     parser.add_argument("--val", type=int, default=100, help="pictures")
@@ -40,25 +42,26 @@ def main() -> None:
     parser.add_argument("--product", type=Path, default=Path("examples/product.ini"))
     parser.add_argument("--jobs", type=int, default=1, help="2 trains both models at once")
     args, extra = parser.parse_known_args()
+    weedsight = functools.partial(command, program=args.program)
     field = args.output / "field"
     models = {task: args.output / f"{task}.onnx" for task in ("detect", "weigh")}
     if not (field / "val" / "weights.csv").exists():
         sizes = ["--train", args.train, "--val", args.val, "--size", args.picture]
-        run_json(args.program, "generate", *sizes, "-o", field)
+        weedsight("generate", *sizes, "-o", field)
 
     def train(task: str) -> None:
         if not models[task].exists():
             options = shlex.split(vars(args)[task])
-            run_json(args.program, "train", task, field, "-o", models[task], *extra, *options)
+            weedsight("train", task, field, "-o", models[task], *extra, *options)
 
     with ThreadPoolExecutor(args.jobs) as pool:
         list(pool.map(train, models))
     detector = ["--detector", models["detect"]]
-    show("With the true boxes (synthetic)", run_json(args.program, "eval", models["weigh"], field))
-    whole = run_json(args.program, "eval", models["weigh"], field, *detector, "-o", args.output / "all.html")
+    show("With the true boxes (synthetic)", weedsight("eval", models["weigh"], field))
+    whole = weedsight("eval", models["weigh"], field, *detector, "-o", args.output / "all.html")
     show("End to end (synthetic)", whole)
     dosing = ["--dose", args.product, "-o", args.output / "doses"]
-    doses = run_json(args.program, "weigh", field / "val", "-m", models["weigh"], *detector, *dosing)
+    doses = weedsight("weigh", field / "val", "-m", models["weigh"], *detector, *dosing)
     uncovered = next(row["mape"] for row in whole["by_cover"] if row["name"] == "uncovered")
     print(f"\nMAPE on uncovered plants, end to end: {uncovered:.2f}% (target: at most {TARGET_MAPE}%)")
     print(f"With the example rates, {doses['flagged']} of {doses['weeds']} weeds are flagged.")

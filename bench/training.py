@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import bridge, inputs, peers
+from bench import inputs, peers, program
 from bench.plan import Plan
 from bench.race import Side, Work, race
 from bench.report import Report, fastest
@@ -30,7 +30,7 @@ def prepare_ours(model: Path, threads: int, steps: int) -> Work:
         with tempfile.TemporaryDirectory(dir=inputs.FILES) as folder:
             files = (inputs.field() / "train", "--from", model, "--float", "-o", f"{folder}/model.onnx")
             return BATCH / float(
-                bridge.command("train", "segment", *files, *options, "--threads", threads)[
+                program.command("train", "segment", *files, *options, "--threads", threads)[
                     "images_per_second"
                 ]
             )

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from pycocotools import mask as coco_mask
 
-from bench import bridge
+from bench import program
 
 WIDTH, HEIGHT = 96, 64
 CATEGORIES = [
@@ -20,7 +20,7 @@ ROLES = ["--crop", CATEGORIES[0]["name"], "--weed", CATEGORIES[1]["name"]]
 
 
 def convert(source, target, to="weedsight", *options):
-    bridge.command("dataset", "convert", source, "--to", to, "-o", target, "--threads", 1, *options)
+    program.command("dataset", "convert", source, "--to", to, "-o", target, "--threads", 1, *options)
     return target
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from bench import bridge, inputs
+from bench import inputs, program
 
 SIZE = 160
 
@@ -19,14 +19,14 @@ SIZE = 160
 def folder(tmp_path_factory):
     """Half-trained, so that there are misses, duplicates and wrong species to count."""
     folder = tmp_path_factory.mktemp("detection")
-    bridge.command("generate", "--train", 6, "--val", 6, "--size", f"{SIZE}x{SIZE}", "-o", folder)
+    program.command("generate", "--train", 6, "--val", 6, "--size", f"{SIZE}x{SIZE}", "-o", folder)
     options = ("--alpha", 0.3, "--size", SIZE, "--crop-size", 64, "--steps", 150, "--threads", 1)
-    bridge.command("train", "detect", folder / "train", *options, "-o", folder / "m.onnx")
+    program.command("train", "detect", folder / "train", *options, "-o", folder / "m.onnx")
     return folder
 
 
 def detect(folder, model, min_score):
-    bridge.command(
+    program.command(
         "detect", folder / "val/images", "-m", model, "--min-score", min_score, "-o", folder / "out"
     )
     return json.loads((folder / "out/detections.json").read_text())
@@ -63,7 +63,7 @@ def test_ap_equals_pycocotools(folder):
         }
         for plant in found["annotations"]
     ]
-    ours = bridge.command("eval", folder / "m.onnx", folder)
+    ours = program.command("eval", folder / "m.onnx", folder)
 
     ap = coco_ap(truth, plants)
     assert 5 < ours["map50"] < 95

@@ -21,7 +21,7 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
-from bench import bridge
+from bench import program
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
@@ -188,7 +188,7 @@ def test_a_corrected_mask_is_not_dropped_in_silence(tmp_path, role, lost):
     )
     write_mask(source, np.pad(np.full((20, 20), role, np.uint8), ((0, HEIGHT - 20), (0, WIDTH - 20))))
     assert (
-        bridge.command("dataset", "convert", source, "--to", "coco", "-o", tmp_path / "out")["lost"] == lost
+        program.command("dataset", "convert", source, "--to", "coco", "-o", tmp_path / "out")["lost"] == lost
     )
 
 
@@ -214,10 +214,10 @@ def test_another_tools_one_and_two_are_not_taken_for_ours(tmp_path, folder, pale
     (source / "annotations.json").unlink()
     values = np.resize(np.arange(3, dtype=np.uint8), (HEIGHT, WIDTH))
     write_mask(source, values, folder, palette)
-    with pytest.raises(bridge.WeedsightError, match=r"classes\.csv"):
+    with pytest.raises(program.WeedsightError, match=r"classes\.csv"):
         convert(source, tmp_path / "guessed")
     (source / "class_names.txt").write_text("_background_\nweed\nmaize")
-    with pytest.raises(bridge.WeedsightError, match="is 'maize' crop or weed"):
+    with pytest.raises(program.WeedsightError, match="is 'maize' crop or weed"):
         convert(source, tmp_path / "guessed")
     ours = convert(source, tmp_path / "out", "weedsight", "--crop", "maize")
     assert np.array_equal(read_mask(ours, 1), np.array([0, 2, 1])[values])

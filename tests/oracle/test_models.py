@@ -5,13 +5,13 @@ import onnx
 import pytest
 from oracle import assert_valid_and_equal, run_oracle, run_ours
 
-from bench import bridge, inputs
+from bench import inputs, program
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("field")
-    bridge.command("generate", "--train", 6, "--val", 0, "--size", "320x240", "-o", folder)
+    program.command("generate", "--train", 6, "--val", 0, "--size", "320x240", "-o", folder)
     return folder / "train"
 
 
@@ -41,10 +41,10 @@ def assert_agree(fp32, int8, data):
 def test_trained_and_quantised_models(data, tmp_path, block, widths):
     trained, quantised = tmp_path / "float.onnx", tmp_path / "int8.onnx"
     network = ("--arch", "mobile", "--alpha", 0.3, "--block", block, "--widths", widths)
-    bridge.command("train", "segment", data, *network, "--steps", 60, "--crop-size", 64, "-o", trained)
-    bridge.command("quantize", trained, data, "-o", quantised)
+    program.command("train", "segment", data, *network, "--steps", 60, "--crop-size", 64, "-o", trained)
+    program.command("quantize", trained, data, "-o", quantised)
     assert_agree(trained, quantised, data)
 
 
 def test_shipped_models(data):
-    assert_agree(bridge.ROOT / "models/field-float.onnx", bridge.ROOT / "models/field.onnx", data)
+    assert_agree(program.ROOT / "models/field-float.onnx", program.ROOT / "models/field.onnx", data)

@@ -5,7 +5,7 @@ import onnx
 import pytest
 from oracle import Builder, assert_valid_and_equal, run_ours
 
-from bench.bridge import WeedsightError
+from bench.program import WeedsightError
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ REFUSED = {
     "attribute slope": (17, lambda net: net.op("Relu", "x", slope=0.1)),
     "opset 999": (999, lambda net: net.op("Relu", "x")),
     "Resize of opset 10": (10, lambda net: net.op("Resize", "x", net.constant([1, 1, 2, 2]))),
-    "without NMS": (17, lambda net: net.op("NonMaxSuppression", "x", "x")),
+    "picks its own boxes": (17, lambda net: net.op("NonMaxSuppression", "x", "x")),
     "antialias": (18, lambda net: net.op("Resize", "x", "", net.constant([1, 1, 0.5, 0.5]), antialias=1)),
     "batch or channels": (17, lambda net: net.op("Resize", "x", "", net.constant([1, 2, 2, 2]))),
     "computed scales": (

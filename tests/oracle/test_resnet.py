@@ -13,7 +13,7 @@ import torch
 from oracle import run_ours
 from torch.nn import functional
 
-from bench import bridge
+from bench import program
 
 NORM = ("running_mean", "running_var", "weight", "bias")
 
@@ -81,7 +81,7 @@ def resnet18(weights, x):
 
 def assert_encoders_agree(encoder, folder):
     path = folder / "net.onnx"
-    subprocess.run([bridge.BUILD / "tests" / "write_resnet_unet", encoder, path], check=True)
+    subprocess.run([program.BUILD / "tests" / "write_resnet_unet", encoder, path], check=True)
     model = onnx.load(path)
     deepest = next(node.input[0] for node in model.graph.node if node.op_type == "ConvTranspose")
     model.graph.output[0].CopyFrom(

@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import torch
 
-from bench import bridge, onnx_graph, torch_graph
+from bench import onnx_graph, program, torch_graph
 
 # As in trace_training.c.
 STEPS, BATCH, SIZE, RATE, WEIGHT_DECAY = 10, 4, 64, 0.001, 5
@@ -65,7 +65,7 @@ def read(path):
 
 
 def test_ten_steps_agree_with_pytorch(tmp_path):
-    subprocess.run([bridge.BUILD / "tests" / "trace_training"], cwd=tmp_path, check=True)
+    subprocess.run([program.BUILD / "tests" / "trace_training"], cwd=tmp_path, check=True)
     records = np.fromfile(tmp_path / "steps.f32", RECORD)
     assert len(records) == STEPS
     torch.set_num_threads(1)

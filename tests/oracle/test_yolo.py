@@ -1,5 +1,6 @@
 """Detectors from Ultralytics, from picture to boxes. The tests that need their package skip without it."""
 
+import csv
 import importlib.util
 import json
 
@@ -9,7 +10,7 @@ import pytest
 from oracle import Builder, run_oracle, run_ours
 from PIL import Image
 
-from bench import bridge, yolo
+from bench import program, yolo
 
 NAMES = {0: "maize", 1: "Weeds", 2: 'lamb\'s "quarters", {é}\\', 3: "weed: fat hen"}
 
@@ -77,7 +78,7 @@ def detect(model, picture, folder):
     """Rows of left, top, right, bottom, score and class, and the categories."""
     Image.fromarray(picture).save(folder / "picture.png")
     out = folder / f"out{len(list(folder.iterdir()))}"
-    bridge.command("detect", folder / "picture.png", "-m", model, "-o", out, "--threads", 2, "--no-overlays")
+    program.command("detect", folder / "picture.png", "-m", model, "-o", out, "--threads", 2, "--no-overlays")
     coco = json.loads((out / "detections.json").read_text())
     rows = np.array([[*a["bbox"], a["score"], a["category_id"] - 1] for a in coco["annotations"]])
     rows[:, 2:4] += rows[:, :2]
@@ -133,7 +134,7 @@ def test_a_graph_that_picks_its_own_boxes_gives_those_of_the_plain_one(tmp_path)
     pixels = yolo.blotches(128, 96)
     assert_same_boxes(detect(picking, pixels, tmp_path)[0], detect(plain, pixels, tmp_path)[0])
     onnx.save(miniature(None, 17, picks=True), picking)
-    with pytest.raises(bridge.WeedsightError, match="picks its own boxes"):
+    with pytest.raises(program.WeedsightError, match="picks its own boxes"):
         detect(picking, pixels, tmp_path)
 
 
@@ -143,13 +144,41 @@ def test_a_class_is_a_crop_unless_it_is_called_a_weed(tmp_path):
     assert detect(path, yolo.blotches(64, 64), tmp_path)[1] == roles
     (tmp_path / "classes.csv").write_bytes("\ufeffName;Role\r\nMaize;Weed\r\nfat hen;crop\r\n".encode())
     assert detect(path, yolo.blotches(64, 64), tmp_path)[1] == roles | {"maize": "weed", "fat hen": "crop"}
-    (tmp_path / "classes.csv").write_text("role,name\nweed,maize\ncrop,weed: fat hen\nsoil,weeds\n")
+    (tmp_path / "classes.csv").write_text(
+        "Our classes\nrole,name\nweed,maize\ncrop,weed: fat hen\nsoil,weeds\n"
+    )
     turned = {"maize": "weed", "fat hen": "crop", "Weeds": "crop"}
     assert detect(path, yolo.blotches(64, 64), tmp_path)[1] == roles | turned
     for slip, message in (("maize,weeed", "is 'weeed'"), ("maize,crop\nMaize,weed", "both crop and weed")):
         (tmp_path / "classes.csv").write_text(slip)
-        with pytest.raises(bridge.WeedsightError, match=message):
+        with pytest.raises(program.WeedsightError, match=message):
             detect(path, yolo.blotches(64, 64), tmp_path)
+
+
+def overlaps(a, b):
+    both = (np.minimum(a[:, None, 2:4], b[:, 2:4]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(2)
+    return both / ((a[:, None, 2:4] - a[:, None, :2]).prod(2) + (b[:, 2:4] - b[:, :2]).prod(1) - both)
+
+
+def test_weighing_takes_one_box_for_each_plant(tmp_path):
+    path = save(miniature(None, 17), tmp_path / "model.onnx")
+    field, weights, out = (tmp_path / name for name in ("field", "weights.onnx", "weighed"))
+    program.command("generate", "--train", 8, "--val", 0, "--size", "320x320", "-o", field)
+    program.command(
+        "train", "weigh", field, "--rgb", "--alpha", 0.25, "--size", 32, "--steps", 1, "-o", weights
+    )
+    theirs = detect(path, yolo.blotches(128, 96), tmp_path)[0]
+    program.command("weigh", tmp_path / "picture.png", "-m", weights, "--detector", path, "-o", out)
+    rows = csv.DictReader((out / "weights.csv").read_text().splitlines())
+    ours = np.array([[float(row[key]) for key in ("x", "y", "width", "height")] for row in rows])
+    ours[:, 2:] += ours[:, :2]
+
+    def doubles(boxes):
+        inside = boxes[((boxes[:, :2] > 3) & (boxes[:, 2:4] < [125, 93])).all(1)]
+        assert len(inside) > 10
+        return np.triu(overlaps(inside, inside) > 0.6, 1).sum()
+
+    assert doubles(theirs) > doubles(ours) == 0
 
 
 def test_explain_finds_the_class_scores(tmp_path):
@@ -157,7 +186,7 @@ def test_explain_finds_the_class_scores(tmp_path):
     pixels = yolo.blotches(128, 96)
     Image.fromarray(pixels).save(tmp_path / "picture.png")
     scores = run_oracle(path, yolo.as_input(pixels))[0, 4:]
-    found = bridge.command("explain", path, tmp_path / "picture.png", "-o", tmp_path, "--class", "maize")
+    found = program.command("explain", path, tmp_path / "picture.png", "-o", tmp_path, "--class", "maize")
     assert found["cells"] == np.sum((scores.argmax(0) == 0) & (scores[0] >= 0.25)) > 0
     hottest = found["peak"][1] // 8 * 16 + found["peak"][0] // 8
     assert scores[0, hottest] > np.percentile(scores[0], 97)
@@ -175,7 +204,7 @@ REFUSED = {
 @pytest.mark.parametrize("message", REFUSED)
 def test_refusals(tmp_path, message):
     path = save(miniature(None, 17), tmp_path / "model.onnx", **REFUSED[message])
-    with pytest.raises(bridge.WeedsightError, match=message):
+    with pytest.raises(program.WeedsightError, match=message):
         detect(path, yolo.blotches(64, 64), tmp_path)
 
 
