@@ -1,11 +1,16 @@
 #include "runtime/cuda/net.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/num.h"
 
 enum { SPARE_PIXELS = 16 }; /* that a pixel source may write beyond a row */
+
+/* Freeing memory waits for the whole card, which is not allowed while another thread records a graph. So nets
+ * are made and freed one at a time. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
 static const ws_cuda_task *task_at(const ws_cuda_net *net, int index)
 {
@@ -154,13 +159,17 @@ ws_status ws_cuda_create(const ws_program *program, const ws_session_options *op
         return WS_FAIL_MEMORY(err);
     (*net)->program = program;
     (*net)->options = *options;
-    return build(*net, err);
+    pthread_mutex_lock(&turn);
+    const ws_status status = build(*net, err);
+    pthread_mutex_unlock(&turn);
+    return status;
 }
 
 void ws_cuda_free(ws_cuda_net *net)
 {
     if (!net)
         return;
+    pthread_mutex_lock(&turn);
     ws_gpu_close(&net->gpu);
     if (net->forward)
         cudaGraphExecDestroy(net->forward);
@@ -169,6 +178,7 @@ void ws_cuda_free(ws_cuda_net *net)
     for (int lane = 0; lane < WS_LANES; lane++)
         if (net->workspaces[lane].memory)
             cudaFree(net->workspaces[lane].memory);
+    pthread_mutex_unlock(&turn);
     free(net);
 }
 
