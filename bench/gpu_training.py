@@ -51,7 +51,8 @@ def train(program: Path, case: Case, data: Path, model: Path, length: str) -> di
 
 def prepare_ours(program: Path, case: Case, data: Path) -> Work:
     def step_s() -> float:
-        result = train(program, case, data, data.with_name("timed.onnx"), f"--minutes {TURN_S / 60}")
+        model = data.with_name(f"{case.name}-timed.onnx")
+        result = train(program, case, data, model, f"--minutes {TURN_S / 60}")
         return case.batch / float(result["images_per_second"])
 
     return Work(step_s, lambda: None, times_itself=True)
