@@ -5,11 +5,13 @@
 /* The ranges of the changes. Factors go both ways. */
 #define WEED_CHANCE 0.3F      /* that a crop is placed on a weed; weeds are a hundredth of the ground */
 #define FREE_TURN_CHANCE 0.5F /* otherwise a multiple of 90 degrees, which leaves no empty corners */
-#define MAX_ZOOM 1.35F
-#define MAX_BRIGHTNESS 1.35F
-#define MAX_SATURATION 1.35F
-#define MAX_CONTRAST 1.2F
-#define MAX_CAST 1.06F
+#define MAX_ZOOM 1.6F
+#define MAX_BRIGHTNESS 1.5F
+#define MAX_SATURATION 1.6F
+#define MAX_CONTRAST 1.3F
+#define MAX_CAST 1.12F
+#define PATCH_CHANCE 0.4F
+#define OVERLAP_CHANCE 0.25F
 #define PASTE_CHANCE 0.45F
 #define MAX_DONOR_SHRINK 2.5F
 #define SHADOW_CHANCE 0.2F
@@ -79,6 +81,28 @@ static void choose_donor(ws_sample *sample, const ws_corpus_set *set, int crop_s
     sample->donor = random_placement(set, crop_size, weeds, shrink, random);
 }
 
+/* A corner of the crop shows another picture of the same data set, so that a plant's place in its row is not
+ * all that names it. */
+static void add_patch(ws_sample *sample, const ws_corpus_set *set, int crop_size, ws_random *random)
+{
+    int from[2], to[2];
+    for (int axis = 0; axis < 2; axis++) {
+        const int length = crop_size / 3 + ws_random_below(random, crop_size - crop_size / 3);
+        from[axis] = ws_random_chance(random, 0.5F) ? 0 : crop_size - length;
+        to[axis] = from[axis] + length;
+    }
+    const bool on_weed = set->weedy.count > 0 && ws_random_chance(random, WEED_CHANCE);
+    const ws_placement place = random_placement(set, crop_size, on_weed, 1, random);
+    sample->inlays[sample->inlay_count++] = (ws_inlay){place, from[0], from[1], to[0], to[1], WS_ALL_CLASSES};
+}
+
+/* Weeds that lie over the crop's leaves, where the two are hardest to part. */
+static void add_overlap(ws_sample *sample, const ws_corpus_set *set, int crop_size, ws_random *random)
+{
+    const ws_placement place = random_placement(set, crop_size, true, 1, random);
+    sample->inlays[sample->inlay_count++] = (ws_inlay){place, 0, 0, crop_size, crop_size, WS_WEED};
+}
+
 /* A straight edge through the crop, from sharp to soft. */
 static void choose_shadow(ws_sample *sample, float crop_size, ws_random *random)
 {
@@ -125,6 +149,10 @@ ws_sample ws_sample_random(const ws_corpus *corpus, int crop_size, int index, in
     ws_sample_recolour(&sample, random);
     if (set->weedy.count > 0 && ws_random_chance(random, PASTE_CHANCE))
         choose_donor(&sample, set, crop_size, random);
+    if (ws_random_chance(random, PATCH_CHANCE))
+        add_patch(&sample, set, crop_size, random);
+    if (set->weedy.count > 0 && ws_random_chance(random, OVERLAP_CHANCE))
+        add_overlap(&sample, set, crop_size, random);
     ws_sample_spoil(&sample, crop_size, random);
     return sample;
 }
