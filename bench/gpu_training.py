@@ -8,14 +8,13 @@ is on the card already, and for the detector and the weight network a plain squa
 
 import argparse
 import functools
-import json
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.program import command
 from bench.race import Side, Work, race
 from bench.report import Report, fastest
 
@@ -40,12 +39,9 @@ CASES = [
 
 
 def train(program: Path, case: Case, data: Path, model: Path, length: str) -> dict[str, Any]:
-    common = f"--batch {case.batch} --optimizer adamw --checkpoint-seconds 1000 --device cuda --json {length}"
-    line = [program, "train", case.task, data, *case.options.split(), *common.split(), "-o", model]
-    done = subprocess.run(line, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    result: dict[str, Any] = json.loads(done.stdout)
+    common = f"--batch {case.batch} --optimizer adamw --checkpoint-seconds 1000 --device cuda {length}"
+    options = (*case.options.split(), *common.split())
+    result: dict[str, Any] = command("train", case.task, data, *options, "-o", model, program=program)
     return result
 
 
@@ -59,7 +55,7 @@ def prepare_ours(program: Path, case: Case, data: Path) -> Work:
 
 
 def prepare_torch(program: Path, case: Case, data: Path) -> Work:
-    """The whole step is replayed as one CUDA graph, which leaves less to the host than any mode of compile."""
+    """The whole step is replayed as one CUDA graph, which leaves nothing to the host."""
     import torch
 
     from bench import onnx_graph, torch_graph
@@ -107,7 +103,7 @@ def prepare_torch(program: Path, case: Case, data: Path) -> Work:
 
 
 def sides_for(program: Path, cases: list[Case], folder: Path) -> dict[Case, list[Side]]:
-    subprocess.run([program, "generate", "--train", "24", "--val", "0", "-o", folder], check=True)
+    command("generate", "--train", 24, "--val", 0, "-o", folder, program=program)
     ways = {"Weedsight": prepare_ours, "PyTorch": prepare_torch}
     return {
         case: [

@@ -11,6 +11,7 @@ packages_for() {
         # Debian has no oneDNN for 32-bit processors.
         [ "$(getconf LONG_BIT)" = 32 ] || echo libdnnl-dev
         ;;
+    cache) echo ccache ;;
     cuda) echo g++ ;; # the toolkit and cuDNN come from NVIDIA
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test) echo libcmocka-dev libonnx-testdata ;;

@@ -21,7 +21,7 @@ check_symbol_exists(__arm__ "" WEEDSIGHT_ARM32)
 if(WEEDSIGHT_X86_64)
   add_kernels(avx2 -mavx2 -mfma)
   if(WEEDSIGHT_EMULATE_AVX512)
-    target_compile_options(kernels_avx2 PRIVATE -UWS_BUILD_AVX2 -DWS_BUILD_AVX512 -Wno-psabi
+    target_compile_options(kernels_avx2 PRIVATE -UWS_BUILD_AVX2 -DWS_BUILD_AVX512 -Wno-psabi -O1
                            -include ${PROJECT_SOURCE_DIR}/tests/kernels/emulate_avx512.h)
   endif()
   add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma)
