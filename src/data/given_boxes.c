@@ -5,7 +5,9 @@
 
 #include <jansson.h>
 
+#include "base/file.h"
 #include "data/annotations.h"
+#include "data/weights.h"
 #include "vision/pair.h"
 #include "vision/targets.h"
 
@@ -60,7 +62,7 @@ static const ws_given_plants *plants_of(const labels *open, const ws_annotated_i
     ws_surveyed *plants = ws_region_alloc(memory, (size_t)image->count + 1, sizeof *plants);
     if (!given || !plants)
         return NULL;
-    *given = (ws_given_plants){plants, 0, image->width, image->height, false};
+    *given = (ws_given_plants){.plants = plants, .width = image->width, .height = image->height};
     for (const ws_annotation *at = image->plants; at < image->plants + image->count; at++) {
         /* Several plants in one box have no one weight, which leaves them the full rate. */
         const char *species = at->crowd ? "crowd" : open->names[at->category];
@@ -72,6 +74,52 @@ static const ws_given_plants *plants_of(const labels *open, const ws_annotated_i
         given->detected |= at->has_score;
     }
     return given;
+}
+
+/* The weights.csv that was read last, with its rows in the order of their images' stems. */
+typedef struct table {
+    ws_path part;
+    ws_weights weights;
+} table;
+
+static int row_order(const void *a, const void *b)
+{
+    return ws_tags_compare(ws_path_stem(((const ws_weight_row *)a)->image).text,
+                           ws_path_stem(((const ws_weight_row *)b)->image).text);
+}
+
+/* Only the names are wanted, so a file without usable weights is no reason to stop. */
+static void read_table(table *open, const ws_path *part)
+{
+    ws_weights *weights = &open->weights;
+    ws_weights_free(weights);
+    open->part = *part;
+    if (!ws_is_folder(ws_path_join(part->text, "images").text) ||
+        ws_weights_read(ws_path_join(part->text, "weights.csv").text, WS_WEIGHTS_WHOLE, weights, NULL) !=
+            WS_OK)
+        weights->count = 0;
+    if (weights->count > 0)
+        qsort(weights->rows, (size_t)weights->count, sizeof *weights->rows, row_order);
+}
+
+static ws_status find_species(table *open, const ws_input *input, ws_region *memory,
+                              const ws_given_plants **given, ws_error *err)
+{
+    const ws_path part = ws_part_of_picture(input->path);
+    if (strcmp(part.text, open->part.text) != 0)
+        read_table(open, &part);
+    const ws_weight_row *rows = open->weights.rows, key = {.image = input->path};
+    const int count = open->weights.count;
+    const ws_weight_row *row =
+        count == 0 ? NULL : bsearch(&key, rows, (size_t)count, sizeof *rows, row_order);
+    if (!row || !*row->species || row->annotation >= 0 || (row > rows && row_order(row - 1, row) == 0) ||
+        (row + 1 < rows + count && row_order(row, row + 1) == 0))
+        return WS_OK;
+    ws_given_plants *named = ws_region_alloc(memory, 1, sizeof *named);
+    if (!named || !(named->species = ws_region_strdup(memory, row->species)))
+        return WS_FAIL_MEMORY(err);
+    *given = named;
+    return WS_OK;
 }
 
 static ws_status find_boxes(labels *open, ws_inputs *inputs, int index, const char *named,
@@ -115,8 +163,14 @@ ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_pla
         &inputs->memory, (size_t)inputs->count, sizeof(ws_given_plants *));
     ws_status status = entries ? WS_OK : WS_FAIL_MEMORY(err);
     labels open = {0};
-    for (int i = 0; status == WS_OK && i < inputs->count; i++)
+    table names = {0};
+    for (int i = 0; status == WS_OK && i < inputs->count; i++) {
+        const ws_input *input = &inputs->items[i];
         status = find_boxes(&open, inputs, i, path, &entries[i], err);
+        if (status == WS_OK && !entries[i] && !input->problem && !input->video)
+            status = find_species(&names, input, &inputs->memory, &entries[i], err);
+    }
+    ws_weights_free(&names.weights);
     ws_annotations_free(&open.annotations);
     *given = entries;
     return status;

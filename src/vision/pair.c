@@ -71,6 +71,7 @@ uint64_t ws_pair_stamp(uint64_t stamp, const char *path)
     ws_depth_find(ws_path_join(part.text, "depth").text, path, &depth);
     stamp = ws_stamp_file(ws_stamp_file(stamp, path), depth.text);
     stamp = ws_stamp_file(stamp, ws_path_join(part.text, "camera.json").text);
+    stamp = ws_stamp_file(stamp, ws_path_join(part.text, "weights.csv").text);
     return ws_stamp_file(stamp, ws_path_join(part.text, "annotations.json").text);
 }
 

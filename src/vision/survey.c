@@ -105,14 +105,15 @@ static ws_status list_plants(ws_survey *survey, const ws_frame *frame, const ws_
 {
     if (survey->detector)
         return list_detected(survey, frame, err);
-    const char *species = survey->setup.species;
-    if (!given && !species && survey->setup.product && ws_weigher_knows_boxes(survey->weigher))
+    const char *species = given ? given->species : survey->setup.species;
+    survey->whole = !given || !given->plants;
+    if (survey->whole && !species && survey->setup.product && ws_weigher_knows_boxes(survey->weigher))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "nothing says which plants in it are weeds, so none can get a dose; give --detector "
                        "or --boxes, or --species if it shows one plant");
     const ws_surveyed whole = {.target = {{0, 0, (float)frame->width, (float)frame->height}, species},
                                .role = role_of_whole(&survey->setup, species)};
-    const ws_given_plants listed = given ? *given : (ws_given_plants){.plants = &whole, .count = 1};
+    const ws_given_plants listed = survey->whole ? (ws_given_plants){.plants = &whole, .count = 1} : *given;
     if (listed.width > 0 && (listed.width != frame->width || listed.height != frame->height))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the picture is %dx%d, and its boxes are for one of %dx%d",
                        frame->width, frame->height, listed.width, listed.height);

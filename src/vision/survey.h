@@ -29,16 +29,18 @@ typedef struct ws_surveyed {
 
 /* A picture's plants, of which the caller has set the targets and roles. */
 typedef struct ws_given_plants {
-    const ws_surveyed *plants;
+    const ws_surveyed *plants; /* NULL if the picture is one plant, of `species` */
     int count;
     int width, height; /* of the picture that the boxes are for; 0 if unknown */
     bool detected;     /* the boxes are a model's, not labels */
+    const char *species;
 } ws_given_plants;
 
 /* One thread drives a survey at a time. */
 typedef struct ws_survey {
     ws_surveyed *plants; /* of the last frame */
     int count;
+    bool whole;       /* it was taken as one plant */
     double ground_m2; /* that it showed; 0 if unknown */
 
     ws_survey_setup setup;

@@ -78,10 +78,7 @@ static ws_status read_input(const job *run, worker *w, const ws_batch_item *item
 
 static void put_record(const ws_survey *survey, FILE *out)
 {
-    const ws_survey_setup *setup = &survey->setup;
-    const bool whole =
-        !setup->detector && survey->count == 1 && survey->plants[0].target.species == setup->species;
-    fwrite(&(record){survey->ground_m2, survey->count, whole}, sizeof(record), 1, out);
+    fwrite(&(record){survey->ground_m2, survey->count, survey->whole}, sizeof(record), 1, out);
     for (int i = 0; i < survey->count; i++) {
         ws_surveyed plant = survey->plants[i];
         plant.target.species = NULL;

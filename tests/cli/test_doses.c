@@ -101,6 +101,22 @@ static void a_whole_picture_is_dosed_only_as_a_known_weed(void **state)
     assert_contains(program.err, "nothing says which plants in it are weeds");
 }
 
+static void a_parts_weights_name_its_species(void **state)
+{
+    (void)state;
+    dome_write_part("domes", 6, 1);
+    dome_write_model("m.onnx", "round");
+    write_text("domes/weights.csv",
+               "image,species,grams\n2,tall,3\n001.png,Round,\n003.png,a,1\n003.png,b,1\n");
+    assert_int_equal(
+        program_run(
+            "weedsight weigh domes -m m.onnx -o out >/dev/null && cut -d, -f2,6 out/weights.csv | xargs"),
+        0);
+    assert_string_equal(
+        program.out,
+        "species,outcome ,weighed Round,weighed tall,unknown_species ,weighed ,weighed ,weighed\n");
+}
+
 static void a_box_near_the_edge_counts_as_cut_off(void **state)
 {
     (void)state;
@@ -173,6 +189,7 @@ int main(void)
         scratch_test(a_weed_that_scores_well_as_crop_is_spared),
         scratch_test(a_weed_box_on_a_crop_plant_is_spared),
         scratch_test(a_whole_picture_is_dosed_only_as_a_known_weed),
+        scratch_test(a_parts_weights_name_its_species),
         cmocka_unit_test(a_box_near_the_edge_counts_as_cut_off),
         scratch_test(colour_alone_weighs_a_larger_copy_alike_and_knows_no_volume),
         scratch_test(depth_must_be_turned_as_its_picture_is),
