@@ -1,5 +1,5 @@
 #include "vision/bench.h"
-#include "cli/weigh_common.h"
+#include "cli/survey.h"
 #include "vision/model.h"
 
 typedef struct settings {

@@ -4,7 +4,7 @@
 #include "cli/decision.h"
 #include "cli/detect_scores.h"
 #include "cli/train_common.h"
-#include "cli/weigh_common.h"
+#include "cli/weigh_scores.h"
 #include "train/evaluate.h"
 #include "train/output.h"
 

@@ -1,5 +1,5 @@
 #include "cli/train.h"
-#include "cli/weigh_common.h"
+#include "cli/weigh_scores.h"
 #include "data/weigh_augment.h"
 #include "train/weigh.h"
 

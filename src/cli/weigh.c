@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "cli/batch.h"
-#include "cli/weigh_common.h"
+#include "cli/survey.h"
 #include "data/given_boxes.h"
 #include "vision/dose_json.h"
 #include "vision/weigh_batch.h"

@@ -11,7 +11,7 @@ static const double NEAREST_MM = 100, FARTHEST_MM = 6000, MOST_TRAVEL = 3;
 
 static float canvas_for(ws_box box, bool whole, double scale)
 {
-    const float side = (float)scale * fmaxf(box.right - box.left, box.bottom - box.top);
+    const float side = (float)scale * ws_box_longer_side(box);
     return whole ? side : ws_crop_side(WS_AUGMENT_GROWTH * side);
 }
 

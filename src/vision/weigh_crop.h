@@ -4,6 +4,8 @@
 #ifndef WS_VISION_WEIGH_CROP_H
 #define WS_VISION_WEIGH_CROP_H
 
+#include <math.h>
+
 #include "image/image.h"
 #include "vision/weigh_model.h"
 
@@ -28,6 +30,11 @@ typedef struct ws_patch_pixel {
 static inline bool ws_patch_is_black(const ws_patch_pixel *pixel)
 {
     return (pixel->r | pixel->g | pixel->b) == 0;
+}
+
+static inline float ws_box_longer_side(ws_box box)
+{
+    return fmaxf(box.right - box.left, box.bottom - box.top);
 }
 
 /* Whether the centre of a pixel is in the box. */

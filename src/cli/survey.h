@@ -1,12 +1,14 @@
-/* Weight models in the commands that use, score and time them. */
-#ifndef WS_CLI_WEIGH_COMMON_H
-#define WS_CLI_WEIGH_COMMON_H
+/* Loading and timing what `weigh` runs. */
+#ifndef WS_CLI_SURVEY_H
+#define WS_CLI_SURVEY_H
 
 #include <weedsight/bench.h>
 
 #include "cli/console.h"
-#include "train/weigh_eval.h"
 #include "vision/survey.h"
+
+/* Refuses a model for another task. The caller frees it, on failure too. */
+ws_status cli_model_load_for(const char *path, ws_model_task task, ws_model **model, ws_error *err);
 
 /* The files behind a survey. Start with {0}. */
 typedef struct cli_survey {
@@ -23,12 +25,5 @@ void cli_survey_free(cli_survey *survey);
 /* Times the picture at `path`, with its depth and boxes, into result->frame. */
 ws_status cli_survey_time(const cli_call *call, const cli_survey *survey, const char *path, double seconds,
                           ws_bench_result *result, ws_error *err);
-
-/* Prints the tables, and adds the same to a JSON object. */
-void cli_weigh_result_show(const cli_call *call, const ws_weigh_result *result, json_t *object);
-
-/* For operands MODEL DATA. `detector` and `report` may be NULL. */
-ws_status cli_weigh_eval(cli_call *call, const ws_model *model, const char *detector,
-                         ws_weigh_scoring scoring, const char *report, ws_error *err);
 
 #endif
