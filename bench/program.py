@@ -16,7 +16,7 @@ class WeedsightError(Exception):
 
 def command(*arguments: object, program: Path = PROGRAM, progress: bool = False) -> Any:
     """Runs the program and returns the JSON that it printed. With `progress`, its standard error shows."""
-    line = [program, *map(str, arguments), "--json"]
+    line = [str(word) for word in (program, *arguments, "--json")]
     errors = None if progress else subprocess.PIPE
     done = subprocess.run(line, stdout=subprocess.PIPE, stderr=errors, text=True, check=False)
     if done.returncode:
