@@ -229,7 +229,7 @@ static void a_message_names_the_file(void **state)
 {
     (void)state;
     ws_graph graph;
-    assert_fails(ws_onnx_read(__FILE__, &graph, &test_error), "test_onnx.c: not an ONNX model");
+    assert_fails(ws_onnx_read("/proc/self/cmdline", &graph, &test_error), "cmdline: not an ONNX model");
     assert_fails(ws_onnx_read("no such.onnx", &graph, &test_error), "no such.onnx");
 }
 
