@@ -7,62 +7,61 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "field/geo.h"
-#include "field/journal.h"
+#include "field/map_file.h"
 #include "field/spool.h"
 
-#define MAP_HEAD "{\"type\":\"FeatureCollection\",\"version\":1,\"features\":["
 #define JSON_FORM (JSON_COMPACT | JSON_REAL_PRECISION(12))
 
-enum { LOG, WEEDS, APPLIED, MISSED, JOURNALS, MACHINE_COPY = JOURNALS, SUMMARY };
+enum { WEEDS, APPLIED, MISSED, MAPS, LOG = MAPS, MACHINE_COPY, SUMMARY };
 enum { LOG_VERSION = 1, MOST_WAITING_BYTES = 8 << 20 };
 
-static const char *const names[] = {"log.jsonl",      "weeds.geojson", "applied.geojson",
-                                    "missed.geojson", "machine.ini",   "summary.json"};
+static const char *const names[] = {"weeds.geojson", "applied.geojson", "missed.geojson",
+                                    "log.jsonl",     "machine.ini",     "summary.json"};
 
 struct ws_pass_log {
     ws_spool *spool;
     int64_t start_us;
     ws_geo geo;
     ws_path folder;
-    ws_journal journals[JOURNALS]; /* the spool's */
+    ws_journal lines; /* the spool's, as the maps are */
+    ws_map_file maps[MAPS];
 };
 
-/* A feature comes with the comma that it needs unless it is the first. */
 static ws_status write_piece(void *context, int kind, const void *bytes, size_t size, ws_error *err)
 {
     ws_pass_log *log = context;
-    if (kind >= JOURNALS)
-        return ws_file_write(ws_path_join(log->folder.text, names[kind]).text, bytes, size, WS_FILE_DURABLE,
-                             err);
-    const size_t skipped = kind != LOG && !log->journals[kind].is_open;
-    return ws_journal_add(&log->journals[kind], (const char *)bytes + skipped, size - skipped, err);
+    if (kind < MAPS)
+        return ws_map_file_add(&log->maps[kind], bytes, size, err);
+    if (kind == LOG)
+        return ws_journal_add(&log->lines, bytes, size, err);
+    return ws_file_write(ws_path_join(log->folder.text, names[kind]).text, bytes, size, WS_FILE_DURABLE, err);
 }
 
-static ws_status sync_journals(void *context, ws_error *err)
+static ws_status sync_files(void *context, ws_error *err)
 {
     ws_pass_log *log = context;
-    for (int i = 0; i < JOURNALS; i++)
-        WS_TRY(ws_journal_sync(&log->journals[i], err));
+    WS_TRY(ws_journal_sync(&log->lines, err));
+    for (int i = 0; i < MAPS; i++)
+        WS_TRY(ws_map_file_sync(&log->maps[i], err));
     return WS_OK;
 }
 
-static void send_text(ws_pass_log *log, int kind, const char *before, const char *text, const char *after)
+static void send_text(ws_pass_log *log, int kind, const char *text, const char *after)
 {
-    const size_t sizes[] = {strlen(before), strlen(text), strlen(after)};
-    char *room = ws_spool_reserve(log->spool, kind, sizes[0] + sizes[1] + sizes[2]);
+    const size_t sizes[] = {strlen(text), strlen(after)};
+    char *room = ws_spool_reserve(log->spool, kind, sizes[0] + sizes[1]);
     if (!room)
         return;
-    memcpy(mempcpy(mempcpy(room, before, sizes[0]), text, sizes[1]), after, sizes[2]);
+    memcpy(mempcpy(room, text, sizes[0]), after, sizes[1]);
     ws_spool_send(log->spool);
 }
 
 /* Takes over `value`. */
 static void send_json(ws_pass_log *log, int kind, json_t *value)
 {
-    const bool feature = kind != LOG && kind != SUMMARY;
     char *text = json_dumps(value, kind == SUMMARY ? JSON_INDENT(2) | JSON_REAL_PRECISION(12) : JSON_FORM);
     if (text)
-        send_text(log, kind, feature ? ",\n" : "", text, feature ? "" : "\n");
+        send_text(log, kind, text, kind < MAPS ? "" : "\n");
     free(text);
     json_decref(value);
 }
@@ -97,11 +96,10 @@ ws_status ws_pass_log_start(const ws_machine_file *file, const char *folder, int
         return WS_FAIL_MEMORY(err);
     *l = (ws_pass_log){
         .start_us = start_us, .geo.antenna = file->gnss.antenna, .folder = ws_path_of("%s", folder)};
-    for (int i = 0; i < JOURNALS; i++)
-        l->journals[i] = (ws_journal){.path = ws_path_join(folder, names[i]),
-                                      .head = i == LOG ? "" : MAP_HEAD,
-                                      .tail = i == LOG ? "" : "\n]}\n"};
-    const ws_spool_writer writer = {write_piece, sync_journals, l, "the log", MOST_WAITING_BYTES, patient};
+    l->lines = (ws_journal){.path = ws_path_join(folder, names[LOG]), .head = "", .tail = ""};
+    for (int i = 0; i < MAPS; i++)
+        ws_map_file_init(&l->maps[i], ws_path_join(folder, names[i]).text);
+    const ws_spool_writer writer = {write_piece, sync_files, l, "the log", MOST_WAITING_BYTES, patient};
     const ws_status status = ws_spool_start(&writer, &l->spool, err);
     if (status != WS_OK) {
         free(l);
@@ -113,7 +111,7 @@ ws_status ws_pass_log_start(const ws_machine_file *file, const char *folder, int
                      json_pack("{si ss ss ss sb}", "version", LOG_VERSION, "weedsight", WS_VERSION, "date",
                                date, "mode", ws_mode_name(file->machine.mode), "dry_run",
                                file->outputs == WS_OUTPUTS_DRY_RUN));
-    send_text(l, MACHINE_COPY, "", file->text, "");
+    send_text(l, MACHINE_COPY, file->text, "");
     *log = l;
     return WS_OK;
 }
@@ -141,8 +139,9 @@ void ws_pass_log_finish(ws_pass_log *log, const ws_pass_summary *summary, int64_
     json_object_update_new(whole, ws_pass_summary_json(summary));
     send_json(log, SUMMARY, whole);
     ws_spool_finish(log->spool, problem, size);
-    for (int i = 0; i < JOURNALS; i++)
-        ws_journal_close(&log->journals[i]);
+    ws_journal_close(&log->lines);
+    for (int i = 0; i < MAPS; i++)
+        ws_map_file_close(&log->maps[i]);
     free(log);
 }
 

@@ -1,10 +1,12 @@
-/* Places on the Earth, and files that stay well formed on a full disk. */
+/* Places on the Earth, and files that stay well formed on a full disk and through a power cut. */
+#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "field/geo.h"
-#include "field/journal.h"
+#include "field/map_file.h"
 #include "support/scratch.h"
 
 /* At the equator, by WGS 84. */
@@ -45,9 +47,38 @@ static void a_piece_that_does_not_fit_is_taken_back(void **state)
     free(text);
 }
 
+static size_t features_in(const char *path)
+{
+    json_t *map = json_load_file(path, 0, NULL);
+    const size_t count = json_array_size(json_object_get(map, "features"));
+    json_decref(map);
+    return count;
+}
+
+/* A write that is cut short can then harm only the draft. */
+static void a_map_is_never_written_under_its_own_name(void **state)
+{
+    (void)state;
+    ws_map_file map;
+    ws_map_file_init(&map, "map");
+    struct stat before = {0}, after;
+    for (size_t round = 0; round < 4; round++) {
+        assert_ok(ws_map_file_add(&map, "{}", 2, &test_error));
+        assert_ok(ws_map_file_add(&map, "{}", 2, &test_error));
+        assert_int_equal(features_in("map"), 2 * round);
+        assert_ok(ws_map_file_sync(&map, &test_error));
+        assert_int_equal(features_in("map"), 2 * round + 2);
+        assert_true(stat("map", &after) == 0 && after.st_ino != before.st_ino);
+        before = after;
+    }
+    ws_map_file_close(&map);
+    assert_int_equal(count_entries("."), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(positions_alone_give_a_course_and_a_speed),
-                                       scratch_test(a_piece_that_does_not_fit_is_taken_back)};
+                                       scratch_test(a_piece_that_does_not_fit_is_taken_back),
+                                       scratch_test(a_map_is_never_written_under_its_own_name)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
