@@ -97,10 +97,10 @@ static void choose_machine(const settings *chosen, const ws_terrain *terrain, ws
     const ws_camera_settings camera =
         ws_camera_looking_down(photos ? terrain->picture_width : 640, photos ? terrain->picture_height : 480,
                                800, chosen->mm_per_pixel);
+    const double crop_height_mm =
+        chosen->ground ? 0 : 100; /* in a photograph, a leaf is where its label is */
     ws_machine_typical(machine, &camera, ws_max(chosen->cameras, 1),
-                       chosen->tool_width_mm > 0 ? chosen->tool_width_mm : 30);
-    if (chosen->ground)
-        machine->crop_height_mm = 0; /* in a photograph, a leaf is where its label is */
+                       chosen->tool_width_mm > 0 ? chosen->tool_width_mm : 30, crop_height_mm);
 }
 
 static double width_under(const ws_machine *machine)
@@ -156,7 +156,7 @@ static ws_status prepare(const cli_call *call, const settings *chosen, job *work
     return WS_OK;
 }
 
-static void put_numbers(cli_call *call, const ws_pass_result *r)
+static void put_numbers(cli_call *call, const ws_sim_result *r)
 {
     const ws_hits *hits = &r->hits;
     const struct {
@@ -192,7 +192,7 @@ static void show_share(const cli_call *call, const char *title, uint64_t part, u
               (unsigned long long)part, (unsigned long long)whole, of_what);
 }
 
-static void show(cli_call *call, const ws_pass_setup *setup, const ws_pass_result *r)
+static void show(cli_call *call, const ws_sim_setup *setup, const ws_sim_result *r)
 {
     const ws_hits *hits = &r->hits;
     cli_print(call, "Simulated %.1f m at %g km/h over %s, with %d tool%s.", setup->length_mm / 1000,
@@ -240,19 +240,19 @@ static ws_status simulate(cli_call *call, const settings *chosen, job *work, ws_
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->output, "simulate", &folder, err));
     const ws_path picture = ws_path_join(folder, "pass.jpg");
-    const ws_pass_setup setup = {.machine = &work->machine,
-                                 .terrain = &work->terrain,
-                                 .drive = {chosen->speed_kmh / 0.0036, chosen->sway_mm, BOUNCE_MM,
-                                           chosen->slip / 100, chosen->stops, .seed = chosen->seed},
-                                 .length_mm = chosen->metres > 0 ? 1000 * chosen->metres
-                                                                 : ws_terrain_length_mm(&work->terrain),
-                                 .masks = (ws_mask_source)chosen->masks,
-                                 .camera_only = chosen->camera_only,
-                                 .threads = call->threads,
-                                 .picture = picture.text,
-                                 .progress = show_progress,
-                                 .context = (void *)cli_catch_interrupt()};
-    ws_pass_result result;
+    const ws_sim_setup setup = {.machine = &work->machine,
+                                .terrain = &work->terrain,
+                                .drive = {chosen->speed_kmh / 0.0036, chosen->sway_mm, BOUNCE_MM,
+                                          chosen->slip / 100, chosen->stops, .seed = chosen->seed},
+                                .length_mm = chosen->metres > 0 ? 1000 * chosen->metres
+                                                                : ws_terrain_length_mm(&work->terrain),
+                                .masks = (ws_mask_source)chosen->masks,
+                                .camera_only = chosen->camera_only,
+                                .threads = call->threads,
+                                .picture = picture.text,
+                                .progress = show_progress,
+                                .context = (void *)cli_catch_interrupt()};
+    ws_sim_result result;
     WS_TRY(ws_pass_simulate(&setup, &result, err));
     show(call, &setup, &result);
     return WS_OK;

@@ -4,6 +4,7 @@
 #include "vision/bench.h"
 #include "vision/model.h"
 #include "vision/pair.h"
+#include "vision/targets.h"
 #include "vision/weigh_model.h"
 
 ws_status cli_model_load_for(const char *path, ws_model_task task, ws_model **model, ws_error *err)
@@ -17,22 +18,13 @@ ws_status cli_model_load_for(const char *path, ws_model_task task, ws_model **mo
     return status;
 }
 
-/* Otherwise a detector that does not know its weeds would seem to save all the herbicide. */
 static ws_status check_roles(const char *path, const ws_model_info *detector, const ws_product *product,
                              ws_error *err)
 {
-    bool knows_weeds = false;
-    for (const ws_species *at = detector->species; at < detector->species + detector->species_count; at++) {
-        knows_weeds |= at->role == WS_ROLE_WEED;
+    for (const ws_species *at = detector->species; at < detector->species + detector->species_count; at++)
         if (at->role == WS_ROLE_CROP && ws_product_covers(product, at->name))
             cli_warn("'%s' has rates but gets no dose, since it is a crop to %s", at->name, path);
-    }
-    if (!knows_weeds)
-        return WS_FAIL(err, WS_ERR_FORMAT,
-                       "%s: none of its classes is a weed, so nothing could get a dose; for an Ultralytics "
-                       "model, list them as NAME,weed in a classes.csv beside it",
-                       path);
-    return WS_OK;
+    return ws_check_finds_weeds(detector, path, err);
 }
 
 ws_status cli_survey_load(cli_survey *survey, cli_list models, const char *detector, const char *product,

@@ -132,7 +132,7 @@ static ws_status lay_out_ground(ws_controller *c, ws_error *err)
     ws_shared_ground *ground = &c->ground;
     ws_odometry_start(&ground->odometry, length_mm);
     WS_TRY(ws_ground_map_create(cell_mm, hypot(across_mm, kept_mm), width_mm * kept_mm, &ground->map, err));
-    WS_TRY(ws_roster_init(&ground->roster, ground->map, &ground->journal, width_mm * kept_mm, err));
+    WS_TRY(ws_roster_init(&ground->roster, ground->map, &ground->reporter, width_mm * kept_mm, err));
     return ws_judge_init(&ground->judge, &c->machine, &ground->roster, err);
 }
 
@@ -149,7 +149,7 @@ static ws_status set_up(ws_controller *c, const ws_controller_options *options, 
                            (ws_survey_setup){machine, i, NULL, c->model, options->stand_in, c->pool}, err));
     WS_TRY(lay_out_ground(c, err));
     ws_scheduler_init(&c->scheduler, machine, &c->ground.roster);
-    c->ground.journal.sink = options->events;
+    c->ground.reporter.sink = options->events;
     c->tools_width_mm = width_of_tools(machine);
     c->sections = UINT64_MAX;
     return WS_OK;
@@ -309,7 +309,7 @@ static unsigned watch_cameras(ws_controller *c, const ws_motion *now)
             eye->latency_s +=
                 0.2 * (ws_limit((double)(now->time_us - eye->status.frame_us) * 1e-6, 0, 1) - eye->latency_s);
         eye->planned_frame_us = eye->status.frame_us;
-        ws_eye_report_missed(eye, now, LONGEST_MISS_MM, &c->ground.journal);
+        ws_eye_report_missed(eye, now, LONGEST_MISS_MM, &c->ground.reporter);
         warning |= now->time_us - eye->too_fast_us < WARNING_US ? 1U << WS_HOLD_TOO_FAST : 0;
     }
     return warning;
@@ -325,7 +325,7 @@ static const ws_motion *move_to(ws_controller *c, int64_t now_us)
     c->started = true;
     c->motion = ws_odometry_at(&c->ground.odometry, now_us);
     c->furthest_mm = fmax(c->furthest_mm, c->ground.odometry.last.path.y);
-    ws_pass_summary *summary = &c->ground.journal.summary;
+    ws_pass_summary *summary = &c->ground.reporter.summary;
     summary->seconds = (double)(now_us - c->started_us) * 1e-6;
     summary->distance_m = c->furthest_mm / 1000;
     summary->area_m2 = c->furthest_mm * c->tools_width_mm * 1e-6;
@@ -351,11 +351,21 @@ void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
     ws_roster_report(&c->ground.roster, now, extent->rear_mm - REVERSING_MM / 2.0,
                      far_mm + 10 * REVERSING_MM);
     if (holds != c->holds)
-        ws_journal_tell(
-            &c->ground.journal, now,
+        ws_report_event(
+            &c->ground.reporter, now,
             (ws_event){.kind = WS_EVENT_HOLD, .ground = {now->pose.x, now->pose.y}, .holds = holds});
     c->holds = holds;
     *plan = c->scheduler.plan;
+}
+
+bool ws_controller_odometry_failed(const ws_controller *c)
+{
+    const int64_t known_us = ws_odometry_known_us(&c->ground.odometry);
+    for (const ws_eye *eye = c->eyes; eye < c->eyes + c->machine.camera_count; eye++)
+        if (eye->status.frame_us - (known_us > eye->good_since_us ? known_us : eye->good_since_us) >
+            WS_STALE_US)
+            return true;
+    return false;
 }
 
 void ws_controller_finish(ws_controller *c, int64_t now_us)
@@ -365,13 +375,13 @@ void ws_controller_finish(ws_controller *c, int64_t now_us)
     ws_controller_plan(c, now_us, &plan);
     for (ws_eye *eye = c->eyes; eye < c->eyes + c->machine.camera_count; eye++)
         if (holds_of_camera(eye, now_us))
-            ws_eye_report_missed(eye, &c->motion, eye->view.pitch_mm, &c->ground.journal);
+            ws_eye_report_missed(eye, &c->motion, eye->view.pitch_mm, &c->ground.reporter);
     ws_roster_report(&c->ground.roster, &c->motion, INFINITY, 0);
 }
 
 ws_pass_summary ws_controller_summary(const ws_controller *controller)
 {
-    return controller->ground.journal.summary;
+    return controller->ground.reporter.summary;
 }
 
 void ws_controller_describe(const ws_controller *c, ws_controller_status *status)
@@ -383,7 +393,7 @@ void ws_controller_describe(const ws_controller *c, ws_controller_status *status
                                      .wheel_slip = ws_wheel_slip(wheel),
                                      .sensitivity = c->ground.judge.sensitivity,
                                      .tools_on = ws_plan_at(&c->scheduler.plan, c->motion.time_us).on,
-                                     .summary = c->ground.journal.summary};
+                                     .summary = c->ground.reporter.summary};
     for (int i = 0; i < c->machine.camera_count; i++) {
         status->cameras[i] = c->eyes[i].status;
         status->cameras[i].holds = holds_of_camera(&c->eyes[i], c->motion.time_us);

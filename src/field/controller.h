@@ -73,6 +73,10 @@ ws_status ws_controller_feed(ws_controller *controller, const ws_input *input, w
  * inputs, and at least every 50 ms. A replay must call it with the same times. */
 void ws_controller_plan(ws_controller *controller, int64_t now_us, ws_plan *plan);
 
+/* Whether a camera has given good frames for WS_STALE_US, in which nothing followed the ground. That is a
+ * fault, unlike odometry that bad frames explain. */
+bool ws_controller_odometry_failed(const ws_controller *controller);
+
 /* Ends the pass: closes open pulses and reports the weeds that have not reached the tools. */
 void ws_controller_finish(ws_controller *controller, int64_t now_us);
 /* So far. Weeds count when they are reported. */

@@ -1,23 +1,41 @@
 #include "field/dosing.h"
 
 #include "vision/targets.h"
+#include "vision/weigh_model.h"
+
+ws_status ws_dosing_check(const ws_dosing *d, const ws_machine *machine, ws_error *err)
+{
+    WS_TRY(ws_check_finds_weeds(d->detects, machine->detector, err));
+    if (!d->weigher_model)
+        return WS_OK;
+    for (const ws_species *at = d->detects->species; at < d->detects->species + d->detects->species_count;
+         at++)
+        if (at->role == WS_ROLE_WEED &&
+            ws_weigh_species_index(ws_model_describe(d->weigher_model), at->name) >= 0)
+            return WS_OK;
+    return WS_FAIL(
+        err, WS_ERR_ARGUMENT,
+        "%s can weigh none of the weeds that %s finds; train it on those, or delete the 'weigher' line "
+        "to give each the full rate",
+        machine->weigher, machine->detector);
+}
 
 ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, ws_error *err)
 {
     *d = (ws_dosing){0};
-    if (!machine->detector[0] || !machine->dose_file[0])
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "dose mode needs a detector and a product file");
     WS_TRY(ws_model_load(machine->detector, &d->detector_model, err));
     WS_TRY(ws_product_load(machine->dose_file, &d->product, err));
     d->detects = ws_model_describe(d->detector_model);
     const ws_detect_options detecting = {.threads = threads,
                                          .min_score = ws_doubting_score(d->detects->min_score)};
     WS_TRY(ws_detector_create(d->detector_model, &detecting, &d->detector, err));
-    if (!machine->weigher[0])
-        return WS_OK;
-    WS_TRY(ws_model_load(machine->weigher, &d->weigher_model, err));
-    const ws_model *weigher_model = d->weigher_model;
-    return ws_weigher_create(&weigher_model, 1, &(ws_weigh_options){.threads = threads}, &d->weigher, err);
+    if (machine->weigher[0]) {
+        WS_TRY(ws_model_load(machine->weigher, &d->weigher_model, err));
+        const ws_model *weigher_model = d->weigher_model;
+        WS_TRY(
+            ws_weigher_create(&weigher_model, 1, &(ws_weigh_options){.threads = threads}, &d->weigher, err));
+    }
+    return ws_dosing_check(d, machine, err);
 }
 
 void ws_dosing_free(ws_dosing *d)

@@ -19,6 +19,9 @@ typedef struct ws_dosing {
 ws_status ws_dosing_init(ws_dosing *dosing, const ws_machine *machine, int threads, ws_error *err);
 void ws_dosing_free(ws_dosing *dosing);
 
+/* Part of ws_dosing_init. Fails for models with which no weed would be dosed, or none by its weight. */
+ws_status ws_dosing_check(const ws_dosing *dosing, const ws_machine *machine, ws_error *err);
+
 typedef struct ws_dosing_frame {
     const ws_survey *survey; /* of its camera */
     const ws_frame *colour;

@@ -114,7 +114,7 @@ static double speed_of(const ws_eye *eye, const ws_motion *motion)
     return fmax(ws_path_at(motion->rate, eye->camera->x_mm), 0);
 }
 
-void ws_eye_report_missed(ws_eye *eye, const ws_motion *now, double least_mm, ws_journal *journal)
+void ws_eye_report_missed(ws_eye *eye, const ws_motion *now, double least_mm, ws_reporter *reporter)
 {
     const double line_mm = fmax(eye->strips.rear_mm * eye->scale, needed_line_mm(eye, speed_of(eye, now)));
     const double foot_at = ws_path_at(now->path, eye->camera->x_mm);
@@ -131,8 +131,8 @@ void ws_eye_report_missed(ws_eye *eye, const ws_motion *now, double least_mm, ws
                             .missed = {eye->survey.setup.camera, silent ? WS_HOLD_NO_FRAMES : eye->trouble}};
     if (event.missed.reason == WS_HOLD_TOO_FAST)
         eye->too_fast_us = now->time_us;
-    journal->summary.missed_m2 += event.width_mm * length_mm * 1e-6;
-    ws_journal_tell(journal, now, event);
+    reporter->summary.missed_m2 += event.width_mm * length_mm * 1e-6;
+    ws_report_event(reporter, now, event);
 }
 
 /* Plants are judged on ground that has been seen twice, or sooner where the tools cannot wait for that. */
@@ -187,6 +187,8 @@ static void note_frame(ws_eye *eye, const ws_motion *motion, ws_hold fault, ws_p
     const double interval_s = (double)(motion->time_us - eye->status.frame_us) * 1e-6;
     if (interval_s < 1)
         eye->interval_s += 0.1 * (interval_s - eye->interval_s);
+    if (fault != WS_HOLD_COUNT || eye->status.holds || motion->time_us - eye->status.frame_us > WS_STALE_US)
+        eye->good_since_us = motion->time_us;
     const double foot_at = ws_path_at(motion->path, eye->camera->x_mm);
     if (foot_at < eye->foot_at && ws_path_at(motion->rate, eye->camera->x_mm) < -20) {
         ws_strips_back_up(&eye->strips, eye->foot_at - foot_at);
@@ -223,8 +225,8 @@ ws_status ws_eye_see(ws_eye *eye, const ws_input *input, ws_shared_ground *groun
     if (new_key)
         set_key(eye, &motion);
     if (usable)
-        ws_eye_report_missed(eye, &motion, 2 * eye->view.pitch_mm, &ground->journal);
-    note_frame(eye, &motion, fault, &ground->journal.summary);
+        ws_eye_report_missed(eye, &motion, 2 * eye->view.pitch_mm, &ground->reporter);
+    note_frame(eye, &motion, fault, &ground->reporter.summary);
     eye->trouble = usable ? WS_HOLD_TOO_FAST : fault;
     if (!usable || ground->odometry.lost)
         return WS_OK;

@@ -11,7 +11,7 @@
 typedef struct ws_shared_ground {
     ws_odometry odometry;
     ws_ground_map *map;
-    ws_journal journal;
+    ws_reporter reporter;
     ws_roster roster;
     ws_judge judge;
     ws_dosing dosing; /* in dose mode */
@@ -36,6 +36,7 @@ typedef struct ws_eye {
     double interval_s, latency_s; /* between its frames, and from their capture to a plan */
     ws_hold trouble;              /* the likely cause if ground turns out missed */
     int64_t too_fast_us, planned_frame_us;
+    int64_t good_since_us; /* from when its frames have been usable, and without a gap */
     uint64_t frames;
     double segmented_frames;
 } ws_eye;
@@ -49,7 +50,7 @@ ws_ground_box ws_eye_view(const ws_eye *eye);
 
 ws_status ws_eye_see(ws_eye *eye, const ws_input *input, ws_shared_ground *ground, ws_error *err);
 /* Reports the ground that has left its view unseen, if that is at least `least_mm` long. */
-void ws_eye_report_missed(ws_eye *eye, const ws_motion *now, double least_mm, ws_journal *journal);
+void ws_eye_report_missed(ws_eye *eye, const ws_motion *now, double least_mm, ws_reporter *reporter);
 
 void ws_eye_classes(const ws_eye *eye, const ws_ground_map *map, int width, int height, uint8_t *classes);
 

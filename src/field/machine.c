@@ -38,8 +38,13 @@ void ws_machine_init(ws_machine *machine)
     machine->sensitivity = 0.5;
 }
 
+double ws_crop_parallax(const ws_machine *machine, double height_mm)
+{
+    return machine->mode == WS_MODE_FALLOW ? 1 : fmax(1 - machine->crop_height_mm / height_mm, 0);
+}
+
 void ws_machine_typical(ws_machine *machine, const ws_camera_settings *camera, int count,
-                        double tool_width_mm)
+                        double tool_width_mm, double crop_height_mm)
 {
     /* Neighbours overlap, and the bar stops short of the edges, so that sway leaves no tool on unseen ground.
      */
@@ -47,7 +52,8 @@ void ws_machine_typical(ws_machine *machine, const ws_camera_settings *camera, i
     ws_machine_init(machine);
     machine->wheel = (ws_wheel_settings){.pulses_per_m = 500, .quadrature = true};
     machine->camera_count = count;
-    const double view_mm = camera->width * camera->height_mm / camera->lens.focal_x_px;
+    machine->crop_height_mm = crop_height_mm;
+    const double view_mm = camera->width * (camera->height_mm - crop_height_mm) / camera->lens.focal_x_px;
     for (int i = 0; i < count; i++) {
         machine->cameras[i] = *camera;
         machine->cameras[i].x_mm = (i - (count - 1) / 2.0) * (view_mm - OVERLAP_MM);

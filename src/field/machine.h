@@ -87,9 +87,14 @@ ws_tool_settings ws_tool_typical(ws_tool_kind kind);
 
 /* In crop, with the usual margin and sensitivity, and no camera, row, tool or wheel. */
 void ws_machine_init(ws_machine *machine);
-/* The same with a wheel, `count` cameras like `camera` whose views touch side by side, and 1 m behind them a
- * bar of touching nozzles, each `tool_width_mm` wide, or wider if 64 would not span the view. */
+/* The same with a wheel, `count` cameras like `camera` whose views touch at the top of the crop, and 1 m
+ * behind them a bar of touching nozzles, each `tool_width_mm` wide, or wider if 64 would not span the view.
+ */
 void ws_machine_typical(ws_machine *machine, const ws_camera_settings *camera, int count,
-                        double tool_width_mm);
+                        double tool_width_mm, double crop_height_mm);
+
+/* A leaf seems further from a camera's foot than it is. This is the least share of that distance at which it
+ * may truly be, under a lens at `height_mm`; 1 in fallow, which spares nothing. */
+double ws_crop_parallax(const ws_machine *machine, double height_mm);
 
 #endif

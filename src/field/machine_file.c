@@ -42,10 +42,9 @@ static ws_status read_machine(const ws_ini_section *section, ws_machine_file *fi
     ws_machine *machine = &file->machine;
     if (ws_ini_find(section, "sensitivity"))
         machine->sensitivity /= 100;
-    if (machine->mode == WS_MODE_DOSE && (!*machine->detector || !*machine->weigher || !*machine->dose_file))
-        return WS_INI_FAIL(
-            section, "mode", err,
-            "dose mode needs the lines 'detector = MODEL.onnx', 'weigher = MODEL.onnx' and 'product = FILE'");
+    if (machine->mode == WS_MODE_DOSE && (!*machine->detector || !*machine->dose_file))
+        return WS_INI_FAIL(section, "mode", err,
+                           "dose mode needs the lines 'detector = MODEL.onnx' and 'product = FILE'");
     if (machine->mode != WS_MODE_FALLOW && file->outputs == WS_OUTPUTS_GPIO && !*machine->crop)
         return WS_INI_FAIL(
             section, "mode", err,

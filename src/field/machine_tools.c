@@ -161,6 +161,39 @@ static ws_status check_tool_keys(const ws_ini_section *section, const ws_machine
     return WS_OK;
 }
 
+/* How far to the right the cameras see the crop's top without a gap, from `x_mm` on. */
+static double watched_to_mm(const ws_machine *machine, double x_mm)
+{
+    for (double before_mm = -INFINITY; x_mm > before_mm;) {
+        before_mm = x_mm;
+        for (const ws_camera_settings *camera = machine->cameras;
+             camera < machine->cameras + machine->camera_count; camera++) {
+            ws_ground_box view;
+            ws_camera_view(camera, &view);
+            const double share = ws_crop_parallax(machine, camera->height_mm);
+            if (camera->x_mm + share * (view.left_mm - camera->x_mm) <= x_mm)
+                x_mm = fmax(x_mm, camera->x_mm + share * (view.right_mm - camera->x_mm));
+        }
+    }
+    return x_mm;
+}
+
+/* Unseen ground is spared as crop is, so such a tool would never fire, and nothing would say why. */
+static ws_status check_tool_margin(const ws_ini_section *section, const ws_machine *machine,
+                                   const ws_tool_settings *tool, ws_error *err)
+{
+    const double reach_mm = tool->width_mm / 2 + fmax(machine->margin_mm, tool->margin_mm);
+    const double unseen_mm = watched_to_mm(machine, tool->x_mm - reach_mm);
+    if (machine->mode != WS_MODE_FALLOW && unseen_mm < tool->x_mm + reach_mm)
+        return WS_INI_FAIL(
+            section, "width", err,
+            "tool %d and its margin reach from x = %.0f to %.0f mm, but no camera sees a crop of %g mm at "
+            "x = %.0f mm; move or narrow the tool, raise a camera, or correct 'crop_height'",
+            machine->tool_count + 1, tool->x_mm - reach_mm, tool->x_mm + reach_mm, machine->crop_height_mm,
+            unseen_mm);
+    return WS_OK;
+}
+
 static ws_status check_tool_place(const ws_ini_section *section, const ws_machine *machine,
                                   const ws_tool_settings *tool, ws_error *err)
 {
@@ -175,7 +208,7 @@ static ws_status check_tool_place(const ws_ini_section *section, const ws_machin
             return WS_INI_FAIL(section, "x", err,
                                "tools %d and %d are in the same place; give each its own 'x'", i + 1,
                                machine->tool_count + 1);
-    return WS_OK;
+    return check_tool_margin(section, machine, tool, err);
 }
 
 ws_status ws_read_tools_section(const ws_ini_section *section, ws_machine_file *file, ws_error *err)

@@ -174,6 +174,8 @@ static ws_status step(ws_rig *rig, ws_error *err)
     const int64_t now_us = ws_clock_us();
     WS_TRY(feed_commands(rig, now_us, err));
     ws_safety_follow(rig->safety, ws_pass_plan(rig->pass, now_us), rig->changes);
+    if (rig->own.safety.state == WS_ARMED && ws_controller_odometry_failed(ws_pass_controller(rig->pass)))
+        ws_safety_fault(rig->safety, "neither the cameras nor a wheel could follow the ground");
     serve_view(rig);
     note_camera_problems(rig, now_us);
     return WS_OK;

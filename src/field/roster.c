@@ -4,21 +4,21 @@
 
 #include "base/num.h"
 
-void ws_journal_tell(const ws_journal *journal, const ws_motion *now, ws_event event)
+void ws_report_event(const ws_reporter *reporter, const ws_motion *now, ws_event event)
 {
     event.time_us = now->time_us;
     event.from_machine = ws_pose_undo(now->pose, event.ground);
-    if (journal->sink.take)
-        journal->sink.take(journal->sink.context, &event);
+    if (reporter->sink.take)
+        reporter->sink.take(reporter->sink.context, &event);
 }
 
-ws_status ws_roster_init(ws_roster *roster, ws_ground_map *map, ws_journal *journal, double area_mm2,
+ws_status ws_roster_init(ws_roster *roster, ws_ground_map *map, ws_reporter *reporter, double area_mm2,
                          ws_error *err)
 {
     enum { LEAST_GROUND_MM2 = 1000 }; /* for each weed: a thousand to the square metre */
     const int capacity = (int)ws_limit(area_mm2 / LEAST_GROUND_MM2, 16, UINT16_MAX);
     *roster =
-        (ws_roster){calloc((size_t)capacity, sizeof(ws_weed)), capacity, .map = map, .journal = journal};
+        (ws_roster){calloc((size_t)capacity, sizeof(ws_weed)), capacity, .map = map, .reporter = reporter};
     return roster->weeds ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
@@ -32,10 +32,10 @@ static void report_oldest(ws_roster *roster, const ws_motion *now)
     const ws_weed *weed = &roster->weeds[roster->oldest];
     const ws_cell *cell = ws_ground_map_cell(roster->map, ws_ground_map_index(roster->map, weed->centre));
     const bool treated = cell && (cell->flags & WS_CELL_TREATED);
-    ws_pass_summary *summary = &roster->journal->summary;
+    ws_pass_summary *summary = &roster->reporter->summary;
     summary->weeds++;
     summary->weeds_treated += treated;
-    ws_journal_tell(roster->journal, now,
+    ws_report_event(roster->reporter, now,
                     (ws_event){.kind = WS_EVENT_WEED,
                                .ground = weed->centre,
                                .width_mm = weed->width_mm,

@@ -15,23 +15,23 @@ typedef struct ws_weed {
 } ws_weed;
 
 /* Where events go, and the totals that they add up to. */
-typedef struct ws_journal {
+typedef struct ws_reporter {
     ws_event_sink sink;
     ws_pass_summary summary;
-} ws_journal;
+} ws_reporter;
 
 /* Fills in the event's time and its place from the machine, and passes it on. */
-void ws_journal_tell(const ws_journal *journal, const ws_motion *now, ws_event event);
+void ws_report_event(const ws_reporter *reporter, const ws_motion *now, ws_event event);
 
 typedef struct ws_roster {
     ws_weed *weeds; /* a ring */
     int capacity, oldest, count;
     ws_ground_map *map;
-    ws_journal *journal;
+    ws_reporter *reporter;
 } ws_roster;
 
-/* Borrows the map and the journal. */
-ws_status ws_roster_init(ws_roster *roster, ws_ground_map *map, ws_journal *journal, double area_mm2,
+/* Borrows the map and the reporter. */
+ws_status ws_roster_init(ws_roster *roster, ws_ground_map *map, ws_reporter *reporter, double area_mm2,
                          ws_error *err);
 void ws_roster_free(ws_roster *roster);
 

@@ -66,11 +66,11 @@ static void end_pulse(ws_scheduler *s, int index, const ws_motion *now)
                             .length_mm = to_mm - from_mm + tool->length_mm,
                             .pulse = {index, pulse.on_us, pulse.off_us, pulse.duty,
                                       tool->flow_ml_min * pulse.duty * fmax(open_ms, 0) / 60000}};
-    ws_journal *journal = s->roster->journal;
-    journal->summary.pulses++;
-    journal->summary.litres += event.pulse.ml / 1000;
-    journal->summary.treated_m2 += event.width_mm * event.length_mm * 1e-6;
-    ws_journal_tell(journal, now, event);
+    ws_reporter *reporter = s->roster->reporter;
+    reporter->summary.pulses++;
+    reporter->summary.litres += event.pulse.ml / 1000;
+    reporter->summary.treated_m2 += event.width_mm * event.length_mm * 1e-6;
+    ws_report_event(reporter, now, event);
 }
 
 void ws_scheduler_settle(ws_scheduler *s, const ws_motion *now)

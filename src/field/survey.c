@@ -138,7 +138,7 @@ ws_status ws_survey_look(ws_survey *s, const ws_frame *frame, const ws_strip *st
 void ws_survey_guard(const ws_survey *s, ws_ground_box box, ws_viewpoint from, ws_ground_map *map)
 {
     const double low = from.scale;
-    const double high = fmax(low - s->setup.machine->crop_height_mm / s->setup.view->model.height_mm, 0);
+    const double high = low * ws_crop_parallax(s->setup.machine, low * s->setup.view->model.height_mm);
     const ws_ground_box ground = {
         fmin(box.left_mm * low, box.left_mm * high), fmax(box.right_mm * low, box.right_mm * high),
         fmin(box.rear_mm * low, box.rear_mm * high), fmax(box.front_mm * low, box.front_mm * high)};
@@ -181,6 +181,12 @@ static void add_sighting(ws_cell *cell, ws_sighting sighting)
     cell->sightings = (uint8_t)(old + 1);
 }
 
+/* Near the side of a view, or beside a masked part, the ground shows but a leaf above it would not. */
+static bool shows_leaves_above(const ws_overhead *view, const ws_sighting *row, double column)
+{
+    return column >= 0 && column < view->columns && row[(int)column].seen;
+}
+
 void ws_survey_enter(const ws_survey *s, const ws_strip *strip, ws_viewpoint from, ws_ground_map *map)
 {
     const ws_overhead *view = s->setup.view;
@@ -189,15 +195,17 @@ void ws_survey_enter(const ws_survey *s, const ws_strip *strip, ws_viewpoint fro
     const ws_ground_box box = {low.x * from.scale, high.x * from.scale, low.y * from.scale,
                                high.y * from.scale};
     const double per_mm = 1 / (from.scale * view->pitch_mm);
+    const double outward = 1 / ws_crop_parallax(s->setup.machine, from.scale * view->model.height_mm);
     for (ws_map_walk w = ws_map_walk_over(map, from.foot, box, true); ws_map_walk_next(&w);)
         for (int i = 0; i < w.count; i++) {
             const ws_xy p = ws_map_walk_place(&w, i);
             const int column = ws_min((int)((p.x - box.left_mm) * per_mm), view->columns - 1);
             const int row =
                 ws_min(strip->first_row + (int)((p.y - box.rear_mm) * per_mm), strip->end_row - 1);
-            const ws_sighting sighting = s->sightings[row * view->columns + column];
-            if (sighting.seen)
-                add_sighting(&w.cells[i], sighting);
+            const ws_sighting *sightings = s->sightings + row * view->columns;
+            if (sightings[column].seen &&
+                shows_leaves_above(view, sightings, (p.x * outward - box.left_mm) * per_mm))
+                add_sighting(&w.cells[i], sightings[column]);
         }
     if (s->setup.machine->mode != WS_MODE_FALLOW)
         guard_crop(s, strip, from, map);

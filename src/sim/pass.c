@@ -18,7 +18,7 @@ static const double height_noise_mm = 2, leaf_echo_share = 0.15;
 typedef enum chance { CHANCE_FRAME, CHANCE_EXPOSURE, CHANCE_HEIGHT, CHANCE_VALVE } chance;
 
 typedef struct pass {
-    ws_pass_setup setup;
+    ws_sim_setup setup;
     ws_controller *controller;
     ws_film films[WS_MAX_CAMERAS];
     int64_t frames[WS_MAX_CAMERAS]; /* taken so far */
@@ -222,7 +222,7 @@ static ws_status step(pass *p, ws_error *err)
 
 static ws_status set_up(pass *p, ws_error *err)
 {
-    ws_pass_setup *setup = &p->setup;
+    ws_sim_setup *setup = &p->setup;
     const ws_machine *machine = setup->machine;
     const ws_controller_options options = {.threads = setup->threads,
                                            .events = {take_event, p},
@@ -240,28 +240,28 @@ static ws_status set_up(pass *p, ws_error *err)
     return control(p, &(ws_input){WS_INPUT_ARM, .armed = true}, err);
 }
 
-static void sum_up(const pass *p, ws_pass_result *result)
+static void sum_up(const pass *p, ws_sim_result *result)
 {
     ws_controller_status status;
     ws_controller_describe(p->controller, &status);
     const ws_errors *odometry = &p->accuracy.odometry;
-    *result = (ws_pass_result){.hits = p->score.hits,
-                               .odometry_mm_per_m =
-                                   odometry->count ? odometry->sum_mm / (double)odometry->count : NAN,
-                               .worst_odometry_mm_per_m = odometry->count ? odometry->worst_mm : NAN,
-                               .aim_mm_p95 = ws_errors_within_mm(&p->accuracy.aim, 0.95),
-                               .summary = status.summary,
-                               .holds = p->holds,
-                               .cores = p->controller_s / status.summary.seconds};
+    *result = (ws_sim_result){.hits = p->score.hits,
+                              .odometry_mm_per_m =
+                                  odometry->count ? odometry->sum_mm / (double)odometry->count : NAN,
+                              .worst_odometry_mm_per_m = odometry->count ? odometry->worst_mm : NAN,
+                              .aim_mm_p95 = ws_errors_within_mm(&p->accuracy.aim, 0.95),
+                              .summary = status.summary,
+                              .holds = p->holds,
+                              .cores = p->controller_s / status.summary.seconds};
     for (int i = 0; i < p->setup.machine->camera_count; i++)
         result->segmented += status.cameras[i].segmented / p->setup.machine->camera_count;
 }
 
-static ws_status run(pass *p, ws_pass_result *result, ws_error *err)
+static ws_status run(pass *p, ws_sim_result *result, ws_error *err)
 {
     enum { RUN_OUT_MM = 200 };
     WS_TRY(set_up(p, err));
-    const ws_pass_setup *setup = &p->setup;
+    const ws_sim_setup *setup = &p->setup;
     const double way_mm = setup->length_mm + RUN_OUT_MM - p->score.bar.rear_mm - setup->drive.start_mm;
     double share = 0;
     while (share < 1) {
@@ -279,7 +279,7 @@ static ws_status run(pass *p, ws_pass_result *result, ws_error *err)
     return setup->picture ? ws_score_draw(&p->score, setup->picture, err) : WS_OK;
 }
 
-ws_status ws_pass_simulate(const ws_pass_setup *setup, ws_pass_result *result, ws_error *err)
+ws_status ws_pass_simulate(const ws_sim_setup *setup, ws_sim_result *result, ws_error *err)
 {
     pass *p = calloc(1, sizeof *p);
     if (!p)

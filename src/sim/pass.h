@@ -12,7 +12,7 @@ typedef enum ws_mask_source {
     WS_MASKS_COLOUR /* a baseline: all that is green is weed */
 } ws_mask_source;
 
-typedef struct ws_pass_setup {
+typedef struct ws_sim_setup {
     const ws_machine *machine;
     const ws_terrain *terrain;
     ws_drive drive; /* the pass chooses its start */
@@ -24,9 +24,9 @@ typedef struct ws_pass_setup {
     /* May be NULL. Told the share that is done, and stops the pass by returning false. */
     bool (*progress)(void *context, double share);
     void *context;
-} ws_pass_setup;
+} ws_sim_setup;
 
-typedef struct ws_pass_result {
+typedef struct ws_sim_result {
     ws_hits hits;
     double odometry_mm_per_m, worst_odometry_mm_per_m; /* the first is the mean; NaN without a metre */
     double aim_mm_p95;                                 /* NaN without a pulse */
@@ -34,8 +34,8 @@ typedef struct ws_pass_result {
     unsigned holds;                                    /* all reasons that came up after the start */
     double segmented;                                  /* the share of the frames' pixels */
     double cores; /* the controller's processor time over the simulated time */
-} ws_pass_result;
+} ws_sim_result;
 
-ws_status ws_pass_simulate(const ws_pass_setup *setup, ws_pass_result *result, ws_error *err);
+ws_status ws_pass_simulate(const ws_sim_setup *setup, ws_sim_result *result, ws_error *err);
 
 #endif

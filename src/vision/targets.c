@@ -2,11 +2,23 @@
 
 #include <math.h>
 
+#include "base/error.h"
 #include "base/num.h"
 
 /* In the network's pixels. Of the plants that an edge cuts, one in five has a box that stops short of it, and
  * most of those by less than this. */
 enum { EDGE_REACH = 3 };
+
+ws_status ws_check_finds_weeds(const ws_model_info *detector, const char *path, ws_error *err)
+{
+    for (int i = 0; i < detector->species_count; i++)
+        if (detector->species[i].role == WS_ROLE_WEED)
+            return WS_OK;
+    return WS_FAIL(err, WS_ERR_FORMAT,
+                   "%s: none of its classes is a weed, so nothing could get a dose; for an Ultralytics "
+                   "model, list them as NAME,weed in a classes.csv beside it",
+                   path);
+}
 
 double ws_doubting_score(double min_score)
 {

@@ -7,6 +7,9 @@
 /* A plant is spared on this share of the score that it takes to be treated. */
 #define WS_BENEFIT_OF_DOUBT 0.5
 
+/* A detector that does not know its weeds would seem to save all the herbicide. */
+ws_status ws_check_finds_weeds(const ws_model_info *detector, const char *path, ws_error *err);
+
 /* The least score to detect with, so as to see every crop plant that deserves that benefit. */
 double ws_doubting_score(double min_score);
 

@@ -97,8 +97,7 @@ static double attempt(const mishap *m)
     const int edges = HEADER_LINE(TOOL_1)->edges;
     mend();
     machine_pause(0.1);
-    if (m->cause != lose_odometry)
-        assert_true(HEADER_LINE(TOOL_1)->edges == edges && !HEADER_LINE(TOOL_2)->high);
+    assert_true(HEADER_LINE(TOOL_1)->edges == edges && !HEADER_LINE(TOOL_2)->high);
     const int status = machine_end(m->program_signal + m->guard_signal == SIGTERM ? 0 : SIGTERM);
     assert_true(!HEADER_LINE(TOOL_1)->high && !HEADER_LINE(TOOL_2)->high && HEADER_LINE(TOOL_3)->high);
     assert_true(status == 0 || (m->fault && !latches_now));
@@ -159,7 +158,7 @@ MISHAP(guard_killed, 100, .guard_signal = SIGKILL, .fault = "guard process died"
 MISHAP(guard_terminated, 100, .guard_signal = SIGTERM)
 MISHAP(guard_frozen, 100, .guard_signal = SIGSTOP, .fault = "guard process died")
 MISHAP(no_frames, 300, .cause = stall_camera, .fault = "camera 1 gives no frames")
-MISHAP(no_odometry, 300, .cause = lose_odometry)
+MISHAP(no_odometry, 300, .cause = lose_odometry, .fault = "could follow the ground")
 MISHAP(no_guidance, 500, .cause = silence_guidance, .fault = "guidance system is silent")
 
 static void starts_disarmed_until_the_button_is_pressed(void **state)

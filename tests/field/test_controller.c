@@ -74,7 +74,7 @@ static int describe(void **state)
     r = (rig){.speed_mm_s = 1000, .gain = 1};
     ws_camera_settings camera = ws_camera_looking_down(WIDTH, HEIGHT, 800, 2.3);
     camera.frames_per_s = 1e6 / FRAME_US;
-    ws_machine_typical(&r.machine, &camera, 1, 30);
+    ws_machine_typical(&r.machine, &camera, 1, 30, 100);
     for (int i = 0; i < r.machine.tool_count; i++) {
         r.machine.tools[i].y_mm = -400;
         r.machine.tools[i].section = 1 + (i >= r.machine.tool_count / 2);
@@ -230,12 +230,18 @@ static void without_any_odometry_the_map_is_dropped(void **state)
     r.gain = 0.1;
     drive(8);
     assert_true(r.status.holds >> WS_HOLD_NO_ODOMETRY & 1);
+    assert_false(ws_controller_odometry_failed(r.controller));
     r.gain = 1;
     r.fired = 0;
-    drive(6); /* the tools have not reached the ground that is seen now */
+    drive(1);
+    assert_false(ws_controller_odometry_failed(r.controller));
+    drive(5); /* the tools have not reached the ground that is seen now */
     assert_true(r.status.holds == 0 && r.fired == 0);
     drive(12);
     assert_true(r.fired != 0);
+    r.speed_mm_s = 10000; /* sharp frames that share no ground */
+    drive(7);
+    assert_true(ws_controller_odometry_failed(r.controller));
 }
 
 static void too_fast_is_said_and_logged(void **state)

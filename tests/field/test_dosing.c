@@ -8,7 +8,7 @@ typedef struct rig {
     ws_overhead view;
     ws_survey survey;
     ws_ground_map *map;
-    ws_journal journal;
+    ws_reporter reporter;
     ws_roster roster;
     ws_model_info detects;
     ws_dosing dosing;
@@ -20,9 +20,11 @@ static rig r;
 /* The dome's camera: 128 pixels of 1.25 mm. */
 static int open_rig(void **state)
 {
-    r = (rig){.detects = {.min_score = 0.4, .species = {{"bean", WS_ROLE_CROP}, {"round", WS_ROLE_WEED}}}};
+    r = (rig){.detects = {.min_score = 0.4,
+                          .species_count = 2,
+                          .species = {{"bean", WS_ROLE_CROP}, {"round", WS_ROLE_WEED}}}};
     const ws_camera_settings camera = ws_camera_looking_down(128, 128, 800, 1.25);
-    ws_machine_typical(&r.machine, &camera, 1, 30);
+    ws_machine_typical(&r.machine, &camera, 1, 30, 100);
     assert_int_equal(scratch_enter(state), 0);
     write_text("product.ini",
                "[product]\nversion = 1\nname = Test\nlowest_l_per_ha = 1\nhighest_l_per_ha = 4\n"
@@ -37,7 +39,7 @@ static int open_rig(void **state)
     assert_ok(
         ws_survey_init(&r.survey, &(ws_survey_setup){.machine = &r.machine, .view = &r.view}, &test_error));
     assert_ok(ws_ground_map_create(2, 1000, 1e6, &r.map, &test_error));
-    assert_ok(ws_roster_init(&r.roster, r.map, &r.journal, 1e6, &test_error));
+    assert_ok(ws_roster_init(&r.roster, r.map, &r.reporter, 1e6, &test_error));
     dome_render((dome){0.5, 0.5, 15, 20}, 128, 800, &r.dome);
     return 0;
 }
@@ -101,9 +103,36 @@ static void crop_and_doubtful_plants_are_guarded_where_they_may_stand(void **sta
     assert_int_equal(r.roster.count, 0);
 }
 
+static void ground_is_unseen_where_a_leaf_above_it_would_be(void **state)
+{
+    (void)state;
+    const ws_strip strip = {0, r.view.rows, {0, 0, 128, 128}};
+    const ws_viewpoint from = {.scale = 1};
+    assert_ok(ws_survey_look(&r.survey, &r.dome.colour.frame, &strip, &test_error));
+    ws_survey_enter(&r.survey, &strip, from, r.map);
+    /* The view reaches 80 mm to each side on the ground, and 70 mm at the top of the crop. */
+    assert_true(cell_at(-68, 0)->sightings && cell_at(68, 0)->sightings);
+    assert_false(cell_at(-72, 0)->sightings || cell_at(72, 0)->sightings);
+    r.machine.mode = WS_MODE_FALLOW;
+    ws_survey_enter(&r.survey, &strip, from, r.map);
+    assert_true(cell_at(78, 0)->sightings);
+}
+
+static void a_weigher_must_know_a_weed_of_the_detector(void **state)
+{
+    (void)state;
+    assert_ok(ws_dosing_check(&r.dosing, &r.machine, &test_error));
+    r.detects.species[1].name = "thistle";
+    assert_fails(ws_dosing_check(&r.dosing, &r.machine, &test_error), "can weigh none of the weeds");
+    r.detects.species_count = 1;
+    assert_fails(ws_dosing_check(&r.dosing, &r.machine, &test_error), "none of its classes is a weed");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(ground_is_unseen_where_a_leaf_above_it_would_be, open_rig, close_rig),
+        cmocka_unit_test_setup_teardown(a_weigher_must_know_a_weed_of_the_detector, open_rig, close_rig),
         cmocka_unit_test_setup_teardown(a_weed_is_dosed_once_by_its_weight_or_else_in_full, open_rig,
                                         close_rig),
         cmocka_unit_test_setup_teardown(crop_and_doubtful_plants_are_guarded_where_they_may_stand, open_rig,

@@ -3,7 +3,7 @@
 
 static ws_machine machine;
 static ws_ground_map *map;
-static ws_journal journal;
+static ws_reporter reporter;
 static ws_roster roster;
 static ws_judge judge;
 
@@ -12,7 +12,7 @@ static int open_judge(void **state)
     (void)state;
     ws_machine_init(&machine);
     assert_ok(ws_ground_map_create(2, 1000, 1e6, &map, &test_error));
-    assert_ok(ws_roster_init(&roster, map, &journal, 1e6, &test_error));
+    assert_ok(ws_roster_init(&roster, map, &reporter, 1e6, &test_error));
     assert_ok(ws_judge_init(&judge, &machine, &roster, &test_error));
     return 0;
 }

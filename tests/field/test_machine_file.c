@@ -58,6 +58,8 @@ static void mistakes_get_their_line_and_a_remedy(void **state)
         {"v4l2\npath = /dev/video0\nsize = 640", "rpicam\nsize = 416", "line 7: rpicam-vid pads its rows"},
         {"1 m\n", "20 cm\n", "line 14: the tool is not behind the camera's view"},
         {"150 mm", "500 mm", "line 13: no camera sees the ground at x = 500 mm"},
+        {"150 mm", "310 mm",
+         "line 15: tool 2 and its margin reach from x = 280 to 340 mm, but no camera sees"},
         {"-100, 150", "-100,150", "line 13: x: '-100,150 mm' is unclear"},
         {"-100, 150", "150, 150", "line 13: tools 1 and 2 are in the same place"},
         {"x = -100, 150 mm", "count = 2", "line 13: add a line such as 'spacing"},
@@ -118,12 +120,12 @@ static void groups_keep_their_own_kind_and_wiring(void **state)
     ws_machine_file *file = NULL;
     assert_ok(
         read_changed("",
-                     "sections = 3\n[tools rear]\nkind = hoe\ncount = 62\nspacing = 10 mm\nwidth = 1 in\n"
+                     "sections = 3\n[tools rear]\nkind = hoe\ncount = 62\nspacing = 8 mm\nwidth = 1 in\n"
                      "distance = 1.5 m\ndwell = 0.2 s\npins = a:0-31\npins = b:0-29\nactive_low = yes\n"
                      "sections = 64\n[guidance]\n",
                      &file));
     const ws_tool_settings *last = &file->machine.tools[63];
-    assert_true(file->machine.tool_count == 64 && last->x_mm == 305 && last->width_mm == 25.4);
+    assert_true(file->machine.tool_count == 64 && last->x_mm == 244 && last->width_mm == 25.4);
     assert_true(last->dwell_ms == 200 && last->margin_mm == ws_tool_typical(WS_TOOL_HOE).margin_mm);
     assert_true(last->section == 64 && file->machine.tools[1].section == 3);
     assert_true(file->guard.tools[63].line == 29 && file->guard.tools[63].active_low &&

@@ -17,7 +17,7 @@ typedef struct stroke {
 typedef struct bench {
     ws_machine machine;
     ws_ground_map *map;
-    ws_journal journal;
+    ws_reporter reporter;
     ws_roster roster;
     ws_scheduler scheduler;
     ws_pose start;
@@ -40,7 +40,7 @@ static bench *open_bench(ws_tool_settings tool, int tools, ws_pose start, double
     b->start = start;
     b->speed_mm_s = 1000;
     assert_ok(ws_ground_map_create(2.5, 4000, 4e6, &b->map, &test_error));
-    assert_ok(ws_roster_init(&b->roster, b->map, &b->journal, 1e6, &test_error));
+    assert_ok(ws_roster_init(&b->roster, b->map, &b->reporter, 1e6, &test_error));
     ws_scheduler_init(&b->scheduler, &b->machine, &b->roster);
     for (ws_map_walk w = ws_map_walk_over(b->map, start, (ws_ground_box){-250, 250, -400, seen_mm}, true);
          ws_map_walk_next(&w);)
@@ -218,9 +218,9 @@ static void pulses_land_on_their_weeds_despite_lag(void **state)
     assert_stroke(&b->strokes[0], 300, 340);
     assert_stroke(&b->strokes[1], 600, 660);
     ws_roster_report(&b->roster, &(ws_motion){0}, INFINITY, 0);
-    assert_int_equal(b->journal.summary.weeds, 4);
-    assert_int_equal(b->journal.summary.weeds_treated, 3);
-    assert_float_equal(b->journal.summary.litres * 1e6, 0.105 * 200 / 60 * 1e3,
+    assert_int_equal(b->reporter.summary.weeds, 4);
+    assert_int_equal(b->reporter.summary.weeds_treated, 3);
+    assert_float_equal(b->reporter.summary.litres * 1e6, 0.105 * 200 / 60 * 1e3,
                        10); /* 105 ms at 200 ml/min */
     close_bench(b);
 }
