@@ -43,3 +43,14 @@ set_tests_properties(cli_calibrate cli_run cli_safe_state field_rig PROPERTIES R
 if(NOT TARGET weedsight-mpi OR WEEDSIGHT_SANITIZE)
   set_tests_properties(cli_ranks PROPERTIES DISABLED ON)
 endif()
+
+# The fuzz targets: fuzz_seeds replays their seeds, and `fuzzer` gives them to libFuzzer.
+add_library(fuzz_targets OBJECT fuzz/targets.c fuzz/models.c fuzz/labels.c fuzz/settings.c fuzz/streams.c fuzz/sites.c)
+target_link_libraries(fuzz_targets PUBLIC test_support)
+target_link_libraries(fuzz_seeds PRIVATE fuzz_targets)
+target_compile_definitions(fuzz_seeds PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+if(WEEDSIGHT_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+  target_compile_options(fuzz_targets PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(fuzzer fuzz/main.c)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+endif()
