@@ -118,6 +118,21 @@ static ws_status read_kind(const char *path, const ws_ini_section *sections, int
     return WS_OK;
 }
 
+/* Before all else, or what a later version has added would be called a misspelling. */
+static ws_status check_version(const ws_ini_section *sections, ws_error *err)
+{
+    for (const ws_ini_section *section = sections; section; section = section->next) {
+        const ws_ini_line *version = ws_ini_find(section, "version");
+        if (version && strcmp(section->kind, "machine") == 0 &&
+            strtol(version->value, NULL, 10) > FILE_VERSION)
+            return WS_INI_FAIL(
+                section, "version", err,
+                "the file has version %.20s, and this Weedsight reads version %d; update Weedsight",
+                version->value, FILE_VERSION);
+    }
+    return WS_OK;
+}
+
 static ws_status read_sections(const char *path, const char *folder, ws_region *memory, ws_machine_file *file,
                                ws_error *err)
 {
@@ -132,6 +147,7 @@ static ws_status read_sections(const char *path, const char *folder, ws_region *
         return WS_FAIL(err, WS_ERR_IO, "%s: %s", folder, strerror(errno));
     ws_ini_section *sections = NULL;
     WS_TRY(ws_ini_sections(path, folder, memory, &sections, err));
+    WS_TRY(check_version(sections, err));
     for (int kind = 0; kind < WS_COUNT(kinds); kind++)
         WS_TRY(read_kind(path, sections, kind, file, err));
     return WS_OK;

@@ -90,7 +90,8 @@ static ws_status read_draft(const ws_store *store, int picture, json_t **sheet, 
     const ws_status status = ws_worksheet_check(stored, known->width, known->height, sheet, err);
     json_decref(stored);
     if (status != WS_OK)
-        ws_error_prefix(err, "%s (remove this draft to start again)", path.text);
+        ws_error_prefix(err, "%s%s", path.text,
+                        status == WS_ERR_FORMAT ? " (remove this draft to start again)" : "");
     return status;
 }
 

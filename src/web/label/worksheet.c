@@ -149,7 +149,10 @@ static ws_status check_plants(const json_t *given, int width, int height, json_t
 ws_status ws_worksheet_check(const json_t *given, int width, int height, json_t **sheet, ws_error *err)
 {
     json_t *rows = json_object_get(given, "rows");
-    if (json_integer_value(json_object_get(given, "version")) != VERSION)
+    const json_int_t version = json_integer_value(json_object_get(given, "version"));
+    if (version > VERSION)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "these labels have a newer format; update Weedsight");
+    if (version != VERSION)
         return WS_FAIL(err, WS_ERR_FORMAT, "not labels of version %d", VERSION);
     bool fits = json_array_size(rows) == (size_t)height;
     for (size_t y = 0; fits && y < (size_t)height; y++)
