@@ -1,0 +1,242 @@
+/* files/ holds what version 1 of each format looks like on disk, as the program wrote it. The pictures came
+ * from `generate`, the models had two steps of training on them, and `calibrate` saw rendered photos. Never
+ * make these files again to pass a test: raise the format's version, and add an example of that. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "data/soft.h"
+#include "field/replay.h"
+#include "support/card.h"
+#include "support/domes.h"
+#include "support/program.h"
+#include "train/checkpoint.h"
+#include "train/loop.h"
+#include "web/label/store.h"
+
+#define PICTURE "s/labelled/images/a.jpg"
+
+static int enter(void **state)
+{
+    return scratch_enter(state) || program_run("cp -R \"$1/stored/files\" s");
+}
+
+#define stored_test(test) cmocka_unit_test_setup_teardown(test, enter, scratch_leave)
+
+/* The version, a digit or a byte, lies `gap` bytes after `text`. */
+static void raise_version(const char *path, const char *text, size_t gap)
+{
+    const size_t at = find_in_file(path, text) + strlen(text) + gap;
+    char *bytes = read_text(path);
+    assert_true(bytes[at] == 1 || bytes[at] == '1');
+    bytes[at]++;
+    splice_file(path, at, 1, bytes + at, 1);
+    free(bytes);
+}
+
+/* Also checks that the same model of a later format is refused. */
+static ws_model *open_model(const char *path)
+{
+    ws_model *model = NULL, *later = NULL;
+    assert_ok(ws_model_load(path, &model, &test_error));
+    if (ws_is_folder(path))
+        raise_version(ws_path_join(path, "ensemble.json").text, "\"format\": ", 0);
+    else
+        raise_version(path, "weedsight.format", 2);
+    assert_fails(ws_model_load(path, &later, &test_error), "update Weedsight");
+    return model;
+}
+
+static void a_segmentation_model_and_an_ensemble_segment(void **state)
+{
+    (void)state;
+    static const char *const paths[] = {"s/segment-int8.onnx", "s/ensemble"};
+    for (int i = 0; i < 2; i++) {
+        ws_model *model = open_model(paths[i]);
+        assert_int_equal(ws_model_describe(model)->working_size, 32);
+        ws_segmenter *segmenter = NULL;
+        assert_ok(ws_segmenter_create(model, &(ws_segment_options){.threads = 1}, &segmenter, &test_error));
+        ws_segmentation result;
+        assert_ok(ws_segment_file(segmenter, PICTURE, &result, &test_error));
+        assert_int_equal(result.pixels[WS_SOIL] + result.pixels[WS_CROP] + result.pixels[WS_WEED], 64 * 64);
+        ws_segmenter_free(segmenter);
+        ws_model_free(model);
+    }
+}
+
+static void a_detector_detects(void **state)
+{
+    (void)state;
+    ws_model *model = open_model("s/detect.onnx");
+    const ws_model_info *info = ws_model_describe(model);
+    assert_true(info->stems && info->species_count == 4 && info->species[1].role == WS_ROLE_WEED);
+    assert_string_equal(info->species[1].name, "grass");
+    ws_detector *detector = NULL;
+    const ws_detect_options options = {.threads = 1, .min_score = WS_LEAST_SCORE};
+    assert_ok(ws_detector_create(model, &options, &detector, &test_error));
+    ws_detections found;
+    assert_ok(ws_detect_file(detector, PICTURE, &found, &test_error));
+    assert_true(found.count > 0);
+    ws_detector_free(detector);
+    ws_model_free(model);
+}
+
+static void a_weight_model_weighs(void **state)
+{
+    (void)state;
+    ws_model *model = open_model("s/weigh.onnx");
+    ws_weigher *weigher = NULL;
+    assert_ok(ws_weigher_create((const ws_model *[]){model}, 1, &(ws_weigh_options){.threads = 1}, &weigher,
+                                &test_error));
+    dome_view view = {0};
+    dome_render((dome){0.5, 0.5, 40, 50}, 32, 800, &view);
+    ws_weight weight;
+    assert_ok(ws_weigh_plants(weigher, &view.input, &(ws_weigh_target){view.box, "grass"}, 1, &weight,
+                              &test_error));
+    assert_int_equal(weight.outcome, WS_WEIGHED);
+    assert_true(weight.low_grams < weight.grams && weight.grams < weight.high_grams);
+    dome_view_free(&view);
+    ws_weigher_free(weigher);
+    ws_model_free(model);
+}
+
+static void a_checkpoint_gives_its_history(void **state)
+{
+    (void)state;
+    static const char path[] = "s/segment.onnx.checkpoint";
+    enum { STATE_BYTES = 7304 };
+    const uint32_t fingerprint = 0x80599CAB;
+    ws_history *history = malloc(STATE_BYTES);
+    bool found = false;
+    assert_ok(ws_checkpoint_read(path, fingerprint, history, STATE_BYTES, &found, &test_error));
+    assert_true(found && history->steps > 0);
+    assert_memory_equal(history->batch_shape, ((int32_t[]){2, 3, 32, 32}), sizeof history->batch_shape);
+    raise_version(path, "weedsight checkpoint", 0);
+    assert_fails(ws_checkpoint_read(path, fingerprint, history, STATE_BYTES, &found, &test_error),
+                 "another version");
+    free(history);
+}
+
+/* They only save time, so those of another version are made again. */
+static void soft_labels_label_their_picture(void **state)
+{
+    (void)state;
+    const ws_soft_frame frame = {PICTURE, .key = 0x4A373780286162C4, .stamp = 0x5B3E84ED7CB001BA};
+    ws_picture picture = {0};
+    assert_true(ws_soft_present("s/soft", &frame));
+    assert_ok(ws_soft_read("s/soft", &frame, 32, 0, &picture, &test_error));
+    assert_true(picture.pixels[WS_SOIL] > 0 && picture.pixels[WS_CROP] > 0 && picture.pixels[WS_WEED] > 0);
+    ws_image_free(&picture.image);
+    raise_version("s/soft/4a373780286162c4.soft", "weedsight soft", 2);
+    assert_false(ws_soft_present("s/soft", &frame));
+}
+
+/* Picture a was confirmed, and b has the same labels as a draft. Only a draft is a format of our own. */
+static void labels_and_a_draft_read_alike(void **state)
+{
+    (void)state;
+    ws_label_folder folder;
+    ws_store *store = NULL;
+    json_t *label = NULL, *draft = NULL, *later = NULL;
+    assert_ok(ws_label_folder_open("s/labelled", &folder, &test_error));
+    assert_ok(ws_store_open(&folder, &store, &test_error));
+    assert_ok(ws_store_read(store, 0, &label, &test_error));
+    assert_ok(ws_store_read(store, 1, &draft, &test_error));
+    assert_true(json_equal(label, draft));
+    const char *row = NULL, *tag = NULL;
+    double grams = 0;
+    assert_int_equal(
+        json_unpack(label, "{s[s] s[{}{ss sF}]}", "rows", &row, "plants", "tag", &tag, "grams", &grams), 0);
+    assert_string_equal(row, "s40c12w10u2");
+    assert_true(strcmp(tag, "007") == 0 && fabs(grams - 4.2) < 1e-9);
+    raise_version("s/labelled/labelling/drafts/b.json", "\"version\":", 0);
+    assert_fails(ws_store_read(store, 1, &later, &test_error), "update Weedsight");
+    assert_null(strstr(test_error.message, "remove"));
+    json_decref(label);
+    json_decref(draft);
+    ws_store_free(store);
+    ws_label_folder_free(&folder);
+}
+
+static void a_machine_file_keeps_its_calibration(void **state)
+{
+    (void)state;
+    ws_machine_file *file = NULL;
+    assert_ok(ws_machine_file_read("s/machine.ini", &file, &test_error));
+    const ws_camera_settings *c = &file->machine.cameras[0];
+    const float got[] = {c->lens.focal_y_px, c->lens.centre_x_px, c->lens.k1,
+                         c->lens.p1,         c->height_mm,        c->roll_deg};
+    assert_close(got, ((float[]){622, 327.12F, -0.279993F, 0.001221F, 830.2F, -2.989F}), 6, 1e-6F);
+    ws_machine_file_free(file);
+    /* What a later version adds must not be called a misspelling. */
+    raise_version("s/machine.ini", "version = ", 0);
+    splice_file("s/machine.ini", 0, 0, "[laser]\n", 8);
+    assert_fails(ws_machine_file_read("s/machine.ini", &file, &test_error), "update Weedsight");
+}
+
+static void a_depth_camera_file_opens(void **state)
+{
+    (void)state;
+    ws_rgbd_camera camera;
+    assert_ok(ws_rgbd_camera_read("s/camera.json", &camera, &test_error));
+    assert_true(camera.colour.width == 64 && camera.colour.cx == 31.5 && camera.depth_unit_mm == 1);
+    raise_version("s/camera.json", "\"version\": ", 0);
+    assert_fails(ws_rgbd_camera_read("s/camera.json", &camera, &test_error), "reads only \"version\": 1");
+}
+
+/* The first line of a log that is of this event. */
+static json_t *find_event(const char *path, const char *event)
+{
+    FILE *log = fopen(path, "re");
+    assert_non_null(log);
+    json_t *line = NULL;
+    do {
+        json_decref(line);
+        line = json_loadf(log, JSON_DISABLE_EOF_CHECK, NULL);
+        assert_non_null(line);
+    } while (strcmp(json_string_value(json_object_get(line, "event")), event) != 0);
+    fclose(log);
+    return line;
+}
+
+/* Other programs read logs, so a new one must have the stored one's fields, and `same` with its value. */
+static void check_event(const char *event, const char *same)
+{
+    json_t *stored = find_event("s/pass/log.jsonl", event), *fresh = find_event("log.jsonl", event);
+    for (void *at = json_object_iter(stored); at; at = json_object_iter_next(stored, at))
+        assert_non_null(json_object_get(fresh, json_object_iter_key(at)));
+    assert_true(json_equal(json_object_get(stored, same), json_object_get(fresh, same)));
+    json_decref(stored);
+    json_decref(fresh);
+}
+
+static void a_recording_replays_to_its_log(void **state)
+{
+    (void)state;
+    /* It names its model from here. */
+    assert_ok(ws_file_copy("s/pass/machine.ini", "then.ini", 4096, &test_error));
+    const ws_replay_options options = {.machine = "then.ini", .folder = ".", .threads = 1};
+    ws_replay_result result;
+    assert_ok(ws_replay("s/pass", &options, &result, &test_error));
+    assert_true(result.plans > 0 && !result.cut_short);
+    check_event("start", "version");
+    check_event("hold", "reasons");
+    check_event("end", "frames");
+    raise_version("s/pass/recording.bin", "weedsight pass ", 0);
+    assert_fails(ws_replay("s/pass", &options, &result, &test_error), "not a recording of this version");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {stored_test(a_segmentation_model_and_an_ensemble_segment),
+                                       stored_test(a_detector_detects),
+                                       stored_test(a_weight_model_weighs),
+                                       stored_test(a_checkpoint_gives_its_history),
+                                       stored_test(soft_labels_label_their_picture),
+                                       stored_test(labels_and_a_draft_read_alike),
+                                       stored_test(a_machine_file_keeps_its_calibration),
+                                       stored_test(a_depth_camera_file_opens),
+                                       stored_test(a_recording_replays_to_its_log)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
