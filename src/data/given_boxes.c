@@ -63,7 +63,7 @@ static const ws_given_plants *plants_of(const labels *open, const ws_annotated_i
     if (!given || !plants)
         return NULL;
     *given = (ws_given_plants){.plants = plants, .width = image->width, .height = image->height};
-    for (const ws_annotation *at = image->plants; at < image->plants + image->count; at++) {
+    for (const ws_annotation *at = image->plants; at && at < image->plants + image->count; at++) {
         /* Several plants in one box have no one weight, which leaves them the full rate. */
         const char *species = at->crowd ? "crowd" : open->names[at->category];
         const ws_detection found = detection_of(&open->annotations, at);

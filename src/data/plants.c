@@ -72,7 +72,7 @@ static void include_point(hull *h, double x, double y)
 
 static void include_outline(hull *h, const ws_outline *outline, int height)
 {
-    for (const ws_polygon *p = outline->polygons; p < outline->polygons + outline->polygon_count; p++)
+    for (const ws_polygon *p = outline->polygons; p && p < outline->polygons + outline->polygon_count; p++)
         for (const double *xy = p->xy; xy < p->xy + 2 * (size_t)p->count; xy += 2)
             include_point(h, xy[0], xy[1]);
     int64_t at = 0;

@@ -1,5 +1,5 @@
-/* Matching one image's detections with its labels, by COCO's rules: the best score chooses first, and takes the
- * free plant that it overlaps most. A crowd excuses any number of boxes that lie on it. */
+/* Matching one image's detections with its labels, by COCO's rules: the best score chooses first, and takes
+ * the free plant that it overlaps most. A crowd excuses any number of boxes that lie on it. */
 #include "train/detect_metrics.h"
 
 #include <math.h>
@@ -83,12 +83,13 @@ static ws_verdict judge(const ws_detection *plant, truth *truths, int count)
     return verdict;
 }
 
-static void judge_group(const ws_judging *judging, const ws_annotated_image *labels, const ws_detections *found,
-                        int group, truth *truths, ws_judged *judged)
+static void judge_group(const ws_judging *judging, const ws_annotated_image *labels,
+                        const ws_detections *found, int group, truth *truths, ws_judged *judged)
 {
     const bool by_role = group >= ws_role_group(judging, 0) && group < ws_damage_group(judging);
     int count = 0;
-    for (const ws_annotation *label = labels->plants; label < labels->plants + labels->count; label++)
+    for (const ws_annotation *label = labels->plants; label && label < labels->plants + labels->count;
+         label++)
         if (ws_label_in_group(judging, label, group)) {
             truths[count++] = (truth){label, 0};
             judged->missed += by_role && !label->crowd;
@@ -109,8 +110,8 @@ static void judge_group(const ws_judging *judging, const ws_annotated_image *lab
     }
 }
 
-ws_status ws_judge_image(const ws_judging *judging, const ws_annotated_image *labels, const ws_detections *found,
-                         ws_judged *judged, ws_error *err)
+ws_status ws_judge_image(const ws_judging *judging, const ws_annotated_image *labels,
+                         const ws_detections *found, ws_judged *judged, ws_error *err)
 {
     /* A detection is in three groups at most. */
     *judged = (ws_judged){.verdicts = calloc((size_t)found->count + 1, 3 * sizeof(ws_verdict))};
@@ -119,7 +120,8 @@ ws_status ws_judge_image(const ws_judging *judging, const ws_annotated_image *la
     for (int group = 0; room && group <= ws_damage_group(judging); group++)
         judge_group(judging, labels, found, group, truths, judged);
     free(truths);
-    ws_verdict *fitted = room ? realloc(judged->verdicts, ((size_t)judged->count + 1) * sizeof *fitted) : NULL;
+    ws_verdict *fitted =
+        room ? realloc(judged->verdicts, ((size_t)judged->count + 1) * sizeof *fitted) : NULL;
     judged->verdicts = fitted ? fitted : judged->verdicts;
     return fitted ? WS_OK : WS_FAIL_MEMORY(err);
 }

@@ -64,7 +64,8 @@ static ws_status gather(scorer *s, const ws_annotated_image *const *labels, cons
         s->groups[g].verdicts = all;
         s->groups[g].plants = plants + g * images;
         for (size_t i = 0; i < images; i++)
-            for (const ws_annotation *label = labels[i]->plants; label < labels[i]->plants + labels[i]->count; label++)
+            for (const ws_annotation *label = labels[i]->plants;
+                 label && label < labels[i]->plants + labels[i]->count; label++)
                 s->groups[g].plants[i] += !label->crowd && ws_label_in_group(s->judging, label, (int)g);
     }
     return WS_OK;
@@ -80,11 +81,12 @@ static int plants_in(const scorer *s, const group *g)
 
 static int weight_of(const scorer *s, const ws_verdict *verdict, int level)
 {
-    return verdict->rank < WS_RANKED_PER_IMAGE && !(verdict->excused >> level & 1) ? s->draws[verdict->image] : 0;
+    return verdict->rank < WS_RANKED_PER_IMAGE && !(verdict->excused >> level & 1) ? s->draws[verdict->image]
+                                                                                   : 0;
 }
 
-/* The mean, over 101 recalls, of the best precision with at least that recall. It goes from the worst score up,
- * so that the best precision so far is the one wanted. */
+/* The mean, over 101 recalls, of the best precision with at least that recall. It goes from the worst score
+ * up, so that the best precision so far is the one wanted. */
 static double average_precision(const scorer *s, const group *g, int level)
 {
     const double plants = plants_in(s, g);
@@ -113,8 +115,9 @@ static ws_kind_scores scores_at(const scorer *s, const group *g, double min_scor
         listed += !(g->verdicts[i].excused & 1);
     }
     const int plants = plants_in(s, g);
-    return (ws_kind_scores){
-        .plants = plants, .precision = ws_percent(hits, listed), .recall = ws_percent(hits, (uint64_t)plants)};
+    return (ws_kind_scores){.plants = plants,
+                            .precision = ws_percent(hits, listed),
+                            .recall = ws_percent(hits, (uint64_t)plants)};
 }
 
 static ws_kind_scores scores_of(const scorer *s, const group *g)
