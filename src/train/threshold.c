@@ -18,7 +18,6 @@ typedef struct job {
     const ws_watch *watch;
     ws_threshold *chosen;
     int level;
-    ws_tradeoff *images; /* of all data sets so far */
     ws_region memory;
 } job;
 
@@ -57,6 +56,8 @@ static void name_suspect(const job *run, const ws_corpus_set *set, const ws_pict
                       recall_without, recall, set->part.examples[list->pictures[worst] - set->pictures].mask);
 }
 
+/* Each set gets its own margin for chance. One on all together would let a set with much crop hide the
+ * damage to another. */
 static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
 {
     const bool aside = shows_crop(&set->aside);
@@ -65,34 +66,19 @@ static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
         WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &list, err));
     if (!shows_crop(&list))
         return WS_OK;
-    ws_tradeoff *images = run->images + run->chosen->images;
+    ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list.count, sizeof *images);
+    if (!images)
+        return WS_FAIL_MEMORY(err);
     WS_TRY(ws_trace_pictures(run->graph, &list, run->pool, run->watch, images, err));
-    const int level = ws_budget_level(images, list.count, run->budget);
+    int level = 0;
+    WS_TRY(ws_safe_level(images, list.count, run->budget, &level, err));
     ws_watch_note(run->watch, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
                   ws_level_threshold(level), list.count, list.count == 1 ? "" : "s",
                   aside ? "set aside" : "trained on");
     run->level = ws_max(run->level, level);
     run->chosen->images += list.count;
     run->chosen->trained_images += aside ? 0 : list.count;
-    name_suspect(run, set, &list, images, level);
-    return WS_OK;
-}
-
-/* The margin for chance is taken on all slices together. One on each would leave the set with the fewest crop
- * plants to decide, by its single worst image. */
-static ws_status judge_corpus(job *run, const ws_corpus *corpus, ws_error *err)
-{
-    size_t most = 0;
-    for (int i = 0; i < corpus->count; i++)
-        most += (size_t)ws_max(corpus->sets[i].aside.count, MOST_TRAINED_IMAGES);
-    run->images = ws_region_alloc(&run->memory, most, sizeof *run->images);
-    if (!run->images)
-        return WS_FAIL_MEMORY(err);
-    for (int i = 0; i < corpus->count; i++)
-        WS_TRY(judge_set(run, &corpus->sets[i], err));
-    int with_margin = 0;
-    WS_TRY(ws_safe_level(run->images, run->chosen->images, run->budget, &with_margin, err));
-    run->level = ws_max(run->level, with_margin);
+    name_suspect(run, set, &list, images, ws_budget_level(images, list.count, run->budget));
     return WS_OK;
 }
 
@@ -101,7 +87,9 @@ ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double b
 {
     *chosen = (ws_threshold){0};
     job run = {.graph = graph, .budget = budget, .pool = pool, .watch = watch, .chosen = chosen};
-    const ws_status status = judge_corpus(&run, corpus, err);
+    ws_status status = WS_OK;
+    for (int i = 0; status == WS_OK && i < corpus->count; i++)
+        status = judge_set(&run, &corpus->sets[i], err);
     ws_region_free(&run.memory);
     WS_TRY(status);
 
