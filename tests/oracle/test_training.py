@@ -50,7 +50,8 @@ def train(module, records):
     losses, lengths = [], []
     for record in records:
         optimizer.zero_grad()
-        loss = loss_of(module(torch.tensor(record["crops"])), torch.tensor(record["areas"]))
+        crops, areas = (torch.tensor(record[name]).double() for name in ("crops", "areas"))
+        loss = loss_of(module(crops), areas)
         loss.backward()
         lengths.append(torch.nn.utils.clip_grad_norm_(module.parameters(), 2).item())
         optimizer.step()
@@ -61,7 +62,8 @@ def train(module, records):
 
 
 def read(path):
-    return torch_graph.Module(onnx_graph.read(path), logits=True)
+    """In doubles, because PyTorch's own floats drift by more than the tolerance within ten steps."""
+    return torch_graph.Module(onnx_graph.read(path), logits=True).double()
 
 
 def test_ten_steps_agree_with_pytorch(tmp_path):
