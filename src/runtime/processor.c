@@ -25,7 +25,8 @@ ws_status ws_goes_to_gpu(const ws_program *program, const ws_session_options *op
     const ws_graph *graph = &program->graph;
     double macs = 0;
     bool rounds = false;
-    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+    for (int n = 0; n < graph->node_count; n++) {
+        const ws_node *node = &graph->nodes[n];
         macs += (double)ws_node_macs(graph, node);
         rounds |= node->op == WS_OP_CONVERT || node->op == WS_OP_FAKE_QUANTIZE;
     }
