@@ -1,11 +1,10 @@
 /* libFuzzer's entry points. It leaves options with two hyphens to us: --target=NAME. scripts/fuzz runs this.
  */
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/num.h"
+#include "fuzz/mutate.h"
 #include "fuzz/targets.h"
 
 int LLVMFuzzerInitialize(const int *count, char **const *words);
@@ -49,44 +48,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     return 0;
 }
 
-/* Half of the changes put an awkward number in place of a written one, which leaves the text well formed. */
+/* Most changes to raw bytes only break a file's syntax, so many of ours keep it. */
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 {
-    static const char *const numbers[] = {"0",
-                                          "1",
-                                          "2",
-                                          "3",
-                                          "-1",
-                                          "0.5",
-                                          "65",
-                                          "257",
-                                          "65536",
-                                          "2147483647",
-                                          "-2147483648",
-                                          "4294967296",
-                                          "9223372036854775807",
-                                          "1e9",
-                                          "1e30",
-                                          "1e308",
-                                          "-1e308",
-                                          "1e-9",
-                                          "1e-320",
-                                          "nan",
-                                          "inf",
-                                          "null",
-                                          "[]",
-                                          ""};
-    size_t start = size ? (size_t)rand_r(&seed) % size : 0;
-    while (start < size && !isdigit(bytes[start]))
-        start++;
-    size_t end = start;
-    while (end < size && (isdigit(bytes[end]) || bytes[end] == '.'))
-        end++;
-    const char *number = numbers[rand_r(&seed) % WS_COUNT(numbers)];
-    const size_t length = strlen(number), new_size = size - (end - start) + length;
-    if (rand_r(&seed) % 2 || start == size || new_size > room)
-        return LLVMFuzzerMutate(bytes, size, room);
-    memmove(bytes + start + length, bytes + end, size - end);
-    memcpy(bytes + start, number, length); /* NOLINT(bugprone-not-null-terminated-result) */
-    return new_size;
+    ws_random random = ws_random_stream(seed, 0);
+    size_t new_size = 0;
+    if (ws_random_below(&random, 2))
+        new_size = mutate_onnx(bytes, size, room, &random);
+    if (!new_size && ws_random_below(&random, 2))
+        new_size = mutate_number(bytes, size, room, &random);
+    return new_size ? new_size : LLVMFuzzerMutate(bytes, size, room);
 }
