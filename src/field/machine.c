@@ -36,6 +36,7 @@ void ws_machine_init(ws_machine *machine)
     machine->margin_mm = 15;
     machine->crop_height_mm = 100;
     machine->sensitivity = 0.5;
+    machine->tank_strength = 1;
 }
 
 double ws_crop_parallax(const ws_machine *machine, double height_mm)

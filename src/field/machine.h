@@ -71,6 +71,7 @@ typedef struct ws_machine {
 
     char model[WS_SETTING_BYTES]; /* for segmentation; "" for the built-in one */
     char detector[WS_SETTING_BYTES], weigher[WS_SETTING_BYTES], dose_file[WS_SETTING_BYTES]; /* dose mode */
+    double tank_strength; /* the share of the sprayed liquid that is the product, above 0 and up to 1 */
 
     ws_camera_settings cameras[WS_MAX_CAMERAS];
     ws_row_settings rows[WS_MAX_ROWS];

@@ -36,6 +36,7 @@ static ws_status read_machine(const ws_ini_section *section, ws_machine_file *fi
         {"detector", WS_INI_PATH, FIELD(machine.detector)},
         {"weigher", WS_INI_PATH, FIELD(machine.weigher)},
         {"product", WS_INI_PATH, FIELD(machine.dose_file)},
+        {"tank_strength", WS_INI_NUMBER, FIELD(machine.tank_strength), WS_UNIT_PERCENT, 0.001, 100},
         {"outputs", WS_INI_CHOICE, FIELD(outputs), .choices = outputs},
         {0}};
     WS_TRY(ws_ini_bind(section, keys, file, err));
@@ -45,6 +46,12 @@ static ws_status read_machine(const ws_ini_section *section, ws_machine_file *fi
     if (machine->mode == WS_MODE_DOSE && (!*machine->detector || !*machine->dose_file))
         return WS_INI_FAIL(section, "mode", err,
                            "dose mode needs the lines 'detector = MODEL.onnx' and 'product = FILE'");
+    if (ws_ini_find(section, "tank_strength"))
+        machine->tank_strength /= 100;
+    else if (machine->mode == WS_MODE_DOSE)
+        return WS_INI_FAIL(section, "mode", err,
+                           "dose mode needs the product's share of the tank, as in 'tank_strength = 1 %%'; "
+                           "write 100 %% if the product file's rates are of the mixture");
     if (machine->mode != WS_MODE_FALLOW && file->outputs == WS_OUTPUTS_GPIO && !*machine->crop)
         return WS_INI_FAIL(
             section, "mode", err,

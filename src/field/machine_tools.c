@@ -154,6 +154,10 @@ static ws_status check_tool_keys(const ws_ini_section *section, const ws_machine
     if (v->tool.kind == WS_TOOL_HOE && (v->tool.pwm_hz > 0 || v->tool.flow_ml_min > 0))
         return WS_INI_FAIL(section, v->tool.pwm_hz > 0 ? "pwm" : "flow", err,
                            "a hoe has none; delete the line");
+    if (v->tool.pwm_hz * v->tool.shortest_pulse_ms >= 1000)
+        return WS_INI_FAIL(section, "pwm", err,
+                           "the shortest pulse of %g ms fills each period; choose under %.0f Hz",
+                           v->tool.shortest_pulse_ms, 1000 / v->tool.shortest_pulse_ms);
     if (file->machine.mode == WS_MODE_DOSE &&
         (v->tool.kind != WS_TOOL_NOZZLE || !ws_ini_find(section, "flow")))
         return WS_INI_FAIL(section, "kind", err,

@@ -112,7 +112,7 @@ typedef struct span {
 /* One tool's plan in the making, as stretches of its lane. */
 typedef struct draft {
     const ws_tool_settings *tool;
-    double speed_mm_s;
+    double speed_mm_s, tank_strength;
     double shortest_mm; /* that a pulse can land on */
     double earliest_mm; /* where the next pulse can begin to land */
     span spans[WS_PLAN_PULSES];
@@ -122,7 +122,7 @@ typedef struct draft {
 /* The share of its full flow that gives the rate. A litre a hectare is 1e-7 ml a square millimetre. */
 static double flow_share(const draft *d, double l_per_ha)
 {
-    const double wanted_ml_s = l_per_ha * 1e-7 * d->tool->width_mm * d->speed_mm_s;
+    const double wanted_ml_s = l_per_ha / d->tank_strength * 1e-7 * d->tool->width_mm * d->speed_mm_s;
     return l_per_ha > 0 && d->tool->flow_ml_min > 0 ? fmin(wanted_ml_s * 60 / d->tool->flow_ml_min, 1) : 1;
 }
 
@@ -140,7 +140,10 @@ static span fit_pulse(const draft *d, ws_stretch weed, ws_stretch room)
     const double to_mm = ws_limit(middle_mm + half_mm, room.from_mm, room.to_mm);
     const double length_mm = fmax(to_mm - from_mm, d->shortest_mm);
     const double start_mm = ws_limit((from_mm + to_mm - length_mm) / 2, room.from_mm, room.to_mm - length_mm);
-    return (span){start_mm, start_mm + length_mm, tool->pwm_hz > 0 ? flow_share(d, weed.l_per_ha) : 1,
+    /* At a lower duty the valve would not open at all. */
+    const double least_duty = fmin(tool->pwm_hz * tool->shortest_pulse_ms / 1000, 1);
+    return (span){start_mm, start_mm + length_mm,
+                  tool->pwm_hz > 0 ? fmax(flow_share(d, weed.l_per_ha), least_duty) : 1,
                   share < 1 ? weed.to_mm : -INFINITY};
 }
 
@@ -231,6 +234,7 @@ static void plan_tool(ws_scheduler *s, int index, const ws_motion *now, int64_t 
     const int64_t closed_us = course->ended_us + llround(1000 * tool->close_lag_ms);
     draft d = {.tool = tool,
                .speed_mm_s = speed,
+               .tank_strength = s->machine->tank_strength,
                .shortest_mm =
                    speed * fmax(tool->shortest_pulse_ms + tool->close_lag_ms - tool->open_lag_ms, 1) / 1000,
                .earliest_mm = landing_mm(track, closed_us > now->time_us ? closed_us : now->time_us, lead_s)};

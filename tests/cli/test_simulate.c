@@ -1,6 +1,8 @@
 #include <stdlib.h>
 
 #include "image/codec.h"
+#include "support/domes.h"
+#include "support/plant_set.h"
 #include "support/program.h"
 
 static void the_default_machine_weeds_generated_ground(void **state)
@@ -55,6 +57,30 @@ static void a_machine_file_is_driven_as_it_says(void **state)
     assert_contains(program.err, "nowhere");
 }
 
+/* The detector calls all that is green a weed, and each weight gets half of the full rate. */
+static void dose_mode_weighs_by_depth_and_sprays_less(void **state)
+{
+    (void)state;
+    cell_detector_write("d.onnx");
+    assert_int_equal(program_run("LC_ALL=C sed -i 's/crop: leek/weed: leek/' d.onnx"), 0);
+    dome_write_model("w.onnx", "leek");
+    write_text("p.ini",
+               "[product]\nname = T\nlowest_l_per_ha = 1\nhighest_l_per_ha = 4\n[leek]\n90000 = 2\n");
+    write_text("full.ini",
+               "[machine]\nmode = dose\ndetector = d.onnx\nproduct = p.ini\ntank_strength = 1 %\n"
+               "[camera]\nsource = rgbd\npath = -\nsize = 192x144\nheight = 800 mm\nview_width = 480 mm\n"
+               "[tools]\nkind = nozzle\ncount = 10\nspacing = 30 mm\ndistance = 400 mm\nwidth = 30 mm\n"
+               "flow = 100 mL/min\npwm = 20 Hz\n");
+    const char *line = "weedsight simulate --mm-per-pixel 2.3 --metres 1 --threads 1 -o out --json";
+    assert_int_equal(program_run("%s full.ini", line), 0);
+    const double litres = program_number("litres"), pulses = program_number("pulses");
+    assert_true(pulses > 0);
+    assert_int_equal(program_run("sed '2a weigher = w.onnx' full.ini > weighed.ini; %s weighed.ini", line),
+                     0);
+    assert_true(program_number("pulses") == pulses);
+    assert_float_equal(program_number("litres") / litres, 0.6, 0.11);
+}
+
 static void odometry_and_aim_hold_on_real_soil(void **state)
 {
     (void)state;
@@ -73,6 +99,7 @@ int main(void)
     const struct CMUnitTest tests[] = {scratch_test(the_default_machine_weeds_generated_ground),
                                        scratch_test(true_masks_spare_the_crop_and_the_baseline_does_not),
                                        scratch_test(a_machine_file_is_driven_as_it_says),
+                                       scratch_test(dose_mode_weighs_by_depth_and_sprays_less),
                                        scratch_test(odometry_and_aim_hold_on_real_soil)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -247,8 +247,9 @@ static void a_dose_sets_the_duty_or_else_the_length(void **state)
     for (int pwm = 0; pwm < 2; pwm++) {
         bench *b = open_with(WS_TOOL_NOZZLE);
         b->machine.mode = WS_MODE_DOSE;
-        b->machine.tools[0].pwm_hz = 100 * pwm;
-        plant_weed(b, (ws_ground_box){-15, 15, 400, 520}, 1111.1 / 4);
+        b->machine.tools[0].pwm_hz = 20 * pwm;
+        b->machine.tank_strength = 0.01;
+        plant_weed(b, (ws_ground_box){-15, 15, 400, 520}, 11.111 / 4);
         drive(b, 1000, &(ws_random){1});
         assert_int_equal(b->stroke_count, 1);
         assert_stroke(&b->strokes[0], pwm ? 400 : 445, pwm ? 520 : 475);
@@ -257,11 +258,25 @@ static void a_dose_sets_the_duty_or_else_the_length(void **state)
     }
 }
 
+static void no_duty_is_too_short_to_open_the_valve(void **state)
+{
+    (void)state;
+    bench *b = open_with(WS_TOOL_NOZZLE);
+    b->machine.mode = WS_MODE_DOSE;
+    b->machine.tools[0].pwm_hz = 20;
+    plant_weed(b, (ws_ground_box){-15, 15, 400, 520}, 4);
+    drive(b, 1000, &(ws_random){1});
+    assert_int_equal(b->stroke_count, 1);
+    assert_float_equal(b->strokes[0].duty, 0.2, 0.001); /* 10 ms of 50 */
+    close_bench(b);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(no_tool_ever_enters_the_margin_of_known_crop),
                                        cmocka_unit_test(pulses_land_on_their_weeds_despite_lag),
                                        cmocka_unit_test(steam_dwells_and_fallow_knows_no_margin),
-                                       cmocka_unit_test(a_dose_sets_the_duty_or_else_the_length)};
+                                       cmocka_unit_test(a_dose_sets_the_duty_or_else_the_length),
+                                       cmocka_unit_test(no_duty_is_too_short_to_open_the_valve)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
