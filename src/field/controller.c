@@ -7,6 +7,7 @@
 #include "base/num.h"
 #include "field/eye.h"
 #include "field/scheduler.h"
+#include "vision/segmenter.h"
 
 enum {
     REPLAN_US = 20000,
@@ -133,7 +134,8 @@ static ws_status lay_out_ground(ws_controller *c, ws_error *err)
     ws_odometry_start(&ground->odometry, length_mm);
     WS_TRY(ws_ground_map_create(cell_mm, hypot(across_mm, kept_mm), width_mm * kept_mm, &ground->map, err));
     WS_TRY(ws_roster_init(&ground->roster, ground->map, &ground->reporter, width_mm * kept_mm, err));
-    return ws_judge_init(&ground->judge, &c->machine, &ground->roster, err);
+    const double threshold = c->model ? ws_weed_threshold(c->model, c->machine.weed_threshold) : 0;
+    return ws_judge_init(&ground->judge, &c->machine, threshold, &ground->roster, err);
 }
 
 static ws_status set_up(ws_controller *c, const ws_controller_options *options, ws_error *err)

@@ -16,9 +16,8 @@ enum {
 typedef struct ws_cell {
     uint8_t sightings;
     uint8_t crop, weed; /* the mean probabilities, of 255 */
-    uint8_t sure;       /* the part of `weed` from sightings that passed the weed threshold */
-    uint16_t target;    /* the weed to treat here, as its place in the roster; 0 for none */
     uint8_t flags;
+    uint16_t target; /* the weed to treat here, as its place in the roster; 0 for none */
 } ws_cell;
 
 typedef struct ws_ground_map ws_ground_map;

@@ -5,18 +5,23 @@
 /* A larger mat of weed is decided in parts. */
 enum { MOST_CELLS = 32768 };
 
-/* Of 255. A faint answer is the rim of a weed, or a seedling, far more often than it is soil. */
-static const int least_weed = 26;
+/* Of 255. A faint answer is often a seedling. */
+static const int least_weed = 15;
+/* The network's answer fades out well beyond a plant. Ground is treated only where it is this share of what
+ * it is nearby, which drops the rim of a clear weed and keeps the middle of a faint one. */
+static const double core_share = 0.5, nearby_mm = 7;
 
 typedef struct plant {
     int cells;
-    double weed, sure; /* sums over them */
+    double weed, crop; /* sums over them */
     uint16_t joins;    /* a weed decided earlier that it touches, or 0 */
 } plant;
 
-ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, ws_roster *roster, ws_error *err)
+ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, double threshold, ws_roster *roster,
+                        ws_error *err)
 {
-    *judge = (ws_judge){machine, roster, machine->sensitivity, calloc(MOST_CELLS, sizeof *judge->patch)};
+    *judge = (ws_judge){machine, roster, threshold, machine->sensitivity,
+                        calloc(MOST_CELLS, sizeof *judge->patch)};
     return judge->patch ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
@@ -25,21 +30,37 @@ void ws_judge_free(ws_judge *judge)
     free(judge->patch);
 }
 
+static int weed_in(const ws_judge *judge, const ws_cell *cell)
+{
+    return cell->weed + (judge->machine->mode == WS_MODE_FALLOW ? cell->crop : 0);
+}
+
 static bool awaits_judgement(const ws_judge *judge, const ws_cell *cell)
 {
-    if (cell->flags & WS_CELL_JUDGED)
-        return false;
-    if (judge->machine->mode == WS_MODE_FALLOW)
-        return cell->weed + cell->crop >= least_weed;
-    return cell->weed >= least_weed && cell->weed > cell->crop;
+    return !(cell->flags & WS_CELL_JUDGED) && weed_in(judge, cell) >= least_weed &&
+           (cell->weed > cell->crop || judge->machine->mode == WS_MODE_FALLOW);
+}
+
+static bool is_core(const ws_judge *judge, ws_cell_index index)
+{
+    const ws_ground_map *map = judge->roster->map;
+    const int reach = (int)ceil(nearby_mm / ws_ground_map_cell_mm(map) - 0.5);
+    const int most = (int)(weed_in(judge, ws_ground_map_cell(map, index)) / core_share);
+    for (int i = 0; i < 9 && most < 255; i++) {
+        const ws_cell *near = ws_ground_map_cell(
+            map, (ws_cell_index){index.column + (i % 3 - 1) * reach, index.row + (i / 3 - 1) * reach});
+        if (near && weed_in(judge, near) > most)
+            return false;
+    }
+    return true;
 }
 
 static void take_cell(const ws_judge *judge, plant *p, ws_cell_index index, ws_cell *cell)
 {
     cell->flags |= WS_CELL_JUDGED;
     judge->patch[p->cells++] = index;
-    p->weed += cell->weed + (judge->machine->mode == WS_MODE_FALLOW ? cell->crop : 0);
-    p->sure += cell->sure;
+    p->weed += weed_in(judge, cell);
+    p->crop += cell->crop;
 }
 
 static plant gather(const ws_judge *judge, ws_cell_index start, ws_cell *first)
@@ -65,7 +86,7 @@ static ws_xy place_of(const ws_judge *judge, int i)
     return (ws_xy){(double)judge->patch[i].column * cell_mm, (double)judge->patch[i].row * cell_mm};
 }
 
-/* Its centre is the cell nearest to the middle of its box. */
+/* Its centre is the cell of its core nearest to the middle of its box. */
 static ws_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
 {
     const double cell_mm = ws_ground_map_cell_mm(judge->roster->map), c = cos(turn_rad), s = sin(turn_rad);
@@ -78,13 +99,14 @@ static ws_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
     const ws_xy middle =
         ws_pose_apply((ws_pose){origin.x, origin.y, turn_rad},
                       (ws_xy){(box.left_mm + box.right_mm) / 2, (box.rear_mm + box.front_mm) / 2});
-    ws_weed weed = {.width_mm = box.right_mm - box.left_mm + cell_mm,
+    ws_weed weed = {.centre = origin,
+                    .width_mm = box.right_mm - box.left_mm + cell_mm,
                     .length_mm = box.front_mm - box.rear_mm + cell_mm,
                     .area_mm2 = p->weed / 255 * cell_mm * cell_mm};
     double nearest = INFINITY;
     for (int i = 0; i < p->cells; i++) {
         const ws_xy place = place_of(judge, i), way = {place.x - middle.x, place.y - middle.y};
-        if (way.x * way.x + way.y * way.y < nearest) {
+        if (way.x * way.x + way.y * way.y < nearest && is_core(judge, judge->patch[i])) {
             nearest = way.x * way.x + way.y * way.y;
             weed.centre = place;
         }
@@ -100,15 +122,21 @@ static bool stands_in_row(const ws_machine *machine, double x_mm)
     return false;
 }
 
-/* At the usual sensitivity, half of a plant must pass the threshold, and the smallest weed is 6 mm2. */
+/* Multiplies the odds that a weed needs, and its least size. It is 1 at the usual sensitivity. */
+static double strictness(const ws_judge *judge)
+{
+    return pow(16, 1 - 2 * judge->sensitivity);
+}
+
 static bool is_surely_weed(const ws_judge *judge, const plant *p)
 {
-    return judge->machine->mode == WS_MODE_FALLOW || p->sure >= (0.9 - 0.8 * judge->sensitivity) * p->weed;
+    return judge->machine->mode == WS_MODE_FALLOW ||
+           p->weed * (1 - judge->threshold) > strictness(judge) * judge->threshold * p->crop;
 }
 
 static void decide(const ws_judge *judge, const ws_motion *now, const plant *p)
 {
-    const double smallest_mm2 = 6 * pow(16, 1 - 2 * judge->sensitivity);
+    const double smallest_mm2 = 6 * strictness(judge);
     const ws_weed weed = measure(judge, p, now->pose.turn_rad);
     const bool counts = weed.area_mm2 >= smallest_mm2, sure = is_surely_weed(judge, p);
     uint16_t target = 0;
@@ -122,7 +150,7 @@ static void decide(const ws_judge *judge, const ws_motion *now, const plant *p)
         !sure && counts && stands_in_row(judge->machine, ws_pose_undo(now->pose, weed.centre).x);
     for (int i = 0; i < p->cells; i++) {
         ws_cell *cell = ws_ground_map_cell(judge->roster->map, judge->patch[i]);
-        cell->target = target;
+        cell->target = target && is_core(judge, judge->patch[i]) ? target : 0;
         cell->flags |= spared ? WS_CELL_GUARDED : 0;
     }
 }

@@ -1,6 +1,7 @@
 /* Decides plant by plant what to treat. The model's weed threshold is strict, to spare the crop, and a real
  * weed often passes it only in places. So a plant is the whole of a patch that looks like weed, and is
- * treated if enough of it has passed the threshold. In fallow, any patch of plant is. */
+ * treated if its sums of weed and crop, over all its sightings, pass the threshold. In fallow, any patch of
+ * plant is. */
 #ifndef WS_FIELD_JUDGE_H
 #define WS_FIELD_JUDGE_H
 
@@ -9,12 +10,14 @@
 typedef struct ws_judge {
     const ws_machine *machine;
     ws_roster *roster;
-    double sensitivity;
+    double threshold, sensitivity;
     ws_cell_index *patch; /* room for the cells of one plant */
 } ws_judge;
 
-/* Borrows the machine and the roster. */
-ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, ws_roster *roster, ws_error *err);
+/* Borrows the machine and the roster. `threshold` is the share of weed, against crop, that a plant must pass.
+ */
+ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, double threshold, ws_roster *roster,
+                        ws_error *err);
 void ws_judge_free(ws_judge *judge);
 
 /* Decides on each plant that reaches into `box`, which is in the machine's frame. */

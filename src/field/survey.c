@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "base/num.h"
-#include "kernels/kernels.h"
 #include "vision/layout.h"
 #include "vision/segmenter.h"
 
-static const int least_crop = 128; /* of 255 */
+/* Of 255. Where the network takes part of a crop plant for weed, it seldom rules crop out. */
+static const int least_crop = 64;
 
 ws_status ws_survey_init(ws_survey *s, const ws_survey_setup *setup, ws_error *err)
 {
@@ -63,21 +63,8 @@ static uint8_t to_byte(float probability)
     return (uint8_t)(254.5F * probability + 0.5F);
 }
 
-/* The highest probability of crop nearby, which the weed threshold is measured against. */
-static float rival_at(const ws_probabilities *p, int column, int row)
-{
-    const float *crop = p->values + WS_CROP * p->columns * p->rows;
-    float rival = 0;
-    for (int y = ws_max(row - WS_CROP_REACH, 0); y <= ws_min(row + WS_CROP_REACH, p->rows - 1); y++)
-        for (int x = ws_max(column - WS_CROP_REACH, 0); x <= ws_min(column + WS_CROP_REACH, p->columns - 1);
-             x++)
-            rival = crop[y * p->columns + x] > rival ? crop[y * p->columns + x] : rival;
-    return rival;
-}
-
-/* At a place among the cells of `p`. Unlike in a mask, weed need not be likelier than soil to pass the
- * threshold: that doubt is about small plants and leaf edges, and is no danger to the crop. */
-static ws_sighting sighting_at(const ws_probabilities *p, float threshold, float x, float y)
+/* At a place among the cells of `p`. */
+static ws_sighting sighting_at(const ws_probabilities *p, float x, float y)
 {
     const float column = (float)ws_limit(x, 0, p->columns - 1), row = (float)ws_limit(y, 0, p->rows - 1);
     const int left = (int)column, top = (int)row, plane = p->columns * p->rows;
@@ -88,10 +75,7 @@ static ws_sighting sighting_at(const ws_probabilities *p, float threshold, float
     const float across = column - (float)left, below = row - (float)top;
     const float crop = blend(soil + WS_CROP * plane, right, down, across, below);
     const float weed = blend(soil + WS_WEED * plane, right, down, across, below);
-    const bool sure =
-        weed > 0.02F && weed > crop &&
-        weed * (1 - threshold) > threshold * rival_at(p, (int)(column + 0.5F), (int)(row + 0.5F));
-    return (ws_sighting){to_byte(crop), to_byte(weed), sure ? to_byte(weed) : 0, true};
+    return (ws_sighting){to_byte(crop), to_byte(weed), true};
 }
 
 static ws_status look_by_model(ws_survey *s, const ws_frame *frame, const ws_strip *strip, ws_error *err)
@@ -102,16 +86,14 @@ static ws_status look_by_model(ws_survey *s, const ws_frame *frame, const ws_str
     ws_segmentation answer;
     WS_TRY(ws_segment_frame_to_size(s->segmenter, &part, 1, 1, &answer, err)); /* the mask is not used */
     const ws_probabilities *p = &answer.probabilities;
-    const float threshold = (float)ws_weed_threshold(s->setup.model, s->setup.machine->weed_threshold);
     const float per_column = p->covered_columns / (float)box.width,
                 per_row = p->covered_rows / (float)box.height;
     for (int i = strip->first_row * view->columns; i < strip->end_row * view->columns; i++) {
         const ws_overhead_source *from = &view->sources[i];
-        s->sightings[i] =
-            from->shrunken < 0
-                ? (ws_sighting){0}
-                : sighting_at(p, threshold, (from->x + 0.5F - (float)box.left) * per_column - 0.5F,
-                              (from->y + 0.5F - (float)box.top) * per_row - 0.5F);
+        s->sightings[i] = from->shrunken < 0
+                              ? (ws_sighting){0}
+                              : sighting_at(p, (from->x + 0.5F - (float)box.left) * per_column - 0.5F,
+                                            (from->y + 0.5F - (float)box.top) * per_row - 0.5F);
     }
     return WS_OK;
 }
@@ -130,7 +112,7 @@ ws_status ws_survey_look(ws_survey *s, const ws_frame *frame, const ws_strip *st
         const int pixel = ((int)(from->y + 0.5F) - box.top) * box.width + (int)(from->x + 0.5F) - box.left;
         const uint8_t class = seen && s->classes ? s->classes[pixel] : WS_SOIL,
                       weed = class == WS_WEED ? 255 : 0;
-        s->sightings[i] = (ws_sighting){class == WS_CROP ? 255 : 0, weed, weed, seen};
+        s->sightings[i] = (ws_sighting){class == WS_CROP ? 255 : 0, weed, seen};
     }
     return WS_OK;
 }
@@ -177,7 +159,6 @@ static void add_sighting(ws_cell *cell, ws_sighting sighting)
     const int old = ws_min(cell->sightings, REMEMBERED), share = 256 / (old + 1);
     cell->crop = (uint8_t)((cell->crop * (256 - share) + sighting.crop * share + 128) >> 8);
     cell->weed = (uint8_t)((cell->weed * (256 - share) + sighting.weed * share + 128) >> 8);
-    cell->sure = (uint8_t)((cell->sure * (256 - share) + sighting.sure * share + 128) >> 8);
     cell->sightings = (uint8_t)(old + 1);
 }
 

@@ -18,7 +18,7 @@ typedef struct ws_survey_setup { /* all borrowed */
 } ws_survey_setup;
 
 typedef struct ws_sighting {
-    uint8_t crop, weed, sure; /* as in ws_cell */
+    uint8_t crop, weed; /* as in ws_cell */
     bool seen;
 } ws_sighting;
 

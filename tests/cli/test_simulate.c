@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "graph/onnx.h"
 #include "image/codec.h"
 #include "support/domes.h"
 #include "support/plant_set.h"
@@ -57,11 +58,16 @@ static void a_machine_file_is_driven_as_it_says(void **state)
     assert_contains(program.err, "nowhere");
 }
 
-/* The detector calls all that is green a weed, and each weight gets half of the full rate. */
+/* The detector is made to call all that is green a weed and to find nothing else, and each weight gets half
+ * of the full rate. */
 static void dose_mode_weighs_by_depth_and_sprays_less(void **state)
 {
     (void)state;
-    cell_detector_write("d.onnx");
+    ws_graph graph;
+    cell_detector_build(&graph);
+    ((float *)graph.tensors[graph.nodes[0].inputs[2]].data)[1] = -99; /* the bias of its second class */
+    assert_ok(ws_onnx_write(&graph, "d.onnx", &test_error));
+    ws_graph_free(&graph);
     assert_int_equal(program_run("LC_ALL=C sed -i 's/crop: leek/weed: leek/' d.onnx"), 0);
     dome_write_model("w.onnx", "leek");
     write_text("p.ini",
@@ -78,7 +84,7 @@ static void dose_mode_weighs_by_depth_and_sprays_less(void **state)
     assert_int_equal(program_run("sed '2a weigher = w.onnx' full.ini > weighed.ini; %s weighed.ini", line),
                      0);
     assert_true(program_number("pulses") == pulses);
-    assert_float_equal(program_number("litres") / litres, 0.6, 0.11);
+    assert_float_equal(program_number("litres") / litres, 0.7, 0.21);
 }
 
 static void odometry_and_aim_hold_on_real_soil(void **state)

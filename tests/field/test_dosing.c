@@ -118,6 +118,17 @@ static void ground_is_unseen_where_a_leaf_above_it_would_be(void **state)
     assert_true(cell_at(78, 0)->sightings);
 }
 
+static void a_fair_chance_of_crop_is_guarded(void **state)
+{
+    (void)state;
+    ws_sighting *middle = &r.survey.sightings[r.view.rows / 2 * r.view.columns + r.view.columns / 2];
+    for (int crop = 50; crop <= 70; crop += 20) {
+        *middle = (ws_sighting){(uint8_t)crop, 180, true};
+        ws_survey_enter(&r.survey, &(ws_strip){.end_row = r.view.rows}, (ws_viewpoint){.scale = 1}, r.map);
+        assert_int_equal(cell_at(0, 0)->flags, crop == 70 ? WS_CELL_GUARDED : 0);
+    }
+}
+
 static void a_weigher_must_know_a_weed_of_the_detector(void **state)
 {
     (void)state;
@@ -131,6 +142,7 @@ static void a_weigher_must_know_a_weed_of_the_detector(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_fair_chance_of_crop_is_guarded, open_rig, close_rig),
         cmocka_unit_test_setup_teardown(ground_is_unseen_where_a_leaf_above_it_would_be, open_rig, close_rig),
         cmocka_unit_test_setup_teardown(a_weigher_must_know_a_weed_of_the_detector, open_rig, close_rig),
         cmocka_unit_test_setup_teardown(a_weed_is_dosed_once_by_its_weight_or_else_in_full, open_rig,

@@ -13,7 +13,7 @@ static int open_judge(void **state)
     ws_machine_init(&machine);
     assert_ok(ws_ground_map_create(2, 1000, 1e6, &map, &test_error));
     assert_ok(ws_roster_init(&roster, map, &reporter, 1e6, &test_error));
-    assert_ok(ws_judge_init(&judge, &machine, &roster, &test_error));
+    assert_ok(ws_judge_init(&judge, &machine, 0.9, &roster, &test_error));
     return 0;
 }
 
@@ -26,14 +26,14 @@ static int close_judge(void **state)
     return 0;
 }
 
-/* A square of 20 mm, of which the first `sure_share` passed the threshold. Returns its last cell. */
-static const ws_cell *judge_square(double x_mm, double y_mm, uint8_t crop, uint8_t weed, double sure_share)
+/* A square of 20 mm, whose first fifth has `edge_crop` in place of `crop`. Returns its last cell. */
+static const ws_cell *judge_square(double x_mm, double y_mm, uint8_t crop, uint8_t weed, uint8_t edge_crop)
 {
     const ws_pose corner = {x_mm, y_mm, 0};
     const ws_ground_box box = {-1, 19, -1, 19};
     for (ws_map_walk w = ws_map_walk_over(map, corner, box, true); ws_map_walk_next(&w);)
         for (int i = 0; i < w.count; i++)
-            w.cells[i] = (ws_cell){2, crop, weed, .sure = w.at.y < 20 * sure_share - 1 ? weed : 0};
+            w.cells[i] = (ws_cell){2, w.at.y < 4 ? edge_crop : crop, .weed = weed};
     ws_judge_plants(&judge, &(ws_motion){0}, (ws_ground_box){x_mm - 1, x_mm + 1, y_mm - 1, y_mm + 1});
     return ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){x_mm + 18, y_mm + 18}));
 }
@@ -41,30 +41,40 @@ static const ws_cell *judge_square(double x_mm, double y_mm, uint8_t crop, uint8
 static void a_plant_is_treated_whole_or_not_at_all(void **state)
 {
     (void)state;
-    assert_true(judge_square(0, 0, 10, 240, 0.6)->target);
+    assert_true(judge_square(0, 0, 10, 240, 60)->target);
     assert_float_equal(roster.weeds[0].area_mm2, 400.0 * 240 / 255, 0.1);
-    assert_true(judge_square(0, 20, 10, 240, 1)->target); /* the rest of the same weed */
+    assert_true(judge_square(0, 20, 10, 240, 10)->target); /* the rest of the same weed */
     assert_int_equal(roster.count, 1);
-    assert_false(judge_square(100, 0, 10, 240, 0.4)->target);
-    assert_false(judge_square(200, 0, 240, 10, 1)->target);
+    assert_false(judge_square(100, 0, 10, 240, 120)->target);
+    assert_false(judge_square(200, 0, 240, 10, 240)->target);
     judge.sensitivity = 0.8;
-    assert_true(judge_square(300, 0, 10, 240, 0.4)->target);
+    assert_true(judge_square(300, 0, 10, 240, 120)->target);
     machine.mode = WS_MODE_FALLOW;
-    assert_true(judge_square(400, 0, 240, 10, 0)->target);
+    assert_true(judge_square(400, 0, 240, 10, 240)->target);
 }
 
 static void a_doubtful_plant_in_a_row_is_spared_as_crop_is(void **state)
 {
     (void)state;
     machine.rows[machine.row_count++] = (ws_row_settings){100, 80};
-    assert_true(judge_square(100, 0, 60, 180, 0.1)->flags & WS_CELL_GUARDED);
-    assert_false(judge_square(200, 0, 60, 180, 0.1)->flags & WS_CELL_GUARDED);
-    assert_true(judge_square(100, 100, 0, 250, 1)->target);
+    assert_true(judge_square(100, 0, 60, 180, 60)->flags & WS_CELL_GUARDED);
+    assert_false(judge_square(200, 0, 60, 180, 60)->flags & WS_CELL_GUARDED);
+    assert_true(judge_square(100, 100, 0, 250, 0)->target);
+}
+
+static void the_rim_of_a_clear_weed_is_left_and_a_faint_weed_is_treated(void **state)
+{
+    (void)state;
+    assert_true(judge_square(0, 0, 0, 250, 0)->target);
+    assert_true(judge_square(20, 0, 0, 20, 0)->target);
+    assert_false(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){22, 10}))->target);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(the_rim_of_a_clear_weed_is_left_and_a_faint_weed_is_treated,
+                                        open_judge, close_judge),
         cmocka_unit_test_setup_teardown(a_plant_is_treated_whole_or_not_at_all, open_judge, close_judge),
         cmocka_unit_test_setup_teardown(a_doubtful_plant_in_a_row_is_spared_as_crop_is, open_judge,
                                         close_judge)};
