@@ -69,7 +69,6 @@ def prepare_torch(program: Path, case: Case, data: Path) -> Work:
     images = torch.rand(shape, device="cuda").contiguous(memory_format=torch.channels_last)
     targets = torch.rand(case.batch, 3, shape[2] // 4, shape[3] // 4, device="cuda").softmax(1)
 
-    @torch.compile
     def loss() -> torch.Tensor:
         with torch.autocast("cuda", torch.bfloat16):
             outputs = net.all_outputs(images)
@@ -77,9 +76,11 @@ def prepare_torch(program: Path, case: Case, data: Path) -> Work:
             return torch_graph.segmentation_loss(outputs[0], targets)
         return torch.stack([output.float().square().mean() for output in outputs]).sum()
 
+    compiled = torch.compile(loss)
+
     def step() -> None:
         optimiser.zero_grad()
-        loss().backward()
+        compiled().backward()
         optimiser.step()
 
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()

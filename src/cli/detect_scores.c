@@ -5,14 +5,15 @@
 /* Beyond this many points of mAP50-95, the user should know. */
 #define WORRYING_LOSS 2.0
 
-static json_t *show_kind(const cli_call *call, const char *name, const char *remark, const ws_kind_scores *kind)
+static json_t *show_kind(const cli_call *call, const char *name, const char *remark,
+                         const ws_kind_scores *kind)
 {
     cli_print(call, "  %7d %8s %8s %10s %8s  %s (%s)", kind->plants, ws_percent_label(kind->ap50, 2).text,
               ws_percent_label(kind->ap50_95, 2).text, ws_percent_label(kind->precision, 2).text,
               ws_percent_label(kind->recall, 2).text, name, remark);
-    return json_pack("{si so so so so}", "plants", kind->plants, "ap50", cli_json_number(kind->ap50), "ap50_95",
-                     cli_json_number(kind->ap50_95), "precision", cli_json_number(kind->precision), "recall",
-                     cli_json_number(kind->recall));
+    return json_pack("{si so so so so}", "plants", kind->plants, "ap50", cli_json_number(kind->ap50),
+                     "ap50_95", cli_json_number(kind->ap50_95), "precision", cli_json_number(kind->precision),
+                     "recall", cli_json_number(kind->recall));
 }
 
 static void show_species(const cli_call *call, const ws_detect_scored *result, json_t *object)
@@ -22,8 +23,9 @@ static void show_species(const cli_call *call, const ws_detect_scored *result, j
     for (int i = 0; i < result->info.species_count; i++) {
         const ws_species *species = &result->info.species[i];
         const bool known = i < result->known_species;
-        json_t *entry = show_kind(call, species->name, known ? ws_role_name(species->role) : "unknown to the model",
-                                  &result->scores.species[i]);
+        json_t *entry =
+            show_kind(call, species->name, known ? ws_role_name(species->role) : "unknown to the model",
+                      &result->scores.species[i]);
         json_object_update_new(entry, json_pack("{so ss sb}", "name", cli_json_text(species->name), "role",
                                                 ws_role_name(species->role), "known", known));
         json_array_append_new(list, entry);
@@ -39,13 +41,15 @@ static void show_stems(const cli_call *call, const ws_detect_scores *scores, jso
 {
     if (scores->stems == 0)
         return;
-    cli_print(call, "  Stem error in pixels, over %d plants: median %.1f, 90th percentile %.1f (box's centre: %.1f, %.1f)",
+    cli_print(call,
+              "  Stem error in pixels, over %d plants: median %.1f, 90th percentile %.1f (box's centre: "
+              "%.1f, %.1f)",
               scores->stems, scores->stem.median_px, scores->stem.p90_px, scores->centre.median_px,
               scores->centre.p90_px);
     json_object_set_new(object, "stems",
-                        json_pack("{si sf sf sf sf}", "plants", scores->stems, "median_px", scores->stem.median_px,
-                                  "p90_px", scores->stem.p90_px, "centre_median_px", scores->centre.median_px,
-                                  "centre_p90_px", scores->centre.p90_px));
+                        json_pack("{si sf sf sf sf}", "plants", scores->stems, "median_px",
+                                  scores->stem.median_px, "p90_px", scores->stem.p90_px, "centre_median_px",
+                                  scores->centre.median_px, "centre_p90_px", scores->centre.p90_px));
 }
 
 void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result, json_t *object)
@@ -54,10 +58,10 @@ void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result
     cli_print(call, "%s, %s: %d image%s%s", result->data, result->part, scores->images,
               scores->images == 1 ? "" : "s",
               result->synthetic ? " (synthetic: these scores say nothing about a real field)" : "");
-    json_object_update_new(object, json_pack("{so ss si sb sf s{s[oo]}}", "data", cli_json_text(result->data), "part",
-                                             result->part, "images", scores->images, "synthetic", result->synthetic,
-                                             "min_score", scores->min_score, "intervals", "map50",
-                                             cli_json_number(scores->map50_interval.low),
+    json_object_update_new(object, json_pack("{so ss si sb sf s{s[oo]}}", "data", cli_json_text(result->data),
+                                             "part", result->part, "images", scores->images, "synthetic",
+                                             result->synthetic, "min_score", scores->min_score, "intervals",
+                                             "map50", cli_json_number(scores->map50_interval.low),
                                              cli_json_number(scores->map50_interval.high)));
     const ws_metric metrics[] = {{"map50", "mAP50", scores->map50, &scores->map50_interval},
                                  {"map50_95", "mAP50-95", scores->map50_95, NULL},
@@ -84,9 +88,10 @@ void cli_detect_quantized_show(const cli_call *call, const ws_detect_quantized *
               ws_percent_label(scores->original, 2).text, ws_percent_label(scores->kept, 2).text,
               scores->kept > scores->calibrated ? "fine-tuned" : "calibrated");
     if (scores->original - scores->kept > WORRYING_LOSS)
-        cli_warn("int8 loses %.1f points of mAP50-95; try 'weedsight quantize' with more --steps, and compare "
-                 "both models with 'weedsight eval'",
-                 scores->original - scores->kept);
+        cli_warn(
+            "int8 loses %.1f points of mAP50-95; try 'weedsight quantize' with more --steps, and compare "
+            "both models with 'weedsight eval'",
+            scores->original - scores->kept);
 }
 
 typedef struct job {
@@ -102,15 +107,15 @@ static ws_status evaluate(cli_call *call, const ws_model *model, const ws_detect
     WS_TRY(ws_part_open_plants(call->operands[1], WS_PART_VAL, &work->part, &work->annotations, err));
     WS_TRY(ws_detect_score_part(model, &work->part, &work->annotations, scoring, &work->result, err));
     if (work->result.scores.images < work->part.count)
-        cli_warn("%d of %d images have no labels, and are left out", work->part.count - work->result.scores.images,
-                 work->part.count);
+        cli_warn("%d of %d images have no labels, and are left out",
+                 work->part.count - work->result.scores.images, work->part.count);
     cli_detect_scores_show(call, &work->result, call->result);
     const ws_detect_report page = {call->operands[0], ws_model_describe(model), NULL, &work->result, 1};
     return report ? ws_detect_report_write(report, &page, err) : WS_OK;
 }
 
-ws_status cli_detect_eval(cli_call *call, const ws_model *model, ws_detect_scoring scoring, const char *report,
-                          ws_error *err)
+ws_status cli_detect_eval(cli_call *call, const ws_model *model, ws_detect_scoring scoring,
+                          const char *report, ws_error *err)
 {
     job work = {0};
     scoring.interval = true;

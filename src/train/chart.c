@@ -57,7 +57,8 @@ void ws_chart_put(FILE *out, const ws_chart *chart)
         fprintf(out, "%d,%d ", x_of(chart, at->x), y_of(chart, at->y));
     fputs("\"/>\n", out);
     for (int i = 0; i < chart->dot_count; i++)
-        fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"4\" height=\"4\" rx=\"2\" opacity=\".45\"/>", x_of(chart, chart->dots[i].x) - 2, y_of(chart, chart->dots[i].y) - 2);
+        fprintf(out, "<rect x=\"%d\" y=\"%d\" width=\"4\" height=\"4\" rx=\"2\" opacity=\".45\"/>",
+                x_of(chart, chart->dots[i].x) - 2, y_of(chart, chart->dots[i].y) - 2);
     if (chart->chosen)
         fprintf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"5\"/>", x_of(chart, chart->chosen->x),
                 y_of(chart, chart->chosen->y));

@@ -41,7 +41,8 @@ static ws_status match_species(scorer *job, ws_error *err)
 {
     const ws_annotations *annotations = job->annotations;
     ws_model_info *info = &job->result->info;
-    int *species_of = ws_region_alloc(&job->memory, (size_t)annotations->category_count + 1, sizeof *species_of);
+    int *species_of =
+        ws_region_alloc(&job->memory, (size_t)annotations->category_count + 1, sizeof *species_of);
     if (!species_of)
         return WS_FAIL_MEMORY(err);
     job->judging = (ws_judging){info, species_of, ws_min_score(info, job->scoring->min_score)};
@@ -52,16 +53,18 @@ static ws_status match_species(scorer *job, ws_error *err)
             const int index = job->labels[i]->plants[j].category;
             const ws_category *category = &annotations->categories[index];
             if (species_of[index] < 0 && info->species_count == WS_MAX_SPECIES)
-                return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: with the model's, there are over %d species; merge some",
+                return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                               "%s: with the model's, there are over %d species; merge some",
                                job->part->folder, WS_MAX_SPECIES);
             if (species_of[index] < 0)
                 info->species[species_of[index] = info->species_count++] =
                     (ws_species){category->name, ws_category_role(category)};
             if (info->species[species_of[index]].role != ws_category_role(category))
-                return WS_FAIL(err, WS_ERR_FORMAT,
-                               "%s: '%s' is a %s here, and the model has the other role for it; correct the labels, "
-                               "or use a model for this crop",
-                               job->part->folder, category->name, ws_role_name(ws_category_role(category)));
+                return WS_FAIL(
+                    err, WS_ERR_FORMAT,
+                    "%s: '%s' is a %s here, and the model has the other role for it; correct the labels, "
+                    "or use a model for this crop",
+                    job->part->folder, category->name, ws_role_name(ws_category_role(category)));
         }
     return WS_OK;
 }
@@ -78,7 +81,8 @@ static ws_status prepare(scorer *job, ws_error *err)
     const int offered = job->list ? job->list->count : job->part->count;
     job->labels = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof(ws_annotated_image *));
     job->judged = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof *job->judged);
-    job->workers = ws_region_alloc(&job->memory, (size_t)ws_pool_threads(job->scoring->pool), sizeof *job->workers);
+    job->workers =
+        ws_region_alloc(&job->memory, (size_t)ws_pool_threads(job->scoring->pool), sizeof *job->workers);
     if (!job->labels || !job->judged || !job->workers)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < offered; i++) {
@@ -128,7 +132,8 @@ static ws_status judge_image(void *context, int task, int thread, ws_error *err)
     const scorer *job = context;
     const int index = job->first + task;
     WS_TRY(detect(job, index, &job->workers[thread], err));
-    return ws_judge_image(&job->judging, job->labels[index], &job->workers[thread].found, &job->judged[index], err);
+    return ws_judge_image(&job->judging, job->labels[index], &job->workers[thread].found, &job->judged[index],
+                          err);
 }
 
 static ws_status draw(scorer *job, const ws_image *image, const ws_detections *plants, ws_jpeg_bytes *jpeg,
@@ -199,8 +204,8 @@ static ws_status score(scorer *job, ws_error *err)
     for (job->first = 0; job->first < job->count; job->first += round) {
         if (ws_watch_stopped(scoring->watch))
             return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while scoring");
-        ws_watch_progress(scoring->watch, (double)job->first / job->count, "scored %d of %d images", job->first,
-                          job->count);
+        ws_watch_progress(scoring->watch, (double)job->first / job->count, "scored %d of %d images",
+                          job->first, job->count);
         WS_TRY(ws_tasks_run(scoring->pool, ws_min(round, job->count - job->first), judge_image, job, err));
     }
     WS_TRY(ws_detect_scores_of(&job->judging, job->labels, job->judged, job->count, scoring->interval,
@@ -229,8 +234,9 @@ ws_status ws_detect_score_part(const ws_model *model, const ws_part *part, const
     return score_and_end(&job, err);
 }
 
-ws_status ws_detect_score_pictures(const ws_model *model, const ws_corpus_set *set, const ws_picture_list *list,
-                                   const ws_detect_scoring *scoring, ws_detect_scored *result, ws_error *err)
+ws_status ws_detect_score_pictures(const ws_model *model, const ws_corpus_set *set,
+                                   const ws_picture_list *list, const ws_detect_scoring *scoring,
+                                   ws_detect_scored *result, ws_error *err)
 {
     scorer job = {model, scoring, &set->part, &set->annotations, set, list, .result = result};
     return score_and_end(&job, err);

@@ -33,8 +33,9 @@ typedef struct ws_detect_scored {
 /* Both leave out images that are not labelled. The first reads the part's files. */
 ws_status ws_detect_score_part(const ws_model *model, const ws_part *part, const ws_annotations *annotations,
                                const ws_detect_scoring *scoring, ws_detect_scored *result, ws_error *err);
-ws_status ws_detect_score_pictures(const ws_model *model, const ws_corpus_set *set, const ws_picture_list *list,
-                                   const ws_detect_scoring *scoring, ws_detect_scored *result, ws_error *err);
+ws_status ws_detect_score_pictures(const ws_model *model, const ws_corpus_set *set,
+                                   const ws_picture_list *list, const ws_detect_scoring *scoring,
+                                   ws_detect_scored *result, ws_error *err);
 
 /* Means over the data sets whose list, one for each, shows a plant; NaN if none does. */
 typedef struct ws_detect_summary {

@@ -62,7 +62,8 @@ static ws_status choose_scored(job *run, int *images, ws_error *err)
     if (!run->scored)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < corpus->count; i++) {
-        WS_TRY(ws_picture_list_thin(&corpus->sets[i].train, SCORED_PER_SET, &run->memory, &run->scored[i], err));
+        WS_TRY(
+            ws_picture_list_thin(&corpus->sets[i].train, SCORED_PER_SET, &run->memory, &run->scored[i], err));
         *images += run->scored[i].count;
     }
     return WS_OK;
@@ -118,8 +119,8 @@ ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool,
     files own = {0};
     ws_status status = load(quantization, pool, watch, &own, err);
     if (status == WS_OK)
-        status =
-            ws_detect_quantize_graph(&own.model, &own.plants, &quantization->int8, pool, watch, &own.int8, result, err);
+        status = ws_detect_quantize_graph(&own.model, &own.plants, &quantization->int8, pool, watch,
+                                          &own.int8, result, err);
     if (status == WS_OK)
         status = ws_onnx_write(&own.int8, quantization->output, err);
     ws_region_free(&own.plants.memory);

@@ -24,9 +24,9 @@ typedef struct ws_detect_scores {
     ws_kind_scores species[WS_MAX_SPECIES];
     ws_kind_scores roles[WS_ROLE_COUNT]; /* all crops, and all weeds, taken as one class */
     /* The rest is of the detections with the least score in use. */
-    double mean_iou;     /* of those that match a plant of their species */
-    double crop_as_weed; /* of the crop plants, that a weed's box matches */
-    int stems;           /* labelled ones, whose plant a box of its role matches */
+    double mean_iou;             /* of those that match a plant of their species */
+    double crop_as_weed;         /* of the crop plants, that a weed's box matches */
+    int stems;                   /* labelled ones, whose plant a box of its role matches */
     ws_stem_errors stem, centre; /* the second takes the box's centre for the stem */
     double min_score;
     double best_min_score; /* that would give the best mean F1 of crop and weeds */
@@ -47,8 +47,8 @@ typedef struct ws_judging {
 } ws_judging;
 
 /* `found` goes down to WS_LEAST_SCORE. */
-ws_status ws_judge_image(const ws_judging *judging, const ws_annotated_image *labels, const ws_detections *found,
-                         ws_judged *judged, ws_error *err);
+ws_status ws_judge_image(const ws_judging *judging, const ws_annotated_image *labels,
+                         const ws_detections *found, ws_judged *judged, ws_error *err);
 
 /* `labels` and `judged` have one entry for each image. The interval takes most of the time, and is NaN unless
  * it is asked for. */
@@ -62,8 +62,8 @@ enum { WS_IOU_LEVELS = 10 }; /* 0.5 to 0.95 */
 
 typedef struct ws_verdict {
     float score;
-    int group, image, rank; /* the rank is within its image and group */
-    uint16_t hits, excused; /* by level: it found a plant, or lies on a crowd */
+    int group, image, rank;              /* the rank is within its image and group */
+    uint16_t hits, excused;              /* by level: it found a plant, or lies on a crowd */
     float iou, stem_error, centre_error; /* at the first level; the errors are NaN without a stem */
 } ws_verdict;
 

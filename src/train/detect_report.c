@@ -37,10 +37,12 @@ static void put_scores(FILE *out, const ws_detect_report *report)
         set_aside |= strcmp(result->part, "set aside") == 0;
     }
     fprintf(out,
-            "\n</table>\n<p>AP is COCO's, and under mAP50 is its 95%% bootstrap interval over the images. The other "
+            "\n</table>\n<p>AP is COCO's, and under mAP50 is its 95%% bootstrap interval over the images. "
+            "The other "
             "figures count boxes with a score of at least %.3g that overlap a plant's by an IoU of 0.5.\n%s",
             report->results->scores.min_score,
-            set_aside ? "The images that were set aside chose the model and that score, so they flatter it.\n" : "");
+            set_aside ? "The images that were set aside chose the model and that score, so they flatter it.\n"
+                      : "");
 }
 
 static void put_kind(FILE *out, const char *name, const char *remark, const ws_kind_scores *kind)
@@ -61,7 +63,8 @@ static void put_species(FILE *out, const ws_detect_scored *result)
           out);
     for (int i = 0; i < result->info.species_count; i++) {
         const ws_species *species = &result->info.species[i];
-        put_kind(out, species->name, i < result->known_species ? ws_role_name(species->role) : "unknown to the model",
+        put_kind(out, species->name,
+                 i < result->known_species ? ws_role_name(species->role) : "unknown to the model",
                  &result->scores.species[i]);
     }
     put_kind(out, "Crop", "as one class", &result->scores.roles[WS_ROLE_CROP]);
@@ -72,11 +75,13 @@ static void put_species(FILE *out, const ws_detect_scored *result)
 static void put_stems(FILE *out, const ws_detect_scores *scores)
 {
     if (scores->stems > 0)
-        fprintf(out,
-                "<table><caption>Distance to %d stems, in pixels</caption><tr><th>From<th>Median<th>90th percentile\n"
-                "<tr><th>The model's stem<td>%.1f<td>%.1f\n<tr><th>Its box's centre<td>%.1f<td>%.1f\n</table>\n",
-                scores->stems, scores->stem.median_px, scores->stem.p90_px, scores->centre.median_px,
-                scores->centre.p90_px);
+        fprintf(
+            out,
+            "<table><caption>Distance to %d stems, in pixels</caption><tr><th>From<th>Median<th>90th "
+            "percentile\n"
+            "<tr><th>The model's stem<td>%.1f<td>%.1f\n<tr><th>Its box's centre<td>%.1f<td>%.1f\n</table>\n",
+            scores->stems, scores->stem.median_px, scores->stem.p90_px, scores->centre.median_px,
+            scores->centre.p90_px);
 }
 
 static void put_worst(FILE *out, const ws_detect_scored *result)

@@ -1,4 +1,5 @@
-/* Weighing many pictures, or an RGB-D stream, into a folder: weights.csv, summary.csv, overlays/ and clouds/. */
+/* Weighing many pictures, or an RGB-D stream, into a folder: weights.csv, summary.csv, overlays/ and clouds/.
+ */
 #ifndef WS_VISION_WEIGH_BATCH_H
 #define WS_VISION_WEIGH_BATCH_H
 
@@ -16,6 +17,7 @@ typedef struct ws_weigh_batch {
 } ws_weigh_batch;
 
 /* As ws_batch_run. For models that read depth, a lone input that is no image is a raw RGB-D stream. */
-ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const ws_batch_options *options, ws_batch_totals *totals, ws_error *err);
+ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
+                         ws_batch_totals *totals, ws_error *err);
 
 #endif

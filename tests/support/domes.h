@@ -1,5 +1,5 @@
-/* Green domes on tilted brown ground, seen by an RGB-D camera: plants whose weight is their volume, which colour
- * alone cannot tell. */
+/* Green domes on tilted brown ground, seen by an RGB-D camera: plants whose weight is their volume, which
+ * colour alone cannot tell. */
 #ifndef WS_TESTS_DOMES_H
 #define WS_TESTS_DOMES_H
 

@@ -15,7 +15,9 @@ typedef struct fixture {
 static void start(fixture *f, ws_head_kind kind)
 {
     *f = (fixture){
-        .heads = {kind, {{4, 4}, {5, 8}, {9, 7}, {12, 12}, {14, 20}, {22, 15}, {30, 30}, {60, 90}, {99, 99}}},
+        .heads =
+            {.kind = kind,
+             .anchors = {{4, 4}, {5, 8}, {9, 7}, {12, 12}, {14, 20}, {22, 15}, {30, 30}, {60, 90}, {99, 99}}},
         .targets = {{.box = {1.5F, 2.2F, 21.3F, 17.1F}, .species = 1, .stem = {5, 9}},
                     {.box = {22.4F, 5.9F, 25.9F, 10.3F}},
                     {.box = {0, 29, 9, 32}, .ignored = true}}};
