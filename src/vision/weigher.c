@@ -289,7 +289,7 @@ static ws_status cut_plant(void *context, int task, int worker, ws_error *err)
 static double usual_ground_mm(const ws_weigher *weigher, const ws_depth *depth)
 {
     const double median_mm = depth ? ws_depth_median_mm(depth) : 0;
-    if (median_mm > 0 && check_distance(weigher, median_mm, depth->unit_mm, NULL) == WS_OK)
+    if (depth && median_mm > 0 && check_distance(weigher, median_mm, depth->unit_mm, NULL) == WS_OK)
         return median_mm;
     double far_mm = 0;
     for (int i = 0; i < weigher->member_count; i++)
