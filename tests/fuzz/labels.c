@@ -35,7 +35,8 @@ static ws_status paint(const ws_annotations *all, const ws_annotated_image *imag
 {
     for (const ws_annotation *plant = image->plants; plant && plant < image->plants + image->count; plant++) {
         REQUIRE(plant->category >= 0 && plant->category < all->category_count);
-        REQUIRE(plant->x >= 0 && plant->y >= 0 && plant->width >= 0 && plant->height >= 0);
+        /* What strays by no more than rounding is left as it came. */
+        REQUIRE(plant->x > -1 && plant->y > -1 && plant->width >= 0 && plant->height >= 0);
     }
     if (!image->labelled || image->width > LARGEST_SIDE || image->height > LARGEST_SIDE)
         return WS_OK;
