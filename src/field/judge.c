@@ -5,8 +5,8 @@
 /* A larger mat of weed is decided in parts. */
 enum { MOST_CELLS = 32768 };
 
-/* Of 255. A faint answer is often a seedling. */
-static const int least_weed = 15;
+/* Of 255. A faint answer is often a seedling, but bare soil of an unfamiliar kind has reached 0.15. */
+static const int least_weed = 51;
 /* The network's answer fades out well beyond a plant. Ground is treated only where it is this share of what
  * it is nearby, which drops the rim of a clear weed and keeps the middle of a faint one. */
 static const double core_share = 0.5, nearby_mm = 7;

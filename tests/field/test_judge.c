@@ -66,7 +66,8 @@ static void the_rim_of_a_clear_weed_is_left_and_a_faint_weed_is_treated(void **s
 {
     (void)state;
     assert_true(judge_square(0, 0, 0, 250, 0)->target);
-    assert_true(judge_square(20, 0, 0, 20, 0)->target);
+    assert_true(judge_square(20, 0, 0, 60, 0)->target);
+    assert_false(judge_square(100, 0, 0, 38, 0)->target); /* as faint as unfamiliar soil */
     assert_false(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){22, 10}))->target);
 }
 
