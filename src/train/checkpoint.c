@@ -64,7 +64,8 @@ ws_status ws_checkpoint_read(const char *path, uint32_t fingerprint, void *state
         return WS_OK;
     uint8_t *bytes = NULL;
     size_t file_size = 0;
-    WS_TRY(ws_file_read(path, (size_t)1 << 30, &bytes, &file_size, err));
+    /* Room for another run's, so that it is named as such. */
+    WS_TRY(ws_file_read(path, size + ((size_t)1 << 30), &bytes, &file_size, err));
     const char *problem = objection(bytes, file_size, fingerprint, size);
     if (!problem)
         memcpy(state, bytes + sizeof(header), size);
