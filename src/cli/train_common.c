@@ -121,8 +121,9 @@ void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
     json_object_update_new(call->result, json_pack("{si si}", "threshold_images", threshold->images,
                                                    "threshold_trained_images", threshold->trained_images));
     if (threshold->images == 0)
-        cli_warn("no labelled image shows crop, so nothing spares it; choose a threshold with 'weedsight "
-                 "train segment DATA --from MODEL --steps 0'");
+        cli_warn("no labelled image shows crop, so %s; choose a threshold with 'weedsight "
+                 "train segment DATA --from MODEL --steps 0'",
+                 threshold->value > 0 ? "the inherited threshold is unchecked" : "nothing spares it");
     else if (threshold->images < ENOUGH_THRESHOLD_IMAGES)
         cli_warn(
             "only %d image%s chose the threshold, so it may not spare the crop in others; check it on val, "

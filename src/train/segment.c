@@ -1,6 +1,5 @@
 #include "train/segment.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/num.h"
@@ -27,19 +26,13 @@ typedef struct job {
     ws_teacher *teacher;
 } job;
 
-__attribute__((format(printf, 2, 3))) static const char *text_of(job *run, const char *format, ...)
+static const char *checked(job *run, const char *text)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = ws_region_alloc(&run->trained->memory, size, 1);
     run->out_of_memory |= !text;
-    va_start(arguments, format);
-    vsnprintf(text, text ? size : 0, format, arguments);
-    va_end(arguments);
     return text ? text : "";
 }
+
+#define TEXT_OF(run, ...) checked(run, ws_region_printf(&(run)->trained->memory, __VA_ARGS__))
 
 static ws_status prepare_outputs(job *run, ws_error *err)
 {
@@ -53,7 +46,7 @@ static ws_status prepare_outputs(job *run, ws_error *err)
     if (training->teaching)
         run->teaching = *training->teaching;
     if (!run->teaching.folder)
-        run->teaching.folder = text_of(run, "%s.soft", run->files.stem);
+        run->teaching.folder = TEXT_OF(run, "%s.soft", run->files.stem);
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
 }
 
@@ -85,9 +78,9 @@ static ws_status start_model(job *run, ws_error *err)
         run->info =
             (ws_model_info){.working_size = sizes.working, .size_multiple = sizes.multiple, .credits = ""};
         run->info.architecture =
-            text_of(run, "%s, alpha %g, %s widths", net->arch, net->alpha, ws_width_names[net->widths]);
+            TEXT_OF(run, "%s, alpha %g, %s widths", net->arch, net->alpha, ws_width_names[net->widths]);
         if (strcmp(net->arch, "mobile") == 0)
-            run->info.architecture = text_of(run, "%s, %s blocks, %d residual layers", run->info.architecture,
+            run->info.architecture = TEXT_OF(run, "%s, %s blocks, %d residual layers", run->info.architecture,
                                              ws_block_names[net->block], net->residuals);
     }
     if (training->data.working_size > 0)
@@ -123,12 +116,12 @@ static ws_status load_data(job *run, ws_error *err)
 
 static const char *joined(job *run, const char *list, const char *separator, const char *more)
 {
-    return text_of(run, "%s%s%s", list, *list ? separator : "", more);
+    return TEXT_OF(run, "%s%s%s", list, *list ? separator : "", more);
 }
 
 static bool lists(job *run, const char *list, const char *name)
 {
-    return strstr(text_of(run, ", %s, ", list), text_of(run, ", %s, ", name)) != NULL;
+    return strstr(TEXT_OF(run, ", %s, ", list), TEXT_OF(run, ", %s, ", name)) != NULL;
 }
 
 static ws_status inherit(job *run, const ws_model_info *teacher, ws_error *err)
@@ -137,6 +130,7 @@ static ws_status inherit(job *run, const ws_model_info *teacher, ws_error *err)
         run->info.crops = teacher->crops;
     if (*teacher->licence)
         run->info.licence = teacher->licence;
+    run->info.weed_threshold = teacher->weed_threshold; /* until labelled crop chooses another */
     return ws_credits_add(&run->info, teacher->credits, &run->trained->memory, err);
 }
 
@@ -159,11 +153,10 @@ static ws_status describe_model(job *run, ws_error *err)
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_metadata_write(&run->graph, info, err);
 }
 
-static ws_scored *add_result(ws_trained *trained, const ws_part *part, const char *role)
+static ws_scored *add_result(job *run, const ws_part *part, const char *role)
 {
-    ws_scored *result = &trained->results[trained->result_count++];
-    const char *name = ws_region_strdup(&trained->memory, part->name);
-    *result = (ws_scored){.data = name ? name : "", .part = role};
+    ws_scored *result = &run->trained->results[run->trained->result_count++];
+    *result = (ws_scored){.data = TEXT_OF(run, "%s", part->name), .part = role};
     return result;
 }
 
@@ -178,12 +171,13 @@ static ws_status report(job *run, ws_error *err)
     for (int i = 0; i < run->corpus.count; i++) {
         const ws_corpus_set *set = &run->corpus.sets[i];
         if (set->aside.count > 0)
-            WS_TRY(
-                ws_score_aside(run->model, set, &scoring, add_result(trained, &set->part, "set aside"), err));
+            WS_TRY(ws_score_aside(run->model, set, &scoring, add_result(run, &set->part, "set aside"), err));
         if (run->vals[i].count > 0)
-            WS_TRY(ws_score_part(run->model, &run->vals[i], &scoring,
-                                 add_result(trained, &run->vals[i], "val"), err));
+            WS_TRY(ws_score_part(run->model, &run->vals[i], &scoring, add_result(run, &run->vals[i], "val"),
+                                 err));
     }
+    if (run->out_of_memory)
+        return WS_FAIL_MEMORY(err);
     if (run->teacher)
         WS_TRY(ws_teacher_compare(run->teacher, run->model, &trained->taught.agreement, err));
     const ws_report page = {run->training->output,

@@ -95,7 +95,9 @@ ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double b
 
     ws_model_info info;
     WS_TRY(ws_metadata_read(graph, &info, err));
-    info.weed_threshold = chosen->value = ws_level_threshold(run.level);
+    if (chosen->images > 0)
+        info.weed_threshold = ws_level_threshold(run.level);
+    chosen->value = info.weed_threshold;
     info.crop_budget = chosen->budget = chosen->images > 0 ? budget : 0;
     return ws_metadata_write(graph, &info, err);
 }

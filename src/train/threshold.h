@@ -25,7 +25,8 @@ typedef struct ws_threshold {
 } ws_threshold;
 
 /* Stores in `graph`'s metadata the lowest threshold that keeps every data set within `budget` percent, judged
- * by the set's slice set aside or, if that shows no crop, by some of its training images. */
+ * by the set's slice set aside or, if that shows no crop, by some of its training images. Where no image
+ * shows crop, the graph keeps the threshold that it has. */
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
                               const ws_watch *watch, ws_threshold *chosen, ws_error *err);
 

@@ -147,6 +147,7 @@ static ws_status load_others(ws_model *model, const char *folder, int first, int
                            "%s: its working size, padding, ground scale or crops differ from the first "
                            "member's; delete it and run 'weedsight ensemble' again",
                            path.text);
+        model->info.weed_threshold += (info->weed_threshold - model->info.weed_threshold) / (i + 2);
     }
     return WS_OK;
 }
@@ -160,8 +161,8 @@ ws_status ws_model_load_members(const char *folder, int first, int count, ws_com
                        "%s: no member is finished yet; run 'weedsight ensemble' to the end", folder);
     WS_TRY(load_file(ws_member_path(folder, first).text, model, err));
     (*model)->combine = combine;
-    /* A member's threshold was chosen for its own probabilities. */
-    (*model)->info.weed_threshold = (*model)->info.crop_budget = 0;
+    /* The members' mean threshold was not chosen for the ensemble's probabilities, so it promises nothing. */
+    (*model)->info.crop_budget = 0;
     const ws_status status = load_others(*model, folder, first + 1, count - 1, err);
     if (status != WS_OK) {
         ws_model_free(*model);

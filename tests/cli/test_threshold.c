@@ -68,6 +68,27 @@ static void the_strictest_set_decides_and_every_command_follows(void **state)
     assert_true(number_after(CHOOSE "hard --float --crop-budget 100 -o m.onnx", "weed_threshold") == 0);
 }
 
+static void an_ensemble_and_its_student_inherit_a_threshold(void **state)
+{
+    (void)state;
+    colour_model_write("colour.onnx");
+    write_ramps("set", 6, 100);
+    const double first = number_after(CHOOSE "set --float -o m.onnx", "weed_threshold");
+    const double second = number_after(CHOOSE "set --float --crop-budget 50 -o n.onnx", "weed_threshold");
+    assert_true(0 < second && second < first);
+    assert_int_equal(program_run("weedsight ensemble set -n 2 --alpha 0.02 --size 48 --steps 1 -o e && "
+                                 "cp m.onnx e/member-001.onnx && cp n.onnx e/member-002.onnx"),
+                     0);
+    assert_float_equal(number_after("weedsight eval e set --json", "weed_threshold"), (first + second) / 2,
+                       1e-5);
+    assert_float_equal(
+        number_after("weedsight distill --teacher e --unlabelled set/images --alpha 0.1 --size 48 "
+                     "--steps 1 -o s.onnx --json",
+                     "weed_threshold"),
+        (first + second) / 2, 1e-5);
+    assert_contains(program.err, "unchecked");
+}
+
 static void an_image_that_decides_alone_is_named_and_can_be_left_out(void **state)
 {
     (void)state;
@@ -161,6 +182,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(the_strictest_set_decides_and_every_command_follows),
+        scratch_test(an_ensemble_and_its_student_inherit_a_threshold),
         scratch_test(an_image_that_decides_alone_is_named_and_can_be_left_out),
         scratch_test(the_curve_foretells_what_a_threshold_does),
         scratch_test(quantize_keeps_the_budget_and_the_slice),
