@@ -5,3 +5,9 @@ target_include_directories(bridge PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(bridge PRIVATE libweedsight)
 # Python calls this one directly, so nothing else brings it in.
 target_link_options(bridge PRIVATE LINKER:--undefined=ws_depth_fill)
+
+# For bench.scale.
+add_executable(calls EXCLUDE_FROM_ALL calls.c)
+set_target_properties(calls PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(calls PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(calls PRIVATE libweedsight)
