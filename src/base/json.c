@@ -5,12 +5,21 @@
 #include "base/file.h"
 #include "base/text.h"
 
+static _Thread_local const char *reading;
+
+const char *ws_json_reading(void)
+{
+    return reading;
+}
+
 ws_status ws_json_read(const char *path, size_t limit, json_t **object, ws_error *err)
 {
     char *text = NULL;
     WS_TRY(ws_file_read_text(path, limit, &text, err));
     json_error_t problem;
+    reading = path;
     *object = json_loads(text, 0, &problem);
+    reading = NULL;
     free(text);
     if (!*object)
         return WS_FAIL(

@@ -8,6 +8,8 @@
 
 /* The file must hold an object, in at most `limit` bytes. The caller releases *object after success. */
 ws_status ws_json_read(const char *path, size_t limit, json_t **object, ws_error *err);
+/* The path within this thread's call of that, or NULL: for an allocator's last words. */
+const char *ws_json_reading(void);
 
 /* A JSON string from text that need not be UTF-8. */
 json_t *ws_json_text(const char *text);

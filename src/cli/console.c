@@ -5,6 +5,7 @@
 #include <math.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -150,6 +151,27 @@ json_t *cli_json_text(const char *text)
 json_t *cli_json_number(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+static bool ends_with_json;
+
+static void *allocate_or_end(size_t size)
+{
+    void *block = malloc(size);
+    if (block)
+        return block;
+    static const char last_words[] = "{\"error\": \"out of memory\"}\n";
+    const char *path = ws_json_reading();
+    cli_note("weedsight: %s%sout of memory", path ? path : "", path ? ": " : "");
+    if (ends_with_json)
+        (void)!write(STDOUT_FILENO, last_words, sizeof last_words - 1);
+    _exit(EXIT_FAILURE);
+}
+
+void cli_json_needs_memory(bool json_output)
+{
+    ends_with_json = json_output;
+    json_set_alloc_funcs(allocate_or_end, free);
 }
 
 static atomic_bool interrupted;

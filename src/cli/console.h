@@ -28,6 +28,10 @@ void cli_mute(void);
 json_t *cli_json_text(const char *text);
 json_t *cli_json_number(double value);
 
+/* From now on the program ends with "out of memory" if jansson gets none. Its values would otherwise lack
+ * parts without a word, and its parser can crash. Every file is safe against a sudden end. */
+void cli_json_needs_memory(bool json_output);
+
 /* From now on Ctrl-C and SIGTERM set the returned flag. A second one ends the program at once. */
 const atomic_bool *cli_catch_interrupt(void);
 

@@ -157,9 +157,11 @@ static int run_program(int argc, char **argv, const cli_launch *launch, ws_error
     signal(SIGXFSZ, SIG_IGN);
 
     /* A script gets its JSON even if the arguments turn out to be wrong. */
-    cli_call call = {.result = json_object()};
+    cli_call call = {0};
     for (int i = 1; i < argc; i++)
         call.json |= strcmp(argv[i], "--json") == 0;
+    cli_json_needs_memory(call.json);
+    call.result = json_object();
 
     const cli_command *command = NULL;
     int word_count = 0;
