@@ -1,5 +1,6 @@
 #include "cli/dataset.h"
 #include "data/divide.h"
+#include "data/staging.h"
 
 typedef struct settings {
     cli_dataset_settings common;

@@ -1,7 +1,5 @@
 #include "data/export.h"
 
-#include <dirent.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +8,7 @@
 #include "data/export_parts.h"
 #include "data/formats.h"
 #include "data/records.h"
+#include "data/staging.h"
 #include "image/codec.h"
 
 const char *const ws_format_names[WS_FORMATS + 1] = {"weedsight", "masks",  "cvat",          "coco",
@@ -302,45 +301,22 @@ static ws_status write_all(exporter *e, ws_error *err)
     return e->classes.count > 0 ? ws_classes_write(e->folder, &e->classes, err) : WS_OK;
 }
 
-ws_status ws_require_empty(const char *folder, ws_error *err)
-{
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read the folder", folder);
-    int entries = 0;
-    while (entries <= 2 && readdir(listing))
-        entries++;
-    closedir(listing);
-    return entries <= 2
-               ? WS_OK
-               : WS_FAIL(err, WS_ERR_ARGUMENT, "%s: the folder is not empty; name a new one", folder);
-}
-
-static int remove_inner(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-    (void)info;
-    (void)type;
-    return place->level > 0 ? remove(path) : 0;
-}
-
 ws_status ws_dataset_export(const ws_dataset *dataset, const ws_export_options *options, const char *folder,
                             const ws_job *job, ws_exported *exported, ws_error *err)
 {
-    enum { OPEN_FOLDERS = 8 };
     *exported = (ws_exported){0};
-    WS_TRY(ws_require_empty(folder, err));
+    ws_staging staging;
+    WS_TRY(ws_staging_begin(&staging, folder, err));
     exporter e = {.dataset = dataset,
                   .options = options,
                   .format = &formats[options->format],
-                  .folder = folder,
+                  .folder = staging.hidden.text,
                   .job = job,
                   .stems = json_object(),
                   .exported = exported};
     const ws_status status = e.stems ? write_all(&e, err) : WS_FAIL_MEMORY(err);
-    if (status != WS_OK)
-        nftw(ws_path_join(folder, ".").text, remove_inner, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     json_decref(e.stems);
     ws_region_free(&e.classes.memory);
     ws_annotations_free(&e.kinds);
-    return status;
+    return ws_staging_end(&staging, status, err);
 }

@@ -69,7 +69,4 @@ typedef struct ws_exported {
 ws_status ws_dataset_export(const ws_dataset *dataset, const ws_export_options *options, const char *folder,
                             const ws_job *job, ws_exported *exported, ws_error *err);
 
-/* Refuses a folder that holds anything, since a set that is mixed with another has wrong labels. */
-ws_status ws_require_empty(const char *folder, ws_error *err);
-
 #endif

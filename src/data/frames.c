@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "base/num.h"
 #include "base/path.h"
-#include "data/export.h"
+#include "data/staging.h"
 #include "image/codec.h"
 #include "image/formats.h"
 #include "image/listing.h"
