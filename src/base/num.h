@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "base/everywhere.h"
+
 #define WS_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 static inline int ws_min(int a, int b)
@@ -38,9 +40,15 @@ static inline float ws_maxf(float a, float b)
 }
 
 /* For a >= 0 and b > 0. */
-static inline int ws_div_up(int a, int b)
+WS_EVERYWHERE int ws_div_up(int a, int b)
 {
     return a / b + (a % b != 0);
+}
+
+/* For any a, and b > 0. */
+static inline int ws_div_down(int a, int b)
+{
+    return a / b - (a % b < 0);
 }
 
 static inline size_t ws_align_up(size_t size, size_t multiple)

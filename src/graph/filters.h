@@ -10,11 +10,6 @@ typedef struct ws_filters {
     size_t taps;
 } ws_filters;
 
-static inline bool ws_op_convolves(ws_op op)
-{
-    return op == WS_OP_CONV || op == WS_OP_CONV_TRANSPOSE;
-}
-
 /* False for a transposed convolution in groups, whose output channels lie along no one axis. */
 static inline bool ws_has_filters(const ws_node *node)
 {

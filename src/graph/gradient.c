@@ -95,7 +95,7 @@ static int undo_convolutions(backward *b, int tensor, share **list)
     ws_window *w = &attrs.window;
     w->auto_pad = WS_PAD_EXPLICIT;
     for (int d = 0; d < 2; d++) {
-        const int span = (w->kernel[d] - 1) * w->dilation[d] + 1;
+        const int span = ws_window_span(w, d);
         w->output_pad[d] = (shape.dim[2 + d] + w->pad_begin[d] + w->pad_end[d] - span) % w->stride[d];
     }
     const int all_weights = add_concat(b, weights, count, 0);
@@ -233,7 +233,7 @@ static ws_status differentiate_node(backward *b, int index, ws_error *err)
     if (node.op == WS_OP_RELU || (node.attrs.relu && node.op != WS_OP_BATCH_NORM_TRAIN))
         dy = add(b, WS_OP_RELU_GRAD, NULL, dy, node.outputs[0], WS_NONE);
 
-    if (node.op == WS_OP_CONV || node.op == WS_OP_CONV_TRANSPOSE) {
+    if (ws_op_convolves(node.op)) {
         differentiate_convolution(b, index, dy);
     } else if (node.op == WS_OP_BATCH_NORM_TRAIN) {
         differentiate_norm(b, &node, dy);

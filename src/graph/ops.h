@@ -62,6 +62,11 @@ typedef enum ws_op {
     WS_OP_COUNT
 } ws_op;
 
+static inline bool ws_op_convolves(ws_op op)
+{
+    return op == WS_OP_CONV || op == WS_OP_CONV_TRANSPOSE;
+}
+
 /* The largest stride, padding or dilated kernel that inference accepts. */
 enum { WS_MAX_WINDOW = 1024 };
 
@@ -78,6 +83,12 @@ typedef struct ws_window {
     bool count_padding; /* AVERAGE_POOL: the padding counts as zeros; otherwise it does not count */
     bool global;        /* AVERAGE_POOL: one window over the whole image. Inference fills in all the rest. */
 } ws_window;
+
+/* The span of the dilated kernel along one axis. */
+static inline int ws_window_span(const ws_window *window, int axis)
+{
+    return (window->kernel[axis] - 1) * window->dilation[axis] + 1;
+}
 
 typedef enum ws_coordinates {
     WS_HALF_PIXEL,

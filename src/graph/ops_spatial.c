@@ -9,18 +9,12 @@ static bool within(int value, int low)
     return value >= low && value <= WS_MAX_WINDOW;
 }
 
-/* The span of the dilated kernel along one axis. */
-static int extent(const ws_window *window, int axis)
-{
-    return (window->kernel[axis] - 1) * window->dilation[axis] + 1;
-}
-
 static ws_status check_window(const ws_window *window, ws_error *err)
 {
     for (int a = 0; a < 2; a++) {
         WS_REQUIRE(within(window->stride[a], 1), err, "stride %d is out of range", window->stride[a]);
         WS_REQUIRE(within(window->kernel[a], 1) && within(window->dilation[a], 1) &&
-                       within(extent(window, a), 1),
+                       within(ws_window_span(window, a), 1),
                    err, "kernel %d with dilation %d is out of range", window->kernel[a], window->dilation[a]);
         WS_REQUIRE(within(window->pad_begin[a], 0) && within(window->pad_end[a], 0), err,
                    "pads %d and %d are out of range", window->pad_begin[a], window->pad_end[a]);
@@ -52,8 +46,9 @@ static ws_status slide(ws_window *window, ws_shape *shape, ws_error *err)
     for (int a = 0; a < 2; a++) {
         const int size = input.dim[2 + a], stride = window->stride[a];
         if (window->auto_pad != WS_PAD_EXPLICIT)
-            split_padding(window, a, ws_max(0, (size - 1) / stride * stride + extent(window, a) - size));
-        const int travel = size + window->pad_begin[a] + window->pad_end[a] - extent(window, a);
+            split_padding(window, a,
+                          ws_max(0, (size - 1) / stride * stride + ws_window_span(window, a) - size));
+        const int travel = size + window->pad_begin[a] + window->pad_end[a] - ws_window_span(window, a);
         WS_REQUIRE(travel >= 0, err, "the input %s is smaller than the kernel", ws_shape_format(&input).text);
         int steps = travel / stride;
         /* Rounding up adds a place only if that starts before the end padding. */
@@ -122,7 +117,7 @@ static ws_status spread(ws_window *window, int axis, int *size, ws_error *err)
     const int stride = window->stride[axis], extra = window->output_pad[axis];
     WS_REQUIRE(extra >= 0 && extra < ws_max(stride, window->dilation[axis]), err,
                "output_padding %d is out of range", extra);
-    const int overhang = extent(window, axis) + extra - stride;
+    const int overhang = ws_window_span(window, axis) + extra - stride;
     if (window->auto_pad != WS_PAD_EXPLICIT) {
         if (overhang < 0)
             return WS_FAIL(err, WS_ERR_UNSUPPORTED,
@@ -158,7 +153,7 @@ static ws_status pool(ws_attrs *attrs, ws_shape *shape, ws_error *err)
     ws_window *window = &attrs->window;
     WS_TRY(slide(window, shape, err));
     for (int a = 0; a < 2; a++)
-        WS_REQUIRE(ws_max(window->pad_begin[a], window->pad_end[a]) < extent(window, a), err,
+        WS_REQUIRE(ws_max(window->pad_begin[a], window->pad_end[a]) < ws_window_span(window, a), err,
                    "pads must be smaller than the kernel");
     return WS_OK;
 }

@@ -49,7 +49,7 @@ static void choose_arena_tensors(ws_layout *layout)
     }
     for (int n = 0; n < graph->node_count; n++) {
         const ws_node *node = &graph->nodes[n];
-        if (node->op == WS_OP_CONV || node->op == WS_OP_CONV_TRANSPOSE)
+        if (ws_op_convolves(node->op))
             layout->slots[node->inputs[1]].in_arena = false;
     }
     for (int n = 0; n < graph->node_count; n++) {
@@ -88,7 +88,7 @@ static void expose(ws_layout *layout, const int *tensors, int count)
 ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *memory, ws_error *err)
 {
     *layout =
-        (ws_layout){graph, ws_region_alloc(memory, (size_t)graph->tensor_count, sizeof(ws_slot)), memory, 0};
+        (ws_layout){graph, ws_region_alloc(memory, (size_t)graph->tensor_count, sizeof(ws_slot)), memory};
     if (!layout->slots)
         return WS_FAIL_MEMORY(err);
     for (int t = 0; t < graph->tensor_count; t++)
@@ -142,7 +142,6 @@ static char *allocate(ws_layout *layout, size_t count, size_t size)
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
         return NULL;
-    layout->bytes += bytes;
     char *memory = ws_region_alloc(layout->memory, bytes + (size_t)2 * WS_KERNEL_SLACK, 1);
     return memory ? memory + WS_KERNEL_SLACK : NULL;
 }

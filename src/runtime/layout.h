@@ -21,7 +21,6 @@ typedef struct ws_layout {
     const ws_graph *graph;
     ws_slot *slots; /* per tensor */
     ws_region *memory;
-    size_t bytes;
 } ws_layout;
 
 /* Fills in the views' shapes and decides which tensors are aliases. */

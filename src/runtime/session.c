@@ -272,9 +272,3 @@ void ws_session_backward(ws_session *session)
     for (int i = session->forward_stages; i < session->stage_count; i++)
         ws_stage_run(&session->stages[i]);
 }
-
-size_t ws_session_memory(const ws_session *session)
-{
-    return session->layout.bytes +
-           (size_t)ws_pool_threads(session->context.options.pool) * session->context.scratch_bytes;
-}

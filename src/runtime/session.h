@@ -62,7 +62,4 @@ const float *ws_session_gradient(const ws_session *session, int tensor);
 /* NULL on the CPU. On a GPU, the backward pass and the gradients are reached through this alone. */
 ws_cuda_net *ws_session_gpu(const ws_session *session);
 
-/* Bytes of activations and scratch. */
-size_t ws_session_memory(const ws_session *session);
-
 #endif

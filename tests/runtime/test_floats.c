@@ -141,18 +141,18 @@ static void softmax_is_exact_over_a_wide_range(void **state)
     graph_end(&t);
 }
 
+/* An arena holds 2 GB, which is a fifth of what these layers make. */
 static void memory_is_reused_along_a_chain(void **state)
 {
     (void)state;
     test_graph t;
-    graph_begin(&t, 0, 1, 8, 64, 64);
+    graph_begin(&t, 0, 1, 1, 1, 1);
+    t.graph.tensors[t.x].shape = (ws_shape){4, {1, 1, 1000, 1000}};
     int x = t.x;
-    for (int i = 0; i < 20; i++)
-        x = graph_conv(&t, WS_OP_CONV, x, 8, 8, same_window(3, 1, 8), false);
-    ws_graph_add_output(&t.graph, graph_conv(&t, WS_OP_CONV, x, 8, 1, same_window(1, 1, 1), false));
-    ws_session *session = graph_session(&t, (ws_session_options){0});
-    assert_true(ws_session_memory(session) < 5 * ws_shape_count(&t.shape) * sizeof(float));
-    ws_session_free(session);
+    for (int i = 0; i < 2500; i++)
+        x = graph_conv(&t, WS_OP_CONV, x, 1, 1, same_window(3, 1, 1), false);
+    ws_graph_add_output(&t.graph, x);
+    ws_session_free(graph_session(&t, (ws_session_options){0}));
     graph_end(&t);
 }
 

@@ -34,7 +34,7 @@ __device__ static float *tap_of(const ws_cuda_depthwise &job, int row, int colum
 {
     const ws_window &w = job.window;
     return row < w.kernel[0] && column < w.kernel[1]
-               ? job.weights + (row * w.kernel[1] + column) * filled(job.wide.channels) + channel
+               ? job.weights + (row * w.kernel[1] + column) * ws_filled(job.wide.channels) + channel
                : nullptr;
 }
 
@@ -92,7 +92,7 @@ void ws_cuda_filter_transposed(const ws_cuda_depthwise *job, cudaStream_t stream
 template <class T> __global__ void __launch_bounds__(BLOCK, 2) filter_gradient(ws_cuda_depthwise job)
 {
     const walk own(job.narrow);
-    const int tiles_across = div_up(job.window.kernel[1], TILE);
+    const int tiles_across = ws_div_up(job.window.kernel[1], TILE);
     const int top = blockIdx.z / tiles_across * TILE, left = blockIdx.z % tiles_across * TILE;
     octet sums[TILE][TILE] = {};
     FOR_PIXELS (pixel, own) {
@@ -115,6 +115,6 @@ template <class T> __global__ void __launch_bounds__(BLOCK, 2) filter_gradient(w
 void ws_cuda_filter_gradient(const ws_cuda_depthwise *job, cudaStream_t stream)
 {
     dim3 grid = grid_over(job->narrow, PIXELS_PER_GRADIENT, MAX_BLOCKS / 4);
-    grid.z = div_up(job->window.kernel[0], TILE) * div_up(job->window.kernel[1], TILE);
+    grid.z = ws_div_up(job->window.kernel[0], TILE) * ws_div_up(job->window.kernel[1], TILE);
     launch(FOR_TYPE(filter_gradient, job->wide), grid, *job, stream);
 }

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "base/num.h"
 #include "runtime/blend.h"
 
 #ifdef __cplusplus
@@ -12,6 +13,11 @@ extern "C" {
 
 /* A thread takes this many channels of a pixel at once. */
 enum { WS_OCTET = 8 };
+
+WS_EVERYWHERE int ws_filled(int channels)
+{
+    return ws_div_up(channels, WS_OCTET) * WS_OCTET;
+}
 
 /* Feature maps with the channels last, which is the layout that tensor cores read. Channels are filled up to
  * a multiple of WS_OCTET with values that are finite, and that every weight for them turns to zero. */

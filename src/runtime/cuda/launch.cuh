@@ -4,6 +4,8 @@
 
 #include <cuda_runtime.h>
 
+#include "base/num.h"
+
 constexpr int BLOCK = 256;
 
 template <class Job> void launch(void (*kernel)(Job), dim3 grid, const Job &job, cudaStream_t stream)
@@ -13,11 +15,6 @@ template <class Job> void launch(void (*kernel)(Job), dim3 grid, const Job &job,
 #else
     emulate_launch(grid, BLOCK, stream, [=] { kernel(job); });
 #endif
-}
-
-__host__ __device__ inline int div_up(int a, int b)
-{
-    return (a + b - 1) / b;
 }
 
 /* The sum over the block's threads, for thread 0. */

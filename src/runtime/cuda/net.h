@@ -62,11 +62,6 @@ void *ws_cuda_packed_weights(ws_cuda_net *net, const ws_cuda_task *task);
 size_t ws_cuda_packed_bytes(const ws_cuda_net *net, const ws_cuda_task *task);
 void ws_cuda_unpack_later(ws_cuda_net *net, const ws_cuda_task *task, void *packed_gradient);
 
-static inline int ws_filled(int channels)
-{
-    return (channels + WS_OCTET - 1) / WS_OCTET * WS_OCTET;
-}
-
 static inline size_t ws_value_bytes(bool bf16)
 {
     return bf16 ? 2 : 4;

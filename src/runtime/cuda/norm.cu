@@ -157,5 +157,5 @@ template <class T> __global__ void finish_sums(ws_cuda_norm job)
 void ws_cuda_sum_channels(const ws_cuda_norm *job, cudaStream_t stream)
 {
     launch(FOR_TYPE(sum_moments, job->x), summing_grid(job->x), *job, stream);
-    launch(FOR_TYPE(finish_sums, job->x), dim3(div_up(job->x.channels, BLOCK)), *job, stream);
+    launch(FOR_TYPE(finish_sums, job->x), dim3(ws_div_up(job->x.channels, BLOCK)), *job, stream);
 }

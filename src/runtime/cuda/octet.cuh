@@ -88,23 +88,18 @@ __host__ __device__ inline int pixels_of(const ws_map &map)
     return map.images * map.height * map.width;
 }
 
-__host__ __device__ inline int filled(int channels)
-{
-    return div_up(channels, WS_OCTET) * WS_OCTET;
-}
-
 /* The octets that a block takes side by side. */
 __host__ __device__ inline int octets_across(const ws_map &map)
 {
-    const int octets = div_up(map.channels, WS_OCTET);
-    return div_up(octets, div_up(octets, MAX_ACROSS));
+    const int octets = ws_div_up(map.channels, WS_OCTET);
+    return ws_div_up(octets, ws_div_up(octets, MAX_ACROSS));
 }
 
 inline dim3 grid_over(const ws_map &map, int pixels_per_thread = 1, int most = MAX_BLOCKS)
 {
-    const int tiles = div_up(map.channels, BLOCK);
-    const int wanted = div_up(pixels_of(map), BLOCK / octets_across(map) * pixels_per_thread);
-    return dim3(wanted < div_up(most, tiles) ? wanted : div_up(most, tiles), tiles);
+    const int tiles = ws_div_up(map.channels, BLOCK);
+    const int wanted = ws_div_up(pixels_of(map), BLOCK / octets_across(map) * pixels_per_thread);
+    return dim3(wanted < ws_div_up(most, tiles) ? wanted : ws_div_up(most, tiles), tiles);
 }
 
 /* A thread's share of a map under grid_over. */

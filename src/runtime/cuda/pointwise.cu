@@ -31,11 +31,11 @@ template <class T> __global__ void softmax(ws_cuda_pointwise job)
         top = fmaxf(top, in[c]);
     for (int c = 0; c < channels; c++)
         total += expf((float)in[c] - top);
-    for (int c = 0; c < filled(channels); c++)
+    for (int c = 0; c < ws_filled(channels); c++)
         *place<T>(job.out, pixel, c) = c < channels ? expf((float)in[c] - top) / total : 0.0F;
 }
 
 void ws_cuda_softmax(const ws_cuda_pointwise *job, cudaStream_t stream)
 {
-    launch(FOR_TYPE(softmax, job->out), dim3(div_up(pixels_of(job->out), BLOCK)), *job, stream);
+    launch(FOR_TYPE(softmax, job->out), dim3(ws_div_up(pixels_of(job->out), BLOCK)), *job, stream);
 }

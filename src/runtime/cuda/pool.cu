@@ -85,7 +85,7 @@ void ws_cuda_pool(const ws_cuda_pooling *job, cudaStream_t stream)
 
 __device__ static int4 *maxima_of(const ws_cuda_pooling &job, int pixel, int channel)
 {
-    return (int4 *)(job.maxima + (size_t)pixel * filled(job.narrow.channels) + channel);
+    return (int4 *)(job.maxima + (size_t)pixel * ws_filled(job.narrow.channels) + channel);
 }
 
 template <class T> __global__ void note_maxima(ws_cuda_pooling job)

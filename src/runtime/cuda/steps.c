@@ -77,8 +77,7 @@ static void prepare_convolution(ws_cuda_net *net, ws_cuda_task *task, convolutio
     int reach[2];
     bool symmetric = true;
     for (int d = 0; d < 2; d++) {
-        const int span = (w->kernel[d] - 1) * w->dilation[d] + 1,
-                  spare = sizes[d] + 2 * w->pad_begin[d] - span;
+        const int span = ws_window_span(w, d), spare = sizes[d] + 2 * w->pad_begin[d] - span;
         symmetric &= spare >= 0 && spare / w->stride[d] + 1 == windows[d] && w->pad_begin[d] >= 0 &&
                      w->pad_begin[d] < span;
         reach[d] = (windows[d] - 1) * w->stride[d] + span;

@@ -197,8 +197,7 @@ static bool arranges_weights(const lister *l, const ws_node *node)
 static bool is_runnable(const lister *l, const ws_node *node)
 {
     const int maps = maps_read(l->graph, node);
-    const bool convolves =
-        node->op == WS_OP_CONV || node->op == WS_OP_CONV_TRANSPOSE || node->op == WS_OP_CONV_WEIGHT_GRAD;
+    const bool convolves = ws_op_convolves(node->op) || node->op == WS_OP_CONV_WEIGHT_GRAD;
     bool runnable = maps > 0 && l->graph->tensors[node->outputs[0]].type == WS_F32;
     for (int i = 0; runnable && i < node->input_count; i++) {
         const ws_tensor *in = &l->graph->tensors[node->inputs[i]];

@@ -4,7 +4,7 @@
 /* Here neighbouring threads take neighbouring pixels, as the planes have them. */
 static dim3 grid_over_planes(const ws_map &map)
 {
-    return dim3(div_up(map.height * map.width, BLOCK), div_up(map.channels, WS_OCTET), map.images);
+    return dim3(ws_div_up(map.height * map.width, BLOCK), ws_div_up(map.channels, WS_OCTET), map.images);
 }
 
 template <class T> __global__ void import_planes(ws_cuda_planes job)
@@ -56,7 +56,8 @@ template <class T> __global__ void copy_channels(const __grid_constant__ ws_cuda
     const bool last = run.to + run.channels == job.out.channels;
     const bool whole =
         run.from % WS_OCTET == 0 && run.to % WS_OCTET == 0 && (last || run.channels % WS_OCTET == 0);
-    const unsigned span = (last ? filled(job.out.channels) - run.to : run.channels) / (whole ? WS_OCTET : 1);
+    const unsigned span =
+        (last ? ws_filled(job.out.channels) - run.to : run.channels) / (whole ? WS_OCTET : 1);
     const unsigned count = pixels_of(job.out) * span;
     for (unsigned at = blockIdx.x * BLOCK + threadIdx.x; at < count; at += gridDim.x * BLOCK) {
         const int pixel = at / span, channel = at % span * (whole ? WS_OCTET : 1);
@@ -74,7 +75,7 @@ void ws_cuda_copy(const ws_cuda_copies *job, cudaStream_t stream)
     int widest = 0;
     for (int i = 0; i < job->count; i++)
         widest = job->runs[i].channels > widest ? job->runs[i].channels : widest;
-    const int blocks = div_up(pixels_of(job->out) * div_up(widest, WS_OCTET), BLOCK);
+    const int blocks = ws_div_up(pixels_of(job->out) * ws_div_up(widest, WS_OCTET), BLOCK);
     launch(FOR_TYPE(copy_channels, job->out), dim3(blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS, job->count),
            *job, stream);
 }

@@ -49,18 +49,13 @@ static bool uses_bf16(const ws_session_options *options)
     return options->training && options->bf16 && ws_dnnl_has_bf16();
 }
 
-static int floor_div(int a, int b)
-{
-    return a >= 0 ? a / b : -ws_div_up(-a, b);
-}
-
 /* Lays out one axis of a tile that spans `size` of the destination, or of the source if that is the result.
  */
 static void plan_axis(state *s, int axis, int size)
 {
     ws_window *w = &s->problem.window;
     const int stride = w->stride[axis], pad = w->pad_begin[axis];
-    const int extent = (w->kernel[axis] - 1) * w->dilation[axis] + 1;
+    const int extent = ws_window_span(w, axis);
     int *source = &s->problem.image[WS_SOURCE].dim[2 + axis],
         *dest = &s->problem.image[WS_DEST].dim[2 + axis];
     if (s->problem.result != WS_SOURCE) {
@@ -71,7 +66,7 @@ static void plan_axis(state *s, int axis, int size)
         return;
     }
     /* From the first window that reaches the tile to the last that starts in it. */
-    const int first = ws_min(-floor_div(extent - 1 - pad, stride), pad / stride);
+    const int first = ws_min(-ws_div_down(extent - 1 - pad, stride), pad / stride);
     *source = size;
     *dest = (size - 1 + pad) / stride - first + 1;
     s->side[WS_DEST].origin[axis] = first;
@@ -282,7 +277,7 @@ ws_status ws_dnnl_choose(ws_step *step, ws_error *err)
     (void)err;
     const ws_op op = step->node->op;
     const ws_backend backend = step->context->options.backend;
-    const bool convolves = op == WS_OP_CONV || op == WS_OP_CONV_TRANSPOSE || op == WS_OP_CONV_WEIGHT_GRAD;
+    const bool convolves = ws_op_convolves(op) || op == WS_OP_CONV_WEIGHT_GRAD;
     if (!convolves || step->in[0]->bytes || step->out[0]->bytes)
         return WS_OK;
     if (backend == WS_BACKEND_DNNL || (backend == WS_BACKEND_AUTO && is_faster(step)))

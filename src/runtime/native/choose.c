@@ -45,7 +45,7 @@ ws_status ws_native_choose(ws_step *step, ws_error *err)
     };
     const ws_op op = step->node->op;
     const char *name = ws_op_describe(op)->name;
-    if ((op == WS_OP_CONV || op == WS_OP_CONV_TRANSPOSE || op == WS_OP_MAX_POOL) && step->in[0]->constant)
+    if ((ws_op_convolves(op) || op == WS_OP_MAX_POOL) && step->in[0]->constant)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s of a constant image is not supported", name);
     if (op == WS_OP_BIAS_GRAD) {
         step->images = step->in[0]->images;

@@ -118,7 +118,7 @@ bool ws_choose_depthwise(ws_step *step)
         step->kind = &weight_grad;
         step->images = step->in[0]->images;
         step->planes = step->in[0]->planes;
-    } else if ((op == WS_OP_CONV || op == WS_OP_CONV_TRANSPOSE) && fits_kernels(step, step->out[0])) {
+    } else if (ws_op_convolves(op) && fits_kernels(step, step->out[0])) {
         step->kind = step->in[0]->bytes ? &bytes : &floats;
         step->rows = ws_min(step->rows, step->in[0]->height);
     }

@@ -1,10 +1,5 @@
 #include "runtime/native/patches.h"
 
-static int floor_div(int a, int b)
-{
-    return a / b - (a % b < 0);
-}
-
 bool ws_window_is_pointwise(const ws_window *window, const ws_view *in, const ws_view *out)
 {
     bool pointwise = in->height == out->height && in->width == out->width;
@@ -20,7 +15,7 @@ static void place_taps(ws_patches *p, const ws_window *window, int d, bool trans
     p->phases[d] = transposed ? window->stride[d] : 1;
     for (int k = 0; k < p->kernel[d]; k++) {
         const int reach = k * window->dilation[d] - window->pad_begin[d];
-        const int whole = floor_div(reach, p->phases[d]);
+        const int whole = ws_div_down(reach, p->phases[d]);
         p->taps[d][k] = (ws_tap){.shift = transposed ? -whole : reach, .phase = reach - whole * p->phases[d]};
     }
 }

@@ -44,7 +44,7 @@ static __global__ void loss_backward(ws_cuda_loss job)
 
 void ws_cuda_segmentation_loss(const ws_cuda_loss *job, cudaStream_t stream)
 {
-    const dim3 grid(div_up(job->batch.cells, BLOCK * CELLS_PER_THREAD), job->batch.images);
+    const dim3 grid(ws_div_up(job->batch.cells, BLOCK * CELLS_PER_THREAD), job->batch.images);
     launch(loss_forward, grid, *job, stream);
     launch(loss_backward, grid, *job, stream);
 }

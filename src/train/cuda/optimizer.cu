@@ -134,7 +134,7 @@ template <product WHICH> __global__ void even_out(evening job)
 {
     const ws_cuda_optimizer &o = job.optimizer;
     const ws_cuda_matrix m = item_of_block(o.matrices[WHICH == NEXT], o.matrix_count);
-    const int tile = (int)blockIdx.x - m.first_block, down = div_up(m.side, TILE);
+    const int tile = (int)blockIdx.x - m.first_block, down = ws_div_up(m.side, TILE);
     const int top = tile % down * TILE, left = tile / down * TILE;
     const float scale = job.round == 0 ? ws_evening_scale(o.squares[m.parameter]) : 1;
     const float *now = job.round % 2 ? m.copies[1] : m.copies[0];
