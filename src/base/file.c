@@ -11,6 +11,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/path.h"
+
 static ws_status read_open(FILE *stream, size_t limit, uint8_t **data, size_t *size, ws_error *err)
 {
     struct stat info;
@@ -34,9 +36,15 @@ static ws_status read_open(FILE *stream, size_t limit, uint8_t **data, size_t *s
 ws_status ws_file_read(const char *path, size_t limit, uint8_t **data, size_t *size, ws_error *err)
 {
     *data = NULL;
-    FILE *stream = fopen(path, "rbe");
-    if (!stream)
+    /* Opening a named pipe would otherwise wait for a writer. */
+    const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot open: %s", path, strerror(errno));
+    FILE *stream = fdopen(fd, "rb");
+    if (!stream) {
+        close(fd);
+        return WS_FAIL_MEMORY(err);
+    }
     const ws_status status = read_open(stream, limit, data, size, err);
     fclose(stream);
     if (status != WS_OK)
@@ -75,7 +83,13 @@ ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err)
     static atomic_uint serial;
     const char *slash = strrchr(path, '/');
     const int folder_length = slash ? (int)(slash - path) + 1 : 0;
-    *file = (ws_file){.path = strdup(path)};
+    *file = (ws_file){0};
+    struct stat old;
+    const bool replaces = stat(path, &old) == 0;
+    /* The rename would put a plain file in the place of a device or a pipe. */
+    if (replaces && !S_ISREG(old.st_mode))
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: this is a folder or a device; name a file", path);
+    file->path = strdup(path);
     char *temporary = NULL;
     /* Hidden, so that one left by a killed process is never taken for an input. Computers that share a folder
      * have process ids in common. */
@@ -88,7 +102,11 @@ ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err)
     }
     file->temporary = temporary;
     file->stream = fopen(temporary, "wbe");
-    return file->stream ? WS_OK : fail_write(file, path, err);
+    if (!file->stream)
+        return fail_write(file, path, err);
+    if (replaces)
+        fchmod(fileno(file->stream), old.st_mode & 0777); /* not every file system has permissions */
+    return WS_OK;
 }
 
 ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err)
@@ -100,6 +118,8 @@ ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err)
     file->stream = NULL;
     if (closed != 0 || rename(file->temporary, file->path) != 0)
         return fail_write(file, file->path, err);
+    if (durability == WS_FILE_DURABLE)
+        ws_sync_folder(ws_path_folder(file->path).text);
     free(file->temporary);
     free(file->path);
     *file = (ws_file){0};

@@ -16,12 +16,12 @@ ws_status ws_file_read(const char *path, size_t limit, uint8_t **data, size_t *s
 ws_status ws_file_read_text(const char *path, size_t limit, char **text, ws_error *err);
 
 typedef enum ws_durability {
-    WS_FILE_REMAKEABLE, /* safe against a killed process and a full disk: for results that are quick to redo
-                         */
-    WS_FILE_DURABLE     /* against a power cut too, at the price of an fsync: for models and checkpoints */
+    WS_FILE_REMAKEABLE, /* safe against a killed process and a full disk: for what is quick to redo */
+    WS_FILE_DURABLE     /* against a power cut too, which waits for the disk: for models and labels */
 } ws_durability;
 
-/* A file that takes its name only on commit. Write to `stream`; commit checks for write errors. */
+/* A file that takes its name only on commit, and the permissions of any that had it. Write to `stream`;
+ * commit checks for write errors. */
 typedef struct ws_file {
     FILE *stream;
     char *path, *temporary;

@@ -2,17 +2,16 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/memory.h"
 #include "base/num.h"
+#include "base/thread.h"
 
 /* Long enough to bridge the gap between two layers of a frame, and far below the gap between frames. */
 static const double SPIN_S = 100e-6;
@@ -22,7 +21,7 @@ typedef struct worker {
     /* Unclaimed tasks, as end << 32 | next. One word, so that a late thread can never claim from a finished
      * run, and the caller never has to wait for a thread that is still waking. */
     alignas(64) _Atomic uint64_t share;
-    pthread_t thread;
+    ws_thread thread;
     ws_pool *pool;
 } worker;
 
@@ -36,7 +35,7 @@ typedef struct event {
 struct ws_pool {
     ws_region memory;
     worker *workers;
-    int threads, started;
+    int threads;
     ws_task_fn *task;
     void *context;
     atomic_bool closing;
@@ -142,22 +141,13 @@ void ws_pool_run(ws_pool *pool, int count, ws_task_fn *task, void *context)
     await_change(pool, &pool->finished, seen);
 }
 
-/* Workers block signals, so that a handler always runs on one of the program's own threads. */
-static int start_workers(ws_pool *pool)
+static ws_status start_workers(ws_pool *pool, ws_error *err)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = 0;
-    while (code == 0 && pool->started + 1 < pool->threads) {
-        worker *next = &pool->workers[pool->started + 1];
+    for (worker *next = pool->workers + 1; next < pool->workers + pool->threads; next++) {
         next->pool = pool;
-        code = pthread_create(&next->thread, NULL, serve, next);
-        pool->started += code == 0;
+        WS_TRY(ws_thread_start(&next->thread, "worker", serve, next, err));
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return code;
+    return WS_OK;
 }
 
 ws_status ws_pool_create(int threads, ws_pool **pool, ws_error *err)
@@ -180,11 +170,11 @@ ws_status ws_pool_create(int threads, ws_pool **pool, ws_error *err)
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->opened.changed, NULL);
     pthread_cond_init(&made->finished.changed, NULL);
-    const int code = start_workers(made);
-    if (code != 0) {
+    const ws_status status = start_workers(made, err);
+    if (status != WS_OK) {
         ws_pool_free(made);
-        return WS_FAIL(err, WS_ERR_MEMORY, "cannot start %d threads (%s): ask for fewer", threads,
-                       strerror(code));
+        ws_error_prefix(err, "ask for fewer than %d threads", threads);
+        return status;
     }
     *pool = made;
     return WS_OK;
@@ -196,8 +186,8 @@ void ws_pool_free(ws_pool *pool)
         return;
     atomic_store(&pool->closing, true);
     announce(pool, &pool->opened);
-    for (int i = 1; i <= pool->started; i++)
-        pthread_join(pool->workers[i].thread, NULL);
+    for (int i = 1; i < pool->threads; i++)
+        ws_thread_join(&pool->workers[i].thread);
     pthread_cond_destroy(&pool->opened.changed);
     pthread_cond_destroy(&pool->finished.changed);
     pthread_mutex_destroy(&pool->lock);

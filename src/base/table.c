@@ -101,11 +101,13 @@ static bool needs_guard(const char *text)
 
 void ws_table_put_text(FILE *stream, const char *text)
 {
-    char *guarded = NULL;
-    if (needs_guard(text) && asprintf(&guarded, "'%s", text) < 0)
-        return;
-    csv_fwrite(stream, guarded ? guarded : text, strlen(text) + (guarded != NULL));
-    free(guarded);
+    fputs(needs_guard(text) ? "\"'" : "\"", stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', stream);
+        fputc(*text, stream);
+    }
+    fputc('"', stream);
 }
 
 const char *ws_table_text(const char *cell)
