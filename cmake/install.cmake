@@ -91,6 +91,10 @@ if(WEEDSIGHT_FIELD)
   set(CPACK_DEBIAN_MAIN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/postinst)
 else()
   set(CPACK_DEBIAN_MAIN_PACKAGE_NAME weedsight)
+  # FFmpeg is loaded at run time, so dpkg does not see it among the linked libraries.
+  string(REGEX REPLACE "\\.[0-9.]*" "" CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS
+         "libavformat${FFMPEG_libavformat_VERSION}, libavcodec${FFMPEG_libavcodec_VERSION}, \
+libswscale${FFMPEG_libswscale_VERSION}")
   set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS weedsight-mpi)
   set(CPACK_DEBIAN_MAIN_DESCRIPTION "The program, the C library and the shipped models.")
 endif()

@@ -119,6 +119,9 @@ static void other_types_go_by_content(void **state)
             assert_fails(ws_image_read(path, 0, &image, &test_error), path);
         }
     }
+    copy_fixture("grey16.tif", "grey16.tif");
+    assert_ok(ws_image_read("grey16.tif", 0, &image, &test_error));
+    assert_in_range(image.pixels[0], 39, 41); /* video's narrower range would make it 28 */
     write_text("a.ppm", "P6\n2 1\n255\nabcdef");
     assert_ok(ws_image_read("a.ppm", 0, &image, &test_error));
     assert_memory_equal(image.pixels + 4, "def", 3);

@@ -111,7 +111,8 @@ static void check_card(const ws_frame *frame)
 static void videos_come_upright_in_their_own_colours(void **state)
 {
     (void)state;
-    const char *names[] = {"card.mp4", "card.avi", "bt709.mkv", "deep.mov", "turned.mp4"};
+    const char *names[] = {"card.mp4",  "card.avi", "webcam.avi", "fine.avi",
+                           "bt709.mkv", "deep.mov", "turned.mp4"};
     for (int i = 0; i < WS_COUNT(names); i++) {
         int frames = 0;
         copy_fixture(names[i], "10:30 früh");

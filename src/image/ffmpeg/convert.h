@@ -2,14 +2,15 @@
 #ifndef WS_IMAGE_FFMPEG_CONVERT_H
 #define WS_IMAGE_FFMPEG_CONVERT_H
 
-#include <libavformat/avformat.h>
-
+#include "image/ffmpeg/library.h"
 #include "image/image.h"
 
 /* Start with {0}. */
 typedef struct ws_converter {
     struct SwsContext *scaler;
-    ws_image rgbx, upright;
+    enum AVPixelFormat scaler_format; /* that it reads */
+    AVFrame *converted;
+    ws_image upright;
 } ws_converter;
 
 /* `frame` borrows from `picture` if no conversion is needed, and else from `converter`. */

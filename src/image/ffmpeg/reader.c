@@ -1,12 +1,9 @@
 #include "image/ffmpeg/reader.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <libavcodec/avcodec.h>
-#include <libavutil/avstring.h>
-
+#include "base/path.h"
 #include "image/ffmpeg/convert.h"
 #include "image/resample.h"
 
@@ -39,11 +36,6 @@ __attribute__((format(printf, 3, 0))) static void note_complaint(void *source, i
     complaint.text[strcspn(complaint.text, "\n")] = 0;
 }
 
-static void take_over_log(void)
-{
-    av_log_set_callback(note_complaint);
-}
-
 static void forget_complaint(void)
 {
     complaint.source = NULL;
@@ -52,10 +44,12 @@ static void forget_complaint(void)
 
 static ws_status fail_decoding(int code, ws_error *err)
 {
-    const char *cause = complaint.text[0] ? complaint.text : av_err2str(code);
+    char meaning[AV_ERROR_MAX_STRING_SIZE];
+    ws_av.av_strerror(code, meaning, sizeof meaning);
+    const char *cause = complaint.text[0] ? complaint.text : meaning;
     if (code == AVERROR(ENOMEM))
         return WS_FAIL_MEMORY(err);
-    if (av_strstart(cause, "Picture size", NULL))
+    if (strstr(cause, "Picture size") == cause)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "empty or above the limit of %d megapixels (%s)",
                        WS_MAX_PIXELS / 1000000, cause);
     return WS_FAIL(err, WS_ERR_FORMAT, "the file is truncated or damaged (%s)", cause);
@@ -65,45 +59,41 @@ static ws_status fail_decoding(int code, ws_error *err)
  * make it open anything else. */
 static ws_status open_container(ws_ffmpeg *r, const char *path, const char *expected, ws_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, take_over_log);
     forget_complaint();
-    char *url = av_asprintf("file:%s", path);
-    int code = url ? avio_open(&r->file, url, AVIO_FLAG_READ) : AVERROR(ENOMEM);
-    av_free(url);
+    int code = ws_av.avio_open(&r->file, ws_path_of("file:%s", path).text, AVIO_FLAG_READ);
     if (code < 0)
-        return WS_FAIL(err, WS_ERR_IO, "cannot open: %s", av_err2str(code));
+        return WS_FAIL(err, WS_ERR_IO, "cannot open: %s", strerror(AVUNERROR(code)));
     const AVInputFormat *format = NULL;
-    if (av_probe_input_buffer(r->file, &format, "", NULL, 0, 0) < 0 ||
-        av_match_list(format->name, "hls,dash,concat,imf,sdp", ','))
+    if (ws_av.av_probe_input_buffer(r->file, &format, "", NULL, 0, 0) < 0 ||
+        ws_av.av_match_list(format->name, "hls,dash,concat,imf,sdp", ','))
         return WS_FAIL(err, WS_ERR_FORMAT, "not %s of a known type", expected);
 
-    r->container = avformat_alloc_context();
-    if (!r->container || !(r->container->protocol_whitelist = av_strdup("none")))
+    r->container = ws_av.avformat_alloc_context();
+    if (!r->container || !(r->container->protocol_whitelist = ws_av.av_strdup("none")))
         return WS_FAIL_MEMORY(err);
     r->container->pb = r->file;
-    code = avformat_open_input(&r->container, "", format, NULL);
+    code = ws_av.avformat_open_input(&r->container, "", format, NULL);
     return code < 0 ? fail_decoding(code, err) : WS_OK;
 }
 
 /* One thread: frame threads would hide which frame is damaged, and take cores from the network. */
 static ws_status open_decoder(ws_ffmpeg *r, const AVStream *stream, ws_error *err)
 {
-    const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
+    const AVCodec *codec = ws_av.avcodec_find_decoder(stream->codecpar->codec_id);
     if (!codec)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "this FFmpeg cannot decode %s",
-                       avcodec_get_name(stream->codecpar->codec_id));
+                       ws_av.avcodec_get_name(stream->codecpar->codec_id));
     r->stream = stream;
-    r->decoder = avcodec_alloc_context3(codec);
-    r->packet = av_packet_alloc();
-    r->picture = av_frame_alloc();
+    r->decoder = ws_av.avcodec_alloc_context3(codec);
+    r->packet = ws_av.av_packet_alloc();
+    r->picture = ws_av.av_frame_alloc();
     if (!r->decoder || !r->packet || !r->picture ||
-        avcodec_parameters_to_context(r->decoder, stream->codecpar) < 0)
+        ws_av.avcodec_parameters_to_context(r->decoder, stream->codecpar) < 0)
         return WS_FAIL_MEMORY(err);
     r->decoder->max_pixels = WS_MAX_PIXELS;
     if (codec->id == AV_CODEC_ID_MJPEG) /* which otherwise passes half a frame off as whole */
         r->decoder->err_recognition = AV_EF_EXPLODE;
-    const int code = avcodec_open2(r->decoder, codec, NULL);
+    const int code = ws_av.avcodec_open2(r->decoder, codec, NULL);
     return code < 0 ? fail_decoding(code, err) : WS_OK;
 }
 
@@ -119,29 +109,35 @@ static ws_status check_declared_sizes(const AVFormatContext *container, ws_error
 
 ws_status ws_ffmpeg_open(const char *path, ws_ffmpeg **reader, ws_error *err)
 {
+    *reader = NULL;
+    WS_TRY(ws_av_load(note_complaint, err));
     ws_ffmpeg *r = *reader = calloc(1, sizeof *r);
     if (!r)
         return WS_FAIL_MEMORY(err);
     WS_TRY(open_container(r, path, "a video", err));
     WS_TRY(check_declared_sizes(r->container, err));
-    const int code = avformat_find_stream_info(r->container, NULL);
+    const int code = ws_av.avformat_find_stream_info(r->container, NULL);
     if (code < 0)
         return fail_decoding(code, err);
-    r->cut_short = complaint.source == r->container && avio_feof(r->file); /* a short file was read whole */
-    const int index = av_find_best_stream(r->container, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    r->cut_short =
+        complaint.source == r->container && ws_av.avio_feof(r->file); /* a short file was read whole */
+    const int index = ws_av.av_find_best_stream(r->container, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
     if (index < 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "the file holds no video");
+    for (unsigned i = 0; i < r->container->nb_streams; i++) /* sound and telemetry are then not even read */
+        if (i != (unsigned)index)
+            r->container->streams[i]->discard = AVDISCARD_ALL;
     return open_decoder(r, r->container->streams[index], err);
 }
 
 static void release(ws_ffmpeg *r)
 {
     ws_converter_free(&r->converter);
-    av_frame_free(&r->picture);
-    av_packet_free(&r->packet);
-    avcodec_free_context(&r->decoder);
-    avformat_close_input(&r->container);
-    avio_closep(&r->file);
+    ws_av.av_frame_free(&r->picture);
+    ws_av.av_packet_free(&r->packet);
+    ws_av.avcodec_free_context(&r->decoder);
+    ws_av.avformat_close_input(&r->container);
+    ws_av.avio_closep(&r->file);
 }
 
 void ws_ffmpeg_close(ws_ffmpeg *reader)
@@ -154,31 +150,32 @@ void ws_ffmpeg_close(ws_ffmpeg *reader)
 /* FFmpeg does not notice when an AVI file is cut between frames. One written to a pipe has no length. */
 static bool is_cut_avi(const ws_ffmpeg *r)
 {
-    if (strcmp(r->container->iformat->name, "avi") != 0 || avio_seek(r->file, 4, SEEK_SET) < 0)
+    if (strcmp(r->container->iformat->name, "avi") != 0 || ws_av.avio_seek(r->file, 4, SEEK_SET) < 0)
         return false;
-    const uint32_t length = avio_rl32(r->file);
-    return length != UINT32_MAX && length > avio_size(r->file);
+    const uint32_t length = ws_av.avio_rl32(r->file);
+    return length != UINT32_MAX && length > ws_av.avio_size(r->file);
 }
 
-/* Sends the stream's next packet to the decoder, or tells it that there is no more. */
+/* Sends the stream's next packet to the decoder, or tells it that there is no more. An empty packet, which
+ * stands for a repeated frame, would be taken for the end. */
 static int feed_decoder(ws_ffmpeg *r)
 {
     int code = 0;
     do {
-        av_packet_unref(r->packet);
+        ws_av.av_packet_unref(r->packet);
         forget_complaint();
-        code = av_read_frame(r->container, r->packet);
-    } while (code >= 0 && r->packet->stream_index != r->stream->index);
+        code = ws_av.av_read_frame(r->container, r->packet);
+    } while (code >= 0 && (r->packet->stream_index != r->stream->index || r->packet->size == 0));
     if (code >= 0 && !(r->packet->flags & AV_PKT_FLAG_CORRUPT))
-        return avcodec_send_packet(r->decoder, r->packet);
+        return ws_av.avcodec_send_packet(r->decoder, r->packet);
     r->cut_short |= code != AVERROR_EOF || complaint.source == r->container || is_cut_avi(r);
-    return avcodec_send_packet(r->decoder, NULL);
+    return ws_av.avcodec_send_packet(r->decoder, NULL);
 }
 
 static int decode_picture(ws_ffmpeg *r, bool skip_bad_start)
 {
     for (;;) {
-        int code = avcodec_receive_frame(r->decoder, r->picture);
+        int code = ws_av.avcodec_receive_frame(r->decoder, r->picture);
         if (code >= 0 && (r->picture->decode_error_flags || r->picture->flags & AV_FRAME_FLAG_CORRUPT))
             return AVERROR_INVALIDDATA;
         if (code != AVERROR(EAGAIN))
@@ -227,6 +224,7 @@ static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_
 
 ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err)
 {
+    WS_TRY(ws_av_load(note_complaint, err));
     ws_ffmpeg reader = {0};
     const ws_status status = read_image(&reader, path, image, err);
     release(&reader);
