@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "vision/layout.h"
+#include "vision/model.h"
 #include "vision/results.h"
 
 static void on_report(void *problems, const ws_batch_totals *totals, const char *problem)
@@ -23,6 +25,28 @@ ws_status cli_batch_check_operands(const cli_call *call, ws_error *err)
             return WS_FAIL(err, WS_ERR_ARGUMENT, "%s is a model: put -m in front of it", call->operands[i]);
     }
     return WS_OK;
+}
+
+ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task task, cli_batch_fn *run,
+                               const void *settings, ws_error *err)
+{
+    WS_TRY(cli_batch_check_operands(call, err));
+    ws_model *model = NULL;
+    WS_TRY(ws_model_load(path, &model, err));
+    json_object_set_new(call->result, "model", cli_json_text(ws_model_name(path)));
+    cli_batch batch = {0};
+    ws_status status = ws_model_require(model, task, err);
+    if (status == WS_OK)
+        status = run(call, settings, model, &batch, err);
+    ws_inputs_free(&batch.inputs);
+    ws_model_free(model);
+    return status;
+}
+
+void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_per_pixel)
+{
+    if (mm_per_pixel > 0 && !ws_layout_by_ground_scale(ws_model_describe(model), mm_per_pixel))
+        cli_warn("%s has no ground scale, so --mm-per-pixel changes nothing", ws_model_name(path));
 }
 
 ws_status cli_batch_begin(cli_call *call, const char *command, const char *output, cli_batch *batch,
@@ -58,7 +82,8 @@ ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_e
                            json_pack("{so sI si sf}", "output", cli_json_text(batch->options.folder),
                                      "images", (json_int_t)totals->pictures, "failed", totals->failed,
                                      "seconds", batch->seconds));
-    if (batch->fresh && !call->ranks && totals->pictures == 0 && (status != WS_OK || totals->failed > 0))
+    if (batch->fresh && ws_ranks_lead(call->ranks) && totals->pictures == 0 &&
+        (status != WS_OK || totals->failed > 0))
         ws_results_discard(batch->options.folder);
     if (call->ranks)
         json_object_set_new(call->result, "resumed", json_integer(totals->resumed));

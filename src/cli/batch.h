@@ -2,6 +2,8 @@
 #ifndef WS_CLI_BATCH_H
 #define WS_CLI_BATCH_H
 
+#include <weedsight/model.h>
+
 #include "base/path.h"
 #include "cli/console.h"
 #include "vision/batch.h"
@@ -31,6 +33,14 @@ typedef struct cli_batch {
 
 /* Other commands take the model first, so people put it among the inputs. */
 ws_status cli_batch_check_operands(const cli_call *call, ws_error *err);
+
+typedef ws_status cli_batch_fn(cli_call *call, const void *settings, const ws_model *model, cli_batch *batch,
+                               ws_error *err);
+/* Calls `run` with the model at `path`, which must be for `task`, and an empty batch. Frees both. */
+ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task task, cli_batch_fn *run,
+                               const void *settings, ws_error *err);
+/* Warns if a ground scale was given that the model cannot use. */
+void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_per_pixel);
 
 /* Collects the operands, makes the output folder and fills in the options. The caller frees batch->inputs, on
  * failure too. */

@@ -201,8 +201,10 @@ static char fresh[64];
 
 void cli_drop_empty_output(void)
 {
-    if (*fresh && rmdir(fresh) == 0)
-        rmdir("runs");
+    if (!*fresh)
+        return;
+    rmdir(fresh);
+    rmdir("runs");
 }
 
 ws_status cli_output_folder(const char *chosen, const char *command, const char **folder, ws_error *err)

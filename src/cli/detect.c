@@ -3,8 +3,6 @@
 #include "cli/batch.h"
 #include "vision/detect_batch.h"
 #include "vision/detector.h"
-#include "vision/layout.h"
-#include "vision/model.h"
 
 typedef struct settings {
     const char *model, *output;
@@ -62,17 +60,15 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
               batch->options.overlays ? "overlays/, " : "");
 }
 
-static ws_status detect(cli_call *call, const settings *chosen, const ws_model *model, cli_batch *batch,
+static ws_status detect(cli_call *call, const void *values, const ws_model *model, cli_batch *batch,
                         ws_error *err)
 {
+    const settings *chosen = values;
     ws_detect_batch detecting = {
         .model = model, .mm_per_pixel = chosen->mm_per_pixel, .min_score = chosen->min_score};
-    WS_TRY(ws_model_require(model, WS_TASK_DETECT, err));
+    batch->options.overlays = !chosen->no_overlays;
     WS_TRY(cli_batch_begin(call, "detect", chosen->output, batch, err));
-    json_object_set_new(call->result, "model", cli_json_text(chosen->model));
-    if (chosen->mm_per_pixel > 0 &&
-        !ws_layout_by_ground_scale(ws_model_describe(model), chosen->mm_per_pixel))
-        cli_warn("%s has no ground scale, so --mm-per-pixel changes nothing", chosen->model);
+    cli_ground_scale_warn(chosen->model, model, chosen->mm_per_pixel);
     ws_status status = ws_batch_detect(&detecting, &batch->inputs, &batch->options, &batch->totals, err);
     status = cli_batch_end(call, batch, status, err);
     if (batch->totals.pictures > 0)
@@ -82,15 +78,7 @@ static ws_status detect(cli_call *call, const settings *chosen, const ws_model *
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
-    WS_TRY(cli_batch_check_operands(call, err));
-    ws_model *model = NULL;
-    WS_TRY(ws_model_load(chosen->model, &model, err));
-    cli_batch batch = {.options.overlays = !chosen->no_overlays};
-    const ws_status status = detect(call, chosen, model, &batch, err);
-    ws_inputs_free(&batch.inputs);
-    ws_model_free(model);
-    return status;
+    return cli_batch_with_model(call, ((const settings *)values)->model, WS_TASK_DETECT, detect, values, err);
 }
 
 const cli_command cli_detect = {

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/batch.h"
 #include "cli/decision.h"
 #include "cli/detect_scores.h"
 #include "cli/train_common.h"
@@ -22,13 +23,7 @@ static const cli_option options[] = {
      .offset = offsetof(settings, output),
      .help = "also write an HTML report: to this file if it ends in .html, or else to report.html in this "
              "folder"},
-    {.name = "mm-per-pixel",
-     .value = "MM",
-     .type = CLI_NUMBER,
-     .offset = offsetof(settings, mm_per_pixel),
-     .min = 0.001,
-     .max = 1000,
-     .help = "the images' ground scale, as for 'segment'"},
+    CLI_GROUND_SCALE_OPTION(settings),
     {.name = "min-score",
      .value = "S",
      .type = CLI_NUMBER,
@@ -118,8 +113,7 @@ static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_
     if (chosen->detector && info->task != WS_TASK_WEIGH)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s does not weigh, and --detector is for a weight model",
                        model);
-    if (chosen->mm_per_pixel > 0 && info->mm_per_pixel == 0)
-        cli_warn("%s has no ground scale, so its working size decides and --mm-per-pixel is not used", model);
+    cli_ground_scale_warn(model, work->model, chosen->mm_per_pixel);
     if (chosen->output)
         WS_TRY(choose_report(work, chosen->output, model, err));
     WS_TRY(ws_pool_create(call->threads, &work->pool, err));

@@ -85,6 +85,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
         WS_TRY(parse_box(chosen->box, &how.box, err));
     ws_model *model = NULL;
     WS_TRY(ws_model_load(call->operands[0], &model, err));
+    cli_ground_scale_warn(call->operands[0], model, chosen->mm_per_pixel);
     ws_explanation found = {0};
     ws_status status = ws_pool_create(call->threads, &how.pool, err);
     if (status == WS_OK)

@@ -2,7 +2,6 @@
 
 #include "cli/batch.h"
 #include "cli/decision.h"
-#include "vision/layout.h"
 #include "vision/model.h"
 #include "vision/segment_batch.h"
 
@@ -37,10 +36,7 @@ static void show_model(cli_call *call, const settings *chosen, const ws_model_in
         cli_print(call, "Crops that %s knows: %s. Any other crop may be called weed.", name, info->crops);
     else
         cli_warn("%s does not say which crops it knows; any other crop may be called weed", name);
-    if (chosen->mm_per_pixel > 0 && !ws_layout_by_ground_scale(info, chosen->mm_per_pixel))
-        cli_warn("%s has no ground scale, so --mm-per-pixel changes nothing", name);
-    json_object_update_new(call->result, json_pack("{so so}", "model", cli_json_text(name), "crops",
-                                                   cli_json_text(info->crops)));
+    json_object_set_new(call->result, "crops", cli_json_text(info->crops));
 }
 
 static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment_batch *segmenting)
@@ -57,15 +53,17 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment
               segmenting->probabilities ? "probabilities/, " : "");
 }
 
-static ws_status segment(cli_call *call, const settings *chosen, const ws_model *model, cli_batch *batch,
+static ws_status segment(cli_call *call, const void *values, const ws_model *model, cli_batch *batch,
                          ws_error *err)
 {
+    const settings *chosen = values;
     ws_segment_batch segmenting = {
         .model = model, .mm_per_pixel = chosen->mm_per_pixel, .probabilities = chosen->probabilities};
-    WS_TRY(ws_model_require(model, WS_TASK_SEGMENT, err));
+    batch->options.overlays = !chosen->no_overlays;
     WS_TRY(cli_decision_read(&chosen->decision, &segmenting.weed_threshold, err));
     WS_TRY(cli_batch_begin(call, "segment", chosen->output, batch, err));
     show_model(call, chosen, ws_model_describe(model));
+    cli_ground_scale_warn(chosen->model, model, chosen->mm_per_pixel);
     cli_decision_show(call, model, segmenting.weed_threshold);
     ws_status status = ws_batch_segment(&segmenting, &batch->inputs, &batch->options, &batch->totals, err);
     status = cli_batch_end(call, batch, status, err);
@@ -76,15 +74,8 @@ static ws_status segment(cli_call *call, const settings *chosen, const ws_model 
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
-    WS_TRY(cli_batch_check_operands(call, err));
-    ws_model *model = NULL;
-    WS_TRY(ws_model_load(chosen->model, &model, err));
-    cli_batch batch = {.options.overlays = !chosen->no_overlays};
-    const ws_status status = segment(call, chosen, model, &batch, err);
-    ws_inputs_free(&batch.inputs);
-    ws_model_free(model);
-    return status;
+    return cli_batch_with_model(call, ((const settings *)values)->model, WS_TASK_SEGMENT, segment, values,
+                                err);
 }
 
 const cli_command cli_segment = {

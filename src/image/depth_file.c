@@ -105,9 +105,8 @@ ws_status ws_depth_read(const char *path, double unit_mm, ws_depth *depth, ws_er
 static ws_status check_upright(const ws_depth *raw, const ws_rgbd_camera *camera, int width, int height,
                                int turned, ws_error *err)
 {
-    enum { FIRST_QUARTER_TURN = 5 };
     const int depth_width = camera->has_depth_lens ? camera->colour.width : raw->width;
-    if (turned == 0 || (turned >= FIRST_QUARTER_TURN && depth_width != height && width != height))
+    if (turned == 0 || (ws_orientation_swaps(turned) && depth_width != height && width != height))
         return WS_OK;
     return WS_FAIL(err, WS_ERR_FORMAT,
                    "its colour picture is turned by an EXIF orientation (%d) that the depth lacks, so the "

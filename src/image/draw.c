@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "image/resample.h"
 
 enum { GLYPH_WIDTH = 5, GLYPH_HEIGHT = 9, GLYPH_OTHER = 0x7F - ' ', GLYPH_MICRO, GLYPH_PLUS_MINUS };
 
@@ -39,11 +38,6 @@ ws_ink ws_ink_for(bool crop, int species)
     static const ws_ink weeds[] = {{255, 64, 48},  {255, 200, 0},   {230, 90, 255},  {70, 170, 255},
                                    {255, 135, 30}, {255, 160, 190}, {160, 140, 255}, {240, 240, 240}};
     return crop ? (ws_ink){40, 220, 70} : weeds[(unsigned)species % WS_COUNT(weeds)];
-}
-
-ws_status ws_draw_begin(const ws_frame *frame, int width, int height, ws_image *image, ws_error *err)
-{
-    return ws_image_resize(frame, width, height, image, err);
 }
 
 /* The width of a line, and of a glyph's dot. */

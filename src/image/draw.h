@@ -13,10 +13,6 @@ typedef struct ws_ink {
  * while. */
 ws_ink ws_ink_for(bool crop, int species);
 
-/* Makes `image` an RGBX copy of `frame` at `width` x `height`, to draw on. The caller frees it, on failure
- * too. */
-ws_status ws_draw_begin(const ws_frame *frame, int width, int height, ws_image *image, ws_error *err);
-
 void ws_draw_box(ws_image *image, float left, float top, float width, float height, ws_ink ink);
 /* A cross, as for a stem. */
 void ws_draw_mark(ws_image *image, float x, float y, ws_ink ink);

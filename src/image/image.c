@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/num.h"
 
@@ -91,6 +92,14 @@ size_t ws_frame_packed_bytes(ws_pixel_format format, int width, int height)
     return bytes;
 }
 
+/* Faulting in a large photo's pages 4 kB at a time takes as long as decoding it. */
+static void ask_for_huge_pages(uint8_t *pixels, size_t bytes)
+{
+    const size_t huge = 2 << 20, before = -(uintptr_t)pixels % huge;
+    if (bytes >= 4 * huge)
+        madvise(pixels + before, (bytes - before) / huge * huge, MADV_HUGEPAGE);
+}
+
 ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, int height, ws_error *err)
 {
     WS_TRY(ws_size_check(width, height, err));
@@ -101,6 +110,7 @@ ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, i
         if (!image->pixels)
             return WS_FAIL_MEMORY(err);
         image->capacity = bytes;
+        ask_for_huge_pages(image->pixels, bytes);
     }
     image->frame = ws_frame_packed(format, width, height, image->pixels);
     image->turned = 0;
@@ -113,11 +123,6 @@ void ws_image_free(ws_image *image)
 {
     free(image->pixels);
     *image = (ws_image){0};
-}
-
-static bool swaps_sides(int orientation)
-{
-    return orientation >= 5;
 }
 
 /* Where an upright plane's first cell is in the stored one, and the bytes to the next column and row. */
@@ -137,7 +142,7 @@ static walk walk_plane(const uint8_t *pixels, size_t stride, ws_plane_shape stor
         pixels += row * (stored.height - 1);
         row = -row;
     }
-    return swaps_sides(orientation) ? (walk){pixels, row, column} : (walk){pixels, column, row};
+    return ws_orientation_swaps(orientation) ? (walk){pixels, row, column} : (walk){pixels, column, row};
 }
 
 /* Goes in narrow strips, so that a turned picture's source rows stay in the cache. */
@@ -153,8 +158,8 @@ static inline void copy_cells(walk from, ws_plane_shape shape, size_t channels, 
 
 ws_status ws_image_orient(const ws_frame *from, int orientation, ws_image *to, ws_error *err)
 {
-    const int width = swaps_sides(orientation) ? from->height : from->width;
-    const int height = swaps_sides(orientation) ? from->width : from->height;
+    const int width = ws_orientation_swaps(orientation) ? from->height : from->width;
+    const int height = ws_orientation_swaps(orientation) ? from->width : from->height;
     WS_TRY(ws_image_reserve(to, from->format, width, height, err));
     to->frame.full_range = from->full_range;
     to->frame.bt709 = from->bt709;
@@ -175,14 +180,26 @@ ws_status ws_image_orient(const ws_frame *from, int orientation, ws_image *to, w
     return WS_OK;
 }
 
+void ws_image_place_rows(ws_image *upright, int orientation, uint8_t *const *rows, int first, int count)
+{
+    const int inverse = orientation == 6 ? 8 : orientation == 8 ? 6 : orientation;
+    const ws_plane_shape shape = {upright->frame.width, upright->frame.height, 4};
+    const walk to = walk_plane(upright->pixels, upright->frame.strides[0], shape, inverse);
+    const ptrdiff_t width = ws_orientation_swaps(orientation) ? shape.height : shape.width;
+    uint8_t *start = upright->pixels + (to.start - upright->pixels) + first * to.down;
+    for (ptrdiff_t x = 0; x < width; x++)
+        for (int y = 0; y < count; y++)
+            memcpy(start + x * to.across + y * to.down, rows[y] + 4 * x, 4);
+}
+
 ws_status ws_image_make_upright(ws_image *image, int orientation, ws_error *err)
 {
-    if (orientation < 2 || orientation > 8)
+    if (!ws_orientation_moves(orientation))
         return WS_OK;
     ws_image upright = {0};
     WS_TRY(ws_image_orient(&image->frame, orientation, &upright, err));
-    upright.full_width = swaps_sides(orientation) ? image->full_height : image->full_width;
-    upright.full_height = swaps_sides(orientation) ? image->full_width : image->full_height;
+    upright.full_width = ws_orientation_swaps(orientation) ? image->full_height : image->full_width;
+    upright.full_height = ws_orientation_swaps(orientation) ? image->full_width : image->full_height;
     upright.turned = orientation;
     ws_image_free(image);
     *image = upright;

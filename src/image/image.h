@@ -47,9 +47,23 @@ static inline uint8_t *ws_image_row(const ws_image *image, int y)
     return image->pixels + (size_t)y * image->frame.strides[0];
 }
 
-/* Turns or mirrors `from`, which must not be YUYV or lie in `to`, as EXIF orientation 1 to 8 prescribes. */
+/* Of EXIF's orientations, 1 is upright, and so are those past 8, which cameras do write. */
+static inline bool ws_orientation_moves(int orientation)
+{
+    return orientation >= 2 && orientation <= 8;
+}
+
+/* Whether width and height change places. */
+static inline bool ws_orientation_swaps(int orientation)
+{
+    return orientation >= 5 && orientation <= 8;
+}
+
+/* Turns or mirrors `from`, which must not be YUYV or lie in `to`, as orientation 1 to 8 prescribes. */
 ws_status ws_image_orient(const ws_frame *from, int orientation, ws_image *to, ws_error *err);
-/* The same in place. Other orientations, which cameras do write, change nothing. */
+/* The same in place, for any orientation. */
 ws_status ws_image_make_upright(ws_image *image, int orientation, ws_error *err);
+/* The same for a few RGBX rows of the stored picture, from `first` on, into an image of the upright size. */
+void ws_image_place_rows(ws_image *upright, int orientation, uint8_t *const *rows, int first, int count);
 
 #endif

@@ -13,7 +13,8 @@
 #include "image/codec.h"
 #include "image/formats.h"
 
-enum { ROWS_AT_ONCE = 16 };
+/* Encoders write about ten scans. Each is a pass over the whole picture, and may take only a few bytes. */
+enum { ROWS_AT_ONCE = 16, MOST_SCANS = 100 };
 
 typedef struct error_trap {
     struct jpeg_error_mgr manager; /* first, so that libjpeg's pointer to it leads here */
@@ -48,6 +49,12 @@ static void judge_warning(j_common_ptr jpeg, int level)
         escape(jpeg);
 }
 
+static void count_scans(j_common_ptr jpeg)
+{
+    if (((j_decompress_ptr)jpeg)->input_scan_number > MOST_SCANS)
+        ERREXIT1(jpeg, JERR_BAD_SCAN_SCRIPT, MOST_SCANS + 1);
+}
+
 static struct jpeg_error_mgr *set_trap(error_trap *trap)
 {
     jpeg_std_error(&trap->manager);
@@ -66,6 +73,9 @@ static ws_status explain(const error_trap *trap, ws_error *err)
     case JERR_IMAGE_TOO_BIG:
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "above the limit of %d megapixels and %ld pixels a side",
                        WS_MAX_PIXELS / 1000000, JPEG_MAX_DIMENSION);
+    case JERR_BAD_SCAN_SCRIPT:
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "above the limit of %d scans; save it as an ordinary JPEG",
+                       MOST_SCANS);
     case JERR_BAD_PRECISION:
     case JERR_SOF_UNSUPPORTED:
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s; save it as an ordinary 8-bit JPEG", trap->message);
@@ -103,52 +113,81 @@ static void inks_to_rgbx(ws_image *image, bool adobe)
             pixel[c] = (uint8_t)(((pixel[c] ^ flip) * (pixel[3] ^ flip) + 127) / 255);
 }
 
-static ws_status decompress(j_decompress_ptr jpeg, int short_side, ws_image *image, ws_error *err)
+typedef struct decoder {
+    struct jpeg_decompress_struct jpeg;
+    struct jpeg_progress_mgr progress;
+    error_trap trap;
+    const uint8_t *data;
+    size_t size;
+    int orientation;
+    int width, height; /* upright, and in full */
+} decoder;
+
+static ws_status read_header(decoder *d, ws_error *err)
 {
+    j_decompress_ptr jpeg = &d->jpeg;
+    jpeg_create_decompress(jpeg);
+    jpeg_mem_src(jpeg, d->data, d->size);
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(jpeg, TRUE);
-    WS_TRY(ws_size_check(jpeg->image_width, jpeg->image_height, err));
-    const int orientation = find_orientation(jpeg);
-    const bool inks = jpeg->out_color_space == JCS_CMYK;
+    d->orientation = find_orientation(jpeg);
+    const bool swaps = ws_orientation_swaps(d->orientation);
+    d->width = (int)(swaps ? jpeg->image_height : jpeg->image_width);
+    d->height = (int)(swaps ? jpeg->image_width : jpeg->image_height);
+    return ws_size_check(jpeg->image_width, jpeg->image_height, err);
+}
+
+/* A turned picture goes through a strip, so that it is never in memory twice. */
+static void read_rows(j_decompress_ptr jpeg, ws_image *image)
+{
+    JSAMPROW direct[ROWS_AT_ONCE];
+    JSAMPARRAY rows = image->turned ? jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE,
+                                                              4 * jpeg->output_width, ROWS_AT_ONCE)
+                                    : direct;
+    for (int first = 0; first < (int)jpeg->output_height; first += ROWS_AT_ONCE) {
+        const int count = ws_min(ROWS_AT_ONCE, (int)jpeg->output_height - first);
+        for (int i = 0; !image->turned && i < count; i++)
+            rows[i] = ws_image_row(image, first + i);
+        for (int done = 0; done < count;)
+            done += (int)jpeg_read_scanlines(jpeg, rows + done, (JDIMENSION)(count - done));
+        if (image->turned)
+            ws_image_place_rows(image, image->turned, rows, first, count);
+    }
+}
+
+static ws_status decompress(decoder *d, int short_side, ws_image *image, ws_error *err)
+{
+    j_decompress_ptr jpeg = &d->jpeg;
+    const bool inks = jpeg->out_color_space == JCS_CMYK, swaps = ws_orientation_swaps(d->orientation);
     if (!inks)
         jpeg->out_color_space = JCS_EXT_RGBX;
     jpeg->scale_num = 1;
     jpeg->scale_denom = choose_shrink(jpeg, short_side);
+    d->progress.progress_monitor = count_scans;
+    jpeg->progress = &d->progress;
 
     jpeg_start_decompress(jpeg);
-    const int height = (int)jpeg->output_height;
-    WS_TRY(ws_image_reserve(image, WS_PIXEL_RGBX, (int)jpeg->output_width, height, err));
-    image->full_width = (int)jpeg->image_width;
-    image->full_height = (int)jpeg->image_height;
-    for (int y = 0; y < height; y = (int)jpeg->output_scanline) {
-        JSAMPROW rows[ROWS_AT_ONCE];
-        const int count = ws_min(ROWS_AT_ONCE, height - y);
-        for (int i = 0; i < count; i++)
-            rows[i] = ws_image_row(image, y + i);
-        jpeg_read_scanlines(jpeg, rows, (JDIMENSION)count);
-    }
+    WS_TRY(ws_image_reserve(image, WS_PIXEL_RGBX, (int)(swaps ? jpeg->output_height : jpeg->output_width),
+                            (int)(swaps ? jpeg->output_width : jpeg->output_height), err));
+    image->full_width = d->width;
+    image->full_height = d->height;
+    image->turned = ws_orientation_moves(d->orientation) ? d->orientation : 0;
+    read_rows(jpeg, image);
     if (inks)
         inks_to_rgbx(image, jpeg->saw_Adobe_marker);
     jpeg_finish_decompress(jpeg);
-    return ws_image_make_upright(image, orientation, err);
+    return WS_OK;
 }
 
-typedef struct decoder {
-    struct jpeg_decompress_struct jpeg;
-    error_trap trap;
-    const uint8_t *data;
-    size_t size;
-} decoder;
-
-/* Apart from the decoder's owner, as longjmp spoils the changed locals of the function that called setjmp. */
+/* Apart from the decoder's owner, as longjmp spoils the changed locals of the function that called setjmp.
+ * Without an `image` it reads only the header. */
 static ws_status decode_trapped(decoder *d, int short_side, ws_image *image, ws_error *err)
 {
     d->jpeg.err = set_trap(&d->trap);
     if (setjmp(d->trap.escape))
         return explain(&d->trap, err);
-    jpeg_create_decompress(&d->jpeg);
-    jpeg_mem_src(&d->jpeg, d->data, d->size);
-    return decompress(&d->jpeg, short_side, image, err);
+    WS_TRY(read_header(d, err));
+    return image ? decompress(d, short_side, image, err) : WS_OK;
 }
 
 ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_image *image, ws_error *err)
@@ -159,29 +198,14 @@ ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_im
     return status;
 }
 
-static bool measure_trapped(decoder *d, int *width, int *height)
-{
-    enum { FIRST_TURNED = 5, LAST_TURNED = 8 };
-    d->jpeg.err = set_trap(&d->trap);
-    if (setjmp(d->trap.escape))
-        return false;
-    jpeg_create_decompress(&d->jpeg);
-    jpeg_mem_src(&d->jpeg, d->data, d->size);
-    jpeg_save_markers(&d->jpeg, JPEG_APP0 + 1, 0xFFFF);
-    jpeg_read_header(&d->jpeg, TRUE);
-    const int orientation = find_orientation(&d->jpeg);
-    const bool turned = orientation >= FIRST_TURNED && orientation <= LAST_TURNED;
-    *width = (int)(turned ? d->jpeg.image_height : d->jpeg.image_width);
-    *height = (int)(turned ? d->jpeg.image_width : d->jpeg.image_height);
-    return ws_size_check(*width, *height, NULL) == WS_OK;
-}
-
 bool ws_jpeg_measure(const uint8_t *data, size_t size, int *width, int *height)
 {
     decoder d = {.data = data, .size = size};
-    const bool sound = measure_trapped(&d, width, height);
+    const ws_status status = decode_trapped(&d, 0, NULL, NULL);
     jpeg_destroy_decompress(&d.jpeg);
-    return sound;
+    *width = d.width;
+    *height = d.height;
+    return status == WS_OK;
 }
 
 typedef struct encoder {

@@ -58,17 +58,22 @@ static int compare_numbers(const char **a, const char **b)
     return memcmp(digits_a, digits_b, length_a);
 }
 
-/* Not versionsort, which takes leading zeros for a fraction and so puts 010 before 9. */
-static int natural_order(const struct dirent **first, const struct dirent **second)
+/* Not strverscmp, which takes leading zeros for a fraction and so puts 010 before 9. */
+int ws_natural_order(const char *first, const char *second)
 {
-    const char *a = (*first)->d_name, *b = (*second)->d_name;
+    const char *a = first, *b = second;
     while (*a || *b) {
         const bool numbers = isdigit((unsigned char)*a) && isdigit((unsigned char)*b);
         const int order = numbers ? compare_numbers(&a, &b) : (unsigned char)*a++ - (unsigned char)*b++;
         if (order != 0)
             return order;
     }
-    return strcmp((*first)->d_name, (*second)->d_name);
+    return strcmp(first, second);
+}
+
+static int natural_order(const struct dirent **first, const struct dirent **second)
+{
+    return ws_natural_order((*first)->d_name, (*second)->d_name);
 }
 
 static bool is_wanted(const struct dirent *entry, int kinds)

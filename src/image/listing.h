@@ -13,12 +13,15 @@ ws_media ws_media_of_name(const char *path);
 /* By the first bytes of a regular file, or else by its name. A pipe, and "-", is a video. */
 ws_media ws_media_of_file(const char *path);
 
+/* As strcmp, but numbers go by their value: 2 before 10. */
+int ws_natural_order(const char *first, const char *second);
+
 typedef struct ws_listing {
     char **paths; /* FOLDER/NAME */
     int count;
 } ws_listing;
 
-/* The files whose names are of the `kinds` (ws_media values, or-ed), in natural order: 2 before 10. Hidden
+/* The files whose names are of the `kinds` (ws_media values, or-ed), in natural order. Hidden
  * files and subfolders are left out. The caller frees `listing` after success. */
 ws_status ws_listing_read(const char *folder, int kinds, ws_listing *listing, ws_error *err);
 void ws_listing_free(ws_listing *listing);

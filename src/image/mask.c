@@ -26,8 +26,10 @@ void ws_mask_count(const uint8_t *classes, size_t count, uint64_t pixels[WS_MASK
 }
 
 /* Mixes each plant pixel evenly with its class's colour, all channels at once in a little-endian word. */
-static void tint(const uint8_t *restrict classes, size_t count, uint8_t *restrict rgbx)
+void ws_mask_tint(const uint8_t *restrict classes, ws_image *picture)
 {
+    const size_t count = (size_t)picture->frame.width * (size_t)picture->frame.height;
+    uint8_t *restrict rgbx = picture->pixels;
     for (size_t i = 0; i < count; i++) {
         uint32_t pixel;
         memcpy(&pixel, rgbx + 4 * i, 4);
@@ -42,6 +44,6 @@ ws_status ws_mask_overlay(const ws_frame *frame, const uint8_t *classes, int wid
                           ws_image *overlay, ws_error *err)
 {
     WS_TRY(ws_image_resize(frame, width, height, overlay, err));
-    tint(classes, (size_t)width * (size_t)height, overlay->pixels);
+    ws_mask_tint(classes, overlay);
     return WS_OK;
 }

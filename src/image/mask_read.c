@@ -83,9 +83,38 @@ static ws_status interpret_palette(const ws_png *png, size_t count, uint8_t clas
     return WS_OK;
 }
 
+/* The palette of ws_mask_write, entry for entry. */
+static bool written_by_us(const ws_png *png)
+{
+    for (int index = 0; index < 256; index++) {
+        const int number = class_of_number(index);
+        const uint8_t *rgb = png->palette[index];
+        const bool black = (rgb[0] | rgb[1] | rgb[2]) == 0;
+        const bool plain = number == UNKNOWN || number == WS_MASK_SOIL;
+        if (plain ? !black : class_of_entry(png, index) != number || (rgb[0] | rgb[1]) != 255)
+            return false;
+    }
+    return true;
+}
+
+/* Without branches, so that it vectorises. */
+static bool holds_only_classes(const uint8_t *values, size_t count)
+{
+    uint8_t highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t next = (uint8_t)(values[i] + 1); /* unlabelled wraps to 0 */
+        highest = next > highest ? next : highest;
+    }
+    return highest <= WS_MASK_CLASSES;
+}
+
 /* One byte a pixel: grey values or palette indices. */
 static ws_status translate_bytes(const ws_png *png, size_t count, uint8_t *mask, ws_error *err)
 {
+    if ((png->palette_size == 0 || written_by_us(png)) && holds_only_classes(png->samples, count)) {
+        memcpy(mask, png->samples, count);
+        return WS_OK;
+    }
     uint8_t classes[256];
     for (int value = 0; value < 256; value++)
         classes[value] = (uint8_t)class_of_number(value);
@@ -127,20 +156,6 @@ static ws_status translate_pixel(const ws_png *png, size_t pixel, uint8_t *mask,
         return WS_FAIL(err, WS_ERR_FORMAT, "unknown value %d at x=%d, y=%d; " KNOWN_VALUES, red, x, y);
     return WS_FAIL(err, WS_ERR_FORMAT, "unknown colour (%d, %d, %d) at x=%d, y=%d; " KNOWN_VALUES, red, green,
                    blue, x, y);
-}
-
-/* The palette of ws_mask_write, entry for entry. */
-static bool written_by_us(const ws_png *png)
-{
-    for (int index = 0; index < 256; index++) {
-        const int number = class_of_number(index);
-        const uint8_t *rgb = png->palette[index];
-        const bool black = (rgb[0] | rgb[1] | rgb[2]) == 0;
-        const bool plain = number == UNKNOWN || number == WS_MASK_SOIL;
-        if (plain ? !black : class_of_entry(png, index) != number || (rgb[0] | rgb[1]) != 255)
-            return false;
-    }
-    return true;
 }
 
 static int meaning_of(const ws_mask_coding *coding, int32_t code)

@@ -83,25 +83,32 @@ static inline size_t run_length(const uint8_t *bytes)
     }
 }
 
-/* A zlib stream of one block. `bytes` has eight to spare, and `out` room for nine bits a byte and 32 more. */
-static size_t deflate_runs(uint8_t *bytes, size_t size, uint8_t *out)
+/* A zlib stream of one block. `row` has room for a filter byte, a row and eight more bytes, and `out` for
+ * nine bits a byte and 32 bytes more. */
+static size_t deflate_runs(const uint8_t *classes, size_t width, size_t height, uint8_t *row, uint8_t *out)
 {
     code_book book;
     for (int value = 0; value < 256; value++) {
         book.literals[value] = symbol_code(value);
         book.copies[SHORTEST_COPY + value] = copy_code(SHORTEST_COPY + value);
     }
-    memset(bytes + size, ~bytes[size - 1], 8); /* ends the last run */
     bit_writer w = {.next = out};
     put(&w, (code){0x0178, 16}); /* zlib's header */
     put(&w, (code){3, 3});       /* the last block, with fixed codes */
-    for (size_t done = 0, length = 0; done < size; done += length) {
-        length = run_length(bytes + done);
-        put_run(&w, &book, bytes[done], length);
+    uint32_t checksum = 1;
+    row[0] = WS_PNG_FILTER_NONE;
+    for (size_t y = 0; y < height; y++) {
+        memcpy(row + 1, classes + y * width, width);
+        memset(row + 1 + width, ~row[width], 8); /* ends the last run */
+        checksum = libdeflate_adler32(checksum, row, 1 + width);
+        for (size_t done = 0, length = 0; done <= width; done += length) {
+            length = run_length(row + done);
+            put_run(&w, &book, row[done], length);
+        }
     }
     put(&w, symbol_code(END_OF_BLOCK));
     put(&w, (code){0, -w.count & 7});
-    put(&w, (code){__builtin_bswap32(libdeflate_adler32(1, bytes, size)), 32});
+    put(&w, (code){__builtin_bswap32(checksum), 32});
     return (size_t)(w.next - out);
 }
 
@@ -111,17 +118,16 @@ ws_status ws_mask_write(const char *path, const uint8_t *classes, int width, int
         [WS_MASK_CROP] = {0, 255, 0}, [WS_MASK_WEED] = {255, 0, 0}, [WS_MASK_UNLABELLED] = {255, 255, 255}};
     WS_TRY(ws_size_check(width, height, err));
     const size_t row_bytes = 1 + (size_t)width, size = row_bytes * (size_t)height;
-    uint8_t *rows = malloc((size + 8) + (size + size / 8 + 32));
-    if (!rows)
+    uint8_t *row = malloc((row_bytes + 8) + (size + size / 8 + 32));
+    if (!row)
         return WS_FAIL_MEMORY(err);
-    for (size_t y = 0; y < (size_t)height; y++) {
-        rows[y * row_bytes] = WS_PNG_FILTER_NONE;
-        memcpy(rows + y * row_bytes + 1, classes + y * (size_t)width, (size_t)width);
-    }
-    uint8_t *deflated = rows + size + 8;
-    const ws_png_content png = {
-        width, height, (const uint8_t *)palette, deflated, deflate_runs(rows, size, deflated), false};
+    uint8_t *deflated = row + row_bytes + 8;
+    const ws_png_content png = {.width = width,
+                                .height = height,
+                                .palette = (const uint8_t *)palette,
+                                .deflated = deflated,
+                                .size = deflate_runs(classes, (size_t)width, (size_t)height, row, deflated)};
     const ws_status status = ws_png_write_content(path, &png, err);
-    free(rows);
+    free(row);
     return status;
 }

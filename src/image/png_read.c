@@ -11,6 +11,7 @@ typedef struct decoder {
     png_infop info;
     const uint8_t *data;
     size_t size;
+    ws_image *image; /* takes the picture as RGBX; NULL for its samples */
     ws_error *err;
 } decoder;
 
@@ -60,14 +61,22 @@ static void ask_for_samples(const decoder *d, ws_png *out)
     }
 }
 
-static ws_status read_picture(const decoder *d, bool rgbx, ws_png *out)
+/* libpng would unpack and keep a thousand texts and profiles, of up to 8 MB each. */
+static void skip_other_chunks(const decoder *d)
 {
+    png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+}
+
+static ws_status read_picture(const decoder *d, ws_png *out)
+{
+    skip_other_chunks(d);
     png_set_user_limits(d->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours have the clearer message */
     png_read_info(d->png, d->info);
     out->width = (int)png_get_image_width(d->png, d->info);
     out->height = (int)png_get_image_height(d->png, d->info);
     WS_TRY(ws_size_check(out->width, out->height, d->err));
-    if (rgbx)
+    if (d->image)
         ask_for_rgbx(d);
     else
         ask_for_samples(d, out);
@@ -77,12 +86,14 @@ static ws_status read_picture(const decoder *d, bool rgbx, ws_png *out)
     out->sample_bytes = png_get_bit_depth(d->png, d->info) / 8;
 
     const size_t row_bytes = png_get_rowbytes(d->png, d->info);
-    out->samples = malloc(row_bytes * (size_t)out->height);
-    if (!out->samples)
+    if (d->image)
+        WS_TRY(ws_image_reserve(d->image, WS_PIXEL_RGBX, out->width, out->height, d->err));
+    else if (!(out->samples = malloc(row_bytes * (size_t)out->height)))
         return WS_FAIL_MEMORY(d->err);
+    uint8_t *rows = d->image ? d->image->pixels : out->samples;
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < out->height; y++)
-            png_read_row(d->png, out->samples + (size_t)y * row_bytes, NULL);
+            png_read_row(d->png, rows + (size_t)y * row_bytes, NULL);
     png_read_end(d->png, d->info);
 
     uint8_t *exif = NULL;
@@ -92,41 +103,33 @@ static ws_status read_picture(const decoder *d, bool rgbx, ws_png *out)
     return WS_OK;
 }
 
-static ws_status read_trapped(decoder *d, bool rgbx, ws_png *out)
+static ws_status read_trapped(decoder *d, ws_png *out)
 {
     if (setjmp(png_jmpbuf(d->png)))
         return WS_ERR_FORMAT;
     png_set_read_fn(d->png, d, read_bytes);
-    return read_picture(d, rgbx, out);
+    return read_picture(d, out);
 }
 
-static ws_status decode(const uint8_t *data, size_t size, bool rgbx, ws_png *out, ws_error *err)
+static ws_status decode(const uint8_t *data, size_t size, ws_image *image, ws_png *out, ws_error *err)
 {
     *out = (ws_png){0};
-    decoder d = {.data = data, .size = size, .err = err};
+    decoder d = {.data = data, .size = size, .image = image, .err = err};
     d.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &d, escape, ignore_warning);
     d.info = png_create_info_struct(d.png);
-    const ws_status status = d.info ? read_trapped(&d, rgbx, out) : WS_FAIL_MEMORY(err);
+    const ws_status status = d.info ? read_trapped(&d, out) : WS_FAIL_MEMORY(err);
     png_destroy_read_struct(&d.png, &d.info, NULL);
     return status;
 }
 
 ws_status ws_png_decode_samples(const uint8_t *data, size_t size, ws_png *png, ws_error *err)
 {
-    return decode(data, size, false, png, err);
+    return decode(data, size, NULL, png, err);
 }
 
 ws_status ws_png_decode(const uint8_t *data, size_t size, ws_image *image, ws_error *err)
 {
     ws_png png;
-    const ws_status status = decode(data, size, true, &png, err);
-    ws_image_free(image);
-    image->pixels = png.samples;
-    if (status != WS_OK)
-        return status;
-    image->frame = ws_frame_packed(WS_PIXEL_RGBX, png.width, png.height, png.samples);
-    image->capacity = ws_frame_packed_bytes(WS_PIXEL_RGBX, png.width, png.height);
-    image->full_width = png.width;
-    image->full_height = png.height;
+    WS_TRY(decode(data, size, image, &png, err));
     return ws_image_make_upright(image, png.orientation, err);
 }

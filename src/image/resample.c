@@ -72,14 +72,14 @@ static bool plan_component(ws_resampler *r, const component *c, ws_plane_shape s
 {
     plane_plan *plane = &r->planes[c->plane];
     if (!plane->rows) {
-        const ws_axis down = {r->frame.height, c->subsampling_y, r->height};
+        const ws_scaling down = {r->frame.height, c->subsampling_y, r->height};
         plane->rows = ws_taps_plan(&r->region, down, WS_BLEND_ONE);
         plane->row_bytes = (size_t)shape.width * (size_t)shape.channels;
         plane->scratch = claim_scratch(r, plane->row_bytes);
     }
     plan->plane = c->plane;
     plan->scratch = claim_scratch(r, (size_t)r->width);
-    const ws_axis across = {r->frame.width, c->subsampling_x, r->width};
+    const ws_scaling across = {r->frame.width, c->subsampling_x, r->width};
     const bool unchanged =
         across.pixels == across.subsampling * across.outputs && c->layout.sample_bytes == c->layout.lanes;
     return plane->rows && (unchanged || ws_row_filter_plan(&r->region, across, &c->layout,

@@ -6,7 +6,7 @@
 
 /* How much of output `i`, out of `one`, comes from the samples before `sample`. Rounding this running sum
  * instead of each weight makes the weights add up exactly. Lengths are in 1/outputs of a pixel. */
-static int weight_before(ws_axis axis, int i, int sample, int one)
+static int weight_before(ws_scaling axis, int i, int sample, int one)
 {
     const int64_t sample_length = (int64_t)axis.subsampling * axis.outputs;
     /* A box one sample wide is bilinear interpolation, so enlarging is the same sum with a wider box. */
@@ -19,7 +19,7 @@ static int weight_before(ws_axis axis, int i, int sample, int one)
     return (int)((twice_inside * one + box) / (2 * box));
 }
 
-ws_taps *ws_taps_plan(ws_region *region, ws_axis axis, int one)
+ws_taps *ws_taps_plan(ws_region *region, ws_scaling axis, int one)
 {
     const size_t most = (size_t)(axis.pixels / axis.subsampling / axis.outputs) + 2;
     ws_taps *taps = ws_region_alloc(region, (size_t)axis.outputs, sizeof *taps);
@@ -96,7 +96,7 @@ static int plan_group(const row_plan *plan, int group, ws_row_filter *filter)
     return steps;
 }
 
-bool ws_row_filter_plan(ws_region *region, ws_axis axis, const ws_row_layout *layout, int row_bytes,
+bool ws_row_filter_plan(ws_region *region, ws_scaling axis, const ws_row_layout *layout, int row_bytes,
                         ws_row_filter *filter)
 {
     const row_plan plan = {.taps = ws_taps_plan(region, axis, WS_FILTER_ONE),

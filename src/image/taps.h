@@ -13,14 +13,14 @@ typedef struct ws_taps {
     uint16_t *weights;
 } ws_taps;
 
-typedef struct ws_axis {
+typedef struct ws_scaling {
     int pixels;      /* of the frame */
     int subsampling; /* pixels to a sample: 2 for halved chroma */
     int outputs;
-} ws_axis;
+} ws_scaling;
 
 /* Taps for each output, whose weights add up to `one`. NULL if memory has run out. */
-ws_taps *ws_taps_plan(ws_region *region, ws_axis axis, int one);
+ws_taps *ws_taps_plan(ws_region *region, ws_scaling axis, int one);
 
 /* Where in a row the bytes of a sample are, and in which order they go out. */
 typedef struct ws_row_layout {
@@ -30,7 +30,7 @@ typedef struct ws_row_layout {
 } ws_row_layout;
 
 /* The filter reads only the row's `row_bytes`, or one window if that is more. False if memory has run out. */
-bool ws_row_filter_plan(ws_region *region, ws_axis axis, const ws_row_layout *layout, int row_bytes,
+bool ws_row_filter_plan(ws_region *region, ws_scaling axis, const ws_row_layout *layout, int row_bytes,
                         ws_row_filter *filter);
 
 #endif

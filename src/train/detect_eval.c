@@ -6,6 +6,7 @@
 #include "base/tasks.h"
 #include "data/plants.h"
 #include "image/draw.h"
+#include "image/resample.h"
 #include "vision/detector.h"
 #include "vision/model.h"
 
@@ -140,8 +141,8 @@ static ws_status draw(scorer *job, const ws_image *image, const ws_detections *p
                       ws_error *err)
 {
     const double scale = (double)DRAWN_SIDE / ws_max(plants->width, plants->height);
-    WS_TRY(ws_draw_begin(&image->frame, (int)ceil(plants->width * scale), (int)ceil(plants->height * scale),
-                         &job->canvas, err));
+    WS_TRY(ws_image_resize(&image->frame, (int)ceil(plants->width * scale), (int)ceil(plants->height * scale),
+                           &job->canvas, err));
     ws_detections_draw(plants, &job->result->info,
                        plants->count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SPECIES, &job->canvas);
     return ws_jpeg_keep(&job->canvas.frame, job->scoring->memory, jpeg, err);

@@ -42,7 +42,7 @@ static bool exists(const char *path)
 
 static bool has_checkpoint(const char *member)
 {
-    char path[sizeof(ws_ensemble_path) + sizeof WS_CHECKPOINT_SUFFIX];
+    char path[sizeof(ws_path) + sizeof WS_CHECKPOINT_SUFFIX];
     snprintf(path, sizeof path, "%s" WS_CHECKPOINT_SUFFIX, member);
     return exists(path);
 }
@@ -93,7 +93,7 @@ static ws_status open_manifest(job *run, ws_error *err)
     /* A first try that failed before it trained anything does not bind the next. */
     bool begun = false;
     for (int i = 0; i < WS_MAX_MEMBERS && !begun; i++) {
-        const ws_ensemble_path member = ws_member_path(run->folder, i);
+        const ws_path member = ws_member_path(run->folder, i);
         begun = exists(member.text) || has_checkpoint(member.text);
     }
     if (begun && !ours)
@@ -122,7 +122,7 @@ static ws_status tell(const job *run, news told, ws_error *err)
 static ws_status train_member(void *context, int member, ws_error *err)
 {
     const job *run = context;
-    const ws_ensemble_path path = ws_member_path(run->folder, member);
+    const ws_path path = ws_member_path(run->folder, member);
     if (exists(path.text) && !has_checkpoint(path.text))
         return tell(run, (news){member, .finished = true}, err);
     ws_training training = run->wanted->training;

@@ -1,6 +1,8 @@
 #include "vision/batch.h"
 
+#include "image/codec.h"
 #include "image/formats.h"
+#include "image/resample.h"
 #include "vision/crew.h"
 #include "vision/logbook.h"
 #include "vision/spread.h"
@@ -18,6 +20,17 @@ ws_status ws_batch_wrote(ws_batch_item *item, ws_status status)
 {
     item->fatal = status == WS_ERR_IO;
     return status;
+}
+
+ws_status ws_batch_canvas(const ws_batch_item *item, int width, int height, ws_image *image, ws_error *err)
+{
+    if (item->picture)
+        return ws_image_resize(item->picture, width, height, image, err);
+    if (image->frame.width != width || image->frame.height != height)
+        WS_TRY(ws_image_read(item->input->path, 0, image, err));
+    if (image->frame.width != width || image->frame.height != height)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: it changed while it was being read", item->input->path);
+    return WS_OK;
 }
 
 ws_status ws_batch_close(const ws_batch_job *job, ws_status status, ws_error *err)

@@ -68,6 +68,11 @@ typedef struct ws_batch_options {
 ws_status ws_batch_run(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
                        ws_batch_totals *totals, ws_error *err);
 
+/* Makes `image` the item's picture as RGBX of `width` x `height`, its full size, to draw the overlay on. For
+ * an image it holds what the network saw. That is always the scaled decode, so that asking for overlays
+ * cannot change a result. */
+ws_status ws_batch_canvas(const ws_batch_item *item, int width, int height, ws_image *image, ws_error *err);
+
 /* Closes the job after work that ended with `status`, and returns the graver of the two. */
 ws_status ws_batch_close(const ws_batch_job *job, ws_status status, ws_error *err);
 

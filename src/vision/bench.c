@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/num.h"
+#include "base/order.h"
 #include "base/random.h"
 #include "vision/detector.h"
 #include "vision/model.h"
@@ -24,11 +25,6 @@ typedef struct bench {
     ws_detector *detector;
 } bench;
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 ws_status ws_time_step(ws_step_fn *step, void *context, double seconds, ws_timing *timing, ws_error *err)
 {
     const double start_s = ws_clock_s();
@@ -48,9 +44,9 @@ ws_status ws_time_step(ws_step_fn *step, void *context, double seconds, ws_timin
         now_s = ws_clock_s();
         times_ms[runs++] = (now_s - before_s) * 1e3;
     }
-    qsort(times_ms, (size_t)runs, sizeof *times_ms, ascending);
     if (status == WS_OK)
-        *timing = (ws_timing){times_ms[runs / 2], times_ms[runs / 10], times_ms[runs * 9 / 10], runs};
+        *timing = (ws_timing){ws_quantile(times_ms, runs, 0.5), ws_quantile(times_ms, runs, 0.1),
+                              ws_quantile(times_ms, runs, 0.9), runs};
     free(times_ms);
     return status;
 }

@@ -3,15 +3,12 @@
 #include "vision/detect_batch.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-#include <jansson.h>
-
 #include "base/file.h"
+#include "base/json.h"
 #include "base/path.h"
-#include "base/text.h"
-#include "image/codec.h"
-#include "image/draw.h"
 #include "vision/detector.h"
 #include "vision/results.h"
 
@@ -30,7 +27,7 @@ typedef struct job {
 
 typedef struct worker {
     ws_detector *detector;
-    ws_image decoded, overlay;
+    ws_image picture; /* as the network sees it, and then the overlay */
 } worker;
 
 typedef struct record {
@@ -50,22 +47,17 @@ static void finish(void *state)
 {
     worker *w = state;
     ws_detector_free(w->detector);
-    ws_image_free(&w->decoded);
-    ws_image_free(&w->overlay);
+    ws_image_free(&w->picture);
 }
 
 static ws_status write_overlay(const job *run, worker *w, ws_batch_item *item, const ws_detections *found,
                                ws_error *err)
 {
-    /* The network always sees the scaled decode, so that asking for overlays cannot change a box. */
-    if (!item->picture && w->decoded.frame.width != found->width)
-        WS_TRY(ws_image_read(item->input->path, 0, &w->decoded, err));
-    WS_TRY(ws_draw_begin(item->picture ? item->picture : &w->decoded.frame, found->width, found->height,
-                         &w->overlay, err));
+    WS_TRY(ws_batch_canvas(item, found->width, found->height, &w->picture, err));
     ws_detections_draw(found, run->info, found->count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SCORE,
-                       &w->overlay);
+                       &w->picture);
     return ws_batch_wrote(
-        item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
+        item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->picture.frame, err));
 }
 
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
@@ -73,11 +65,11 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     const job *run = context;
     worker *w = state;
     if (!item->picture)
-        WS_TRY(ws_detector_read(w->detector, item->input->path, &w->decoded, err));
+        WS_TRY(ws_detector_read(w->detector, item->input->path, &w->picture, err));
     ws_detections found;
     WS_TRY(ws_batch_ran(item,
                         item->picture ? ws_detect_frame(w->detector, item->picture, &found, err)
-                                      : ws_detect_image(w->detector, &w->decoded, &found, err),
+                                      : ws_detect_image(w->detector, &w->picture, &found, err),
                         err));
     fwrite(&(record){found.width, found.height}, sizeof(record), 1, item->record);
     fwrite(found.plants, sizeof *found.plants, (size_t)found.count, item->record);
@@ -89,21 +81,15 @@ static void put_entry(job *run, FILE *out, int64_t id, json_t *object)
 {
     fputs(id > 1 ? ",\n" : "\n", out);
     run->out_of_memory |= !object;
-    json_dumpf(object, out, JSON_COMPACT | JSON_REAL_PRECISION(7));
+    json_dumpf(object, out, JSON_COMPACT);
     json_decref(object);
-}
-
-static json_t *text_json(const char *text)
-{
-    char printable[WS_TEXT_BYTES];
-    return json_string(ws_text_printable(text, printable, sizeof printable));
 }
 
 static void put_categories(job *run)
 {
     for (int i = 0; i < run->info->species_count; i++) {
         const ws_species *species = &run->info->species[i];
-        json_t *category = json_pack("{si so ss}", "id", i + 1, "name", text_json(species->name),
+        json_t *category = json_pack("{si so ss}", "id", i + 1, "name", ws_json_text(species->name),
                                      "supercategory", ws_role_name(species->role));
         if (run->info->stems)
             json_object_set_new(category, "keypoints", json_pack("[s]", "stem"));
@@ -111,21 +97,33 @@ static void put_categories(job *run)
     }
 }
 
+/* Whole thousandths and ten-millionths, which print several times as fast as floats. None is negative. */
+#define MILLI "%lld.%03lld"
+#define MILLI_PARTS(count) (count) / 1000, (count) % 1000
+#define SCORE "%lld.%07lld"
+#define SCORE_PARTS(count) (count) / 10000000, (count) % 10000000
+
+/* The box is rounded outwards, so it is never empty. */
 static void put_annotation(job *run, const ws_detection *plant)
 {
+    FILE *out = run->table.stream;
     const ws_box box = plant->box;
-    const double width = box.right - box.left, height = box.bottom - box.top;
+    const long long left = llrint(floor(1e3 * box.left)), width = llrint(ceil(1e3 * box.right)) - left;
+    const long long top = llrint(floor(1e3 * box.top)), height = llrint(ceil(1e3 * box.bottom)) - top;
+    const long long x = llrint(1e3 * plant->stem_x), y = llrint(1e3 * plant->stem_y);
+    const long long score = llrint(1e7 * plant->score), crop_score = llrint(1e7 * plant->crop_score);
     const int64_t id = ++run->annotation_count;
-    json_t *annotation = json_pack("{sI sI si s[ffff] sf si sf sf}", "id", (json_int_t)id, "image_id",
-                                   (json_int_t)run->image_count, "category_id", plant->species + 1, "bbox",
-                                   box.left, box.top, width, height, "area", width * height, "iscrowd", 0,
-                                   "score", plant->score, "crop_score", plant->crop_score);
+    fprintf(out,
+            "%s\n{\"id\":%" PRId64 ",\"image_id\":%" PRId64 ",\"category_id\":%d,"
+            "\"bbox\":[" MILLI "," MILLI "," MILLI "," MILLI "],\"area\":" MILLI ",\"iscrowd\":0,"
+            "\"score\":" SCORE ",\"crop_score\":" SCORE,
+            id > 1 ? "," : "", id, run->image_count, plant->species + 1, MILLI_PARTS(left), MILLI_PARTS(top),
+            MILLI_PARTS(width), MILLI_PARTS(height), MILLI_PARTS(width * height / 1000), SCORE_PARTS(score),
+            SCORE_PARTS(crop_score));
     if (run->info->stems)
-        json_object_update_new(annotation, json_pack("{s[ffi] si}", "keypoints", plant->stem_x, plant->stem_y,
-                                                     2, "num_keypoints", 1));
-    if (plant->runner_up)
-        json_object_set_new(annotation, "runner_up", json_true());
-    put_entry(run, run->table.stream, id, annotation);
+        fprintf(out, ",\"keypoints\":[" MILLI "," MILLI ",2],\"num_keypoints\":1", MILLI_PARTS(x),
+                MILLI_PARTS(y));
+    fputs(plant->runner_up ? ",\"runner_up\":true}" : "}", out);
 }
 
 static void put_image(job *run, const ws_input *input, int64_t frame, const record *found)
@@ -133,8 +131,8 @@ static void put_image(job *run, const ws_input *input, int64_t frame, const reco
     const int64_t id = ++run->image_count;
     const char *path = strcmp(input->path, "-") == 0 ? WS_STDIN_NAME : input->path;
     json_t *image =
-        json_pack("{sI so so si si}", "id", (json_int_t)id, "file_name", text_json(ws_path_name(path)),
-                  "path", text_json(path), "width", found->width, "height", found->height);
+        json_pack("{sI so so si si}", "id", (json_int_t)id, "file_name", ws_json_text(ws_path_name(path)),
+                  "path", ws_json_text(path), "width", found->width, "height", found->height);
     if (input->video)
         json_object_set_new(image, "frame", json_integer(frame));
     put_entry(run, run->images.stream, id, image);
@@ -159,7 +157,7 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
 
 static ws_status open_table(job *run, ws_error *err)
 {
-    const ws_result_path path = ws_results_table_path(&run->results);
+    const ws_path path = ws_results_table_path(&run->results);
     WS_TRY(ws_file_begin(&run->table, path.text, err));
     WS_TRY(ws_file_begin(&run->images, ws_path_of("%s.images", path.text).text, err));
     fprintf(run->table.stream,
@@ -193,7 +191,10 @@ static ws_status close_table(job *run, ws_error *err)
     char block[4096];
     while (!feof(images) && !ferror(images))
         fwrite(block, 1, fread(block, 1, sizeof block, images), out);
+    const bool copied = !ferror(images);
     fclose(images);
+    if (!copied)
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read back its list of images", run->table.path);
     fputs("]}\n", out);
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_file_commit(&run->table, WS_FILE_REMAKEABLE, err);
 }

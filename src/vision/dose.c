@@ -13,7 +13,7 @@ const char *ws_dose_basis_name(ws_dose_basis basis)
     static const char *const names[] = {"crop",         "by_weight",       "lowest_rate",
                                         "highest_rate", "unknown_species", "no_depth",
                                         "not_weighed",  "may_be_crop"};
-    return names[basis];
+    return (unsigned)basis < sizeof names / sizeof *names ? names[basis] : "unknown";
 }
 
 /* Beyond its last row a table says nothing, so no rate is known to be enough. */

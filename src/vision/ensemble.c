@@ -5,23 +5,20 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json.h"
 
 enum { FORMAT_VERSION = 1, MAX_MANIFEST_BYTES = 1 << 20 };
 
 const char *const ws_combine_names[] = {"mean", "median", NULL};
 
-ws_ensemble_path ws_manifest_path(const char *folder)
+ws_path ws_manifest_path(const char *folder)
 {
-    ws_ensemble_path path;
-    snprintf(path.text, sizeof path.text, "%.*s/ensemble.json", PATH_MAX, folder);
-    return path;
+    return ws_path_join(folder, "ensemble.json");
 }
 
-ws_ensemble_path ws_member_path(const char *folder, int member)
+ws_path ws_member_path(const char *folder, int member)
 {
-    ws_ensemble_path path;
-    snprintf(path.text, sizeof path.text, "%.*s/member-%03d.onnx", PATH_MAX, folder, member + 1);
-    return path;
+    return ws_path_join(folder, ws_path_of("member-%03d.onnx", member + 1).text);
 }
 
 static ws_status unpack(json_t *root, ws_manifest *manifest, ws_error *err)
@@ -47,21 +44,15 @@ static ws_status unpack(json_t *root, ws_manifest *manifest, ws_error *err)
 
 ws_status ws_manifest_read(const char *folder, ws_manifest *manifest, ws_error *err)
 {
-    const ws_ensemble_path path = ws_manifest_path(folder);
+    const ws_path path = ws_manifest_path(folder);
     if (access(path.text, F_OK) != 0)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "%s: a folder without ensemble.json; name a model file, or a folder from 'weedsight ensemble'",
             folder);
-    uint8_t *bytes = NULL;
-    size_t size = 0;
-    WS_TRY(ws_file_read(path.text, MAX_MANIFEST_BYTES, &bytes, &size, err));
-    json_error_t syntax;
-    json_t *root = json_loadb((const char *)bytes, size, 0, &syntax);
-    free(bytes);
-    const ws_status status =
-        root ? unpack(root, manifest, err)
-             : WS_FAIL(err, WS_ERR_FORMAT, "damaged at line %d: %s", syntax.line, syntax.text);
+    json_t *root = NULL;
+    WS_TRY(ws_json_read(path.text, MAX_MANIFEST_BYTES, &root, err));
+    const ws_status status = unpack(root, manifest, err);
     json_decref(root);
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path.text);

@@ -3,9 +3,9 @@
 #define WS_VISION_ENSEMBLE_H
 
 #include <jansson.h>
-#include <limits.h>
 
 #include "base/error.h"
+#include "base/path.h"
 
 enum { WS_MAX_MEMBERS = 999 };
 
@@ -23,12 +23,8 @@ typedef struct ws_manifest {
 ws_status ws_manifest_read(const char *folder, ws_manifest *manifest, ws_error *err);
 ws_status ws_manifest_write(const char *folder, const ws_manifest *manifest, ws_error *err);
 
-typedef struct ws_ensemble_path {
-    char text[PATH_MAX + 32]; /* one that is cut short is still too long to open */
-} ws_ensemble_path;
-
-ws_ensemble_path ws_manifest_path(const char *folder);
+ws_path ws_manifest_path(const char *folder);
 /* `member` counts from 0. */
-ws_ensemble_path ws_member_path(const char *folder, int member);
+ws_path ws_member_path(const char *folder, int member);
 
 #endif

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "image/codec.h"
-#include "image/draw.h"
 #include "vision/detector.h"
 #include "vision/grad_cam.h"
 #include "vision/heads.h"
@@ -34,16 +33,16 @@ typedef struct job {
 
 static ws_status choose_targets(job *run, ws_error *err)
 {
-    static const char *const classes[WS_CLASS_COUNT] = {"soil", "crop", "weed"};
     const ws_model_info *info = run->info;
     const bool segments = info->task == WS_TASK_SEGMENT;
-    const char *name = run->options->target ? run->options->target : segments ? classes[WS_WEED] : NULL;
+    const char *name = run->options->target ? run->options->target : segments ? ws_class_name(WS_WEED) : NULL;
     if (run->options->box.right != 0 && info->task != WS_TASK_WEIGH)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "only a weight model takes a box");
     bool any = false;
     for (int i = 0; i < (segments ? WS_CLASS_COUNT : info->species_count); i++) {
-        run->wanted[i] = !name || strcasecmp(name, segments ? classes[i] : info->species[i].name) == 0 ||
-                         (!segments && strcasecmp(name, ws_role_name(info->species[i].role)) == 0);
+        run->wanted[i] =
+            !name || strcasecmp(name, segments ? ws_class_name((ws_class)i) : info->species[i].name) == 0 ||
+            (!segments && strcasecmp(name, ws_role_name(info->species[i].role)) == 0);
         any |= run->wanted[i];
     }
     return any ? WS_OK
@@ -217,11 +216,14 @@ static ws_status mark_grams(job *run, const char *path, ws_error *err)
 /* The picture goes grey, under a ramp from blue through red to yellow that has no plant's green in it. */
 static void tint(uint8_t *pixel, float heat)
 {
-    const float grey = 0.3F * (float)pixel[0] + 0.6F * (float)pixel[1] + 0.1F * (float)pixel[2];
+    const int grey = (77 * pixel[0] + 153 * pixel[1] + 26 * pixel[2]) >> 8;
+    memset(pixel, grey, 3);
+    if (heat == 0)
+        return;
     const float ramp[3] = {ws_minf(2 * heat, 1), ws_maxf(2 * heat - 1, 0), ws_maxf(1 - 2 * heat, 0)};
     const float cover = 0.6F * ws_minf(4 * heat, 1);
     for (int c = 0; c < 3; c++)
-        pixel[c] = (uint8_t)(grey + cover * (UINT8_MAX * ramp[c] - grey));
+        pixel[c] = (uint8_t)((float)grey + cover * (UINT8_MAX * ramp[c] - (float)grey));
 }
 
 /* The input's pixel under pixel `at` of the picture, or WS_NONE. */
@@ -231,19 +233,25 @@ static int input_pixel(int at, float first, float end, int size)
     return place >= 0 && place < (float)size ? (int)place : WS_NONE;
 }
 
-static void paint(const job *run, const float *heat)
+static ws_status paint(job *run, const float *heat, ws_error *err)
 {
     ws_explanation *result = run->result;
     const int width = result->overlay.frame.width, height = result->overlay.frame.height;
+    int *columns = ws_region_alloc(&run->memory, (size_t)width, sizeof *columns);
+    if (!columns)
+        return WS_FAIL_MEMORY(err);
+    for (int x = 0; x < width; x++)
+        columns[x] = input_pixel(x, run->place.left, run->place.right, run->width);
     float peak = 0;
+    int heated = 0;
     for (int y = 0; y < height; y++) {
         const int row = input_pixel(y, run->place.top, run->place.bottom, run->height);
-        for (int x = 0; x < width; x++) {
-            const int column = input_pixel(x, run->place.left, run->place.right, run->width);
-            const float value =
-                row == WS_NONE || column == WS_NONE ? 0 : heat[(ptrdiff_t)row * run->width + column];
-            tint(ws_image_row(&result->overlay, y) + (ptrdiff_t)4 * x, value);
-            result->heated_share += value >= 0.5F;
+        const float *values = row == WS_NONE ? NULL : heat + (ptrdiff_t)row * run->width;
+        uint8_t *pixel = ws_image_row(&result->overlay, y);
+        for (int x = 0; x < width; x++, pixel += 4) {
+            const float value = values && columns[x] != WS_NONE ? values[columns[x]] : 0;
+            tint(pixel, value);
+            heated += value >= 0.5F;
             if (value > peak) {
                 peak = value;
                 result->peak_x = x;
@@ -252,7 +260,8 @@ static void paint(const job *run, const float *heat)
         }
     }
     result->has_heat = peak > 0;
-    result->heated_share /= (double)width * height;
+    result->heated_share = heated / ((double)width * height);
+    return WS_OK;
 }
 
 static ws_status explain(job *run, const char *path, ws_error *err)
@@ -269,10 +278,9 @@ static ws_status explain(job *run, const char *path, ws_error *err)
         mark_scores(run, output);
     float *heat = ws_region_alloc(&run->memory, (size_t)run->width * (size_t)run->height, sizeof *heat);
     WS_TRY(heat ? ws_cam_draw(&run->cam, weighs, run->width, run->height, heat, err) : WS_FAIL_MEMORY(err));
-    const ws_frame *picture = &run->pair.colour.frame;
-    WS_TRY(ws_draw_begin(picture, picture->width, picture->height, &run->result->overlay, err));
-    paint(run, heat);
-    return WS_OK;
+    run->result->overlay = run->pair.colour;
+    run->pair.colour = (ws_image){0};
+    return paint(run, heat, err);
 }
 
 ws_status ws_explain(const ws_model *model, const char *path, const ws_explain_options *options,

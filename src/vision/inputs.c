@@ -71,7 +71,7 @@ static ws_status visit(FTS *tree, FTSENT *entry, ws_inputs *inputs, ws_error *er
 
 static int natural_order(const FTSENT **a, const FTSENT **b)
 {
-    return strverscmp((*a)->fts_name, (*b)->fts_name);
+    return ws_natural_order((*a)->fts_name, (*b)->fts_name);
 }
 
 static ws_status add_folder(ws_inputs *inputs, const char *folder, ws_error *err)

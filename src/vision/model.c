@@ -137,7 +137,7 @@ static ws_status load_others(ws_model *model, const char *folder, int first, int
     if (!model->others)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < count; i++) {
-        const ws_ensemble_path path = ws_member_path(folder, first + i);
+        const ws_path path = ws_member_path(folder, first + i);
         WS_TRY(load_file(path.text, &model->others[i], err));
         const ws_model_info *info = &model->others[model->other_count++]->info;
         if (info->working_size != model->info.working_size ||

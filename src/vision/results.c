@@ -21,7 +21,6 @@ enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_W
 
 /* Also the mark of a folder of results. */
 #define FIRST_COLUMNS "image,frame,"
-#define SUMMARY_PATH "%s/summary.csv"
 
 static const struct {
     const char *folder, *extension;
@@ -40,13 +39,21 @@ static header header_of(const ws_results *results, const char *end)
     return line;
 }
 
+static ws_path summary_path(const char *folder)
+{
+    return ws_path_join(folder, "summary.csv");
+}
+
+static ws_path folder_of(const char *folder, int kind)
+{
+    return ws_path_join(folder, kinds[kind].folder);
+}
+
 /* Later versions may add columns at the end. */
 static bool summary_starts_with(const char *folder, const char *columns)
 {
-    char path[PATH_MAX];
     header start = {""};
-    snprintf(path, sizeof path, SUMMARY_PATH, folder);
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int file = open(summary_path(folder).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return false;
     const bool ours = read(file, start.text, strlen(columns)) > 0 && strcmp(start.text, columns) == 0;
@@ -132,30 +139,27 @@ static bool is_ours(const ws_results *results)
 ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err)
 {
     const bool ours = is_ours(results);
-    char path[PATH_MAX];
-    struct stat info;
-    if (strlen(results->folder) + FILE_NAME_BYTES >= sizeof path)
+    if (strlen(results->folder) + FILE_NAME_BYTES >= PATH_MAX)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the output folder's path is too long");
-    snprintf(path, sizeof path, SUMMARY_PATH, results->folder);
-    struct stat summary = {0};
-    if (stat(path, &summary) == 0 && !ours && summary.st_size > 0)
+    struct stat info, summary = {0};
+    if (stat(summary_path(results->folder).text, &summary) == 0 && !ours && summary.st_size > 0)
         return WS_FAIL(err, WS_ERR_IO,
                        "%s: not as an earlier run of this command left it, so it is kept; move it or choose "
                        "another output folder",
-                       path);
+                       summary_path(results->folder).text);
     if (results->table && !ours && stat(ws_results_table_path(results).text, &info) == 0)
         return WS_FAIL(err, WS_ERR_IO,
                        "%s: not an earlier result, so it is kept; move it or choose another output folder",
                        ws_results_table_path(results).text);
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
-        snprintf(path, sizeof path, "%s/%s", results->folder, kinds[kind].folder);
-        if (!results->wanted[kind] || stat(path, &info) != 0)
+        const ws_path folder = folder_of(results->folder, kind);
+        if (!results->wanted[kind] || stat(folder.text, &info) != 0)
             continue;
-        WS_TRY(check_no_input_in(path, &info, inputs, err));
+        WS_TRY(check_no_input_in(folder.text, &info, inputs, err));
         if (!ours)
-            WS_TRY(check_no_pictures_in(path, err));
+            WS_TRY(check_no_pictures_in(folder.text, err));
         else if (kind == WS_RESULT_MASK)
-            WS_TRY(check_no_edits_in(path, last_listed_s(results, &summary), err));
+            WS_TRY(check_no_edits_in(folder.text, last_listed_s(results, &summary), err));
     }
     return WS_OK;
 }
@@ -165,45 +169,41 @@ void ws_results_sweep(const ws_results *results)
     ws_file_sweep(results->folder);
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
         if (results->wanted[kind])
-            ws_file_sweep(ws_path_join(results->folder, kinds[kind].folder).text);
+            ws_file_sweep(folder_of(results->folder, kind).text);
 }
 
 static ws_status fail_summary(const ws_results *results, int code, ws_error *err)
 {
-    return WS_FAIL(err, WS_ERR_IO,
-                   SUMMARY_PATH ": cannot write: %s; free some space or choose another folder",
-                   results->folder, strerror(code));
+    return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s; free some space or choose another folder",
+                   summary_path(results->folder).text, strerror(code));
 }
 
 static ws_status start_summary(ws_results *results, ws_error *err)
 {
     const header line = header_of(results, "\n");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, SUMMARY_PATH, results->folder);
-    WS_TRY(ws_file_write(path, line.text, strlen(line.text), WS_FILE_REMAKEABLE, err));
+    const ws_path path = summary_path(results->folder);
+    WS_TRY(ws_file_write(path.text, line.text, strlen(line.text), WS_FILE_REMAKEABLE, err));
     results->summary_bytes = (off_t)strlen(line.text);
-    results->summary = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    results->summary = open(path.text, O_WRONLY | O_APPEND | O_CLOEXEC);
     return results->summary >= 0 ? WS_OK : fail_summary(results, errno, err);
 }
 
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
 {
     WS_TRY(ws_results_check(results, inputs, err));
-    for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", results->folder, kinds[kind].folder);
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
         if (results->wanted[kind])
-            WS_TRY(ws_make_folder(path, err));
-    }
+            WS_TRY(ws_make_folder(folder_of(results->folder, kind).text, err));
     results->summary = -1;
     return is_ours(results) ? WS_OK : start_summary(results, err);
 }
 
 void ws_results_discard(const char *folder)
 {
-    unlink(ws_path_of(SUMMARY_PATH, folder).text);
+    unlink(summary_path(folder).text);
+    ws_logbook_remove(folder);
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
-        rmdir(ws_path_join(folder, kinds[kind].folder).text);
+        rmdir(folder_of(folder, kind).text);
 }
 
 ws_status ws_results_close(ws_results *results, ws_error *err)
@@ -223,18 +223,10 @@ static const char *file_name(ws_result_kind kind, const ws_input *input, int64_t
     return name;
 }
 
-static ws_result_path path_of(const ws_results *results, const char *name)
-{
-    ws_result_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", results->folder, name);
-    return path;
-}
-
-ws_result_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input,
-                               int64_t frame)
+ws_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input, int64_t frame)
 {
     char name[FILE_NAME_BYTES];
-    return path_of(results, file_name(kind, input, frame, name));
+    return ws_path_join(results->folder, file_name(kind, input, frame, name));
 }
 
 bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame)
@@ -249,9 +241,9 @@ bool ws_results_present(const ws_results *results, const ws_input *input, int64_
     return true;
 }
 
-ws_result_path ws_results_table_path(const ws_results *results)
+ws_path ws_results_table_path(const ws_results *results)
 {
-    return path_of(results, results->table);
+    return ws_path_join(results->folder, results->table);
 }
 
 ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
@@ -297,6 +289,7 @@ static ws_status append_line(ws_results *results, const char *line, size_t lengt
         done += (size_t)written;
     }
     results->summary_bytes += (off_t)length;
+    results->rows++;
     return WS_OK;
 }
 

@@ -2,9 +2,9 @@
 #ifndef WS_VISION_RESULTS_H
 #define WS_VISION_RESULTS_H
 
-#include <limits.h>
 #include <sys/types.h>
 
+#include "base/path.h"
 #include "image/image.h"
 #include "vision/inputs.h"
 
@@ -26,6 +26,7 @@ typedef struct ws_results {
     bool wanted[WS_RESULT_KINDS];
     int summary; /* a file descriptor, or -1 while an earlier run's summary is still in place */
     off_t summary_bytes;
+    int64_t rows; /* that this run has added */
 } ws_results;
 
 /* Whether PARENT/NAME is a folder that an earlier run filled. */
@@ -41,16 +42,11 @@ void ws_results_sweep(const ws_results *results);
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err);
 ws_status ws_results_close(ws_results *results, ws_error *err);
 
-typedef struct ws_result_path {
-    char text[PATH_MAX];
-} ws_result_path;
-
 /* `frame` counts from 0, and is ignored for an image. These four are safe to call from several threads. */
-ws_result_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input,
-                               int64_t frame);
+ws_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input, int64_t frame);
 /* Whether all of the picture's own files are there. */
 bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame);
-ws_result_path ws_results_table_path(const ws_results *results);
+ws_path ws_results_table_path(const ws_results *results);
 ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
                                    const ws_frame *overlay, ws_error *err);
 

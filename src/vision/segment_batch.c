@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/tasks.h"
-#include "image/codec.h"
 #include "image/mask.h"
 #include "vision/results.h"
 #include "vision/segmenter.h"
@@ -16,13 +15,12 @@ typedef struct job {
     ws_segment_batch *batch;
     const ws_inputs *inputs;
     ws_results results;
-    int64_t pictures;
 } job;
 
 typedef struct worker {
     ws_pool *pool;
     ws_segmenter *segmenter;
-    ws_image decoded, overlay;
+    ws_image picture; /* as the network sees it, and then the overlay */
     /* Of the present picture. */
     const ws_results *results;
     const ws_batch_item *item;
@@ -48,8 +46,7 @@ static void finish(void *state)
 {
     worker *w = state;
     ws_segmenter_free(w->segmenter);
-    ws_image_free(&w->decoded);
-    ws_image_free(&w->overlay);
+    ws_image_free(&w->picture);
 }
 
 /* NumPy's format 1.0, without the cells that hold only padding. */
@@ -82,24 +79,13 @@ static ws_status write_kind(void *context, int kind, int thread, ws_error *err)
     const ws_segmentation *found = &w->found;
     if (!w->results->wanted[kind])
         return WS_OK;
-    const ws_result_path path = ws_results_path(w->results, (ws_result_kind)kind, item->input, item->frame);
+    const ws_path path = ws_results_path(w->results, (ws_result_kind)kind, item->input, item->frame);
     if (kind == WS_RESULT_MASK)
         return ws_mask_write(path.text, found->classes, found->width, found->height, err);
     if (kind == WS_RESULT_PROBABILITIES)
         return write_probabilities(path.text, &found->probabilities, err);
-    const ws_frame *picture = item->picture ? item->picture : &w->decoded.frame;
-    WS_TRY(ws_mask_overlay(picture, found->classes, found->width, found->height, &w->overlay, err));
-    return ws_results_write_overlay(w->results, item->input, item->frame, &w->overlay.frame, err);
-}
-
-static ws_status segment_image(worker *w, ws_batch_item *item, ws_error *err)
-{
-    WS_TRY(ws_segmenter_read(w->segmenter, item->input->path, &w->decoded, err));
-    WS_TRY(ws_batch_ran(item, ws_segment_image(w->segmenter, &w->decoded, &w->found, err), err));
-    /* The network always sees the scaled decode, so that asking for overlays cannot change a mask. */
-    if (w->results->wanted[WS_RESULT_OVERLAY] && w->decoded.frame.width != w->found.width)
-        return ws_image_read(item->input->path, 0, &w->decoded, err);
-    return WS_OK;
+    ws_mask_tint(found->classes, &w->picture);
+    return ws_results_write_overlay(w->results, item->input, item->frame, &w->picture.frame, err);
 }
 
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
@@ -107,10 +93,14 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     (void)context;
     worker *w = state;
     w->item = item;
-    if (item->picture)
-        WS_TRY(ws_batch_ran(item, ws_segment_frame(w->segmenter, item->picture, &w->found, err), err));
-    else
-        WS_TRY(segment_image(w, item, err));
+    if (!item->picture)
+        WS_TRY(ws_segmenter_read(w->segmenter, item->input->path, &w->picture, err));
+    WS_TRY(ws_batch_ran(item,
+                        item->picture ? ws_segment_frame(w->segmenter, item->picture, &w->found, err)
+                                      : ws_segment_image(w->segmenter, &w->picture, &w->found, err),
+                        err));
+    if (w->results->wanted[WS_RESULT_OVERLAY])
+        WS_TRY(ws_batch_canvas(item, w->found.width, w->found.height, &w->picture, err));
     record row = {.width = w->found.width, .height = w->found.height};
     memcpy(row.pixels, w->found.pixels, sizeof row.pixels);
     fwrite(&row, sizeof row, 1, item->record);
@@ -128,9 +118,8 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
         cover[c] = 100 * (double)row->pixels[c] / ((double)row->width * row->height);
     WS_TRY(ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.3f,%.3f,%.3f", row->width,
                               row->height, cover[WS_SOIL], cover[WS_CROP], cover[WS_WEED]));
-    run->pictures++;
     for (int c = 0; c < WS_CLASS_COUNT; c++)
-        run->batch->cover_percent[c] += (cover[c] - run->batch->cover_percent[c]) / (double)run->pictures;
+        run->batch->cover_percent[c] += (cover[c] - run->batch->cover_percent[c]) / (double)run->results.rows;
     return WS_OK;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/num.h"
 #include "image/draw.h"
+#include "image/resample.h"
 #include "vision/detector.h"
 #include "vision/suppress.h"
 #include "vision/targets.h"
@@ -178,7 +179,7 @@ ws_status ws_survey_draw(const ws_survey *survey, const ws_frame *frame, ws_imag
 {
     const int times = ws_div_up(LEGIBLE_SIDE, ws_max(frame->width, frame->height));
     const float zoom = (float)times;
-    WS_TRY(ws_draw_begin(frame, times * frame->width, times * frame->height, overlay, err));
+    WS_TRY(ws_image_resize(frame, times * frame->width, times * frame->height, overlay, err));
     for (const ws_surveyed *plant = survey->plants; plant < survey->plants + survey->count; plant++) {
         const ws_box box = plant->target.box;
         ws_draw_box(overlay, zoom * box.left, zoom * box.top, zoom * (box.right - box.left),

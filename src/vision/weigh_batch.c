@@ -101,7 +101,7 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     WS_TRY(ws_batch_ran(item, ws_survey_frame(&w->survey, &input, given, err), err));
     put_record(&w->survey, item->record);
     if (run->results.wanted[WS_RESULT_CLOUD]) {
-        const ws_result_path path = ws_results_path(&run->results, WS_RESULT_CLOUD, item->input, item->frame);
+        const ws_path path = ws_results_path(&run->results, WS_RESULT_CLOUD, item->input, item->frame);
         WS_TRY(ws_batch_wrote(item, ws_ply_write(path.text, input.colour, input.depth, input.lens, err)));
     }
     if (!run->results.wanted[WS_RESULT_OVERLAY])
@@ -188,9 +188,9 @@ static ws_status close_results(void *context, ws_error *err)
 {
     job *run = context;
     /* A run without a single result leaves an earlier one's table, as it does the summary. */
-    if (run->results.summary < 0) {
+    if (run->results.rows == 0) {
         ws_file_abandon(&run->table);
-        return WS_OK;
+        return ws_results_close(&run->results, err);
     }
     const ws_status status = ws_file_commit(&run->table, WS_FILE_REMAKEABLE, err);
     const ws_status closed = ws_results_close(&run->results, status == WS_OK ? err : NULL);

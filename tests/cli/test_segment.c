@@ -91,7 +91,8 @@ static void a_folder_gives_masks_overlays_and_cover(void **state)
 static void masks_and_order_depend_on_neither_overlays_nor_threads(void **state)
 {
     (void)state;
-    assert_int_equal(program_run("for i in $(seq 30); do cp in/a.jpg in/$i.jpg; done"), 0);
+    assert_int_equal(
+        program_run("for i in $(seq 30); do cp in/a.jpg in/$i.jpg; done; mv in/10.jpg in/010.jpg"), 0);
     colour_picture_write("in/1.jpg", 1500, 1000);
     assert_int_equal(program_run(SEGMENT "in -o out --threads 4"), 0);
     assert_int_equal(program_run(SEGMENT "in -o plain --threads 1 --no-overlays"), 0);
@@ -99,7 +100,7 @@ static void masks_and_order_depend_on_neither_overlays_nor_threads(void **state)
     assert_true(same_bytes("out/masks/1.png", "plain/masks/1.png"));
     assert_true(same_bytes("out/summary.csv", "plain/summary.csv"));
     assert_int_equal(summary_rows(), 31);
-    assert_true(strstr(summary, "in/2.jpg") < strstr(summary, "in/10.jpg"));
+    assert_true(strstr(summary, "in/2.jpg") < strstr(summary, "in/010.jpg"));
 }
 
 static void probabilities_are_a_numpy_array_without_padding(void **state)

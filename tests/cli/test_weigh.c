@@ -120,6 +120,8 @@ static void bad_depth_is_named_and_the_rest_is_weighed(void **state)
     char *table = read_text("out/weights.csv");
     assert_int_equal(count_lines(table), 2);
     free(table);
+    assert_int_equal(program_run("weedsight weigh domes/images/004.png -m m.onnx"), 1);
+    assert_false(file_exists("runs"));
 
     dome_write_part("quarters", 24, 1);
     assert_int_equal(

@@ -1,5 +1,7 @@
 /* PNG, the types that FFmpeg reads, and writing. */
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include <libdeflate.h>
 
@@ -73,6 +75,36 @@ static void a_damaged_comment_is_harmless(void **state)
     copy_fixture("turned.png", "a.png");
     splice_file("a.png", find_in_file("a.png", "IDAT") - 4, 0, "\0\0\0\x03tEXta\0bCRC?", 15);
     expect_card("a.png", 0);
+}
+
+static long peak_kb(void)
+{
+    struct rusage usage;
+    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
+    return usage.ru_maxrss;
+}
+
+static void packed_comments_are_not_unpacked(void **state)
+{
+    (void)state;
+    enum { TEXT_BYTES = 2 << 20, COMMENTS = 100, DATA_AT = 8, TEXT_AT = DATA_AT + 3 };
+    uint8_t chunk[16384] = "????zTXta", *text = malloc(TEXT_BYTES);
+    assert_non_null(text);
+    memset(text, 'x', TEXT_BYTES);
+    struct libdeflate_compressor *packer = libdeflate_alloc_compressor(1);
+    const size_t end = TEXT_AT + libdeflate_zlib_compress(packer, text, TEXT_BYTES, chunk + TEXT_AT, 16000);
+    assert_true(end > TEXT_AT);
+    libdeflate_free_compressor(packer);
+    free(text);
+    png_save_uint_32(chunk, (png_uint_32)(end - DATA_AT));
+    png_save_uint_32(chunk + end, libdeflate_crc32(0, chunk + 4, end - 4));
+    copy_fixture("turned.png", "a.png");
+    const size_t place = find_in_file("a.png", "IDAT") - 4;
+    for (int i = 0; i < COMMENTS; i++)
+        splice_file("a.png", place, 0, chunk, end + 4);
+    const long before_kb = peak_kb();
+    expect_card("a.png", 0);
+    assert_in_range(peak_kb() - before_kb, 0, COMMENTS * (TEXT_BYTES >> 10) / 4);
 }
 
 static void a_huge_png_is_refused_from_its_header(void **state)
@@ -203,15 +235,20 @@ static void a_full_disk_spares_the_old_file(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        scratch_test(every_kind_of_png_gives_rgb),   scratch_test(a_spoilt_png_is_an_error),
-        scratch_test(a_damaged_comment_is_harmless), scratch_test(a_huge_png_is_refused_from_its_header),
+        scratch_test(every_kind_of_png_gives_rgb),
+        scratch_test(a_spoilt_png_is_an_error),
+        scratch_test(a_damaged_comment_is_harmless),
+        scratch_test(packed_comments_are_not_unpacked),
+        scratch_test(a_huge_png_is_refused_from_its_header),
         scratch_test(what_cannot_be_read_is_named),
 #ifdef WS_HAVE_FFMPEG
-        scratch_test(other_types_go_by_content),     scratch_test(other_types_have_the_size_limit),
+        scratch_test(other_types_go_by_content),
+        scratch_test(other_types_have_the_size_limit),
 #else
         scratch_test(the_field_build_says_what_it_reads),
 #endif
-        scratch_test(written_files_read_back),       scratch_test(a_full_disk_spares_the_old_file),
+        scratch_test(written_files_read_back),
+        scratch_test(a_full_disk_spares_the_old_file),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ws_image_free(&image);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "image/draw.h"
+#include "image/resample.h"
 #include "support/check.h"
 
 enum { WIDTH = 120, HEIGHT = 40, BYTES = 4 * WIDTH * HEIGHT };
@@ -13,7 +14,7 @@ static ws_image *blank(int slot)
 {
     static const uint8_t black[WIDTH * HEIGHT];
     const ws_frame frame = ws_frame_packed(WS_PIXEL_GREY, WIDTH, HEIGHT, black);
-    assert_ok(ws_draw_begin(&frame, WIDTH, HEIGHT, &images[slot], &test_error));
+    assert_ok(ws_image_resize(&frame, WIDTH, HEIGHT, &images[slot], &test_error));
     return &images[slot];
 }
 

@@ -8,7 +8,7 @@
 
 typedef struct jpeg_kind {
     J_COLOR_SPACE stored;
-    bool progressive, plain_inks;
+    bool progressive, plain_inks, scan_each_frequency;
     int orientation;
 } jpeg_kind;
 
@@ -69,6 +69,11 @@ static void write_card(const char *path, jpeg_kind kind)
         jpeg.write_Adobe_marker = FALSE;
     if (kind.progressive)
         jpeg_simple_progression(&jpeg);
+    jpeg_scan_info scans[3 * DCTSIZE2];
+    for (int i = 0; kind.scan_each_frequency && i < 3 * DCTSIZE2; i++) {
+        scans[jpeg.num_scans++] = (jpeg_scan_info){1, {i % 3}, .Ss = i / 3, .Se = i / 3};
+        jpeg.scan_info = scans;
+    }
     jpeg_start_compress(&jpeg, TRUE);
     if (kind.orientation)
         write_orientation(&jpeg, kind.orientation);
@@ -113,6 +118,7 @@ static void every_orientation_comes_out_upright(void **state)
         write_card("a.jpg", (jpeg_kind){.stored = JCS_YCbCr, .orientation = orientation});
         expect_card("a.jpg", 0, 1);
         expect_card("a.jpg", 12, 4);
+        assert_int_equal(image.turned, orientation == 1 || orientation == 9 ? 0 : orientation);
     }
 }
 
@@ -172,6 +178,13 @@ static void a_huge_picture_is_refused_from_its_header(void **state)
     assert_fails(ws_image_read("a.jpg", 240, &image, &test_error), "200 megapixels");
 }
 
+static void scans_have_a_limit(void **state)
+{
+    (void)state;
+    write_card("a.jpg", (jpeg_kind){.stored = JCS_YCbCr, .scan_each_frequency = true});
+    assert_fails(ws_image_read("a.jpg", 0, &image, &test_error), "above the limit of 100 scans");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +195,7 @@ int main(void)
         scratch_test(a_damaged_scan_is_an_error),
         scratch_test(harmless_oddities_are_accepted),
         scratch_test(a_huge_picture_is_refused_from_its_header),
+        scratch_test(scans_have_a_limit),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ws_image_free(&image);

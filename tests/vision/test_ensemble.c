@@ -97,7 +97,7 @@ static void a_folder_that_is_no_sound_ensemble_is_refused(void **state)
     write_text("e/ensemble.json", "{\"format\": 2}");
     assert_fails(ws_model_load("e", &model, &test_error), "update Weedsight");
     write_text("e/ensemble.json", "{\"format\": 1, \"mem");
-    assert_fails(ws_model_load("e", &model, &test_error), "ensemble.json: damaged at line 1");
+    assert_fails(ws_model_load("e", &model, &test_error), "ensemble.json: line 1 is not valid JSON");
     assert_null(model);
 }
 

@@ -126,7 +126,7 @@ ws_status ws_converter_run(ws_converter *converter, const AVStream *stream, cons
     frame->full_range = has_full_range(picture);
     frame->bt709 = has_hd_colours(picture);
     const int orientation = find_orientation(stream, picture);
-    if (orientation >= 2 && orientation <= 8) {
+    if (ws_orientation_moves(orientation)) {
         WS_TRY(ws_image_orient(frame, orientation, &converter->upright, err));
         *frame = converter->upright.frame;
     }
