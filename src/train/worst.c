@@ -6,7 +6,7 @@
 #include "image/mask.h"
 #include "image/resample.h"
 
-enum { CROP_AS_WEED_COST = 10, LONG_SIDE = 300 };
+enum { CROP_AS_WEED_COST = 10, LONG_SIDE = 300, TINTED_SIDE = 4 * LONG_SIDE };
 
 /* In percent of the labelled pixels, or NaN without any. */
 static double mistakes_of(const ws_tally *tally, uint64_t crop_as_weed_cost)
@@ -40,6 +40,20 @@ int ws_worst_choose(const ws_tally *tallies, int count, int indices[WS_WORST_IMA
     return listed;
 }
 
+/* A large photo is tinted at every few pixels, which is still finer than the view. */
+static ws_status tint_view(const ws_worst_source *source, const uint8_t *mask, ws_image *thinned,
+                           ws_image *overlay, ws_error *err)
+{
+    const int full_width = source->answer->width, full_height = source->answer->height;
+    const int step = ws_div_up(ws_max(full_width, full_height), TINTED_SIDE);
+    const int width = ws_div_up(full_width, step), height = ws_div_up(full_height, step);
+    WS_TRY(ws_image_reserve(thinned, WS_PIXEL_GREY, width, height, err));
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++)
+            ws_image_row(thinned, y)[x] = mask[step * (y * full_width + x)];
+    return ws_mask_overlay(source->picture, thinned->pixels, width, height, overlay, err);
+}
+
 static ws_status draw_views(const ws_worst_source *source, ws_image *overlay, ws_image *small,
                             ws_region *memory, ws_worst_image *worst, ws_error *err)
 {
@@ -48,7 +62,7 @@ static ws_status draw_views(const ws_worst_source *source, ws_image *overlay, ws
     const uint8_t *masks[WS_WORST_VIEWS] = {NULL, source->labels, source->answer->classes};
     for (int view = 0; view < WS_WORST_VIEWS; view++) {
         if (masks[view])
-            WS_TRY(ws_mask_overlay(source->picture, masks[view], width, height, overlay, err));
+            WS_TRY(tint_view(source, masks[view], small, overlay, err));
         WS_TRY(ws_image_resize(masks[view] ? &overlay->frame : source->picture, (int)ceil(width * scale),
                                (int)ceil(height * scale), small, err));
         WS_TRY(ws_jpeg_keep(&small->frame, memory, &worst->views[view], err));
