@@ -1,11 +1,20 @@
 #include "image/codec.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "image/ffmpeg/reader.h"
 #include "image/formats.h"
 #include "image/resample.h"
+
+/* FFmpeg 7 gives what there is of a cut one, without a word. */
+static bool has_gif_trailer(const uint8_t *data, size_t size)
+{
+    while (size > 2 && data[size - 1] == 0)
+        size--;
+    return memcmp(data + size - 2, "\0;", 2) == 0;
+}
 
 static ws_status decode(const char *path, const uint8_t *data, size_t size, int short_side, ws_image *image,
                         ws_error *err)
@@ -23,6 +32,11 @@ static ws_status decode(const char *path, const uint8_t *data, size_t size, int 
                            "a TIFF with tiles or JPEG compression is not supported; save it as JPEG or PNG");
         WS_TRY(ws_ffmpeg_read_image(path, image, err));
         return ws_image_make_upright(image, ws_exif_orientation(data, size), err);
+    case WS_TYPE_GIF:
+        if (!has_gif_trailer(data, size))
+            return WS_FAIL(err, WS_ERR_FORMAT,
+                           "the GIF is truncated, or has more after its end; save it again");
+        return ws_ffmpeg_read_image(path, image, err);
     case WS_TYPE_HEIF: /* FFmpeg gives nothing, or one tile of the picture */
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "HEIC and AVIF are not supported; export the photo as JPEG");
     case WS_TYPE_Y4M:

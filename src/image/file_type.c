@@ -21,7 +21,7 @@ static const struct {
     {"????ftypmif1", WS_TYPE_HEIF},
     {"????ftypavif", WS_TYPE_HEIF},
     {"BM????____", WS_TYPE_OTHER_IMAGE},
-    {"GIF8", WS_TYPE_OTHER_IMAGE},
+    {"GIF8", WS_TYPE_GIF},
     {"RIFF????WEBP", WS_TYPE_OTHER_IMAGE},
     {"P5\n", WS_TYPE_OTHER_IMAGE},
     {"P6\n", WS_TYPE_OTHER_IMAGE},

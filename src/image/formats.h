@@ -12,6 +12,7 @@ typedef enum ws_file_type {
     WS_TYPE_JPEG,
     WS_TYPE_PNG,
     WS_TYPE_TIFF,
+    WS_TYPE_GIF,
     WS_TYPE_HEIF,
     WS_TYPE_OTHER_IMAGE,
     WS_TYPE_Y4M,

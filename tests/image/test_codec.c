@@ -151,6 +151,9 @@ static void other_types_go_by_content(void **state)
             assert_fails(ws_image_read(path, 0, &image, &test_error), path);
         }
     }
+    copy_fixture("card.gif", "cut.gif");
+    cut_file("cut.gif", file_size("cut.gif") / 2);
+    assert_fails(ws_image_read("cut.gif", 0, &image, &test_error), "the GIF is truncated");
     copy_fixture("grey16.tif", "grey16.tif");
     assert_ok(ws_image_read("grey16.tif", 0, &image, &test_error));
     assert_in_range(image.pixels[0], 39, 41); /* video's narrower range would make it 28 */
