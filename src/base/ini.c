@@ -16,7 +16,7 @@ enum { MAX_FILE_BYTES = 1 << 20, LINE_BYTES = 200 /* inih's own limit */ };
 
 typedef struct reader {
     const char *rest;
-    char section[LINE_BYTES];
+    char section[LINE_BYTES], content[LINE_BYTES];
     int line;
     ws_ini_fn *take;
     void *context;
@@ -64,8 +64,12 @@ static char *next_line(char *line, int size, void *context)
         r->status = WS_FAIL(r->err, WS_ERR_FORMAT, "longer than %d bytes", LINE_BYTES - 3);
         return NULL;
     }
+    snprintf(r->content, sizeof r->content, "%.*s", (int)length, start);
     snprintf(line, (size_t)size, "%.*s\n", (int)length, start);
-    if (line[0] == '[' && strchr(line, ']')) {
+    const char *bracket = line[0] == '[' ? strchr(r->content, ']') : NULL;
+    if (bracket && !strchr(";#", bracket[1])) { /* inih would drop the rest without a word */
+        r->status = WS_FAIL(r->err, WS_ERR_FORMAT, "a heading stands alone; move the rest to the next line");
+    } else if (bracket) {
         note_section(r, line);
         r->status = r->take(r->context, &(ws_ini_entry){r->section, NULL, NULL, r->line}, r->err);
     }
@@ -76,6 +80,9 @@ static int take_pair(void *context, const char *section, const char *key, const 
 {
     (void)section;
     reader *r = context;
+    const char *quote = strchr(r->content + strcspn(r->content, "=:"), '"');
+    if (value[0] == '"' && quote) /* inih ends a value at " ;", within quotes too */
+        value = quote;
     const int length = (int)strlen(value), quoted = length > 1 && value[0] == '"' && value[length - 1] == '"';
     char bare[LINE_BYTES];
     snprintf(bare, sizeof bare, "%.*s", length - 2 * quoted, value + quoted);

@@ -79,6 +79,7 @@ static ws_status calibrate_ground(cli_call *call, const void *values, ws_machine
     const ws_amendment changes[] = {
         {.key = "view_width"},
         ws_amendment_of("focal", "%.2f, %.2f px", camera->lens.focal_x_px, camera->lens.focal_y_px),
+        ws_amendment_of("calibrated_size", "%dx%d", camera->width, camera->height),
         ws_amendment_of("height", "%.1f mm", camera->height_mm),
         ws_amendment_of("pitch", "%.3f deg", camera->pitch_deg),
         ws_amendment_of("roll", "%.3f deg", camera->roll_deg)};

@@ -8,7 +8,7 @@
 #include "field/camera_model.h"
 #include "field/machine_sections.h"
 
-enum { SMALLEST_PX = 64, LARGEST_PX = 8192, RPICAM_WIDTH_STEP = 128 };
+enum { SMALLEST_PX = 96, LARGEST_PX = 8192, RPICAM_WIDTH_STEP = 128 };
 
 typedef struct values {
     ws_camera_settings camera;

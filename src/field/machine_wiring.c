@@ -78,6 +78,9 @@ ws_status ws_read_gnss_section(const ws_ini_section *section, ws_machine_file *f
         {0}};
     file->gnss.gives_speed = !file->sensors.wheel[0].used;
     WS_TRY(ws_ini_bind(section, keys, file, err));
+    if (file->gnss.gives_speed && file->sensors.wheel[0].used)
+        return WS_INI_FAIL(section, "use_speed", err,
+                           "the wheel gives the speed; delete this line, or [wheel]");
     return check_baud(section, &file->sensors.gnss, err);
 }
 

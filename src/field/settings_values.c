@@ -62,7 +62,7 @@ static ws_status read_number(const ws_ini_key *key, const char *item, const char
     snprintf(digits, sizeof digits, "%.*s",
              (int)(strpbrk(item, "0123456789") && length ? length : strlen(item)), item);
     WS_TRY(ws_ini_number(digits, "", number, err));
-    const char *end = item + length + strspn(item + length, " \t\xC2\xA0");
+    const char *end = item + length + strspn(item + length, " \t");
     *unit = *end ? end : *unit;
     const char *own = unit_name(key->unit);
     int found = 0;

@@ -57,6 +57,10 @@ static void mistakes_get_their_line_and_a_remedy(void **state)
         {"", "pwm = 100 Hz\n", "line 18: the shortest pulse of 10 ms fills each period"},
         {"crop = bean\n", "", "line 2: in-crop mode drives real tools only for a named crop"},
         {"640x480", "640", "line 8: write the size as in 640x480"},
+        {"640x480", "80x64", "line 8: write the size as in 640x480, with sides from 96"},
+        {"", "[wheel]\npins = GPIO5\npulses_per_metre = 99\n[gnss]\nuse_speed = yes\npath = p\nbaud = 9600\n",
+         "line 22: the wheel gives the speed"},
+        {"[tools]", "[tools] count = 2", "line 11: a heading stands alone"},
         {"v4l2", "rpicam", "line 7: 'path' does not work with 'source = rpicam'"},
         {"v4l2\npath = /dev/video0\nsize = 640", "rpicam\nsize = 416", "line 7: rpicam-vid pads its rows"},
         {"1 m\n", "20 cm\n", "line 14: the tool is not behind the camera's view"},
@@ -91,16 +95,18 @@ static void mistakes_get_their_line_and_a_remedy(void **state)
 static void other_spellings_mean_the_same(void **state)
 {
     (void)state;
-    static const char *const cases[][2] = {{"[machine]\n", "\xEF\xBB\xBF# mine\r\n[ Machine ]\r\n"},
-                                           {"in-crop", "In crop ; careful"},
-                                           {"height = 800 mm", "\tHeight: 0,8 m"},
-                                           {"view_width = 740 mm", "view width=74cm"},
-                                           {"640x480", "640 x 480 px"},
-                                           {"bean", "\"bean\""},
-                                           {"[tools]", "[tool 1]"},
-                                           {"-100, 150 mm", "-10 cm,\nx = 150\xC2\xA0mm"},
-                                           {"x = -100, 150 mm", "count = 2\nspacing = 250 mm\nx = 25 mm"},
-                                           {"pin 13, GPIO22", "BCM27, board15"}};
+    static const char *const cases[][2] = {
+        {"[machine]\n", "\xEF\xBB\xBF# mine\r\n[ Machine ]\r\n"},
+        {"in-crop", "In crop ; careful"},
+        {"height = 800 mm", "\tHeight: 0,8 m"},
+        {"view_width = 740 mm", "view width=74cm"},
+        {"640x480", "640 x 480 px"},
+        {"bean", "\"bean\""},
+        {"[tools]", "pitch = 0\xC2\xB0\nexposure = 500 \xC2\xB5s\n[tools]"},
+        {"[tools]", "[tool 1]"},
+        {"-100, 150 mm", "-10 cm,\nx = 150\xC2\xA0mm"},
+        {"x = -100, 150 mm", "count = 2\nspacing = 250 mm\nx = 25 mm"},
+        {"pin 13, GPIO22", "BCM27, board15"}};
     for (int i = 0; i < WS_COUNT(cases); i++) {
         ws_machine_file *file = NULL;
         assert_ok(read_changed(cases[i][0], cases[i][1], &file));
@@ -115,6 +121,15 @@ static void other_spellings_mean_the_same(void **state)
         assert_false(file->start_armed);
         ws_machine_file_free(file);
     }
+}
+
+static void quotes_keep_what_would_be_a_comment(void **state)
+{
+    (void)state;
+    ws_machine_file *file = NULL;
+    assert_ok(read_changed("/dev/video0", "\"/dev/a ;b #c\" ; the left one", &file));
+    assert_string_equal(file->sources[0].path, "/dev/a ;b #c");
+    ws_machine_file_free(file);
 }
 
 static void groups_keep_their_own_kind_and_wiring(void **state)
@@ -153,6 +168,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(mistakes_get_their_line_and_a_remedy), scratch_test(other_spellings_mean_the_same),
+        scratch_test(quotes_keep_what_would_be_a_comment),
         scratch_test(groups_keep_their_own_kind_and_wiring), scratch_test(the_examples_are_valid)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
