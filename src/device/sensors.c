@@ -65,7 +65,10 @@ static ws_status open_serial(const ws_serial_settings *port, int *fd, ws_error *
     if (tcgetattr(*fd, &mode) == 0) {
         cfmakeraw(&mode);
         mode.c_cflag = (mode.c_cflag | CLOCAL | CREAD) & ~(tcflag_t)(CRTSCTS | CSTOPB);
-        if (cfsetspeed(&mode, speed_of(port->baud)) == 0 && tcsetattr(*fd, TCSAFLUSH, &mode) == 0)
+        mode.c_iflag &= ~(tcflag_t)IXOFF;
+        /* tcsetattr succeeds if any part does, and a port that lacks a speed keeps another. */
+        if (cfsetspeed(&mode, speed_of(port->baud)) == 0 && tcsetattr(*fd, TCSAFLUSH, &mode) == 0 &&
+            tcgetattr(*fd, &mode) == 0 && cfgetospeed(&mode) == speed_of(port->baud))
             return WS_OK;
     }
     close(*fd);

@@ -15,7 +15,8 @@ typedef struct usb_camera {
     ws_depth raw, registered;
 } usb_camera;
 
-/* The automatic mode goes off first, because until then a driver refuses or ignores the value. */
+/* The automatic mode goes off first, because until then a driver refuses or ignores the value. A camera keeps
+ * its controls when it is closed, so what is not locked now is set free of an earlier lock. */
 static ws_status lock_controls(ws_v4l2 *device, const ws_source_settings *s, ws_error *err)
 {
     /* Or else the camera lowers its frame rate in dim light. Not all have this control. */
@@ -24,13 +25,22 @@ static ws_status lock_controls(ws_v4l2 *device, const ws_source_settings *s, ws_
         WS_TRY(ws_v4l2_set(device, V4L2_CID_EXPOSURE_AUTO, V4L2_EXPOSURE_MANUAL, "exposure", err));
         WS_TRY(ws_v4l2_set(device, V4L2_CID_EXPOSURE_ABSOLUTE, (int)lround(s->exposure_ms * 10),
                            "exposure (in steps of 0.1 ms)", err));
+    } else {
+        ws_v4l2_reset(device, V4L2_CID_EXPOSURE_AUTO);
     }
-    if (s->gain > 0)
+    if (s->gain > 0) {
+        ws_v4l2_set(device, V4L2_CID_AUTOGAIN, 0, "gain", NULL); /* USB cameras have none */
         WS_TRY(ws_v4l2_set(device, V4L2_CID_GAIN, (int)lround(s->gain), "gain", err));
+    } else {
+        ws_v4l2_reset(device, V4L2_CID_GAIN);
+        ws_v4l2_reset(device, V4L2_CID_AUTOGAIN);
+    }
     if (s->white_balance_k > 0) {
         WS_TRY(ws_v4l2_set(device, V4L2_CID_AUTO_WHITE_BALANCE, 0, "white balance", err));
         WS_TRY(ws_v4l2_set(device, V4L2_CID_WHITE_BALANCE_TEMPERATURE, (int)lround(s->white_balance_k),
                            "white balance", err));
+    } else {
+        ws_v4l2_reset(device, V4L2_CID_AUTO_WHITE_BALANCE);
     }
     return WS_OK;
 }

@@ -118,17 +118,31 @@ ws_status ws_v4l2_set(ws_v4l2 *device, uint32_t control, int value, const char *
     return call(device, VIDIOC_S_CTRL, &setting) ? WS_OK : fail(device, "set a control", err);
 }
 
+void ws_v4l2_reset(ws_v4l2 *device, uint32_t control)
+{
+    struct v4l2_queryctrl range = {.id = control};
+    if (call(device, VIDIOC_QUERYCTRL, &range))
+        call(device, VIDIOC_S_CTRL, &(struct v4l2_control){control, range.default_value});
+}
+
+/* A driver may grant fewer buffers, or more that it needs. With one, holding a frame would stop the stream.
+ */
 ws_status ws_v4l2_stream(ws_v4l2 *device, ws_error *err)
 {
     struct v4l2_requestbuffers request = {
-        .count = WS_V4L2_BUFFERS, .type = V4L2_BUF_TYPE_VIDEO_CAPTURE, .memory = V4L2_MEMORY_MMAP};
+        .count = 4, .type = V4L2_BUF_TYPE_VIDEO_CAPTURE, .memory = V4L2_MEMORY_MMAP};
     if (!call(device, VIDIOC_REQBUFS, &request))
         return fail(device, "get buffers", err);
-    for (int i = 0; i < ws_min((int)request.count, WS_V4L2_BUFFERS); i++) {
+    if (request.count < 2)
+        return WS_FAIL(err, WS_ERR_IO, "%s: has no memory for two frames; choose a smaller size",
+                       device->path);
+    for (int i = 0; i < ws_min((int)request.count, WS_COUNT(device->buffers)); i++) {
         struct v4l2_buffer buffer = {.index = (uint32_t)i, .type = request.type, .memory = request.memory};
         if (!call(device, VIDIOC_QUERYBUF, &buffer))
             return fail(device, "get buffers", err);
-        void *bytes = mmap(NULL, buffer.length, PROT_READ, MAP_SHARED, device->fd, buffer.m.offset);
+        /* Drivers need support no other protection than this. */
+        void *bytes =
+            mmap(NULL, buffer.length, PROT_READ | PROT_WRITE, MAP_SHARED, device->fd, buffer.m.offset);
         if (bytes == MAP_FAILED)
             return fail(device, "map its buffers", err);
         device->buffers[i].bytes = bytes;

@@ -9,8 +9,6 @@
 
 #include "base/error.h"
 
-enum { WS_V4L2_BUFFERS = 4 };
-
 /* Start with {0}. */
 typedef struct ws_v4l2 {
     const char *path; /* NULL unless it is open */
@@ -20,7 +18,7 @@ typedef struct ws_v4l2 {
     struct {
         uint8_t *bytes;
         size_t size;
-    } buffers[WS_V4L2_BUFFERS];
+    } buffers[VIDEO_MAX_FRAME];
     /* The newest frame, which is ours until a newer one is taken. `bytes` is NULL before the first. */
     struct v4l2_buffer held;
     const uint8_t *bytes;
@@ -34,6 +32,8 @@ void ws_v4l2_close(ws_v4l2 *device);
 
 /* `name` is for the message. */
 ws_status ws_v4l2_set(ws_v4l2 *device, uint32_t control, int value, const char *name, ws_error *err);
+/* Sets a control to the driver's default, if the device has it. */
+void ws_v4l2_reset(ws_v4l2 *device, uint32_t control);
 ws_status ws_v4l2_stream(ws_v4l2 *device, ws_error *err);
 /* Takes the newest of the whole frames that are waiting, if any is. Never blocks. */
 ws_status ws_v4l2_take(ws_v4l2 *device, bool *taken, ws_error *err);

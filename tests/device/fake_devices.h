@@ -7,7 +7,7 @@
 
 #include "support/fake_kernel.h"
 
-enum { FAKE_BUFFERS = 3, FAKE_BUFFER_BYTES = 1 << 16 };
+enum { FAKE_BUFFERS = 5, FAKE_BUFFER_BYTES = 1 << 16 };
 
 typedef struct fake_device {
     int (*ioctl)(struct fake_device *device, int fd, unsigned request, void *argument); /* NULL if unused */

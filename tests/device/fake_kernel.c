@@ -100,6 +100,8 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
     fake_device *device = fake_device_at(fd);
     if (!device || device->ioctl != fake_camera_ioctl)
         return real(address, size, protection, flags, fd, offset);
+    if (protection != (PROT_READ | PROT_WRITE))
+        return MAP_FAILED;
     return device->buffers[offset / FAKE_BUFFER_BYTES] =
                real(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }

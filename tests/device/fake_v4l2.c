@@ -139,9 +139,12 @@ int fake_camera_ioctl(fake_device *device, int fd, unsigned request, void *argum
         return 0;
     case VIDIOC_S_PARM:
         return set_rate(device, &((struct v4l2_streamparm *)argument)->parm.capture.timeperframe);
-    case VIDIOC_QUERYCTRL:
-        ((struct v4l2_queryctrl *)argument)->maximum = 6500;
-        return control_of(device->kernel, ((struct v4l2_queryctrl *)argument)->id) ? 0 : EINVAL;
+    case VIDIOC_QUERYCTRL: {
+        struct v4l2_queryctrl *range = argument;
+        range->maximum = 6500;
+        range->default_value = range->id == V4L2_CID_EXPOSURE_AUTO ? V4L2_EXPOSURE_APERTURE_PRIORITY : 1;
+        return control_of(device->kernel, range->id) ? 0 : EINVAL;
+    }
     case VIDIOC_S_CTRL:
         return set_control(device->kernel, argument);
     case VIDIOC_REQBUFS:
@@ -153,6 +156,9 @@ int fake_camera_ioctl(fake_device *device, int fd, unsigned request, void *argum
         return buffer_ioctl(device, fd, request, argument);
     case VIDIOC_STREAMON: {
         const struct timespec period = {.tv_nsec = (long)device->period_us * 1000};
+        if (!device->queued[FAKE_BUFFERS -
+                            1]) /* it needs all that it granted, which is more than were asked for */
+            return EINVAL;
         device->streaming = true;
         device->started_us = fake_now_us();
         return timerfd_settime(fd, 0, &(struct itimerspec){period, period}, NULL);

@@ -57,6 +57,11 @@ static void yuyv_is_stamped_locked_and_reopened(void **state)
     ws_camera_interrupt(camera);
     assert_int_equal(ws_camera_next(camera, &capture, NULL), WS_ERR_INTERRUPTED);
     ws_camera_close(camera);
+
+    settings = usb();
+    assert_ok(ws_camera_open(&settings, &camera, &test_error));
+    assert_true(kernel->exposure_mode == V4L2_EXPOSURE_APERTURE_PRIORITY && kernel->automatic_white);
+    ws_camera_close(camera);
 }
 
 static void what_a_camera_cannot_do_is_refused(void **state)
