@@ -28,7 +28,7 @@ typedef struct ws_field_set {
 } ws_field_set;
 
 /* Writes FOLDER/{train,val} with images/synthetic*.jpg, masks/, depth/, camera.json, annotations.json and
- * weights.csv. */
+ * weights.csv. Refuses a part that holds other pictures than those that it would replace. */
 ws_status ws_field_write_set(const char *folder, const ws_field_set *set, ws_pool *pool, ws_error *err);
 
 #endif

@@ -10,6 +10,7 @@
 #include "data/annotations.h"
 #include "data/weights.h"
 #include "image/codec.h"
+#include "image/listing.h"
 #include "sim/scene.h"
 
 enum { JPEG_QUALITY = 92 };
@@ -125,6 +126,31 @@ static ws_status write_labels(part_job *job, ws_error *err)
     return ws_weights_write(ws_path_join(job->folder.text, "weights.csv").text, rows, count, err);
 }
 
+static ws_path image_name(const char *part, long index)
+{
+    return ws_path_of("synthetic-%s-%04ld.jpg", part, index);
+}
+
+/* The part's labels are written anew, which would lose those of any picture that is not. */
+static ws_status check_part_is_free(const char *folder, const char *part, int images, ws_error *err)
+{
+    const ws_path pictures = ws_path_of("%s/%s/images", folder, part);
+    if (images <= 0 || !ws_is_folder(pictures.text))
+        return WS_OK;
+    ws_listing listing;
+    WS_TRY(ws_listing_read(pictures.text, WS_MEDIA_IMAGE, &listing, err));
+    ws_status status = WS_OK;
+    for (int i = 0; i < listing.count && status == WS_OK; i++) {
+        const char *name = ws_path_name(listing.paths[i]);
+        const long index = strtol(name + strcspn(name, "0123456789"), NULL, 10);
+        if (index >= images || strcmp(name, image_name(part, index).text) != 0)
+            status =
+                WS_FAIL(err, WS_ERR_IO, "%s would lose its labels; choose another folder", listing.paths[i]);
+    }
+    ws_listing_free(&listing);
+    return status;
+}
+
 static ws_status begin_part(part_job *job, int images, ws_error *err)
 {
     static const char *const folders[] = {"images", "masks", "depth"};
@@ -137,7 +163,7 @@ static ws_status begin_part(part_job *job, int images, ws_error *err)
     for (int i = 0; i < images; i++) {
         ws_annotated_image *image = NULL;
         WS_TRY(ws_annotations_add_image(&job->labels,
-                                        ws_path_of("images/synthetic-%s-%04d.jpg", job->part, i).text,
+                                        ws_path_join("images", image_name(job->part, i).text).text,
                                         job->set->width, job->set->height, &image, err));
     }
     return WS_OK;
@@ -164,6 +190,8 @@ static ws_status write_part(const char *folder, part_job job, int images, ws_poo
 ws_status ws_field_write_set(const char *folder, const ws_field_set *set, ws_pool *pool, ws_error *err)
 {
     WS_TRY(ws_size_check(set->width, set->height, err));
+    WS_TRY(check_part_is_free(folder, "train", set->train_images, err));
+    WS_TRY(check_part_is_free(folder, "val", set->val_images, err));
     WS_TRY(write_part(folder, (part_job){.set = set, .part = "train"}, set->train_images, pool, err));
     return write_part(folder, (part_job){.set = set, .part = "val", .first_stream = (uint64_t)1 << 32},
                       set->val_images, pool, err);

@@ -150,6 +150,9 @@ static void generate_writes_pictures_or_a_data_set(void **state)
     assert_int_equal(program_run("weedsight generate --size 64x48 --val 2 -o b && diff -r a b"), 0);
     assert_int_equal(program_run("weedsight generate --size 64x48 --val 2 -o b --seed 7 && ! diff -r a b"),
                      0);
+    assert_int_equal(
+        program_run("cd a/val/images; mv *0.jpg mine.jpg; cd -; weedsight generate --val 2 -o a"), 1);
+    assert_contains(program.err, "mine.jpg would lose its labels");
     assert_int_equal(program_run("weedsight generate --size 64x48 --train 3 --val 1"), 0);
     assert_contains(program.out, "synthetic");
     assert_contains(program.out, "runs/generate-1");
