@@ -127,6 +127,8 @@ ws_status ws_recording_open(const char *path, ws_recording *recording, ws_error 
     if (fread(&header, sizeof header, 1, recording->stream) != 1 ||
         memcmp(header.mark, MARK, sizeof header.mark) != 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: not a recording of this version of Weedsight", path);
+    if (header.start_us < 0 || header.start_us > LATEST_US)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: its header is damaged", path);
     recording->size = info.st_size;
     recording->start_us = header.start_us;
     recording->folder = ws_path_of("%.*s", (int)sizeof header.folder, header.folder);
