@@ -11,6 +11,7 @@
 
 enum {
     REPLAN_US = 20000,
+    PLANS_AHEAD = 4,      /* for which a plan lasts. Its cost grows with its length. */
     WARNING_US = 2000000, /* for which the driver is told of missed ground */
     STANDSTILL_MM_S = 40,
     REVERSING_MM = 1500,   /* that the map remembers behind the tools */
@@ -31,6 +32,7 @@ struct ws_controller {
     uint64_t sections;
     int64_t wheel_pulses, started_us, planned_us;
     double gnss_mm_s, furthest_mm;
+    double plan_gap_us;  /* the longest lately */
     uint64_t free_tools; /* that nothing held in the last plan */
     ws_motion motion;    /* as of the last plan */
     unsigned holds;
@@ -283,6 +285,7 @@ static unsigned gate_tools(const ws_controller *c, const ws_motion *now, int64_t
 {
     const unsigned common = holds_of_machine(c, now);
     const int64_t known_us = ws_odometry_known_us(&c->ground.odometry);
+    const int64_t latest_us = now->time_us + llround(PLANS_AHEAD * fmax(c->plan_gap_us, REPLAN_US));
     unsigned all = 0;
     *free_tools = 0;
     for (int i = 0; i < c->machine.tool_count; i++) {
@@ -295,7 +298,9 @@ static unsigned gate_tools(const ws_controller *c, const ws_motion *now, int64_t
                 holds |= holds_of_camera(eye, now->time_us);
                 newest_us = eye->status.frame_us < newest_us ? eye->status.frame_us : newest_us;
             }
-        deadlines_us[i] = holds ? now->time_us : newest_us + WS_STALE_US;
+        deadlines_us[i] = holds                                 ? now->time_us
+                          : newest_us + WS_STALE_US < latest_us ? newest_us + WS_STALE_US
+                                                                : latest_us;
         *free_tools |= (uint64_t)!holds << i;
         all |= holds;
     }
@@ -337,11 +342,13 @@ static const ws_motion *move_to(ws_controller *c, int64_t now_us)
 void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
 {
     const ws_motion *now = move_to(c, now_us);
+    c->plan_gap_us = fmax(c->plan_gap_us, fmin((double)(now->time_us - c->planned_us), WS_STALE_US));
     int64_t deadlines_us[WS_MAX_TOOLS];
     uint64_t free_tools = 0;
     const unsigned holds = gate_tools(c, now, deadlines_us, &free_tools) | watch_cameras(c, now);
     if (free_tools != c->free_tools || now->time_us - c->planned_us >= REPLAN_US) {
         ws_scheduler_plan(&c->scheduler, now, deadlines_us);
+        c->plan_gap_us *= 0.999;
         c->planned_us = now->time_us;
         c->free_tools = free_tools;
     } else {

@@ -221,11 +221,13 @@ static void plan_tool(ws_scheduler *s, int index, const ws_motion *now, int64_t 
     const ws_track *track = &course->track;
     const double speed = track->speed_mm_s, lead_s = ws_tool_lead_s(tool);
     /* The lane starts behind the tool, so that a weed keeps its length and middle while it is being treated.
-     */
+     * It goes on beyond the deadline, or else a long pulse would never find room. Later plans finish such a
+     * one. */
+    const double beyond_s = trail_s(tool) + (tool->shortest_pulse_ms + tool->dwell_ms / 2) / 1000;
     const double back_mm = (s->machine->mode == WS_MODE_DOSE ? 250 : 40) + speed * tool->dwell_ms / 2000;
     const ws_lane_request request = {track->pose,
                                      -back_mm,
-                                     landing_mm(track, deadline_us, trail_s(tool)),
+                                     landing_mm(track, deadline_us, beyond_s),
                                      tool->width_mm,
                                      tool->length_mm,
                                      s->machine->mode != WS_MODE_FALLOW,
@@ -239,14 +241,18 @@ static void plan_tool(ws_scheduler *s, int index, const ws_motion *now, int64_t 
                    speed * fmax(tool->shortest_pulse_ms + tool->close_lag_ms - tool->open_lag_ms, 1) / 1000,
                .earliest_mm = landing_mm(track, closed_us > now->time_us ? closed_us : now->time_us, lead_s)};
     draft_pulses(&d, &s->lane, course, plan->pulses[0].duty);
+    plan->count = 0;
     for (int i = 0; i < d.count; i++) {
         const bool running = i == 0 && course->running;
-        plan->pulses[i] =
-            (ws_pulse){running ? plan->pulses[0].on_us : switching_us(track, d.spans[i].from_mm, lead_s),
-                       switching_us(track, d.spans[i].to_mm, trail_s(tool)), (float)d.spans[i].duty};
-        course->serves_mm[i] = fmax(d.spans[i].serves_mm - d.spans[i].to_mm, 0);
+        const int64_t on_us =
+            running ? plan->pulses[0].on_us : switching_us(track, d.spans[i].from_mm, lead_s);
+        const int64_t off_us = switching_us(track, d.spans[i].to_mm, trail_s(tool));
+        if (on_us >= deadline_us)
+            return;
+        plan->pulses[plan->count++] =
+            (ws_pulse){on_us, off_us < deadline_us ? off_us : deadline_us, (float)d.spans[i].duty};
+        course->serves_mm[i] = off_us < deadline_us ? fmax(d.spans[i].serves_mm - d.spans[i].to_mm, 0) : 0;
     }
-    plan->count = d.count;
 }
 
 void ws_scheduler_plan(ws_scheduler *s, const ws_motion *now, const int64_t *deadlines_us)
