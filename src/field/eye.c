@@ -239,7 +239,8 @@ static uint8_t class_of(const ws_cell *cell)
 {
     if (!cell)
         return WS_SOIL;
-    if (cell->target || (cell->weed >= 128 && !(cell->flags & (WS_CELL_JUDGED | WS_CELL_GUARDED))))
+    if (cell->target || (cell->flags & WS_CELL_SPECK) ||
+        (cell->weed >= 128 && !(cell->flags & (WS_CELL_JUDGED | WS_CELL_GUARDED))))
         return WS_WEED;
     return cell->crop >= 128 || (cell->flags & WS_CELL_GUARDED) ? WS_CROP : WS_SOIL;
 }

@@ -9,13 +9,14 @@
 enum {
     WS_CELL_GUARDED = 1, /* crop may stand here: tools keep the margin from it */
     WS_CELL_JUDGED = 2,  /* part of a plant that has been decided on */
-    WS_CELL_TREATED = 4
+    WS_CELL_TREATED = 4,
+    WS_CELL_SPECK = 8 /* may be a seedling: treated, but too uncertain to be counted as a weed */
 };
 
 /* Zeros are ground that has not been seen. */
 typedef struct ws_cell {
     uint8_t sightings;
-    uint8_t crop, weed; /* the mean probabilities, of 255 */
+    uint8_t crop, weed; /* probabilities, of 255: the highest for crop, and the mean for weed */
     uint8_t flags;
     uint16_t target; /* the weed to treat here, as its place in the roster; 0 for none */
 } ws_cell;

@@ -1,7 +1,7 @@
 /* Decides plant by plant what to treat. The model's weed threshold is strict, to spare the crop, and a real
  * weed often passes it only in places. So a plant is the whole of a patch that looks like weed, and is
- * treated if its sums of weed and crop, over all its sightings, pass the threshold. In fallow, any patch of
- * plant is. */
+ * treated if its sums of weed and crop, over all its sightings, pass the threshold. In fallow, any patch is.
+ */
 #ifndef WS_FIELD_JUDGE_H
 #define WS_FIELD_JUDGE_H
 
@@ -11,7 +11,7 @@ typedef struct ws_judge {
     const ws_machine *machine;
     ws_roster *roster;
     double threshold, sensitivity;
-    ws_cell_index *patch; /* room for the cells of one plant */
+    ws_cell_index *patches; /* room for the cells of one plant, and of its parts */
 } ws_judge;
 
 /* Borrows the machine and the roster. `threshold` is the share of weed, against crop, that a plant must pass.

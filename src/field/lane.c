@@ -45,7 +45,7 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_roster *rost
         for (int i = 0; i < w.count; i++) {
             const ws_cell *cell = w.cells ? &w.cells[i] : &unseen;
             const bool guarded = r->guarding && (!cell->sightings || (cell->flags & WS_CELL_GUARDED));
-            if (!guarded && !cell->target)
+            if (!guarded && !cell->target && !(cell->flags & WS_CELL_SPECK))
                 continue;
             const ws_xy p = ws_map_walk_place(&w, i);
             const double aside = fabs(p.x) - half_width;
@@ -55,7 +55,7 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_roster *rost
                     aside > 0 ? half_length + sqrt(fabs(margin_mm * margin_mm - aside * aside)) : beyond_mm;
                 widen(&lane->barred[step], p.y - reach, p.y + reach);
             } else if (aside <= 0 && !(cell->flags & WS_CELL_TREATED)) {
-                const double rate = ws_roster_weed(roster, cell->target)->l_per_ha;
+                const double rate = cell->target ? ws_roster_weed(roster, cell->target)->l_per_ha : 0;
                 widen(&lane->weeds[step], p.y - half_cell, p.y + half_cell);
                 if (rate > lane->weeds[step].l_per_ha)
                     lane->weeds[step].l_per_ha = rate;

@@ -66,7 +66,8 @@ static uint8_t to_byte(float probability)
 /* At a place among the cells of `p`. */
 static ws_sighting sighting_at(const ws_probabilities *p, float x, float y)
 {
-    const float column = (float)ws_limit(x, 0, p->columns - 1), row = (float)ws_limit(y, 0, p->rows - 1);
+    const float column = ws_minf(ws_maxf(x, 0), (float)(p->columns - 1));
+    const float row = ws_minf(ws_maxf(y, 0), (float)(p->rows - 1));
     const int left = (int)column, top = (int)row, plane = p->columns * p->rows;
     const float *soil = p->values + top * p->columns + left;
     const int right = left + 1 < p->columns, down = top + 1 < p->rows ? p->columns : 0;
@@ -85,16 +86,18 @@ static ws_status look_by_model(ws_survey *s, const ws_frame *frame, const ws_str
     const ws_frame part = part_of(frame, box);
     ws_segmentation answer;
     WS_TRY(ws_segment_frame_to_size(s->segmenter, &part, 1, 1, &answer, err)); /* the mask is not used */
-    const ws_probabilities *p = &answer.probabilities;
-    const float per_column = p->covered_columns / (float)box.width,
-                per_row = p->covered_rows / (float)box.height;
-    for (int i = strip->first_row * view->columns; i < strip->end_row * view->columns; i++) {
-        const ws_overhead_source *from = &view->sources[i];
-        s->sightings[i] = from->shrunken < 0
-                              ? (ws_sighting){0}
-                              : sighting_at(p, (from->x + 0.5F - (float)box.left) * per_column - 0.5F,
-                                            (from->y + 0.5F - (float)box.top) * per_row - 0.5F);
-    }
+    /* Copies, since a byte that is stored might otherwise have changed any of these. */
+    const ws_probabilities p = answer.probabilities;
+    const ws_overhead_source *from = view->sources;
+    ws_sighting *to = s->sightings;
+    const float per_column = p.covered_columns / (float)box.width,
+                per_row = p.covered_rows / (float)box.height;
+    const float left = (0.5F - (float)box.left) * per_column - 0.5F,
+                top = (0.5F - (float)box.top) * per_row - 0.5F;
+    for (int i = strip->first_row * view->columns, end = strip->end_row * view->columns; i < end; i++)
+        to[i] = from[i].shrunken < 0
+                    ? (ws_sighting){0}
+                    : sighting_at(&p, left + from[i].x * per_column, top + from[i].y * per_row);
     return WS_OK;
 }
 
@@ -153,19 +156,43 @@ static void guard_crop(const ws_survey *s, const ws_strip *strip, ws_viewpoint f
     }
 }
 
-static void add_sighting(ws_cell *cell, ws_sighting sighting)
+static void add_sighting(ws_cell *cell, ws_sighting sighting, bool fallow)
 {
     enum { REMEMBERED = 7 };
-    const int old = ws_min(cell->sightings, REMEMBERED), share = 256 / (old + 1);
-    cell->crop = (uint8_t)((cell->crop * (256 - share) + sighting.crop * share + 128) >> 8);
+    if (fallow)
+        sighting = (ws_sighting){.weed = (uint8_t)ws_min(sighting.crop + sighting.weed, 255)};
+    static const int shares[REMEMBERED + 1] = {256, 128, 85, 64, 51, 43, 37, 32};
+    const int old = ws_min(cell->sightings, REMEMBERED), share = shares[old];
+    cell->crop = (uint8_t)ws_max(cell->crop, sighting.crop);
     cell->weed = (uint8_t)((cell->weed * (256 - share) + sighting.weed * share + 128) >> 8);
     cell->sightings = (uint8_t)(old + 1);
 }
 
+/* A strip's sightings, and the map's places among them, in the view's cells. */
+typedef struct sheet {
+    const ws_sighting *sightings;
+    int columns, rows;
+    float foot_column, outward;
+    bool fallow;
+} sheet;
+
 /* Near the side of a view, or beside a masked part, the ground shows but a leaf above it would not. */
-static bool shows_leaves_above(const ws_overhead *view, const ws_sighting *row, double column)
+static bool shows_leaves_above(const sheet *s, const ws_sighting *row, float column)
 {
-    return column >= 0 && column < view->columns && row[(int)column].seen;
+    const float above = s->foot_column + (column - s->foot_column) * s->outward;
+    return above >= 0 && above < (float)s->columns && row[(int)above].seen;
+}
+
+static void add_sightings(sheet s, ws_cell *cells, int count, ws_xy first, ws_xy step)
+{
+    const float x = (float)first.x, y = (float)first.y, across = (float)step.x, along = (float)step.y;
+    for (int i = 0; i < count; i++) {
+        const float column = x + (float)i * across;
+        const ws_sighting *row = s.sightings + ws_min((int)(y + (float)i * along), s.rows - 1) * s.columns;
+        const ws_sighting sighting = row[ws_min((int)column, s.columns - 1)];
+        if (sighting.seen && shows_leaves_above(&s, row, column))
+            add_sighting(&cells[i], sighting, s.fallow);
+    }
 }
 
 void ws_survey_enter(const ws_survey *s, const ws_strip *strip, ws_viewpoint from, ws_ground_map *map)
@@ -176,18 +203,17 @@ void ws_survey_enter(const ws_survey *s, const ws_strip *strip, ws_viewpoint fro
     const ws_ground_box box = {low.x * from.scale, high.x * from.scale, low.y * from.scale,
                                high.y * from.scale};
     const double per_mm = 1 / (from.scale * view->pitch_mm);
-    const double outward = 1 / ws_crop_parallax(s->setup.machine, from.scale * view->model.height_mm);
+    const bool fallow = s->setup.machine->mode == WS_MODE_FALLOW;
+    const sheet seen = {s->sightings + strip->first_row * view->columns,
+                        view->columns,
+                        strip->end_row - strip->first_row,
+                        (float)(-box.left_mm * per_mm),
+                        (float)(1 / ws_crop_parallax(s->setup.machine, from.scale * view->model.height_mm)),
+                        fallow};
     for (ws_map_walk w = ws_map_walk_over(map, from.foot, box, true); ws_map_walk_next(&w);)
-        for (int i = 0; i < w.count; i++) {
-            const ws_xy p = ws_map_walk_place(&w, i);
-            const int column = ws_min((int)((p.x - box.left_mm) * per_mm), view->columns - 1);
-            const int row =
-                ws_min(strip->first_row + (int)((p.y - box.rear_mm) * per_mm), strip->end_row - 1);
-            const ws_sighting *sightings = s->sightings + row * view->columns;
-            if (sightings[column].seen &&
-                shows_leaves_above(view, sightings, (p.x * outward - box.left_mm) * per_mm))
-                add_sighting(&w.cells[i], sightings[column]);
-        }
-    if (s->setup.machine->mode != WS_MODE_FALLOW)
+        add_sightings(seen, w.cells, w.count,
+                      (ws_xy){(w.at.x - box.left_mm) * per_mm, (w.at.y - box.rear_mm) * per_mm},
+                      (ws_xy){w.step.x * per_mm, w.step.y * per_mm});
+    if (!fallow)
         guard_crop(s, strip, from, map);
 }

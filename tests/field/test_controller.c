@@ -314,6 +314,25 @@ static void decisions_do_not_depend_on_threads(void **state)
     assert_true(digests[0] != 0 && digests[0] == digests[1]);
 }
 
+static void fallow_treats_the_crop_too(void **state)
+{
+    int weeds[2];
+    for (int fallow = 0; fallow < 2; fallow++) {
+        stop(state);
+        describe(state);
+        r.machine.mode = fallow ? WS_MODE_FALLOW : WS_MODE_IN_CROP;
+        start(0);
+        drive(12);
+        static uint8_t classes[WIDTH * HEIGHT];
+        ws_controller_classes(r.controller, 0, WIDTH, HEIGHT, classes);
+        assert_int_equal(!memchr(classes, WS_MASK_CROP, sizeof classes), fallow);
+        weeds[fallow] = 0;
+        for (size_t i = 0; i < sizeof classes; i++)
+            weeds[fallow] += classes[i] == WS_MASK_WEED && r.film.classes[i] == WS_MASK_CROP;
+    }
+    assert_true(weeds[1] > 500 + 10 * weeds[0]);
+}
+
 static void the_overlay_shows_the_map_under_the_frame(void **state)
 {
     (void)state;
@@ -363,6 +382,7 @@ int main(void)
                                        rig_test(stopping_and_reversing_count_and_treat_nothing_twice),
                                        rig_test(a_turned_and_tilted_camera_with_a_masked_part_tracks),
                                        rig_test(decisions_do_not_depend_on_threads),
+                                       rig_test(fallow_treats_the_crop_too),
                                        rig_test(the_overlay_shows_the_map_under_the_frame),
                                        rig_test(real_outputs_need_a_crop_that_the_model_knows)};
     return cmocka_run_group_tests(tests, make_terrain, free_terrain);

@@ -22,6 +22,9 @@ typedef struct bench {
     ws_scheduler scheduler;
     ws_pose start;
     double speed_mm_s, acceleration_mm_s2;
+    double curvature, slide; /* the turn and the step to the right, for each millimetre ahead */
+    ws_ground_box late_crop; /* which becomes known when it is `warning_mm` ahead */
+    double warning_mm;
     stroke strokes[MOST_STROKES];
     int stroke_count;
 } bench;
@@ -71,6 +74,14 @@ static double travel_mm(const bench *b, double ms)
     return (b->speed_mm_s + b->acceleration_mm_s2 * ms / 2000) * ms / 1000;
 }
 
+static ws_pose pose_after(const bench *b, double way_mm)
+{
+    const double half_rad = b->curvature * way_mm / 2;
+    const double chord_mm = half_rad == 0 ? way_mm : way_mm * sin(half_rad) / half_rad;
+    const ws_xy step = ws_pose_apply((ws_pose){.turn_rad = half_rad}, (ws_xy){b->slide * chord_mm, chord_mm});
+    return ws_pose_then(b->start, (ws_pose){step.x, step.y, 2 * half_rad});
+}
+
 static void work_tools(bench *b, int64_t from_us, int64_t until_us, int *open)
 {
     for (int64_t now_us = from_us; now_us < until_us;) {
@@ -102,12 +113,18 @@ static void drive(bench *b, double length_mm, ws_random *random)
         open[i] = -1;
     for (int64_t now_us = 0; now_us < INT64_MAX;) {
         const double ms = (double)now_us / 1000;
-        const ws_motion now = {now_us, ws_pose_then(b->start, (ws_pose){0, travel_mm(b, ms), 0}),
-                               .rate = {0, b->speed_mm_s + b->acceleration_mm_s2 * ms / 1000, 0},
+        const ws_motion now = {now_us, pose_after(b, travel_mm(b, ms)),
+                               .rate = ws_pose_scaled((ws_pose){b->slide, 1, b->curvature},
+                                                      b->speed_mm_s + b->acceleration_mm_s2 * ms / 1000),
                                .acceleration_mm_s2 = b->acceleration_mm_s2};
+        if (b->late_crop.front_mm > 0 && travel_mm(b, ms) > b->late_crop.rear_mm - b->warning_mm)
+            ws_ground_map_flag(b->map, b->start, b->late_crop, WS_CELL_GUARDED);
         for (int i = 0; i < WS_MAX_TOOLS; i++)
             deadlines_us[i] = now_us + 200000;
         ws_scheduler_plan(&b->scheduler, &now, deadlines_us);
+        for (const ws_tool_plan *plan = b->scheduler.plan.tools;
+             plan < b->scheduler.plan.tools + b->machine.tool_count; plan++)
+            assert_true(plan->count == 0 || plan->pulses[plan->count - 1].off_us <= deadlines_us[0]);
         const int64_t next_us =
             travel_mm(b, ms) < length_mm ? now_us + 5000 + ws_random_below(random, 45000) : INT64_MAX;
         work_tools(b, now_us, next_us, open);
@@ -140,30 +157,51 @@ static ws_tool_settings random_tool(ws_random *random)
     return tool;
 }
 
-/* The nearest that a stroke comes to the middle of a guarded or unseen cell. */
+/* The nearest that a stroke comes to the middle of a guarded or unseen cell, taken in short steps. */
 static double clearance_mm(const bench *b, const stroke *s)
 {
     const ws_tool_settings *tool = &b->machine.tools[s->tool];
+    const int steps = b->curvature == 0 ? 1 : (int)((s->to_mm - s->from_mm) / 8) + 1;
+    const double step_mm = (s->to_mm - s->from_mm) / steps, half_mm = (step_mm + tool->length_mm) / 2;
+    const double reach_mm = fmax(b->machine.margin_mm, tool->margin_mm) + 5;
     const ws_ground_box acted = {tool->x_mm - tool->width_mm / 2, tool->x_mm + tool->width_mm / 2,
-                                 s->from_mm - tool->length_mm / 2, s->to_mm + tool->length_mm / 2};
-    const ws_ground_box around = {acted.left_mm - 50, acted.right_mm + 50, acted.rear_mm - 50,
-                                  acted.front_mm + 50};
+                                 tool->y_mm - half_mm, tool->y_mm + half_mm};
+    const ws_ground_box around = {acted.left_mm - reach_mm, acted.right_mm + reach_mm,
+                                  acted.rear_mm - reach_mm, acted.front_mm + reach_mm};
     double nearest_mm = INFINITY;
-    for (ws_map_walk w = ws_map_walk_over(b->map, b->start, around, false); ws_map_walk_next(&w);)
-        for (int i = 0; i < w.count; i++)
-            if (!w.cells || !w.cells[i].sightings || (w.cells[i].flags & WS_CELL_GUARDED)) {
-                const ws_xy p = ws_map_walk_place(&w, i);
-                nearest_mm = fmin(nearest_mm, hypot(gap_mm(acted.left_mm, acted.right_mm, p.x, p.x),
-                                                    gap_mm(acted.rear_mm, acted.front_mm, p.y, p.y)));
-            }
+    for (int step = 0; step < steps; step++) {
+        const ws_pose machine = pose_after(b, s->from_mm + (step + 0.5) * step_mm);
+        for (ws_map_walk w = ws_map_walk_over(b->map, machine, around, false); ws_map_walk_next(&w);)
+            for (int i = 0; i < w.count; i++)
+                if (!w.cells || !w.cells[i].sightings || (w.cells[i].flags & WS_CELL_GUARDED)) {
+                    const ws_xy p = ws_map_walk_place(&w, i);
+                    nearest_mm = fmin(nearest_mm, hypot(gap_mm(acted.left_mm, acted.right_mm, p.x, p.x),
+                                                        gap_mm(acted.rear_mm, acted.front_mm, p.y, p.y)));
+                }
+    }
     return nearest_mm;
+}
+
+/* Half of the machines turn, by a radius of 5 m or more, and slide. One crop plant is seen at the last
+ * moment. */
+static void disturb(bench *b, uint64_t seed, ws_random *random)
+{
+    if (seed % 4 >= 2) {
+        b->curvature = ws_random_uniform(random, -2e-4F, 2e-4F);
+        b->slide = ws_random_uniform(random, -0.08F, 0.08F);
+    }
+    const ws_tool_settings *tool = &b->machine.tools[0];
+    const double lags_ms =
+        fmax(tool->open_lag_ms, tool->close_lag_ms) + tool->flight_ms + tool->shortest_pulse_ms;
+    b->late_crop = (ws_ground_box){-30, 10, 800, 830};
+    b->warning_mm = 1.4 * b->speed_mm_s * (lags_ms + 50) / 1000 + 90;
 }
 
 static void no_tool_ever_enters_the_margin_of_known_crop(void **state)
 {
     (void)state;
     int strokes = 0, close_calls = 0;
-    for (uint64_t seed = 0; seed < 150; seed++) {
+    for (uint64_t seed = 0; seed < 200; seed++) {
         ws_random random = ws_random_stream(seed, 0);
         const ws_pose start = {ws_random_uniform(&random, -1e5F, 1e5F), 77,
                                ws_random_uniform(&random, -4, 4)};
@@ -177,6 +215,7 @@ static void no_tool_ever_enters_the_margin_of_known_crop(void **state)
             plant_weed(b, random_box(&random, 80), seed % 3 ? 0 : ws_random_uniform(&random, 10, 2000));
         for (int i = 0; i < 7; i++)
             ws_ground_map_flag(b->map, start, random_box(&random, 50), WS_CELL_GUARDED);
+        disturb(b, seed, &random);
         drive(b, 1200, &random);
         const ws_tool_settings *tool = &b->machine.tools[0];
         const double margin_mm = fmax(b->machine.margin_mm, tool->margin_mm);
@@ -184,7 +223,8 @@ static void no_tool_ever_enters_the_margin_of_known_crop(void **state)
             const double spare_mm = clearance_mm(b, s) - margin_mm;
             if (spare_mm <= 0)
                 fail_msg("seed %d: tool %d is %.1f mm inside the margin", (int)seed, s->tool, -spare_mm);
-            if (b->acceleration_mm_s2 == 0 && s->switched_ms < tool->shortest_pulse_ms - 0.01)
+            if (b->acceleration_mm_s2 == 0 && b->curvature == 0 &&
+                s->switched_ms < tool->shortest_pulse_ms - 0.01)
                 fail_msg("seed %d: a pulse of %.2f ms is too short", (int)seed, s->switched_ms);
             close_calls += spare_mm < 4;
         }
@@ -240,6 +280,29 @@ static void steam_dwells_and_fallow_knows_no_margin(void **state)
     }
 }
 
+static void a_pulse_may_outlast_a_plan(void **state)
+{
+    (void)state;
+    bench *b = open_with(WS_TOOL_HOE);
+    b->machine.tools[0].shortest_pulse_ms = 400;
+    plant_weed(b, (ws_ground_box){-5, 5, 490, 510}, 0);
+    drive(b, 1000, &(ws_random){1});
+    assert_int_equal(b->stroke_count, 1);
+    assert_stroke(&b->strokes[0], 300, 700);
+    close_bench(b);
+}
+
+static void a_speck_gets_the_shortest_pulse(void **state)
+{
+    (void)state;
+    bench *b = open_with(WS_TOOL_NOZZLE);
+    ws_ground_map_flag(b->map, b->start, (ws_ground_box){-1, 1, 499, 501}, WS_CELL_SPECK);
+    drive(b, 1000, &(ws_random){1});
+    assert_int_equal(b->stroke_count, 1);
+    assert_stroke(&b->strokes[0], 497, 503);
+    close_bench(b);
+}
+
 /* At 1 m/s, 200 ml/min over 30 mm is 1,111 litres a hectare. */
 static void a_dose_sets_the_duty_or_else_the_length(void **state)
 {
@@ -276,6 +339,8 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(no_tool_ever_enters_the_margin_of_known_crop),
                                        cmocka_unit_test(pulses_land_on_their_weeds_despite_lag),
                                        cmocka_unit_test(steam_dwells_and_fallow_knows_no_margin),
+                                       cmocka_unit_test(a_pulse_may_outlast_a_plan),
+                                       cmocka_unit_test(a_speck_gets_the_shortest_pulse),
                                        cmocka_unit_test(a_dose_sets_the_duty_or_else_the_length),
                                        cmocka_unit_test(no_duty_is_too_short_to_open_the_valve)};
     return cmocka_run_group_tests(tests, NULL, NULL);
