@@ -111,7 +111,7 @@ static void obey(ws_rig *rig, bool arm)
     ws_error refusal;
     if (!arm)
         ws_rig_stop(rig);
-    else if (ws_rig_arm(rig, &refusal) != WS_OK)
+    else if (ws_rig_arm(rig, NULL, &refusal) != WS_OK)
         cli_note("weedsight: %s", refusal.message);
 }
 

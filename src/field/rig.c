@@ -261,9 +261,9 @@ void ws_rig_describe(ws_rig *rig, ws_rig_status *status)
     status->over = status->safety.quitting;
 }
 
-ws_status ws_rig_arm(ws_rig *rig, ws_error *err)
+ws_status ws_rig_arm(ws_rig *rig, const uint32_t *seen, ws_error *err)
 {
-    return ws_safety_arm(rig->safety, err);
+    return ws_safety_arm(rig->safety, seen, err);
 }
 
 void ws_rig_stop(ws_rig *rig)

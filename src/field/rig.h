@@ -39,8 +39,9 @@ typedef struct ws_rig_status {
 void ws_rig_describe(ws_rig *rig, ws_rig_status *status);
 
 /* For a person's command only, because it clears a latched fault. Fails with the reason while the emergency
- * stop is pressed, or a camera or the guidance system is silent. Waits for the disk. */
-ws_status ws_rig_arm(ws_rig *rig, ws_error *err);
+ * stop is pressed, or a camera or the guidance system is silent. Fails too if the safety's `changes` are no
+ * longer those that the person has `seen`, unless that is NULL. Waits for the disk. */
+ws_status ws_rig_arm(ws_rig *rig, const uint32_t *seen, ws_error *err);
 /* Disarms, and ends a test. It is not a fault. */
 void ws_rig_stop(ws_rig *rig);
 /* From 0 to 1. It is not written to the machine's file. */

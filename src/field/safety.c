@@ -146,12 +146,16 @@ static void update_latch(ws_safety *s)
 /* What is asked for: to arm, or else to carry out `test`. */
 typedef struct request {
     bool by_person;
+    const uint32_t *seen; /* NULL, or the changes of state that must be the last */
     const ws_plan *test;
 } request;
 
 static ws_status check_request(const ws_safety *s, request asked, ws_error *err)
 {
     const ws_safety_status *status = &s->status;
+    if (asked.seen && *asked.seen != status->changes)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "the machine's state has changed meanwhile; look, and arm again");
     if (status->state == WS_FAULTED && (asked.test || !asked.by_person))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "a fault is latched (%s); arm and stop the machine to clear it",
                        status->fault);
@@ -299,9 +303,9 @@ void ws_safety_heard_guidance(ws_safety *safety, int64_t time_us)
     ws_monitor_leave(&safety->shared);
 }
 
-ws_status ws_safety_arm(ws_safety *safety, ws_error *err)
+ws_status ws_safety_arm(ws_safety *safety, const uint32_t *seen, ws_error *err)
 {
-    return go_live(safety, (request){.by_person = true}, err);
+    return go_live(safety, (request){.by_person = true, .seen = seen}, err);
 }
 
 ws_status ws_safety_test(ws_safety *safety, int tool, double seconds, ws_error *err)

@@ -44,7 +44,7 @@ void ws_safety_heard_camera(ws_safety *safety, int camera, int64_t time_us);
 void ws_safety_heard_guidance(ws_safety *safety, int64_t time_us);
 
 /* As ws_rig_arm, ws_rig_stop and ws_rig_test_tool. */
-ws_status ws_safety_arm(ws_safety *safety, ws_error *err);
+ws_status ws_safety_arm(ws_safety *safety, const uint32_t *seen, ws_error *err);
 void ws_safety_stop(ws_safety *safety);
 ws_status ws_safety_test(ws_safety *safety, int tool, double seconds, ws_error *err);
 /* Arms soon, if it can, without waiting. */

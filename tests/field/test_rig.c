@@ -19,7 +19,7 @@ static ws_rig_status status;
 /* A busy computer may starve the guard, which latches a fault. */
 static void arm(void)
 {
-    AWAIT(status.safety.state == WS_ARMED || (ws_rig_arm(rig, NULL), false));
+    AWAIT(status.safety.state == WS_ARMED || (ws_rig_arm(rig, NULL, NULL), false));
 }
 
 static void tests_one_tool_only_while_disarmed(void)
@@ -81,9 +81,11 @@ static void the_rig_obeys_and_reports(void **state)
 
     kernel->camera_unplugged = true;
     AWAIT(*status.camera_problems[0] && *status.safety.not_ready);
-    assert_fails(ws_rig_arm(rig, &test_error), "cannot arm");
+    assert_fails(ws_rig_arm(rig, NULL, &test_error), "cannot arm");
     kernel->camera_unplugged = false;
     AWAIT(!*status.camera_problems[0]);
+    ws_rig_stop(rig);
+    assert_fails(ws_rig_arm(rig, &status.safety.changes, &test_error), "has changed meanwhile");
     arm();
 
     ws_pass_result result;

@@ -132,15 +132,10 @@ static ws_status post_arm(void *context, const ws_http_request *request, ws_http
     double seen_s = 0, changes = 0;
     WS_TRY(read_number(request, "time_s", &seen_s, err));
     WS_TRY(read_number(request, "changes", &changes, err));
-    ws_rig_status now;
-    ws_rig_describe(cab->rig, &now);
     response->code = WS_HTTP_CONFLICT;
     if (fabs(ws_clock_s() - seen_s) > ARM_WITHIN_S)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the command took too long to arrive; arm again");
-    if (changes != now.safety.changes)
-        return WS_FAIL(err, WS_ERR_ARGUMENT,
-                       "the machine's state has changed meanwhile; look, and arm again");
-    WS_TRY(ws_rig_arm(cab->rig, err));
+    WS_TRY(ws_rig_arm(cab->rig, &(uint32_t){(uint32_t)ws_limit(changes, 0, UINT32_MAX)}, err));
     response->code = WS_HTTP_OK;
     return get_status(context, request, response, err);
 }
