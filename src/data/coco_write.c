@@ -79,17 +79,30 @@ static void begin_list(writer *w, const char *opening)
     w->first = true;
 }
 
-/* Releases `record`, which is NULL if it could not be made. */
-static ws_status put_record(writer *w, json_t *record, const char *extra, const char *name, ws_error *err)
+static ws_status refuse_record(const char *name, ws_error *err)
+{
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: JSON holds only names in UTF-8 and finite numbers", name);
+}
+
+/* Leaves the record's closing brace to the caller. Releases `record`, which is NULL if it could not be made.
+ */
+static ws_status begin_record(writer *w, json_t *record, const char *extra, const char *name, ws_error *err)
 {
     ws_record_restore(record, extra);
-    char *text = record ? json_dumps(record, WS_RECORD_FLAGS) : NULL;
+    char *text = record ? json_dumps(record, WS_RECORD_FLAGS | JSON_EMBED) : NULL;
     json_decref(record);
     if (!text)
-        return WS_FAIL(err, WS_ERR_FORMAT, "%s: JSON holds only names in UTF-8 and finite numbers", name);
-    fprintf(w->stream, "%s\n%s", w->first ? "" : ",", text);
+        return refuse_record(name, err);
+    fprintf(w->stream, "%s\n{%s", w->first ? "" : ",", text);
     w->first = false;
     free(text);
+    return WS_OK;
+}
+
+static ws_status put_record(writer *w, json_t *record, const char *extra, const char *name, ws_error *err)
+{
+    WS_TRY(begin_record(w, record, extra, name, err));
+    fputc('}', w->stream);
     return WS_OK;
 }
 
@@ -121,7 +134,7 @@ static ws_status put_categories(writer *w, ws_error *err)
 
 /* COCO's compressed runs, which are the only kind that all of pycocotools takes. From the fourth on, a run is
  * stored as its difference from the last of its own kind. */
-static json_t *pack_runs(const ws_outline *outline)
+static json_t *pack_runs(const ws_outline *outline, const ws_annotated_image *image)
 {
     enum { MOST_CHARACTERS = 7 };
     char *text = calloc((size_t)outline->run_count + 1, MOST_CHARACTERS), *next = text;
@@ -134,20 +147,54 @@ static json_t *pack_runs(const ws_outline *outline)
             *next++ = (char)('0' + bits + (more ? 32 : 0));
         }
     }
-    json_t *packed = json_string(text);
+    json_t *counts = json_string(text);
     free(text);
-    return packed;
+    return json_pack("{s[ii] so}", "size", image->height, image->width, "counts", counts);
 }
 
-static json_t *outline_json(const ws_outline *outline, const ws_annotated_image *image)
+/* Polygons are most of a file, which the labelling page writes at each confirmation. Their numbers seldom
+ * have over three decimals, and are then written many times faster than by printf. */
+static void put_coordinate(FILE *stream, double value)
 {
-    if (outline->run_count > 0)
-        return json_pack("{s[ii] so}", "size", image->height, image->width, "counts", pack_runs(outline));
-    json_t *polygons = json_array();
-    for (int i = 0; i < outline->polygon_count; i++)
-        json_array_append_new(polygons,
-                              ws_record_list(outline->polygons[i].xy, 2 * outline->polygons[i].count));
-    return polygons;
+    const double scaled = fabs(value) * 1000 + 0.5;
+    uint32_t thousandths = scaled < UINT32_MAX ? (uint32_t)scaled : 0;
+    if (thousandths / 1000.0 != fabs(value)) {
+        fprintf(stream, "%.15g", value);
+        return;
+    }
+    int decimals = 3;
+    for (; decimals > 1 && thousandths % 10 == 0; decimals--)
+        thousandths /= 10;
+    char digits[16], *first = digits + sizeof digits;
+    for (; thousandths > 0 || decimals >= 0; thousandths /= 10) {
+        *--first = (char)('0' + thousandths % 10);
+        if (--decimals == 0)
+            *--first = '.';
+    }
+    if (value < 0)
+        *--first = '-';
+    for (; first < digits + sizeof digits; first++)
+        putc_unlocked(*first, stream);
+}
+
+/* False if a number is not finite. */
+static bool put_polygons(FILE *stream, const ws_outline *outline)
+{
+    bool finite = true;
+    fputs(",\"segmentation\":[", stream);
+    for (int i = 0; i < outline->polygon_count; i++) {
+        const ws_polygon *polygon = &outline->polygons[i];
+        fputs(i ? ",[" : "[", stream);
+        for (int n = 0; n < 2 * polygon->count; n++) {
+            if (n > 0)
+                putc_unlocked(',', stream);
+            finite &= isfinite(polygon->xy[n]) != 0;
+            put_coordinate(stream, polygon->xy[n]);
+        }
+        fputc(']', stream);
+    }
+    fputc(']', stream);
+    return finite;
 }
 
 static double area_of(const ws_annotation *shape, int height)
@@ -167,16 +214,25 @@ static ws_status put_shapes(writer *w, int index, const ws_annotation *shapes, i
     const ws_annotated_image *image = &w->annotations->images[index];
     for (int i = 0; image->labelled && i < count; i++) {
         const ws_annotation *shape = &shapes[i];
-        json_t *record = json_pack(
-            "{sI sI sI si s[ffff] sf so}", "id", (json_int_t)choose_id(&w->shapes, shape->id), "image_id",
-            (json_int_t)w->image_ids[index], "category_id", (json_int_t)category_ids[shape->category],
-            "iscrowd", shape->crowd, "bbox", shape->x, shape->y, shape->width, shape->height, "area",
-            area_of(shape, image->height), "segmentation", outline_json(&shape->outline, image));
+        json_t *record =
+            json_pack("{sI sI sI si s[ffff] sf}", "id", (json_int_t)choose_id(&w->shapes, shape->id),
+                      "image_id", (json_int_t)w->image_ids[index], "category_id",
+                      (json_int_t)category_ids[shape->category], "iscrowd", shape->crowd, "bbox", shape->x,
+                      shape->y, shape->width, shape->height, "area", area_of(shape, image->height));
+        const bool runs = shape->outline.run_count > 0;
+        if (runs && json_object_set_new(record, "segmentation", pack_runs(&shape->outline, image)) != 0 &&
+            record) {
+            json_decref(record);
+            return WS_FAIL_MEMORY(err);
+        }
         if (shape->has_stem)
             json_object_update_new(record, json_pack("{s[ffi] si}", "keypoints", shape->stem_x, shape->stem_y,
                                                      2, "num_keypoints", 1));
         ws_record_put_facts(record, shape);
-        WS_TRY(put_record(w, record, shape->extra, image->file_name, err));
+        WS_TRY(begin_record(w, record, shape->extra, image->file_name, err));
+        if (!runs && !put_polygons(w->stream, &shape->outline))
+            return refuse_record(image->file_name, err);
+        fputc('}', w->stream);
     }
     return WS_OK;
 }

@@ -64,25 +64,40 @@ static ws_status keep(void *context, const ws_shot *shot, ws_error *err)
                          JPEG_QUALITY, err);
 }
 
+static void copy_window(const void *from, size_t stride, size_t pixel_bytes, window w, void *to)
+{
+    const size_t row_bytes = pixel_bytes * (size_t)w.width;
+    const uint8_t *corner = (const uint8_t *)from + (size_t)w.top * stride + pixel_bytes * (size_t)w.left;
+    for (size_t y = 0; y < (size_t)w.height; y++)
+        memcpy((uint8_t *)to + y * row_bytes, corner + y * stride, row_bytes);
+}
+
+static ws_status cut_colour(extractor *e, const ws_frame *colour, window w, ws_image *picture, ws_error *err)
+{
+    if (w.width == colour->width && w.height == colour->height)
+        return ws_image_resize(colour, w.width, w.height, picture, err);
+    const ws_frame *rgbx = NULL;
+    WS_TRY(ws_frame_as_rgbx(colour, &e->whole, &rgbx, err));
+    WS_TRY(ws_image_reserve(picture, WS_PIXEL_RGBX, w.width, w.height, err));
+    copy_window(rgbx->planes[0], rgbx->strides[0], 4, w, picture->pixels);
+    return WS_OK;
+}
+
 static ws_status offer(extractor *e, int64_t number, const ws_frame *colour, const ws_depth *depth,
                        ws_error *err)
 {
+    /* An RGB-D recording may be single photos, each of which could show another plant. */
+    if (!depth && ws_picker_passes_over(&e->picker, number))
+        return WS_OK;
     ws_shot *shot = &e->picker.next;
     const window w = window_of(e->options->cut, colour->width, colour->height);
-    const ws_frame *rgbx = NULL;
-    WS_TRY(ws_frame_as_rgbx(colour, &e->whole, &rgbx, err));
-    WS_TRY(ws_image_reserve(&shot->picture, WS_PIXEL_RGBX, w.width, w.height, err));
-    if (depth)
-        WS_TRY(ws_depth_reserve(&shot->depth, w.width, w.height, depth->unit_mm, err));
-    for (size_t y = 0, width = (size_t)w.width; y < (size_t)w.height; y++) {
-        const size_t row = y + (size_t)w.top;
-        memcpy(ws_image_row(&shot->picture, (int)y),
-               rgbx->planes[0] + row * rgbx->strides[0] + 4 * (size_t)w.left, 4 * width);
-        if (depth)
-            memcpy(shot->depth.values + y * width, depth->values + row * (size_t)depth->width + w.left,
-                   width * sizeof *depth->values);
-    }
     shot->number = number;
+    WS_TRY(cut_colour(e, colour, w, &shot->picture, err));
+    if (depth) {
+        WS_TRY(ws_depth_reserve(&shot->depth, w.width, w.height, depth->unit_mm, err));
+        copy_window(depth->values, (size_t)depth->width * sizeof *depth->values, sizeof *depth->values, w,
+                    shot->depth.values);
+    }
     /* No reader would take a depth picture that is nothing but holes. */
     return depth && ws_depth_median_mm(&shot->depth) == 0 ? WS_OK : ws_picker_offer(&e->picker, err);
 }

@@ -30,7 +30,7 @@ typedef struct blob {
 
 typedef struct finder {
     plane levels[OCTAVES][LEVELS];
-    float *spare, *differences;
+    float *differences, *unused; /* within one allocation, which the levels are cut from */
     blob *blobs;
     int blob_count;
     float waves[WAVES][PATCH], bell[PATCH];
@@ -42,55 +42,86 @@ static float sigma_of(float level)
     return FIRST_SIGMA * exp2f(level / STEPS);
 }
 
-static void add_pair(float *restrict sum, const float *a, const float *b, float weight, int count)
+typedef float four __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+/* One pass of a blur: the sum of weights[i] * (before[i] + after[i]), from 0 up to the radius. */
+typedef struct taps {
+    four weights[MAX_RADIUS + 1];
+    const float *before[MAX_RADIUS + 1], *after[MAX_RADIUS + 1];
+    int radius;
+} taps;
+
+/* The last block overlaps the one before it, and no row is shorter than a block. */
+static void add_taps(const taps *t, float *out, int width)
 {
-    for (int i = 0; i < count; i++)
-        sum[i] += weight * (a[i] + b[i]);
+    enum { BLOCK = 12 };
+    _Static_assert((int)BLOCK <= (int)PATCH, "an octave is wider than a patch");
+    for (int next = 0; next < width; next += BLOCK) {
+        const int x = ws_min(next, width - BLOCK);
+        four sums[BLOCK / 4] = {0};
+        for (int i = 0; i <= t->radius; i++)
+            for (int k = 0; k < BLOCK / 4; k++)
+                sums[k] += t->weights[i] * (*(const four *)(t->before[i] + x + 4 * k) +
+                                            *(const four *)(t->after[i] + x + 4 * k));
+        for (int k = 0; k < BLOCK / 4; k++)
+            *(four *)(out + x + 4 * k) = sums[k];
+    }
 }
 
-/* `to` is zeroed, and `spare` holds a row with its margins. */
-static void blur(const plane *from, float sigma, float *spare, const plane *to)
+static void blur(const plane *from, float sigma, const plane *to)
 {
     const int radius = ws_min((int)(2.5F * sigma + 1), MAX_RADIUS), width = from->width;
-    float weights[MAX_RADIUS + 1], total = 0;
+    float weights[MAX_RADIUS + 1], total = 0, padded[MAX_SIDE + 2 * MAX_RADIUS], *row = padded + MAX_RADIUS;
     for (int i = 0; i <= radius; i++)
         total += 2 * (weights[i] = i ? expf(-0.5F * (float)(i * i) / (sigma * sigma)) : 0.5F);
-    float *row = spare + MAX_RADIUS;
+    taps across = {.radius = radius};
+    for (int i = 0; i <= radius; i++) {
+        across.weights[i] += weights[i] / total;
+        across.before[i] = row - i;
+        across.after[i] = row + i;
+    }
+    taps down = across;
     for (int y = 0; y < from->height; y++) {
-        memset(row, 0, (size_t)width * sizeof *row);
-        for (int i = 0; i <= radius; i++)
-            add_pair(row, from->values + ws_max(y - i, 0) * width,
-                     from->values + ws_min(y + i, from->height - 1) * width, weights[i] / total, width);
+        for (int i = 0; i <= radius; i++) {
+            down.before[i] = from->values + ws_max(y - i, 0) * width;
+            down.after[i] = from->values + ws_min(y + i, from->height - 1) * width;
+        }
+        add_taps(&down, row, width);
         for (int i = 1; i <= radius; i++) {
             row[-i] = row[0];
             row[width - 1 + i] = row[width - 1];
         }
-        for (int i = 0; i <= radius; i++)
-            add_pair(to->values + y * width, row - i, row + i, weights[i] / total, width);
+        add_taps(&across, to->values + y * width, width);
     }
 }
 
-static bool build_octave(finder *f, int octave, const plane *grey)
+static void build_octave(finder *f, int octave, const plane *grey)
 {
     plane *levels = f->levels[octave];
     const int width = grey->width >> octave, height = grey->height >> octave;
-    for (int i = 0; i < LEVELS; i++) {
-        levels[i] =
-            (plane){ws_region_alloc(&f->memory, (size_t)width * height, sizeof(float)), width, height};
-        if (!levels[i].values)
-            return false;
-    }
+    for (int i = 0; i < LEVELS; i++, f->unused += width * height)
+        levels[i] = (plane){f->unused, width, height};
     if (octave == 0)
-        blur(grey, sqrtf(FIRST_SIGMA * FIRST_SIGMA - 0.25F), f->spare, &levels[0]);
+        blur(grey, sqrtf(FIRST_SIGMA * FIRST_SIGMA - 0.25F), &levels[0]);
     const plane *above = octave ? &f->levels[octave - 1][STEPS] : NULL;
     for (int y = 0; above && y < height; y++)
         for (int x = 0; x < width; x++)
             levels[0].values[y * width + x] = above->values[2 * (y * above->width + x)];
     for (int i = 1; i < LEVELS; i++) {
         const float now = sigma_of((float)i), before = sigma_of((float)i - 1);
-        blur(&levels[i - 1], sqrtf(now * now - before * before), f->spare, &levels[i]);
+        blur(&levels[i - 1], sqrtf(now * now - before * before), &levels[i]);
     }
-    return true;
+}
+
+/* Marks the few values that stand out from their four neighbours, without a branch. */
+static void mark_peaks(const float *row, int width, uint8_t *restrict marks)
+{
+    for (int x = 1; x < width - 1; x++) {
+        const float left = row[x - 1], right = row[x + 1], above = row[x - width], below = row[x + width];
+        const float most = ws_maxf(ws_maxf(left, right), ws_maxf(above, below));
+        const float least = ws_minf(ws_minf(left, right), ws_minf(above, below));
+        marks[x] = ((row[x] > most) & (row[x] >= FAINTEST)) | ((row[x] < least) & (row[x] <= -FAINTEST));
+    }
 }
 
 /* `row` and `layer` are the distances to the neighbours below and in the next level. */
@@ -124,10 +155,15 @@ static bool find_blobs(finder *f, int octave)
         const int margin = (int)(0.35F * PATCH * PATCH_STEP * sigma_of((float)level));
         for (int y = margin; y < height - margin; y++) {
             const float *row = f->differences + level * layer + y * width;
+            uint8_t marks[MAX_SIDE];
+            mark_peaks(row, width, marks);
             for (int x = margin; x < width - margin; x++) {
+                const uint8_t *mark = memchr(marks + x, 1, (size_t)(width - margin - x));
+                if (!mark)
+                    break;
+                x = (int)(mark - marks);
                 const float *at = row + x;
-                if ((*at - at[-1]) * (*at - at[1]) <= 0 || fabsf(*at) < FAINTEST ||
-                    !is_extreme(at, width, layer))
+                if (!is_extreme(at, width, layer))
                     continue;
                 f->blobs = ws_region_extend(&f->memory, f->blobs, f->blob_count, sizeof *f->blobs);
                 if (!f->blobs)
@@ -215,23 +251,25 @@ static int stronger_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-static bool study(finder *f, const ws_image *small, ws_landmarks *landmarks)
+/* The grey picture, the differences, and octaves that each have a quarter of the pixels. */
+enum { PLANES = 1 + (LEVELS - 1) + LEVELS * 4 / 3 };
+
+static bool study(finder *f, const ws_image *small, float *planes, ws_landmarks *landmarks)
 {
     const size_t count = (size_t)landmarks->width * (size_t)landmarks->height;
-    const plane grey = {ws_region_alloc(&f->memory, count, sizeof(float)), landmarks->width,
-                        landmarks->height};
-    f->spare = ws_region_alloc(&f->memory, (size_t)grey.width + 2 * MAX_RADIUS, sizeof(float));
-    f->differences = ws_region_alloc(&f->memory, (LEVELS - 1) * count, sizeof(float));
-    if (!grey.values || !f->spare || !f->differences)
-        return false;
+    const plane grey = {planes, landmarks->width, landmarks->height};
+    f->differences = planes + count;
+    f->unused = f->differences + (LEVELS - 1) * count;
     for (size_t i = 0; i < count; i++)
         grey.values[i] =
             (float)(small->pixels[4 * i] + 2 * small->pixels[4 * i + 1] + small->pixels[4 * i + 2]) / 4;
     landmarks->checksum = (uint64_t)libdeflate_adler32(1, grey.values, count * sizeof(float)) << 32 |
                           libdeflate_crc32(0, grey.values, count * sizeof(float));
-    for (int octave = 0; octave < OCTAVES && ws_min(grey.width, grey.height) >> octave > PATCH; octave++)
-        if (!build_octave(f, octave, &grey) || !find_blobs(f, octave))
+    for (int octave = 0; octave < OCTAVES && ws_min(grey.width, grey.height) >> octave > PATCH; octave++) {
+        build_octave(f, octave, &grey);
+        if (!find_blobs(f, octave))
             return false;
+    }
     for (int x = 0; x < PATCH; x++) {
         f->bell[x] = expf(-from_middle(x) * from_middle(x) / 12);
         for (int u = 0; u < WAVES; u++)
@@ -253,9 +291,11 @@ ws_status ws_landmarks_find(const ws_frame *frame, ws_landmarks *landmarks, ws_e
                                 .height = ws_max((int)lround(scale * frame->height), 1)};
     ws_image small = {0};
     finder f = {0};
+    float *planes = malloc(PLANES * sizeof *planes * (size_t)landmarks->width * (size_t)landmarks->height);
     ws_status status = ws_image_resize(frame, landmarks->width, landmarks->height, &small, err);
-    if (status == WS_OK && !study(&f, &small, landmarks))
+    if (status == WS_OK && !(planes && study(&f, &small, planes, landmarks)))
         status = WS_FAIL_MEMORY(err);
+    free(planes);
     ws_region_free(&f.memory);
     ws_image_free(&small);
     return status;

@@ -31,9 +31,17 @@ ws_status ws_landmarks_find(const ws_frame *frame, ws_landmarks *landmarks, ws_e
  * while the rest changes, such as a part of the machine, does not count. */
 double ws_landmarks_overlap(const ws_landmarks *a, const ws_landmarks *b);
 
+/* The bits that differ. For a plain x86-64, __builtin_popcountll is a call, and no loop over it is
+ * vectorised. */
 static inline int ws_looks_distance(uint64_t a, uint64_t b)
 {
-    return __builtin_popcountll(a ^ b);
+    uint64_t bits = a ^ b;
+    bits -= bits >> 1 & 0x5555555555555555U;
+    bits = (bits & 0x3333333333333333U) + (bits >> 2 & 0x3333333333333333U);
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FU;
+    bits += bits >> 8;
+    bits += bits >> 16;
+    return (int)((bits + (bits >> 32)) & 127);
 }
 
 #endif

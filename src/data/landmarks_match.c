@@ -158,28 +158,28 @@ static double shared_ground(const ws_landmarks *a, const ws_landmarks *b, const 
     return fmin(1, inside * fmax(1, a_over_b) / (GRID * GRID));
 }
 
-static const ws_landmark *most_alike(const ws_landmark *spot, const ws_landmarks *among)
+/* `looks` are those of `among`, side by side. */
+static const ws_landmark *most_alike(const ws_landmark *spot, const ws_landmarks *among,
+                                     const uint64_t *looks)
 {
-    const ws_landmark *best = NULL;
-    int least = MOST_BITS_APART + 1;
-    for (const ws_landmark *other = among->spots; other < among->spots + among->count; other++) {
-        const int distance = ws_looks_distance(spot->looks, other->looks);
-        if (distance < least) {
-            least = distance;
-            best = other;
-        }
-    }
-    return best;
+    /* The distance above the place, so that one minimum gives both. */
+    int best = (MOST_BITS_APART + 1) * WS_LANDMARKS;
+    for (int i = 0; i < among->count; i++)
+        best = ws_min(best, ws_looks_distance(spot->looks, looks[i]) * WS_LANDMARKS + i);
+    return best / WS_LANDMARKS <= MOST_BITS_APART ? &among->spots[best % WS_LANDMARKS] : NULL;
 }
 
 double ws_landmarks_overlap(const ws_landmarks *a, const ws_landmarks *b)
 {
     if (a->width > 0 && a->checksum == b->checksum)
         return 1;
+    uint64_t looks[WS_LANDMARKS];
+    for (int i = 0; i < b->count; i++)
+        looks[i] = b->spots[i].looks;
     matches moved = {.count = 0};
     int still = 0;
     for (const ws_landmark *spot = a->spots; spot < a->spots + a->count; spot++) {
-        const match one = {spot, most_alike(spot, b), false};
+        const match one = {spot, most_alike(spot, b, looks), false};
         if (one.to && length(one.to->x - spot->x, one.to->y - spot->y) < 16 * STILL_PIXELS)
             still++;
         else if (one.to)

@@ -11,8 +11,8 @@
 enum { FINE = 5 };
 
 typedef struct canvas {
-    uint8_t *pixels;
-    int width, height;
+    int width, height; /* of the image */
+    ws_cutout window;
     uint8_t value;
 } canvas;
 
@@ -77,13 +77,14 @@ static int compare_positions(const void *a, const void *b)
 
 static void paint_stretch(const canvas *c, uint32_t start, uint32_t end)
 {
-    int x = (int)(start / (uint32_t)c->height), y = (int)(start % (uint32_t)c->height);
-    for (; start < end && x < c->width; start++) {
-        c->pixels[(size_t)y * (size_t)c->width + (size_t)x] = c->value;
-        if (++y == c->height) {
-            y = 0;
-            x++;
-        }
+    const ws_cutout w = c->window;
+    const int length = (int)(end - start);
+    /* `top` is where the stretch starts, counted from the top of column x. */
+    for (int x = (int)(start / (uint32_t)c->height), top = (int)(start % (uint32_t)c->height);
+         x < w.left + w.width && top + length > 0; x++, top -= c->height) {
+        const int bottom = x < w.left ? 0 : ws_min(top + length, w.top + w.height);
+        for (int y = ws_max(top, w.top); y < bottom; y++)
+            w.pixels[(size_t)(y - w.top) * (size_t)w.width + (size_t)(x - w.left)] = c->value;
     }
 }
 
@@ -112,11 +113,11 @@ static ws_status paint_polygon(const canvas *c, const ws_polygon *polygon, ws_er
     return WS_OK;
 }
 
-ws_status ws_outline_paint(const ws_outline *outline, int width, int height, uint8_t value, uint8_t *pixels,
-                           ws_error *err)
+ws_status ws_outline_paint_cutout(const ws_outline *outline, int width, int height, uint8_t value,
+                                  ws_cutout window, ws_error *err)
 {
     WS_TRY(ws_size_check(width, height, err));
-    const canvas c = {pixels, width, height, value};
+    const canvas c = {width, height, window, value};
     for (int i = 0; i < outline->polygon_count; i++)
         WS_TRY(paint_polygon(&c, &outline->polygons[i], err));
     uint32_t position = 0;
@@ -124,6 +125,13 @@ ws_status ws_outline_paint(const ws_outline *outline, int width, int height, uin
         if (i % 2 == 1)
             paint_stretch(&c, position, position + outline->runs[i]);
     return WS_OK;
+}
+
+ws_status ws_outline_paint(const ws_outline *outline, int width, int height, uint8_t value, uint8_t *pixels,
+                           ws_error *err)
+{
+    return ws_outline_paint_cutout(outline, width, height, value, (ws_cutout){pixels, 0, 0, width, height},
+                                   err);
 }
 
 typedef struct bounds {

@@ -10,6 +10,16 @@
 /* Sets the box, and returns the area, of an outline in an image `height` pixels high. */
 double ws_outline_measure(const ws_outline *outline, int height, ws_annotation *box);
 
+/* The pixels of a rectangle within an image, in rows without gaps. */
+typedef struct ws_cutout {
+    uint8_t *pixels;
+    int left, top, width, height;
+} ws_cutout;
+
+/* As ws_outline_paint, for a part of the image. */
+ws_status ws_outline_paint_cutout(const ws_outline *outline, int width, int height, uint8_t value,
+                                  ws_cutout window, ws_error *err);
+
 /* One polygon, in `memory`, that covers the same pixels as any outline. Pieces and holes are joined by
  * bridges of no width. */
 ws_status ws_outline_as_polygon(const ws_outline *outline, int width, int height, ws_region *memory,

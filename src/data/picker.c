@@ -7,7 +7,7 @@
 #include "base/order.h"
 #include "image/resample.h"
 
-enum { SHARPNESS_SIDE = 480, FAR_PIXELS = 12, MOST_WAITED = 5, FEWEST_LANDMARKS = 8 };
+enum { SHARPNESS_SIDE = 480, FAR_PIXELS = 12, MOST_WAITED = 5, FEWEST_LANDMARKS = 8, MOST_PASSED = 7 };
 
 /* Noise alone makes one frame this much sharper than the next. */
 #define CLEARLY_SHARPER 1.1
@@ -55,9 +55,9 @@ static bool is_blurred(const ws_picker *picker, const ws_shot *shot)
             shot->sharpness < picker->least_sharpness * ws_quantile(recent, count, 0.75));
 }
 
-static bool overlaps(const ws_picker *picker, const ws_landmarks *earlier)
+static double overlap_with(const ws_picker *picker, const ws_landmarks *earlier)
 {
-    return ws_landmarks_overlap(earlier, &picker->next.landmarks) > picker->most_overlap;
+    return ws_landmarks_overlap(earlier, &picker->next.landmarks);
 }
 
 static void hold_next(ws_picker *picker)
@@ -83,16 +83,36 @@ ws_status ws_picker_finish(ws_picker *picker, ws_error *err)
     }
     WS_TRY(picker->keep(picker->context, &picker->held, err));
     picker->last_kept[picker->kept++ % WS_PICKER_KEPT] = picker->held.landmarks;
+    picker->kept_number = picker->held.number;
     picker->picked->kept++;
     return WS_OK;
 }
 
-static bool shows_new_ground(const ws_picker *picker)
+/* With the latest kept frame that it overlaps too much, or 0 if the next frame shows new ground. */
+static double excess_overlap(const ws_picker *picker)
 {
-    for (int64_t i = picker->kept - 1; i >= 0 && i >= picker->kept - WS_PICKER_KEPT; i--)
-        if (overlaps(picker, &picker->last_kept[i % WS_PICKER_KEPT]))
-            return false;
-    return true;
+    for (int64_t i = picker->kept - 1; i >= 0 && i >= picker->kept - WS_PICKER_KEPT; i--) {
+        const double share = overlap_with(picker, &picker->last_kept[i % WS_PICKER_KEPT]);
+        if (share > picker->most_overlap)
+            return share;
+    }
+    return 0;
+}
+
+/* Passes over half of the frames that the camera, at its pace so far, needs to reach new ground. */
+static void look_ahead(ws_picker *picker, double share)
+{
+    const double since = (double)(picker->next.number - picker->kept_number);
+    const double needed = since * (share - picker->most_overlap) / fmax(1 - share, 1e-3);
+    picker->resume_at = picker->next.number + 1 + (int64_t)fmin(fmin(needed, since) / 2, MOST_PASSED);
+}
+
+bool ws_picker_passes_over(ws_picker *picker, int64_t number)
+{
+    const bool passes = number < picker->resume_at;
+    picker->picked->frames += passes;
+    picker->picked->overlapping += passes;
+    return passes;
 }
 
 ws_status ws_picker_offer(ws_picker *picker, ws_error *err)
@@ -100,19 +120,22 @@ ws_status ws_picker_offer(ws_picker *picker, ws_error *err)
     WS_TRY(measure(picker, &picker->next, err));
     picker->recent[picker->seen++ % WS_PICKER_MEMORY] = picker->next.sharpness;
     picker->picked->frames++;
-    if (picker->waited > 0 && picker->waited < MOST_WAITED && overlaps(picker, &picker->held.landmarks)) {
-        if (picker->next.sharpness > CLEARLY_SHARPER * picker->held.sharpness && shows_new_ground(picker))
+    if (picker->waited > 0 && picker->waited < MOST_WAITED &&
+        overlap_with(picker, &picker->held.landmarks) > picker->most_overlap) {
+        if (picker->next.sharpness > CLEARLY_SHARPER * picker->held.sharpness && excess_overlap(picker) == 0)
             hold_next(picker);
         drop(picker, &picker->next);
         picker->waited++;
         return WS_OK;
     }
     WS_TRY(ws_picker_finish(picker, err));
-    if (shows_new_ground(picker)) {
+    const double share = excess_overlap(picker);
+    if (share == 0) {
         hold_next(picker);
         picker->waited = 1;
     } else {
         drop(picker, &picker->next);
+        look_ahead(picker, share);
     }
     return WS_OK;
 }

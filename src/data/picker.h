@@ -32,11 +32,15 @@ typedef struct ws_picker {
     ws_shot held; /* a frame of new ground, while a sharper one of the same may follow */
     int waited;   /* frames since one was first held; 0 if none is */
     int64_t seen, kept;
+    int64_t kept_number,
+        resume_at; /* of the last frame that was kept, and of the next that is worth a look */
     double recent[WS_PICKER_MEMORY];
     ws_landmarks last_kept[WS_PICKER_KEPT];
     ws_image small;
 } ws_picker;
 
+/* Whether a video's frame comes too soon to show new ground. It is then counted, and need not be offered. */
+bool ws_picker_passes_over(ws_picker *picker, int64_t number);
 ws_status ws_picker_offer(ws_picker *picker, ws_error *err);
 /* Decides on the frame that is held, after the last. */
 ws_status ws_picker_finish(ws_picker *picker, ws_error *err);

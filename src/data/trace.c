@@ -111,12 +111,10 @@ ws_status ws_outline_as_polygon(const ws_outline *outline, int width, int height
                 .memory = memory};
     t.width = ws_clamp((int)(box.x + box.width) + 2, t.left, width) - t.left;
     t.height = ws_clamp((int)(box.y + box.height) + 2, t.top, height) - t.top;
-    /* Pages that are never touched cost nothing. */
-    t.pixels = calloc((size_t)width, (size_t)height);
+    t.pixels = calloc((size_t)t.width * (size_t)t.height + 1, 1);
+    const ws_cutout window = {t.pixels, t.left, t.top, t.width, t.height};
     ws_status status =
-        t.pixels ? ws_outline_paint(outline, width, height, INSIDE, t.pixels, err) : WS_FAIL_MEMORY(err);
-    for (size_t y = 0; status == WS_OK && y < (size_t)t.height; y++)
-        memmove(t.pixels + y * t.width, t.pixels + (y + t.top) * width + t.left, (size_t)t.width);
+        t.pixels ? ws_outline_paint_cutout(outline, width, height, INSIDE, window, err) : WS_FAIL_MEMORY(err);
     if (status == WS_OK && !trace_all(&t))
         status = WS_FAIL_MEMORY(err);
     free(t.pixels);
