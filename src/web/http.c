@@ -72,9 +72,11 @@ bool ws_site_has_token(const ws_site *site, const char *token)
 static bool brings_token(const ws_site *site, const ws_http_request *request)
 {
     static const char bearer[] = "Bearer ";
+    for (int i = 0; i < request->cookies.count; i++)
+        if (ws_site_has_token(site, request->cookies.items[i].value))
+            return true;
     const char *header = ws_http_find(request->headers, "Authorization");
     return ws_site_has_token(site, ws_http_find(request->query, "token")) ||
-           ws_site_has_token(site, ws_http_find(request->cookies, WS_HTTP_TOKEN_COOKIE)) ||
            (header && strncasecmp(header, bearer, strlen(bearer)) == 0 &&
             ws_site_has_token(site, header + strlen(bearer)));
 }

@@ -67,12 +67,10 @@ typedef struct ws_site {
     const ws_http_route *routes;
     int route_count;
     void *context;
-    /* If not NULL, each request must bring it: as ?token=, as the cookie that the server then sets, or as
+    /* If not NULL, each request must bring it: as ?token=, in the cookie that the server then sets, or as
      * "Authorization: Bearer". Without one, only requests that are addressed to loopback are answered. */
     const char *token;
 } ws_site;
-
-#define WS_HTTP_TOKEN_COOKIE "weedsight"
 
 /* Judges a request by all but its body. True, and how long a body it may have; or false, and the refusal. */
 bool ws_site_admit(const ws_site *site, const ws_http_request *request, size_t *body_limit,

@@ -66,15 +66,18 @@ static enum MHD_Result reply(const ws_server *server, struct MHD_Connection *con
         {"Cross-Origin-Resource-Policy", "same-origin"},
         {"Referrer-Policy", "same-origin"},
         {"X-Content-Type-Options", "nosniff"}};
+    bool whole = true;
     for (int i = 0; i < WS_COUNT(headers); i++)
-        MHD_add_response_header(sent, headers[i].name, headers[i].value);
+        whole &= MHD_add_response_header(sent, headers[i].name, headers[i].value) == MHD_YES;
     if (ws_site_has_token(&server->site, ws_http_find(request->query, "token"))) {
+        /* All ports share a browser's cookies, and the labelling page's must not replace the cab's. */
         char cookie[WS_MAX_TOKEN + 64];
-        snprintf(cookie, sizeof cookie, WS_HTTP_TOKEN_COOKIE "=%s; Path=/; HttpOnly; SameSite=Strict",
+        snprintf(cookie, sizeof cookie, "weedsight-%d=%s; Path=/; HttpOnly; SameSite=Strict", server->port,
                  server->token);
-        MHD_add_response_header(sent, "Set-Cookie", cookie);
+        whole &= MHD_add_response_header(sent, "Set-Cookie", cookie) == MHD_YES;
     }
-    const enum MHD_Result result = MHD_queue_response(connection, (unsigned)response->code, sent);
+    const enum MHD_Result result =
+        whole ? MHD_queue_response(connection, (unsigned)response->code, sent) : MHD_NO;
     MHD_destroy_response(sent);
     return result;
 }
@@ -113,8 +116,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         *state = under_way = calloc(1, sizeof *under_way);
         if (!under_way)
             return MHD_NO;
+        /* libmicrohttpd leaves the body out of the answer to HEAD. */
         under_way->request =
-            (ws_http_request){.method = method,
+            (ws_http_request){.method = strcmp(method, "HEAD") == 0 ? "GET" : method,
                               .path = path,
                               .query = gather(connection, MHD_GET_ARGUMENT_KIND, &under_way->query),
                               .headers = gather(connection, MHD_HEADER_KIND, &under_way->headers),

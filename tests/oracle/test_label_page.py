@@ -269,6 +269,15 @@ def test_a_kill_in_the_middle_of_a_save_loses_nothing(page, labeller, folder):
         assert (shown(page, LEFT), shown(page, RIGHT)) == (WEED, WEED)
 
 
+def test_an_edit_outlasts_a_proxys_error_page(page, folder):
+    page.route("**/api/*", lambda route: route.fulfill(status=502, content_type="text/html", body="<h1>"))
+    drag(page, RIGHT)
+    expect(page.locator("#saving")).to_have_text("Not saved")
+    page.unroute_all()
+    expect(page.locator("#saving")).to_have_text("Saved")
+    assert (folder / "labelling" / "drafts" / "a.json").exists()
+
+
 def test_fine_tuning_and_train_take_only_what_is_confirmed(page, folder, tmp_path_factory):
     stroke(page, RIGHT)
     press(page, "Enter")

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/num.h"
+#include "base/path.h"
 #include "support/program.h"
 #include "web/server.h"
 
@@ -103,6 +104,9 @@ static void a_server_takes_bodies_up_to_the_limit(void **state)
     assert_contains(answer, " 422 ");
     assert_contains(answer, "frame-ancestors 'none'");
     assert_contains(answer, "{\"error\":\"a\\\"\\\\x");
+    answer = ask(server, "HEAD /shared/http.js", "Host: localhost", "");
+    assert_contains(answer, " 200 ");
+    assert_string_equal(strstr(answer, "\r\n\r\n"), "\r\n\r\n");
     const ws_server_options taken = {.port = ws_server_port(server)};
     assert_fails(ws_server_start(&open_site, &taken, &second, &test_error), "choose another port");
     ws_server_stop(server);
@@ -120,13 +124,16 @@ static void a_token_is_asked_of_every_request(void **state)
     assert_contains(ws_server_url(server), "/?token=open-sesame");
     assert_contains(ask(server, "GET /shared/http.js", "Host: localhost", ""), " 403 ");
     assert_contains(ask(server, "GET /shared/http.js?token=open-sesamf", "Host: pi", ""), " 403 ");
+    /* A browser keeps one set of cookies for all of a computer's ports. */
     assert_contains(ask(server, "GET /shared/http.js?token=open-sesame", "Host: pi", ""),
-                    "Set-Cookie: weedsight=open-sesame;");
-    assert_contains(ask(server, "POST /echo", "Host: pi\r\nCookie: weedsight=open-sesame", "{}"), " 200 ");
+                    ws_path_of("Set-Cookie: weedsight-%d=open-sesame;", ws_server_port(server)).text);
+    assert_contains(
+        ask(server, "POST /echo", "Host: pi\r\nCookie: weedsight-1=another; weedsight-2=open-sesame", "{}"),
+        " 200 ");
     assert_contains(ask(server, "POST /echo", "Host: pi\r\nAuthorization: Bearer open-sesame", "{}"),
                     " 200 ");
     assert_contains(
-        ask(server, "POST /echo", "Host: pi\r\nCookie: weedsight=open-sesame\r\nOrigin: http://pi:81", ""),
+        ask(server, "POST /echo", "Host: pi\r\nCookie: weedsight-2=open-sesame\r\nOrigin: http://pi:81", ""),
         " 403 ");
     ws_server_stop(server);
 }

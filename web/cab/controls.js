@@ -1,9 +1,8 @@
 // Arm, stop and sensitivity. Arming takes two taps; stopping takes a touch.
 
-import { byId, find } from "../shared/dom.js";
-import { HttpError } from "../shared/http.js";
-import { pause } from "./link.js";
-import { say, sentence } from "./readings.js";
+import { byId, find, write } from "../shared/dom.js";
+import { HttpError, pause } from "../shared/http.js";
+import { sentence } from "./readings.js";
 
 const BOUNCE_MS = 300; // a jolt makes two taps of one
 const CONFIRM_MS = 4000;
@@ -35,8 +34,8 @@ export class Controls {
         if (tap && (this.armButton.disabled || tap.changes !== status?.changes || Date.now() - tap.at > CONFIRM_MS))
             this.firstTap = null;
         this.armButton.classList.toggle("asking", !!this.firstTap);
-        say("arm", this.firstTap ? "Tap again to arm" : status?.fault ? "Re-arm" : "Arm");
-        say("notice", this.notice.text);
+        write("arm", this.firstTap ? "Tap again to arm" : status?.fault ? "Re-arm" : "Arm");
+        write("notice", this.notice.text);
         byId("notice").hidden = Date.now() > this.notice.until;
     }
 

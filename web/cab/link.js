@@ -1,6 +1,6 @@
 // Contact with the machine: its newest status, and whether that can still be believed.
 
-import { HttpError, request } from "../shared/http.js";
+import { HttpError, pause, request } from "../shared/http.js";
 
 /**
  * @typedef {{focus: number, problem: ?string}} Camera
@@ -27,11 +27,6 @@ import { HttpError, request } from "../shared/http.js";
 export const STALE_MS = 1500;
 const ASK_EVERY_MS = 200;
 const FORBIDDEN = 403;
-
-/** @param {number} ms */
-export function pause(ms) {
-    return new Promise(resolve => setTimeout(resolve, ms));
-}
 
 /**
  * Gives up on an answer that would be too old to show.

@@ -1,7 +1,8 @@
 // The live overlay. The next picture is asked for once the last is drawn, so a slow link only gets fewer.
 
 import { byId, find, make } from "../shared/dom.js";
-import { ask, pause, STALE_MS } from "./link.js";
+import { pause } from "../shared/http.js";
+import { ask, STALE_MS } from "./link.js";
 
 const RETRY_MS = 400;
 

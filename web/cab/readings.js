@@ -1,22 +1,12 @@
 // Shows a status.
 
-import { byId, make } from "../shared/dom.js";
+import { byId, make, write } from "../shared/dom.js";
 
 /** @typedef {import("./link.js").Status} Status */
 
 const LIT_MS = 250; // most pulses are too short to see
 const BEST_FOCUS_MS = 15000;
 const MOST_NUMBERED_TOOLS = 24;
-
-/**
- * Leaves the same text alone, or a screen reader would say it again.
- * @param {string} id
- * @param {string} text
- */
-export function say(id, text) {
-    const element = byId(id);
-    if (element.textContent !== text) element.textContent = text;
-}
 
 /** @param {string} text */
 export function sentence(text) {
@@ -26,8 +16,8 @@ export function sentence(text) {
 /** @param {string} look @param {string} title @param {string} reason */
 export function showBanner(look, title, reason) {
     document.body.dataset.state = look;
-    say("state", title);
-    say("reason", reason);
+    write("state", title);
+    write("reason", reason);
 }
 
 /** @param {Status} status */
@@ -60,12 +50,12 @@ function problemsOf(status) {
 function showFigures(status) {
     const { weeds, weeds_treated: treated, litres, distance_m: metres } = status.pass;
     const speedIsKnown = !status.holds.some(hold => hold.name === "no_odometry");
-    say("speed", !speedIsKnown ? "–" : (Math.round(status.speed_mm_s * 0.036) / 10).toFixed(1));
-    say("sensitivity", `${Math.round(100 * status.sensitivity)}%`);
-    say("weeds", weeds.toLocaleString());
-    say("treated", weeds > 0 ? `${Math.round(100 * treated / weeds)}%` : "–");
-    say("litres", litres.toFixed(2));
-    say("metres", Math.round(metres).toLocaleString());
+    write("speed", !speedIsKnown ? "–" : (Math.round(status.speed_mm_s * 0.036) / 10).toFixed(1));
+    write("sensitivity", `${Math.round(100 * status.sensitivity)}%`);
+    write("weeds", weeds.toLocaleString());
+    write("treated", weeds > 0 ? `${Math.round(100 * treated / weeds)}%` : "–");
+    write("litres", litres.toFixed(2));
+    write("metres", Math.round(metres).toLocaleString());
 }
 
 export class Readings {
@@ -110,6 +100,6 @@ export class Readings {
         byId("focus-now").style.width = `${100 * focus}%`;
         byId("focus-best").style.left = `${100 * this.best.focus}%`;
         byId("focus").setAttribute("aria-valuenow", figure);
-        say("focus-figure", figure);
+        write("focus-figure", figure);
     }
 }

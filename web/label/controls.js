@@ -1,5 +1,5 @@
 // Ties the buttons, sliders and keys to the commands, and shows the state in them.
-import { byId, find, make } from "../shared/dom.js";
+import { byId, find, make, write } from "../shared/dom.js";
 import { COMMANDS, GROUPS } from "./commands.js";
 import { COLOURS } from "./overlay.js";
 import { STATES } from "./queue.js";
@@ -124,14 +124,6 @@ export function bindControls(app) {
     });
     bindSliders(app);
     fillHelp();
-}
-
-/**
- * Leaves the page alone where nothing has changed.
- * @param {string} id @param {string} text
- */
-function write(id, text) {
-    if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
 /** @param {App} app */

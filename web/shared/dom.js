@@ -18,6 +18,16 @@ export function byId(id) {
 }
 
 /**
+ * Leaves the same text alone, or a screen reader would say it again.
+ * @param {string} id
+ * @param {string} text
+ */
+export function write(id, text) {
+    const element = byId(id);
+    if (element.textContent !== text) element.textContent = text;
+}
+
+/**
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
  * @param {Partial<HTMLElementTagNameMap[K]>} properties

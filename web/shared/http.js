@@ -18,8 +18,10 @@ export async function request(address, options) {
     } catch (error) {
         throw new HttpError(0, "Weedsight does not answer. Is it still running?");
     }
-    if (!response.ok) throw new HttpError(response.status, JSON.parse(await body.text()).error);
-    return body;
+    if (response.ok) return body;
+    // Any other refusal is from a proxy or from the HTTP library, and no answer of Weedsight's.
+    if (body.type !== "application/json") throw new HttpError(0, `Weedsight cannot be reached (HTTP ${response.status}).`);
+    throw new HttpError(response.status, JSON.parse(await body.text()).error);
 }
 
 /** @param {string} address @returns {Promise<any>} */

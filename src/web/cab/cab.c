@@ -60,19 +60,17 @@ static ws_status get_status(void *context, const ws_http_request *request, ws_ht
     ws_rig_status now;
     ws_rig_describe(cab->rig, &now);
     const ws_safety_status *safety = &now.safety;
+    /* All of it or none: the page would go on showing an old reading in place of one that is left out. */
     json_t *status =
-        json_pack("{sf sI ss sb ss so}", "time_s", ws_clock_s(), "changes", (json_int_t)safety->changes,
-                  "state", ws_arm_state_name(safety->state), "dry_run", !safety->real_outputs, "mode",
-                  ws_mode_name(cab->machine->mode), "crop", ws_json_text(cab->machine->crop));
-    json_object_update_new(status,
-                           json_pack("{so so so so so}", "fault", problem_json(safety->fault), "not_ready",
-                                     problem_json(safety->not_ready), "latch_problem",
-                                     problem_json(safety->latch_problem), "log_problem",
-                                     problem_json(now.log_problem), "holds", holds_json(now.control.holds)));
-    json_object_update_new(
-        status, json_pack("{sf sf so so so}", "speed_mm_s", now.control.speed_mm_s, "sensitivity",
-                          now.control.sensitivity, "cameras", cameras_json(cab->machine, &now), "tools",
-                          tools_json(cab->machine, safety), "pass", pass_json(&now.control.summary)));
+        json_pack("{sf sI ss sb ss so so so so so so sf sf so so so}", "time_s", ws_clock_s(), "changes",
+                  (json_int_t)safety->changes, "state", ws_arm_state_name(safety->state), "dry_run",
+                  !safety->real_outputs, "mode", ws_mode_name(cab->machine->mode), "crop",
+                  ws_json_text(cab->machine->crop), "fault", problem_json(safety->fault), "not_ready",
+                  problem_json(safety->not_ready), "latch_problem", problem_json(safety->latch_problem),
+                  "log_problem", problem_json(now.log_problem), "holds", holds_json(now.control.holds),
+                  "speed_mm_s", now.control.speed_mm_s, "sensitivity", now.control.sensitivity, "cameras",
+                  cameras_json(cab->machine, &now), "tools", tools_json(cab->machine, safety), "pass",
+                  pass_json(&now.control.summary));
     return ws_http_send_json(response, status, err);
 }
 

@@ -1,12 +1,12 @@
 #include "web/label/advisor.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "vision/segmenter.h"
 #include "web/label/proposal.h"
 #include "web/label/worksheet.h"
@@ -23,7 +23,7 @@ struct ws_advisor {
     pthread_mutex_t lock; /* of the model */
     ws_model *model;
     ws_segmenter *ranker;
-    pthread_t thread;
+    ws_thread thread;
     atomic_bool stop;
     atomic_int models, ranked, *doubts;
 };
@@ -90,12 +90,10 @@ static void drop_model(ws_advisor *advisor)
     advisor->model = NULL;
 }
 
-/* There is a thread for as long as there is a model. */
 static void stop_and_drop_model(ws_advisor *advisor)
 {
     advisor->stop = true;
-    if (advisor->model)
-        pthread_join(advisor->thread, NULL);
+    ws_thread_join(&advisor->thread);
     advisor->stop = false;
     drop_model(advisor);
 }
@@ -115,8 +113,7 @@ static ws_status start(ws_advisor *advisor, ws_error *err)
     const ws_segmenter_setup setup = {.weed_threshold = WS_MOST_LIKELY};
     WS_TRY(ws_segmenter_create_on(advisor->model, &setup, &advisor->ranker, err));
     advisor->ranked = 0;
-    if (pthread_create(&advisor->thread, NULL, rank, advisor) != 0)
-        return WS_FAIL(err, WS_ERR_MEMORY, "cannot start a thread");
+    WS_TRY(ws_thread_start(&advisor->thread, "ws-ranking", rank, advisor, err));
     advisor->models++;
     return WS_OK;
 }

@@ -1,11 +1,11 @@
 #include "web/label/tuner.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 /* The shipped float model. The build names the file. */
 __asm__(".pushsection .rodata\n"
@@ -26,8 +26,8 @@ struct ws_tuner {
     int threads;
     atomic_bool stop;
     pthread_mutex_t lock; /* of what follows */
-    pthread_t thread;
-    bool joinable, running;
+    ws_thread thread;
+    bool running;
     double fraction;
     char text[256];
     ws_error failure;
@@ -107,8 +107,7 @@ void ws_tuner_free(ws_tuner *tuner)
     if (!tuner)
         return;
     ws_tuner_cancel(tuner);
-    if (tuner->joinable)
-        pthread_join(tuner->thread, NULL);
+    ws_thread_join(&tuner->thread);
     pthread_mutex_destroy(&tuner->lock);
     free(tuner);
 }
@@ -116,17 +115,17 @@ void ws_tuner_free(ws_tuner *tuner)
 ws_status ws_tuner_start(ws_tuner *tuner, ws_error *err)
 {
     pthread_mutex_lock(&tuner->lock);
+    ws_status status = WS_OK;
     if (!tuner->running) {
-        if (tuner->joinable)
-            pthread_join(tuner->thread, NULL);
+        ws_thread_join(&tuner->thread);
         tuner->stop = false;
         tuner->fraction = 0;
         tuner->text[0] = tuner->failure.message[0] = 0;
-        tuner->joinable = tuner->running = pthread_create(&tuner->thread, NULL, run, tuner) == 0;
+        status = ws_thread_start(&tuner->thread, "ws-tuning", run, tuner, err);
+        tuner->running = status == WS_OK;
     }
-    const bool running = tuner->running;
     pthread_mutex_unlock(&tuner->lock);
-    return running ? WS_OK : WS_FAIL(err, WS_ERR_MEMORY, "cannot start a thread");
+    return status;
 }
 
 void ws_tuner_cancel(ws_tuner *tuner)
