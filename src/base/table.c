@@ -7,7 +7,8 @@
 
 typedef struct reader {
     ws_table_row row;
-    int cells; /* of the row so far, empty ones too */
+    bool ended; /* whether the last line ended its row, and not inside quotes */
+    int cells;  /* of the row so far, empty ones too */
     ws_table_fn *take;
     void *context;
     ws_status status;
@@ -57,6 +58,7 @@ static void end_row(int terminator, void *context)
 {
     (void)terminator;
     reader *r = context;
+    r->ended = true;
     if (r->status == WS_OK && r->row.count > 0)
         r->status = r->take(r->context, &r->row, r->err);
     while (r->cells > 0)
@@ -70,17 +72,21 @@ ws_status ws_table_parse(const char *text, char separator, const char *name, ws_
     struct csv_parser parser;
     csv_init(&parser, 0);
     csv_set_delim(&parser, (unsigned char)separator);
-    reader r = {.take = take, .context = context, .err = err};
+    reader r = {.ended = true, .take = take, .context = context, .err = err};
     /* A line at a time, to know their numbers. */
     while (*text && r.status == WS_OK) {
         size_t length = strcspn(text, "\r\n");
         length += strncmp(text + length, "\r\n", 2) == 0 ? 2 : text[length] != 0;
         r.row.line++;
+        /* A stray quote within a cell is harmless, but one that is left open swallows rows up to the next. */
+        csv_set_opts(&parser, CSV_REPALL_NL | (r.ended ? 0 : CSV_STRICT));
+        r.ended = false;
         if (csv_parse(&parser, text, length, end_cell, end_row, &r) != length)
-            r.status = WS_FAIL_MEMORY(err);
+            r.status = csv_error(&parser) == CSV_EPARSE
+                           ? WS_FAIL(err, WS_ERR_FORMAT, "a quote on an earlier line is never closed")
+                           : WS_FAIL_MEMORY(err);
         text += length;
     }
-    /* Strict only now: a stray quote within a cell is harmless, but one left open has swallowed rows. */
     csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
     if (csv_fini(&parser, end_cell, end_row, &r) != 0) {
         if (r.status == WS_OK)

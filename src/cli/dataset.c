@@ -78,7 +78,9 @@ static void tell_what_was_left(cli_call *call, const ws_dataset *dataset, const 
     if (clamped > 0)
         cli_warn("plants that strayed outside their image and were cut to it: %d", clamped);
     if (strays > 0)
-        cli_warn("left out the labels of missing images: %d; 'weedsight dataset check' names them", strays);
+        cli_warn("left out the labels and weights of missing images or plants: %d; 'weedsight dataset check' "
+                 "names them",
+                 strays);
     if (exported->renamed > 0)
         cli_warn("images that got a new name, as another part had theirs: %d", exported->renamed);
     json_object_update_new(call->result, json_pack("{so si si}", "lost", lost, "clamped", clamped, "renamed",

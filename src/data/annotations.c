@@ -40,7 +40,7 @@ ws_status ws_annotations_append_category(ws_annotations *annotations, const char
 {
     if (annotations->category_count == WS_MAX_CLASSES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than %d classes", WS_MAX_CLASSES);
-    const char *copy = ws_region_strdup(&annotations->memory, ws_name_composed(name).text);
+    const char *copy = ws_region_strdup(&annotations->memory, ws_class_name_plain(name).text);
     *category = copy ? ws_category_append(&annotations->memory, &annotations->categories,
                                           &annotations->category_count)
                      : NULL;
@@ -53,9 +53,9 @@ ws_status ws_annotations_append_category(ws_annotations *annotations, const char
 ws_status ws_annotations_add_category(ws_annotations *annotations, const char *name, int role, int *index,
                                       ws_error *err)
 {
-    const ws_path composed = ws_name_composed(name);
+    const ws_path plain = ws_class_name_plain(name);
     for (*index = 0; *index < annotations->category_count; ++*index)
-        if (strcmp(annotations->categories[*index].name, composed.text) == 0)
+        if (strcmp(annotations->categories[*index].name, plain.text) == 0)
             return WS_OK;
     ws_category *category = NULL;
     return ws_annotations_append_category(annotations, name, role, &category, err);
@@ -117,11 +117,6 @@ ws_status ws_annotation_add_polygon(ws_annotation *plant, int points, ws_region 
     outline->polygons = polygons;
     polygons[outline->polygon_count++] = (ws_polygon){*xy, points};
     return WS_OK;
-}
-
-static bool is_plant(int role)
-{
-    return role == WS_MASK_CROP || role == WS_MASK_WEED;
 }
 
 static ws_status decide_roles(ws_annotations *annotations, const ws_classes *classes, const char *source,
@@ -200,7 +195,7 @@ ws_status ws_annotations_settle(ws_annotations *annotations, const ws_classes *c
     int kept = 0;
     for (int i = 0; i < annotations->category_count; i++) {
         const ws_category category = annotations->categories[i];
-        places[i] = is_plant(category.role) ? kept : -1 - annotations->other_count;
+        places[i] = ws_category_is_plant(&category) ? kept : -1 - annotations->other_count;
         ws_category *to = places[i] < 0 ? ws_category_append(&annotations->memory, &annotations->others,
                                                              &annotations->other_count)
                                         : &annotations->categories[kept++];

@@ -93,6 +93,11 @@ ws_status ws_annotations_add_image(ws_annotations *annotations, const char *file
 ws_status ws_annotations_add_plant(ws_annotations *annotations, ws_annotated_image *image,
                                    ws_annotation **plant, ws_error *err);
 
+static inline bool ws_category_is_plant(const ws_category *category)
+{
+    return category->role == WS_MASK_CROP || category->role == WS_MASK_WEED;
+}
+
 static inline bool ws_outline_present(const ws_outline *outline)
 {
     return outline->polygon_count > 0 || outline->run_count > 0;

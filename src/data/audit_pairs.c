@@ -118,10 +118,15 @@ static ws_status check_labels(const pairing *p, const ws_dataset_part *part, con
     for (int i = part->files.count; i < plants->image_count; i++)
         WS_TRY(ws_audit_say(audit, &audit->problems, err, "%s: there is no image %s", source->path.text,
                             plants->images[i].file_name));
-    for (int i = 0; i < part->stray_count; i++)
-        WS_TRY(ws_audit_say(audit, &audit->problems, err, "%s: line %d: there is no image %s",
-                            ws_path_join(part->files.folder, "weights.csv").text, part->strays[i]->line,
-                            part->strays[i]->image));
+    const ws_path weights = ws_path_join(part->files.folder, "weights.csv");
+    for (int i = 0; i < part->stray_count; i++) {
+        const ws_weight_row *row = part->strays[i].row;
+        const ws_path lack = part->strays[i].has_image ? ws_path_of("%s has no annotation %lld", row->image,
+                                                                    (long long)row->annotation)
+                                                       : ws_path_of("there is no image %s", row->image);
+        WS_TRY(ws_audit_say(audit, &audit->problems, err, "%s: line %d: %s", weights.text, row->line,
+                            lack.text));
+    }
     return WS_OK;
 }
 

@@ -1,7 +1,6 @@
 /* Reading COCO and WeedCOCO. Each field that is understood is removed from its record, and what is left is
  * kept as `extra`. */
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "data/formats.h"
@@ -92,9 +91,7 @@ static ws_status read_category(reader *r, json_t *record, ws_error *err)
 
 static int take_side(json_t *record, const char *key)
 {
-    const json_t *value = json_object_get(record, key);
-    const double side =
-        json_is_string(value) ? strtod(json_string_value(value), NULL) : json_number_value(value);
+    const double side = ws_record_number(json_object_get(record, key));
     json_object_del(record, key);
     return side >= 1 && side <= INT_MAX ? (int)side : 0;
 }

@@ -62,13 +62,22 @@ static ws_status find_depth(ws_item *item, ws_region *memory, ws_error *err)
     return item->depth ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static ws_status add_row(const ws_weight_row ***rows, int *count, const ws_weight_row *row, ws_region *memory,
-                         ws_error *err)
+static ws_status add_row(ws_item *item, const ws_weight_row *row, ws_region *memory, ws_error *err)
 {
-    *rows = ws_region_extend(memory, *rows, *count, sizeof(ws_weight_row *));
-    if (!*rows)
+    item->rows = ws_region_extend(memory, item->rows, item->row_count, sizeof(ws_weight_row *));
+    if (!item->rows)
         return WS_FAIL_MEMORY(err);
-    (*rows)[(*count)++] = row;
+    item->rows[item->row_count++] = row;
+    item->weight_count += row->grams > 0;
+    return WS_OK;
+}
+
+static ws_status add_stray(ws_dataset_part *part, ws_stray stray, ws_region *memory, ws_error *err)
+{
+    part->strays = ws_region_extend(memory, part->strays, part->stray_count, sizeof *part->strays);
+    if (!part->strays)
+        return WS_FAIL_MEMORY(err);
+    part->strays[part->stray_count++] = stray;
     return WS_OK;
 }
 
@@ -78,13 +87,13 @@ static ws_status share_weights(ws_dataset_part *part, ws_item *items, ws_region 
     WS_TRY(ws_weights_find_images(&part->weights, &part->files, memory, &examples, err));
     for (int i = 0; i < part->weights.count; i++) {
         const ws_weight_row *row = &part->weights.rows[i];
-        if (examples[i] >= 0) {
-            ws_item *item = &items[examples[i]];
-            WS_TRY(add_row(&item->rows, &item->row_count, row, memory, err));
-            item->weight_count += row->grams > 0;
-        } else if (row->grams > 0) {
-            WS_TRY(add_row(&part->strays, &part->stray_count, row, memory, err));
-        }
+        ws_item *item = examples[i] >= 0 ? &items[examples[i]] : NULL;
+        const bool lacks_plant = item && row->grams > 0 && row->annotation >= 0 && item->plants->labelled &&
+                                 !ws_weights_find_plant(row, item->plants);
+        if (item && !lacks_plant)
+            WS_TRY(add_row(item, row, memory, err));
+        else if (row->grams > 0)
+            WS_TRY(add_stray(part, (ws_stray){row, item != NULL}, memory, err));
     }
     return WS_OK;
 }

@@ -6,11 +6,17 @@
 #include "data/part.h"
 #include "data/weights.h"
 
+/* A weight whose image, or whose plant in that, is not there. */
+typedef struct ws_stray {
+    const ws_weight_row *row;
+    bool has_image;
+} ws_stray;
+
 typedef struct ws_dataset_part {
     ws_part files; /* its plants are files.labels->outlines */
     ws_weights weights;
-    const char *camera;           /* the path of camera.json, or NULL */
-    const ws_weight_row **strays; /* weights of images that are not there */
+    const char *camera; /* the path of camera.json, or NULL */
+    ws_stray *strays;
     int stray_count;
 } ws_dataset_part;
 

@@ -5,12 +5,13 @@
 #include "data/export_parts.h"
 #include "image/formats.h"
 
-static int64_t new_id(const ws_item *item, const ws_annotated_image *image, int64_t id)
+/* A row that names its plant by a tag gets the id too, since not every format keeps tags. */
+static int64_t new_id(const ws_item *item, const ws_annotated_image *image, const ws_weight_row *row)
 {
-    for (int i = 0; i < item->plants->count; i++)
-        if (item->plants->plants[i].id == id)
-            return image->plants[i].id;
-    return id;
+    const ws_annotation *plant = ws_weights_find_plant(row, item->plants);
+    if (plant)
+        return image->plants[plant - item->plants->plants].id;
+    return image->count > 0 ? -1 : row->annotation;
 }
 
 ws_status ws_write_part_weights(ws_output_part *part, bool with_plants, ws_error *err)
@@ -25,7 +26,7 @@ ws_status ws_write_part_weights(ws_output_part *part, bool with_plants, ws_error
             ws_weight_row *row = &rows[count++];
             *row = *part->items[i]->rows[j];
             row->image = ws_path_name(image->file_name);
-            row->annotation = with_plants ? new_id(part->items[i], image, row->annotation) : -1;
+            row->annotation = with_plants ? new_id(part->items[i], image, row) : -1;
         }
     }
     return count ? ws_weights_write(ws_path_join(part->folder.text, "weights.csv").text, rows, count, err)

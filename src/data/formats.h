@@ -83,7 +83,9 @@ typedef struct ws_yolo_file {
     ws_region memory;
 } ws_yolo_file;
 
-ws_status ws_yolo_file_read(const char *folder, ws_yolo_file *file, ws_error *err);
+bool ws_is_yaml_file(const char *path);
+/* `data` is the file, or a folder that may hold one under a usual name. */
+ws_status ws_yolo_file_read(const char *data, ws_yolo_file *file, ws_error *err);
 
 /* The classes of CVAT's labelmap.txt, if the part has one, as categories with their colour's code as `id`. */
 ws_status ws_labelmap_read(const ws_part *part, ws_annotations *classes, ws_error *err);

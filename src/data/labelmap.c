@@ -33,7 +33,7 @@ static ws_status read_colour_line(char *line, const ws_classes *known, ws_annota
         return WS_FAIL(err, WS_ERR_FORMAT, "expected a name and a colour, such as weed:255,0,0::");
     *colon = 0;
     const int32_t code = read_colour(colon + 1);
-    const int role = ws_classes_role(known, ws_name_composed(line).text, WS_NO_ROLE);
+    const int role = ws_classes_role(known, ws_class_name_plain(line).text, WS_NO_ROLE);
     for (int i = 0; i < classes->category_count; i++)
         if (classes->categories[i].id == code && classes->categories[i].role != role)
             return WS_FAIL(err, WS_ERR_FORMAT,
@@ -49,7 +49,7 @@ static ws_status read_name_line(char *line, const ws_classes *known, ws_annotati
 {
     ws_category *category = NULL;
     WS_TRY(ws_annotations_append_category(
-        classes, line, ws_classes_role(known, ws_name_composed(line).text, WS_NO_ROLE), &category, err));
+        classes, line, ws_classes_role(known, ws_class_name_plain(line).text, WS_NO_ROLE), &category, err));
     category->id = classes->category_count - 1;
     return WS_OK;
 }

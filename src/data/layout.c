@@ -140,10 +140,19 @@ static ws_status keep_wanted(ws_part *part, json_t *wanted, const char *list, ws
     return WS_OK;
 }
 
+static ws_status read_list(const char *list, char **text, ws_error *err)
+{
+    WS_TRY(ws_file_read_text(list, MAX_LIST_BYTES, text, err));
+    if ((*text)[strspn(*text, " \t\r\n")])
+        return WS_OK;
+    free(*text);
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: it lists no images; fill it in or remove it", list);
+}
+
 static ws_status keep_listed(ws_part *part, const char *list, ws_error *err)
 {
     char *text = NULL;
-    WS_TRY(ws_file_read_text(list, MAX_LIST_BYTES, &text, err));
+    WS_TRY(read_list(list, &text, err));
     json_t *wanted = json_object();
     int line = 0;
     for (char *rest = text, *stem; (stem = ws_next_line(&rest, &line));)
@@ -183,7 +192,7 @@ static ws_path resolve(const char *root, const char *base, const char *entry)
 static ws_status add_listed(ws_part *part, const char *list, ws_error *err)
 {
     char *text = NULL;
-    WS_TRY(ws_file_read_text(list, MAX_LIST_BYTES, &text, err));
+    WS_TRY(read_list(list, &text, err));
     ws_status status = WS_OK;
     int line = 0;
     for (char *rest = text, *entry; status == WS_OK && (entry = ws_next_line(&rest, &line));) {
@@ -196,9 +205,11 @@ static ws_status add_listed(ws_part *part, const char *list, ws_error *err)
     return status;
 }
 
-static int compare_paths(const void *a, const void *b)
+/* As a copy in one folder lists them, so that its plants get the same numbers. */
+static int compare_names(const void *a, const void *b)
 {
-    return strverscmp(((const ws_example *)a)->image, ((const ws_example *)b)->image);
+    return ws_natural_order(ws_path_name(((const ws_example *)a)->image),
+                            ws_path_name(((const ws_example *)b)->image));
 }
 
 static ws_status add_yolo_part(const char *data, const ws_yolo_file *yolo, ws_part_kind kind, ws_part *part,
@@ -208,12 +219,8 @@ static ws_status add_yolo_part(const char *data, const ws_yolo_file *yolo, ws_pa
     for (int i = 0; i < yolo->parts[kind].count; i++) {
         const char *entry = yolo->parts[kind].items[i];
         place inner = {.images = resolve(data, yolo->base, entry)};
-        const int first = part->count;
         if (ws_is_file(inner.images.text)) {
             WS_TRY(add_listed(part, inner.images.text, err));
-            if (part->count > first)
-                qsort(part->examples + first, (size_t)(part->count - first), sizeof(ws_example),
-                      compare_paths);
             continue;
         }
         const ws_path named = inner.images;
@@ -226,6 +233,8 @@ static ws_status add_yolo_part(const char *data, const ws_yolo_file *yolo, ws_pa
         if (ws_is_folder(ws_path_join(above.text, "images").text))
             found->folder = above;
     }
+    if (part->count > 1)
+        qsort(part->examples, (size_t)part->count, sizeof *part->examples, compare_names);
     return WS_OK;
 }
 
@@ -240,17 +249,14 @@ static bool yolo_has(const char *data, const ws_yolo_file *yolo, ws_part_kind ki
 /* People also name the data.yaml itself. */
 static ws_path folder_of_data(const char *data)
 {
-    const char *dot = strrchr(data, '.');
-    const bool yaml = dot && (strcmp(dot, ".yaml") == 0 || strcmp(dot, ".yml") == 0) && ws_is_file(data);
-    return yaml ? ws_path_folder(data) : ws_path_of("%s", data);
+    return ws_is_yaml_file(data) ? ws_path_folder(data) : ws_path_of("%s", data);
 }
 
 bool ws_data_has_part(const char *data, ws_part_kind kind)
 {
     const ws_path folder = folder_of_data(data);
     ws_yolo_file yolo = {0};
-    const bool listed =
-        ws_yolo_file_read(folder.text, &yolo, NULL) == WS_OK && yolo_has(folder.text, &yolo, kind);
+    const bool listed = ws_yolo_file_read(data, &yolo, NULL) == WS_OK && yolo_has(folder.text, &yolo, kind);
     ws_region_free(&yolo.memory);
     place found;
     find_named(folder.text, kind, &found);
@@ -307,12 +313,14 @@ ws_status ws_part_locate(const char *data, ws_part_kind kind, ws_part *part, ws_
         return WS_FAIL(err, WS_ERR_IO, "%s: no such folder", data);
     ws_yolo_file yolo = {0};
     place found = {0};
-    ws_status status = ws_yolo_file_read(folder.text, &yolo, err);
+    ws_status status = ws_yolo_file_read(data, &yolo, err);
     if (status == WS_OK)
         status = list_images(folder.text, &yolo, kind, part, &found, err);
     ws_region_free(&yolo.memory);
     WS_TRY(status);
     if (part->count == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: images/ holds no images", found.folder.text);
+    if (ws_is_yaml_file(data) && !(part->yaml = ws_region_strdup(&part->memory, data)))
+        return WS_FAIL_MEMORY(err);
     return name_part(folder.text, kind, &found, part, err);
 }

@@ -17,11 +17,6 @@ typedef struct separator {
     int *owners; /* for each pixel: 1 + the index of its plant, or 0 */
 } separator;
 
-static bool is_plant(const ws_category *kind)
-{
-    return kind->role == WS_MASK_CROP || kind->role == WS_MASK_WEED;
-}
-
 static ws_status find_category(ws_annotations *annotations, const ws_category *kind, int *index,
                                ws_error *err)
 {
@@ -44,7 +39,7 @@ ws_status ws_add_mask_categories(const ws_part *part, ws_annotations *annotation
     ws_status status = ws_labelmap_read(part, &named, err);
     int index = 0;
     for (int i = 0; status == WS_OK && i < named.category_count; i++)
-        if (is_plant(&named.categories[i]))
+        if (ws_category_is_plant(&named.categories[i]))
             status = find_category(annotations, &named.categories[i], &index, err);
     const bool plain =
         named.category_count == 0 || ws_is_folder(ws_path_join(part->folder, "labelling").text);
@@ -70,7 +65,7 @@ static ws_status read_species(separator *s, const ws_item *item, ws_error *err)
         *code = known->codes[i];
         for (int j = 0; j < s->named.category_count && j < WS_MASK_SPECIES; j++) {
             const ws_category *kind = &s->named.categories[j];
-            if (is_plant(kind) && kind->id == code->code && kind->role == code->meaning)
+            if (ws_category_is_plant(kind) && kind->id == code->code && kind->role == code->meaning)
                 code->meaning = (uint8_t)(WS_FIRST_SPECIES + j);
         }
     }

@@ -1,6 +1,7 @@
 #include "data/part.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -63,14 +64,25 @@ static ws_status add_code(ws_part *part, int32_t code, int role, ws_error *err)
     return WS_OK;
 }
 
+/* A class may be called "0", and its line in classes.csv then says nothing about the value 0. */
+static bool is_class_name(const ws_annotations *named, const char *name)
+{
+    for (int i = 0; i < named->category_count; i++)
+        if (strcasecmp(named->categories[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 static ws_status learn_coding(ws_part *part, ws_error *err)
 {
     const ws_classes *classes = &part->labels->classes;
-    for (int i = 0; i < classes->count; i++)
-        if (ws_code_of_name(classes->entries[i].name) >= 0)
-            WS_TRY(add_code(part, ws_code_of_name(classes->entries[i].name), classes->entries[i].role, err));
     ws_annotations named = {0};
     ws_status status = ws_labelmap_read(part, &named, err);
+    for (int i = 0; status == WS_OK && i < classes->count; i++) {
+        const ws_class_role *entry = &classes->entries[i];
+        if (ws_code_of_name(entry->name) >= 0 && !is_class_name(&named, entry->name))
+            status = add_code(part, ws_code_of_name(entry->name), entry->role, err);
+    }
     for (int i = 0; status == WS_OK && i < named.category_count; i++)
         status = add_code(part, (int32_t)named.categories[i].id, named.categories[i].role, err);
     ws_annotations_free(&named);

@@ -30,6 +30,7 @@ typedef struct ws_part {
     int count;            /* at least 1 */
     bool synthetic;       /* it holds generated images, whose names start with "synthetic" */
     const char *root;     /* the data set's folder, which may be `folder` */
+    const char *yaml;     /* YOLO's file, if that was named as DATA, or else NULL */
     const char *subset;   /* what the data set calls the part, such as "valid", or "default" */
     ws_part_labels *labels;
     ws_region memory;

@@ -1,18 +1,28 @@
 #include "data/records.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "data/outline.h"
+
+double ws_record_number(const json_t *value)
+{
+    const char *text = json_string_value(value);
+    if (!text)
+        return json_is_number(value) ? json_number_value(value) : NAN;
+    char *end = NULL;
+    const double number = strtod(text, &end);
+    return end > text && !*end && isfinite(number) ? number : NAN;
+}
 
 bool ws_record_numbers(const json_t *list, size_t count, double *numbers)
 {
     if (json_array_size(list) != count)
         return false;
     for (size_t i = 0; i < count; i++) {
-        const json_t *item = json_array_get(list, i);
-        numbers[i] = json_number_value(item);
-        if (!json_is_number(item) || fabs(numbers[i]) > WS_MAX_COORDINATE)
+        numbers[i] = ws_record_number(json_array_get(list, i));
+        if (!(fabs(numbers[i]) <= WS_MAX_COORDINATE))
             return false;
     }
     return true;
@@ -30,24 +40,24 @@ json_t *ws_record_list(const double *numbers, int count)
     return list;
 }
 
-/* A field of that name and another type is somebody else's, and stays. */
-static bool take_number(json_t *record, const char *key, double *number)
+/* A field of that name and another type, or below `least`, is somebody else's, and stays. */
+static bool take_number(json_t *record, const char *key, double least, double *number)
 {
-    const json_t *value = json_object_get(record, key);
-    if (!json_is_number(value))
+    const double value = ws_record_number(json_object_get(record, key));
+    if (!(value >= least))
         return false;
-    *number = json_number_value(value);
+    *number = value;
     json_object_del(record, key);
     return true;
 }
 
 ws_status ws_record_take_facts(json_t *record, ws_annotation *plant, ws_region *memory, ws_error *err)
 {
-    plant->has_grams = take_number(record, "grams", &plant->grams);
-    plant->has_covered = take_number(record, "covered", &plant->covered);
-    plant->has_score = take_number(record, "score", &plant->score);
+    plant->has_grams = take_number(record, "grams", DBL_MIN, &plant->grams);
+    plant->has_covered = take_number(record, "covered", 0, &plant->covered);
+    plant->has_score = take_number(record, "score", -DBL_MAX, &plant->score);
     const json_t *crowd = json_object_get(record, "iscrowd"), *tag = json_object_get(record, "tag");
-    plant->crowd = json_is_true(crowd) || json_number_value(crowd) != 0;
+    plant->crowd = json_is_true(crowd) || ws_record_number(crowd) > 0;
     json_object_del(record, "iscrowd");
     if (json_is_string(tag) || json_is_integer(tag)) {
         char digits[24];

@@ -8,6 +8,8 @@
 /* Enough for any coordinate, and few enough that 64.7 is written as 64.7. */
 #define WS_RECORD_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(15))
 
+/* A number, which some exporters put in quotes. NaN for anything else. */
+double ws_record_number(const json_t *value);
 /* Reads a list of exactly `count` numbers, none beyond WS_MAX_COORDINATE. */
 bool ws_record_numbers(const json_t *list, size_t count, double *numbers);
 json_t *ws_record_list(const double *numbers, int count);

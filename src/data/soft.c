@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/num.h"
+#include "base/path.h"
 #include "data/checksum.h"
 #include "image/codec.h"
 
@@ -39,17 +39,10 @@ typedef struct labels {
     uint8_t *planes;
 } labels;
 
-typedef struct path {
-    char text[PATH_MAX + 32]; /* one that is cut short is still too long to open */
-} path;
-
 /* A stored picture is not called .jpg, so that no search for inputs finds it. */
-static path path_of(const char *folder, const ws_soft_frame *frame, bool picture)
+static ws_path path_of(const char *folder, const ws_soft_frame *frame, bool picture)
 {
-    path result;
-    snprintf(result.text, sizeof result.text, "%.*s/%016" PRIx64 ".%s", PATH_MAX, folder, frame->key,
-             picture ? "frame" : "soft");
-    return result;
+    return ws_path_of("%s/%016" PRIx64 ".%s", folder, frame->key, picture ? "frame" : "soft");
 }
 
 int ws_soft_short_side(int working_size)
@@ -92,7 +85,7 @@ static bool unpack(const uint8_t *file, size_t size, uint64_t stamp, labels *out
 static ws_status read_labels(const char *folder, const ws_soft_frame *frame, labels *out, ws_error *err)
 {
     *out = (labels){0};
-    const path name = path_of(folder, frame, false);
+    const ws_path name = path_of(folder, frame, false);
     uint8_t *file = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(name.text, 4 * (size_t)MAX_CELLS, &file, &size, err));
@@ -205,7 +198,7 @@ static ws_status read_picture(const char *name, int working_size, ws_image *scra
 ws_status ws_soft_read(const char *folder, const ws_soft_frame *frame, int working_size, uint32_t shift,
                        ws_picture *picture, ws_error *err)
 {
-    const path stored = path_of(folder, frame, true);
+    const ws_path stored = path_of(folder, frame, true);
     labels soft;
     ws_image mask = {0};
     ws_status status = read_labels(folder, frame, &soft, err);

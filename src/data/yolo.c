@@ -38,7 +38,7 @@ static ws_status read_names(const char *path, ws_annotations *annotations, ws_er
 static ws_status begin(const ws_part *part, const char *label_folder, ws_label_reader *reader, ws_error *err)
 {
     ws_yolo_file yaml = {0};
-    ws_status status = ws_yolo_file_read(part->root, &yaml, err);
+    ws_status status = ws_yolo_file_read(part->yaml ? part->yaml : part->root, &yaml, err);
     for (int i = 0; status == WS_OK && i < yaml.names.count; i++)
         status = add_name(reader->annotations, yaml.names.items[i], err);
     reader->keypoint_values = yaml.keypoint_values;

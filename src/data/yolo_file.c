@@ -1,6 +1,7 @@
 /* Reading YOLO's data.yaml. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include <yaml.h>
 
@@ -17,7 +18,7 @@ static const char *text_of(const yaml_node_t *node)
         return NULL;
     const char *text = (const char *)node->data.scalar.value;
     const bool plain = node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    return !*text || (plain && (strcmp(text, "null") == 0 || strcmp(text, "~") == 0)) ? NULL : text;
+    return !*text || (plain && (strcasecmp(text, "null") == 0 || strcmp(text, "~") == 0)) ? NULL : text;
 }
 
 static ws_status set_text(struct ws_texts *texts, long index, const yaml_node_t *node, ws_region *memory,
@@ -78,10 +79,16 @@ static ws_status read_document(yaml_document_t *document, ws_yolo_file *file, ws
     for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start; pair < root->data.mapping.pairs.top;
          pair++) {
         const char *key = text_of(yaml_document_get_node(document, pair->key));
-        for (int i = 0; key && i < WS_COUNT(fields); i++)
-            if (strcmp(key, fields[i].key) == 0)
-                WS_TRY(read_texts(document, yaml_document_get_node(document, pair->value), i == 0,
-                                  fields[i].texts, &file->memory, err));
+        for (int i = 0; key && i < WS_COUNT(fields); i++) {
+            if (strcmp(key, fields[i].key) != 0)
+                continue;
+            /* libyaml keeps both, and Ultralytics takes the last. */
+            if (fields[i].texts->count > 0)
+                return WS_FAIL(err, WS_ERR_FORMAT, "line %zu: '%s' is given twice; keep one",
+                               yaml_document_get_node(document, pair->key)->start_mark.line + 1, key);
+            WS_TRY(read_texts(document, yaml_document_get_node(document, pair->value), i == 0,
+                              fields[i].texts, &file->memory, err));
+        }
     }
     file->base = base.count ? base.items[0] : NULL;
     if (shape.count == 2)
@@ -111,21 +118,33 @@ static ws_status parse(const char *text, ws_yolo_file *file, ws_error *err)
     return status;
 }
 
-ws_status ws_yolo_file_read(const char *folder, ws_yolo_file *file, ws_error *err)
+static ws_status read_file(const char *path, ws_yolo_file *file, ws_error *err)
+{
+    char *text = NULL;
+    WS_TRY(ws_file_read_text(path, MAX_FILE_BYTES, &text, err));
+    file->path = ws_region_strdup(&file->memory, path);
+    const ws_status status = file->path ? parse(text, file, err) : WS_FAIL_MEMORY(err);
+    free(text);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
+bool ws_is_yaml_file(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0) && ws_is_file(path);
+}
+
+ws_status ws_yolo_file_read(const char *data, ws_yolo_file *file, ws_error *err)
 {
     static const char *const names[] = {"data.yaml", "dataset.yaml", "data.yml", "dataset.yml"};
+    if (ws_is_yaml_file(data))
+        return read_file(data, file, err);
     for (int i = 0; i < WS_COUNT(names); i++) {
-        const ws_path path = ws_path_join(folder, names[i]);
-        if (!ws_is_file(path.text))
-            continue;
-        char *text = NULL;
-        WS_TRY(ws_file_read_text(path.text, MAX_FILE_BYTES, &text, err));
-        file->path = ws_region_strdup(&file->memory, path.text);
-        const ws_status status = file->path ? parse(text, file, err) : WS_FAIL_MEMORY(err);
-        free(text);
-        if (status != WS_OK)
-            ws_error_prefix(err, "%s", path.text);
-        return status;
+        const ws_path path = ws_path_join(data, names[i]);
+        if (ws_is_file(path.text))
+            return read_file(path.text, file, err);
     }
     return WS_OK;
 }

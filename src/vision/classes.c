@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "base/table.h"
+#include "base/text.h"
 
 #define FILE_NAME "classes.csv"
 enum { MAX_FILE_BYTES = 4 << 20 };
@@ -45,6 +46,16 @@ ws_path ws_name_composed(const char *name)
     return result;
 }
 
+ws_path ws_class_name_plain(const char *name)
+{
+    static const char blanks[] = " \t\r\n";
+    ws_path plain = ws_name_composed(name);
+    ws_text_plain_spaces(plain.text);
+    for (size_t end = strlen(plain.text); end > 0 && strchr(blanks, plain.text[end - 1]); end--)
+        plain.text[end - 1] = 0;
+    return ws_path_of("%s", plain.text + strspn(plain.text, blanks));
+}
+
 const char *ws_role_word(int role)
 {
     for (int i = 0; i < WS_COUNT(role_words); i++)
@@ -69,8 +80,8 @@ int ws_role_of_word(const char *word)
 
 ws_status ws_classes_add(ws_classes *classes, const char *name, int role, ws_error *err)
 {
-    const ws_path composed = ws_name_composed(name);
-    name = composed.text;
+    const ws_path plain = ws_class_name_plain(name);
+    name = plain.text;
     const ws_class_role *known = find(classes->entries, classes->count, name);
     if (known && known->role != role)
         return WS_FAIL(err, WS_ERR_FORMAT, "'%s' is given as both %s and %s; keep one", name,
@@ -199,7 +210,7 @@ static int role_of_words(const char *name)
 
 bool ws_classes_given(const ws_classes *classes, const char *name)
 {
-    return find(classes->entries, classes->count, ws_name_composed(name).text) != NULL;
+    return find(classes->entries, classes->count, ws_class_name_plain(name).text) != NULL;
 }
 
 int ws_classes_role(const ws_classes *classes, const char *name, int stated)

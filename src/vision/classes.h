@@ -25,6 +25,8 @@ typedef struct ws_classes {
 
 /* A name with its accents spelt in the usual way. macOS stores them as characters of their own. */
 ws_path ws_name_composed(const char *name);
+/* A class's name in that spelling, with plain spaces within it and none around it. */
+ws_path ws_class_name_plain(const char *name);
 
 /* "soil", "crop", "weed" or "unlabelled", and back. */
 const char *ws_role_word(int role);

@@ -163,6 +163,17 @@ static void a_weight_stays_with_its_plant(void **state)
     assert_int_equal(count_entries("y"), 0);
     assert_int_equal(program_run(DATASET "convert d --weed =1+1 --to masks --coding 0 1 1 -o y"), 2);
     assert_contains(program.err, "has '1' twice");
+
+    /* Numbered anew, the second plant would be 2. */
+    write_text("d/weights.csv", "image,grams,annotation\n0,2.5,2\n");
+    assert_int_equal(program_run(DATASET "check d --weed =1+1"), 1);
+    assert_contains(program.out, "line 2: 0 has no annotation 2");
+    assert_int_equal(program_run(DATASET "convert d --to voc --weed =1+1 -o w"), 0);
+    assert_contains(program.err, "left out");
+    assert_false(file_exists("w/weights.csv"));
+    write_text("d/weights.csv", "image,grams,note\n0,1,\"tall\n0,2,\n0,3,\"short\"\n");
+    assert_int_equal(program_run(DATASET "check d --weed =1+1"), 1);
+    assert_contains(program.err, "line 4: a quote");
 }
 
 static void eval_scores_outlines_as_it_does_masks(void **state)
@@ -244,6 +255,45 @@ static void frames_keeps_sharp_views_of_new_ground(void **state)
     ws_depth_free(&depth);
 }
 
+/* The camera stands for 60 frames, and then moves on by two rows a frame. */
+static void frames_misses_no_ground_after_a_halt(void **state)
+{
+    (void)state;
+    FILE *video = fopen("slow.y4m", "wb");
+    fprintf(video, "YUV4MPEG2 W%d H%d F30:1 Cmono\n", GROUND_WIDTH, GROUND_HEIGHT);
+    for (int frame = 0; frame < 140; frame++) {
+        const uint8_t *pixels = ground_view(2 * ws_max(frame - 60, 0)).planes[0];
+        fputs("FRAME\n", video);
+        for (int i = 0; i < GROUND_WIDTH * GROUND_HEIGHT; i++)
+            fputc(pixels[4 * i + 1], video);
+    }
+    assert_int_equal(fclose(video), 0);
+    assert_int_equal(program_run(DATASET "frames slow.y4m -o f --json"), 0);
+    assert_true(program_number("images") == 3 && program_number("overlapping") == 137);
+    assert_int_equal(program_run("ls f/images | grep -c '_00009[0-8]'"), 0);
+}
+
+static void frames_takes_a_raw_pipe_and_keeps_what_came_before_a_break(void **state)
+{
+    (void)state;
+    FILE *raw = fopen("ride.rgbd", "wb");
+    fprintf(raw,
+            "WEEDSIGHT-RGBD 1 {\"width\":%d,\"height\":%d,\"fx\":200,\"fy\":200,\"cx\":80,\"cy\":60,"
+            "\"depth_unit_mm\":1,\"colour_format\":\"rgbx\",\"depth_format\":\"z16\"}\n",
+            GROUND_WIDTH, GROUND_HEIGHT);
+    for (int frame = 0; frame < 3; frame++) {
+        fputs("FRAME\n", raw);
+        fwrite(ground_view(frame * GROUND_HEIGHT).planes[0], 4 * GROUND_WIDTH, GROUND_HEIGHT, raw);
+        for (int i = 0; i < 2 * GROUND_WIDTH * GROUND_HEIGHT; i++)
+            fputc(2, raw);
+    }
+    assert_int_equal(fclose(raw), 0);
+    assert_int_equal(program_run("head -c -9 ride.rgbd | " DATASET "frames - --rgbd -o f"), 1);
+    assert_int_equal(count_lines(program.err), 2);
+    assert_int_equal(program_run(DATASET "check f --json"), 0);
+    assert_true(program_number("depth_images") == 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +304,8 @@ int main(void)
         scratch_test(a_weight_stays_with_its_plant),
         scratch_test(eval_scores_outlines_as_it_does_masks),
         scratch_test(frames_keeps_sharp_views_of_new_ground),
+        scratch_test(frames_misses_no_ground_after_a_halt),
+        scratch_test(frames_takes_a_raw_pipe_and_keeps_what_came_before_a_break),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -212,6 +212,41 @@ static void yolo_is_read_as_people_save_it(void **state)
     assert_fails(load("d", WS_PART_TRAIN), "is 'class 1' crop or weed?");
 }
 
+static void the_yaml_file_that_is_named_is_the_one_that_is_read(void **state)
+{
+    (void)state;
+    put_image("d/early/images/010.jpg", 10, 10);
+    put_image("d/late/images/9.jpg", 10, 10);
+    put("d/late/labels/9.txt", "0 .5 .5 .2 .2");
+    put("d/data.yaml", "train: late\nnames: [weed, crop]\n");
+    put("d/leek.yaml", "train: [early, late]\nval: NULL\nnames: [crop, weed]\n");
+    assert_ok(load("d/leek.yaml", WS_PART_TRAIN));
+    assert_true(part.count == 2 && !ws_data_has_val("d/leek.yaml"));
+    check_plant(0, "crop", WS_MASK_CROP, 4, 4, 2, 2);
+    put("d/data.yaml", "train: late\nnames: [weed, crop]\nnames: [crop, weed]\n");
+    assert_fails(load("d", WS_PART_TRAIN), "line 3: 'names' is given twice");
+    put("d/data.yaml", "train: list.txt\n");
+    put("d/list.txt", "\n");
+    assert_fails(load("d", WS_PART_TRAIN), "list.txt: it lists no images");
+}
+
+static void spaces_around_names_and_quotes_around_numbers_do_not_matter(void **state)
+{
+    (void)state;
+    put_image("d/a.png", 8, 4);
+    put("d/classes.csv", "fat\u00A0hen,weed\nsweet corn,crop\n");
+    put("d/annotations.json",
+        "{'categories':[{'id':1,'name':' fat hen '},{'id':2,'name':'sweet\u00A0corn'}],"
+        "'images':[{'id':1,'file_name':'a.png','width':'8','height':'4'}],'annotations':["
+        "{'image_id':1,'category_id':1,'bbox':[1,2,'3.50','1'],'iscrowd':'1','keypoints':['2','3','2'],"
+        "'grams':'2.5'},{'image_id':1,'category_id':2,'bbox':[0,0,1,1],'grams':0}]}");
+    assert_ok(load("d", WS_PART_TRAIN));
+    check_plant(0, "fat hen", WS_MASK_WEED, 1, 2, 3.5, 1);
+    check_plant(1, "sweet corn", WS_MASK_CROP, 0, 0, 1, 1);
+    const ws_annotation *plant = plants.images->plants;
+    assert_true(plant->crowd && plant->stem_y == 3 && plant->grams == 2.5 && !plant[1].has_grams);
+}
+
 static void voc_is_read_with_its_image_sets(void **state)
 {
     (void)state;
@@ -328,6 +363,8 @@ int main(void)
         format_test(coco_keeps_what_it_does_not_know),
         format_test(broken_coco_is_refused_with_its_cause),
         format_test(yolo_is_read_as_people_save_it),
+        format_test(the_yaml_file_that_is_named_is_the_one_that_is_read),
+        format_test(spaces_around_names_and_quotes_around_numbers_do_not_matter),
         format_test(voc_is_read_with_its_image_sets),
         format_test(labelme_groups_make_one_plant),
         format_test(only_plants_are_numbered_for_weights),

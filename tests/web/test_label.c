@@ -204,6 +204,9 @@ static void a_bad_sheet_stores_nothing(void **state)
                           "{'species':'dock','role':'crop','box':[1,1,1,1],'stem':null,'tag':'','grams':1}"),
                      400);
     assert_contains(refusal(), "already a weed");
+    assert_int_equal(save("2", "confirm", "s96",
+                          "{'species':'dock ','role':'crop','box':[1,1,1,1],'stem':null,'tag':'','grams':1}"),
+                     400);
     assert_false(file_exists("set/masks/2.png"));
 }
 

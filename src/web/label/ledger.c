@@ -228,14 +228,14 @@ static ws_status add_plant(ws_ledger *ledger, ws_annotated_image *image, const w
 {
     ws_annotations *set = &ledger->set;
     const ws_category *species = &given->category;
-    for (int i = 0; i < set->category_count; i++)
-        if (strcmp(set->categories[i].name, species->name) == 0 && set->categories[i].role != species->role)
-            return WS_FAIL(err, WS_ERR_ARGUMENT, "'%s' is already a %s species; give this plant another name",
-                           species->name, ws_class_name((ws_class)set->categories[i].role));
     ws_annotation *plant = NULL;
     WS_TRY(ws_annotations_add_plant(set, image, &plant, err));
     *plant = given->annotation;
     WS_TRY(ws_annotations_add_category(set, species->name, species->role, &plant->category, err));
+    const int role = set->categories[plant->category].role;
+    if (role != species->role)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "'%s' is already a %s species; give this plant another name",
+                       species->name, ws_class_name((ws_class)role));
     if (plant->tag)
         plant->tag = ws_region_strdup(&set->memory, plant->tag);
     return given->annotation.tag && !plant->tag ? WS_FAIL_MEMORY(err) : WS_OK;
