@@ -147,9 +147,18 @@ static ws_rgbd_camera cut_camera(const extractor *e)
     return camera;
 }
 
+static ws_status open_video(extractor *e, const char *path, ws_error *err)
+{
+    const ws_status status = ws_video_open(path, &e->video, err);
+    if (status != WS_ERR_FORMAT || ws_media_of_name(path) != WS_MEDIA_OTHER)
+        return status;
+    const ws_error cause = *err;
+    return WS_FAIL(err, status, "%s (raw RGB-D needs --rgbd)", cause.message);
+}
+
 static ws_status open_recording(extractor *e, const char *path, bool rgbd, ws_error *err)
 {
-    WS_TRY(rgbd ? ws_rgbd_open(path, &e->stream, err) : ws_video_open(path, &e->video, err));
+    WS_TRY(rgbd ? ws_rgbd_open(path, &e->stream, err) : open_video(e, path, err));
     const ws_rgbd_camera camera = cut_camera(e);
     if (e->recordings > 0 && !same_camera(&camera, &e->camera))
         return WS_FAIL(err, WS_ERR_FORMAT,

@@ -288,6 +288,8 @@ static void frames_takes_a_raw_pipe_and_keeps_what_came_before_a_break(void **st
             fputc(2, raw);
     }
     assert_int_equal(fclose(raw), 0);
+    assert_int_equal(program_run(DATASET "frames - <ride.rgbd"), 1);
+    assert_contains(program.err, "needs --rgbd");
     assert_int_equal(program_run("head -c -9 ride.rgbd | " DATASET "frames - --rgbd -o f"), 1);
     assert_int_equal(count_lines(program.err), 2);
     assert_int_equal(program_run(DATASET "check f --json"), 0);
