@@ -276,7 +276,9 @@ static unsigned holds_of_machine(const ws_controller *c, const ws_motion *now)
 
 static unsigned holds_of_camera(const ws_eye *eye, int64_t now_us)
 {
-    return now_us - eye->status.frame_us >= WS_STALE_US ? 1U << WS_HOLD_NO_FRAMES : eye->status.holds;
+    if (now_us - eye->status.frame_us < WS_STALE_US)
+        return eye->status.holds;
+    return 1U << (eye->late ? WS_HOLD_TOO_SLOW : WS_HOLD_NO_FRAMES);
 }
 
 /* Sets each tool's deadline, which is now for one that is held, and returns the reasons. */
@@ -312,9 +314,11 @@ static unsigned watch_cameras(ws_controller *c, const ws_motion *now)
 {
     unsigned warning = 0;
     for (ws_eye *eye = c->eyes; eye < c->eyes + c->machine.camera_count; eye++) {
-        if (eye->status.frame_us != eye->planned_frame_us)
-            eye->latency_s +=
-                0.2 * (ws_limit((double)(now->time_us - eye->status.frame_us) * 1e-6, 0, 1) - eye->latency_s);
+        if (eye->status.frame_us != eye->planned_frame_us) {
+            const int64_t age_us = now->time_us - eye->status.frame_us;
+            eye->latency_s += 0.2 * (ws_limit((double)age_us * 1e-6, 0, 1) - eye->latency_s);
+            eye->late = age_us >= WS_STALE_US;
+        }
         eye->planned_frame_us = eye->status.frame_us;
         ws_eye_report_missed(eye, now, LONGEST_MISS_MM, &c->ground.reporter);
         warning |= now->time_us - eye->too_fast_us < WARNING_US ? 1U << WS_HOLD_TOO_FAST : 0;
@@ -345,7 +349,8 @@ void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
     c->plan_gap_us = fmax(c->plan_gap_us, fmin((double)(now->time_us - c->planned_us), WS_STALE_US));
     int64_t deadlines_us[WS_MAX_TOOLS];
     uint64_t free_tools = 0;
-    const unsigned holds = gate_tools(c, now, deadlines_us, &free_tools) | watch_cameras(c, now);
+    const unsigned warning = watch_cameras(c, now);
+    const unsigned holds = warning | gate_tools(c, now, deadlines_us, &free_tools);
     if (free_tools != c->free_tools || now->time_us - c->planned_us >= REPLAN_US) {
         ws_scheduler_plan(&c->scheduler, now, deadlines_us);
         c->plan_gap_us *= 0.999;

@@ -32,8 +32,9 @@ ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, w
     if (machine->weigher[0]) {
         WS_TRY(ws_model_load(machine->weigher, &d->weigher_model, err));
         const ws_model *weigher_model = d->weigher_model;
-        WS_TRY(
-            ws_weigher_create(&weigher_model, 1, &(ws_weigh_options){.threads = threads}, &d->weigher, err));
+        /* One view, because a frame may hold fifty new weeds, and the tools wait for them all. */
+        const ws_weigh_options weighing = {.threads = threads, .views = 1};
+        WS_TRY(ws_weigher_create(&weigher_model, 1, &weighing, &d->weigher, err));
     }
     return ws_dosing_check(d, machine, err);
 }

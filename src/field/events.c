@@ -5,6 +5,8 @@ static const struct {
 } holds[WS_HOLD_COUNT] = {
     [WS_HOLD_DISARMED] = {"disarmed", "The machine is disarmed."},
     [WS_HOLD_NO_FRAMES] = {"no_frames", "A camera sends no frames. Check its cable."},
+    [WS_HOLD_TOO_SLOW] =
+        {"too_slow", "The computer cannot keep up. End other programs, or use a smaller model or frames."},
     [WS_HOLD_DARK] = {"dark", "The picture is too dark. Add light, or lengthen the exposure."},
     [WS_HOLD_GLARE] = {"glare", "The picture is glaring. Shade the ground, or shorten the exposure."},
     [WS_HOLD_BLUR] = {"blur", "The picture is blurred. Clean and focus the lens, or shorten the exposure."},

@@ -11,6 +11,7 @@
 typedef enum ws_hold {
     WS_HOLD_DISARMED,
     WS_HOLD_NO_FRAMES,
+    WS_HOLD_TOO_SLOW, /* the newest frame was stale once it had been worked on */
     WS_HOLD_DARK,
     WS_HOLD_GLARE,
     WS_HOLD_BLUR,

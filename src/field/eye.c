@@ -124,11 +124,12 @@ void ws_eye_report_missed(ws_eye *eye, const ws_motion *now, double least_mm, ws
     const ws_ground_box view = ws_eye_view(eye);
     const ws_xy middle = {(view.left_mm + view.right_mm) / 2, eye->camera->y_mm + line_mm - length_mm / 2};
     const bool silent = now->time_us - eye->status.frame_us > WS_STALE_US;
+    const ws_hold reason = eye->late ? WS_HOLD_TOO_SLOW : silent ? WS_HOLD_NO_FRAMES : eye->trouble;
     const ws_event event = {.kind = WS_EVENT_MISSED,
                             .ground = ws_pose_apply(now->pose, middle),
                             .width_mm = view.right_mm - view.left_mm,
                             .length_mm = length_mm,
-                            .missed = {eye->survey.setup.camera, silent ? WS_HOLD_NO_FRAMES : eye->trouble}};
+                            .missed = {eye->survey.setup.camera, reason}};
     if (event.missed.reason == WS_HOLD_TOO_FAST)
         eye->too_fast_us = now->time_us;
     reporter->summary.missed_m2 += event.width_mm * length_mm * 1e-6;

@@ -36,6 +36,7 @@ typedef struct ws_eye {
     double interval_s, latency_s; /* between its frames, and from their capture to a plan */
     ws_hold trouble;              /* the likely cause if ground turns out missed */
     int64_t too_fast_us, planned_frame_us;
+    bool late;             /* its newest frame was stale by the first plan after it */
     int64_t good_since_us; /* from when its frames have been usable, and without a gap */
     uint64_t frames;
     double segmented_frames;

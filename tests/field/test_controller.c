@@ -187,6 +187,17 @@ static void a_plan_ends_soon_after_the_last_frame(void **state)
     assert_held(WS_HOLD_NO_FRAMES);
 }
 
+static void a_slow_computer_is_not_blamed_on_the_camera(void **state)
+{
+    (void)state;
+    start(0);
+    drive(3);
+    feed((ws_input){WS_INPUT_FRAME, r.time_us + FRAME_US, .frame.colour = r.film.frame});
+    ws_controller_plan(r.controller, r.time_us + FRAME_US + WS_STALE_US, &r.plan);
+    ws_controller_describe(r.controller, &r.status);
+    assert_int_equal(r.status.cameras[0].holds, 1U << WS_HOLD_TOO_SLOW);
+}
+
 static void arming_and_sections_gate_the_tools(void **state)
 {
     (void)state;
@@ -376,6 +387,7 @@ int main(void)
     const struct CMUnitTest tests[] = {rig_test(a_bad_frame_holds_fire_and_says_why),
                                        rig_test(a_plan_ends_soon_after_the_last_frame),
                                        rig_test(arming_and_sections_gate_the_tools),
+                                       rig_test(a_slow_computer_is_not_blamed_on_the_camera),
                                        rig_test(a_slipping_wheel_or_gnss_carries_on_through_the_dark),
                                        rig_test(without_any_odometry_the_map_is_dropped),
                                        rig_test(too_fast_is_said_and_logged),
