@@ -206,6 +206,12 @@ static bool adds_like_shapes(const ws_graph *graph, const ws_node *node)
     return ws_shape_equal(&graph->tensors[node->inputs[0]].shape, &graph->tensors[node->inputs[1]].shape);
 }
 
+/* Going back, such an output padding would give a row or column more than the input has. */
+static bool pads_a_whole_stride(const ws_window *window)
+{
+    return window->output_pad[0] >= window->stride[0] || window->output_pad[1] >= window->stride[1];
+}
+
 /* The operator that makes dx from dy and x, or WS_OP_COUNT. */
 static ws_op backward_op(ws_op op)
 {
@@ -233,7 +239,7 @@ static ws_status differentiate_node(backward *b, int index, ws_error *err)
     if (node.op == WS_OP_RELU || (node.attrs.relu && node.op != WS_OP_BATCH_NORM_TRAIN))
         dy = add(b, WS_OP_RELU_GRAD, NULL, dy, node.outputs[0], WS_NONE);
 
-    if (ws_op_convolves(node.op)) {
+    if (ws_op_convolves(node.op) && !pads_a_whole_stride(&node.attrs.window)) {
         differentiate_convolution(b, index, dy);
     } else if (node.op == WS_OP_BATCH_NORM_TRAIN) {
         differentiate_norm(b, &node, dy);

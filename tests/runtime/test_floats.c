@@ -123,6 +123,22 @@ static void networks_agree_with_plain_c(void **state)
     }
 }
 
+static void a_stride_of_three_is_not_taken_for_a_doubling(void **state)
+{
+    (void)state;
+    test_graph t;
+    graph_begin(&t, 0, 1, 2, 2, 40);
+    ws_window window = same_window(2, 3, 1);
+    window.pad_end[0] = 1;
+    const int four_rows = graph_conv(&t, WS_OP_CONV_TRANSPOSE, t.x, 2, 3, window, true);
+    ws_graph_add_output(&t.graph, graph_conv(&t, WS_OP_CONV, four_rows, 3, 2, same_window(1, 1, 1), true));
+    size_t count = 0;
+    float *want = graph_run(&t, WS_ISA_C, 1, &count);
+    check_every_level(&t, want, 2);
+    free(want);
+    graph_end(&t);
+}
+
 static void softmax_is_exact_over_a_wide_range(void **state)
 {
     (void)state;
@@ -174,6 +190,7 @@ int main(void)
                                        cmocka_unit_test(wide_3x3_convolutions_match_too),
                                        cmocka_unit_test(activations_match_their_definition_at_any_size),
                                        cmocka_unit_test(networks_agree_with_plain_c),
+                                       cmocka_unit_test(a_stride_of_three_is_not_taken_for_a_doubling),
                                        cmocka_unit_test(softmax_is_exact_over_a_wide_range),
                                        cmocka_unit_test(memory_is_reused_along_a_chain),
                                        cmocka_unit_test(an_oversized_input_is_refused)};
