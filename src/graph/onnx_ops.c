@@ -12,7 +12,7 @@ typedef enum kind {
     KIND_PAIR,    /* {y, x} */
     KIND_PADS,    /* {y, x} at the beginning, then at the end */
     KIND_CHOICE,  /* a string, stored as its place in `choices` */
-    KIND_ZERO,    /* an integer of which only 0 is supported */
+    KIND_FIXED,   /* an integer of which only the default is supported */
     KIND_ONES,    /* a list of which only 1s are supported */
     KIND_TYPE,    /* the number of a tensor type */
     KIND_IGNORED, /* has no effect on the variants that are supported, or is the reader's own business */
@@ -25,6 +25,7 @@ typedef struct attribute {
     kind kind;
     size_t offset, size;
     const char *choices[5];
+    int fixed;
 } attribute;
 
 #define AT(field) .offset = offsetof(ws_attrs, field), .size = sizeof(((ws_attrs *)NULL)->field)
@@ -61,7 +62,8 @@ static const attribute nearest_mode = {
     .choices = {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}};
 static const attribute aspect_policy = {"keep_aspect_ratio_policy", KIND_CHOICE, .choices = {"stretch"}};
 
-#define ZERO(text) (&(const attribute){.name = (text), .kind = KIND_ZERO})
+#define FIXED(text, value) (&(const attribute){.name = (text), .kind = KIND_FIXED, .fixed = (value)})
+#define ZERO(text) FIXED(text, 0)
 #define IGNORED(text) (&(const attribute){.name = (text), .kind = KIND_IGNORED})
 #define WINDOW &auto_pad, &dilations, &kernel_shape, &pads, &strides
 #define WINDOW_DEFAULTS                                                                                      \
@@ -94,7 +96,7 @@ static const row stored[] = {
     {WS_OP_BATCH_NORM,
      7,
      {.norm = {1e-5F, 0.9F}},
-     .attributes = {&epsilon, &momentum, ZERO("training_mode")}},
+     .attributes = {&epsilon, &momentum, FIXED("spatial", 1), ZERO("training_mode")}},
     {WS_OP_CONCAT, 4, {.axis = 1}, .attributes = {&axis}},
     {WS_OP_CONV, 1, WINDOW_DEFAULTS, .attributes = {WINDOW, &group}},
     {WS_OP_CONV_TRANSPOSE, 1, WINDOW_DEFAULTS, .attributes = {WINDOW, &group, &output_padding}},
@@ -124,7 +126,7 @@ static const row only_read[] = {
     {WS_OP_EXPAND, .since = 8},
     {WS_OP_FILL, 9, .attributes = {IGNORED("value")}},
     {WS_OP_GATHER, 1, .attributes = {&axis}},
-    {WS_OP_RANGE, .since = 11},
+    {WS_OP_RANGE, 11, .attributes = {IGNORED("stash_type")}},
     {WS_OP_RESHAPE, 5, .attributes = {IGNORED("allowzero")}},
     {WS_OP_SHAPE, 1, {.end_axis = WS_MAX_RANK}, .attributes = {&start_axis, &end_axis}},
     {WS_OP_SPLIT, 2, .attributes = {&axis, IGNORED("split"), IGNORED("num_outputs")}},
@@ -253,8 +255,8 @@ static ws_status read_attribute(const attribute *a, const Ws__Attribute *in, ws_
             if (strcmp(a->choices[i], in->s) == 0)
                 return store_int(a, 0, i, attrs, err);
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s '%s' is not supported", a->name, in->s);
-    case KIND_ZERO:
-        if (in->i != 0)
+    case KIND_FIXED:
+        if (in->i != a->fixed)
             return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s %lld is not supported", a->name, (long long)in->i);
         break;
     case KIND_ONES:

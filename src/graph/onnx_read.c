@@ -1,6 +1,7 @@
 /* Builds a graph from an untrusted file. What depends on shapes is left for inference to check. */
 #include "graph/onnx.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 
 enum {
     MAX_FILE_BYTES = 1 << 30,
+    MAX_NODES = 20000, /* sharing out their memory takes time by the square of this */
     MAX_PROPERTIES = 1024,
     MAX_PARTS = 1024,
     NEWEST_OPSET = 29,
@@ -246,6 +248,19 @@ static ws_status read_inputs(reader *r, const Ws__Node *in, ws_node *node)
     return WS_OK;
 }
 
+/* A Slice may give steps and leave out its axes, which are then the first ones. */
+static ws_status supply_slice_axes(reader *r, ws_node *node)
+{
+    if (node->input_count != 5 || node->inputs[3] != WS_NONE || !ws_operand(r->graph, node, 4)->data)
+        return WS_OK;
+    static const int64_t axes[WS_MAX_RANK] = {0, 1, 2, 3};
+    const size_t count = ws_shape_count(&ws_operand(r->graph, node, 4)->shape);
+    if (count > WS_MAX_RANK)
+        return ws_refuse_rank(count, r->err);
+    node->inputs[3] = ws_graph_add_constant(r->graph, NULL, WS_I64, (ws_shape){1, {(int)count}}, axes);
+    return node->inputs[3] == WS_NONE ? WS_FAIL_MEMORY(r->err) : WS_OK;
+}
+
 /* A Split becomes one node for each part. */
 static ws_status add_outputs(reader *r, const Ws__Node *in, ws_node *node)
 {
@@ -272,6 +287,8 @@ static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
     WS_TRY(read_inputs(r, in, node));
     if (node->op == WS_OP_RESIZE)
         WS_TRY(absorb_resize_inputs(r, in, node));
+    if (node->op == WS_OP_STRIDED_SLICE)
+        WS_TRY(supply_slice_axes(r, node));
 
     /* Passes that run before inference may rely on the number of inputs. */
     const ws_op_info *info = ws_op_describe(node->op);
@@ -288,6 +305,8 @@ static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
 static ws_status read_node(reader *r, const Ws__Node *in)
 {
     WS_REQUIRE(in->n_output > 0, r->err, "a %s has no output", in->op_type);
+    if (r->graph->node_count >= MAX_NODES)
+        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "more than %d operators are not supported", MAX_NODES);
     ws_node node = {.inputs = calloc(in->n_input + MOST_FROM_ATTRIBUTES, sizeof *node.inputs)};
     if (!node.inputs)
         return WS_FAIL_MEMORY(r->err);
@@ -351,11 +370,20 @@ static ws_status read_model(reader *r, const Ws__Model *model)
     return ws_graph_join_activations(r->graph, r->err);
 }
 
-ws_status ws_onnx_parse(const uint8_t *bytes, size_t size, ws_graph *graph, ws_error *err)
+/* protobuf-c gives NULL both for damage and for a lack of memory: errno tells them apart. */
+static Ws__Model *unpack(const uint8_t *bytes, size_t size)
+{
+    errno = 0;
+    return ws__model__unpack(NULL, size, bytes);
+}
+
+/* Frees what `unpack` gave. */
+static ws_status take_model(Ws__Model *model, ws_graph *graph, ws_error *err)
 {
     *graph = (ws_graph){0};
+    if (!model && errno == ENOMEM)
+        return WS_FAIL_MEMORY(err);
     reader r = {.graph = graph, .err = err};
-    Ws__Model *model = ws__model__unpack(NULL, size, bytes);
     const ws_status status = read_model(&r, model);
     ws_names_free(&r.names);
     ws__model__free_unpacked(model, NULL);
@@ -364,14 +392,20 @@ ws_status ws_onnx_parse(const uint8_t *bytes, size_t size, ws_graph *graph, ws_e
     return status;
 }
 
+ws_status ws_onnx_parse(const uint8_t *bytes, size_t size, ws_graph *graph, ws_error *err)
+{
+    return take_model(unpack(bytes, size), graph, err);
+}
+
 ws_status ws_onnx_read(const char *path, ws_graph *graph, ws_error *err)
 {
     *graph = (ws_graph){0};
     uint8_t *bytes = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &bytes, &size, err));
-    const ws_status status = ws_onnx_parse(bytes, size, graph, err);
-    free(bytes);
+    Ws__Model *model = unpack(bytes, size);
+    free(bytes); /* before the graph makes a third copy of the weights */
+    const ws_status status = take_model(model, graph, err);
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path);
     return status;

@@ -52,7 +52,19 @@ def test_ceil_mode_starts_no_window_in_the_padding(net, path):
     assert_valid_and_equal(net.save(path, 22), net.values())
 
 
+def test_batch_norm_of_opset_7_may_say_that_it_is_spatial(net, path):
+    net.op("BatchNormalization", "x", *(net.normal(3) for _ in range(3)), net.constant([1, 2, 3]), spatial=1)
+    assert_valid_and_equal(net.save(path, 7), net.values())
+
+
+def test_a_slice_may_have_steps_and_no_axes(net, path):
+    starts, ends, steps = (net.constant(v, np.int64) for v in ([0, 2, 1], [1, -9, 6], [1, -1, 2]))
+    net.op("Slice", "x", starts, ends, "", steps)
+    assert_valid_and_equal(net.save(path), net.values())
+
+
 REFUSED = {
+    "more than 20000 operators": (17, lambda net: [net.op("Relu", "x") for _ in range(20001)]),
     "operator Gelu": (20, lambda net: net.op("Gelu", "x")),
     "operator If": (
         17,

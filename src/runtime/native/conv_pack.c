@@ -39,8 +39,10 @@ static void fill_term(const packer *p, ws_term *term, int first_out, int plane, 
     for (int o = 0; o < 4; o++) {
         for (int c = 0; c < p->per_plane; c++) {
             const int first = weight_index(p, first_out + o, plane * p->per_plane + c);
-            if (p->per_plane == 1)
+            if (p->packed->sources)
                 p->packed->sources[term - p->packed->terms][o] = first == WS_NONE ? WS_NONE : first + tap;
+            else if (p->per_plane == 1)
+                term->weight.real[o] = first == WS_NONE ? 0 : ws_view_floats(p->step->in[1])[first + tap];
             else
                 term->weight.bytes[o][c] =
                     (int8_t)(first == WS_NONE ? 0 : ((const int8_t *)p->step->in[1]->base)[first + tap]);
@@ -143,9 +145,10 @@ static bool allocate(packer *p, int tiles)
     const bool bytes = p->per_plane == 4;
     packed->tiles = ws_step_alloc(p->step, (size_t)tiles, sizeof(ws_tile));
     packed->terms = ws_step_alloc(p->step, planes * taps, (bytes ? 2 : 1) * sizeof(ws_term));
-    packed->sources = ws_step_alloc(p->step, bytes ? 0 : planes * taps, sizeof *packed->sources);
+    const bool changes = p->step->context->options.training || !p->step->in[1]->constant;
+    packed->sources = changes ? ws_step_alloc(p->step, planes * taps, sizeof *packed->sources) : NULL;
     p->unsorted = ws_step_alloc(p->step, bytes ? (size_t)p->step->in[0]->planes * taps : 0, sizeof(ws_term));
-    return packed->tiles && packed->terms && packed->sources && p->unsorted;
+    return packed->tiles && packed->terms && (packed->sources || !changes) && p->unsorted;
 }
 
 ws_status ws_conv_pack(ws_packed_conv *packed, const ws_patches *patches, ptrdiff_t out_pitch, ws_error *err)
@@ -189,7 +192,7 @@ void ws_conv_load_weights(const ws_packed_conv *packed, const ws_step *step)
     if (step->in[0]->bytes)
         return;
     const float *weights = ws_view_floats(step->in[1]);
-    for (size_t i = 0; i < packed->term_count; i++) {
+    for (size_t i = 0; packed->sources && i < packed->term_count; i++) {
         for (int o = 0; o < 4; o++)
             packed->terms[i].weight.real[o] =
                 packed->sources[i][o] == WS_NONE ? 0 : weights[packed->sources[i][o]];

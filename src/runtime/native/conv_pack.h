@@ -10,13 +10,14 @@ typedef struct ws_packed_conv {
     int tiles_per_phase;
     ws_term *terms;
     size_t term_count;
-    int32_t (*sources)[4]; /* for each float term: its weights' places in the tensor, or WS_NONE for 0 */
+    /* Only where the weights can change: for each term, their places in the tensor, or WS_NONE for 0. */
+    int32_t (*sources)[4];
 } ws_packed_conv;
 
-/* The output's planes go `out_pitch` apart, phase after phase. Byte weights are packed for good. */
+/* The output's planes go `out_pitch` apart, phase after phase. */
 ws_status ws_conv_pack(ws_packed_conv *packed, const ws_patches *patches, ptrdiff_t out_pitch, ws_error *err);
 
-/* Reads float weights and biases afresh. */
+/* Reads float biases afresh, and weights that can change. */
 void ws_conv_load_weights(const ws_packed_conv *packed, const ws_step *step);
 
 #endif
