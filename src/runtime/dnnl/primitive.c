@@ -192,6 +192,8 @@ ws_status ws_dnnl_create(const ws_dnnl_problem *problem, ws_dnnl **dnnl, ws_erro
     omp_set_num_threads(1);
     const dnnl_status_t status = build(*dnnl);
     omp_set_num_threads(limit);
+    if (status == dnnl_out_of_memory)
+        return WS_FAIL_MEMORY(err);
     if (status != dnnl_success)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "oneDNN refused a convolution (%s): use the native back end",
                        dnnl_status2str(status));
@@ -247,12 +249,13 @@ static dnnl_exec_arg_t bind(int name, dnnl_memory_t memory, void *data)
     return (dnnl_exec_arg_t){name, memory};
 }
 
-/* On the CPU this is done when it returns, and fails only for arguments that creation has ruled out. */
+/* This fails only for arguments that creation has ruled out. */
 static void execute(const ws_dnnl *d, int primitive, int worker, const dnnl_exec_arg_t *arguments, int count)
 {
     const int limit = omp_get_max_threads();
     omp_set_num_threads(1);
     dnnl_primitive_execute(d->primitives[primitive], d->workers[worker].stream, count, arguments);
+    dnnl_stream_wait(d->workers[worker].stream);
     omp_set_num_threads(limit);
 }
 
