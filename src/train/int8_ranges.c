@@ -2,7 +2,9 @@
  * tails is worth clipping for a finer step. */
 #include "train/int8_plan.h"
 
-enum { BINS = 256, STEPS = 255 };
+#include "base/num.h"
+
+enum { BINS = 256, STEPS = 255, CHUNK = 64 };
 
 typedef struct measurement {
     const ws_graph *graph;
@@ -42,9 +44,13 @@ static void count_values(void *context, int index, int image, const float *value
         const ws_range range = run->ranges[tensor][c];
         const float per_unit = BINS / fmaxf(range.high - range.low, 1e-20F);
         uint32_t *bins = run->histograms[index][c];
-        for (size_t i = 0; i < plane; i++) {
-            const float place = (values[i] - range.low) * per_unit;
-            bins[place > 0 ? (int)(place < BINS - 1 ? place : BINS - 1) : 0]++;
+        for (size_t i = 0; i < plane; i += CHUNK) {
+            int places[CHUNK]; /* worked out apart from the counting, so that this runs in vectors */
+            const int count = plane - i < CHUNK ? (int)(plane - i) : CHUNK;
+            for (int k = 0; k < count; k++)
+                places[k] = (int)ws_minf(ws_maxf((values[i + k] - range.low) * per_unit, 0), BINS - 1);
+            for (int k = 0; k < count; k++)
+                bins[places[k]]++;
         }
     }
 }

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/num.h"
 #include "kernels/int8_limits.h"
 
 enum { RUN = 4 * WS_CHAIN, SCALES_TRIED = 24, MAX_BIAS = 1 << 24 };
@@ -93,11 +92,13 @@ static double round_weights(const ws_rounder *rounder, const double *factor, con
     double variance = 0;
     clear_lanes(rounder);
     for (int i = count - 1; i >= 0; i--) {
-        const double *row = factor ? factor + (size_t)i * (size_t)count : NULL;
+        const ws_rounding_block block = ws_rounding_block_of(i, count);
+        const int place = i - block.first;
+        const double *row = factor ? factor + block.matrix + (ptrdiff_t)place * block.size : NULL;
         double owed = 0;
-        for (int j = i + 1; row && j < count; j++)
-            owed += row[j] * rounder->errors[j];
-        const double own = row ? row[i] : 1;
+        for (int j = place + 1; row && j < block.size; j++)
+            owed += row[j] * rounder->errors[block.first + j];
+        const double own = row ? row[place] : 1;
         const double wanted = weights[i] + owed / own;
         int *sum = &rounder->lane_sums[rounder->lanes[i]][wanted < 0];
         const int size = (int)lround(fmin(fabs(wanted) / scale, ws_min(INT8_MAX, WS_LANE_LIMIT - *sum)));

@@ -2,6 +2,7 @@
 #ifndef WS_TRAIN_INT8_ROUND_H
 #define WS_TRAIN_INT8_ROUND_H
 
+#include "base/num.h"
 #include "graph/graph.h"
 
 /* What the channels of one convolution share. */
@@ -21,10 +22,27 @@ typedef struct ws_rounder {
 bool ws_rounder_init(ws_rounder *rounder, ws_shape shape, int groups, ws_quant input, float output_scale,
                      ws_region *memory);
 
+/* Weights make up for each other's errors only within blocks of so many, which keeps time and memory in
+ * proportion to the weights. */
+enum { WS_ROUNDING_BLOCK = 576 };
+
+/* The block that holds weight `i` of `count`. The square matrices of all blocks lie one after the other. */
+typedef struct ws_rounding_block {
+    int first, size;
+    size_t matrix; /* where its own starts */
+} ws_rounding_block;
+
+static inline ws_rounding_block ws_rounding_block_of(int i, int count)
+{
+    const int first = i - i % WS_ROUNDING_BLOCK;
+    return (ws_rounding_block){first, ws_min(count - first, WS_ROUNDING_BLOCK),
+                               (size_t)first * WS_ROUNDING_BLOCK};
+}
+
 /* The inputs that a channel's weights meet. */
 typedef struct ws_input_statistics {
     double *mean;   /* [count] */
-    double *factor; /* [count, count]: upper triangular R, where R'R is their covariance */
+    double *factor; /* for each block, the upper triangular R, where R'R is their covariance */
 } ws_input_statistics;
 
 /* Replaces `weights` and `bias` by rounded ones that change the channel's output as little as it can find,

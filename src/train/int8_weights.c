@@ -53,13 +53,23 @@ static void gather_patch(const convolution *conv, const ws_shape *input, const f
             }
 }
 
-static void add_patch(const double *restrict patch, int count, double *restrict sums,
+static void add_block(const double *restrict patch, int count, double *restrict sums,
                       double *restrict products)
 {
     for (int i = 0; i < count; i++, products += count) {
         sums[i] += patch[i];
+        if (patch[i] == 0) /* as after a Relu half are */
+            continue;
         for (int j = i; j < count; j++)
             products[j] += patch[i] * patch[j];
+    }
+}
+
+static void add_patch(const double *patch, int count, const ws_input_statistics *inputs)
+{
+    for (int i = 0; i < count; i += WS_ROUNDING_BLOCK) {
+        const ws_rounding_block block = ws_rounding_block_of(i, count);
+        add_block(patch + i, block.size, inputs->mean + i, inputs->factor + block.matrix);
     }
 }
 
@@ -77,22 +87,21 @@ static void add_image(void *context, int index, int image, const float *values)
             const int y = ws_random_below(&random, output->dim[2]);
             gather_patch(conv, input, values + group_size * (size_t)group, y,
                          ws_random_below(&random, output->dim[3]));
-            add_patch(conv->patch, conv->rounder.count, conv->inputs[group].mean, conv->inputs[group].factor);
+            add_patch(conv->patch, conv->rounder.count, &conv->inputs[group]);
         }
     }
     conv->patches += PATCHES_PER_IMAGE;
 }
 
-/* Turns the sums into the mean and the Cholesky factor of the damped covariance. */
-static void factorise(const ws_input_statistics *inputs, size_t count, int patches, double noise_variance)
+/* Turns a block's sums into the mean and the Cholesky factor of the damped covariance. */
+static void factorise_block(double *mean, double *r, size_t count, int patches, double noise_variance)
 {
-    double *r = inputs->factor;
     double trace = 0;
     for (size_t i = 0; i < count; i++)
-        inputs->mean[i] /= patches;
+        mean[i] /= patches;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = i; j < count; j++)
-            r[i * count + j] = r[i * count + j] / patches - inputs->mean[i] * inputs->mean[j];
+            r[i * count + j] = r[i * count + j] / patches - mean[i] * mean[j];
         trace += r[i * count + i];
     }
     const double damping = DAMPING * fabs(trace) / (double)count + noise_variance;
@@ -107,6 +116,15 @@ static void factorise(const ws_input_statistics *inputs, size_t count, int patch
     }
 }
 
+static void factorise(const ws_input_statistics *inputs, int count, int patches, double noise_variance)
+{
+    for (int i = 0; i < count; i += WS_ROUNDING_BLOCK) {
+        const ws_rounding_block block = ws_rounding_block_of(i, count);
+        factorise_block(inputs->mean + i, inputs->factor + block.matrix, (size_t)block.size, patches,
+                        noise_variance);
+    }
+}
+
 static void round_convolution(void *context, int index, int worker)
 {
     (void)worker;
@@ -118,7 +136,7 @@ static void round_convolution(void *context, int index, int worker)
     float *weights = run->graph->tensors[conv->node->inputs[1]].data;
     float *bias = run->graph->tensors[conv->node->inputs[2]].data;
     for (int group = 0; conv->patches && group < groups; group++)
-        factorise(&conv->inputs[group], (size_t)rounder->count, conv->patches,
+        factorise(&conv->inputs[group], rounder->count, conv->patches,
                   rounder->input.scale * rounder->input.scale / 12);
     for (int c = 0; c < filters.channels; c++) {
         for (size_t i = 0; i < filters.length; i++)
@@ -164,12 +182,13 @@ static ws_status allocate_statistics(convolution *conv, ws_region *memory, ws_er
 {
     const size_t groups = (size_t)conv->node->attrs.window.groups;
     const size_t count = (size_t)conv->rounder.count;
-    double *sums = ws_region_alloc(memory, groups * count, (count + 1) * sizeof *sums);
+    const size_t each = 1 + (size_t)ws_min(conv->rounder.count, WS_ROUNDING_BLOCK); /* a mean and a row */
+    double *sums = ws_region_alloc(memory, groups * count, each * sizeof *sums);
     conv->inputs = ws_region_alloc(memory, groups, sizeof *conv->inputs);
     conv->patch = ws_region_alloc(memory, count, sizeof *conv->patch);
     if (!sums || !conv->inputs || !conv->patch)
         return WS_FAIL_MEMORY(err);
-    for (size_t group = 0; group < groups; group++, sums += count * (count + 1))
+    for (size_t group = 0; group < groups; group++, sums += count * each)
         conv->inputs[group] = (ws_input_statistics){sums, sums + count};
     return WS_OK;
 }

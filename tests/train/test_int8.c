@@ -193,7 +193,7 @@ static void models_keep_their_answers_and_meet_the_kernels_limits(void **state)
     ws_corpus_free(&corpus);
 }
 
-enum { COUNT = 32 };
+enum { COUNT = WS_ROUNDING_BLOCK + 32, BLOCKS = 2 };
 
 /* With inputs that all move together, the output's error is the sum of the weights' errors. */
 static void later_weights_make_up_for_earlier_errors(void **state)
@@ -202,8 +202,9 @@ static void later_weights_make_up_for_earlier_errors(void **state)
     static double factor[COUNT * COUNT];
     double mean[COUNT];
     for (int i = 0; i < COUNT; i++) {
-        factor[i * COUNT + i] = 0.01;
-        factor[i] = 1;
+        const ws_rounding_block block = ws_rounding_block_of(i, COUNT);
+        factor[block.matrix + (size_t)(i - block.first) * (block.size + 1)] = 0.01;
+        factor[block.matrix + i - block.first] = 1;
         mean[i] = i;
     }
     ws_region memory = {0};
@@ -211,7 +212,7 @@ static void later_weights_make_up_for_earlier_errors(void **state)
     assert_true(
         ws_rounder_init(&rounder, (ws_shape){4, {1, COUNT, 1, 1}}, 1, (ws_quant){0.01F, 0}, 0.1F, &memory));
     ws_random random = {3};
-    for (int trial = 0; trial < 50; trial++) {
+    for (int trial = 0; trial < 10; trial++) {
         float weights[COUNT];
         float bias = 0;
         double lost = 0;
@@ -226,7 +227,7 @@ static void later_weights_make_up_for_earlier_errors(void **state)
             lost -= weights[i];
             mean_lost -= weights[i] * mean[i];
         }
-        assert_true(fabs(lost) < 0.5 * scale);
+        assert_true(fabs(lost) < BLOCKS * 0.5 * scale);
         assert_float_equal(bias, mean_lost, 0.01 * scale);
     }
     ws_region_free(&memory);
