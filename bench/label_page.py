@@ -9,7 +9,7 @@ from typing import Any
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-PROGRAM = Path(__file__).resolve().parent.parent / "build" / "weedsight"
+from bench.program import PROGRAM
 
 
 class Labeller:

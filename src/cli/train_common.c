@@ -140,16 +140,17 @@ void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
 
 void cli_quantized_show(cli_call *call, const ws_quantized *result, json_t *object)
 {
+    const ws_int8_scores *scores = &result->scores;
     json_object_update_new(
         object, json_pack("{si sb so so so so}", "images", result->images, "synthetic", result->synthetic,
-                          "float_miou", cli_json_number(result->float_miou), "calibrated_miou",
-                          cli_json_number(result->calibrated_miou), "tuned_miou",
-                          cli_json_number(result->tuned_miou), "int8_miou", cli_json_number(result->miou)));
+                          "float_miou", cli_json_number(scores->original), "calibrated_miou",
+                          cli_json_number(scores->calibrated), "tuned_miou", cli_json_number(scores->tuned),
+                          "int8_miou", cli_json_number(scores->kept)));
     cli_print(call, "mIoU on %d training images%s: %.2f%% in float, %.2f%% in int8 (%s).", result->images,
-              result->synthetic ? " (with synthetic ones)" : "", result->float_miou, result->miou,
-              result->miou > result->calibrated_miou ? "fine-tuned" : "calibrated");
-    if (result->float_miou - result->miou > WORRYING_LOSS)
+              result->synthetic ? " (with synthetic ones)" : "", scores->original, scores->kept,
+              scores->kept > scores->calibrated ? "fine-tuned" : "calibrated");
+    if (scores->original - scores->kept > WORRYING_LOSS)
         cli_warn("int8 loses %.1f points of mIoU; try 'weedsight quantize' with more --steps, and compare "
                  "both models with 'weedsight eval'",
-                 result->float_miou - result->miou);
+                 scores->original - scores->kept);
 }

@@ -12,11 +12,9 @@ typedef struct ws_quantization {
     ws_int8_options int8;
 } ws_quantization;
 
-/* Each mIoU is a mean over the data sets, on a sample of their training images. */
+/* The scores are mIoU, as a mean over the data sets, on a sample of their training images. */
 typedef struct ws_quantized {
-    double float_miou, calibrated_miou;
-    double tuned_miou; /* NaN without fine-tuning */
-    double miou;       /* of the model that was kept */
+    ws_int8_scores scores;
     int images;
     bool synthetic;
     ws_threshold threshold;
