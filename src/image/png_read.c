@@ -130,6 +130,7 @@ ws_status ws_png_decode_samples(const uint8_t *data, size_t size, ws_png *png, w
 ws_status ws_png_decode(const uint8_t *data, size_t size, ws_image *image, ws_error *err)
 {
     ws_png png;
-    WS_TRY(decode(data, size, image, &png, err));
-    return ws_image_make_upright(image, png.orientation, err);
+    const ws_status status = decode(data, size, image, &png, err);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): with an image, no samples are allocated */
+    return status == WS_OK ? ws_image_make_upright(image, png.orientation, err) : status;
 }
