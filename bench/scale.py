@@ -16,6 +16,7 @@ from pathlib import Path
 from bench.inputs import FILES
 from bench.program import BUILD, ROOT, WeedsightError
 from bench.scale_inputs import Input, crowd, lone_plants, photo, photos, rgbd, size, video
+from bench.scale_machine import album, number, recorded
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ EVAL_DETECT = "weedsight eval models/bean-detector.onnx {input} -o {out}"
 EVAL_WEIGH = "weedsight eval models/lettuce-weight.onnx {input} -o {out}"
 EXPLAIN = "weedsight explain models/field-float.onnx {input}/images/synthetic.jpg -o {out}"
 QUANTIZE = "weedsight quantize models/field-float.onnx {input} --steps 0 -o {out}.onnx"
+LENS = "weedsight calibrate lens {input}/machine.ini {input}/photos"
+SIMULATE = "weedsight simulate -o {out}"
+GENERATE = "weedsight generate -o {out}"
 
 JPEGS = photo(640, 480), photo(8000, 6000)
 PNGS = photo(640, 480, "png"), photo(8000, 6000, "png")
@@ -66,6 +70,18 @@ CASES = [
     Case("info", "weedsight info --size {input}", size(640, 480), size(8000, 6000)),
     Case("bench", "weedsight bench --seconds 0.001 --frame {input}", size(640, 480), size(8000, 6000)),
     Case("quantize", QUANTIZE, photos(10), photos(1000)),
+    Case("calibrate-photos", LENS, album(18, 640, 480), album(99, 640, 480)),
+    Case("calibrate-size", LENS, album(18, 640, 480), album(18, 2592, 1944)),
+    Case("replay", "weedsight replay {input} -o {out}", recorded(2), recorded(20)),
+    Case("simulate-metres", SIMULATE + " --metres {input}", number(10, "m"), number(100, "m")),
+    Case(
+        "simulate-cameras",
+        SIMULATE + " --metres 1 --cameras {input}",
+        number(1, "camera"),
+        number(8, "cameras"),
+    ),
+    Case("generate-photos", GENERATE + " --val {input}", number(10, "pictures"), number(100, "pictures")),
+    Case("generate-size", GENERATE + " --size {input}", size(640, 480), size(8000, 6000)),
     Case("c-rgbd-next", "calls ws_rgbd_next {input} {out}", *RGBDS),
     Case("c-depth-fill", "calls ws_depth_fill {input} {out}", *RGBDS),
     Case("c-depth-register", "calls ws_depth_register {input} {out}", *RGBDS),

@@ -96,7 +96,7 @@ static void tell_changes(teller *t, const ws_rig_status *now)
         if (strcmp(t->told.camera_problems[i], now->camera_problems[i]) != 0)
             cli_note("Camera %d: %s.", i + 1,
                      *now->camera_problems[i] ? now->camera_problems[i] : "working again");
-    for (int hold = WS_HOLD_DISARMED + 1; hold < WS_HOLD_COUNT && now->safety.state == WS_ARMED; hold++) {
+    for (int hold = WS_HOLD_DISARMED + 1; hold < WS_HOLD_COUNT && now->control.armed; hold++) {
         if (!(now->control.holds >> hold & 1))
             continue;
         if (now_s > t->hold_told_s[hold])

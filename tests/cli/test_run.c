@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "graph/onnx.h"
 #include "support/fake_machine.h"
+#include "support/plant_set.h"
 
 #define LATITUDE_DEG 48.0
 #define NORTH_MM_PER_DEG 111190e3 /* at that latitude */
@@ -161,6 +163,33 @@ static void a_dry_run_of_a_video_only_logs(void **state)
     assert_contains(program.err, "camera 1: its frames are 160x120");
 }
 
+/* 300 L/ha of spray, over 40 mm at 720 mm/s, is 26% of a nozzle's flow. */
+static void dose_mode_pulses_the_valve_and_replays(void **state)
+{
+    (void)state;
+    ws_graph graph;
+    cell_detector_build(&graph);
+    assert_ok(ws_onnx_write(&graph, "d.onnx", &test_error));
+    ws_graph_free(&graph);
+    write_text("p.ini", "[product]\nname = T\nlowest_l_per_ha = 1\nhighest_l_per_ha = 3\n[dock]\n1 = 2\n");
+    assert_int_equal(
+        program_run("sed -i 's/in-crop/dose\\ndetector = d.onnx\\nproduct = p.ini\\ntank_strength = 1 %%/; "
+                    "s/green things/leek/; s|^kind = .*|kind = nozzle\\nflow = 200 mL/min\\npwm = 20 Hz|' "
+                    "machine.ini"),
+        0);
+    machine_start("", "-o pass --record");
+    while (HEADER_LINE(TOOL_1)->edges < 12) {
+        machine_fire();
+        machine_await_line(TOOL_1, false);
+    }
+    assert_int_equal(machine_end(SIGINT), 0);
+    assert_int_equal(HEADER_LINE(TOOL_3)->edges, 0);
+    assert_int_equal(program_run("grep -q '\"species\":\"dock\"' pass/log.jsonl && grep -q "
+                                 "'\"duty\":0.2[4-7]' pass/log.jsonl && weedsight replay pass --json"),
+                     0);
+    assert_true(program_number("plans") > 0 && program_number("plans_changed") == 0);
+}
+
 static void one_program_runs_a_machine(void **state)
 {
     (void)state;
@@ -183,7 +212,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         machine_test(a_pass_is_mapped_summed_up_and_replayed), machine_test(a_closed_section_holds_its_tools),
         machine_test(a_dry_run_of_a_video_only_logs),          machine_test(one_program_runs_a_machine),
-        scratch_test(the_owl_example_drives_owls_pins),
+        machine_test(dose_mode_pulses_the_valve_and_replays),  scratch_test(the_owl_example_drives_owls_pins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
