@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bench.program import PROGRAM, command
+from bench.program import PROGRAM, ROOT, command
 
 SETS = ("bean", "peanut")
 SPEED_M_S = 4 / 3.6
@@ -24,16 +24,16 @@ SMALL_MACHINE = """
 version = 1
 mode = in-crop
 crop = bean
-outputs = dry-run
+model = {model}
 [camera]
 source = rpicam
 size = 128x96
-rate = 10 fps
+rate = 8 fps
 height = 800 mm
 view_width = 640 mm
 [tools]
 kind = nozzle
-count = 8
+count = 4
 spacing = 60 mm
 distance = 1000 mm
 width = 60 mm
@@ -46,12 +46,11 @@ flow = 200 mL/min
 
 
 def simulation(args: argparse.Namespace, *words: object) -> list[str]:
-    model = ["--model", args.model] if args.model else []
-    return [str(word) for word in ("simulate", "--threads", 1, "-o", args.output, *model, *words)]
+    return [str(word) for word in ("simulate", "--threads", 1, "-o", args.output, *words)]
 
 
 def simulate(args: argparse.Namespace, *words: object) -> Any:
-    return command(*simulation(args, *words), progress=True)
+    return command(*simulation(args, "--model", args.model, *words), progress=True)
 
 
 def over_seeds(args: argparse.Namespace, name: str, *words: object) -> list[Any]:
@@ -140,17 +139,25 @@ def resident_mb(args: argparse.Namespace, *words: object) -> list[float]:
     return samples
 
 
+def shrunk_model(args: argparse.Namespace) -> Path:
+    """The same weights at the small camera's size, to which frames would otherwise be enlarged fivefold."""
+    import onnx
+
+    model = onnx.load(args.model)
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    onnx.helper.set_model_props(model, metadata | {"weedsight.working_size": "96"})
+    onnx.save(model, args.output / "small.onnx")
+    return Path(args.output, "small.onnx")
+
+
 def memory(args: argparse.Namespace) -> None:
     """Of the whole process, which holds the simulated ground too."""
     heading("Machine", "Simulated hours", "MB after a fifth", "After half", "Near the end")
     small = args.output / "small.ini"
-    small.write_text(SMALL_MACHINE)
+    small.write_text(SMALL_MACHINE.format(model=shrunk_model(args)))
     machines: dict[str, tuple[float, list[object]]] = {
-        "128x96 at 10 frames a second, true masks": (
-            args.hours,
-            [small, "--masks", "true", "--mm-per-pixel", 5],
-        ),
-        "640x480 at 30, with the model": (args.hours / 200, []),
+        "128x96 at 8 frames a second": (args.hours, [small, "--mm-per-pixel", 5]),
+        "640x480 at 30": (args.hours / 200, ["--model", args.model]),
     }
     for name, (hours, words) in machines.items():
         samples = resident_mb(args, *words, "--metres", hours * 3600 * SPEED_M_S)
@@ -166,7 +173,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--section", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--model", type=Path, help="in place of the built-in one")
+    parser.add_argument("--model", type=Path, default=ROOT / "models/field.onnx")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--hours", type=float, default=10)
     args = parser.parse_args()
