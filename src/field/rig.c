@@ -281,11 +281,6 @@ ws_status ws_rig_set_sensitivity(ws_rig *rig, double sensitivity, ws_error *err)
     return WS_OK;
 }
 
-ws_status ws_rig_test_tool(ws_rig *rig, int tool, double seconds, ws_error *err)
-{
-    return ws_safety_test(rig->safety, tool, seconds, err);
-}
-
 static ws_status await_view(ws_rig *rig, int camera, ws_rig_view *view, ws_error *err)
 {
     const struct timespec turn = ws_timespec(rig->view_s + VIEW_EVERY_S);

@@ -46,9 +46,6 @@ ws_status ws_rig_arm(ws_rig *rig, const uint32_t *seen, ws_error *err);
 void ws_rig_stop(ws_rig *rig);
 /* From 0 to 1. It is not written to the machine's file. */
 ws_status ws_rig_set_sensitivity(ws_rig *rig, double sensitivity, ws_error *err);
-/* Switches one tool (from 0) on for up to WS_LONGEST_TEST_S, and returns at once. Refused while the machine
- * is armed or a fault is latched. */
-ws_status ws_rig_test_tool(ws_rig *rig, int tool, double seconds, ws_error *err);
 
 /* Start with {0}. The caller frees both images, on failure too. */
 typedef struct ws_rig_view {

@@ -43,9 +43,11 @@ void ws_safety_follow(ws_safety *safety, const ws_plan *plan, uint32_t changes);
 void ws_safety_heard_camera(ws_safety *safety, int camera, int64_t time_us);
 void ws_safety_heard_guidance(ws_safety *safety, int64_t time_us);
 
-/* As ws_rig_arm, ws_rig_stop and ws_rig_test_tool. */
+/* As ws_rig_arm and ws_rig_stop. */
 ws_status ws_safety_arm(ws_safety *safety, const uint32_t *seen, ws_error *err);
 void ws_safety_stop(ws_safety *safety);
+/* Switches one tool (from 0) on for up to WS_LONGEST_TEST_S, and returns at once. Refused while the machine
+ * is armed or a fault is latched. */
 ws_status ws_safety_test(ws_safety *safety, int tool, double seconds, ws_error *err);
 /* Arms soon, if it can, without waiting. */
 void ws_safety_press_arm(ws_safety *safety);

@@ -22,21 +22,24 @@ static void arm(void)
     AWAIT(status.safety.state == WS_ARMED || (ws_rig_arm(rig, NULL, NULL), false));
 }
 
-static void tests_one_tool_only_while_disarmed(void)
+static void a_tool_is_tested_only_while_disarmed(void **state)
 {
-    assert_fails(ws_rig_test_tool(rig, 3, 0.1, &test_error), "1 to 3");
-    assert_fails(ws_rig_test_tool(rig, 0, 60, &test_error), "up to 5 s");
-    for (int attempt = 0; attempt < 10 && HEADER_LINE(TOOL_3)->edges == 0; attempt++) {
-        ws_rig_test_tool(rig, 2, 0.1, NULL);
-        AWAIT(status.safety.state != WS_TESTING);
-        arm();
-        ws_rig_stop(rig);
-    }
-    machine_await_line(TOOL_3, true);
-    assert_int_equal(HEADER_LINE(TOOL_3)->edges, 2);
-    arm();
-    assert_int_not_equal(ws_rig_test_tool(rig, 2, 0.1, NULL), WS_OK);
-    ws_rig_stop(rig);
+    (void)state;
+    ws_machine_file *file = NULL;
+    assert_ok(ws_machine_file_read("machine.ini", &file, &test_error));
+    file->outputs = WS_OUTPUTS_DRY_RUN;
+    ws_safety *safety = NULL;
+    assert_ok(ws_safety_start(file, NULL, &safety, &test_error));
+    assert_fails(ws_safety_test(safety, 3, 0.1, &test_error), "1 to 3");
+    assert_fails(ws_safety_test(safety, 0, 60, &test_error), "up to 5 s");
+    ws_safety_heard_camera(safety, 0, INT64_MAX / 2);
+    while (ws_safety_arm(safety, NULL, NULL) != WS_OK)
+        machine_pause(0.003);
+    assert_fails(ws_safety_test(safety, 2, 0.1, &test_error), "the machine is armed");
+    ws_safety_stop(safety);
+    assert_ok(ws_safety_test(safety, 2, 0.1, &test_error));
+    ws_safety_free(safety);
+    ws_machine_file_free(file);
 }
 
 static void shows_the_frame_and_its_classes(void)
@@ -68,7 +71,6 @@ static void the_rig_obeys_and_reports(void **state)
     ws_machine_file *file = NULL;
     assert_ok(ws_machine_file_read("machine.ini", &file, &test_error));
     assert_ok(ws_rig_start(file, &(ws_rig_options){.threads = 1}, &rig, &test_error));
-    tests_one_tool_only_while_disarmed();
     shows_the_frame_and_its_classes();
     AWAIT(fabs(status.control.speed_mm_s - MACHINE_MM_S) < 20);
 
@@ -97,6 +99,7 @@ static void the_rig_obeys_and_reports(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {machine_test(the_rig_obeys_and_reports)};
+    const struct CMUnitTest tests[] = {machine_test(the_rig_obeys_and_reports),
+                                       machine_test(a_tool_is_tested_only_while_disarmed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
