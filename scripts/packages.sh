@@ -5,7 +5,7 @@ FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libtiff-dev libexif-de
 
 packages_for() {
     case $1 in
-    field) echo gcc libc6-dev cmake ninja-build pkgconf protobuf-c-compiler "$FIELD_LIBRARIES" ;;
+    field) echo gcc libc6-dev cmake ninja-build pkgconf protobuf-compiler protobuf-c-compiler "$FIELD_LIBRARIES" ;;
     full)
         echo "$(packages_for field)" libavformat-dev libavcodec-dev libswscale-dev
         # Debian has no oneDNN for 32-bit processors.

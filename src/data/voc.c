@@ -10,6 +10,10 @@
 #include "data/formats.h"
 #include "data/outline.h"
 
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
+#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
+#endif
+
 enum { MAX_FILE_BYTES = 64 << 20, MAX_TEXT = 1024 };
 enum { WIDTH, HEIGHT, LEFT, TOP, RIGHT, BOTTOM, NUMBERS };
 
@@ -140,7 +144,7 @@ static ws_status read_file(const ws_label_reader *reader, const char *path, ws_a
                 .err = err};
     const ws_status status = p.xml ? parse(&p, data, size) : WS_FAIL_MEMORY(err);
     if (status != WS_OK && p.xml)
-        ws_error_prefix(err, "%s: line %lu", path, (unsigned long)XML_GetCurrentLineNumber(p.xml));
+        ws_error_prefix(err, "%s: line %lu", path, (unsigned long)XML_GetCurrentLineNumber64(p.xml));
     XML_ParserFree(p.xml);
     free(data);
     return status;

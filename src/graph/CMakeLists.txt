@@ -1,10 +1,10 @@
 weedsight_add_sources()
 
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET GLOBAL libprotobuf-c)
-find_program(PROTOC_C protoc-c REQUIRED)
+find_program(PROTOC protoc REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb-c)
 add_custom_command(OUTPUT ${generated}.c ${generated}.h DEPENDS onnx.proto
-                   COMMAND ${PROTOC_C} -I${CMAKE_CURRENT_SOURCE_DIR} --c_out=. onnx.proto)
+                   COMMAND ${PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR} --c_out=. onnx.proto)
 add_custom_target(onnx_schema DEPENDS ${generated}.c)
 add_dependencies(libweedsight onnx_schema)
 target_sources(libweedsight PRIVATE ${generated}.c)
