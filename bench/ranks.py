@@ -19,7 +19,7 @@ from pathlib import Path
 TARGET = 1.8
 DISTINCT_PICTURES = 40
 MPIRUN = shlex.split(
-    "mpirun --allow-run-as-root --bind-to hwthread --map-by core:oversubscribe --mca plm isolated "
+    "mpirun --allow-run-as-root --bind-to hwthread --map-by core:oversubscribe "
     "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
 )
 

@@ -18,9 +18,8 @@
 
 /* Takes the number of ranks. The time limit turns a deadlock into a failure. */
 #define MPIRUN                                                                                               \
-    "mpirun --allow-run-as-root --oversubscribe --bind-to none --quiet --timeout 120 --mca plm isolated "    \
-    "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 -n "   \
-    "%d "
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none --timeout 120 --mca pml ob1 "                 \
+    "--mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0 -n %d "
 #define TINY " --size 48 --crop-size 32 --batch 4 --threads 1 --json --arch mobile --alpha 0.1 "
 #define SEGMENT "weedsight segment in -m colour.onnx --threads 1 --json "
 
@@ -240,13 +239,22 @@ static void killed_labelling_goes_on(void **state)
     assert_same_files("plain", "out");
 }
 
+/* Of standard error, without the launcher's notices. */
+static int count_own_lines(void)
+{
+    int count = 0;
+    for (const char *line = program.err; *line; line += strcspn(line, "\n"), line += *line != 0)
+        count += strncmp(line, "weedsight", strlen("weedsight")) == 0 || strncmp(line, "See ", 4) == 0;
+    return count;
+}
+
 static void what_cannot_be_spread_runs_once(void **state)
 {
     (void)state;
     write_inputs(2, 3);
     assert_int_equal(program_run(MPIRUN "weedsight generate --size 64x64 --json", 3), 0);
     assert_non_null(program.json);
-    assert_int_equal(count_lines(program.err), 1);
+    assert_int_equal(count_own_lines(), 1);
     assert_contains(program.err, "only one of the 3 ranks");
     assert_int_equal(count_entries("runs"), 1);
 
@@ -265,9 +273,9 @@ static void a_failure_is_told_once(void **state)
     (void)state;
     write_inputs(2, 1);
     assert_int_equal(program_run(MPIRUN "weedsight segment in -m none.onnx", 3), 1);
-    assert_int_equal(count_lines(program.err), 1);
+    assert_int_equal(count_own_lines(), 1);
     assert_int_equal(program_run(MPIRUN "weedsight segment in --wrong", 2), 2);
-    assert_int_equal(count_lines(program.err), 2);
+    assert_int_equal(count_own_lines(), 2);
     assert_int_equal(
         program_run(MPIRUN "sh -c 'WEEDSIGHT_ISA=$(echo c bad | cut -d\" \" -f$((OMPI_COMM_WORLD_RANK + 1))) "
                            "exec weedsight segment in'",
