@@ -63,6 +63,12 @@ install(DIRECTORY models examples DESTINATION ${data}/weedsight PATTERN CMakeLis
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+# So that the manual's links hold there too.
+file(RELATIVE_PATH doc_to_data ${CMAKE_INSTALL_FULL_DOCDIR} ${CMAKE_INSTALL_FULL_DATADIR}/weedsight)
+file(CREATE_LINK ${doc_to_data}/models ${staged}/models SYMBOLIC)
+file(CREATE_LINK ${doc_to_data}/examples ${staged}/examples SYMBOLIC)
+file(CREATE_LINK copyright ${staged}/LICENSE SYMBOLIC)
+install(FILES ${staged}/models ${staged}/examples ${staged}/LICENSE TYPE DOC)
 # systemd looks in lib, whatever the libraries' folder is called.
 install(FILES packaging/weedsight.service DESTINATION lib/systemd/system)
 if(WEEDSIGHT_FIELD)
