@@ -1,0 +1,83 @@
+"""The guides to the machine, on examples/weeder.ini with a film as its camera and a fake GPIO chip."""
+
+import json
+import os
+import re
+import select
+import struct
+
+import numpy as np
+from reader import wait_for
+from synthetic_photos import HEIGHT, HELD, LYING, WIDTH, Camera, print_page, soil
+
+from bench.program import BUILD
+
+
+def show_the_camera(reader, frames, fps):
+    """Points my.ini at a film of these grey frames."""
+    with open(reader.folder / "film.y4m", "wb") as film:
+        film.write(f"YUV4MPEG2 W{WIDTH} H{HEIGHT} F{fps}:1 Cmono XCOLORRANGE=FULL\n".encode())
+        film.writelines(b"FRAME\n" + frame.tobytes() for frame in frames)
+    machine = reader.folder / "my.ini"
+    text = re.sub(r"(?m)^(exposure|white_balance) = .*\n", "", machine.read_text())
+    for key, value in ("source", "video"), ("path", "film.y4m"), ("rate", f"{fps} fps"):
+        text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text)
+    machine.write_text(text)
+
+
+def driving(count):
+    ground = np.uint8(255 * soil(2, WIDTH, HEIGHT + 32 * count))
+    return [ground[row : row + HEIGHT] for row in range(32 * count, 0, -32)]
+
+
+def fit_the_fake_chip(reader):
+    """As tests/support/fake_kernel.h describes it, with every line low."""
+    (reader.folder / "kernel").write_bytes(bytes(1 << 16))
+    os.mkfifo(reader.folder / "edges")
+    reader.environment["LD_PRELOAD"] = str(BUILD / "tests/libfake_kernel.so")
+
+
+def test_the_machine(reader):
+    fit_the_fake_chip(reader)
+    reader.follow(
+        "docs/machine.md",
+        before={"--dry-run": lambda: show_the_camera(reader, driving(8), 30)},
+        # These would change the computer. The stages `field` and `install` build and install.
+        left_out="^(sudo |make field$)",
+    )
+    assert json.loads((reader.folder / "runs/run-1/summary.json").read_text())["frames"] > 0
+    assert (reader.folder / "runs/replay-2/log.jsonl").exists()
+
+
+def test_calibrating(reader):
+    camera = Camera()
+
+    def show(take, poses, frames_each):
+        page = print_page(reader.folder / "target.pdf")
+        photos = [take(page, *pose) for pose in poses]
+        show_the_camera(reader, [photo for photo in photos for _ in range(frames_each)], 10)
+
+    def turn_the_wheel(terminal):
+        terminal.await_words("Counting")
+        with open(reader.folder / "edges", "r+b", buffering=0) as edges:
+            # A gpio_v2_line_event for each of rising and falling, on header pins 29 and 31.
+            pulse = b"".join(struct.pack("QII32x", 1, edge, line) for edge in (1, 2) for line in (5, 6))
+            edges.write(pulse * 300)
+            wait_for(lambda: not select.select([edges], [], [], 0)[0])
+        terminal.type("")
+
+    fit_the_fake_chip(reader)
+    reader.run("cp examples/weeder.ini my.ini")
+    reader.follow(
+        "docs/calibrating.md",
+        before={
+            " lens ": lambda: show(camera.held, HELD, 5),
+            " ground ": lambda: show(camera.lying, LYING, 12),
+            " offset ": lambda: show(camera.lying, [(23, y) for y in (150, 10, -130)], 5),
+            " mask ": lambda: show_the_camera(reader, driving(32), 30),
+        },
+        during={" wheel ": turn_the_wheel, " tools ": lambda terminal: terminal.type("fire")},
+    )
+    place = re.search(r"x (\S+) mm, y (\S+) mm", reader.run("weedsight run my.ini --check")).groups()
+    np.testing.assert_allclose(np.float64(place), camera.place[:2], atol=3)
+    assert "\npulses_per_metre = 15\n" in (reader.folder / "my.ini").read_text()
