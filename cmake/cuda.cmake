@@ -3,9 +3,8 @@
 if(WEEDSIGHT_CUDA OR WEEDSIGHT_EMULATE_CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
   find_path(CUDNN_HEADERS cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
-  target_include_directories(libweedsight SYSTEM PUBLIC $<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>
-                             $<BUILD_INTERFACE:${CUDNN_HEADERS}>)
-  target_compile_definitions(libweedsight PUBLIC $<BUILD_INTERFACE:WS_HAS_CUDA>)
+  target_include_directories(libweedsight SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${CUDNN_HEADERS})
+  target_compile_definitions(libweedsight INTERFACE WS_HAS_CUDA)
   enable_language(CXX)
 endif()
 

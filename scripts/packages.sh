@@ -17,11 +17,14 @@ packages_for() {
     test) echo libcmocka-dev libonnx-testdata ;;
     python) echo python3 python3-venv ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
-    lint) echo git clang libclang-rt-dev clang-format clang-tidy shellcheck eslint node-typescript ;;
+    clang) echo clang libclang-rt-dev lld ;;
+    lint) echo git clang-format clang-tidy shellcheck eslint node-typescript ;;
     package) echo dpkg-dev file ;;
     install-test) echo g++ groff-base ;;
+    bare-root) echo git debootstrap ;;
     browser) echo chromium ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross ;;
+    ci) for group in full cuda mpi test python clang lint package install-test browser arm; do packages_for "$group"; done ;;
     *) echo "unknown group of packages: $1" >&2 && return 2 ;;
     esac
 }
