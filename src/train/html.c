@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "image/codec.h"
 #include "train/chart.h"
@@ -99,18 +100,15 @@ void ws_html_training(FILE *out, const ws_history *history, const char *score)
 
 ws_status ws_jpeg_keep(const ws_frame *frame, ws_region *memory, ws_jpeg_bytes *kept, ws_error *err)
 {
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&bytes, &size);
-    if (!stream)
-        return WS_FAIL_MEMORY(err);
-    const ws_status status = ws_jpeg_put(stream, "a report's picture", frame, JPEG_QUALITY, err);
-    const bool whole = !ferror(stream);
-    uint8_t *copy = fclose(stream) == 0 && whole ? ws_region_alloc(memory, size + 1, 1) : NULL;
+    ws_buffer jpeg;
+    WS_TRY(ws_buffer_open(&jpeg, err));
+    const ws_status status =
+        ws_buffer_close(&jpeg, ws_jpeg_put(jpeg.stream, "a report's picture", frame, JPEG_QUALITY, err), err);
+    uint8_t *copy = status == WS_OK ? ws_region_alloc(memory, jpeg.size + 1, 1) : NULL;
     if (copy)
-        *kept = (ws_jpeg_bytes){memcpy(copy, bytes, size), size};
-    free(bytes);
-    return copy ? status : WS_FAIL_MEMORY(err);
+        *kept = (ws_jpeg_bytes){memcpy(copy, jpeg.bytes, jpeg.size), jpeg.size};
+    free(jpeg.bytes);
+    return copy || status != WS_OK ? status : WS_FAIL_MEMORY(err);
 }
 
 static void put_base64(FILE *out, const uint8_t *bytes, size_t size)

@@ -1,6 +1,7 @@
 /* Images go one to a thread, because decoding and encoding cost more than the network and do not split. The
  * frames of a video, and a lone image, are shared among the threads, so that each is done soonest. */
 #include "vision/crew.h"
+#include "base/buffer.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -95,13 +96,13 @@ static ws_status work(ws_crew *crew, void *worker, ws_batch_item item, record *m
 {
     if (item.input->problem)
         return WS_FAIL(err, WS_ERR_IO, "%s", item.input->problem);
-    item.record = open_memstream(&made->bytes, &made->size);
-    if (!item.record)
-        return WS_FAIL_MEMORY(err);
-    ws_status status = crew->job->work(crew->job->context, worker, &item, err);
-    const bool whole = !ferror(item.record);
-    if ((fclose(item.record) != 0 || !whole) && status == WS_OK)
-        status = WS_FAIL_MEMORY(err);
+    ws_buffer kept;
+    WS_TRY(ws_buffer_open(&kept, err));
+    item.record = kept.stream;
+    const ws_status status =
+        ws_buffer_close(&kept, crew->job->work(crew->job->context, worker, &item, err), err);
+    made->bytes = kept.bytes;
+    made->size = kept.size;
     if (status != WS_OK && item.fatal)
         halt(crew, err);
     if (status != WS_OK)

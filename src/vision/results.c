@@ -11,6 +11,7 @@
 
 #include <csv.h>
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "image/codec.h"
@@ -298,19 +299,17 @@ ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t
 {
     if (results->summary < 0)
         WS_TRY(start_summary(results, err));
-    char *text = NULL;
-    size_t length = 0;
-    FILE *line = open_memstream(&text, &length);
-    if (!line)
-        return WS_FAIL_MEMORY(err);
-    put_first_cells(line, results, input, frame);
+    ws_buffer line;
+    WS_TRY(ws_buffer_open(&line, err));
+    put_first_cells(line.stream, results, input, frame);
     va_list cells;
     va_start(cells, format);
-    vfprintf(line, format, cells);
+    vfprintf(line.stream, format, cells);
     va_end(cells);
-    fputc('\n', line);
-    const ws_status status =
-        fclose(line) == 0 ? append_line(results, text, length, err) : WS_FAIL_MEMORY(err);
-    free(text);
+    fputc('\n', line.stream);
+    ws_status status = ws_buffer_close(&line, WS_OK, err);
+    if (status == WS_OK)
+        status = append_line(results, line.bytes, line.size, err);
+    free(line.bytes);
     return status;
 }

@@ -7,6 +7,7 @@
 
 #include <weedsight/rgbd.h>
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/table.h"
 #include "image/listing.h"
@@ -199,18 +200,13 @@ static ws_status close_results(void *context, ws_error *err)
 
 static ws_status take_frame(job *run, worker *w, ws_batch_item *item, ws_error *err)
 {
-    char *bytes = NULL;
-    size_t size = 0;
-    item->record = open_memstream(&bytes, &size);
-    if (!item->record)
-        return WS_FAIL_MEMORY(err);
-    ws_status status = work(run, w, item, err);
-    const bool whole = !ferror(item->record);
-    if ((fclose(item->record) != 0 || !whole) && status == WS_OK)
-        status = WS_FAIL_MEMORY(err);
+    ws_buffer kept;
+    WS_TRY(ws_buffer_open(&kept, err));
+    item->record = kept.stream;
+    ws_status status = ws_buffer_close(&kept, work(run, w, item, err), err);
     if (status == WS_OK)
-        status = merge(run, item->input, item->frame, bytes, size, err);
-    free(bytes);
+        status = merge(run, item->input, item->frame, kept.bytes, kept.size, err);
+    free(kept.bytes);
     return status;
 }
 

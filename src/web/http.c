@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "image/codec.h"
 #include "web/pages.h"
@@ -39,13 +40,14 @@ ws_status ws_http_send_json(ws_http_response *response, json_t *value, ws_error 
 
 ws_status ws_http_send_jpeg(ws_http_response *response, const ws_frame *frame, int quality, ws_error *err)
 {
-    FILE *stream = open_memstream(&response->body, &response->size);
-    if (!stream)
-        return WS_FAIL_MEMORY(err);
-    const ws_status status = ws_jpeg_put(stream, "the picture", frame, quality, err);
-    const bool whole = !ferror(stream);
+    ws_buffer jpeg;
+    WS_TRY(ws_buffer_open(&jpeg, err));
+    const ws_status status =
+        ws_buffer_close(&jpeg, ws_jpeg_put(jpeg.stream, "the picture", frame, quality, err), err);
+    response->body = jpeg.bytes;
+    response->size = jpeg.size;
     response->type = "image/jpeg";
-    return fclose(stream) == 0 && whole ? status : WS_FAIL_MEMORY(err);
+    return status;
 }
 
 static bool refuse(ws_http_response *response, int code, const char *message)
