@@ -1,8 +1,11 @@
 /* Finds the command, runs it, and turns its status into output and an exit code. */
 #include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/cpu.h"
 #include "base/pool.h"
@@ -103,6 +106,17 @@ static ws_status run_command(const cli_command *command, int argc, char **argv, 
     return status;
 }
 
+static void advise_on_memory(const cli_command *command)
+{
+    static const char *const costly[] = {"batch", "crop-size", "size", "alpha", "threads"};
+    char list[128] = "";
+    for (int i = 0, length = 0; i < WS_COUNT(costly); i++)
+        for (int k = 0; k < cli_option_count(command); k++)
+            if (strcmp(cli_option_at(command, k)->name, costly[i]) == 0)
+                length += snprintf(list + length, sizeof list - (size_t)length, " --%s", costly[i]);
+    cli_note("To need less, lower any of:%s", list);
+}
+
 static int finish(const cli_command *command, const cli_call *call, ws_status status, const ws_error *err)
 {
     cli_progress_end();
@@ -112,6 +126,8 @@ static int finish(const cli_command *command, const cli_call *call, ws_status st
     }
     if (status != WS_OK && !call->failure_told)
         cli_note("weedsight: %s", err->message);
+    if (status == WS_ERR_MEMORY && command)
+        advise_on_memory(command);
     if (status == WS_ERR_ARGUMENT)
         cli_note("See 'weedsight %s%s--help'.", command ? command->name : "", command ? " " : "");
     if (call->json) {
@@ -177,8 +193,25 @@ static int run_program(int argc, char **argv, const cli_launch *launch, ws_error
     return code;
 }
 
+/* Each thread reserves 8 MB for its stack and 64 MB for its own heap. They stay almost unused, but count in
+ * full against `ulimit -v`, which clusters set. */
+static void fit_address_space(void)
+{
+    enum { STACK_BYTES = 2 << 20, BYTES_PER_HEAP = 1 << 30 };
+    struct rlimit cap;
+    if (getrlimit(RLIMIT_AS, &cap) != 0 || cap.rlim_cur == RLIM_INFINITY)
+        return;
+    mallopt(M_ARENA_MAX, ws_max((int)(cap.rlim_cur / BYTES_PER_HEAP), 1));
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
 int main(int argc, char **argv)
 {
+    fit_address_space();
     ws_error err = {0};
     cli_launch launch;
     int code = EXIT_FAILURE;
