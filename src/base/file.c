@@ -111,6 +111,8 @@ ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err)
 
 ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err)
 {
+    /* A write that failed earlier has left no errno. If the disk now works, it was full for a while. */
+    errno = ENOSPC;
     if (fflush(file->stream) != 0 || ferror(file->stream) ||
         (durability == WS_FILE_DURABLE && fsync(fileno(file->stream)) != 0))
         return fail_write(file, file->path, err);
@@ -179,15 +181,17 @@ ws_status ws_make_folder(const char *path, ws_error *err)
     char *parent = strdup(path);
     if (!parent)
         return WS_FAIL_MEMORY(err);
-    /* A parent that cannot be made shows in the last call's errno. */
-    for (char *slash = strchr(parent, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(parent, 0777);
-        *slash = '/';
+    int code = *path ? 0 : ENOENT; /* of the first that cannot be made */
+    for (char *end = parent; code == 0 && *end;) {
+        end = strchrnul(end + 1, '/');
+        const char after = *end;
+        *end = 0;
+        code = mkdir(parent, 0777) == 0 ? 0 : errno;
+        code = code != 0 && ws_is_folder(parent) ? 0 : code;
+        *end = after;
     }
     free(parent);
-    const int code = mkdir(path, 0777) == 0 ? 0 : errno;
-    if (code != 0 && !ws_is_folder(path))
+    if (code != 0)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot create the folder: %s", path, strerror(code));
     return WS_OK;
 }

@@ -16,7 +16,9 @@ ws_status ws_thread_start(ws_thread *thread, const char *name, void *(*run)(void
     const int code = pthread_create(&thread->id, NULL, run, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (code != 0)
-        return WS_FAIL(err, WS_ERR_MEMORY, "cannot start a thread: %s", strerror(code));
+        return WS_FAIL(err, WS_ERR_MEMORY,
+                       "cannot start a thread (%s): there is too little memory, or a limit on processes",
+                       strerror(code));
     thread->started = true;
     pthread_setname_np(thread->id, name);
     return WS_OK;

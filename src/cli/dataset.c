@@ -35,7 +35,7 @@ static ws_status gather_classes(const cli_dataset_settings *chosen, ws_classes *
         for (int j = 0; j < lists[i]->count; j++)
             if (ws_classes_add(classes, lists[i]->items[j], i < WS_MASK_CLASSES ? i : WS_MASK_UNLABELLED,
                                err) != WS_OK)
-                return WS_ERR_ARGUMENT;
+                return err->status == WS_ERR_MEMORY ? WS_ERR_MEMORY : WS_ERR_ARGUMENT;
     return WS_OK;
 }
 

@@ -1,4 +1,5 @@
 /* Writing COCO, a record to a line, so that memory does not grow with the file and versions compare well. */
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -91,6 +92,8 @@ static ws_status begin_record(writer *w, json_t *record, const char *extra, cons
     ws_record_restore(record, extra);
     char *text = record ? json_dumps(record, WS_RECORD_FLAGS | JSON_EMBED) : NULL;
     json_decref(record);
+    if (!text && errno == ENOMEM)
+        return WS_FAIL_MEMORY(err);
     if (!text)
         return refuse_record(name, err);
     fprintf(w->stream, "%s\n{%s", w->first ? "" : ",", text);

@@ -1,4 +1,5 @@
 /* Writing the formats with one text file to an image: YOLO, Pascal VOC and LabelMe. */
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -143,8 +144,11 @@ ws_status ws_write_yolo_file(const char *folder, const ws_annotations *kinds, bo
             images[WS_SIDE_VAL] ? " val/images" : "", images[WS_SIDE_TEST] ? "test: test/images\n" : "",
             stems ? "kpt_shape: [1, 3]\nflip_idx: [0]\n" : "");
     yaml_document_t document;
+    errno = 0;
     const bool ok = yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) &&
                     emit_names(file.stream, &document, kinds);
+    if (!ok && errno == ENOMEM)
+        return ws_file_finish(&file, WS_FAIL_MEMORY(err), err);
     return ws_file_finish(
         &file,
         ok ? WS_OK : WS_FAIL(err, WS_ERR_IO, "%s: cannot write the names, which must be UTF-8", path.text),

@@ -1,5 +1,6 @@
 /* Finding a part's images in the folder layouts of the common tools. */
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -224,9 +225,12 @@ static ws_status add_yolo_part(const char *data, const ws_yolo_file *yolo, ws_pa
             continue;
         }
         const ws_path named = inner.images;
+        errno = 0;
         if (!*named.text || !find_images(named.text, &inner))
-            return WS_FAIL(err, WS_ERR_IO, "%s: there are no images at %s, which it gives for %s", yolo->path,
-                           entry, found->subset);
+            return errno == ENOMEM
+                       ? WS_FAIL_MEMORY(err)
+                       : WS_FAIL(err, WS_ERR_IO, "%s: there are no images at %s, which it gives for %s",
+                                 yolo->path, entry, found->subset);
         WS_TRY(add_folder(part, inner.images.text, err));
         const ws_path above =
             ws_path_folder(ws_folder_beside(ws_path_join(inner.images.text, "a").text, "a").text);

@@ -1,5 +1,6 @@
 #include "data/soft.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <math.h>
@@ -89,8 +90,11 @@ static ws_status read_labels(const char *folder, const ws_soft_frame *frame, lab
     uint8_t *file = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(name.text, 4 * (size_t)MAX_CELLS, &file, &size, err));
-    const bool sound = unpack(file, size, frame->stamp, out);
+    errno = 0;
+    const bool sound = unpack(file, size, frame->stamp, out), starved = errno == ENOMEM;
     free(file);
+    if (!sound && starved)
+        return WS_FAIL_MEMORY(err);
     return sound ? WS_OK
                  : WS_FAIL(err, WS_ERR_FORMAT,
                            "%s: these soft labels are damaged, or another run replaced them; run the same "

@@ -97,8 +97,21 @@ static ws_status read_document(yaml_document_t *document, ws_yolo_file *file, ws
     return WS_OK;
 }
 
+/* libyaml's time grows with the square of the depth. */
+static ws_status check_depth(const char *text, ws_error *err)
+{
+    enum { MAX_DEPTH = 64 };
+    for (int depth = 0; (text = strpbrk(text, "[]{}")); text++) {
+        depth = *text == '[' || *text == '{' ? depth + 1 : ws_max(depth - 1, 0);
+        if (depth > MAX_DEPTH)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than %d levels of brackets", MAX_DEPTH);
+    }
+    return WS_OK;
+}
+
 static ws_status parse(const char *text, ws_yolo_file *file, ws_error *err)
 {
+    WS_TRY(check_depth(text, err));
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
         return WS_FAIL_MEMORY(err);

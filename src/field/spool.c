@@ -23,7 +23,8 @@ struct ws_spool {
     ws_monitor shared;
     piece *first, **end;
     size_t waiting_bytes;
-    bool ending, overflowed;
+    bool ending;
+    const char *loss; /* why a piece was dropped, or NULL */
     ws_error failure;
 };
 
@@ -110,8 +111,10 @@ void *ws_spool_reserve(ws_spool *spool, int kind, size_t size)
     ws_monitor_enter(&spool->shared);
     while (spool->writer.patient && is_full(spool, size))
         ws_monitor_wait(&spool->shared, ws_clock_s() + SYNC_S);
-    piece *p = spool->failure.status == WS_OK && !is_full(spool, size) ? malloc(sizeof *p + size) : NULL;
-    spool->overflowed |= !p;
+    const bool welcome = spool->failure.status == WS_OK && !is_full(spool, size);
+    piece *p = welcome ? malloc(sizeof *p + size) : NULL;
+    if (!p)
+        spool->loss = welcome ? "memory ran out" : "the disk is too slow";
     ws_monitor_leave(&spool->shared);
     if (!p)
         return NULL;
@@ -136,7 +139,7 @@ void ws_spool_problem(ws_spool *spool, char *problem, size_t size)
     ws_monitor_enter(&spool->shared);
     if (spool->failure.status != WS_OK)
         snprintf(problem, size, "%s has stopped: %s", spool->writer.what, spool->failure.message);
-    else if (spool->overflowed)
-        snprintf(problem, size, "%s is incomplete, because the disk is too slow", spool->writer.what);
+    else if (spool->loss)
+        snprintf(problem, size, "%s is incomplete, because %s", spool->writer.what, spool->loss);
     ws_monitor_leave(&spool->shared);
 }

@@ -112,8 +112,10 @@ static ws_status set_input_shape(ws_tensor *input, const ws_shape *shape, ws_err
         return WS_FAIL(err, WS_ERR_ARGUMENT, "input '%s' takes %s, not %s", label(input),
                        ws_shape_format(&input->shape).text, ws_shape_format(shape).text);
     if (!ws_shape_valid(shape))
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "input '%s' cannot be %s: that is open, empty or too large",
-                       label(input), ws_shape_format(shape).text);
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "input '%s' cannot be %s: that is open, empty or too large; lower the batch or the size",
+            label(input), ws_shape_format(shape).text);
     input->shape = *shape;
     return WS_OK;
 }

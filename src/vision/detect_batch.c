@@ -2,6 +2,7 @@
  * Its list of images waits in a second file until the annotations are over. */
 #include "vision/detect_batch.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -184,6 +185,8 @@ static ws_status close_table(job *run, ws_error *err)
     FILE *out = run->table.stream;
     const bool whole = fflush(run->images.stream) == 0 && !ferror(run->images.stream);
     FILE *images = whole ? fopen(run->images.temporary, "rbe") : NULL;
+    if (whole && !images && errno == ENOMEM)
+        return WS_FAIL_MEMORY(err);
     if (!images)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot write; free some space or choose another folder",
                        run->table.path);

@@ -110,7 +110,8 @@ ws_status ws_inputs_name(ws_inputs *inputs, ws_error *err)
 {
     const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     if (!unicode)
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED, "the C.UTF-8 locale is missing; install libc-bin");
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "cannot load the C.UTF-8 locale; free some memory, or install libc-bin");
     const locale_t before = uselocale(unicode);
     namer n = {.inputs = inputs};
     /* Numbers go out last, so that a file which is really called a-2 keeps its name. */

@@ -1,5 +1,6 @@
 #include "image/ffmpeg/reader.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +56,12 @@ static ws_status fail_decoding(int code, ws_error *err)
     return WS_FAIL(err, WS_ERR_FORMAT, "the file is truncated or damaged (%s)", cause);
 }
 
+/* Without memory FFmpeg may blame the file, or give a wrong picture and no error. Clear errno beforehand. */
+static ws_status unless_starved(ws_status status, ws_error *err)
+{
+    return errno == ENOMEM ? WS_FAIL_MEMORY(err) : status;
+}
+
 /* FFmpeg gets an open file without a name, so it goes by content, and no protocol, so a playlist cannot
  * make it open anything else. */
 static ws_status open_container(ws_ffmpeg *r, const char *path, const char *expected, ws_error *err)
@@ -107,13 +114,8 @@ static ws_status check_declared_sizes(const AVFormatContext *container, ws_error
     return WS_OK;
 }
 
-ws_status ws_ffmpeg_open(const char *path, ws_ffmpeg **reader, ws_error *err)
+static ws_status open_video(ws_ffmpeg *r, const char *path, ws_error *err)
 {
-    *reader = NULL;
-    WS_TRY(ws_av_load(note_complaint, err));
-    ws_ffmpeg *r = *reader = calloc(1, sizeof *r);
-    if (!r)
-        return WS_FAIL_MEMORY(err);
     WS_TRY(open_container(r, path, "a video", err));
     WS_TRY(check_declared_sizes(r->container, err));
     const int code = ws_av.avformat_find_stream_info(r->container, NULL);
@@ -128,6 +130,17 @@ ws_status ws_ffmpeg_open(const char *path, ws_ffmpeg **reader, ws_error *err)
         if (i != (unsigned)index)
             r->container->streams[i]->discard = AVDISCARD_ALL;
     return open_decoder(r, r->container->streams[index], err);
+}
+
+ws_status ws_ffmpeg_open(const char *path, ws_ffmpeg **reader, ws_error *err)
+{
+    *reader = NULL;
+    WS_TRY(ws_av_load(note_complaint, err));
+    ws_ffmpeg *r = *reader = calloc(1, sizeof *r);
+    if (!r)
+        return WS_FAIL_MEMORY(err);
+    errno = 0;
+    return unless_starved(open_video(r, path, err), err);
 }
 
 static void release(ws_ffmpeg *r)
@@ -186,9 +199,8 @@ static int decode_picture(ws_ffmpeg *r, bool skip_bad_start)
     }
 }
 
-ws_status ws_ffmpeg_next(ws_ffmpeg *reader, const ws_frame **frame, ws_error *err)
+static ws_status next_frame(ws_ffmpeg *reader, const ws_frame **frame, ws_error *err)
 {
-    *frame = NULL;
     /* A recording may start between key frames, with packets that nothing can decode. */
     const int code = decode_picture(reader, !reader->started);
     if (code == AVERROR_EOF)
@@ -199,6 +211,15 @@ ws_status ws_ffmpeg_next(ws_ffmpeg *reader, const ws_frame **frame, ws_error *er
     WS_TRY(ws_converter_run(&reader->converter, reader->stream, reader->picture, &reader->frame, err));
     *frame = &reader->frame;
     return WS_OK;
+}
+
+ws_status ws_ffmpeg_next(ws_ffmpeg *reader, const ws_frame **frame, ws_error *err)
+{
+    const ws_frame *next = NULL;
+    errno = 0;
+    const ws_status status = unless_starved(next_frame(reader, &next, err), err);
+    *frame = status == WS_OK ? next : NULL;
+    return status;
 }
 
 int64_t ws_ffmpeg_frame_count(const ws_ffmpeg *reader)
@@ -248,7 +269,8 @@ ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err)
 {
     WS_TRY(ws_av_load(note_complaint, err));
     ws_ffmpeg reader = {0};
-    const ws_status status = read_image(&reader, path, image, err);
+    errno = 0;
+    const ws_status status = unless_starved(read_image(&reader, path, image, err), err);
     release(&reader);
     return status;
 }
