@@ -10,6 +10,10 @@ target_compile_definitions(test_support PRIVATE WS_BUILD_FOLDER="${PROJECT_BINAR
 target_compile_definitions(test_support PRIVATE WS_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+# A sanitizer owns malloc, and reserves more memory than any cap allows.
+if(WEEDSIGHT_SANITIZE)
+  list(FILTER programs EXCLUDE REGEX "^faults/")
+endif()
 foreach(source IN LISTS programs)
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
   add_executable(${name} ${source})
@@ -19,6 +23,14 @@ foreach(source IN LISTS programs)
   endif()
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# faults_writes holds the program itself, whose main() becomes __real_main().
+if(TARGET faults_writes)
+  target_sources(faults_writes PRIVATE faults/allocations.c faults/disk.c faults/snapshot.c faults/sweep.c faults/trial.c
+                 $<TARGET_OBJECTS:weedsight>)
+  target_link_libraries(faults_writes PRIVATE -Wl,--wrap=main ${CMAKE_DL_LIBS})
+  add_dependencies(faults_writes weedsight)
+endif()
 
 foreach(helper trace_training write_resnet_unet)
   add_executable(${helper} oracle/${helper}.c)
@@ -35,9 +47,10 @@ foreach(name device_camera device_lines field_rig web_cab)
 endforeach()
 add_dependencies(cli_calibrate fake_kernel)
 add_dependencies(cli_run fake_kernel)
+add_dependencies(cli_servers fake_kernel)
 add_dependencies(cli_safe_state fake_kernel)
 # These run against the clock.
-set_tests_properties(cli_calibrate cli_run cli_safe_state field_rig PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli_calibrate cli_run cli_safe_state cli_servers field_rig PROPERTIES RUN_SERIAL ON)
 
 # Open MPI's own leaks would fail a sanitized build.
 if(NOT TARGET weedsight-mpi OR WEEDSIGHT_SANITIZE)

@@ -27,10 +27,15 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
+int remove_tree(const char *folder)
+{
+    return nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
 int scratch_leave(void **state)
 {
     (void)state;
-    return chdir(home) == 0 ? nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS) : -1;
+    return chdir(home) == 0 ? remove_tree(scratch) : -1;
 }
 
 static uint8_t *read_bytes(const char *path, size_t *size)

@@ -11,6 +11,9 @@ int scratch_enter(void **state);
 int scratch_leave(void **state);
 #define scratch_test(test) cmocka_unit_test_setup_teardown(test, scratch_enter, scratch_leave)
 
+/* 0 on success. */
+int remove_tree(const char *folder);
+
 /* The caller frees the text. */
 char *read_text(const char *path);
 void write_text(const char *path, const char *text);
