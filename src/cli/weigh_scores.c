@@ -57,6 +57,7 @@ void cli_weigh_result_show(const cli_call *call, const ws_weigh_result *result, 
     json_object_update_new(object, json_pack("{so so sb}", "data", cli_json_text(result->data), "part",
                                              cli_json_text(result->part), "synthetic", result->synthetic));
     json_object_update_new(object, show_row(call, "All", &result->scores));
+    json_object_set_new(object, "unnamed", show_row(call, WS_UNNAMED_TITLE, &result->unnamed));
     json_object_set_new(object, "other_ground", show_row(call, WS_OTHER_GROUND_TITLE, &result->other_ground));
     json_object_set_new(object, "area_baseline", show_row(call, WS_BASELINE_TITLE, &result->baseline));
     for (ws_breakdown by = 0; by < WS_BREAKDOWNS; by++)

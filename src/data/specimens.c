@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "base/ini.h"
@@ -163,14 +162,16 @@ static ws_status mark_listed(const ws_specimens *set, const char *names, bool *k
 {
     for (const char *at = names + strspn(names, ", "); *at; at += strspn(at, ", ")) {
         const size_t length = strcspn(at, ",");
-        int i = 0;
-        while (i < set->species_count &&
-               !(strncasecmp(set->species[i].name, at, length) == 0 && !set->species[i].name[length]))
+        int end = (int)length, i = 0;
+        while (at[end - 1] == ' ')
+            end--;
+        const ws_path name = ws_path_of("%.*s", end, at);
+        while (i < set->species_count && !ws_same_name(set->species[i].name, name.text))
             i++;
         if (i == set->species_count)
             return WS_FAIL(err, WS_ERR_ARGUMENT,
-                           "no weighed plant is of the species '%.*s'; one that is there is '%s'",
-                           (int)length, at, set->species[0].name);
+                           "no weighed plant is of the species '%.80s'; one that is there is '%s'", name.text,
+                           set->species[0].name);
         kept[i] = true;
         at += length;
     }

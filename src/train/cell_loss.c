@@ -13,9 +13,7 @@ enum { LEAST_CHOSEN = 6, MOST_CHOSEN = 20 };
 #define LEAST_QUALITY 0.2F     /* or a plant that no cell fits yet would teach nothing */
 #define CIOU_WEIGHT 2.0F
 #define EDGE_WEIGHT 0.25F /* of the raw values' own error, which has a slope even where boxes do not meet */
-#define STEM_PIXELS                                                                                          \
-    24.0F /* a stem's error is measured in the geometric mean of this and the plant's size                   \
-           */
+#define STEM_PIXELS 24.0F /* a stem's error counts in the geometric mean of this and the plant's size */
 
 typedef struct choice {
     int cell;

@@ -8,11 +8,12 @@
 #include "base/path.h"
 #include "data/weigh_augment.h"
 #include "graph/onnx.h"
+#include "train/weigh_heads.h"
 #include "train/weigh_report.h"
 #include "train/weigh_study.h"
 #include "vision/model.h"
 
-enum { FEWEST_PLANTS = 24, FEWEST_ASIDE = 12, ALL_PLANTS = -2 };
+enum { FEWEST_ASIDE = 12, ALL_PLANTS = -2 };
 static const double FINE_TUNING_SHARE = 0.3; /* of the usual learning rate */
 
 typedef struct job {
@@ -30,7 +31,7 @@ typedef struct job {
     const ws_specimen **plants, **chosen;
     int *fold_of;
     /* And these for every plant that has been held out, fold by fold. */
-    ws_estimate *estimates, *baseline, *transplants;
+    ws_estimate *estimates, *baseline, *transplants, *unnamed, *spare;
     int held_out, fold_start[WS_MAX_FOLDS + 1];
     ws_quadratic quadratic; /* of the latest run's plants */
 } job;
@@ -77,13 +78,22 @@ static void plan_model(job *run)
     run->info = (ws_model_info){.task = WS_TASK_WEIGH, .size_multiple = spec->multiple, .credits = ""};
 }
 
-/* A box comes with a species, and a head for each tells the plant's leaves from a neighbour's of another
- * kind. */
+static ws_status adapt_model(job *run, ws_error *err)
+{
+    ws_weigh_spec old;
+    WS_TRY(ws_weigh_spec_read(run->model, &old, err));
+    const ws_status status = ws_weigh_heads_adopt(&run->graph, ws_model_describe(run->model), &old,
+                                                  &run->info, &run->trained->spec, err);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", run->training->from);
+    return status;
+}
+
 static ws_status build_model(job *run, ws_error *err)
 {
     ws_two_stream_options net = run->training->net;
     ws_weigh_spec *spec = &run->trained->spec;
-    net.heads = spec->boxes > 0 ? run->info.species_count : 1;
+    net.heads = spec->heads;
     WS_TRY(ws_two_stream_build(&net, &run->graph, err));
     WS_TRY(ws_weigh_spec_of_network(&run->graph, spec, err));
     spec->unit_g = ws_study_unit_g(run->plants, run->count);
@@ -106,7 +116,7 @@ static ws_status allocate_lists(job *run, ws_error *err)
     const size_t most = (size_t)run->set.count;
     run->plants = (const ws_specimen **)ws_region_alloc(memory, 2 * most, sizeof(ws_specimen *));
     run->fold_of = ws_region_alloc(memory, most, sizeof *run->fold_of);
-    run->estimates = ws_region_alloc(memory, 4 * most, sizeof *run->estimates);
+    run->estimates = ws_region_alloc(memory, 5 * most, sizeof *run->estimates);
     run->trained->results =
         ws_region_alloc(memory, 1 + (size_t)run->training->data_count, sizeof(ws_weigh_result));
     if (!run->plants || !run->fold_of || !run->estimates || !run->trained->results)
@@ -114,21 +124,8 @@ static ws_status allocate_lists(job *run, ws_error *err)
     run->chosen = run->plants + most;
     run->baseline = run->estimates + most;
     run->transplants = run->baseline + most;
-    return WS_OK;
-}
-
-static ws_status admit_species(job *run, ws_error *err)
-{
-    if (run->trained->spec.heads == 1) {
-        run->info.species_count = run->set.species_count;
-        memcpy(run->info.species, run->set.species, sizeof run->info.species);
-    }
-    for (int i = 0; i < run->set.species_count; i++)
-        if (ws_weigh_species_index(&run->info, run->set.species[i].name) < 0)
-            return WS_FAIL(
-                err, WS_ERR_ARGUMENT,
-                "%s has no output for '%.80s'; leave that out with --species, or train without --from",
-                run->training->from, run->set.species[i].name);
+    run->unnamed = run->transplants + most;
+    run->spare = run->unnamed + most;
     return WS_OK;
 }
 
@@ -140,7 +137,8 @@ static ws_status cut_plants(job *run, ws_error *err)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "%s: there is no depth/ beside images/; add it, or train on colour alone with --rgb",
                        run->set.name);
-    WS_TRY(admit_species(run, err));
+    run->info.species_count = run->set.species_count;
+    memcpy(run->info.species, run->set.species, sizeof run->info.species);
     const ws_cutting cutting = {.spec = &unjudged,
                                 .known = &run->info,
                                 .spare = WS_AUGMENT_SPARE,
@@ -156,11 +154,11 @@ static ws_status cut_plants(job *run, ws_error *err)
         }
     qsort((void *)run->plants, (size_t)run->count, sizeof(ws_specimen *), lighter_first);
     run->trained->left_out_plants = run->set.count - run->count;
-    if (run->count < FEWEST_PLANTS)
+    if (run->count < WS_FEWEST_WEIGHED_PLANTS)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "%s: training needs %d plants that are weighed, wholly in their picture and measured "
                        "by depth, and %d of %d are",
-                       run->set.name, FEWEST_PLANTS, run->count, run->set.count);
+                       run->set.name, WS_FEWEST_WEIGHED_PLANTS, run->count, run->set.count);
     ws_watch_note(
         run->watch,
         "%s%s: %d plants of %.3g to %.3g g; %d more are cut off by an edge, lack depth or are too large",
@@ -180,8 +178,6 @@ static void name_species(job *run)
             present[run->plants[i]->species] = true;
             run->fold_of[i] = -1;
         }
-    if (run->trained->spec.heads > 1)
-        return;
     run->info.species_count = 0;
     for (int i = 0; i < run->set.species_count; i++)
         if (present[i])
@@ -200,12 +196,12 @@ static ws_status describe_model(job *run, ws_error *err)
         ws_min(ws_study_canvas(run->plants, run->count, spec->multiple), WS_MAX_CANVAS);
     spec->boxes = !ws_all_whole(run->plants, run->count);
     spec->views = training->views ? training->views : spec->boxes > 0 ? 1 : WS_VIEWS;
-    spec->spread = (ws_spread){0, 0, 1, 1};
+    spec->spread = spec->unnamed_spread = (ws_spread){0, 0, 1, 1};
     const double share = fmax(training->aside_share, (double)FEWEST_ASIDE / run->count);
     WS_TRY(ws_study_folds(run->plants, run->count, run->folds, share, run->fold_of, err));
     name_species(run);
-    if (!training->from)
-        WS_TRY(build_model(run, err));
+    ws_weigh_heads_plan(run->plants, run->count, run->info.species_count, spec);
+    WS_TRY(training->from ? adapt_model(run, err) : build_model(run, err));
     for (ws_specimen *plant = run->set.plants; plant < run->set.plants + run->set.count; plant++)
         plant->patch.head = ws_weigh_head(&run->info, spec, run->set.species[plant->species].name);
     run->info.set_aside = run->folds > 1 ? 0 : 100 * share;
@@ -259,10 +255,14 @@ static ws_status hold_out(job *run, const ws_graph *graph, int fold, ws_error *e
     WS_TRY(fit(run, graph, fold, err));
     WS_TRY(open_model(run, graph, err));
     const int count = choose_plants(run, fold, true), first = run->held_out;
-    WS_TRY(ws_estimate_plants(run->model, run->chosen, count, NULL, run->pool, run->estimates + first, err));
+    WS_TRY(ws_estimate_plants(run->model, run->chosen, count, (ws_showing){0}, run->pool,
+                              run->estimates + first, err));
+    if (run->trained->spec.unnamed_head)
+        WS_TRY(ws_estimate_plants(run->model, run->chosen, count, (ws_showing){.unnamed = true}, run->pool,
+                                  run->unnamed + first, err));
     if (ws_all_whole(run->plants, run->count))
-        WS_TRY(ws_estimate_plants(run->model, run->chosen, count, &run->canopy, run->pool,
-                                  run->transplants + first, err));
+        WS_TRY(ws_estimate_plants(run->model, run->chosen, count, (ws_showing){.canopy = &run->canopy},
+                                  run->pool, run->transplants + first, err));
     for (int i = 0; i < count; i++) {
         run->baseline[first + i] = ws_baseline_estimate(&run->quadratic, &run->canopy, run->chosen[i]);
         run->transplants[first + i].spread = NAN;
@@ -275,22 +275,22 @@ static ws_status hold_out(job *run, const ws_graph *graph, int fold, ws_error *e
     return WS_OK;
 }
 
-/* Each fold gets its intervals from the other folds alone, so that their coverage is a test. */
-static ws_status test_intervals(job *run, ws_error *err)
+/* Fits `spread` to all of `estimates`. Their own intervals come from the other folds alone, so that their
+ * coverage is a test. */
+static ws_status fit_intervals(const job *run, ws_estimate *estimates, ws_spread *spread, ws_error *err)
 {
-    ws_estimate *others = run->transplants + run->set.count;
     for (int fold = 0; fold < run->folds; fold++) {
         const int first = run->fold_start[fold], end = run->fold_start[fold + 1],
                   count = first + run->held_out - end;
-        memcpy(others, run->estimates, (size_t)first * sizeof *others);
-        memcpy(others + first, run->estimates + end, (size_t)(run->held_out - end) * sizeof *others);
-        ws_spread spread = {NAN, 0, 1, 1};
+        memcpy(run->spare, estimates, (size_t)first * sizeof *estimates);
+        memcpy(run->spare + first, estimates + end, (size_t)(run->held_out - end) * sizeof *estimates);
+        ws_spread of_others = {NAN, 0, 1, 1};
         if (count >= WS_FEWEST_CALIBRATION_PLANTS)
-            WS_TRY(ws_spread_fit(others, count, &spread, err));
-        for (ws_estimate *at = run->estimates + first; at < run->estimates + end; at++)
-            at->spread = ws_spread_at(&spread, at->grams);
+            WS_TRY(ws_spread_fit(run->spare, count, &of_others, err));
+        for (ws_estimate *at = estimates + first; at < estimates + end; at++)
+            at->spread = ws_spread_at(&of_others, at->grams);
     }
-    return WS_OK;
+    return ws_spread_fit(estimates, run->held_out, spread, err);
 }
 
 static ws_status check_folds(job *run, ws_error *err)
@@ -315,9 +315,11 @@ static ws_status train(job *run, ws_error *err)
         WS_TRY(hold_out(run, &run->fold_graph, fold, err));
     }
     WS_TRY(run->folds > 1 ? fit(run, &run->graph, ALL_PLANTS, err) : hold_out(run, &run->graph, 0, err));
-    WS_TRY(test_intervals(run, err));
-    WS_TRY(ws_spread_fit(run->estimates, run->held_out, &run->trained->spec.spread, err));
-    ws_weigh_spec_write(&run->graph, &run->trained->spec);
+    ws_weigh_spec *spec = &run->trained->spec;
+    WS_TRY(fit_intervals(run, run->estimates, &spec->spread, err));
+    if (spec->unnamed_head)
+        WS_TRY(fit_intervals(run, run->unnamed, &spec->unnamed_spread, err));
+    ws_weigh_spec_write(&run->graph, spec);
     WS_TRY(open_model(run, &run->graph, err));
     return ws_onnx_write(&run->graph, run->training->output, err);
 }
@@ -329,6 +331,8 @@ static ws_status report(job *run, ws_error *err)
     *held_out = (ws_weigh_result){.part = run->folds > 1 ? "cross-validation" : "set aside",
                                   .estimates = run->estimates,
                                   .baseline = ws_weight_scores_of(run->baseline, run->held_out)};
+    if (trained->spec.unnamed_head)
+        held_out->unnamed = ws_weight_scores_of(run->unnamed, run->held_out);
     if (ws_all_whole(run->plants, run->count))
         held_out->other_ground = ws_weight_scores_of(run->transplants, run->held_out);
     WS_TRY(ws_weigh_result_score(held_out, run->held_out, &run->set, &trained->memory, err));

@@ -5,55 +5,55 @@
 #include "base/random.h"
 #include "vision/weigher.h"
 
-static ws_status estimate(const ws_model *model, const ws_specimen *const *plants,
-                          const ws_patch *const *patches, int count, ws_pool *pool, ws_region *memory,
-                          ws_estimate *estimates, ws_error *err)
+static bool transplant(const ws_canopy *canopy, ws_patch *plant, const ws_patch *other, ws_region *memory)
+{
+    const size_t count = (size_t)plant->width * (size_t)plant->height;
+    ws_patch_pixel *pixels = ws_region_alloc(memory, count, sizeof *pixels);
+    uint8_t *masks = ws_region_alloc(memory, count + (size_t)other->width * (size_t)other->height, 1);
+    if (!pixels || !masks)
+        return false;
+    ws_canopy_mask(canopy, plant, masks);
+    ws_canopy_mask(canopy, other, masks + count);
+    *plant = ws_canopy_transplant(plant, masks, other, masks + count, pixels);
+    return true;
+}
+
+static ws_status estimate(const ws_model *model, const ws_specimen *const *plants, int count,
+                          ws_showing showing, ws_pool *pool, ws_region *memory, ws_estimate *estimates,
+                          ws_error *err)
 {
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(model, &spec, err));
+    ws_patch *patches = ws_region_alloc(memory, (size_t)count + 1, sizeof *patches);
     double *grams = ws_region_alloc(memory, (size_t)count + 1, sizeof *grams);
-    if (!grams)
+    if (!patches || !grams)
         return WS_FAIL_MEMORY(err);
+    ws_random random = ws_random_stream(1, 0);
+    for (int i = 0; i < count; i++) {
+        patches[i] = plants[i]->patch;
+        if (showing.unnamed)
+            patches[i].head = spec.heads - 1;
+        if (showing.canopy &&
+            !transplant(showing.canopy, &patches[i], &plants[ws_random_below(&random, count)]->patch, memory))
+            return WS_FAIL_MEMORY(err);
+    }
     ws_weigher *weigher = NULL;
     WS_TRY(ws_weigher_create_on(&model, 1, 0, pool, &weigher, err));
     const ws_status status = ws_weigh_patches(weigher, patches, count, grams, err);
     ws_weigher_free(weigher);
-    for (int i = 0; i < count; i++)
-        estimates[i] = (ws_estimate){plants[i]->grams,   grams[i],       ws_spread_at(&spec.spread, grams[i]),
+    for (int i = 0; i < count; i++) {
+        const double spread = ws_spread_at(ws_weigh_spread(&spec, patches[i].head), grams[i]);
+        estimates[i] = (ws_estimate){plants[i]->grams,   grams[i],       spread,
                                      plants[i]->species, plants[i]->iou, plants[i]->covered};
+    }
     return status;
 }
 
-static const ws_patch *transplanted(const ws_canopy *canopy, const ws_patch *plant, const ws_patch *other,
-                                    ws_region *memory)
-{
-    const size_t count = (size_t)plant->width * (size_t)plant->height;
-    ws_patch *result = ws_region_alloc(memory, 1, sizeof *result);
-    ws_patch_pixel *pixels = ws_region_alloc(memory, count, sizeof *pixels);
-    uint8_t *masks = ws_region_alloc(memory, count + (size_t)other->width * (size_t)other->height, 1);
-    if (!result || !pixels || !masks)
-        return NULL;
-    ws_canopy_mask(canopy, plant, masks);
-    ws_canopy_mask(canopy, other, masks + count);
-    *result = ws_canopy_transplant(plant, masks, other, masks + count, pixels);
-    return result;
-}
-
 ws_status ws_estimate_plants(const ws_model *model, const ws_specimen *const *plants, int count,
-                             const ws_canopy *canopy, ws_pool *pool, ws_estimate *estimates, ws_error *err)
+                             ws_showing showing, ws_pool *pool, ws_estimate *estimates, ws_error *err)
 {
     ws_region memory = {0};
-    ws_random random = ws_random_stream(1, 0);
-    const ws_patch **patches =
-        (const ws_patch **)ws_region_alloc(&memory, (size_t)count + 1, sizeof(ws_patch *));
-    bool complete = patches != NULL;
-    for (int i = 0; complete && i < count; i++) {
-        const ws_patch *other = &plants[ws_random_below(&random, count)]->patch;
-        patches[i] = canopy ? transplanted(canopy, &plants[i]->patch, other, &memory) : &plants[i]->patch;
-        complete = patches[i] != NULL;
-    }
-    const ws_status status = complete ? estimate(model, plants, patches, count, pool, &memory, estimates, err)
-                                      : WS_FAIL_MEMORY(err);
+    const ws_status status = estimate(model, plants, count, showing, pool, &memory, estimates, err);
     ws_region_free(&memory);
     return status;
 }
@@ -91,14 +91,13 @@ typedef struct job {
     const ws_specimen **usable;
     int count;
     ws_estimate *spare;
+    ws_weigh_spec spec;
 } job;
 
 static ws_status cut_and_estimate(job *run, bool misplace, ws_estimate *estimates, ws_error *err)
 {
     const ws_weigh_scoring *scoring = run->scoring;
-    ws_weigh_spec spec;
-    WS_TRY(ws_weigh_spec_read(run->model, &spec, err));
-    const ws_cutting cutting = {.spec = &spec,
+    const ws_cutting cutting = {.spec = &run->spec,
                                 .known = ws_model_describe(run->model),
                                 .detector = scoring->detector,
                                 .min_score = scoring->min_score,
@@ -110,7 +109,8 @@ static ws_status cut_and_estimate(job *run, bool misplace, ws_estimate *estimate
     for (int i = 0; i < run->set->count; i++)
         if (ws_specimen_usable(&run->set->plants[i]))
             run->usable[run->count++] = &run->set->plants[i];
-    return ws_estimate_plants(run->model, run->usable, run->count, NULL, scoring->pool, estimates, err);
+    return ws_estimate_plants(run->model, run->usable, run->count, (ws_showing){0}, scoring->pool, estimates,
+                              err);
 }
 
 static ws_status count_unweighed(const job *run, ws_weigh_result *result, ws_error *err)
@@ -131,18 +131,27 @@ static ws_status count_unweighed(const job *run, ws_weigh_result *result, ws_err
     return WS_OK;
 }
 
+static ws_status score_shown(const job *run, ws_showing showing, ws_weight_scores *scores, ws_error *err)
+{
+    WS_TRY(ws_estimate_plants(run->model, run->usable, run->count, showing, run->scoring->pool, run->spare,
+                              err));
+    *scores = ws_weight_scores_of(run->spare, run->count);
+    return WS_OK;
+}
+
 static ws_status add_checks(const job *run, ws_weigh_result *result, ws_error *err)
 {
     const ws_weigh_scoring *scoring = run->scoring;
+    if (run->spec.unnamed_head)
+        WS_TRY(score_shown(run, (ws_showing){.unnamed = true}, &result->unnamed, err));
+    if (!scoring->canopy)
+        return WS_OK;
     for (int i = 0; i < run->count; i++)
         run->spare[i] = ws_baseline_estimate(scoring->baseline, scoring->canopy, run->usable[i]);
     result->baseline = ws_weight_scores_of(run->spare, run->count);
-    if (!ws_all_whole(run->usable, run->count))
-        return WS_OK;
-    WS_TRY(ws_estimate_plants(run->model, run->usable, run->count, scoring->canopy, scoring->pool, run->spare,
-                              err));
-    result->other_ground = ws_weight_scores_of(run->spare, run->count);
-    return WS_OK;
+    return ws_all_whole(run->usable, run->count)
+               ? score_shown(run, (ws_showing){.canopy = scoring->canopy}, &result->other_ground, err)
+               : WS_OK;
 }
 
 ws_status ws_weigh_evaluate(const ws_model *model, ws_specimens *set, const ws_weigh_scoring *scoring,
@@ -152,16 +161,18 @@ ws_status ws_weigh_evaluate(const ws_model *model, ws_specimens *set, const ws_w
     const size_t most = (size_t)set->count + 1;
     *result = (ws_weigh_result){.part = ws_region_strdup(memory, set->role),
                                 .estimates = ws_region_alloc(memory, most, sizeof(ws_estimate))};
-    job run = {model,   set,
-               scoring, (const ws_specimen **)ws_region_alloc(memory, most, sizeof(ws_specimen *)),
-               0,       ws_region_alloc(memory, most, sizeof(ws_estimate))};
+    job run = {.model = model,
+               .set = set,
+               .scoring = scoring,
+               .usable = (const ws_specimen **)ws_region_alloc(memory, most, sizeof(ws_specimen *)),
+               .spare = ws_region_alloc(memory, most, sizeof(ws_estimate))};
     if (!result->part || !result->estimates || !run.usable || !run.spare)
         return WS_FAIL_MEMORY(err);
+    WS_TRY(ws_weigh_spec_read(model, &run.spec, err));
     WS_TRY(cut_and_estimate(&run, false, result->estimates, err));
     WS_TRY(count_unweighed(&run, result, err));
     WS_TRY(ws_weigh_result_score(result, run.count, set, memory, err));
-    if (scoring->canopy)
-        WS_TRY(add_checks(&run, result, err));
+    WS_TRY(add_checks(&run, result, err));
     if (ws_all_whole(run.usable, run.count))
         return WS_OK;
     result->misplaced = !scoring->detector;

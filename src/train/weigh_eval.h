@@ -17,14 +17,20 @@ typedef struct ws_weigh_result {
     int unweighed[WS_WEIGH_OUTCOMES];
     /* These have no plants where they were not measured. */
     ws_weight_scores baseline; /* a quadratic in canopy area, fitted to the training plants */
-    ws_weight_scores
-        other_ground; /* each plant on the ground of another: much worse if the model reads trays or tags */
+    ws_weight_scores unnamed;  /* the plants without their names, where the model has a plane for that */
+    /* Each plant on the ground of another: much worse if the model reads trays or tags. */
+    ws_weight_scores other_ground;
 } ws_weigh_result;
 
-/* Estimates plants that are cut and usable, with the model's intervals. With a `canopy` they must be whole
- * pictures, and each is put on another's ground. */
+/* How plants are shown to a model; {0} is as they were cut. */
+typedef struct ws_showing {
+    const ws_canopy *canopy; /* puts each on another's ground; they must be whole pictures */
+    bool unnamed;            /* the model must have an `unnamed_head` */
+} ws_showing;
+
+/* Estimates plants that are cut and usable, with the model's intervals. */
 ws_status ws_estimate_plants(const ws_model *model, const ws_specimen *const *plants, int count,
-                             const ws_canopy *canopy, ws_pool *pool, ws_estimate *estimates, ws_error *err);
+                             ws_showing showing, ws_pool *pool, ws_estimate *estimates, ws_error *err);
 ws_estimate ws_baseline_estimate(const ws_quadratic *fit, const ws_canopy *canopy, const ws_specimen *plant);
 bool ws_all_whole(const ws_specimen *const *plants, int count);
 

@@ -95,6 +95,7 @@ static void put_result(FILE *out, const ws_weigh_result *result)
     fputs(result->synthetic ? " <mark>synthetic</mark></h2>\n" : "</h2>\n", out);
     begin_table(out, "Scores<small>The intervals aim to hold 90% of true weights</small>");
     put_row(out, "The model", &result->scores);
+    put_row(out, WS_UNNAMED_TITLE, &result->unnamed);
     put_row(out, WS_OTHER_GROUND_TITLE, &result->other_ground);
     put_row(out, WS_BASELINE_TITLE, &result->baseline);
     fputs("\n</table>\n", out);

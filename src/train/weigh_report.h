@@ -21,6 +21,7 @@ enum { WS_WEIGHT_COLUMNS = 6 };
 extern const char *const ws_weight_columns[WS_WEIGHT_COLUMNS];
 const char *ws_breakdown_title(const ws_weigh_result *result, ws_breakdown by);
 #define WS_BASELINE_TITLE "Canopy area alone"
+#define WS_UNNAMED_TITLE "Without their names"
 #define WS_OTHER_GROUND_TITLE "On other ground"
 
 typedef struct ws_weight_cells {

@@ -52,6 +52,7 @@ ws_status ws_study_depth(const ws_specimen *const *plants, int count, ws_weigh_s
         nearest = plants[i]->patch.ground_mm < nearest->patch.ground_mm ? plants[i] : nearest;
         farthest = plants[i]->patch.ground_mm > farthest->patch.ground_mm ? plants[i] : farthest;
     }
+    const double old_sum_mm = spec->near_mm + spec->far_mm;
     spec->near_mm = nearest->patch.ground_mm;
     spec->far_mm = farthest->patch.ground_mm;
     if (spec->near_mm < NEAREST_MM || spec->far_mm > FARTHEST_MM ||
@@ -60,6 +61,8 @@ ws_status ws_study_depth(const ws_specimen *const *plants, int count, ws_weigh_s
                        "the depth is implausible for its unit: the ground would be from %.0f mm (%s) to %.0f "
                        "mm (%s) away; check depth_unit_mm in camera.json",
                        spec->near_mm, nearest->picture, spec->far_mm, farthest->picture);
+    if (old_sum_mm > 0)
+        spec->unit_g *= pow((spec->near_mm + spec->far_mm) / old_sum_mm, 2);
     return WS_OK;
 }
 

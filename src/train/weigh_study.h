@@ -12,7 +12,8 @@ void ws_study_scale(const ws_specimens *set, int most_canvas, ws_weigh_spec *spe
 int ws_study_canvas(const ws_specimen *const *plants, int count, int multiple);
 /* The shorter side that all their pictures have, or 0. */
 int ws_study_short_side(const ws_specimen *const *plants, int count);
-/* Sets the range of depth. Refuses one that no single rig has, since its unit must be wrong. */
+/* Sets the range of depth. Refuses one that no single rig has, since its unit must be wrong. The unit of mass
+ * is for the middle of the range, and follows that from an earlier one. */
 ws_status ws_study_depth(const ws_specimen *const *plants, int count, ws_weigh_spec *spec, ws_error *err);
 /* The unit with which an untrained network's estimates are near the truth. */
 double ws_study_unit_g(const ws_specimen *const *plants, int count);

@@ -54,27 +54,37 @@ static void sample(void *context, int image, ws_random *random, float *input)
     own->drawn[image] = setup->plants[index];
 }
 
+/* Also writes the gradient of that plane. */
+static double loss_of_head(const weigh_task *own, ws_session *session, int image, int head)
+{
+    const ws_weigh_setup *setup = &own->setup;
+    const ws_specimen *plant = own->drawn[image];
+    const size_t cells = (size_t)own->cells, first = (size_t)head * cells;
+    float *gradient = ws_session_output_gradient(session, 0, image) + first;
+    const double grams = ws_mass_sum(setup->spec, ws_session_output(session, 0, image) + first,
+                                     own->areas + (size_t)image * cells, own->cells, gradient);
+    /* What other plants hide can only be guessed, and such errors would drown those that can be mended. */
+    const double share = 1 / (1 + COVER_DOUBT * fmax(plant->covered, 0)) / setup->batch;
+    double slope = 0;
+    const double loss = ws_weigh_loss_of(setup->loss, grams, plant->grams, own->typical_g, &slope);
+    for (size_t i = 0; i < cells; i++)
+        gradient[i] *= (float)(share * slope);
+    return share * loss;
+}
+
 static double loss(void *context, ws_session *session)
 {
     const weigh_task *own = context;
-    const ws_weigh_setup *setup = &own->setup;
+    const ws_weigh_spec *spec = own->setup.spec;
     double sum = 0;
-    for (int image = 0; image < setup->batch; image++) {
-        const ws_specimen *plant = own->drawn[image];
-        const size_t cells = (size_t)own->cells, first = (size_t)plant->patch.head * cells;
-        float *gradient = ws_session_output_gradient(session, 0, image);
-        memset(gradient, 0, (size_t)setup->spec->heads * cells * sizeof *gradient);
-        const double grams = ws_mass_sum(setup->spec, ws_session_output(session, 0, image) + first,
-                                         own->areas + (size_t)image * cells, own->cells, gradient + first);
-        /* What other plants hide can only be guessed, and such errors would drown those that can be mended.
-         */
-        const double share = 1 / (1 + COVER_DOUBT * fmax(plant->covered, 0));
-        double slope = 0;
-        sum += share * ws_weigh_loss_of(setup->loss, grams, plant->grams, own->typical_g, &slope);
-        for (size_t i = first; i < first + cells; i++)
-            gradient[i] *= (float)(share * slope / setup->batch);
+    for (int image = 0; image < own->setup.batch; image++) {
+        memset(ws_session_output_gradient(session, 0, image), 0,
+               (size_t)spec->heads * (size_t)own->cells * sizeof(float));
+        sum += loss_of_head(own, session, image, own->drawn[image]->patch.head);
+        if (spec->unnamed_head)
+            sum += loss_of_head(own, session, image, spec->heads - 1);
     }
-    return sum / setup->batch;
+    return sum;
 }
 
 static ws_status study_plants(weigh_task *own, uint32_t *fingerprint, ws_error *err)

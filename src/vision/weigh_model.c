@@ -1,7 +1,7 @@
 #include "vision/weigh_model.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <stdio.h>
 
 #include "base/ini.h"
 #include "base/num.h"
@@ -15,23 +15,48 @@ static const double PLAUSIBLE_FACTOR = 2, MISTAKEN_FACTOR = 3.5;
 /* Only a model for colour alone has this one. */
 static const char SHORT_SIDE_KEY[] = "weedsight.weigh.short_side_px";
 
-static const struct {
+typedef struct number {
     const char *key;
     size_t offset;
     double low, high;
-} numbers[] = {
-    {"weedsight.weigh.focal_px", offsetof(ws_weigh_spec, focal_px), 0, 1e6},
-    {"weedsight.weigh.scale", offsetof(ws_weigh_spec, scale), 1e-3, 16},
-    {"weedsight.weigh.near_mm", offsetof(ws_weigh_spec, near_mm), 0, 1e5},
-    {"weedsight.weigh.far_mm", offsetof(ws_weigh_spec, far_mm), 0, 1e5},
-    {"weedsight.weigh.unit_g", offsetof(ws_weigh_spec, unit_g), 1e-15, 1e6},
-    {"weedsight.weigh.boxes", offsetof(ws_weigh_spec, boxes), 0, 1},
-    {"weedsight.weigh.views", offsetof(ws_weigh_spec, views), 1, WS_VIEWS},
-    {"weedsight.weigh.interval_width", offsetof(ws_weigh_spec, spread.width), 0, 1e3},
-    {"weedsight.weigh.interval_slope", offsetof(ws_weigh_spec, spread.slope), -1, 1},
-    {"weedsight.weigh.lightest_g", offsetof(ws_weigh_spec, spread.lightest_g), 1e-15, 1e15},
-    {"weedsight.weigh.heaviest_g", offsetof(ws_weigh_spec, spread.heaviest_g), 1e-15, 1e15},
-};
+} number;
+
+/* Each list ends with an entry that has no key. */
+static const number spec_numbers[] = {{"focal_px", offsetof(ws_weigh_spec, focal_px), 0, 1e6},
+                                      {"scale", offsetof(ws_weigh_spec, scale), 1e-3, 16},
+                                      {"near_mm", offsetof(ws_weigh_spec, near_mm), 0, 1e5},
+                                      {"far_mm", offsetof(ws_weigh_spec, far_mm), 0, 1e5},
+                                      {"unit_g", offsetof(ws_weigh_spec, unit_g), 1e-15, 1e6},
+                                      {"boxes", offsetof(ws_weigh_spec, boxes), 0, 1},
+                                      {"views", offsetof(ws_weigh_spec, views), 1, WS_VIEWS},
+                                      {0}};
+static const number spread_numbers[] = {{"interval_width", offsetof(ws_spread, width), 0, 1e3},
+                                        {"interval_slope", offsetof(ws_spread, slope), -1, 1},
+                                        {"lightest_g", offsetof(ws_spread, lightest_g), 1e-15, 1e15},
+                                        {"heaviest_g", offsetof(ws_spread, heaviest_g), 1e-15, 1e15},
+                                        {0}};
+static const char PREFIX[] = "weedsight.weigh.", UNNAMED_PREFIX[] = "weedsight.weigh.unnamed.";
+
+static ws_status read_numbers(const ws_graph *graph, const char *prefix, const number *list, void *to,
+                              ws_error *err)
+{
+    for (const number *at = list; at->key; at++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s%s", prefix, at->key);
+        WS_TRY(ws_metadata_read_numbers(graph, key, at->low, at->high, (double *)((char *)to + at->offset), 1,
+                                        err));
+    }
+    return WS_OK;
+}
+
+static void write_numbers(ws_graph *graph, const char *prefix, const number *list, const void *from)
+{
+    for (const number *at = list; at->key; at++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s%s", prefix, at->key);
+        ws_metadata_write_numbers(graph, key, (const double *)((const char *)from + at->offset), 1);
+    }
+}
 
 /* Of a tensor's cells, in pixels of the input. */
 typedef struct extent {
@@ -100,27 +125,30 @@ ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_erro
     const ws_graph *graph = ws_model_member(model, 0);
     const ws_model_info *info = ws_model_describe(model);
     *spec = (ws_weigh_spec){.canvas = info->working_size, .multiple = info->size_multiple};
-    for (int i = 0; i < WS_COUNT(numbers); i++)
-        WS_TRY(ws_metadata_read_numbers(graph, numbers[i].key, numbers[i].low, numbers[i].high,
-                                        (double *)((char *)spec + numbers[i].offset), 1, err));
+    WS_TRY(read_numbers(graph, PREFIX, spec_numbers, spec, err));
+    WS_TRY(read_numbers(graph, PREFIX, spread_numbers, &spec->spread, err));
     if (ws_graph_property(graph, SHORT_SIDE_KEY))
         WS_TRY(ws_metadata_read_numbers(graph, SHORT_SIDE_KEY, 1, WS_MAX_SIDE, &spec->short_side_px, 1, err));
     WS_TRY(ws_weigh_spec_of_network(graph, spec, err));
-    if ((spec->heads != 1 && spec->heads != info->species_count) || spec->canvas > WS_MAX_CANVAS ||
-        spec->canvas % spec->multiple != 0 ||
+    spec->unnamed_head = spec->heads > 1 && spec->heads == info->species_count + 1;
+    if ((spec->heads != 1 && spec->heads != info->species_count + spec->unnamed_head) ||
+        spec->canvas > WS_MAX_CANVAS || spec->canvas % spec->multiple != 0 ||
         (spec->depth && !(spec->near_mm > 0 && spec->near_mm <= spec->far_mm)))
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "the species, the working size or the range of depth in the metadata is impossible; use the file "
             "as Weedsight wrote it");
-    return WS_OK;
+    return spec->unnamed_head
+               ? read_numbers(graph, UNNAMED_PREFIX, spread_numbers, &spec->unnamed_spread, err)
+               : WS_OK;
 }
 
 void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec)
 {
-    for (int i = 0; i < WS_COUNT(numbers); i++)
-        ws_metadata_write_numbers(graph, numbers[i].key,
-                                  (const double *)((const char *)spec + numbers[i].offset), 1);
+    write_numbers(graph, PREFIX, spec_numbers, spec);
+    write_numbers(graph, PREFIX, spread_numbers, &spec->spread);
+    if (spec->unnamed_head)
+        write_numbers(graph, UNNAMED_PREFIX, spread_numbers, &spec->unnamed_spread);
     if (spec->short_side_px > 0)
         ws_metadata_write_numbers(graph, SHORT_SIDE_KEY, &spec->short_side_px, 1);
 }
@@ -135,8 +163,10 @@ int ws_weigh_species_index(const ws_model_info *info, const char *name)
 
 int ws_weigh_head(const ws_model_info *info, const ws_weigh_spec *spec, const char *species)
 {
-    const int index = species ? ws_weigh_species_index(info, species) : -1;
-    return spec->heads == 1 && (!species || index >= 0) ? 0 : index;
+    if (!species)
+        return spec->heads == 1 || spec->unnamed_head ? spec->heads - 1 : -1;
+    const int index = ws_weigh_species_index(info, species);
+    return spec->heads == 1 && index >= 0 ? 0 : index;
 }
 
 bool ws_depth_plausible(const ws_weigh_spec *spec, double ground_mm)
@@ -157,6 +187,11 @@ ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm
                    "%.0f to %.0f mm of training; check depth_unit_mm in camera.json, or train at this height",
                    unit_mm, ground_mm, factor > 1 ? factor : 1 / factor, factor > 1 ? "far" : "near",
                    spec->near_mm, spec->far_mm);
+}
+
+const ws_spread *ws_weigh_spread(const ws_weigh_spec *spec, int head)
+{
+    return spec->unnamed_head && head == spec->heads - 1 ? &spec->unnamed_spread : &spec->spread;
 }
 
 double ws_spread_at(const ws_spread *spread, double grams)

@@ -22,15 +22,16 @@ typedef struct ws_weigh_spec {
     double near_mm, far_mm; /* the ground's distance in training; 0 without depth */
     double unit_g;          /* what a pixel of mass 1 weighs at the middle of that range */
     double views;
-    double boxes; /* 1 if training had boxes; 0 if every picture was one plant */
-    ws_spread spread;
+    double boxes;                     /* 1 if training had boxes; 0 if every picture was one plant */
+    ws_spread spread, unnamed_spread; /* the second only with `unnamed_head` */
     /* These follow from the network and the common metadata. */
     bool depth;
-    int heads; /* the output has a plane for each species, or 1 for all */
-    int canvas,
-        multiple; /* the side of the network's input in training, and what any side is a multiple of */
-    int cell;     /* pixels from one output to the next */
-    int reach;    /* the last pixel that an output depends on, counted from its cell's first */
+    int heads;         /* the output has a plane for each species, or 1 for all */
+    bool unnamed_head; /* the last of them is one more, for a plant without a name */
+    int canvas;        /* the side of the network's input in training */
+    int multiple;      /* of which any side is one */
+    int cell;          /* pixels from one output to the next */
+    int reach;         /* the last pixel that an output depends on, counted from its cell's first */
 } ws_weigh_spec;
 
 /* Fills in the fields that follow from a network, and refuses one that cannot weigh. */
@@ -49,6 +50,8 @@ bool ws_depth_plausible(const ws_weigh_spec *spec, double ground_mm);
 ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm, double unit_mm,
                                      ws_error *err);
 
+/* The intervals of a plane of the output. */
+const ws_spread *ws_weigh_spread(const ws_weigh_spec *spec, int head);
 /* The half width, as a logarithm, of the interval around an estimate. */
 double ws_spread_at(const ws_spread *spread, double grams);
 ws_weight ws_weight_of(const ws_spread *spread, double grams);

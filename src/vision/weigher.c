@@ -244,14 +244,14 @@ static double mean_grams(const plant *own)
     return fmax(sum / own->by->spec.views, 1e-6);
 }
 
-ws_status ws_weigh_patches(ws_weigher *weigher, const ws_patch *const *patches, int count, double *grams,
+ws_status ws_weigh_patches(ws_weigher *weigher, const ws_patch *patches, int count, double *grams,
                            ws_error *err)
 {
     for (int first = 0; first < count; first += PLANTS_AT_ONCE) {
         const int some = ws_min(count - first, PLANTS_AT_ONCE);
         for (int i = 0; i < some; i++) {
             weigher->plants[i].by = weigher->members;
-            weigher->plants[i].patch = patches[first + i];
+            weigher->plants[i].patch = &patches[first + i];
         }
         WS_TRY(ws_tasks_run(weigher->pool, some * weigher->most_views, weigh_view, weigher, err));
         for (int i = 0; i < some; i++)
@@ -321,7 +321,8 @@ ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, cons
         for (int i = 0; i < some; i++) {
             const plant *own = &weigher->plants[i];
             if (own->patch)
-                weights[first + i] = ws_weight_of(&own->by->spec.spread, mean_grams(own));
+                weights[first + i] =
+                    ws_weight_of(ws_weigh_spread(&own->by->spec, own->patch->head), mean_grams(own));
             const double ground_mm =
                 own->patch && own->patch->ground_mm > 0 ? own->patch->ground_mm : usual_mm;
             weights[first + i].box_m2 =

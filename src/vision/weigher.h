@@ -16,7 +16,7 @@ bool ws_weigher_knows_boxes(const ws_weigher *weigher);
 double ws_weigher_ground_m2(const ws_weigher *weigher);
 
 /* The first model's grams for patches that were cut for it. */
-ws_status ws_weigh_patches(ws_weigher *weigher, const ws_patch *const *patches, int count, double *grams,
+ws_status ws_weigh_patches(ws_weigher *weigher, const ws_patch *patches, int count, double *grams,
                            ws_error *err);
 
 #endif

@@ -63,6 +63,37 @@ static void depth_tells_what_colour_and_area_cannot(void **state)
     assert_true(number_in(result_at(0), "mape") < 20);
 }
 
+/* Every other dome is three times as dense, which only its name tells. */
+static void a_name_narrows_the_interval_and_is_not_needed(void **state)
+{
+    (void)state;
+    dome_write_part("domes", 60, 1);
+    assert_int_equal(
+        program_run("awk -F, -v OFS=, 'NR > 1 {$2 = NR %% 2 ? \"dense one\" : \"airy\"; $3 = int($3) * (NR "
+                    "%% 2 ? 3 : 1)} 1' domes/weights.csv > table && mv table domes/weights.csv"),
+        0);
+    assert_int_equal(
+        program_run(TRAIN "domes --species 'Dense_one , airy' --steps 150 --views 1 -o d.onnx --json"), 0);
+    assert_true(2 * number_in(result_at(0), "mape") <
+                number_in(json_object_get(result_at(0), "unnamed"), "mape"));
+    static const char *const names[] = {"--species airy", ""};
+    double factors[2];
+    assert_int_equal(program_run("rm domes/weights.csv"), 0);
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(program_run("weedsight weigh domes/images/000.png -m d.onnx %s -o out >&2 && "
+                                     "awk -F, 'NR == 2 {print int(100 * $5 / $3)}' out/weights.csv",
+                                     names[i]),
+                         0);
+        factors[i] = strtod(program.out, NULL) / 100;
+    }
+    assert_true(factors[0] > 1 && factors[1] > 1.2 * factors[0]);
+
+    dome_write_part("others", 24, 2);
+    assert_int_equal(
+        program_run("weedsight train weigh others --from d.onnx --steps 1 --batch 2 --threads 1 -o f.onnx"),
+        0);
+}
+
 static void folds_test_the_intervals_on_every_plant(void **state)
 {
     (void)state;
@@ -209,6 +240,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(depth_tells_what_colour_and_area_cannot),
+        scratch_test(a_name_narrows_the_interval_and_is_not_needed),
         scratch_test(folds_test_the_intervals_on_every_plant),
         scratch_test(every_backbone_trains_and_is_stored),
         scratch_test(bad_depth_is_named_and_the_rest_is_weighed),

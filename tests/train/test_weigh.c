@@ -1,9 +1,12 @@
 /* The parts of training a weight model that have exact answers. */
+#include <string.h>
+
 #include "base/num.h"
 #include "data/weigh_augment.h"
 #include "support/check.h"
 #include "support/domes.h"
 #include "train/weigh.h"
+#include "train/weigh_heads.h"
 #include "train/weigh_study.h"
 
 static void scores_and_groups_match_sums_by_hand(void **state)
@@ -112,6 +115,53 @@ static void folds_keep_groups_whole(void **state)
     assert_int_equal(aside, 12);
 }
 
+static void whole_pictures_get_a_plane_for_each_species_if_none_is_rare(void **state)
+{
+    (void)state;
+    enum { COUNT = 2 * WS_FEWEST_WEIGHED_PLANTS };
+    static const ws_specimen kinds[] = {{.species = 0}, {.species = 1}};
+    const ws_specimen *list[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        list[i] = &kinds[i % 2];
+    ws_weigh_spec spec = {0};
+    ws_weigh_heads_plan(list, COUNT, 2, &spec);
+    assert_true(spec.heads == 3 && spec.unnamed_head);
+    ws_weigh_heads_plan(list, COUNT - 1, 2, &spec);
+    assert_true(spec.heads == 1 && !spec.unnamed_head);
+    spec.boxes = 1;
+    ws_weigh_heads_plan(list, COUNT - 1, 2, &spec);
+    assert_true(spec.heads == 2 && !spec.unnamed_head);
+}
+
+static void a_species_keeps_its_plane_and_a_new_one_starts_from_the_mean(void **state)
+{
+    (void)state;
+    static const ws_model_info old = {.species_count = 2, .species = {{"dock", 0}, {"thistle", 0}}};
+    static const ws_model_info new = {.species_count = 3,
+                                      .species = {{"Thistle", 0}, {"nettle", 0}, {"dock", 0}}};
+    ws_graph graph;
+    assert_ok(ws_two_stream_build(&(ws_two_stream_options){WS_BACKBONE_LIGHT, 0.5, true, 1, 3}, &graph,
+                                  &test_error));
+    const ws_tensor *bias = &graph.tensors[graph.nodes[graph.node_count - 1].inputs[2]];
+    memcpy(bias->data, (float[]){3, 6, 18}, sizeof(float[3]));
+    ws_weigh_spec spec = {.heads = 4, .unnamed_head = true, .multiple = 16};
+    assert_ok(ws_weigh_heads_adopt(&graph, &old, &(ws_weigh_spec){.heads = 3, .unnamed_head = true}, &new,
+                                   &spec, &test_error));
+    assert_memory_equal(bias->data, ((float[]){6, 9, 3, 18}), sizeof(float[4]));
+    assert_ok(ws_weigh_spec_of_network(&graph, &spec, &test_error));
+    assert_int_equal(spec.heads, 4);
+    ws_graph_free(&graph);
+}
+
+static void a_pixel_of_mass_weighs_a_quarter_at_half_the_distance(void **state)
+{
+    (void)state;
+    const ws_specimen plant = {.patch.ground_mm = 400};
+    ws_weigh_spec spec = {.near_mm = 700, .far_mm = 900, .unit_g = 1};
+    assert_ok(ws_study_depth((const ws_specimen *[]){&plant}, 1, &spec, &test_error));
+    assert_float_equal(spec.unit_g, 0.25, 1e-6);
+}
+
 static const ws_weigh_spec SPEC = {.scale = 1, .depth = true, .canvas = 64};
 
 static void cut_dome(dome plant, ws_patch *patch)
@@ -213,6 +263,9 @@ int main(void)
         cmocka_unit_test(the_baseline_finds_a_quadratic),
         cmocka_unit_test(each_loss_has_its_slope),
         cmocka_unit_test(folds_keep_groups_whole),
+        cmocka_unit_test(whole_pictures_get_a_plane_for_each_species_if_none_is_rare),
+        cmocka_unit_test(a_species_keeps_its_plane_and_a_new_one_starts_from_the_mean),
+        cmocka_unit_test(a_pixel_of_mass_weighs_a_quarter_at_half_the_distance),
         cmocka_unit_test(each_augmentation_can_be_switched),
         cmocka_unit_test(a_red_plant_moves_to_other_ground_without_its_tag),
         cmocka_unit_test(the_backbones_have_their_published_sizes),
