@@ -119,9 +119,8 @@ static void the_cab_answers_while_the_machine_runs(void **state)
                                        {"view?camera=1", NULL},
                                        {"sensitivity", "{\"sensitivity\":0.7}"},
                                        {"status", NULL}};
-    machine_start("", "--record");
+    machine_start("", "--record --arm");
     await_port();
-    machine_fire();
     for (int round = 0; receive(send_request(requests[1])) != 200; round++) {
         assert_true(round < 2000);
         machine_pause(0.01);
@@ -131,7 +130,6 @@ static void the_cab_answers_while_the_machine_runs(void **state)
         machine_pause(0.03);
     }
     ask_together((request[]){{"stop", "{}"}, {"status", NULL}}, 2);
-    machine_await_line(TOOL_1, false);
     assert_int_equal(machine_end(SIGINT), 0);
 }
 

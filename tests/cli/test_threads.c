@@ -8,9 +8,8 @@
 #include "support/plant_set.h"
 #include "support/program.h"
 
-#define SMALL " --size 48 --crop-size 32 --batch 4 --steps 2 --alpha 0.25"
-#define FILM                                                                                                 \
-    "{ echo YUV4MPEG2 W160 H120; for i in 1 2 3; do echo FRAME; yes $i | head -c 28800; done; } >f.y4m"
+#define SMALL " --size 48 --crop-size 32 --batch 3 --steps 2 --alpha 0.1"
+#define FILM "{ echo YUV4MPEG2 W160 H120; for i in 1 2; do echo FRAME; yes $i | head -c 28800; done; } >f.y4m"
 
 static int write_inputs(void **state)
 {
@@ -29,10 +28,12 @@ static int write_inputs(void **state)
 static void results_do_not_depend_on_the_threads(void **state)
 {
     (void)state;
-    static const char *const commands[] = {"segment leek/val/images f.y4m",
+    static const char *const commands[] = {"segment leek/val/images f.y4m -m colour.onnx",
+                                           "segment f.y4m",
                                            "detect discs/train/images f.y4m -m cells.onnx",
                                            "weigh domes -m dome.onnx --species round --views 1",
-                                           "generate --val 3 --size 64x64", "dataset split discs/train"};
+                                           "generate --val 3 --size 64x64",
+                                           "dataset split discs/train"};
     for (int i = 0; i < WS_COUNT(commands); i++)
         if (program_run(
                 "rm -rf 1 3; for n in 1 3; do weedsight %s --threads $n -o $n || exit; done; diff -r 1 3",
@@ -45,7 +46,8 @@ static void training_repeats_itself(void **state)
 {
     (void)state;
     static const char *const commands[] = {
-        "train segment leek --int8" SMALL, "train detect discs --float" SMALL,
+        "train segment leek --float" SMALL, "quantize colour.onnx leek --tolerance -100 --steps 1",
+        "train detect discs --float" SMALL,
         "train weigh domes --alpha 0.1 --size 32 --batch 4 --steps 1 --views 1 --folds 2",
         "distill leek --teacher colour.onnx --unlabelled f.y4m --arch mobile --float" SMALL};
     for (int i = 0; i < WS_COUNT(commands); i++) {

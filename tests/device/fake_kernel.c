@@ -61,8 +61,11 @@ int open(const char *path, int flags, ...)
     const mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
     const int chip = number_after(path, "/dev/gpiochip"), camera = number_after(path, "/dev/video");
+    /* ThreadSanitizer must see descriptors come and go, or it takes their reuse for a race. */
+    int (*real)(const char *, int, ...) = NULL;
+    *(void **)&real = dlsym(RTLD_NEXT, "open64");
     if (chip < 0 && camera < 0)
-        return openat(AT_FDCWD, path, flags, mode);
+        return real(path, flags, mode);
     fake_kernel *kernel = chip < FAKE_CHIPS && camera <= 2 ? map_kernel() : NULL;
     if (!kernel || (camera >= 0 && kernel->camera_unplugged))
         return fail(ENOENT);
@@ -77,7 +80,9 @@ int close(int fd)
 {
     if (fake_device_at(fd))
         fake_device_at(fd)->ioctl = NULL;
-    return (int)syscall(SYS_close, fd);
+    int (*real)(int) = NULL;
+    *(void **)&real = dlsym(RTLD_NEXT, "close");
+    return real(fd);
 }
 
 int ioctl(int fd, unsigned long request, ...)
