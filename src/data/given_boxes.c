@@ -20,7 +20,8 @@ typedef struct labels {
 
 static int stem_order(const void *a, const void *b)
 {
-    return strcmp(((const ws_annotated_image *)a)->stem, ((const ws_annotated_image *)b)->stem);
+    return strcmp(ws_name_composed(((const ws_annotated_image *)a)->stem).text,
+                  ws_name_composed(((const ws_annotated_image *)b)->stem).text);
 }
 
 static ws_status read_labels(labels *open, const ws_path *path, ws_region *memory, ws_error *err)
@@ -84,8 +85,9 @@ typedef struct table {
 
 static int row_order(const void *a, const void *b)
 {
-    return ws_tags_compare(ws_path_stem(((const ws_weight_row *)a)->image).text,
-                           ws_path_stem(((const ws_weight_row *)b)->image).text);
+    const ws_path first = ws_path_stem(((const ws_weight_row *)a)->image),
+                  second = ws_path_stem(((const ws_weight_row *)b)->image);
+    return ws_tags_compare(ws_name_composed(first.text).text, ws_name_composed(second.text).text);
 }
 
 /* Only the names are wanted, so a file without usable weights is no reason to stop. */

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "base/path.h"
+#include "data/given_boxes.h"
 #include "data/part.h"
 #include "support/colour_model.h"
 #include "support/png_file.h"
@@ -314,6 +315,21 @@ static void names_that_differ_only_in_how_an_accent_is_stored_are_refused(void *
     assert_fails(load("d", WS_PART_TRAIN), "would share one mask");
 }
 
+static void a_picture_from_a_mac_finds_the_boxes_to_weigh(void **state)
+{
+    (void)state;
+    put_image("d/images/e\u0301.png", 8, 4);
+    put("d/annotations.json",
+        "{'categories':[{'id':1,'name':'weed'}],'images':[{'id':1,'file_name':'\u00E9.png',"
+        "'width':8,'height':4}],'annotations':[{'image_id':1,'category_id':1,'bbox':[0,0,2,2]}]}");
+    ws_inputs inputs = {0};
+    const ws_given_plants *const *given = NULL;
+    assert_ok(ws_inputs_collect((const char *[]){"d/images"}, 1, &inputs, &test_error));
+    assert_ok(ws_given_boxes(&inputs, NULL, &given, &test_error));
+    assert_true(given[0] && given[0]->count == 1);
+    ws_inputs_free(&inputs);
+}
+
 static void other_codings_need_a_class_map(void **state)
 {
     (void)state;
@@ -369,6 +385,7 @@ int main(void)
         format_test(labelme_groups_make_one_plant),
         format_test(only_plants_are_numbered_for_weights),
         format_test(names_that_differ_only_in_how_an_accent_is_stored_are_refused),
+        format_test(a_picture_from_a_mac_finds_the_boxes_to_weigh),
         format_test(other_codings_need_a_class_map),
         format_test(cvats_colours_mean_what_its_label_map_says),
     };

@@ -20,7 +20,7 @@ export async function request(address, options) {
     }
     if (response.ok) return body;
     // Any other refusal is from a proxy or from the HTTP library, and no answer of Weedsight's.
-    if (body.type !== "application/json") throw new HttpError(0, `Weedsight cannot be reached (HTTP ${response.status}).`);
+    if (body.type !== "application/json") throw new HttpError(0, `Weedsight is out of reach (${response.status}).`);
     throw new HttpError(response.status, JSON.parse(await body.text()).error);
 }
 
