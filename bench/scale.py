@@ -40,12 +40,16 @@ QUANTIZE = "weedsight quantize models/field-float.onnx {input} --steps 0 -o {out
 LENS = "weedsight calibrate lens {input}/machine.ini {input}/photos"
 SIMULATE = "weedsight simulate -o {out}"
 GENERATE = "weedsight generate -o {out}"
+CHECK = "weedsight dataset check {input} -o {out}"
+CONVERT = "weedsight dataset convert {input} -o {out} --to "
+LOAD = " {input} --steps 1 -o {out}.onnx"  # one step, so that reading the data is most of it
 
 JPEGS = photo(640, 480), photo(8000, 6000)
 PNGS = photo(640, 480, "png"), photo(8000, 6000, "png")
 VIDEOS = video(10), video(3600)
 RGBDS = rgbd(640, 480), rgbd(3840, 2880)
 CROWDS = crowd(5, 2), crowd(50, 40)
+SETS = photos(600), photos(6000)
 
 CASES = [
     Case("segment-photos", SEGMENT, photos(1), photos(10_000)),
@@ -82,6 +86,22 @@ CASES = [
     ),
     Case("generate-photos", GENERATE + " --val {input}", number(10, "pictures"), number(100, "pictures")),
     Case("generate-size", GENERATE + " --size {input}", size(640, 480), size(8000, 6000)),
+    Case("check-photos", CHECK, *SETS),
+    Case("check-jpeg", CHECK, *JPEGS),
+    Case("check-crowd", CHECK, *CROWDS),
+    Case("convert-photos", CONVERT + "coco", *SETS),
+    Case("convert-jpeg", CONVERT + "yolo-polygons", *JPEGS),
+    Case("convert-crowd", CONVERT + "labelme", *CROWDS),
+    Case("split", "weedsight dataset split {input} -o {out}", *SETS),
+    Case("frames", "weedsight dataset frames {input} -o {out}", *VIDEOS),
+    Case("load-segment-photos", "weedsight train segment --float" + LOAD, *SETS),
+    Case("load-segment-jpeg", "weedsight train segment --float" + LOAD, *JPEGS),
+    Case("load-detect-photos", "weedsight train detect --float" + LOAD, *SETS),
+    Case("load-detect-crowd", "weedsight train detect --float" + LOAD, *CROWDS),
+    Case("load-weigh-photos", "weedsight train weigh" + LOAD, lone_plants(600), lone_plants(6000)),
+    Case(
+        "load-weigh-crowd", "weedsight train weigh --set-aside 50" + LOAD, crowd(10, 5, 2), crowd(50, 40, 2)
+    ),
     Case("c-rgbd-next", "calls ws_rgbd_next {input} {out}", *RGBDS),
     Case("c-depth-fill", "calls ws_depth_fill {input} {out}", *RGBDS),
     Case("c-depth-register", "calls ws_depth_register {input} {out}", *RGBDS),

@@ -147,9 +147,9 @@ def lone_plants(count: int) -> Input:
     return Input(f"{count:,} x one plant", count, lambda: dome_part(count, 1, 1, 96))
 
 
-def crowd(columns: int, rows: int) -> Input:
+def crowd(columns: int, rows: int, pictures: int = 1) -> Input:
     plants = columns * rows
-    return Input(f"{plants:,} plants in one", plants, lambda: dome_part(1, columns, rows, 32))
+    return Input(f"{plants:,} plants in one", plants, lambda: dome_part(pictures, columns, rows, 32))
 
 
 def rgbd(width: int, height: int) -> Input:
