@@ -12,6 +12,7 @@ import json
 import shlex
 import shutil
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -47,9 +48,11 @@ def digest(*settings: object) -> str:
     return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
 
 
-def split(data: Path, count: int, folder: Path) -> tuple[Path, Path]:
+def split(data: Path, count: int, folder: Path, left_out: Container[str] = ()) -> tuple[Path, Path]:
     """The labelled images are spread evenly over the names' order."""
-    images = sorted((data / "train" / "images").glob("[!.]*"))
+    images = sorted(
+        image for image in (data / "train" / "images").glob("[!.]*") if image.stem not in left_out
+    )
     if not 0 < count < len(images):
         sys.exit(f"{data}/train/images holds {len(images)} images; --labelled must be fewer, and at least 1")
     chosen = {images[(2 * i + 1) * len(images) // (2 * count)] for i in range(count)}

@@ -59,13 +59,14 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="a float model that was trained without this crop")
     parser.add_argument("data", type=Path, help="a folder with train/ and val/")
     parser.add_argument("--labelled", type=int, default=20, help="images to fine-tune on")
+    parser.add_argument("--leave-out", nargs="*", default=[], help="stems of images with wrong labels")
     parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--program", type=Path, default=program.PROGRAM)
     args = parser.parse_args()
     weedsight = functools.partial(distillation.weedsight, args)
     with tempfile.TemporaryDirectory() as folder:
-        labelled, _ = distillation.split(args.data, args.labelled, Path(folder))
+        labelled, _ = distillation.split(args.data, args.labelled, Path(folder), args.leave_out)
         tuned = Path(folder) / "tuned.onnx"
         weedsight("train", "segment", labelled, "--from", args.model, "--minutes", args.minutes, "-o", tuned)
         scores = {
@@ -74,8 +75,9 @@ def main() -> None:
             for rule, options in (("default decision", ()), ("most likely class", ("--most-likely",)))
         }
     distillation.show(scores)
-    unseen = plant_iou(scores["Unseen, default decision"]["confusion"])
-    print(f"\nPlant against soil, IoU: unseen {unseen:.1f}, excess green {excess_green_iou(args.data):.1f}")
+    print(f"\nIoU of plant against soil\nExcess green: {excess_green_iou(args.data):.1f}")
+    for name, result in scores.items():
+        print(f"{name}: {plant_iou(result['confusion']):.1f}")
 
 
 if __name__ == "__main__":
