@@ -17,6 +17,7 @@ enum { PICTURE, PLANTS, MASK, DEPTH, CHECKS };
 typedef struct finding {
     char *problems[CHECKS]; /* from malloc */
     uint64_t pixels[WS_MASK_CLASSES], area;
+    bool starved; /* of memory, which says nothing about the files */
 } finding;
 
 typedef struct auditor {
@@ -49,10 +50,12 @@ static int part_of(const ws_dataset *dataset, const ws_item *item)
 }
 
 /* Returns whether `status` is good, and otherwise keeps the message. */
-static bool passes(ws_status status, const ws_error *problem, char **kept)
+static bool passes(ws_status status, const ws_error *problem, finding *f, int check)
 {
-    if (status != WS_OK)
-        *kept = strdup(problem->message);
+    if (status != WS_OK) {
+        f->problems[check] = strdup(problem->message);
+        f->starved |= status == WS_ERR_MEMORY || !f->problems[check];
+    }
     return status == WS_OK;
 }
 
@@ -62,21 +65,19 @@ static ws_status study(auditor *a, int index, ws_image *picture, ws_image *mask,
     const ws_item *item = &a->dataset->items[index];
     finding *f = &a->findings[index];
     ws_error problem;
-    if (!passes(ws_image_read(item->example->image, WS_LANDMARK_SIDE, picture, &problem), &problem,
-                &f->problems[PICTURE]))
+    if (!passes(ws_image_read(item->example->image, WS_LANDMARK_SIDE, picture, &problem), &problem, f,
+                PICTURE))
         return WS_OK;
     const int width = picture->full_width, height = picture->full_height, part = part_of(a->dataset, item);
-    const bool fits =
-        passes(ws_item_check_size(item, width, height, &problem), &problem, &f->problems[PLANTS]);
+    const bool fits = passes(ws_item_check_size(item, width, height, &problem), &problem, f, PLANTS);
     if (item->example->mask && (fits || ws_item_has_mask_file(item)) &&
-        passes(ws_example_read_mask(item->example, width, height, mask, &problem), &problem,
-               &f->problems[MASK])) {
+        passes(ws_example_read_mask(item->example, width, height, mask, &problem), &problem, f, MASK)) {
         f->area = (uint64_t)width * (uint64_t)height;
         ws_mask_count(mask->pixels, (size_t)f->area, f->pixels);
     }
     if (item->depth && a->has_camera[part])
-        passes(ws_depth_read_for(item->depth, &a->cameras[part], width, height, depth, &problem), &problem,
-               &f->problems[DEPTH]);
+        passes(ws_depth_read_for(item->depth, &a->cameras[part], width, height, depth, &problem), &problem, f,
+               DEPTH);
     WS_TRY(ws_contact_sheet_add(&a->audit->contact_sheet, a->dataset, index, picture, f->area ? mask : NULL,
                                 err));
     return a->landmarks ? ws_landmarks_find(&picture->frame, &a->landmarks[index], err) : WS_OK;
@@ -91,6 +92,9 @@ static ws_status study_item(void *context, int index, int worker, ws_error *err)
     ws_image_free(&picture);
     ws_image_free(&mask);
     ws_depth_free(&depth);
+    const auditor *a = context;
+    if (a->findings[index].starved)
+        return WS_FAIL(err, WS_ERR_MEMORY, "%s: out of memory", a->dataset->items[index].example->image);
     return status;
 }
 

@@ -1,4 +1,5 @@
 /* Reading PNG through libpng, whose errors arrive by longjmp. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +19,10 @@ typedef struct decoder {
 static void escape(png_structp png, const char *message)
 {
     const decoder *d = png_get_error_ptr(png);
-    ws_error_set(d->err, WS_ERR_FORMAT, "the PNG is damaged (%s)", message);
+    if (errno == ENOMEM)
+        ws_error_set(d->err, WS_ERR_MEMORY, "out of memory");
+    else
+        ws_error_set(d->err, WS_ERR_FORMAT, "the PNG is damaged (%s)", message);
     png_longjmp(png, 1);
 }
 
@@ -106,7 +110,7 @@ static ws_status read_picture(const decoder *d, ws_png *out)
 static ws_status read_trapped(decoder *d, ws_png *out)
 {
     if (setjmp(png_jmpbuf(d->png)))
-        return WS_ERR_FORMAT;
+        return errno == ENOMEM ? WS_ERR_MEMORY : WS_ERR_FORMAT;
     png_set_read_fn(d->png, d, read_bytes);
     return read_picture(d, out);
 }
@@ -115,6 +119,7 @@ static ws_status decode(const uint8_t *data, size_t size, ws_image *image, ws_pn
 {
     *out = (ws_png){0};
     decoder d = {.data = data, .size = size, .image = image, .err = err};
+    errno = 0;
     d.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &d, escape, ignore_warning);
     d.info = png_create_info_struct(d.png);
     const ws_status status = d.info ? read_trapped(&d, out) : WS_FAIL_MEMORY(err);

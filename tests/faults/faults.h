@@ -6,9 +6,9 @@
 
 enum { SEEN_STACKS = 1 << 16 };
 
-/* `seen` is a table of SEEN_STACKS hashes, which the trials share. */
-void watch_allocations(trial *report, unsigned long *seen, fault kind, long number);
+/* `seen_stacks` is a table of SEEN_STACKS hashes, which the trials share. */
+void watch_allocations(trial *outcome, unsigned long *seen_stacks, fault fault_kind, long number);
 /* False if the kernel has no seccomp notifications. */
-bool watch_disk(trial *report, fault kind, long number);
+bool watch_disk(trial *outcome, fault fault_kind, long number);
 
 #endif
