@@ -111,8 +111,11 @@ ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err)
 
 ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err)
 {
-    /* A write that failed earlier has left no errno. If the disk now works, it was full for a while. */
-    errno = ENOSPC;
+    /* An earlier write has left no errno, so ask again. If the disk now works, it was full for a while. */
+    if (ferror(file->stream)) {
+        errno = ENOSPC;
+        fputc(0, file->stream);
+    }
     if (fflush(file->stream) != 0 || ferror(file->stream) ||
         (durability == WS_FILE_DURABLE && fsync(fileno(file->stream)) != 0))
         return fail_write(file, file->path, err);
