@@ -17,6 +17,10 @@ static const double core_share = 0.5, nearby_mm = 7;
 /* A thin seedling gets an answer far below the first level, but many times that of the soil around it. */
 static const double least_speck = 13, speck_contrast = 8, around_mm = 18;
 
+/* The model's threshold bounds the share of the crop's area that is called weed, and small plants count for
+ * little in that. So a plant needs this many times its odds. Less hit over 1% of the plants set aside. */
+static const double caution = 2.3;
+
 typedef struct plant {
     ws_cell_index *patch;
     int level, cells;
@@ -140,9 +144,10 @@ static double strictness(const ws_judge *judge)
 
 static bool is_surely_weed(const ws_judge *judge, double weed, double crop)
 {
-    return weed * (1 - judge->threshold) > strictness(judge) * judge->threshold * crop;
+    return weed * (1 - judge->threshold) > caution * strictness(judge) * judge->threshold * crop;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): once for each level */
 static void decide(const ws_judge *judge, const ws_motion *now, ws_cell_index start, int level);
 
 static void decide_in_parts(const ws_judge *judge, const ws_motion *now, const plant *p)
@@ -182,6 +187,7 @@ static void decide(const ws_judge *judge, const ws_motion *now, ws_cell_index st
     if (!sure && !spared && level + 1 < WS_COUNT(levels))
         decide_in_parts(judge, now, &p);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 /* A quick first test, which few cells pass. */
 static bool tops_neighbours(const ws_map_walk *w, int i)

@@ -13,7 +13,7 @@ static int open_judge(void **state)
     ws_machine_init(&machine);
     assert_ok(ws_ground_map_create(2, 1000, 1e6, &map, &test_error));
     assert_ok(ws_roster_init(&roster, map, &reporter, 1e6, &test_error));
-    assert_ok(ws_judge_init(&judge, &machine, 0.9, &roster, &test_error));
+    assert_ok(ws_judge_init(&judge, &machine, 0.8, &roster, &test_error));
     return 0;
 }
 
