@@ -150,7 +150,7 @@ static ws_status read_runs(const json_t *rle, const ws_annotated_image *image, w
         sound = !text || unpack_number(&text, &run);
         run += text && i > 2 ? outline->runs[i - 2] : 0;
         sound = sound && run >= 0 && run <= left;
-        left -= run;
+        left -= sound ? run : 0;
         outline->runs[outline->run_count++] = (uint32_t)run;
     }
     return sound && left == 0 ? WS_OK
