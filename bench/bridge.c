@@ -1,10 +1,10 @@
 #include "bridge.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "graph/onnx.h"
 #include "graph/passes.h"
+#include "vision/tiler.h"
 
 ws_status bridge_open(const char *path, const ws_shape *shapes, int threads, ws_backend backend, bool pixels,
                       bridge_network **network, ws_error *err)
@@ -30,21 +30,10 @@ void bridge_close(bridge_network *network)
     free(network);
 }
 
-typedef struct picture {
-    const uint8_t *rgbx;
-    size_t row_bytes;
-} picture;
-
-static void copy_row(void *context, int y, uint8_t *rgbx, int worker)
-{
-    (void)worker;
-    const picture *source = context;
-    memcpy(rgbx, source->rgbx + (size_t)y * source->row_bytes, source->row_bytes);
-}
-
 void bridge_run_pixels(bridge_network *network, const uint8_t *rgbx)
 {
-    ws_session_run_pixels(network->session, copy_row, &(picture){rgbx, 4 * (size_t)network->width});
+    const size_t row_bytes = 4 * (size_t)network->width;
+    ws_session_run_pixels(network->session, ws_rgbx_rows_copy, &(ws_rgbx_rows){rgbx, row_bytes, row_bytes});
 }
 
 ws_status bridge_open_segmenter(const char *path, int threads, ws_segmenter **segmenter, ws_error *err)

@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from bench import bridge
-from bench.bridge import Bytes, Floats
+from bench.bridge import Bytes
+from bench.inputs import planar
 from bench.race import Side, Work, agreeing, race
 
 
@@ -24,10 +25,6 @@ def blotches(width: int, height: int) -> Bytes:
     ]
     picture: Bytes = np.mean([np.asarray(layer) for layer in layers], 0).astype(np.uint8)
     return picture
-
-
-def as_input(picture: Bytes) -> Floats:
-    return np.ascontiguousarray(picture.transpose(2, 0, 1)[None] / 255, np.float32)
 
 
 def import_ultralytics(folder: Path) -> Any:
@@ -56,14 +53,14 @@ def export_random(architecture: str, folder: Path, sample: Bytes, **options: obj
             branch[-1].weight.normal_(0, 0.25)
             branch[-1].weight -= branch[-1].weight.mean(1, keepdim=True)
             branch[-1].bias.fill_(-3.5)
-        yolo.model.train()(torch.from_numpy(as_input(sample)))
+        yolo.model.train()(torch.from_numpy(planar(sample)))
     yolo.model.eval().pt_path = str(folder / f"{architecture}.pt")
     return Path(yolo.export(format="onnx", **options))
 
 
 def prepare_ours(path: Path, size: int, threads: int) -> Work:
     session = bridge.Session(path, [(1, 3, size, size)], threads)
-    session.feed(as_input(blotches(size, size)))
+    session.feed(planar(blotches(size, size)))
     return Work(session.run, session.read)
 
 
@@ -74,7 +71,7 @@ def prepare_theirs(path: Path, size: int, threads: int) -> Work:
     options.intra_op_num_threads = threads
     session = ort.InferenceSession(path, options, ["CPUExecutionProvider"])
     binding = session.io_binding()
-    values = ort.OrtValue.ortvalue_from_numpy(as_input(blotches(size, size)))
+    values = ort.OrtValue.ortvalue_from_numpy(planar(blotches(size, size)))
     binding.bind_ortvalue_input(session.get_inputs()[0].name, values)
     binding.bind_output(session.get_outputs()[0].name)
     # Holding `values` keeps alive the buffer that the binding only borrows.

@@ -4,12 +4,11 @@ import os
 import re
 import signal
 import subprocess
-import time
 from contextlib import suppress
 
-from bench.program import BUILD, ROOT
+from waiting import PATIENCE_S, wait_for
 
-PATIENCE_S = 300
+from bench.program import BUILD, ROOT
 
 # What is changed in every page's commands. Runs get shorter, and servers stay on a free port of loopback.
 CHANGES = [
@@ -32,14 +31,6 @@ def commands(page):
     assert not re.search(r"^    (build/)?weedsight ", (ROOT / page).read_text(), re.MULTILINE), "use ```sh"
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     return [command for line in lines if (command := re.sub(r"(^|\s+)#.*", "", line))]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
 
 
 class Terminal:

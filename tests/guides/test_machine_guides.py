@@ -7,8 +7,8 @@ import select
 import struct
 
 import numpy as np
-from reader import wait_for
 from synthetic_photos import HEIGHT, HELD, LYING, WIDTH, Camera, print_page, soil
+from waiting import wait_for
 
 from bench.program import BUILD
 

@@ -17,8 +17,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 from synthetic_photos import soil
+from waiting import wait_for
 
-from bench.label_page import PROGRAM, chromium
+from bench.label_page import PROGRAM
 
 WIDTH, HEIGHT, ROWS_A_FRAME = 320, 240, 8
 CROP = "<b>bean</b>"
@@ -104,14 +105,6 @@ def status_seen(status):
     return {key: status[key] for key in ("time_s", "changes")}
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
-
-
 @contextmanager
 def running(folder, *options):
     machine = Machine(folder, *options)
@@ -125,12 +118,6 @@ def running(folder, *options):
 def machine(tmp_path):
     with running(tmp_path) as started:
         yield started
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 @pytest.fixture

@@ -5,26 +5,20 @@ import json
 import os
 import re
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
+from waiting import wait_for
 
-from bench.label_page import PROGRAM, Labeller, chromium, drag, on_screen, open_page, settle
+from bench.label_page import PROGRAM, Labeller, drag, on_screen, open_page, settle
 
 SOIL, CROP, WEED = 0, 1, 2
 LEFT, RIGHT = (80, 120), (230, 120)  # the centres of two green discs, of radius 40 and 25
 ODD_NAME = '<img src=x onerror=alert(1)> é&"#%'
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 def write_picture(path, width=320, plants=True):
@@ -83,13 +77,6 @@ def shown(page, point):
 
 def stored(folder, stem="a"):
     return np.array(Image.open(folder / "masks" / f"{stem}.png")).T
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_flip_undo_reload_and_confirm(page, folder):

@@ -11,6 +11,7 @@ from oracle import Builder, run_oracle, run_ours
 from PIL import Image
 
 from bench import program, yolo
+from bench.inputs import planar
 
 NAMES = {0: "maize", 1: "Weeds", 2: 'lamb\'s "quarters", {é}\\', 3: "weed: fat hen"}
 
@@ -124,7 +125,7 @@ def test_letterbox_network_and_suppression(tmp_path, size, opset, picture, padde
     top, left = (np.array(padded) - pixels.shape[:2]) // 2
     canvas = np.full((*padded, 3), 114, np.uint8)
     canvas[top : top + picture[1], left : left + picture[0]] = pixels
-    wanted = suppress(rows_of(run_oracle(path, yolo.as_input(canvas))[0]))
+    wanted = suppress(rows_of(run_oracle(path, planar(canvas))[0]))
     wanted[:, :4] = (wanted[:, :4] - [left, top] * 2).clip(0, picture * 2) * zoom
     assert_same_boxes(detect(path, pixels.repeat(zoom, 0).repeat(zoom, 1), tmp_path)[0], wanted)
 
@@ -185,7 +186,7 @@ def test_explain_finds_the_class_scores(tmp_path):
     path = save(miniature((96, 128), 17), tmp_path / "model.onnx")
     pixels = yolo.blotches(128, 96)
     Image.fromarray(pixels).save(tmp_path / "picture.png")
-    scores = run_oracle(path, yolo.as_input(pixels))[0, 4:]
+    scores = run_oracle(path, planar(pixels))[0, 4:]
     found = program.command("explain", path, tmp_path / "picture.png", "-o", tmp_path, "--class", "maize")
     assert found["cells"] == np.sum((scores.argmax(0) == 0) & (scores[0] >= 0.25)) > 0
     hottest = found["peak"][1] // 8 * 16 + found["peak"][0] // 8
@@ -228,7 +229,7 @@ def test_real_exports_give_the_boxes_that_ultralytics_gets_from_onnx_runtime(tmp
     sample = np.pad(pixels, ((58, 59), (0, 0), (0, 0)), constant_values=114)
     path = yolo.export_random(architecture, tmp_path, sample, imgsz=320, **options)
     np.testing.assert_allclose(
-        run_ours(path, yolo.as_input(sample), threads=2), run_oracle(path, yolo.as_input(sample)), 1e-3, 1e-3
+        run_ours(path, planar(sample), threads=2), run_oracle(path, planar(sample)), 1e-3, 1e-3
     )
     theirs = yolo.import_ultralytics(tmp_path).YOLO(path, task="detect")
     (result,) = theirs.predict(Image.fromarray(pixels), imgsz=320, max_det=10000, save=False)
@@ -248,7 +249,7 @@ def test_real_exports_give_the_boxes_that_ultralytics_gets_from_onnx_runtime(tmp
 def test_real_exports_that_pick_their_boxes(tmp_path, architecture, options):
     pixels = yolo.blotches(256, 256)
     path = yolo.export_random(architecture, tmp_path, pixels, imgsz=256, max_det=1300, **options)
-    theirs = run_oracle(path, yolo.as_input(pixels))[0]
+    theirs = run_oracle(path, planar(pixels))[0]
     # An end-to-end head lists a box again for each further class, and keeps near copies.
     _, firsts = np.unique(theirs[:, :4], axis=0, return_index=True)
     assert theirs[-1, 4] < 0.25
