@@ -206,12 +206,12 @@ const char *ws_size_remedy(int label_width, int label_height, int width, int hei
 ws_status ws_example_read_mask(const ws_example *example, int width, int height, ws_image *mask,
                                ws_error *err)
 {
-    static const ws_mask_coding ours = {0};
     if (example->outlines)
         WS_TRY(ws_annotations_mask(&example->labels->outlines, example->outlines, mask, err));
+    else if (example->labels)
+        WS_TRY(ws_mask_read_coded(example->mask, &example->labels->coding, mask, err));
     else
-        WS_TRY(
-            ws_mask_read_coded(example->mask, example->labels ? &example->labels->coding : &ours, mask, err));
+        WS_TRY(ws_mask_read(example->mask, mask, err));
     if (mask->frame.width == width && mask->frame.height == height)
         return WS_OK;
     return WS_FAIL(err, WS_ERR_FORMAT, "%s: the mask%s%s is %dx%d but its image, upright, is %dx%d; %s",

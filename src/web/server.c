@@ -243,11 +243,6 @@ void ws_server_stop(ws_server *server)
     free(server);
 }
 
-int ws_server_port(const ws_server *server)
-{
-    return server->port;
-}
-
 const char *ws_server_url(const ws_server *server)
 {
     return server->url;

@@ -24,7 +24,6 @@ ws_status ws_server_start(const ws_site *site, const ws_server_options *options,
 /* Waits for the handlers that are running. Harmless on NULL. */
 void ws_server_stop(ws_server *server);
 
-int ws_server_port(const ws_server *server);
 /* What to open in a browser, with the token if there is one. Belongs to the server. */
 const char *ws_server_url(const ws_server *server);
 

@@ -22,7 +22,9 @@ static void every_command_has_help_with_an_example(void **state)
                                  "grep -q \"^  weedsight $name\" help && grep -q -e --threads help && "
                                  "grep -q -e --json help || exit 1; echo $name; done <names"),
                      0);
-    assert_true(count_lines(program.out) >= 4);
+    const int with_help = count_lines(program.out);
+    assert_int_equal(program_run("weedsight --help | sed -n '/^Commands:/,/^$/p' | grep '^ '"), 0);
+    assert_int_equal(with_help, count_lines(program.out));
     assert_int_equal(program_run("weedsight help bench"), 0);
     assert_contains(program.out, "(default: 640x480)");
     assert_int_equal(program_run("weedsight --version"), 0);

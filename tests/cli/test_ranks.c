@@ -23,20 +23,6 @@
 #define TINY " --size 48 --crop-size 32 --batch 4 --threads 1 --json --arch mobile --alpha 0.1 "
 #define SEGMENT "weedsight segment in -m colour.onnx --threads 1 --json "
 
-/* Frames of 96x64, each of another grey. */
-static void write_video(const char *path, int frames)
-{
-    FILE *stream = fopen(path, "wb");
-    assert_non_null(stream);
-    fputs("YUV4MPEG2 W96 H64 F10:1 C420jpeg\n", stream);
-    for (int i = 0; i < frames; i++) {
-        fputs("FRAME\n", stream);
-        for (int byte = 0; byte < 96 * 64 * 3 / 2; byte++)
-            fputc(byte < 96 * 64 ? 40 + i % 160 : 128, stream);
-    }
-    assert_int_equal(fclose(stream), 0);
-}
-
 /* Pictures that all differ in size, with a video among them. */
 static void write_inputs(int pictures, int frames)
 {
@@ -44,7 +30,7 @@ static void write_inputs(int pictures, int frames)
     assert_int_equal(mkdir("in", 0777), 0);
     for (int i = 0; i < pictures; i++)
         colour_picture_write(ws_path_of("in/%d.jpg", i).text, 90 + i % 50, 64 + i / 50);
-    write_video("in/0v.y4m", frames);
+    grey_video_write("in/0v.y4m", frames);
 }
 
 static void assert_same_files(const char *path, const char *other)
@@ -134,8 +120,7 @@ static void kill_rank_at(int rank, const char *command, const char *path)
     snprintf(line, sizeof line, MPIRUN "sh -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec %s'", 2, command);
     int input = -1;
     const pid_t launcher = program_start(line, &input);
-    for (int waited_ms = 0; waited_ms < 60000 && !file_exists(path); waited_ms++)
-        usleep(1000);
+    await_file(path);
     char *pid = read_text(ws_path_of("pid%d", rank).text);
     assert_int_equal(kill((pid_t)strtol(pid, NULL, 10), SIGKILL), 0);
     free(pid);

@@ -100,7 +100,7 @@ static void masks_and_order_depend_on_neither_overlays_nor_threads(void **state)
     assert_true(same_bytes("out/masks/1.png", "plain/masks/1.png"));
     assert_true(same_bytes("out/summary.csv", "plain/summary.csv"));
     assert_int_equal(summary_rows(), 31);
-    assert_true(strstr(summary, "in/2.jpg") < strstr(summary, "in/010.jpg"));
+    assert_contains(strstr(summary, "in/2.jpg"), "in/010.jpg");
 }
 
 static void probabilities_are_a_numpy_array_without_padding(void **state)

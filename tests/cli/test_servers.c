@@ -1,55 +1,44 @@
 /* The two pages' servers, asked over loopback on several connections at once. For ThreadSanitizer above all.
  */
 #include <limits.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/num.h"
+#include "base/path.h"
 #include "support/colour_model.h"
 #include "support/fake_machine.h"
 #include "support/labelled.h"
+#include "support/site.h"
 #include "web/label/worksheet.h"
-
-#define ADDRESS "http://127.0.0.1:"
 
 typedef struct request {
     const char *path, *body; /* a GET has no body */
 } request;
 
 static int port;
-static char answer[4096];
+static const char *answer;
 
 static void await_port(void)
 {
-    machine_await_words(ADDRESS);
+    machine_await_words(LOOPBACK_URL);
     char *said = read_text(".stderr");
-    port = (int)strtol(strstr(said, ADDRESS) + strlen(ADDRESS), NULL, 10);
+    port = http_port(said);
     free(said);
 }
 
 static int send_request(request asked)
 {
-    const struct sockaddr_in at = {
-        .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    const int link = socket(AF_INET, SOCK_STREAM, 0);
-    const char *body = asked.body ? asked.body : "";
-    assert_int_equal(connect(link, (const struct sockaddr *)&at, sizeof at), 0);
-    dprintf(link, "%s /api/%s HTTP/1.0\r\nHost: localhost\r\nContent-Length: %zu\r\n\r\n%s",
-            asked.body ? "POST" : "GET", asked.path, strlen(body), body);
-    return link;
+    const ws_path line = ws_path_of("%s /api/%s", asked.body ? "POST" : "GET", asked.path);
+    return http_send(port, line.text, "Host: localhost", asked.body ? asked.body : "");
 }
 
 /* Returns the code, and leaves the start in `answer`. */
 static int receive(int link)
 {
-    const ssize_t size = recv(link, answer, sizeof answer - 1, MSG_WAITALL);
-    close(link);
-    assert_true(size > 0);
-    answer[size] = 0;
+    answer = http_receive(link);
     return (int)strtol(answer + strlen("HTTP/1.1 "), NULL, 10);
 }
 

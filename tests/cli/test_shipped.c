@@ -28,10 +28,7 @@ static void every_level_gives_the_same_masks(void **state)
 static void it_holds_its_own_on_real_fields(void **state)
 {
     (void)state;
-    if (!getenv("WEEDSIGHT_DATA")) {
-        print_message("skipped: WEEDSIGHT_DATA is not set\n");
-        skip();
-    }
+    need_real_data();
     static const struct {
         const char *crop;
         double miou;

@@ -2,7 +2,6 @@
 #include "support/program.h"
 
 #include <signal.h>
-#include <stdio.h>
 
 #include "base/num.h"
 #include "support/colour_model.h"
@@ -21,17 +20,6 @@ static void write_set(void)
     assert_int_equal(program_run("mkdir u"), 0);
     colour_picture_write("u/a.png", 90, 64);
     colour_picture_write("u/b.jpg", 100, 72);
-}
-
-/* Grey frames of 96x64. */
-static void write_video(const char *path, int frames)
-{
-    FILE *stream = fopen(path, "wb");
-    assert_non_null(stream);
-    fputs("YUV4MPEG2 W96 H64 F10:1 C420jpeg\n", stream);
-    for (int i = 0; i < frames; i++)
-        fprintf(stream, "FRAME\n%0*d", 96 * 64 * 3 / 2, i);
-    assert_int_equal(fclose(stream), 0);
 }
 
 static double inner_number(const char *object, const char *key)
@@ -156,13 +144,13 @@ static void soft_labels_are_computed_once_until_something_changes(void **state)
 {
     (void)state;
     write_set();
-    write_video("v.y4m", 6);
+    grey_video_write("v.y4m", 6);
     assert_computes("--every 3", 4, 4);
     assert_computes("", 8, 4);
     assert_computes("--seed 2", 8, 0);
     colour_picture_write("u/a.png", 91, 64);
     assert_computes("", 8, 1);
-    write_video("v.y4m", 7);
+    grey_video_write("v.y4m", 7);
     assert_computes("", 9, 7);
     assert_int_equal(program_run("cp s.onnx other.onnx"), 0);
     assert_computes("--teacher other.onnx", 9, 9);
@@ -174,7 +162,7 @@ static void scored_and_unreadable_inputs_are_left_out_aloud(void **state)
     (void)state;
     write_set();
     write_text("u/broken.jpg", "not a picture");
-    write_video("v.y4m", 4);
+    grey_video_write("v.y4m", 4);
     assert_int_equal(program_run("truncate -s -9 v.y4m; cp leek/val/images/0.png u/copy.png"), 0);
     assert_int_equal(program_run(DISTILL "--steps 1 -o s.onnx --unlabelled u --unlabelled v.y4m"), 1);
     assert_true(file_exists("s.onnx"));
@@ -216,7 +204,7 @@ static void a_streamed_run_resumes_to_the_same_bytes_in_flat_memory(void **state
 {
     (void)state;
     write_set();
-    write_video("v.y4m", 1500);
+    grey_video_write("v.y4m", 1500);
     assert_int_equal(program_run(NO_QUARANTINE STREAMED "--every 5 -o whole.onnx"), 0);
     const long few_kb = program.peak_kb;
     program_signal_at("exec " STREAMED "--every 5 -o s.onnx --checkpoint-seconds 0", "s.onnx.checkpoint",

@@ -84,8 +84,9 @@ static void a_stopped_or_killed_run_resumes_to_the_same_bytes(void **state)
     assert_int_equal(program_run(LONG_RUN "-o whole.onnx"), 0);
     static const int signals[] = {SIGINT, SIGKILL};
     for (int i = 0; i < 2; i++) {
-        assert_int_not_equal(signal_run(signals[i]), 0);
-        assert_contains(program.err, signals[i] == SIGINT ? "run the same command again" : "");
+        assert_int_equal(signal_run(signals[i]), signals[i] == SIGINT ? 1 : 128 + SIGKILL);
+        if (signals[i] == SIGINT)
+            assert_contains(program.err, "run the same command again");
         assert_false(file_exists("m.onnx"));
         assert_int_equal(program_run(LONG_RUN "-o m.onnx --lr 0.001"), 1);
         assert_contains(program.err, "other settings or data");
@@ -166,10 +167,7 @@ static void eval_scores_the_masks_that_segment_writes(void **state)
 static void real_plants_are_learnt_and_survive_int8(void **state)
 {
     (void)state;
-    if (!getenv("WEEDSIGHT_DATA")) {
-        print_message("skipped: WEEDSIGHT_DATA is not set\n");
-        skip();
-    }
+    need_real_data();
     assert_int_equal(
         program_run("weedsight train segment \"$WEEDSIGHT_DATA/peanut/train\" --alpha 0.25 --size 120 "
                     "--crop-size 64 --steps 400 -o m.onnx --json"),

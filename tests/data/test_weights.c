@@ -4,7 +4,7 @@
 
 #include "base/num.h"
 #include "data/weights.h"
-#include "support/card.h"
+#include "support/scratch.h"
 
 static ws_weights weights;
 

@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/num.h"
-#include "support/card.h"
 #include "support/colour_model.h"
 #include "support/domes.h"
 #include "support/plant_set.h"

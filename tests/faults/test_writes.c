@@ -11,12 +11,12 @@
 #include "field/calibration/amend.h"
 #include "field/map_file.h"
 #include "image/codec.h"
-#include "support/card.h"
 #include "support/colour_model.h"
 #include "support/domes.h"
 #include "support/labelled.h"
 #include "support/plant_set.h"
 #include "support/program.h"
+#include "support/site.h"
 #include "web/label/labeller.h"
 
 #define MACHINE                                                                                              \
@@ -76,14 +76,7 @@ static void prepare_labelling(void)
 static json_int_t ask(ws_labeller *labeller, const char *body)
 {
     const ws_site site = ws_labeller_site(labeller);
-    const ws_http_request request = {.method = body ? "POST" : "GET",
-                                     .path = "/api/sheet",
-                                     .query = {&(ws_http_field){"name", "1"}, 1},
-                                     .headers = {&(ws_http_field){"Host", "localhost"}, 1},
-                                     .body = body,
-                                     .body_size = body ? strlen(body) : 0};
-    ws_http_response response = {0};
-    ws_site_answer(&site, &request, &response);
+    const ws_http_response response = site_ask(&site, "/api/sheet", (ws_http_field){"name", "1"}, body);
     /* Only a lack of memory leaves a refusal without words. */
     if (response.code != 200)
         fprintf(stderr, "%.*s", response.body ? (int)response.size : 9,

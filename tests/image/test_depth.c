@@ -8,8 +8,8 @@
 #include "base/num.h"
 #include "image/codec.h"
 #include "image/lens.h"
-#include "support/card.h"
 #include "support/png_file.h"
+#include "support/scratch.h"
 
 enum { WIDTH = 37, HEIGHT = 21, PIXELS = WIDTH * HEIGHT, TILE = 16 };
 

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "image/listing.h"
-#include "support/card.h"
+#include "support/scratch.h"
 
 static void pictures_come_in_natural_order_without_strays(void **state)
 {

@@ -8,8 +8,8 @@
 #include "image/codec.h"
 #include "image/listing.h"
 #include "image/mask.h"
-#include "support/card.h"
 #include "support/png_file.h"
+#include "support/scratch.h"
 
 static const png_color black = {0, 0, 0}, green = {0, 255, 0}, red = {255, 0, 0}, white = {255, 255, 255};
 static ws_image mask;
@@ -149,11 +149,7 @@ static void masks_and_overlays_have_our_colours(void **state)
 static void real_masks_read_and_write(void **state)
 {
     (void)state;
-    const char *data = getenv("WEEDSIGHT_DATA"), *sets[] = {"peanut", "soy", "bean"};
-    if (!data) {
-        print_message("skipped: WEEDSIGHT_DATA is not set\n");
-        skip();
-    }
+    const char *data = need_real_data(), *sets[] = {"peanut", "soy", "bean"};
     ws_image real = {0};
     for (int i = 0; i < WS_COUNT(sets); i++) {
         char folder[PATH_MAX];

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "image/codec.h"
-#include "support/card.h"
+#include "support/scratch.h"
 
 #define LENS "\"width\": 2, \"height\": 2, \"fx\": 4, \"fy\": 4, \"cx\": 0.5, \"cy\": 0.5"
 #define HEADER(more) "WEEDSIGHT-RGBD 1 {" LENS ", \"depth_unit_mm\": 0.25, " more "}\n"

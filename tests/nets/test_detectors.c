@@ -83,6 +83,8 @@ static void only_a_matching_segmenter_lends_its_layers(void **state)
             ws_detector_inherit(&graph, &info, WS_HEAD_CELLS, &source, &none, &test_error);
         if (i > 0)
             assert_fails(status, "not this detector's");
+        else
+            assert_ok(status);
         for (int t = 0; i == 0 && strncmp(graph.tensors[t].name, "species", 7) != 0; t++)
             if (graph.tensors[t].data)
                 assert_memory_equal(graph.tensors[t].data, source.tensors[t].data,

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "data/soft.h"
 #include "field/replay.h"
-#include "support/card.h"
 #include "support/domes.h"
 #include "support/program.h"
 #include "train/checkpoint.h"

@@ -1,5 +1,6 @@
 #include "support/check.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,4 +28,20 @@ void check_close(const float *got, const float *want, size_t count, float tolera
         if (!(fabsf(got[i] - want[i]) <= tolerance * (1 + fabsf(want[i]))))
             fail_msg("%s:%d: value %zu of %zu is %.8g, not %.8g", file, line, i, count, got[i], want[i]);
     }
+}
+
+void check_float(double got, double want, double tolerance, const char *file, int line)
+{
+    if (!isfinite(want) || !(fabs(got - want) <= tolerance + FLT_EPSILON * fabs(want)))
+        fail_msg("%s:%d: %.9g is not within %g of %.9g", file, line, got, tolerance, want);
+}
+
+const char *need_real_data(void)
+{
+    const char *folder = getenv("WEEDSIGHT_DATA");
+    if (!folder) {
+        print_message("skipped: WEEDSIGHT_DATA is not set\n");
+        skip();
+    }
+    return folder;
 }

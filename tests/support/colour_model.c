@@ -82,3 +82,16 @@ double colour_agreement(const uint8_t *classes, int width, int height)
     }
     return right / width / height;
 }
+
+void grey_video_write(const char *path, int frames)
+{
+    FILE *stream = fopen(path, "wb");
+    assert_non_null(stream);
+    fputs("YUV4MPEG2 W96 H64 F10:1 C420jpeg\n", stream);
+    for (int i = 0; i < frames; i++) {
+        fputs("FRAME\n", stream);
+        for (int byte = 0; byte < 96 * 64 * 3 / 2; byte++)
+            fputc(byte < 96 * 64 ? 40 + i % 160 : 128, stream);
+    }
+    assert_int_equal(fclose(stream), 0);
+}

@@ -21,4 +21,7 @@ void colour_picture_write(const char *path, int width, int height);
 /* The share of a class map that is as it should be. */
 double colour_agreement(const uint8_t *classes, int width, int height);
 
+/* A Y4M file whose frames, of 96x64, are each of another grey. */
+void grey_video_write(const char *path, int frames);
+
 #endif

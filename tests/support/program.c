@@ -49,8 +49,7 @@ int program_signal_at(const char *line, const char *path, int signal_number)
 {
     int input = -1;
     const pid_t process = program_start(line, &input);
-    for (int waited_ms = 0; waited_ms < 30000 && !file_exists(path); waited_ms++)
-        usleep(1000);
+    await_file(path);
     kill(process, signal_number);
     close(input);
     return program_wait(process);

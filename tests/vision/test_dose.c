@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/num.h"
-#include "support/card.h"
+#include "support/scratch.h"
 #include "vision/dose_json.h"
 
 #define LABEL "[product]\nname = Test\nlowest_l_per_ha = 1\nhighest_l_per_ha = 4\n"

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "support/fake_machine.h"
+#include "support/site.h"
 #include "web/cab/cab.h"
 
 static ws_site site;
@@ -13,21 +14,13 @@ static json_t *answer;
 static int ask(const char *path, json_t *command, const char *camera)
 {
     char *body = command ? json_dumps(command, 0) : NULL;
-    const ws_http_request request = {.method = command ? "POST" : "GET",
-                                     .path = path,
-                                     .query = {&(ws_http_field){"camera", camera}, camera != NULL},
-                                     .headers = {&(ws_http_field){"Host", "localhost"}, 1},
-                                     .body = body,
-                                     .body_size = body ? strlen(body) : 0};
-    ws_http_response response = {0};
-    ws_site_answer(&site, &request, &response);
-    json_decref(answer);
-    answer = json_loadb(response.body, response.size, 0, NULL);
-    assert_true(answer || memcmp(response.body, "\xFF\xD8", 2) == 0);
-    free(response.body);
+    const ws_http_response response = site_ask(&site, path, (ws_http_field){"camera", camera}, body);
+    const bool jpeg = response.size > 2 && memcmp(response.body, "\xFF\xD8", 2) == 0;
+    const int code = site_take_json(response, &answer);
+    assert_true(answer || jpeg);
     free(body);
     json_decref(command);
-    return response.code;
+    return code;
 }
 
 static json_t *arm_command(double age_s)
@@ -52,8 +45,10 @@ static void only_a_fresh_command_arms(void **state)
     assert_ok(ws_rig_start(file, &(ws_rig_options){.threads = 1}, &cab.rig, &test_error));
     site = ws_cab_site(&cab);
     const double until_s = ws_clock_s() + 20;
-    while (ask("/api/view", NULL, "1") != 200 || ask("/api/arm", arm_command(0), NULL) != 200)
+    while (ask("/api/view", NULL, "1") != 200 || ask("/api/arm", arm_command(0), NULL) != 200) {
         assert_true(ws_clock_s() < until_s);
+        machine_pause(0.01);
+    }
 
     json_t *overtaken = arm_command(0);
     assert_int_equal(ask("/api/stop", json_object(), NULL), 200);

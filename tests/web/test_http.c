@@ -1,11 +1,10 @@
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/num.h"
 #include "base/path.h"
 #include "support/program.h"
+#include "support/site.h"
 #include "web/server.h"
 
 static ws_status echo(void *calls, const ws_http_request *request, ws_http_response *response, ws_error *err)
@@ -73,21 +72,14 @@ static void only_embedded_pages_are_served(void **state)
         assert_int_equal(code_of(&open_site, "GET", absent[i], "localhost", "Accept", "*/*"), 404);
 }
 
-/* Sends one request to a server on loopback. The answer holds until the next. */
+static int port_of(const ws_server *server)
+{
+    return http_port(ws_server_url(server));
+}
+
 static const char *ask(const ws_server *server, const char *line, const char *headers, const char *body)
 {
-    static char answer[4096];
-    const struct sockaddr_in at = {.sin_family = AF_INET,
-                                   .sin_port = htons((uint16_t)ws_server_port(server)),
-                                   .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    const int link = socket(AF_INET, SOCK_STREAM, 0);
-    assert_int_equal(connect(link, (const struct sockaddr *)&at, sizeof at), 0);
-    dprintf(link, "%s HTTP/1.0\r\n%s\r\nContent-Length: %zu\r\n\r\n%s", line, headers, strlen(body), body);
-    const ssize_t size = recv(link, answer, sizeof answer - 1, MSG_WAITALL);
-    close(link);
-    assert_true(size > 0);
-    answer[size] = 0;
-    return answer;
+    return http_receive(http_send(port_of(server), line, headers, body));
 }
 
 static void a_server_takes_bodies_up_to_the_limit(void **state)
@@ -95,7 +87,6 @@ static void a_server_takes_bodies_up_to_the_limit(void **state)
     (void)state;
     ws_server *server = NULL, *second = NULL;
     assert_ok(ws_server_start(&open_site, &(ws_server_options){0}, &server, &test_error));
-    assert_contains(ws_server_url(server), "http://127.0.0.1:");
     assert_contains(ask(server, "POST /echo", "Host: localhost", "{\"a\":\"12345678\"}"),
                     "{\"a\":\"12345678\"}");
     assert_contains(ask(server, "POST /echo", "Host: localhost", "{\"a\":\"123456789\"}"), " 413 ");
@@ -107,7 +98,7 @@ static void a_server_takes_bodies_up_to_the_limit(void **state)
     answer = ask(server, "HEAD /shared/http.js", "Host: localhost", "");
     assert_contains(answer, " 200 ");
     assert_string_equal(strstr(answer, "\r\n\r\n"), "\r\n\r\n");
-    const ws_server_options taken = {.port = ws_server_port(server)};
+    const ws_server_options taken = {.port = port_of(server)};
     assert_fails(ws_server_start(&open_site, &taken, &second, &test_error), "choose another port");
     ws_server_stop(server);
 }
@@ -126,7 +117,7 @@ static void a_token_is_asked_of_every_request(void **state)
     assert_contains(ask(server, "GET /shared/http.js?token=open-sesamf", "Host: pi", ""), " 403 ");
     /* A browser keeps one set of cookies for all of a computer's ports. */
     assert_contains(ask(server, "GET /shared/http.js?token=open-sesame", "Host: pi", ""),
-                    ws_path_of("Set-Cookie: weedsight-%d=open-sesame;", ws_server_port(server)).text);
+                    ws_path_of("Set-Cookie: weedsight-%d=open-sesame;", port_of(server)).text);
     assert_contains(
         ask(server, "POST /echo", "Host: pi\r\nCookie: weedsight-1=another; weedsight-2=open-sesame", "{}"),
         " 200 ");

@@ -2,13 +2,14 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "data/weights.h"
 #include "support/labelled.h"
 #include "support/program.h"
+#include "support/site.h"
 #include "web/label/labeller.h"
 
 enum { WIDTH = 96, HEIGHT = 64 };
@@ -51,18 +52,7 @@ static int leave(void **state)
 static int ask(const char *path, const char *name, const char *body)
 {
     const ws_site site = ws_labeller_site(labeller);
-    const ws_http_request request = {.method = body ? "POST" : "GET",
-                                     .path = path,
-                                     .query = {&(ws_http_field){"name", name}, 1},
-                                     .headers = {&(ws_http_field){"Host", "localhost"}, 1},
-                                     .body = body,
-                                     .body_size = body ? strlen(body) : 0};
-    ws_http_response response = {0};
-    ws_site_answer(&site, &request, &response);
-    json_decref(answer);
-    answer = json_loadb(response.body, response.size, 0, NULL);
-    free(response.body);
-    return response.code;
+    return site_take_json(site_ask(&site, path, (ws_http_field){"name", name}, body), &answer);
 }
 
 static json_int_t number(const char *key)
@@ -368,8 +358,12 @@ static void the_model_ranks_and_proposes_without_writing(void **state)
     assert_ok(reopen());
     assert_int_equal(ask("/api/proposal", "0", NULL), 200);
     assert_int_equal(json_array_size(json_object_get(answer, "rows")), HEIGHT);
-    while (ask("/api/status", NULL, NULL) == 200 && number("ranked") < 3)
-        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    for (const double until_s = ws_clock_s() + 120;; usleep(10000)) {
+        assert_int_equal(ask("/api/status", NULL, NULL), 200);
+        if (number("ranked") == 3)
+            break;
+        assert_true(ws_clock_s() < until_s);
+    }
     assert_int_equal(ask("/api/queue", NULL, NULL), 200);
     const json_t *doubts = json_object_get(answer, "doubts");
     assert_in_range(json_integer_value(json_array_get(doubts, 0)), 1, 666667);
