@@ -65,7 +65,7 @@ typedef struct ws_exported {
     unsigned lost; /* facts */
 } ws_exported;
 
-/* `folder` must be empty, and is left so on failure. */
+/* `folder` must be empty, and a failure leaves nothing there. */
 ws_status ws_dataset_export(const ws_dataset *dataset, const ws_export_options *options, const char *folder,
                             const ws_job *job, ws_exported *exported, ws_error *err);
 

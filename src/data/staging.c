@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -18,29 +19,35 @@ static int is_content(const struct dirent *entry)
     return strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, HIDDEN) != 0;
 }
 
+static void free_entries(struct dirent **entries, int count)
+{
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free((void *)entries);
+}
+
 ws_status ws_require_empty(const char *folder, ws_error *err)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
+    struct dirent **entries = NULL;
+    const int count = scandir(folder, &entries, is_content, NULL);
+    if (count < 0)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot read the folder: %s", folder, strerror(errno));
-    bool empty = true;
-    for (const struct dirent *entry; empty && (entry = readdir(listing));)
-        empty = !is_content(entry);
-    closedir(listing);
-    return empty ? WS_OK
-                 : WS_FAIL(err, WS_ERR_ARGUMENT, "%s: the folder is not empty; name a new one", folder);
+    free_entries(entries, count);
+    return count == 0 ? WS_OK
+                      : WS_FAIL(err, WS_ERR_ARGUMENT, "%s: the folder is not empty; name a new one", folder);
 }
 
-static int remove_inner(const char *path, const struct stat *info, int type, struct FTW *place)
+static int remove_one(const char *path, const struct stat *info, int type, struct FTW *place)
 {
-    (void)info, (void)type;
-    return place->level > 0 ? remove(path) : 0;
+    (void)info, (void)type, (void)place;
+    return remove(path);
 }
 
-static bool clear(const char *folder)
+/* Nothing else is ever removed, since a person may put files in the folder meanwhile. */
+static bool remove_hidden(const ws_staging *staging)
 {
     enum { OPEN_FOLDERS = 8 };
-    return nftw(ws_path_join(folder, ".").text, remove_inner, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0;
+    return nftw(staging->hidden.text, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
 }
 
 static ws_status claim(const ws_staging *staging, ws_error *err)
@@ -48,8 +55,8 @@ static ws_status claim(const ws_staging *staging, ws_error *err)
     if (flock(staging->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return WS_FAIL(err, WS_ERR_IO, "%s: another command is writing there", staging->folder);
     WS_TRY(ws_require_empty(staging->folder, err));
-    if (!clear(staging->folder))
-        return WS_FAIL(err, WS_ERR_IO, "%s: cannot clear the folder: %s", staging->folder, strerror(errno));
+    if (!remove_hidden(staging))
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot remove: %s", staging->hidden.text, strerror(errno));
     return ws_make_folder(staging->hidden.text, err);
 }
 
@@ -70,25 +77,38 @@ static bool is_essential(const char *name)
     return strcmp(name, "train") == 0 || strcmp(name, "images") == 0 || strcmp(name, "JPEGImages") == 0;
 }
 
-static bool move_up(const ws_staging *staging, bool essential)
+static int essential_last(const struct dirent **a, const struct dirent **b)
 {
-    DIR *listing = opendir(staging->hidden.text);
-    bool moved = listing != NULL;
-    for (const struct dirent *entry; moved && (entry = readdir(listing));)
-        if (is_content(entry) && is_essential(entry->d_name) == essential)
-            moved = renameat(dirfd(listing), entry->d_name, staging->lock, entry->d_name) == 0;
-    if (listing)
-        closedir(listing);
-    return moved;
+    return is_essential((*a)->d_name) - is_essential((*b)->d_name);
+}
+
+static bool move(const char *name, const char *from, const char *to)
+{
+    return rename(ws_path_join(from, name).text, ws_path_join(to, name).text) == 0;
+}
+
+/* After a failure, what was moved goes back. */
+static ws_status move_up(const ws_staging *staging, ws_error *err)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(staging->hidden.text, &entries, is_content, essential_last);
+    int moved = 0;
+    while (moved < count && move(entries[moved]->d_name, staging->hidden.text, staging->folder))
+        moved++;
+    const ws_status status =
+        moved == count ? WS_OK
+                       : WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s", staging->folder, strerror(errno));
+    while (status != WS_OK && moved-- > 0)
+        move(entries[moved]->d_name, staging->folder, staging->hidden.text);
+    free_entries(entries, count);
+    return status;
 }
 
 ws_status ws_staging_end(ws_staging *staging, ws_status status, ws_error *err)
 {
-    if (status == WS_OK && !(move_up(staging, false) && move_up(staging, true)))
-        status = WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s", staging->folder, strerror(errno));
-    if (status != WS_OK)
-        clear(staging->folder);
-    rmdir(staging->hidden.text);
+    if (status == WS_OK)
+        status = move_up(staging, err);
+    remove_hidden(staging);
     close(staging->lock);
     return status;
 }
