@@ -28,7 +28,8 @@ struct ws_sensors {
     ws_range_reader range;
     int wheel, button; /* descriptors, or -1 */
     int64_t pulses;
-    bool second_high;
+    uint32_t edge_number; /* the kernel's, of the first line's last edge */
+    bool second_high, reversing;
     double released_s; /* when the button was last seen released; 0 once that press has counted */
     ws_reading_fn *deliver;
     void *context;
@@ -189,6 +190,18 @@ static int count_edge(ws_sensors *s, const struct gpio_v2_line_event *event)
     return s->second_high ? 0 : rising ? 1 : -1;
 }
 
+/* A full queue drops its oldest edges, which leaves a gap in their numbers. The wheel is taken to have gone
+ * on as it last went. */
+static int count_dropped(ws_sensors *s, const struct gpio_v2_line_event *event)
+{
+    if (event->offset != (uint32_t)s->settings->wheel[0].line)
+        return 0;
+    const int dropped = ws_max((int)(event->line_seqno - s->edge_number - 1), 0);
+    s->edge_number = event->line_seqno;
+    const bool rising = event->id == GPIO_V2_LINE_EVENT_RISING_EDGE;
+    return s->reversing ? -((dropped + rising) / 2) : (dropped + !rising) / 2;
+}
+
 /* The kernel stamps and queues the edges, so they are collected on a timer and not one by one. */
 static void read_wheel(ws_sensors *s, double now_s)
 {
@@ -198,10 +211,12 @@ static void read_wheel(ws_sensors *s, double now_s)
         return;
     ws_reading reading = {.kind = WS_READING_WHEEL};
     for (ssize_t i = 0; i < size / (ssize_t)sizeof events[0]; i++) {
-        const int step = count_edge(s, &events[i]);
-        s->pulses += step;
-        if (step != 0)
+        const int dropped = count_dropped(s, &events[i]), step = count_edge(s, &events[i]);
+        s->pulses += dropped + step;
+        if (step != 0) {
+            s->reversing = step < 0;
             reading.time_s = (double)events[i].timestamp_ns * 1e-9;
+        }
     }
     if (reading.time_s == 0 && now_s - s->wheel_told_s < WHEEL_REST_S)
         return;

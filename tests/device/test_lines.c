@@ -108,12 +108,19 @@ static void keep(void *context, const ws_reading *reading)
 static void turn_wheel(ws_sensors *sensors, const char *edges, int64_t pulses)
 {
     const int pipe = open(FAKE_EDGES_FILE, O_WRONLY | O_CLOEXEC);
-    for (; *edges; edges++) {
+    static uint32_t numbers[2];
+    for (bool dropping = false; *edges; edges++) {
+        if (*edges == '|') { /* the kernel drops what stands between two of these */
+            dropping = !dropping;
+            continue;
+        }
+        const bool second = *edges == 'B' || *edges == 'b';
         const struct gpio_v2_line_event event = {.timestamp_ns = (uint64_t)ws_clock_us() * 1000,
                                                  .id = *edges < 'a' ? GPIO_V2_LINE_EVENT_RISING_EDGE
                                                                     : GPIO_V2_LINE_EVENT_FALLING_EDGE,
-                                                 .offset = *edges == 'A' || *edges == 'a' ? 5 : 6};
-        assert_int_equal(write(pipe, &event, sizeof event), sizeof event);
+                                                 .offset = second ? 6 : 5,
+                                                 .line_seqno = ++numbers[second]};
+        assert_true(dropping || write(pipe, &event, sizeof event) == sizeof event);
     }
     close(pipe);
     const double since_s = ws_clock_s();
@@ -137,6 +144,8 @@ static void sensors_count_listen_and_come_back(void **state)
     turn_wheel(sensors, "ABabABabABab", 3);
     turn_wheel(sensors, "AaAaAa", 3);
     turn_wheel(sensors, "BAbaBAba", 1);
+    turn_wheel(sensors, "|BAbaBAbaBA|baBAba", -3);
+    turn_wheel(sensors, "AB|abABabABabA|BabABab", 2);
     POLL_UNTIL(sensors, send_sections(port, 1ULL << 63), last[WS_READING_SECTIONS].sections.on == 1ULL << 63);
 
     assert_int_equal(write(gnss, "\xB5\x62\0\1", 4), 4);
