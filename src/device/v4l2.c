@@ -62,6 +62,10 @@ static ws_status set_format(ws_v4l2 *device, uint32_t pixel_format, int width, i
                        "--list-formats-ext' lists what it has",
                        device->path, (const char *)&pixel_format, width, height,
                        (const char *)&got->pixelformat, got->width, got->height, device->path);
+    if (got->field != V4L2_FIELD_NONE)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "%s gives interlaced frames, which show moving ground twice; use another camera",
+                       device->path);
     device->format = *got;
     if (pixel_format != V4L2_PIX_FMT_MJPEG && got->bytesperline < 2 * got->width)
         device->format.bytesperline = 2 * got->width;
@@ -105,6 +109,14 @@ void ws_v4l2_close(ws_v4l2 *device)
     *device = (ws_v4l2){0};
 }
 
+/* VIDIOC_S_CTRL need only take the user class, and exposure is in the camera class. */
+static bool set_control(const ws_v4l2 *device, uint32_t control, int value)
+{
+    struct v4l2_ext_control one = {.id = control, .value = value};
+    struct v4l2_ext_controls all = {.which = V4L2_CTRL_WHICH_CUR_VAL, .count = 1, .controls = &one};
+    return call(device, VIDIOC_S_EXT_CTRLS, &all);
+}
+
 ws_status ws_v4l2_set(ws_v4l2 *device, uint32_t control, int value, const char *name, ws_error *err)
 {
     struct v4l2_queryctrl range = {.id = control};
@@ -114,15 +126,17 @@ ws_status ws_v4l2_set(ws_v4l2 *device, uint32_t control, int value, const char *
     if (value < range.minimum || value > range.maximum)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s takes %d to %d for its %s, not %d", device->path,
                        range.minimum, range.maximum, name, value);
-    struct v4l2_control setting = {.id = control, .value = value};
-    return call(device, VIDIOC_S_CTRL, &setting) ? WS_OK : fail(device, "set a control", err);
+    if (!set_control(device, control, value)) /* here EACCES means read-only, and no group would help */
+        return WS_FAIL(err, WS_ERR_IO, "%s refuses %d for its %s (%s); change that key, or leave it out",
+                       device->path, value, name, strerror(errno));
+    return WS_OK;
 }
 
 void ws_v4l2_reset(ws_v4l2 *device, uint32_t control)
 {
     struct v4l2_queryctrl range = {.id = control};
     if (call(device, VIDIOC_QUERYCTRL, &range))
-        call(device, VIDIOC_S_CTRL, &(struct v4l2_control){control, range.default_value});
+        set_control(device, control, range.default_value);
 }
 
 /* A driver may grant fewer buffers, or more that it needs. With one, holding a frame would stop the stream.

@@ -19,6 +19,8 @@ static int set_format(fake_device *device, struct v4l2_format *asked)
                                     .pixelformat = depth  ? V4L2_PIX_FMT_Z16
                                                    : jpeg ? V4L2_PIX_FMT_MJPEG
                                                           : V4L2_PIX_FMT_YUYV,
+                                    .field = device->kernel->camera_interlaces ? V4L2_FIELD_INTERLACED
+                                                                               : V4L2_FIELD_NONE,
                                     .bytesperline = jpeg ? 0 : FAKE_STRIDE,
                                     .colorspace = V4L2_COLORSPACE_SRGB};
     device->format = *pix;
@@ -42,7 +44,7 @@ static atomic_int *control_of(fake_kernel *kernel, uint32_t id)
                                                       : NULL;
 }
 
-static int set_control(fake_kernel *kernel, const struct v4l2_control *control)
+static int set_control(fake_kernel *kernel, const struct v4l2_ext_control *control)
 {
     atomic_int *value = control_of(kernel, control->id);
     if ((value == &kernel->exposure && kernel->exposure_mode != V4L2_EXPOSURE_MANUAL) ||
@@ -145,8 +147,12 @@ int fake_camera_ioctl(fake_device *device, int fd, unsigned request, void *argum
         range->default_value = range->id == V4L2_CID_EXPOSURE_AUTO ? V4L2_EXPOSURE_APERTURE_PRIORITY : 1;
         return control_of(device->kernel, range->id) ? 0 : EINVAL;
     }
-    case VIDIOC_S_CTRL:
-        return set_control(device->kernel, argument);
+    case VIDIOC_S_EXT_CTRLS: {
+        const struct v4l2_ext_controls *all = argument;
+        return all->which == V4L2_CTRL_WHICH_CUR_VAL && all->count == 1
+                   ? set_control(device->kernel, all->controls)
+                   : EINVAL;
+    }
     case VIDIOC_REQBUFS:
         ((struct v4l2_requestbuffers *)argument)->count = FAKE_BUFFERS;
         return 0;

@@ -79,6 +79,9 @@ static void what_a_camera_cannot_do_is_refused(void **state)
                                          "gives no pictures",      "not a camera"};
     for (int i = 0; i < 6; i++)
         assert_fails(ws_camera_open(&wrong[i], &camera, &test_error), causes[i]);
+    const ws_source_settings right = usb();
+    kernel->camera_interlaces = true;
+    assert_fails(ws_camera_open(&right, &camera, &test_error), "interlaced");
 }
 
 static void mjpeg_comes_with_registered_depth(void **state)

@@ -27,8 +27,9 @@ typedef struct fake_kernel {
 
     atomic_int rows_per_frame;
     atomic_bool camera_stalls, camera_unplugged, camera_jumps; /* a jump shows unrelated ground */
-    atomic_int damaged_frames;                                 /* that come next */
-    _Atomic int64_t frame_us, smooth_frame_us;                 /* the last stamp, and the last before jumps */
+    atomic_bool camera_interlaces;
+    atomic_int damaged_frames;                 /* that come next */
+    _Atomic int64_t frame_us, smooth_frame_us; /* the last stamp, and the last before jumps */
     atomic_int exposure_mode, exposure, automatic_white, white_k;
 
     atomic_bool keeps_synced; /* a copy, NAME.synced, of what would outlast a power cut */
