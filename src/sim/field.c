@@ -97,8 +97,8 @@ static ws_status reserve_scene(const ws_field_view *view, ws_field_scene *scene,
     return scene->heights_mm && scene->owners ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-ws_status ws_field_render_scene(const ws_field_view *view, float camera_height_mm, ws_field_scene *scene,
-                                ws_error *err)
+ws_status ws_field_render(const ws_field_view *view, float camera_height_mm, ws_field_scene *scene,
+                          ws_error *err)
 {
     enum { LOWEST_MM = 300, HIGHEST_MM = 60000 };
     WS_TRY(check_view(view, err));
@@ -134,15 +134,4 @@ void ws_field_scene_free(ws_field_scene *scene)
     free(scene->owners);
     free(scene->plants);
     *scene = (ws_field_scene){0};
-}
-
-ws_status ws_field_render(const ws_field_view *view, ws_image *picture, ws_image *mask, ws_error *err)
-{
-    ws_field_scene scene = {.picture = *picture, .mask = *mask};
-    const ws_status status = ws_field_render_scene(view, 0, &scene, err);
-    *picture = scene.picture;
-    *mask = scene.mask;
-    scene.picture = scene.mask = (ws_image){0};
-    ws_field_scene_free(&scene);
-    return status;
 }

@@ -17,10 +17,6 @@ typedef struct ws_field_view {
 /* A view of a crop row of the field `seed`, with a camera height and position that the seed decides. */
 ws_field_view ws_field_typical_view(uint64_t seed, int width, int height);
 
-/* Fills `picture` (RGBX) and `mask` (grey: soil, crop, weed). Overlapping views of one field show the same
- * plants. The caller frees both images, on failure too. */
-ws_status ws_field_render(const ws_field_view *view, ws_image *picture, ws_image *mask, ws_error *err);
-
 typedef struct ws_field_set {
     uint64_t seed;
     int train_images, val_images; /* each from a field of its own; a part with none is not made */

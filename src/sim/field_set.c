@@ -75,7 +75,7 @@ static ws_status write_scene(const part_job *job, int index, ws_field_scene *sce
     const uint64_t seed = ws_random_stream(job->set->seed, job->first_stream + (uint64_t)index).state;
     const ws_field_view view = ws_field_typical_view(seed, image->width, image->height);
     const float camera_height_mm = FOCAL_LENGTH * (float)ws_min(view.width, view.height) * view.mm_per_pixel;
-    WS_TRY(ws_field_render_scene(&view, camera_height_mm, scene, err));
+    WS_TRY(ws_field_render(&view, camera_height_mm, scene, err));
     WS_TRY(ws_field_sense_depth(scene, depth, err));
     /* The picture goes last, so that an interrupted run leaves none without its mask and depth. */
     WS_TRY(ws_mask_write(ws_path_of("%s/masks/%s.png", folder, image->stem).text, scene->mask.pixels,

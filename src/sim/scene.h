@@ -34,7 +34,7 @@ typedef struct ws_field_plant {
 typedef struct ws_field_scene {
     ws_field_view view;
     float camera_height_mm;
-    ws_image picture, mask; /* as from ws_field_render */
+    ws_image picture, mask; /* RGBX, and grey: soil, crop, weed */
     float *heights_mm;      /* of each pixel's surface above the ground's mean level, which is 0 */
     int32_t *owners;        /* each pixel's index in `plants`, or -1 for soil */
     ws_field_plant *plants;
@@ -42,10 +42,10 @@ typedef struct ws_field_scene {
 } ws_field_scene;
 
 /* Seen through a pinhole `camera_height_mm` (at least 300) above the view's centre, so that the view's scale
- * holds at the mean level and leaves look larger. With 0, every pixel is seen from straight above, as by
- * ws_field_render. The caller frees `scene`, on failure too. */
-ws_status ws_field_render_scene(const ws_field_view *view, float camera_height_mm, ws_field_scene *scene,
-                                ws_error *err);
+ * holds at the mean level and leaves look larger. With 0, every pixel is seen from straight above.
+ * Overlapping views of one field show the same plants. The caller frees `scene`, on failure too. */
+ws_status ws_field_render(const ws_field_view *view, float camera_height_mm, ws_field_scene *scene,
+                          ws_error *err);
 void ws_field_scene_free(ws_field_scene *scene);
 
 /* These two need a scene with a camera height. The unit is 1 mm, and depth is registered. */

@@ -17,7 +17,7 @@ static ws_status add_piece(ws_terrain *t, uint64_t seed, int first_row, int end_
     const ws_field_view view = {
         seed,     -t->width * scale / 2,          -(top_row + 1) * scale, (float)scale,
         t->width, end_row - first_row + 2 * extra};
-    WS_TRY(ws_field_render_scene(&view, 0, scene, err));
+    WS_TRY(ws_field_render(&view, 0, scene, err));
     for (int row = first_row; row < end_row; row++) {
         const int from = (top_row - row) * t->width, to = row * t->width;
         memcpy(t->colours + to, ws_image_row(&scene->picture, top_row - row), 4 * (size_t)t->width);

@@ -3,16 +3,16 @@
 #include <string.h>
 
 #include "image/codec.h"
-#include "sim/field.h"
+#include "sim/scene.h"
 #include "support/card.h"
 
 enum { WIDTH = 320, HEIGHT = 240, PIXELS = WIDTH * HEIGHT };
 
-static ws_image pictures[2], masks[2];
+static ws_field_scene scenes[2];
 
 static void render(int slot, ws_field_view view)
 {
-    assert_ok(ws_field_render(&view, &pictures[slot], &masks[slot], &test_error));
+    assert_ok(ws_field_render(&view, 0, &scenes[slot], &test_error));
 }
 
 static void the_seed_decides_the_field(void **state)
@@ -20,10 +20,10 @@ static void the_seed_decides_the_field(void **state)
     (void)state;
     render(0, ws_field_typical_view(1, WIDTH, HEIGHT));
     render(1, ws_field_typical_view(2, WIDTH, HEIGHT));
-    assert_memory_not_equal(masks[0].pixels, masks[1].pixels, PIXELS);
+    assert_memory_not_equal(scenes[0].mask.pixels, scenes[1].mask.pixels, PIXELS);
     render(1, ws_field_typical_view(1, WIDTH, HEIGHT));
-    assert_memory_equal(masks[0].pixels, masks[1].pixels, PIXELS);
-    assert_memory_equal(pictures[0].pixels, pictures[1].pixels, 4 * (size_t)PIXELS);
+    assert_memory_equal(scenes[0].mask.pixels, scenes[1].mask.pixels, PIXELS);
+    assert_memory_equal(scenes[0].picture.pixels, scenes[1].picture.pixels, 4 * (size_t)PIXELS);
 }
 
 /* Stems and the soft edges of leaves are the exceptions. */
@@ -33,13 +33,13 @@ static void the_labels_lie_on_the_plants(void **state)
     for (uint64_t seed = 0; seed < 8; seed++) {
         render(0, ws_field_typical_view(seed, WIDTH, HEIGHT));
         uint64_t all[WS_MASK_CLASSES], green[WS_MASK_CLASSES] = {0};
-        ws_mask_count(masks[0].pixels, PIXELS, all);
+        ws_mask_count(scenes[0].mask.pixels, PIXELS, all);
         assert_int_equal(all[WS_MASK_SOIL] + all[WS_MASK_CROP] + all[WS_MASK_WEED], PIXELS);
         assert_in_range(all[WS_MASK_CROP], PIXELS / 100, PIXELS / 2);
         assert_in_range(all[WS_MASK_WEED], PIXELS / 500, PIXELS / 4);
         for (size_t i = 0; i < PIXELS; i++) {
-            const uint8_t *rgb = pictures[0].pixels + 4 * i;
-            green[masks[0].pixels[i]] += 2 * rgb[1] > 1.2 * (rgb[0] + rgb[2]);
+            const uint8_t *rgb = scenes[0].picture.pixels + 4 * i;
+            green[scenes[0].mask.pixels[i]] += 2 * rgb[1] > 1.2 * (rgb[0] + rgb[2]);
         }
         assert_true(green[WS_MASK_SOIL] < all[WS_MASK_SOIL] * 3 / 100);
         assert_true(green[WS_MASK_CROP] > all[WS_MASK_CROP] * 95 / 100);
@@ -60,9 +60,11 @@ static void overlapping_views_agree_far_along_the_row(void **state)
         int differences = 0;
         for (int y = DOWN; y < HEIGHT; y++)
             for (int x = RIGHT; x < WIDTH; x++) {
-                const int first = ws_image_row(&pictures[0], y)[4 * x + 1];
-                differences += abs(first - ws_image_row(&pictures[1], y - DOWN)[4 * (x - RIGHT) + 1]) > 2;
-                differences += ws_image_row(&masks[0], y)[x] != ws_image_row(&masks[1], y - DOWN)[x - RIGHT];
+                const int first = ws_image_row(&scenes[0].picture, y)[4 * x + 1];
+                differences +=
+                    abs(first - ws_image_row(&scenes[1].picture, y - DOWN)[4 * (x - RIGHT) + 1]) > 2;
+                differences +=
+                    ws_image_row(&scenes[0].mask, y)[x] != ws_image_row(&scenes[1].mask, y - DOWN)[x - RIGHT];
             }
         assert_in_range(differences, 0, 5); /* rounding at an edge */
     }
@@ -73,7 +75,7 @@ static void impossible_views_are_refused(void **state)
     (void)state;
     const ws_field_view views[] = {{1, 0, 0, 0, 8, 8}, {1, NAN, 0, 1, 8, 8}, {1, 0, 0, 1e6F, 8, 8}};
     for (size_t i = 0; i < sizeof views / sizeof *views; i++)
-        assert_fails(ws_field_render(&views[i], &pictures[0], &masks[0], &test_error), "a view of the field");
+        assert_fails(ws_field_render(&views[i], 0, &scenes[0], &test_error), "a view of the field");
     render(0, ws_field_typical_view(1, 1, 1));
 }
 
@@ -90,9 +92,9 @@ static void a_set_is_the_same_on_any_threads(void **state)
     assert_true(
         same_bytes("a/train/images/synthetic-train-0002.jpg", "b/c/train/images/synthetic-train-0002.jpg"));
     assert_false(same_bytes("a/train/masks/synthetic-train-0000.png", "a/val/masks/synthetic-val-0000.png"));
-    assert_ok(ws_image_read("a/val/images/synthetic-val-0001.jpg", 0, &pictures[0], &test_error));
-    assert_ok(ws_mask_read("a/val/masks/synthetic-val-0001.png", &masks[0], &test_error));
-    assert_true(pictures[0].frame.width == set.width && masks[0].frame.height == set.height);
+    assert_ok(ws_image_read("a/val/images/synthetic-val-0001.jpg", 0, &scenes[0].picture, &test_error));
+    assert_ok(ws_mask_read("a/val/masks/synthetic-val-0001.png", &scenes[0].mask, &test_error));
+    assert_true(scenes[0].picture.frame.width == set.width && scenes[0].mask.frame.height == set.height);
 
     fill_disk(100);
     const ws_status status = ws_field_write_set("full", &set, pool, &test_error);
@@ -112,9 +114,7 @@ int main(void)
         scratch_test(a_set_is_the_same_on_any_threads),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    for (int slot = 0; slot < 2; slot++) {
-        ws_image_free(&pictures[slot]);
-        ws_image_free(&masks[slot]);
-    }
+    for (int slot = 0; slot < 2; slot++)
+        ws_field_scene_free(&scenes[slot]);
     return failures;
 }

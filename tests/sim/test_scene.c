@@ -14,7 +14,7 @@ static ws_field_scene scenes[2];
 static const ws_field_scene *render(int slot, uint64_t seed, double top_mm, float camera_height_mm)
 {
     const ws_field_view view = {seed, -240, top_mm, 1.5F, WIDTH, HEIGHT};
-    assert_ok(ws_field_render_scene(&view, camera_height_mm, &scenes[slot], &test_error));
+    assert_ok(ws_field_render(&view, camera_height_mm, &scenes[slot], &test_error));
     return &scenes[slot];
 }
 
@@ -99,7 +99,7 @@ static void the_sensor_sees_uneven_ground_with_holes(void **state)
     (void)state;
     ws_depth depth = {0};
     assert_fails(ws_field_sense_depth(render(0, 5, 0, 0), &depth, &test_error), "camera height");
-    assert_fails(ws_field_render_scene(&scenes[0].view, 100, &scenes[1], &test_error), "300 to");
+    assert_fails(ws_field_render(&scenes[0].view, 100, &scenes[1], &test_error), "300 to");
     const ws_field_scene *scene = render(0, 5, 0, CAMERA_MM);
     assert_ok(ws_field_sense_depth(scene, &depth, &test_error));
     int holes = 0, nearest = UINT16_MAX, farthest = 0;
