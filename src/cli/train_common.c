@@ -7,9 +7,6 @@
 /* Beyond this many points of mIoU, the user should know. */
 #define WORRYING_LOSS 1.0
 
-/* Resampling fewer images than this adds hardly any margin to the threshold. */
-enum { ENOUGH_THRESHOLD_IMAGES = 5 };
-
 static void show_progress(double fraction, const char *text)
 {
     static double last;
@@ -124,15 +121,11 @@ void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
         cli_warn("no labelled image shows crop, so %s; choose a threshold with 'weedsight "
                  "train segment DATA --from MODEL --steps 0'",
                  threshold->value > 0 ? "the inherited threshold is unchecked" : "nothing spares it");
-    else if (threshold->images < ENOUGH_THRESHOLD_IMAGES)
-        cli_warn(
-            "only %d image%s chose the threshold, so it may not spare the crop in others; check it on val, "
-            "and label more or train with a higher --set-aside",
-            threshold->images, threshold->images == 1 ? "" : "s");
-    if (threshold->trained_images > 0)
-        cli_warn("no crop was set aside, so %d of the images that chose the threshold were trained on; on "
-                 "new images more crop will be called weed",
-                 threshold->trained_images);
+    else if (threshold->trained_images > 0 || threshold->images < WS_ENOUGH_THRESHOLD_IMAGES)
+        cli_warn("too little crop was set aside: %d of the %d images that chose the threshold were trained "
+                 "on, so on others more crop may be called weed; check it on val, and label more or raise "
+                 "--set-aside",
+                 threshold->trained_images, threshold->images);
     if (threshold->value == 1)
         cli_warn("this model keeps the crop budget only by calling nothing weed; check the labels, train for "
                  "longer or raise --crop-budget");

@@ -56,30 +56,37 @@ static void name_suspect(const job *run, const ws_corpus_set *set, const ws_pict
                       recall_without, recall, set->part.examples[list->pictures[worst] - set->pictures].mask);
 }
 
-/* Each set gets its own margin for chance. One on all together would let a set with much crop hide the
- * damage to another. */
-static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
+static ws_status judge_list(job *run, const ws_corpus_set *set, const ws_picture_list *list, ws_error *err)
 {
-    const bool aside = shows_crop(&set->aside);
-    ws_picture_list list = set->aside;
-    if (!aside)
-        WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &list, err));
-    if (!shows_crop(&list))
+    const bool aside = list == &set->aside;
+    if (!shows_crop(list))
         return WS_OK;
-    ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list.count, sizeof *images);
+    ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list->count, sizeof *images);
     if (!images)
         return WS_FAIL_MEMORY(err);
-    WS_TRY(ws_trace_pictures(run->graph, &list, run->pool, run->watch, images, err));
+    WS_TRY(ws_trace_pictures(run->graph, list, run->pool, run->watch, images, err));
     int level = 0;
-    WS_TRY(ws_safe_level(images, list.count, run->budget, &level, err));
+    WS_TRY(ws_safe_level(images, list->count, run->budget, &level, err));
     ws_watch_note(run->watch, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
-                  ws_level_threshold(level), list.count, list.count == 1 ? "" : "s",
+                  ws_level_threshold(level), list->count, list->count == 1 ? "" : "s",
                   aside ? "set aside" : "trained on");
     run->level = ws_max(run->level, level);
-    run->chosen->images += list.count;
-    run->chosen->trained_images += aside ? 0 : list.count;
-    name_suspect(run, set, &list, images, ws_budget_level(images, list.count, run->budget));
+    run->chosen->images += list->count;
+    run->chosen->trained_images += aside ? 0 : list->count;
+    name_suspect(run, set, list, images, ws_budget_level(images, list->count, run->budget));
     return WS_OK;
+}
+
+/* Each set gets its own margin for chance. One on all together would let a set with much crop hide the
+ * damage to another. A few images can easily hold no hard plant, so the trained ones then have a say too. */
+static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
+{
+    WS_TRY(judge_list(run, set, &set->aside, err));
+    if (set->aside.count >= WS_ENOUGH_THRESHOLD_IMAGES && shows_crop(&set->aside))
+        return WS_OK;
+    ws_picture_list trained;
+    WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &trained, err));
+    return judge_list(run, set, &trained, err);
 }
 
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,

@@ -12,6 +12,9 @@
 #define WS_USUAL_CROP_BUDGET 0.5
 #define WS_USUAL_SET_ASIDE 10
 
+/* Resampling fewer images than this adds hardly any margin to the threshold. */
+enum { WS_ENOUGH_THRESHOLD_IMAGES = 5 };
+
 /* The percentage that the model's training set aside, or `otherwise` if the model does not say. */
 static inline double ws_set_aside_of(const ws_model_info *info, double otherwise)
 {
@@ -25,8 +28,8 @@ typedef struct ws_threshold {
 } ws_threshold;
 
 /* Stores in `graph`'s metadata the lowest threshold that keeps every data set within `budget` percent, judged
- * by the set's slice set aside or, if that shows no crop, by some of its training images. Where no image
- * shows crop, the graph keeps the threshold that it has. */
+ * by the set's slice set aside and, if that is small or shows no crop, by some of its training images. Where
+ * no image shows crop, the graph keeps the threshold that it has. */
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
                               const ws_watch *watch, ws_threshold *chosen, ws_error *err);
 

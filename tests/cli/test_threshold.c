@@ -51,8 +51,8 @@ static void the_strictest_set_decides_and_every_command_follows(void **state)
     const double hard = number_after(CHOOSE "hard --float -o hard.onnx", "weed_threshold");
     assert_true(0 < easy && easy < hard && hard < 1);
     assert_true(number_after(CHOOSE "hard easy --float -o m.onnx", "weed_threshold") == hard);
-    assert_int_equal(program_number("threshold_images"), 2);
-    assert_contains(program.err, "only 2 images chose");
+    assert_int_equal(program_number("threshold_images"), 12);
+    assert_contains(program.err, "10 of the 12 images");
     assert_true(number_after("weedsight info m.onnx --json", "crop_budget") == 0.5);
     assert_contains(program.out, "green things");
 
@@ -103,7 +103,7 @@ static void an_image_that_decides_alone_is_named_and_can_be_left_out(void **stat
     assert_null(strstr(program.err, "One image"));
     assert_int_equal(program_number("train_images"), 3);
     assert_int_equal(
-        number_after("weedsight quantize m.onnx set --steps 0 -o q.onnx --json", "threshold_images"), 3);
+        number_after("weedsight quantize m.onnx set --steps 0 -o q.onnx --json", "threshold_images"), 6);
     assert_int_equal(program_run(CHOOSE "set --leave-out 0,3.png -o m.onnx"), 2);
     assert_contains(program.err, "'3.png'");
 }
@@ -142,13 +142,29 @@ static void quantize_keeps_the_budget_and_the_slice(void **state)
     assert_int_equal(program_run(CHOOSE "set --float --crop-budget 20 --set-aside 50 -o m.onnx"), 0);
     assert_true(number_after("weedsight quantize m.onnx set --steps 0 -o q.onnx --json", "crop_budget") ==
                 20);
-    assert_int_equal(program_number("threshold_images"), 3);
+    assert_int_equal(program_number("threshold_trained_images"), 3);
     assert_in_range(number_after("weedsight eval q.onnx set --json", "crop_as_weed"), 1, 20);
 
     assert_int_equal(number_after(CHOOSE "set --float --set-aside 0 -o m.onnx", "threshold_trained_images"),
                      6);
     assert_contains(program.err, "were trained on");
-    assert_null(strstr(program.err, "images chose"));
+}
+
+static void trained_images_count_only_beside_a_small_slice(void **state)
+{
+    (void)state;
+    colour_model_write("colour.onnx");
+    write_ramps("set", 10, 40);
+    const double easy = number_after(CHOOSE "set --float --set-aside 50 -o m.onnx", "weed_threshold");
+    assert_int_equal(program_number("threshold_trained_images"), 0);
+    assert_null(strstr(program.err, "too little crop"));
+    /* One image is set aside, so in one of these runs the hard one is trained on. */
+    write_ramps("hard", 1, 100);
+    for (int i = 0; i < 2; i++) {
+        write_ramps("set", 10, 40);
+        assert_int_equal(program_run("cp hard/masks/0.png set/masks/%d.png", i), 0);
+        assert_true(number_after(CHOOSE "set --float -o m.onnx", "weed_threshold") > easy);
+    }
 }
 
 #define TUNE "weedsight train segment set --from start.onnx --crop-size 32 --batch 4 --steps 200 --threads 2 "
@@ -186,6 +202,7 @@ int main(void)
         scratch_test(an_image_that_decides_alone_is_named_and_can_be_left_out),
         scratch_test(the_curve_foretells_what_a_threshold_does),
         scratch_test(quantize_keeps_the_budget_and_the_slice),
+        scratch_test(trained_images_count_only_beside_a_small_slice),
         scratch_test(fine_tuning_gives_both_models_even_after_a_kill),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
