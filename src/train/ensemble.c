@@ -42,9 +42,7 @@ static bool exists(const char *path)
 
 static bool has_checkpoint(const char *member)
 {
-    char path[sizeof(ws_path) + sizeof WS_CHECKPOINT_SUFFIX];
-    snprintf(path, sizeof path, "%s" WS_CHECKPOINT_SUFFIX, member);
-    return exists(path);
+    return exists(ws_path_of("%s" WS_CHECKPOINT_SUFFIX, member).text);
 }
 
 static ws_status lock_folder(job *run, ws_error *err)
