@@ -37,16 +37,17 @@ set_target_properties(libweedsight PROPERTIES OUTPUT_NAME weedsight)
 target_include_directories(libweedsight PUBLIC include PRIVATE src)
 target_link_libraries(libweedsight PRIVATE Threads::Threads m)
 
-# Adds the calling folder's C files to the library.
+# Adds the C files of the calling folder, and of the subfolders that it names, to the library.
 function(weedsight_add_sources)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  list(TRANSFORM ARGN APPEND /*.c)
+  file(GLOB sources CONFIGURE_DEPENDS *.c ${ARGN})
   target_sources(libweedsight PRIVATE ${sources})
 endfunction()
 
 include(cmake/cuda.cmake)
 
 # A folder may include only those before it.
-set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision nets data train device field sim web cli)
+set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision batch nets data eval report train control device machine sim label web cli)
 foreach(folder IN LISTS WEEDSIGHT_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

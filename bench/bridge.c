@@ -4,7 +4,7 @@
 
 #include "graph/onnx.h"
 #include "graph/passes.h"
-#include "vision/tiler.h"
+#include "vision/model/tiler.h"
 
 ws_status bridge_open(const char *path, const ws_shape *shapes, int threads, ws_backend backend, bool pixels,
                       bridge_network **network, ws_error *err)

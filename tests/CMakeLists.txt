@@ -42,7 +42,7 @@ add_library(fake_kernel SHARED device/fake_kernel.c device/fake_gpio.c device/fa
 target_include_directories(fake_kernel PRIVATE .)
 target_compile_options(fake_kernel PRIVATE -fno-sanitize=all)
 target_link_options(fake_kernel PRIVATE -fno-sanitize=all)
-foreach(name device_camera device_lines field_rig web_cab)
+foreach(name device_camera device_lines machine_rig web_cab)
   target_link_libraries(${name} PRIVATE -Wl,--push-state,--no-as-needed fake_kernel -Wl,--pop-state)
 endforeach()
 add_dependencies(cli_calibrate fake_kernel)
@@ -50,7 +50,7 @@ add_dependencies(cli_run fake_kernel)
 add_dependencies(cli_servers fake_kernel)
 add_dependencies(cli_safe_state fake_kernel)
 # These run against the clock.
-set_tests_properties(cli_calibrate cli_run cli_safe_state cli_servers field_rig PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli_calibrate cli_run cli_safe_state cli_servers machine_rig PROPERTIES RUN_SERIAL ON)
 
 # Open MPI's own leaks would fail a sanitized build.
 if(NOT TARGET weedsight-mpi OR WEEDSIGHT_SANITIZE)

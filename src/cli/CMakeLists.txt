@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c common/*.c pictures/*.c data/*.c training/*.c machine/*.c)
 add_executable(weedsight ${sources})
 set_target_properties(weedsight PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(weedsight PRIVATE ..)

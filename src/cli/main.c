@@ -9,10 +9,10 @@
 
 #include "base/cpu.h"
 #include "base/pool.h"
-#include "cli/console.h"
-#include "cli/launch.h"
-#include "cli/manual.h"
-#include "cli/options.h"
+#include "cli/common/console.h"
+#include "cli/common/launch.h"
+#include "cli/common/manual.h"
+#include "cli/common/options.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -6,7 +6,7 @@
 
 #include "base/num.h"
 #include "nets/architectures.h"
-#include "vision/model.h"
+#include "vision/model/model.h"
 
 static const ws_detector_arch architectures[] = {
     [WS_HEAD_CELLS] = {"field", WS_HEAD_CELLS, {32, 480}, 0.01, 30, true},

@@ -3,7 +3,7 @@
 #define WS_NETS_DETECTORS_H
 
 #include "nets/nets.h"
-#include "vision/heads.h"
+#include "vision/detect/heads.h"
 
 typedef struct ws_detector_arch {
     const char *name;

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "vision/weigh_crop.h"
+#include "vision/weigh/cutout.h"
 
 const char *const ws_backbone_names[] = {"light",   "densenet201", "resnet101", "vgg19",
                                          "alexnet", "xception",    NULL};

@@ -3,7 +3,7 @@
 #include "nets/architectures.h"
 
 #include "base/num.h"
-#include "vision/heads.h"
+#include "vision/detect/heads.h"
 
 typedef struct yolo {
     ws_builder *net;

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "field/machine.h"
-#include "field/pose.h"
+#include "control/geometry/machine.h"
+#include "control/geometry/pose.h"
 
 enum { WS_ERROR_BINS = 4096, WS_GLIMPSES = 512 };
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "field/pose.h"
+#include "control/geometry/pose.h"
 
 typedef struct ws_drive {
     double speed_mm_s; /* the mean; it varies by a tenth */

@@ -3,7 +3,7 @@
 #ifndef WS_SIM_FILM_H
 #define WS_SIM_FILM_H
 
-#include "field/camera_model.h"
+#include "control/geometry/camera_model.h"
 #include "sim/terrain.h"
 
 typedef struct ws_film {

@@ -3,7 +3,7 @@
 #ifndef WS_SIM_SCORE_H
 #define WS_SIM_SCORE_H
 
-#include "field/camera_model.h"
+#include "control/geometry/camera_model.h"
 #include "sim/terrain.h"
 
 typedef enum ws_outcome {

@@ -1,6 +1,4 @@
 weedsight_add_sources()
-add_subdirectory(cab)
-add_subdirectory(label)
 
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
 target_link_libraries(libweedsight PRIVATE PkgConfig::MICROHTTPD)

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "base/path.h"
-#include "data/export.h"
+#include "data/sets/export.h"
 #include "image/codec.h"
 #include "support/colour_model.h"
 #include "support/ground.h"

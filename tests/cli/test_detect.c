@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "data/annotations.h"
+#include "data/formats/annotations.h"
 #include "support/colour_model.h"
 #include "support/labelled.h"
 #include "support/plant_set.h"

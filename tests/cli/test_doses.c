@@ -7,7 +7,7 @@
 #include "support/domes.h"
 #include "support/plant_set.h"
 #include "support/program.h"
-#include "vision/targets.h"
+#include "vision/detect/targets.h"
 
 #define WEIGH "weedsight weigh a.png -m m.onnx --dose p.ini --threads 1 --json -o out "
 

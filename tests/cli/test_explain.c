@@ -8,7 +8,7 @@
 #include "support/domes.h"
 #include "support/graphs.h"
 #include "support/program.h"
-#include "vision/grad_cam.h"
+#include "vision/explain/grad_cam.h"
 
 enum { WIDTH = 150, HEIGHT = 100 };
 

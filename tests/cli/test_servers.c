@@ -8,11 +8,11 @@
 
 #include "base/num.h"
 #include "base/path.h"
+#include "label/worksheet.h"
 #include "support/colour_model.h"
 #include "support/fake_machine.h"
 #include "support/labelled.h"
 #include "support/site.h"
-#include "web/label/worksheet.h"
 
 typedef struct request {
     const char *path, *body; /* a GET has no body */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "data/corpus.h"
-#include "data/split.h"
+#include "data/sampling/corpus.h"
+#include "data/sets/split.h"
 #include "support/colour_model.h"
 
 static ws_corpus corpus;

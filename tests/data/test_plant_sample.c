@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "data/plant_sample.h"
-#include "vision/suppress.h"
+#include "data/sampling/plant_sample.h"
+#include "vision/detect/suppress.h"
 
 enum { SIZE = 64, PLANE = SIZE * SIZE, SAMPLES = 200 };
 

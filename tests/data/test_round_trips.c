@@ -5,9 +5,9 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "base/random.h"
-#include "data/export.h"
-#include "data/formats.h"
-#include "data/outline.h"
+#include "data/formats/formats.h"
+#include "data/formats/outline.h"
+#include "data/sets/export.h"
 #include "support/colour_model.h"
 #include "support/scratch.h"
 

@@ -3,9 +3,9 @@
 
 #include <unistd.h>
 
-#include "data/checksum.h"
-#include "data/overlap.h"
-#include "data/stream.h"
+#include "data/parts/checksum.h"
+#include "data/sampling/leaks.h"
+#include "data/sampling/stream.h"
 #include "support/colour_model.h"
 
 enum { SIZE = 64, COLUMNS = 20, ROWS = 18, CELLS = COLUMNS * ROWS, COVERED = SIZE / WS_CELL_PIXELS };

@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "data/overlap.h"
-#include "data/split.h"
-#include "data/twins.h"
+#include "data/overlap/twins.h"
+#include "data/sampling/leaks.h"
+#include "data/sets/split.h"
 #include "support/ground.h"
 #include "support/scratch.h"
 

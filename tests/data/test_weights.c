@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "data/weights.h"
+#include "data/formats/weights.h"
 #include "support/scratch.h"
 
 static ws_weights weights;

@@ -6,18 +6,18 @@
 
 #include "base/file.h"
 #include "base/num.h"
-#include "cli/console.h"
+#include "cli/common/console.h"
 #include "faults/sweep.h"
-#include "field/calibration/amend.h"
-#include "field/map_file.h"
 #include "image/codec.h"
+#include "machine/calibration/amend.h"
+#include "machine/log/map_file.h"
 #include "support/colour_model.h"
 #include "support/domes.h"
 #include "support/labelled.h"
 #include "support/plant_set.h"
 #include "support/program.h"
 #include "support/site.h"
-#include "web/label/labeller.h"
+#include "web/label_site.h"
 
 #define MACHINE                                                                                              \
     "[machine]\nversion = 1\nmode = fallow\nmodel = %scolour.onnx\n"                                         \

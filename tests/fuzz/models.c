@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "data/soft.h"
+#include "data/sampling/soft_labels.h"
 #include "fuzz/targets.h"
 #include "graph/onnx.h"
 #include "nets/safetensors.h"
 #include "runtime/session.h"
 #include "support/colour_model.h"
 #include "support/domes.h"
-#include "train/checkpoint.h"
-#include "vision/model.h"
+#include "train/loop/checkpoint.h"
+#include "vision/model/model.h"
 
 /* What is larger is checked but not run, which would only be slow. */
 enum { MOST_VALUES = 1 << 18, MOST_MACS = 1 << 22, MOST_INPUTS = 8, LARGEST_SIDE = 128, SIDE = 32 };

@@ -1,10 +1,10 @@
 /* Files that people type. */
 #include <math.h>
 
-#include "data/weights.h"
-#include "field/machine_file.h"
+#include "data/formats/weights.h"
 #include "fuzz/targets.h"
-#include "vision/product.h"
+#include "machine/config/machine_file.h"
+#include "vision/dose/product.h"
 
 static ws_status read_machine(fuzz_input input, ws_error *err)
 {

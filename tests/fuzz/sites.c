@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "fuzz/targets.h"
 #include "support/colour_model.h"
-#include "web/cab/cab.h"
-#include "web/label/labeller.h"
+#include "web/cab_site.h"
+#include "web/label_site.h"
 
 enum { MOST_FIELDS = 8 };
 

@@ -5,9 +5,9 @@
 
 #include <weedsight/rgbd.h>
 
-#include "field/recording.h"
 #include "fuzz/targets.h"
 #include "image/y4m.h"
+#include "machine/log/recording.h"
 
 static ws_status accept_if(bool understood, ws_error *err)
 {

@@ -2,12 +2,12 @@
  * repeat them: before.onnx, after.onnx, and in steps.f32 each step's crops, class areas and loss. */
 #include "support/check.h"
 
-#include "data/augment.h"
+#include "data/sampling/augment.h"
 #include "graph/onnx.h"
 #include "nets/nets.h"
 #include "sim/field.h"
-#include "train/segment_task.h"
-#include "vision/model.h"
+#include "train/segment/segment_task.h"
+#include "vision/model/model.h"
 
 enum { STEPS = 10, BATCH = 4, SIZE = 64, CELLS = SIZE / WS_CELL_PIXELS };
 

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/num.h"
-#include "data/annotations.h"
-#include "data/weights.h"
+#include "data/formats/annotations.h"
+#include "data/formats/weights.h"
 #include "sim/scene.h"
 #include "support/scratch.h"
 

@@ -6,13 +6,13 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "data/soft.h"
-#include "field/replay.h"
+#include "data/sampling/soft_labels.h"
+#include "label/store.h"
+#include "machine/run/replay.h"
 #include "support/domes.h"
 #include "support/program.h"
-#include "train/checkpoint.h"
-#include "train/loop.h"
-#include "web/label/store.h"
+#include "train/loop/checkpoint.h"
+#include "train/loop/loop.h"
 
 #define PICTURE "s/labelled/images/a.jpg"
 

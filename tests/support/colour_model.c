@@ -6,7 +6,7 @@
 #include "image/codec.h"
 #include "image/mask.h"
 #include "support/check.h"
-#include "vision/model.h"
+#include "vision/model/model.h"
 
 enum { KERNEL = 8, TAPS = KERNEL * KERNEL };
 

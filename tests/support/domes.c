@@ -6,8 +6,8 @@
 #include "image/codec.h"
 #include "nets/two_stream.h"
 #include "support/check.h"
-#include "vision/model.h"
-#include "vision/weigh_model.h"
+#include "vision/model/model.h"
+#include "vision/weigh/weigh_model.h"
 
 void dome_render(dome plant, int side, double ground_mm, dome_view *view)
 {

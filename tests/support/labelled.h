@@ -2,7 +2,7 @@
 #ifndef WS_TESTS_LABELLED_H
 #define WS_TESTS_LABELLED_H
 
-#include "data/augment.h"
+#include "data/sampling/augment.h"
 #include "support/scratch.h"
 
 /* A mask for colour_picture, or one that holds only `value` if that is not negative. */

@@ -5,11 +5,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/random.h"
-#include "data/annotations.h"
+#include "data/formats/annotations.h"
 #include "graph/onnx.h"
 #include "image/codec.h"
-#include "vision/heads.h"
-#include "vision/model.h"
+#include "vision/detect/heads.h"
+#include "vision/model/model.h"
 
 enum { TAPS = WS_HEAD_STRIDE * WS_HEAD_STRIDE, WIDTH = 96, HEIGHT = 64, CORNERS = 24 };
 

@@ -1,6 +1,6 @@
 #include "support/check.h"
 
-#include "train/detect_loss.h"
+#include "train/losses/detect_loss.h"
 
 enum { SIZE = 32, SPECIES = 2, MOST_VALUES = 3 * (5 + SPECIES) * 16 };
 

@@ -6,10 +6,10 @@
 #include "nets/nets.h"
 #include "sim/field.h"
 #include "support/graphs.h"
-#include "train/int8_plan.h"
-#include "train/int8_round.h"
-#include "train/segment_task.h"
-#include "vision/model.h"
+#include "train/int8/plan.h"
+#include "train/int8/round.h"
+#include "train/segment/segment_task.h"
+#include "vision/model/model.h"
 
 enum { SIZE = 64, OUTPUTS = 3 * SIZE * SIZE / 16 };
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "nets/layers.h"
-#include "train/loop.h"
+#include "train/loop/loop.h"
 
 enum { STEPS = 400, BATCH = 4 };
 
@@ -70,8 +70,8 @@ static ws_status train(line *task, ws_schedule schedule, uint32_t fingerprint)
                                .loss = loss,
                                .score = task->best_scoring ? score : NULL,
                                .score_steps = 2};
-    const ws_status status =
-        ws_train(&described, &schedule, NULL, &(ws_watch){.stop = &task->stop}, &task->history, &test_error);
+    const ws_status status = ws_train(&described, &schedule, NULL, &(ws_progress){.stop = &task->stop},
+                                      &task->history, &test_error);
     task->weight = weight_of(task);
     ws_graph_free(&task->graph);
     return status;

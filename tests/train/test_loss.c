@@ -1,7 +1,7 @@
 #include "support/check.h"
 
 #include "base/random.h"
-#include "train/loss.h"
+#include "train/losses/segment_loss.h"
 
 enum { IMAGES = 2, CELLS = 7, VALUES = WS_CLASS_COUNT * CELLS };
 

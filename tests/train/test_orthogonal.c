@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "train/orthogonal.h"
+#include "train/loop/orthogonal.h"
 
 /* Row r of the Hadamard matrix, at unit length. */
 static float basis(int r, int i, int size)

@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "data/weigh_augment.h"
+#include "data/sampling/weigh_augment.h"
 #include "support/check.h"
 #include "support/domes.h"
-#include "train/weigh.h"
-#include "train/weigh_heads.h"
-#include "train/weigh_study.h"
+#include "train/weigh/weigh.h"
+#include "train/weigh/weigh_heads.h"
+#include "train/weigh/weigh_study.h"
 
 static void scores_and_groups_match_sums_by_hand(void **state)
 {

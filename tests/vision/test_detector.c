@@ -8,7 +8,7 @@
 #include "base/num.h"
 #include "image/image.h"
 #include "support/colour_model.h"
-#include "vision/model.h"
+#include "vision/model/model.h"
 
 typedef struct fixture {
     ws_graph graph;

@@ -3,7 +3,7 @@
 
 #include "base/num.h"
 #include "support/scratch.h"
-#include "vision/dose_json.h"
+#include "vision/dose/dose_json.h"
 
 #define LABEL "[product]\nname = Test\nlowest_l_per_ha = 1\nhighest_l_per_ha = 4\n"
 #define CURVE "slope = 2\ned50_l_per_ha = 0.5\ned50_at_grams = 2\ned50_exponent = 0.5\n"

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "graph/onnx.h"
 #include "support/colour_model.h"
-#include "vision/model.h"
+#include "vision/model/model.h"
 
 /* A member that gives the same probabilities everywhere. */
 static void write_member(int member, const float answer[3], int working_size)

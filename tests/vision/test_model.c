@@ -5,8 +5,8 @@
 #include "graph/onnx.h"
 #include "support/colour_model.h"
 #include "support/scratch.h"
-#include "vision/model.h"
-#include "vision/network.h"
+#include "vision/model/model.h"
+#include "vision/model/network.h"
 
 static ws_status try_graph(ws_graph *graph)
 {

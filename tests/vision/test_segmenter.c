@@ -10,8 +10,8 @@
 #include "support/allocations.h"
 #include "support/colour_model.h"
 #include "support/scratch.h"
-#include "vision/model.h"
-#include "vision/pipeline.h"
+#include "vision/model/model.h"
+#include "vision/segment/pipeline.h"
 
 static ws_graph graph;
 static ws_model *model;

@@ -1,7 +1,7 @@
 #include "support/check.h"
 
 #include "base/random.h"
-#include "vision/suppress.h"
+#include "vision/detect/suppress.h"
 
 enum { SIDE = 700, CANDIDATES = 1500 };
 

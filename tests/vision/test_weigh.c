@@ -7,7 +7,7 @@
 #include "runtime/session.h"
 #include "support/domes.h"
 #include "support/scratch.h"
-#include "vision/weigh_crop.h"
+#include "vision/weigh/cutout.h"
 
 enum { SIDE = 160, CELL = 8, CELLS = SIDE * SIDE / (CELL * CELL) };
 

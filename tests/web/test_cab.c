@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "support/fake_machine.h"
 #include "support/site.h"
-#include "web/cab/cab.h"
+#include "web/cab_site.h"
 
 static ws_site site;
 static json_t *answer;

@@ -6,11 +6,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "data/weights.h"
+#include "data/formats/weights.h"
 #include "support/labelled.h"
 #include "support/program.h"
 #include "support/site.h"
-#include "web/label/labeller.h"
+#include "web/label_site.h"
 
 enum { WIDTH = 96, HEIGHT = 64 };
 

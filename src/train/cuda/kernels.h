@@ -9,8 +9,8 @@
 extern "C" {
 #endif
 
-#include "train/loss_cell.h"
-#include "train/update.h"
+#include "train/loop/update.h"
+#include "train/losses/segment_loss_cell.h"
 
 /* All that differs from one replay of the step to the next. */
 typedef struct ws_step_facts {

@@ -3,7 +3,7 @@
 #ifndef WS_TRAIN_CUDA_TRAINER_H
 #define WS_TRAIN_CUDA_TRAINER_H
 
-#include "train/loop.h"
+#include "train/loop/loop.h"
 
 typedef struct ws_trainer ws_trainer;
 

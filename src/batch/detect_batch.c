@@ -1,0 +1,232 @@
+/* detections.json is written as the records come, so that a long video takes no more memory than a short one.
+ * Its list of images waits in a second file until the annotations are over. */
+#include "batch/detect_batch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "batch/results.h"
+#include "vision/detect/detector.h"
+
+/* Among more plants than this, captions would hide the picture. The colours still tell the species. */
+enum { MOST_CAPTIONS = 200, FORMAT_VERSION = 1 };
+
+typedef struct job {
+    ws_detect_batch *batch;
+    const ws_model_info *info;
+    const ws_inputs *inputs;
+    ws_results results;
+    ws_file table, images;
+    int64_t image_count, annotation_count;
+    bool out_of_memory;
+} job;
+
+typedef struct worker {
+    ws_detector *detector;
+    ws_image picture; /* as the network sees it, and then the overlay */
+} worker;
+
+typedef struct record {
+    int32_t width, height;
+    ws_detection plants[];
+} record;
+
+static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
+{
+    const ws_detect_batch *batch = ((const job *)context)->batch;
+    const ws_detector_setup setup = {
+        .pool = pool, .mm_per_pixel = batch->mm_per_pixel, .min_score = batch->min_score};
+    return ws_detector_create_on(batch->model, &setup, &((worker *)state)->detector, err);
+}
+
+static void finish(void *state)
+{
+    worker *w = state;
+    ws_detector_free(w->detector);
+    ws_image_free(&w->picture);
+}
+
+static ws_status write_overlay(const job *run, worker *w, ws_batch_item *item, const ws_detections *found,
+                               ws_error *err)
+{
+    WS_TRY(ws_batch_canvas(item, found->width, found->height, &w->picture, err));
+    ws_detections_draw(found, run->info, found->count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SCORE,
+                       &w->picture);
+    return ws_batch_wrote(
+        item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->picture.frame, err));
+}
+
+static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
+{
+    const job *run = context;
+    worker *w = state;
+    if (!item->picture)
+        WS_TRY(ws_detector_read(w->detector, item->input->path, &w->picture, err));
+    ws_detections found;
+    WS_TRY(ws_batch_ran(item,
+                        item->picture ? ws_detect_frame(w->detector, item->picture, &found, err)
+                                      : ws_detect_image(w->detector, &w->picture, &found, err),
+                        err));
+    fwrite(&(record){found.width, found.height}, sizeof(record), 1, item->record);
+    fwrite(found.plants, sizeof *found.plants, (size_t)found.count, item->record);
+    return run->results.wanted[WS_RESULT_OVERLAY] ? write_overlay(run, w, item, &found, err) : WS_OK;
+}
+
+/* Takes `object` over. */
+static void put_entry(job *run, FILE *out, int64_t id, json_t *object)
+{
+    fputs(id > 1 ? ",\n" : "\n", out);
+    run->out_of_memory |= !object;
+    json_dumpf(object, out, JSON_COMPACT);
+    json_decref(object);
+}
+
+static void put_categories(job *run)
+{
+    for (int i = 0; i < run->info->species_count; i++) {
+        const ws_species *species = &run->info->species[i];
+        json_t *category = json_pack("{si so ss}", "id", i + 1, "name", ws_json_text(species->name),
+                                     "supercategory", ws_role_name(species->role));
+        if (run->info->stems)
+            json_object_set_new(category, "keypoints", json_pack("[s]", "stem"));
+        put_entry(run, run->table.stream, i + 1, category);
+    }
+}
+
+/* Whole thousandths and ten-millionths, which print several times as fast as floats. None is negative. */
+#define MILLI "%lld.%03lld"
+#define MILLI_PARTS(count) (count) / 1000, (count) % 1000
+#define SCORE "%lld.%07lld"
+#define SCORE_PARTS(count) (count) / 10000000, (count) % 10000000
+
+/* The box is rounded outwards, so it is never empty. */
+static void put_annotation(job *run, const ws_detection *plant)
+{
+    FILE *out = run->table.stream;
+    const ws_box box = plant->box;
+    const long long left = llrint(floor(1e3 * box.left)), width = llrint(ceil(1e3 * box.right)) - left;
+    const long long top = llrint(floor(1e3 * box.top)), height = llrint(ceil(1e3 * box.bottom)) - top;
+    const long long x = llrint(1e3 * plant->stem_x), y = llrint(1e3 * plant->stem_y);
+    const long long score = llrint(1e7 * plant->score), crop_score = llrint(1e7 * plant->crop_score);
+    const int64_t id = ++run->annotation_count;
+    fprintf(out,
+            "%s\n{\"id\":%" PRId64 ",\"image_id\":%" PRId64 ",\"category_id\":%d,"
+            "\"bbox\":[" MILLI "," MILLI "," MILLI "," MILLI "],\"area\":" MILLI ",\"iscrowd\":0,"
+            "\"score\":" SCORE ",\"crop_score\":" SCORE,
+            id > 1 ? "," : "", id, run->image_count, plant->species + 1, MILLI_PARTS(left), MILLI_PARTS(top),
+            MILLI_PARTS(width), MILLI_PARTS(height), MILLI_PARTS(width * height / 1000), SCORE_PARTS(score),
+            SCORE_PARTS(crop_score));
+    if (run->info->stems)
+        fprintf(out, ",\"keypoints\":[" MILLI "," MILLI ",2],\"num_keypoints\":1", MILLI_PARTS(x),
+                MILLI_PARTS(y));
+    fputs(plant->runner_up ? ",\"runner_up\":true}" : "}", out);
+}
+
+static void put_image(job *run, const ws_input *input, int64_t frame, const record *found)
+{
+    const int64_t id = ++run->image_count;
+    const char *path = strcmp(input->path, "-") == 0 ? WS_STDIN_NAME : input->path;
+    json_t *image =
+        json_pack("{sI so so si si}", "id", (json_int_t)id, "file_name", ws_json_text(ws_path_name(path)),
+                  "path", ws_json_text(path), "width", found->width, "height", found->height);
+    if (input->video)
+        json_object_set_new(image, "frame", json_integer(frame));
+    put_entry(run, run->images.stream, id, image);
+}
+
+static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
+                       ws_error *err)
+{
+    job *run = context;
+    const record *found = bytes;
+    int by_role[WS_ROLE_COUNT] = {0};
+    put_image(run, input, frame, found);
+    for (size_t i = 0; i < (size - sizeof *found) / sizeof *found->plants; i++) {
+        const ws_detection *plant = &found->plants[i];
+        put_annotation(run, plant);
+        by_role[plant->role] += !plant->runner_up;
+        run->batch->plants[plant->species] += !plant->runner_up;
+    }
+    return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%d,%d", found->width, found->height,
+                              by_role[WS_ROLE_CROP], by_role[WS_ROLE_WEED]);
+}
+
+static ws_status open_table(job *run, ws_error *err)
+{
+    const ws_path path = ws_results_table_path(&run->results);
+    WS_TRY(ws_file_begin(&run->table, path.text, err));
+    WS_TRY(ws_file_begin(&run->images, ws_path_of("%s.images", path.text).text, err));
+    fprintf(run->table.stream,
+            "{\"info\":{\"description\":\"Model-labelled by Weedsight\",\"weedsight_format\":%d},\n"
+            "\"licenses\":[],\n\"categories\":[",
+            FORMAT_VERSION);
+    put_categories(run);
+    fputs("],\n\"annotations\":[", run->table.stream);
+    return WS_OK;
+}
+
+static ws_status open_results(void *context, ws_error *err)
+{
+    job *run = context;
+    WS_TRY(ws_results_open(&run->results, run->inputs, err));
+    const ws_status status = open_table(run, err);
+    if (status != WS_OK)
+        ws_results_close(&run->results, NULL);
+    return status;
+}
+
+static ws_status close_table(job *run, ws_error *err)
+{
+    FILE *out = run->table.stream;
+    const bool whole = fflush(run->images.stream) == 0 && !ferror(run->images.stream);
+    FILE *images = whole ? fopen(run->images.temporary, "rbe") : NULL;
+    if (whole && !images && errno == ENOMEM)
+        return WS_FAIL_MEMORY(err);
+    if (!images)
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot write; free some space or choose another folder",
+                       run->table.path);
+    fputs("],\n\"images\":[", out);
+    char block[4096];
+    while (!feof(images) && !ferror(images))
+        fwrite(block, 1, fread(block, 1, sizeof block, images), out);
+    const bool copied = !ferror(images);
+    fclose(images);
+    if (!copied)
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read back its list of images", run->table.path);
+    fputs("]}\n", out);
+    return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_file_commit(&run->table, WS_FILE_REMAKEABLE, err);
+}
+
+/* Without a picture, an earlier run's table stays, as its summary does. */
+static ws_status close_results(void *context, ws_error *err)
+{
+    job *run = context;
+    const ws_status closed = ws_results_close(&run->results, err);
+    if (run->image_count > 0)
+        WS_TRY(close_table(run, err));
+    return closed;
+}
+
+ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
+                          ws_batch_totals *totals, ws_error *err)
+{
+    job run = {.batch = batch,
+               .info = ws_model_describe(batch->model),
+               .inputs = inputs,
+               .results = {.folder = options->folder,
+                           .columns = "width,height,crop_plants,weed_plants",
+                           .table = "detections.json",
+                           .wanted[WS_RESULT_OVERLAY] = options->overlays}};
+    const ws_batch_job steps = {&run,   sizeof(worker), start,
+                                finish, open_results,   work,
+                                merge,  close_results,  .results = &run.results};
+    const ws_status status = ws_batch_run(&steps, inputs, options, totals, err);
+    ws_file_abandon(&run.images);
+    ws_file_abandon(&run.table);
+    return status;
+}

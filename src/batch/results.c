@@ -1,0 +1,315 @@
+#include "batch/results.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csv.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "batch/record_log.h"
+#include "image/codec.h"
+#include "image/listing.h"
+
+enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_WITHIN_S = 10 };
+
+/* Also the mark of a folder of results. */
+#define FIRST_COLUMNS "image,frame,"
+
+static const struct {
+    const char *folder, *extension;
+} kinds[WS_RESULT_KINDS] = {
+    {"masks", "png"}, {"overlays", "jpg"}, {"probabilities", "npy"}, {"clouds", "ply"}};
+
+typedef struct header {
+    char text[HEADER_BYTES];
+} header;
+
+static header header_of(const ws_results *results, const char *end)
+{
+    header line;
+    snprintf(line.text, sizeof line.text, FIRST_COLUMNS "%s%s%s",
+             results->wanted[WS_RESULT_MASK] ? "mask," : "", results->columns, end);
+    return line;
+}
+
+static ws_path summary_path(const char *folder)
+{
+    return ws_path_join(folder, "summary.csv");
+}
+
+static ws_path folder_of(const char *folder, int kind)
+{
+    return ws_path_join(folder, kinds[kind].folder);
+}
+
+/* Later versions may add columns at the end. */
+static bool summary_starts_with(const char *folder, const char *columns)
+{
+    header start = {""};
+    const int file = open(summary_path(folder).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    const bool ours = read(file, start.text, strlen(columns)) > 0 && strcmp(start.text, columns) == 0;
+    close(file);
+    return ours;
+}
+
+bool ws_results_own(const char *parent, const char *name)
+{
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
+        if (strcmp(name, kinds[kind].folder) == 0)
+            return summary_starts_with(parent, FIRST_COLUMNS);
+    }
+    return false;
+}
+
+/* Compares the folders themselves, so that links and other spellings make no difference. */
+static ws_status check_no_input_in(const char *folder, const struct stat *identity, const ws_inputs *inputs,
+                                   ws_error *err)
+{
+    for (int i = 0; i < inputs->count; i++) {
+        char parent[PATH_MAX];
+        struct stat info;
+        if (inputs->items[i].problem || !realpath(inputs->items[i].path, parent))
+            continue;
+        *basename(parent) = 0;
+        if (stat(parent, &info) == 0 && info.st_dev == identity->st_dev && info.st_ino == identity->st_ino)
+            return WS_FAIL(
+                err, WS_ERR_IO,
+                "%s: this input lies in %s, where results could replace it; choose another output folder",
+                inputs->items[i].path, folder);
+    }
+    return WS_OK;
+}
+
+static ws_status check_no_pictures_in(const char *folder, ws_error *err)
+{
+    ws_listing listing;
+    WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
+    const int count = listing.count;
+    ws_listing_free(&listing);
+    if (count > 0)
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: holds pictures that are not earlier results, such as labels, and they could be "
+                       "replaced; choose another output folder",
+                       folder);
+    return WS_OK;
+}
+
+/* People correct drafted masks in place. A run lists each mask just after writing it, so one that is clearly
+ * newer than the summary is their work. */
+static ws_status check_no_edits_in(const char *folder, time_t summary_s, ws_error *err)
+{
+    ws_listing listing;
+    WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
+    ws_status status = WS_OK;
+    for (int i = 0; i < listing.count && status == WS_OK; i++) {
+        struct stat info;
+        if (stat(listing.paths[i], &info) == 0 && info.st_mtime > summary_s + LISTED_WITHIN_S)
+            status = WS_FAIL(err, WS_ERR_IO,
+                             "%s: changed since the earlier run, so it may hold corrected labels; move it or "
+                             "choose another output folder",
+                             listing.paths[i]);
+    }
+    ws_listing_free(&listing);
+    return status;
+}
+
+/* A job of several ranks lists its masks in the logbook, until it ends. */
+static time_t last_listed_s(const ws_results *results, const struct stat *summary)
+{
+    struct stat book;
+    const bool later =
+        stat(ws_record_log_path(results->folder).text, &book) == 0 && book.st_mtime > summary->st_mtime;
+    return later ? book.st_mtime : summary->st_mtime;
+}
+
+static bool is_ours(const ws_results *results)
+{
+    return summary_starts_with(results->folder, header_of(results, "").text);
+}
+
+ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err)
+{
+    const bool ours = is_ours(results);
+    if (strlen(results->folder) + FILE_NAME_BYTES >= PATH_MAX)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the output folder's path is too long");
+    struct stat info, summary = {0};
+    if (stat(summary_path(results->folder).text, &summary) == 0 && !ours && summary.st_size > 0)
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: not as an earlier run of this command left it, so it is kept; move it or choose "
+                       "another output folder",
+                       summary_path(results->folder).text);
+    if (results->table && !ours && stat(ws_results_table_path(results).text, &info) == 0)
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: not an earlier result, so it is kept; move it or choose another output folder",
+                       ws_results_table_path(results).text);
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
+        const ws_path folder = folder_of(results->folder, kind);
+        if (!results->wanted[kind] || stat(folder.text, &info) != 0)
+            continue;
+        WS_TRY(check_no_input_in(folder.text, &info, inputs, err));
+        if (!ours)
+            WS_TRY(check_no_pictures_in(folder.text, err));
+        else if (kind == WS_RESULT_MASK)
+            WS_TRY(check_no_edits_in(folder.text, last_listed_s(results, &summary), err));
+    }
+    return WS_OK;
+}
+
+void ws_results_sweep(const ws_results *results)
+{
+    ws_file_sweep(results->folder);
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
+        if (results->wanted[kind])
+            ws_file_sweep(folder_of(results->folder, kind).text);
+}
+
+static ws_status fail_summary(const ws_results *results, int code, ws_error *err)
+{
+    return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s; free some space or choose another folder",
+                   summary_path(results->folder).text, strerror(code));
+}
+
+static ws_status start_summary(ws_results *results, ws_error *err)
+{
+    const header line = header_of(results, "\n");
+    const ws_path path = summary_path(results->folder);
+    WS_TRY(ws_file_write(path.text, line.text, strlen(line.text), WS_FILE_REMAKEABLE, err));
+    results->summary_bytes = (off_t)strlen(line.text);
+    results->summary = open(path.text, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return results->summary >= 0 ? WS_OK : fail_summary(results, errno, err);
+}
+
+ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
+{
+    WS_TRY(ws_results_check(results, inputs, err));
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
+        if (results->wanted[kind])
+            WS_TRY(ws_make_folder(folder_of(results->folder, kind).text, err));
+    results->summary = -1;
+    return is_ours(results) ? WS_OK : start_summary(results, err);
+}
+
+void ws_results_discard(const char *folder)
+{
+    unlink(summary_path(folder).text);
+    ws_record_log_remove(folder);
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
+        rmdir(folder_of(folder, kind).text);
+}
+
+ws_status ws_results_close(ws_results *results, ws_error *err)
+{
+    return results->summary < 0 || close(results->summary) == 0 ? WS_OK : fail_summary(results, errno, err);
+}
+
+/* Relative to the results' folder. */
+static const char *file_name(ws_result_kind kind, const ws_input *input, int64_t frame,
+                             char name[FILE_NAME_BYTES])
+{
+    char number[24] = "";
+    if (input->video)
+        snprintf(number, sizeof number, "_%06" PRId64, frame);
+    snprintf(name, FILE_NAME_BYTES, "%s/%s%s.%s", kinds[kind].folder, input->name, number,
+             kinds[kind].extension);
+    return name;
+}
+
+ws_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input, int64_t frame)
+{
+    char name[FILE_NAME_BYTES];
+    return ws_path_join(results->folder, file_name(kind, input, frame, name));
+}
+
+bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame)
+{
+    for (ws_result_kind kind = 0; kind < WS_RESULT_KINDS; kind++) {
+        /* A power cut can leave a file's name without its bytes. */
+        struct stat info;
+        if (results->wanted[kind] &&
+            (stat(ws_results_path(results, kind, input, frame).text, &info) != 0 || info.st_size == 0))
+            return false;
+    }
+    return true;
+}
+
+ws_path ws_results_table_path(const ws_results *results)
+{
+    return ws_path_join(results->folder, results->table);
+}
+
+ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
+                                   const ws_frame *overlay, ws_error *err)
+{
+    return ws_jpeg_write(ws_results_path(results, WS_RESULT_OVERLAY, input, frame).text, overlay,
+                         OVERLAY_QUALITY, err);
+}
+
+/* A spreadsheet would run =name as a formula. ./=name is text, and still the same path. */
+static void put_path(FILE *line, const char *path)
+{
+    char safe[WS_TEXT_BYTES] = "./";
+    const size_t guard = strchr("=+-@ ", path[0]) ? 2 : 0;
+    ws_text_printable(path, safe + guard, sizeof safe - guard);
+    csv_fwrite(line, safe, strlen(safe));
+}
+
+static void put_first_cells(FILE *line, const ws_results *results, const ws_input *input, int64_t frame)
+{
+    char name[FILE_NAME_BYTES];
+    put_path(line, strcmp(input->path, "-") == 0 ? WS_STDIN_NAME : input->path);
+    fputc(',', line);
+    if (input->video)
+        fprintf(line, "%" PRId64, frame);
+    fputc(',', line);
+    if (results->wanted[WS_RESULT_MASK]) {
+        put_path(line, file_name(WS_RESULT_MASK, input, frame, name));
+        fputc(',', line);
+    }
+}
+
+/* A line that a full disk cuts short is taken back. */
+static ws_status append_line(ws_results *results, const char *line, size_t length, ws_error *err)
+{
+    for (size_t done = 0; done < length;) {
+        const ssize_t written = write(results->summary, line + done, length - done);
+        if (written < 0) {
+            const int code = errno;
+            return fail_summary(results, ftruncate(results->summary, results->summary_bytes) ? errno : code,
+                                err);
+        }
+        done += (size_t)written;
+    }
+    results->summary_bytes += (off_t)length;
+    results->rows++;
+    return WS_OK;
+}
+
+ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
+                             const char *format, ...)
+{
+    if (results->summary < 0)
+        WS_TRY(start_summary(results, err));
+    ws_buffer line;
+    WS_TRY(ws_buffer_open(&line, err));
+    put_first_cells(line.stream, results, input, frame);
+    va_list cells;
+    va_start(cells, format);
+    vfprintf(line.stream, format, cells);
+    va_end(cells);
+    fputc('\n', line.stream);
+    ws_status status = ws_buffer_close(&line, WS_OK, err);
+    if (status == WS_OK)
+        status = append_line(results, line.bytes, line.size, err);
+    free(line.bytes);
+    return status;
+}

@@ -1,0 +1,61 @@
+/* A folder of results: summary.csv, with a line for each picture, and subfolders with a file for each. */
+#ifndef WS_BATCH_RESULTS_H
+#define WS_BATCH_RESULTS_H
+
+#include <sys/types.h>
+
+#include "base/path.h"
+#include "batch/inputs.h"
+#include "image/image.h"
+
+typedef enum ws_result_kind {
+    WS_RESULT_MASK,
+    WS_RESULT_OVERLAY,
+    WS_RESULT_PROBABILITIES,
+    WS_RESULT_CLOUD,
+    WS_RESULT_KINDS
+} ws_result_kind;
+
+/* Set the first four fields, then open. */
+typedef struct ws_results {
+    const char *folder;
+    /* The summary's, after "image,frame," and, with masks, "mask,". They mark the folder as this command's.
+     */
+    const char *columns;
+    const char *table; /* the name of one more file that the caller will write, or NULL */
+    bool wanted[WS_RESULT_KINDS];
+    int summary; /* a file descriptor, or -1 while an earlier run's summary is still in place */
+    off_t summary_bytes;
+    int64_t rows; /* that this run has added */
+} ws_results;
+
+/* Whether PARENT/NAME is a folder that an earlier run filled. */
+bool ws_results_own(const char *parent, const char *name);
+
+/* Refuses a folder where results could replace an input, or any file that is not an earlier result. */
+ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err);
+/* Removes what a killed run left half written. Nobody else may be writing here. */
+void ws_results_sweep(const ws_results *results);
+
+/* Checks as above. An earlier summary.csv stays until there is a line for the new one. The caller closes
+ * `results` after success. */
+ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err);
+ws_status ws_results_close(ws_results *results, ws_error *err);
+
+/* `frame` counts from 0, and is ignored for an image. These four are safe to call from several threads. */
+ws_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input, int64_t frame);
+/* Whether all of the picture's own files are there. */
+bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame);
+ws_path ws_results_table_path(const ws_results *results);
+ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
+                                   const ws_frame *overlay, ws_error *err);
+
+/* Appends to summary.csv, which at every moment holds whole lines only. The format gives the cells under
+ * `columns`, which must not be a user's text. One thread at a time. */
+ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
+                             const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* Removes what opening made in a new folder, after a run without a single result. */
+void ws_results_discard(const char *folder);
+
+#endif

@@ -1,0 +1,151 @@
+#include "batch/segment_batch.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/tasks.h"
+#include "batch/results.h"
+#include "image/mask.h"
+#include "vision/segment/segmenter.h"
+
+enum { NPY_HEADER_BYTES = 128 };
+
+typedef struct job {
+    ws_segment_batch *batch;
+    const ws_inputs *inputs;
+    ws_results results;
+} job;
+
+typedef struct worker {
+    ws_pool *pool;
+    ws_segmenter *segmenter;
+    ws_image picture; /* as the network sees it, and then the overlay */
+    /* Of the present picture. */
+    const ws_results *results;
+    const ws_batch_item *item;
+    ws_segmentation found;
+} worker;
+
+typedef struct record {
+    int32_t width, height;
+    uint64_t pixels[WS_CLASS_COUNT];
+} record;
+
+static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
+{
+    const job *run = context;
+    worker *w = state;
+    *w = (worker){.pool = pool, .results = &run->results};
+    const ws_segmenter_setup setup = {
+        .pool = pool, .mm_per_pixel = run->batch->mm_per_pixel, .weed_threshold = run->batch->weed_threshold};
+    return ws_segmenter_create_on(run->batch->model, &setup, &w->segmenter, err);
+}
+
+static void finish(void *state)
+{
+    worker *w = state;
+    ws_segmenter_free(w->segmenter);
+    ws_image_free(&w->picture);
+}
+
+/* NumPy's format 1.0, without the cells that hold only padding. */
+static ws_status write_probabilities(const char *path, const ws_probabilities *from, ws_error *err)
+{
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the header declares little-endian floats");
+    static const uint8_t magic[] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, NPY_HEADER_BYTES - 10, 0};
+    const int columns = (int)ceilf(from->covered_columns);
+    const int rows = (int)ceilf(from->covered_rows);
+    char header[NPY_HEADER_BYTES];
+    snprintf(header, sizeof header, "{'descr': '<f4', 'fortran_order': False, 'shape': (%d, %d, %d)}",
+             WS_CLASS_COUNT, rows, columns);
+    ws_file file;
+    WS_TRY(ws_file_begin(&file, path, err));
+    fwrite(magic, 1, sizeof magic, file.stream);
+    fprintf(file.stream, "%-*s\n", NPY_HEADER_BYTES - (int)sizeof magic - 1, header);
+    for (int c = 0; c < WS_CLASS_COUNT; c++) {
+        for (int y = 0; y < rows; y++)
+            fwrite(from->values + (size_t)(c * from->rows + y) * (size_t)from->columns, sizeof(float),
+                   (size_t)columns, file.stream);
+    }
+    return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
+}
+
+static ws_status write_kind(void *context, int kind, int thread, ws_error *err)
+{
+    (void)thread;
+    worker *w = context;
+    const ws_batch_item *item = w->item;
+    const ws_segmentation *found = &w->found;
+    if (!w->results->wanted[kind])
+        return WS_OK;
+    const ws_path path = ws_results_path(w->results, (ws_result_kind)kind, item->input, item->frame);
+    if (kind == WS_RESULT_MASK)
+        return ws_mask_write(path.text, found->classes, found->width, found->height, err);
+    if (kind == WS_RESULT_PROBABILITIES)
+        return write_probabilities(path.text, &found->probabilities, err);
+    ws_mask_tint(found->classes, &w->picture);
+    return ws_results_write_overlay(w->results, item->input, item->frame, &w->picture.frame, err);
+}
+
+static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
+{
+    (void)context;
+    worker *w = state;
+    w->item = item;
+    if (!item->picture)
+        WS_TRY(ws_segmenter_read(w->segmenter, item->input->path, &w->picture, err));
+    WS_TRY(ws_batch_ran(item,
+                        item->picture ? ws_segment_frame(w->segmenter, item->picture, &w->found, err)
+                                      : ws_segment_image(w->segmenter, &w->picture, &w->found, err),
+                        err));
+    if (w->results->wanted[WS_RESULT_OVERLAY])
+        WS_TRY(ws_batch_canvas(item, w->found.width, w->found.height, &w->picture, err));
+    record row = {.width = w->found.width, .height = w->found.height};
+    memcpy(row.pixels, w->found.pixels, sizeof row.pixels);
+    fwrite(&row, sizeof row, 1, item->record);
+    return ws_batch_wrote(item, ws_tasks_run(w->pool, WS_RESULT_KINDS, write_kind, w, err));
+}
+
+static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
+                       ws_error *err)
+{
+    (void)size;
+    job *run = context;
+    const record *row = bytes;
+    double cover[WS_CLASS_COUNT];
+    for (int c = 0; c < WS_CLASS_COUNT; c++)
+        cover[c] = 100 * (double)row->pixels[c] / ((double)row->width * row->height);
+    WS_TRY(ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.3f,%.3f,%.3f", row->width,
+                              row->height, cover[WS_SOIL], cover[WS_CROP], cover[WS_WEED]));
+    for (int c = 0; c < WS_CLASS_COUNT; c++)
+        run->batch->cover_percent[c] += (cover[c] - run->batch->cover_percent[c]) / (double)run->results.rows;
+    return WS_OK;
+}
+
+static ws_status open_results(void *context, ws_error *err)
+{
+    job *run = context;
+    return ws_results_open(&run->results, run->inputs, err);
+}
+
+static ws_status close_results(void *context, ws_error *err)
+{
+    return ws_results_close(&((job *)context)->results, err);
+}
+
+ws_status ws_batch_segment(ws_segment_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
+                           ws_batch_totals *totals, ws_error *err)
+{
+    job run = {.batch = batch,
+               .inputs = inputs,
+               .results = {.folder = options->folder,
+                           .columns = "width,height,soil_percent,crop_percent,weed_percent",
+                           .wanted = {[WS_RESULT_MASK] = true,
+                                      [WS_RESULT_OVERLAY] = options->overlays,
+                                      [WS_RESULT_PROBABILITIES] = batch->probabilities}}};
+    const ws_batch_job steps = {&run,   sizeof(worker), start,
+                                finish, open_results,   work,
+                                merge,  close_results,  .results = &run.results};
+    return ws_batch_run(&steps, inputs, options, totals, err);
+}

@@ -1,0 +1,18 @@
+/* The threads of one process, at work on a batch's inputs. */
+#ifndef WS_BATCH_THREADS_H
+#define WS_BATCH_THREADS_H
+
+#include "batch/batch.h"
+
+typedef struct ws_batch_threads ws_batch_threads;
+
+/* Starts the job's workers. Borrows all its arguments. The caller frees `crew`, on failure too. */
+ws_status ws_batch_threads_create(const ws_batch_job *job, const ws_inputs *inputs,
+                                  const ws_batch_options *options, ws_batch_totals *totals,
+                                  ws_batch_threads **crew, ws_error *err);
+void ws_batch_threads_free(ws_batch_threads *crew);
+
+/* Works on the inputs from `first` to before `end`, and merges their records. Fails as ws_batch_run does. */
+ws_status ws_batch_threads_take(ws_batch_threads *crew, int first, int end, ws_error *err);
+
+#endif

@@ -1,0 +1,286 @@
+#include "batch/weigh_batch.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <weedsight/rgbd.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/table.h"
+#include "batch/results.h"
+#include "image/listing.h"
+#include "vision/weigh/rgbd_picture.h"
+#include "vision/weigh/weigh_model.h"
+
+typedef struct job {
+    ws_weigh_batch *batch;
+    const ws_inputs *inputs;
+    ws_results results;
+    ws_file table;
+    const ws_weigh_input *live; /* the stream's present frame */
+} job;
+
+typedef struct worker {
+    ws_survey survey;
+    ws_rgbd_picture pair;
+    ws_image overlay;
+} worker;
+
+/* The plants' species follow them as strings, since a pointer means nothing to another rank. */
+typedef struct record {
+    double ground_m2;
+    int32_t count;
+    int32_t whole; /* the picture was taken as one plant */
+    ws_surveyed plants[];
+} record;
+
+static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
+{
+    return ws_survey_begin(&((worker *)state)->survey, &((const job *)context)->batch->setup, pool, err);
+}
+
+static void finish(void *state)
+{
+    worker *w = state;
+    ws_survey_end(&w->survey);
+    ws_rgbd_picture_free(&w->pair);
+    ws_image_free(&w->overlay);
+}
+
+/* A live frame may be blinded for a moment, and its weeds then get the full rate. Any other fault is named.
+ */
+static ws_status read_input(const job *run, worker *w, const ws_batch_item *item, ws_weigh_input *input,
+                            ws_error *err)
+{
+    const bool needed = ws_weigher_needs_depth(w->survey.weigher) || run->batch->clouds;
+    const char *source = item->input->path;
+    if (run->live) {
+        *input = *run->live;
+    } else if (item->picture) {
+        *input = (ws_weigh_input){.colour = item->picture};
+        return needed ? WS_FAIL(err, WS_ERR_FORMAT,
+                                "%s: a video has no depth; see docs/depth.md for RGB-D recordings", source)
+                      : WS_OK;
+    } else {
+        WS_TRY(ws_rgbd_picture_read(&w->pair, source, needed ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));
+        *input = w->pair.input;
+        source = w->pair.depth_path.text;
+    }
+    if (run->live && ws_depth_median_mm(input->depth) == 0)
+        return WS_OK;
+    const ws_status status = ws_weigher_check_depth(w->survey.weigher, input->depth, err);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", source);
+    return status;
+}
+
+static void put_record(const ws_survey *survey, FILE *out)
+{
+    fwrite(&(record){survey->ground_m2, survey->count, survey->whole}, sizeof(record), 1, out);
+    for (int i = 0; i < survey->count; i++) {
+        ws_surveyed plant = survey->plants[i];
+        plant.target.species = NULL;
+        fwrite(&plant, sizeof plant, 1, out);
+    }
+    for (int i = 0; i < survey->count; i++) {
+        const char *species = survey->plants[i].target.species;
+        fprintf(out, "%s%c", species ? species : "", 0);
+    }
+}
+
+static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
+{
+    const job *run = context;
+    worker *w = state;
+    ws_weigh_input input;
+    WS_TRY(read_input(run, w, item, &input, err));
+    const ws_given_plants *given =
+        run->batch->given && !run->live ? run->batch->given[item->input - run->inputs->items] : NULL;
+    WS_TRY(ws_batch_ran(item, ws_survey_frame(&w->survey, &input, given, err), err));
+    put_record(&w->survey, item->record);
+    if (run->results.wanted[WS_RESULT_CLOUD]) {
+        const ws_path path = ws_results_path(&run->results, WS_RESULT_CLOUD, item->input, item->frame);
+        WS_TRY(ws_batch_wrote(item, ws_ply_write(path.text, input.colour, input.depth, input.lens, err)));
+    }
+    if (!run->results.wanted[WS_RESULT_OVERLAY])
+        return WS_OK;
+    WS_TRY(ws_survey_draw(&w->survey, input.colour, &w->overlay, err));
+    return ws_batch_wrote(
+        item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
+}
+
+static void put_dose(FILE *out, const ws_dose *dose)
+{
+    fprintf(out, ",%.5g,", dose->l_per_ha);
+    if (!isnan(dose->microlitres))
+        fprintf(out, "%.5g", dose->microlitres);
+    fprintf(out, ",%s,%d", ws_dose_basis_name(dose->basis), dose->flagged);
+}
+
+static void put_plant(const job *run, const ws_input *input, int64_t frame, const ws_surveyed *plant)
+{
+    FILE *out = run->table.stream;
+    const ws_weight *weight = &plant->weight;
+    const ws_box box = plant->target.box;
+    /* The name is that of the overlay, which no other picture of the batch has. */
+    const char *extension = strrchr(ws_path_name(input->path), '.');
+    ws_table_put_text(out, (input->video ? ws_path_of("%s_%06" PRId64, input->name, frame)
+                                         : ws_path_of("%s%s", input->name, extension ? extension : ""))
+                               .text);
+    fputc(',', out);
+    ws_table_put_text(out, plant->target.species ? plant->target.species : "");
+    if (weight->outcome == WS_WEIGHED)
+        fprintf(out, ",%.5g,%.5g,%.5g", weight->grams, weight->low_grams, weight->high_grams);
+    else
+        fputs(",,,", out);
+    fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome),
+            ws_role_name(plant->role), box.left, box.top, box.right - box.left, box.bottom - box.top);
+    if (run->batch->setup.product)
+        put_dose(out, &plant->dose);
+    fputc('\n', out);
+}
+
+static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
+                       ws_error *err)
+{
+    (void)size;
+    job *run = context;
+    ws_weigh_batch *batch = run->batch;
+    const record *found = bytes;
+    const int count = found->count;
+    const char *species = (const char *)(found->plants + count);
+    int weighed = 0;
+    double grams = 0;
+    for (int i = 0; i < count; i++, species += strlen(species) + 1) {
+        ws_surveyed named = found->plants[i];
+        named.target.species = *species ? species : NULL;
+        const ws_surveyed *plant = &named;
+        const ws_dose_plant counted = ws_weight_to_dose(&plant->weight, plant->target.species, plant->role);
+        WS_TRY(ws_dose_tally_add(&batch->tally, &counted, batch->setup.product ? &plant->dose : NULL, err));
+        batch->outcomes[plant->weight.outcome] +=
+            found->whole || counted.weed || plant->weight.outcome != WS_WEIGH_UNKNOWN_SPECIES;
+        weighed += plant->weight.outcome == WS_WEIGHED;
+        grams += plant->weight.grams;
+        put_plant(run, input, frame, plant);
+    }
+    batch->tally.ground_m2 += found->ground_m2;
+    return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.5g,%.5g", count, weighed, grams,
+                              found->ground_m2);
+}
+
+static ws_status open_results(void *context, ws_error *err)
+{
+    job *run = context;
+    WS_TRY(ws_results_open(&run->results, run->inputs, err));
+    const ws_status status = ws_file_begin(&run->table, ws_results_table_path(&run->results).text, err);
+    if (status == WS_OK)
+        fprintf(run->table.stream,
+                "image,species,grams,low_grams,high_grams,outcome,role,x,y,width,height%s\n",
+                run->batch->setup.product ? ",l_per_ha,microlitres,basis,flagged" : "");
+    else
+        ws_results_close(&run->results, NULL);
+    return status;
+}
+
+static ws_status close_results(void *context, ws_error *err)
+{
+    job *run = context;
+    /* A run without a single result leaves an earlier one's table, as it does the summary. */
+    if (run->results.rows == 0) {
+        ws_file_abandon(&run->table);
+        return ws_results_close(&run->results, err);
+    }
+    const ws_status status = ws_file_commit(&run->table, WS_FILE_REMAKEABLE, err);
+    const ws_status closed = ws_results_close(&run->results, status == WS_OK ? err : NULL);
+    return status == WS_OK ? closed : status;
+}
+
+static ws_status take_frame(job *run, worker *w, ws_batch_item *item, ws_error *err)
+{
+    ws_buffer kept;
+    WS_TRY(ws_buffer_open(&kept, err));
+    item->record = kept.stream;
+    ws_status status = ws_buffer_close(&kept, work(run, w, item, err), err);
+    if (status == WS_OK)
+        status = merge(run, item->input, item->frame, kept.bytes, kept.size, err);
+    free(kept.bytes);
+    return status;
+}
+
+static ws_status take_stream(job *run, worker *w, ws_rgbd_stream *stream, const ws_batch_options *options,
+                             ws_batch_totals *totals, ws_error *err)
+{
+    ws_input input = run->inputs->items[0];
+    input.video = true;
+    totals->fraction = -1;
+    while (!(options->stop && atomic_load(options->stop))) {
+        const ws_rgbd_frame *frame = NULL;
+        WS_TRY(ws_rgbd_next(stream, &frame, err));
+        if (!frame)
+            return WS_OK;
+        const ws_weigh_input live = {&frame->colour, &frame->depth, &ws_rgbd_stream_camera(stream)->colour};
+        run->live = &live;
+        const ws_status status =
+            take_frame(run, w, &(ws_batch_item){.input = &input, .frame = totals->pictures}, err);
+        run->live = NULL;
+        WS_TRY(status);
+        totals->pictures++;
+        if (options->report)
+            options->report(options->context, totals, NULL);
+    }
+    return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped on request; %s/weights.csv lists what was finished",
+                   options->folder);
+}
+
+static ws_status run_stream(job *run, const ws_batch_options *options, ws_batch_totals *totals, ws_error *err)
+{
+    worker w = {0};
+    ws_pool *pool = NULL;
+    ws_rgbd_stream *stream = NULL;
+    ws_status status = ws_pool_create(options->threads, &pool, err);
+    if (status == WS_OK)
+        status = start(run, &w, pool, err);
+    if (status == WS_OK)
+        status = ws_rgbd_open(run->inputs->items[0].path, &stream, err);
+    if (status == WS_OK)
+        status = open_results(run, err);
+    if (status == WS_OK) {
+        status = take_stream(run, &w, stream, options, totals, err);
+        const ws_status closed = close_results(run, status == WS_OK ? err : NULL);
+        status = status == WS_OK ? closed : status;
+    }
+    ws_rgbd_close(stream);
+    finish(&w);
+    ws_pool_free(pool);
+    return status;
+}
+
+ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
+                         ws_batch_totals *totals, ws_error *err)
+{
+    job run = {
+        .batch = batch,
+        .inputs = inputs,
+        .results = {.folder = options->folder,
+                    .columns = "plants,weighed,grams,ground_m2",
+                    .table = "weights.csv",
+                    .wanted = {[WS_RESULT_OVERLAY] = options->overlays, [WS_RESULT_CLOUD] = batch->clouds}}};
+    *totals = (ws_batch_totals){0};
+    bool reads_depth = false;
+    for (int i = 0; i < batch->setup.model_count; i++) {
+        ws_weigh_spec spec;
+        WS_TRY(ws_weigh_spec_read(batch->setup.models[i], &spec, err));
+        reads_depth |= spec.depth;
+    }
+    const char *first = inputs->items[0].path;
+    const ws_media media = ws_media_of_file(first);
+    if (reads_depth && inputs->count == 1 && media != WS_MEDIA_IMAGE &&
+        ws_media_of_name(first) == WS_MEDIA_OTHER)
+        return ws_ranks_lead(options->ranks) ? run_stream(&run, options, totals, err) : WS_OK;
+    const ws_batch_job steps = {&run, sizeof(worker), start,         finish,       open_results,
+                                work, merge,          close_results, &run.results, ws_rgbd_picture_stamp};
+    return ws_batch_run(&steps, inputs, options, totals, err);
+}

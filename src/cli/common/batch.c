@@ -1,0 +1,96 @@
+#include "cli/common/batch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "batch/results.h"
+#include "vision/model/input_layout.h"
+#include "vision/model/model.h"
+
+static void on_report(void *problems, const ws_batch_totals *totals, const char *problem)
+{
+    if (problem) {
+        cli_note("weedsight: %s", problem);
+        json_array_append_new(problems, cli_json_text(problem));
+    }
+    cli_progress(totals->fraction, "%" PRId64 " done", totals->pictures);
+}
+
+ws_status cli_batch_check_operands(const cli_call *call, ws_error *err)
+{
+    for (int i = 0; i < call->operand_count; i++) {
+        const char *extension = strrchr(call->operands[i], '.');
+        if (extension && strcmp(extension, ".onnx") == 0)
+            return WS_FAIL(err, WS_ERR_ARGUMENT, "%s is a model: put -m in front of it", call->operands[i]);
+    }
+    return WS_OK;
+}
+
+ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task task, cli_batch_fn *run,
+                               const void *settings, ws_error *err)
+{
+    WS_TRY(cli_batch_check_operands(call, err));
+    ws_model *model = NULL;
+    WS_TRY(ws_model_load(path, &model, err));
+    json_object_set_new(call->result, "model", cli_json_text(ws_model_name(path)));
+    cli_batch batch = {0};
+    ws_status status = ws_model_require(model, task, err);
+    if (status == WS_OK)
+        status = run(call, settings, model, &batch, err);
+    ws_inputs_free(&batch.inputs);
+    ws_model_free(model);
+    return status;
+}
+
+void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_per_pixel)
+{
+    if (mm_per_pixel > 0 && !ws_layout_by_ground_scale(ws_model_describe(model), mm_per_pixel))
+        cli_warn("%s has no ground scale, so --mm-per-pixel changes nothing", ws_model_name(path));
+}
+
+ws_status cli_batch_begin(cli_call *call, const char *command, const char *output, cli_batch *batch,
+                          ws_error *err)
+{
+    batch->start_s = ws_clock_s();
+    batch->fresh = !output;
+    WS_TRY(ws_inputs_collect(call->operands, call->operand_count, &batch->inputs, err));
+    if (ws_ranks_lead(call->ranks)) {
+        WS_TRY(cli_output_folder(output, command, &output, err));
+        batch->folder = ws_path_of("%s", output);
+    }
+    WS_TRY(ws_ranks_share(call->ranks, &batch->folder, sizeof batch->folder, err));
+    batch->options.folder = batch->folder.text;
+    batch->options.ranks = call->ranks;
+    batch->options.stamp = call->stamp;
+    if (batch->inputs.renamed > 0)
+        cli_warn("inputs share a name, so %d of them got a number added; summary.csv lists them in order",
+                 batch->inputs.renamed);
+    batch->options.threads = call->threads;
+    batch->options.stop = cli_catch_interrupt();
+    batch->options.report = on_report;
+    batch->options.context = json_array();
+    json_object_set_new(call->result, "problems", batch->options.context);
+    return WS_OK;
+}
+
+ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_error *err)
+{
+    const ws_batch_totals *totals = &batch->totals;
+    batch->seconds = ws_clock_s() - batch->start_s;
+    json_object_update_new(call->result,
+                           json_pack("{so sI si sf}", "output", cli_json_text(batch->options.folder),
+                                     "images", (json_int_t)totals->pictures, "failed", totals->failed,
+                                     "seconds", batch->seconds));
+    if (batch->fresh && ws_ranks_lead(call->ranks) && totals->pictures == 0 &&
+        (status != WS_OK || totals->failed > 0))
+        ws_results_discard(batch->options.folder);
+    if (call->ranks)
+        json_object_set_new(call->result, "resumed", json_integer(totals->resumed));
+    if (totals->resumed > 0)
+        cli_note("An earlier job had finished %" PRId64 " of the pictures.", totals->resumed);
+    if (status != WS_OK || totals->failed == 0)
+        return status;
+    call->failure_told = batch->inputs.count == 1;
+    return WS_FAIL(err, WS_ERR_IO, "%d of %d inputs failed", totals->failed, batch->inputs.count);
+}

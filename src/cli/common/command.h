@@ -1,0 +1,131 @@
+/* A command and its options, declared once. Parsing, validation, help and suggestions all come from this.
+ * To add one, define a cli_command in a file of its own and name it in CLI_COMMANDS. */
+#ifndef WS_CLI_COMMON_COMMAND_H
+#define WS_CLI_COMMON_COMMAND_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/num.h"
+#include "base/ranks.h"
+
+typedef struct cli_size {
+    int width, height;
+} cli_size;
+
+typedef struct cli_list {
+    const char **items;
+    int count;
+} cli_list;
+
+/* Beside each is the type of the field that receives the value. */
+typedef enum cli_type {
+    CLI_FLAG,   /* bool */
+    CLI_INT,    /* int, from `min` to `max` */
+    CLI_NUMBER, /* double, from `min` to `max` */
+    CLI_SEED,   /* uint64_t */
+    CLI_SIZE,   /* cli_size, written WxH, each from `min` to `max` */
+    CLI_TEXT,   /* const char *, never empty */
+    CLI_LIST,   /* cli_list: the words up to the next option, from each time that it is given */
+    CLI_CHOICE  /* int or an enum: the index in `choices` */
+} cli_type;
+
+typedef struct cli_option {
+    const char *name;  /* without the dashes */
+    const char *value; /* what help calls the value: "MODEL" */
+    const char *help;  /* help adds the choices and the default */
+    /* The default, as a user would type it. Without one, the field stays zero. */
+    const char *preset;
+    const char *const *choices; /* ends with NULL */
+    size_t offset;              /* of the field in the command's settings */
+    double min, max;
+    cli_type type;
+    char letter; /* the short form, or 0 */
+    bool required;
+    bool tells_absence; /* a CLI_INT that is -1 unless given, where 0 has a meaning */
+} cli_option;
+
+/* A macro's value, as a preset. */
+#define CLI_QUOTE(value) #value
+#define CLI_TEXT_OF(macro) CLI_QUOTE(macro)
+
+/* One run of a command. */
+typedef struct cli_call {
+    const char **operands;
+    int operand_count;
+    int threads;           /* --threads, or one per core that this process has to itself */
+    const ws_ranks *ranks; /* under mpirun or srun, for a command that `spreads`; otherwise NULL */
+    uint64_t stamp; /* with ranks: of the program, the options but --output, and the files that they name */
+    bool json;
+    /* Put results here whether or not --json was given. It is printed afterwards, on failure too, when it
+     * also gets an "error". */
+    json_t *result;
+    bool failure_told; /* set it if the command has already put its failure on standard error */
+    ws_region memory;  /* of lists */
+} cli_call;
+
+enum { CLI_ANY_NUMBER = INT_MAX };
+
+typedef struct cli_command {
+    const char *name;     /* one word, or two: "train segment" */
+    const char *operands; /* for help: "MODEL DATA..." */
+    int min_operands, max_operands;
+    const char *summary; /* a few words, for the list of commands */
+    const char *details; /* help wraps it; a newline starts a new line */
+    const char *example; /* a whole command line */
+    const cli_option *options;
+    int option_count;
+    /* A command whose options, and its base's, this one takes too, unless it has one of the same name. Its
+     * settings start with that command's. */
+    const struct cli_command *base;
+    size_t settings_size;
+    bool spreads; /* its work over the call's ranks. Any other command runs on the leader alone. */
+    /* The message of a failure is printed afterwards. WS_ERR_ARGUMENT exits with 2, any other with 1. */
+    ws_status (*run)(cli_call *call, const void *settings, ws_error *err);
+} cli_command;
+
+/* In the order of the program's help. X(info) stands for `const cli_command cli_info`. */
+/* clang-format off */
+#define CLI_COMMANDS(X) \
+    X(segment) \
+    X(detect) \
+    X(weigh) \
+    X(explain) \
+    X(info) \
+    X(bench) \
+    X(generate) \
+    X(simulate) \
+    X(calibrate_target) \
+    X(calibrate_lens) \
+    X(calibrate_ground) \
+    X(calibrate_offset) \
+    X(calibrate_mask) \
+    X(calibrate_wheel) \
+    X(calibrate_tools) \
+    X(run) \
+    X(replay) \
+    X(train_segment) \
+    X(train_detect) \
+    X(train_weigh) \
+    X(ensemble) \
+    X(distill) \
+    X(quantize) \
+    X(eval) \
+    X(dataset_check) \
+    X(dataset_convert) \
+    X(dataset_split) \
+    X(dataset_frames) \
+    X(label) \
+    /* end */
+/* clang-format on */
+
+#define CLI_DECLARE(name) extern const cli_command cli_##name;
+CLI_COMMANDS(CLI_DECLARE)
+
+#endif

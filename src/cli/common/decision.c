@@ -1,0 +1,31 @@
+#include "cli/common/decision.h"
+
+#include "cli/common/console.h"
+#include "vision/segment/segmenter.h"
+
+ws_status cli_decision_read(const cli_decision *chosen, double *weed_threshold, ws_error *err)
+{
+    if (chosen->most_likely && chosen->threshold > 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "give --threshold or --most-likely, not both");
+    *weed_threshold = chosen->most_likely ? WS_MOST_LIKELY : chosen->threshold;
+    return WS_OK;
+}
+
+void cli_budget_show(cli_call *call, double threshold, double budget)
+{
+    json_object_update_new(call->result, json_pack("{sf so}", "weed_threshold", threshold, "crop_budget",
+                                                   budget > 0 ? json_real(budget) : json_null()));
+    if (budget > 0)
+        cli_print(call, "Weed threshold %.6g, chosen to keep crop called weed under %g%%.", threshold,
+                  budget);
+    else if (threshold > 0)
+        cli_print(call, "Weed threshold %.6g.", threshold);
+    else
+        cli_print(call, "No weed threshold: each pixel gets its most likely class.");
+}
+
+void cli_decision_show(cli_call *call, const ws_model *model, double weed_threshold)
+{
+    cli_budget_show(call, ws_weed_threshold(model, weed_threshold),
+                    weed_threshold == 0 ? ws_model_describe(model)->crop_budget : 0);
+}

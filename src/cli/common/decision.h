@@ -1,0 +1,37 @@
+/* The options and the words for how weed is decided. */
+#ifndef WS_CLI_COMMON_DECISION_H
+#define WS_CLI_COMMON_DECISION_H
+
+#include <weedsight/segment.h>
+
+#include "cli/common/command.h"
+
+typedef struct cli_decision {
+    double threshold;
+    bool most_likely;
+} cli_decision;
+
+/* For settings with a member `cli_decision decision`. */
+#define CLI_THRESHOLD_OPTION(settings)                                                                       \
+    {                                                                                                        \
+        .name = "threshold", .value = "T", .type = CLI_NUMBER,                                               \
+        .offset = offsetof(settings, decision.threshold), .min = 0.001, .max = 1,                            \
+        .help = "call weed only where its share against the crop nearby is above this (default: the "        \
+                "model's own)"                                                                               \
+    }
+#define CLI_MOST_LIKELY_OPTION(settings)                                                                     \
+    {                                                                                                        \
+        .name = "most-likely", .type = CLI_FLAG, .offset = offsetof(settings, decision.most_likely),         \
+        .help = "give each pixel its most likely class, which finds more weed and spares the crop less"      \
+    }
+
+/* Sets *weed_threshold as ws_segment_options takes it. */
+ws_status cli_decision_read(const cli_decision *chosen, double *weed_threshold, ws_error *err);
+
+/* Says in one line how weed is decided, and adds it to the JSON. `budget` is 0 if none chose the threshold.
+ */
+void cli_budget_show(cli_call *call, double threshold, double budget);
+/* The same for `model` under a value from cli_decision_read. */
+void cli_decision_show(cli_call *call, const ws_model *model, double weed_threshold);
+
+#endif

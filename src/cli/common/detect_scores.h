@@ -1,0 +1,17 @@
+/* Showing how good a detector is. */
+#ifndef WS_CLI_COMMON_DETECT_SCORES_H
+#define WS_CLI_COMMON_DETECT_SCORES_H
+
+#include "cli/common/console.h"
+#include "eval/detect_eval.h"
+#include "train/detect/detect_int8.h"
+
+/* Each prints, and adds to a JSON object. */
+void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result, json_t *object);
+void cli_detect_quantized_show(const cli_call *call, const ws_detect_quantized *result, json_t *object);
+
+/* What "eval" does for a detector. `report` is the HTML file to write, or NULL. */
+ws_status cli_detect_eval(cli_call *call, const ws_model *model, ws_detect_scoring scoring,
+                          const char *report, ws_error *err);
+
+#endif

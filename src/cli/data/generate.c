@@ -1,0 +1,85 @@
+#include "cli/common/console.h"
+#include "sim/field.h"
+
+typedef struct settings {
+    const char *output;
+    cli_size size;
+    int train, val;
+    uint64_t seed;
+} settings;
+
+static const cli_option options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, output),
+     .help = "the folder for the pictures (default: a new one under runs/)"},
+    {.name = "train",
+     .value = "N",
+     .type = CLI_INT,
+     .offset = offsetof(settings, train),
+     .max = 1000000,
+     .preset = "0",
+     .help = "pictures to train on, in DIR/train"},
+    {.name = "val",
+     .value = "N",
+     .type = CLI_INT,
+     .offset = offsetof(settings, val),
+     .max = 1000000,
+     .preset = "1",
+     .help = "pictures to try a model on, in DIR/val"},
+    {.name = "size",
+     .value = "WxH",
+     .type = CLI_SIZE,
+     .offset = offsetof(settings, size),
+     .min = 16,
+     .max = 8192,
+     .preset = "640x480",
+     .help = "of each picture"},
+    {.name = "seed",
+     .value = "S",
+     .type = CLI_SEED,
+     .offset = offsetof(settings, seed),
+     .preset = "1",
+     .help = "the same seed gives the same pictures"},
+};
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    const settings *chosen = values;
+    const int count = chosen->train + chosen->val;
+    if (count == 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "--train and --val are both 0, so there is nothing to make");
+    const ws_field_set set = {.seed = chosen->seed,
+                              .train_images = chosen->train,
+                              .val_images = chosen->val,
+                              .width = chosen->size.width,
+                              .height = chosen->size.height};
+    const char *folder = NULL;
+    WS_TRY(cli_output_folder(chosen->output, "generate", &folder, err));
+    ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(call->threads, &pool, err));
+    const ws_status status = ws_field_write_set(folder, &set, pool, err);
+    ws_pool_free(pool);
+    WS_TRY(status);
+    cli_print(call, "Wrote %d synthetic picture%s with depth and exact labels to %s", count,
+              count == 1 ? "" : "s", folder);
+    json_object_update_new(call->result, json_pack("{so si si sb}", "output", cli_json_text(folder), "train",
+                                                   chosen->train, "val", chosen->val, "synthetic", true));
+    return WS_OK;
+}
+
+const cli_command cli_generate = {
+    .name = "generate",
+    .summary = "make synthetic field pictures with depth and exact labels",
+    .details = "Draws crop rows with weeds on soil, each picture from a field of its own, as a data set: "
+               "images, masks, depth with a sensor's noise and holes, each plant's outline and stem, and the "
+               "true weights of three weed species. They serve to try the program. A score on them says "
+               "nothing about a real field.",
+    .example = "weedsight generate --train 200 --val 30 -o synthetic",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .run = run,
+};

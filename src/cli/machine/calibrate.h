@@ -1,0 +1,50 @@
+/* What the calibrate commands share. */
+#ifndef WS_CLI_MACHINE_CALIBRATE_H
+#define WS_CLI_MACHINE_CALIBRATE_H
+
+#include "cli/common/console.h"
+#include "machine/calibration/amend.h"
+#include "machine/config/machine_file.h"
+
+/* The start of the settings of those that look through a camera, whose `base` is cli_calibrate_base. */
+typedef struct cli_camera_choice {
+    int camera; /* from 1; 0 unless given */
+} cli_camera_choice;
+
+extern const cli_command cli_calibrate_base;
+
+typedef ws_status cli_calibration_fn(cli_call *call, const void *settings, ws_machine_file *file,
+                                     ws_error *err);
+
+/* Reads the first operand, and runs `work` on it. */
+ws_status cli_calibrate(cli_call *call, const void *settings, cli_calibration_fn *work, ws_error *err);
+/* From 0. */
+ws_status cli_chosen_camera(const void *settings, const ws_machine_file *file, int *camera, ws_error *err);
+
+/* `tool` is from 1. */
+ws_status cli_check_tool(const ws_machine_file *file, int tool, ws_error *err);
+
+typedef struct cli_shot {
+    const ws_frame *frame;
+    const char *path; /* of a photo; NULL for a camera's frame */
+    double time_s;    /* of a camera's frame */
+} cli_shot;
+
+/* Sets *enough to end the watch. */
+typedef ws_status cli_shot_fn(void *context, const cli_shot *shot, bool *enough, ws_error *err);
+
+/* Hands over the photos that the other operands name, which may be folders. Without any, gives the person
+ * `instructions` and hands over the camera's frames, until Enter is pressed or a recording ends. */
+ws_status cli_take_shots(const cli_call *call, const ws_machine_file *file, int camera,
+                         const char *instructions, cli_shot_fn *take, void *context, ws_error *err);
+
+typedef enum cli_typed { CLI_NOTHING_TYPED, CLI_LINE_TYPED, CLI_INPUT_ENDED } cli_typed;
+
+/* Waits up to `wait_ms` for a line on standard input, and gives its first word. Fails after Ctrl-C. */
+ws_status cli_listen(int wait_ms, cli_typed *typed, char word[16], ws_error *err);
+
+/* Writes results into the machine's file, and says so. */
+ws_status cli_amend(cli_call *call, const char *kind, int index, const ws_amendment *changes, int count,
+                    ws_error *err);
+
+#endif

@@ -1,0 +1,11 @@
+/* How `run` and `replay` end. */
+#ifndef WS_CLI_MACHINE_PASS_SUMMARY_H
+#define WS_CLI_MACHINE_PASS_SUMMARY_H
+
+#include "cli/common/command.h"
+#include "control/map/events.h"
+
+/* `folder` may be NULL. */
+void cli_show_pass(cli_call *call, const ws_pass_summary *summary, const char *folder);
+
+#endif

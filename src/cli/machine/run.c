@@ -1,0 +1,278 @@
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/common/console.h"
+#include "cli/common/serving.h"
+#include "cli/machine/pass_summary.h"
+#include "web/cab_site.h"
+
+#define HOLD_REPEAT_S 10.0 /* a hold is told again once it has been gone this long */
+
+enum { LOOK_EVERY_MS = 20 };
+
+typedef struct settings {
+    const char *output, *token;
+    ws_server_options server;
+    bool dry_run, arm, record, check, make_safe;
+} settings;
+
+static const cli_option options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, output),
+     .help = "the folder for the log and maps (default: a new one under runs/)"},
+    {.name = "dry-run",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, dry_run),
+     .help = "only log what the tools would do"},
+    {.name = "arm",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, arm),
+     .help = "arm once the cameras deliver, unless a fault is latched"},
+    {.name = "record",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, record),
+     .help = "keep every frame and reading, for 'weedsight replay'"},
+    {.name = "check",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, check),
+     .help = "check the file and its models, show the layout, and open no device"},
+    {.name = "make-safe",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, make_safe),
+     .help = "only switch every tool off: for after the program and its guard were both killed"},
+    CLI_SERVING_OPTIONS(settings, "8718"),
+};
+
+/* What the driver has been told. */
+typedef struct teller {
+    ws_rig_status told;
+    double hold_told_s[WS_HOLD_COUNT];
+    double start_s;
+    bool typing, waiting_told;
+} teller;
+
+static void tell_state(const teller *t, const ws_safety_status *now)
+{
+    const char *how = t->typing ? "Type arm and Enter" : "Press the arm button, or send SIGUSR1,";
+    if (now->state == WS_FAULTED)
+        cli_note("FAULT: %s. The tools are off. %s to go on.", now->fault, how);
+    else if (now->state == WS_ARMED)
+        cli_note("Armed%s.%s", now->real_outputs ? "" : " (dry run)",
+                 t->typing ? " Enter stops the tools." : "");
+    else if (now->state == WS_DISARMED && !now->quitting)
+        cli_note("Disarmed. %s to start.", how);
+}
+
+static void tell_problem(const char *told, const char *now)
+{
+    if (*now && strcmp(told, now) != 0)
+        cli_warn("%s", now);
+}
+
+static void tell_changes(teller *t, const ws_rig_status *now)
+{
+    const double now_s = ws_clock_s();
+    if (now->safety.state != t->told.safety.state)
+        tell_state(t, &now->safety);
+    if (!t->waiting_told && now_s - t->start_s > 3 && !now->over) {
+        t->waiting_told = true;
+        if (*now->safety.not_ready)
+            cli_note("Not ready: %s.", now->safety.not_ready);
+        if (now->safety.real_outputs && !now->safety.real_time)
+            cli_warn(
+                "no real-time priority, so a busy computer may stop the tools; the systemd unit grants it");
+    }
+    tell_problem(t->told.log_problem, now->log_problem);
+    tell_problem(t->told.safety.latch_problem, now->safety.latch_problem);
+    for (int i = 0; i < WS_MAX_CAMERAS; i++)
+        if (strcmp(t->told.camera_problems[i], now->camera_problems[i]) != 0)
+            cli_note("Camera %d: %s.", i + 1,
+                     *now->camera_problems[i] ? now->camera_problems[i] : "working again");
+    for (int hold = WS_HOLD_DISARMED + 1; hold < WS_HOLD_COUNT && now->control.armed; hold++) {
+        if (!(now->control.holds >> hold & 1))
+            continue;
+        if (now_s > t->hold_told_s[hold])
+            cli_note("Holding fire: %s", ws_hold_text((ws_hold)hold));
+        t->hold_told_s[hold] = now_s + HOLD_REPEAT_S;
+    }
+    t->told = *now;
+}
+
+static void obey(ws_rig *rig, bool arm)
+{
+    ws_error refusal;
+    if (!arm)
+        ws_rig_stop(rig);
+    else if (ws_rig_arm(rig, NULL, &refusal) != WS_OK)
+        cli_note("weedsight: %s", refusal.message);
+}
+
+/* Anything that is typed, other than the word, stops the tools. */
+static void take_commands(ws_rig *rig, struct pollfd watched[2])
+{
+    if (poll(watched, 2, LOOK_EVERY_MS) <= 0)
+        return;
+    struct signalfd_siginfo heard;
+    if (watched[0].revents && read(watched[0].fd, &heard, sizeof heard) == (ssize_t)sizeof heard)
+        obey(rig, heard.ssi_signo == SIGUSR1);
+    if (watched[1].revents) {
+        char line[256] = "";
+        if (read(watched[1].fd, line, sizeof line - 1) <= 0)
+            watched[1].fd = -1;
+        obey(rig, strcasecmp(line, "arm\n") == 0);
+    }
+}
+
+static void attend(ws_rig *rig, int signals, teller *t)
+{
+    t->typing = tcgetpgrp(STDIN_FILENO) == getpgrp();
+    t->start_s = ws_clock_s();
+    struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
+                               {.fd = t->typing ? STDIN_FILENO : -1, .events = POLLIN}};
+    ws_rig_status now;
+    ws_rig_describe(rig, &now);
+    t->told.safety.state = now.safety.state;
+    tell_state(t, &now.safety);
+    while (!now.over) {
+        take_commands(rig, watched);
+        ws_rig_describe(rig, &now);
+        tell_changes(t, &now);
+    }
+}
+
+/* A port that is taken, or a network that is not up yet, is no reason to stop weeding. */
+static void open_cab(ws_cab *cab, const settings *chosen, ws_server **server)
+{
+    ws_site site = ws_cab_site(cab);
+    site.token = chosen->token;
+    ws_error problem;
+    if (ws_server_start(&site, &chosen->server, server, &problem) == WS_OK)
+        cli_note("The cab page is at %s", ws_server_url(*server));
+    else
+        cli_warn("there is no cab page: %s", problem.message);
+}
+
+static ws_status drive(cli_call *call, const ws_machine_file *file, const settings *chosen, int signals,
+                       ws_error *err)
+{
+    const char *output = chosen->output;
+    ws_rig_options rig_options = {.threads = call->threads, .quit = cli_catch_interrupt()};
+    ws_error problem;
+    if (cli_output_folder(output, "run", &rig_options.folder, &problem) != WS_OK) {
+        cli_warn("nothing is logged: %s", problem.message);
+        rig_options.folder = NULL;
+    }
+    ws_rig *rig = NULL;
+    ws_status status = ws_rig_start(file, &rig_options, &rig, err);
+    if (status != WS_OK) {
+        if (rig_options.folder && !output)
+            rmdir(rig_options.folder);
+        return status;
+    }
+    teller t = {0};
+    ws_cab cab = {rig, &file->machine};
+    ws_server *server = NULL;
+    open_cab(&cab, chosen, &server);
+    attend(rig, signals, &t);
+    ws_server_stop(server);
+    ws_pass_result result;
+    status = ws_rig_finish(rig, &result, err);
+    tell_problem(t.told.log_problem, result.log_problem);
+    cli_show_pass(call, &result.summary, rig_options.folder);
+    json_object_update_new(
+        call->result,
+        json_pack("{so so}", "fault", *t.told.safety.fault ? cli_json_text(t.told.safety.fault) : json_null(),
+                  "log_problem", *result.log_problem ? cli_json_text(result.log_problem) : json_null()));
+    return status;
+}
+
+static ws_status check(cli_call *call, const ws_machine_file *file, ws_error *err)
+{
+    ws_pass *pass = NULL;
+    WS_TRY(ws_pass_create(file, 1, &pass, err));
+    ws_pass_finish(pass, 0, &(ws_pass_result){0});
+    const ws_machine *m = &file->machine;
+    json_object_update_new(call->result,
+                           json_pack("{ss si si si}", "mode", ws_mode_name(m->mode), "cameras",
+                                     m->camera_count, "rows", m->row_count, "tools", m->tool_count));
+    cli_print(call, "Mode: %s%s%s, with a margin of %g mm. Outputs: %s.", ws_mode_name(m->mode),
+              *m->crop ? ", for " : "", m->crop, m->margin_mm,
+              file->outputs == WS_OUTPUTS_GPIO ? "gpio" : "dry-run");
+    for (const ws_camera_settings *c = m->cameras; c < m->cameras + m->camera_count; c++)
+        cli_print(call, "Camera %d: x %g mm, y %g mm, height %g mm, %dx%d at %g fps, %.2f mm a pixel",
+                  (int)(c - m->cameras) + 1, c->x_mm, c->y_mm, c->height_mm, c->width, c->height,
+                  c->frames_per_s, c->height_mm / c->lens.focal_x_px);
+    for (int i = 0; i < m->tool_count; i++) {
+        const ws_tool_settings *t = &m->tools[i];
+        const ws_pin *pin = &file->guard.tools[i];
+        char wiring[80] = "";
+        if (pin->used)
+            snprintf(wiring, sizeof wiring, ", on when %s%s%d is %s", pin->chip, *pin->chip ? ":" : "GPIO",
+                     pin->line, pin->active_low ? "low" : "high");
+        cli_print(call, "Tool %d: x %g mm, %g mm behind, %g mm wide, lags %g and %g ms%s", i + 1, t->x_mm,
+                  -t->y_mm, t->width_mm, t->open_lag_ms, t->close_lag_ms, wiring);
+    }
+    return WS_OK;
+}
+
+static ws_status run_file(cli_call *call, const settings *chosen, ws_machine_file *file, ws_error *err)
+{
+    file->outputs = chosen->dry_run ? WS_OUTPUTS_DRY_RUN : file->outputs;
+    file->start_armed |= chosen->arm;
+    file->log.record |= chosen->record;
+    WS_TRY(ws_server_check(&chosen->server, chosen->token, err));
+    if (chosen->check)
+        return check(call, file, err);
+    if (chosen->make_safe)
+        return file->outputs == WS_OUTPUTS_GPIO ? ws_guard_make_safe(&file->guard, err) : WS_OK;
+    /* A terminal or a pipe that has gone must not end the pass. */
+    signal(SIGPIPE, SIG_IGN);
+    sigset_t commands;
+    sigemptyset(&commands);
+    sigaddset(&commands, SIGUSR1);
+    sigaddset(&commands, SIGUSR2);
+    sigprocmask(SIG_BLOCK, &commands, NULL);
+    const int signals = signalfd(-1, &commands, SFD_CLOEXEC);
+    if (signals < 0)
+        return WS_FAIL_MEMORY(err);
+    const ws_status status = drive(call, file, chosen, signals, err);
+    close(signals);
+    return status;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
+    const ws_status status = run_file(call, values, file, err);
+    ws_machine_file_free(file);
+    return status;
+}
+
+const cli_command cli_run = {
+    .name = "run",
+    .operands = "MACHINE.ini",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "drive the machine",
+    .details =
+        "Runs the cameras, sensors and tools that MACHINE.ini describes, until Ctrl-C or the end of a "
+        "recording. examples/ has three such files.\n\n"
+        "It starts disarmed. To arm it, which also clears a fault, use the cab page, whose address it "
+        "prints, type arm and Enter, press the arm "
+        "button, or send SIGUSR1. Enter alone or SIGUSR2 stops the tools.\n\n"
+        "Writes log.jsonl and summary.json, and with a GNSS receiver weeds.geojson and applied.geojson.",
+    .example = "weedsight run examples/owl.ini --dry-run",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .run = run,
+};

@@ -1,0 +1,288 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "cli/common/console.h"
+#include "cli/common/decision.h"
+#include "eval/metrics.h"
+#include "machine/config/machine_file.h"
+#include "sim/pass.h"
+
+typedef struct settings {
+    const char *output, *ground, *model;
+    double speed_kmh, metres, mm_per_pixel, sway_mm, slip, tool_width_mm, sensitivity;
+    int masks, cameras;
+    bool stops, camera_only;
+    cli_decision decision;
+    uint64_t seed;
+} settings;
+
+static const char *const mask_sources[] = {"model", "true", "colour", NULL};
+
+#define NUMBER(option, field, unit, least, most)                                                             \
+    .name = (option), .value = (unit), .type = CLI_NUMBER, .offset = offsetof(settings, field),              \
+    .min = (least), .max = (most)
+
+static const cli_option options[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, output),
+     .help = "the folder for pass.jpg (default: a new one under runs/)"},
+    {.name = "ground",
+     .value = "DATA",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, ground),
+     .help = "drive over the labelled images of DATA/val, or of DATA itself (default: generated ground)"},
+    {NUMBER("mm-per-pixel", mm_per_pixel, "MM", 0.2, 10), .preset = "1.15", .help = "the ground's scale"},
+    {NUMBER("speed-kmh", speed_kmh, "V", 0.3, 40), .preset = "4", .help = "the mean speed"},
+    {NUMBER("metres", metres, "M", 1, 1e6),
+     .help = "how far to drive; the ground repeats (default: all the images, or 10)"},
+    {.name = "seed",
+     .value = "S",
+     .type = CLI_SEED,
+     .offset = offsetof(settings, seed),
+     .preset = "1",
+     .help = "decides the ground or the images' order, and every disturbance"},
+    {.name = "masks",
+     .value = "FROM",
+     .type = CLI_CHOICE,
+     .offset = offsetof(settings, masks),
+     .choices = mask_sources,
+     .preset = "model",
+     .help =
+         "what tells weed from crop: the network, the labels, or a baseline that fires on all that is green"},
+    {.name = "model",
+     .letter = 'm',
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, model),
+     .help = "for segmentation (default: the machine's, or the built-in one)"},
+    CLI_THRESHOLD_OPTION(settings),
+    CLI_MOST_LIKELY_OPTION(settings),
+    {NUMBER("sensitivity", sensitivity, "S", 0.01, 1),
+     .help = "higher treats smaller and less certain weeds (default: the machine's, or 0.5)"},
+    {NUMBER("sway-mm", sway_mm, "MM", 0, 200), .preset = "15",
+     .help = "how far the machine wanders to either side, turning as it goes"},
+    {NUMBER("slip", slip, "PERCENT", -30, 100), .preset = "10", .help = "by which the wheel reads too far"},
+    {.name = "stops",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, stops),
+     .help = "halt and reverse every 10 seconds"},
+    {.name = "camera-only",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, camera_only),
+     .help = "drive without the wheel and the height sensor"},
+    {.name = "cameras",
+     .value = "N",
+     .type = CLI_INT,
+     .offset = offsetof(settings, cameras),
+     .min = 1,
+     .max = WS_MAX_CAMERAS,
+     .help = "side by side, without a MACHINE.ini (default: 1)"},
+    {NUMBER("tool-width-mm", tool_width_mm, "MM", 5, 1000),
+     .help = "of each nozzle, without a MACHINE.ini (default: 30)"},
+};
+
+typedef struct job {
+    ws_machine machine;
+    ws_terrain terrain;
+} job;
+
+/* The paper's camera, or one that sees the whole of each photograph. */
+static void choose_machine(const settings *chosen, const ws_terrain *terrain, ws_machine *machine)
+{
+    const bool photos = terrain->picture_width > 0;
+    const ws_camera_settings camera =
+        ws_camera_looking_down(photos ? terrain->picture_width : 640, photos ? terrain->picture_height : 480,
+                               800, chosen->mm_per_pixel);
+    const double crop_height_mm =
+        chosen->ground ? 0 : 100; /* in a photograph, a leaf is where its label is */
+    ws_machine_typical(machine, &camera, ws_max(chosen->cameras, 1),
+                       chosen->tool_width_mm > 0 ? chosen->tool_width_mm : 30, crop_height_mm);
+}
+
+static double width_under(const ws_machine *machine)
+{
+    double half_mm = 0;
+    for (int i = 0; i < machine->tool_count; i++)
+        half_mm = fmax(half_mm, fabs(machine->tools[i].x_mm) + machine->tools[i].width_mm / 2);
+    return 2 * half_mm;
+}
+
+static ws_status read_machine(const char *path, const settings *chosen, ws_machine *machine, ws_error *err)
+{
+    if (chosen->cameras > 0 || chosen->tool_width_mm > 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "%s describes the cameras and tools; leave out --cameras and --tool-width-mm", path);
+    ws_machine_file *file = NULL;
+    const ws_status status = ws_machine_file_read(path, &file, err);
+    if (status == WS_OK)
+        *machine = file->machine;
+    ws_machine_file_free(file);
+    return status;
+}
+
+static ws_status prepare(const cli_call *call, const settings *chosen, job *work, ws_error *err)
+{
+    enum { VERGE_MM = 75, GENERATED_METRES = 10 };
+    ws_machine *machine = &work->machine;
+    if (call->operand_count > 0)
+        WS_TRY(read_machine(call->operands[0], chosen, machine, err));
+    else
+        choose_machine(chosen, &work->terrain, machine);
+    ws_terrain_request request = {width_under(machine), 1000 * chosen->metres, chosen->mm_per_pixel,
+                                  chosen->seed, 0};
+    if (chosen->ground) {
+        request.length_mm = chosen->metres > 0 ? request.length_mm : INFINITY;
+        request.pictures_across = call->operand_count > 0 ? 0 : machine->camera_count;
+        WS_TRY(ws_terrain_lay(chosen->ground, &request, &work->terrain, err));
+        if (call->operand_count == 0)
+            choose_machine(chosen, &work->terrain, machine);
+    } else {
+        request.width_mm += 2 * (VERGE_MM + chosen->sway_mm);
+        request.length_mm = chosen->metres > 0 ? request.length_mm : 1000 * GENERATED_METRES;
+        WS_TRY(ws_terrain_generate(&request, &work->terrain, err));
+    }
+    if (chosen->model &&
+        snprintf(machine->model, sizeof machine->model, "%s", chosen->model) >= WS_SETTING_BYTES)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the model's path is longer than %d bytes",
+                       WS_SETTING_BYTES - 1);
+    machine->sensitivity = chosen->sensitivity > 0 ? chosen->sensitivity : machine->sensitivity;
+    double threshold = 0;
+    WS_TRY(cli_decision_read(&chosen->decision, &threshold, err));
+    machine->weed_threshold = threshold != 0 ? threshold : machine->weed_threshold;
+    return WS_OK;
+}
+
+static void put_numbers(cli_call *call, const ws_sim_result *r)
+{
+    const ws_hits *hits = &r->hits;
+    const struct {
+        const char *key;
+        double value;
+    } numbers[] = {{"weeds_hit", ws_percent(hits->fair_weeds_hit, hits->fair_weeds)},
+                   {"weeds_hit_all", ws_percent(hits->weeds_hit, hits->weeds)},
+                   {"crops_hit", ws_percent(hits->crops_hit, hits->crops)},
+                   {"ground_treated", 100 * hits->treated_m2 / hits->ground_m2},
+                   {"odometry_error_mm_per_m", r->odometry_mm_per_m},
+                   {"odometry_error_mm_per_m_worst", r->worst_odometry_mm_per_m},
+                   {"aim_error_mm_p95", r->aim_mm_p95},
+                   {"ground_m2", hits->ground_m2},
+                   {"missed_m2", r->summary.missed_m2},
+                   {"litres", r->summary.litres},
+                   {"seconds", r->summary.seconds},
+                   {"segmented", 100 * r->segmented},
+                   {"cores", r->cores}};
+    for (int i = 0; i < WS_COUNT(numbers); i++)
+        json_object_set_new(call->result, numbers[i].key, cli_json_number(numbers[i].value));
+    json_object_update_new(call->result,
+                           json_pack("{sI sI sI sI sI sI sI}", "weeds", (json_int_t)hits->fair_weeds,
+                                     "weeds_all", (json_int_t)hits->weeds, "crops", (json_int_t)hits->crops,
+                                     "weeds_reported", (json_int_t)r->summary.weeds, "pulses",
+                                     (json_int_t)r->summary.pulses, "frames", (json_int_t)r->summary.frames,
+                                     "frames_held", (json_int_t)r->summary.frames_held));
+}
+
+static void show_share(const cli_call *call, const char *title, uint64_t part, uint64_t whole,
+                       const char *of_what)
+{
+    cli_print(call, "%-16s%7s  (%llu of %llu%s)", title, ws_percent_label(ws_percent(part, whole), 1).text,
+              (unsigned long long)part, (unsigned long long)whole, of_what);
+}
+
+static void show(cli_call *call, const ws_sim_setup *setup, const ws_sim_result *r)
+{
+    const ws_hits *hits = &r->hits;
+    cli_print(call, "Simulated %.1f m at %g km/h over %s, with %d tool%s.", setup->length_mm / 1000,
+              setup->drive.speed_mm_s * 0.0036,
+              setup->terrain->synthetic ? "synthetic ground" : "photographs", setup->machine->tool_count,
+              setup->machine->tool_count == 1 ? "" : "s");
+    show_share(call, "Weeds hit", hits->fair_weeds_hit, hits->fair_weeds, " of 1 cm² or more, within reach");
+    show_share(call, "All weeds hit", hits->weeds_hit, hits->weeds, "");
+    show_share(call, "Crop plants hit", hits->crops_hit, hits->crops, "");
+    cli_print(call, "%-16s%6.1f%%  (%.3f litres)", "Ground treated", 100 * hits->treated_m2 / hits->ground_m2,
+              r->summary.litres);
+    if (!isnan(r->odometry_mm_per_m))
+        cli_print(call, "%-16s%6.1f mm per metre", "Odometry error", r->odometry_mm_per_m);
+    if (!isnan(r->aim_mm_p95))
+        cli_print(call, "%-16s%6.1f mm, for 95%% of pulses", "Aim within", r->aim_mm_p95);
+    cli_print(call, "%-16s%6.2f cores, segmenting %.0f%% of the pixels", "Control took", r->cores,
+              100 * r->segmented);
+    if (r->summary.frames_held > 0)
+        cli_print(call, "It held fire on %llu of %llu frames.", (unsigned long long)r->summary.frames_held,
+                  (unsigned long long)r->summary.frames);
+    if (r->summary.missed_m2 > 0)
+        cli_print(call, "It missed %.2f m² of ground. %s", r->summary.missed_m2,
+                  r->holds >> WS_HOLD_TOO_FAST & 1 ? ws_hold_text(WS_HOLD_TOO_FAST) : "");
+    cli_print(call, "Picture: %s", setup->picture);
+    json_t *holds = json_array();
+    for (int i = 0; i < WS_HOLD_COUNT; i++)
+        if (r->holds >> i & 1)
+            json_array_append_new(holds, json_string(ws_hold_name((ws_hold)i)));
+    json_object_update_new(
+        call->result, json_pack("{so so sb sf}", "holds", holds, "picture", cli_json_text(setup->picture),
+                                "synthetic", setup->terrain->synthetic, "metres", setup->length_mm / 1000));
+    put_numbers(call, r);
+}
+
+static bool show_progress(void *interrupted, double share)
+{
+    cli_progress(share, "driving");
+    return !atomic_load((const atomic_bool *)interrupted);
+}
+
+static ws_status simulate(cli_call *call, const settings *chosen, job *work, ws_error *err)
+{
+    enum { BOUNCE_MM = 20 };
+    WS_TRY(prepare(call, chosen, work, err));
+    const char *folder = NULL;
+    WS_TRY(cli_output_folder(chosen->output, "simulate", &folder, err));
+    const ws_path picture = ws_path_join(folder, "pass.jpg");
+    const ws_sim_setup setup = {.machine = &work->machine,
+                                .terrain = &work->terrain,
+                                .drive = {chosen->speed_kmh / 0.0036, chosen->sway_mm, BOUNCE_MM,
+                                          chosen->slip / 100, chosen->stops, .seed = chosen->seed},
+                                .length_mm = chosen->metres > 0 ? 1000 * chosen->metres
+                                                                : ws_terrain_length_mm(&work->terrain),
+                                .masks = (ws_mask_source)chosen->masks,
+                                .camera_only = chosen->camera_only,
+                                .threads = call->threads,
+                                .picture = picture.text,
+                                .progress = show_progress,
+                                .context = (void *)cli_catch_interrupt()};
+    ws_sim_result result;
+    WS_TRY(ws_pass_simulate(&setup, &result, err));
+    show(call, &setup, &result);
+    return WS_OK;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    job *work = calloc(1, sizeof *work);
+    if (!work)
+        return WS_FAIL_MEMORY(err);
+    const ws_status status = simulate(call, values, work, err);
+    ws_terrain_free(&work->terrain);
+    free(work);
+    return status;
+}
+
+const cli_command cli_simulate = {
+    .name = "simulate",
+    .operands = "[MACHINE.ini]",
+    .max_operands = 1,
+    .summary = "drive a simulated machine along a row, and score it",
+    .details =
+        "Runs the machine's own control code with simulated cameras, sensors and valves, which sway, slip, "
+        "blur, drop "
+        "frames and lag. It scores what the tools hit against the truth, and draws the end of the pass. "
+        "Without a "
+        "file, the machine is a camera 1 m ahead of a bar of nozzles, with a 15 mm margin around the crop.",
+    .example = "weedsight simulate --ground data/peanut --speed-kmh 6",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .run = run,
+};

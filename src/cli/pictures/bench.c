@@ -1,0 +1,167 @@
+#include "cli/pictures/weigh_setup.h"
+#include "vision/model/model.h"
+#include "vision/timing/network_timing.h"
+
+typedef struct settings {
+    cli_size size, frame;
+    double seconds;
+    int backend;
+    const char *input, *detector, *dose;
+} settings;
+
+static const char *const backends[] = {
+    [WS_BACKEND_AUTO] = "auto", [WS_BACKEND_NATIVE] = "native", [WS_BACKEND_DNNL] = "dnnl", NULL};
+
+static const cli_option options[] = {
+    {.name = "size",
+     .value = "WxH",
+     .type = CLI_SIZE,
+     .offset = offsetof(settings, size),
+     .min = 1,
+     .max = 8192,
+     .help = "the network's input, padded as the network needs (default: 4:3 at the model's working size)"},
+    {.name = "frame",
+     .value = "WxH",
+     .type = CLI_SIZE,
+     .offset = offsetof(settings, frame),
+     .min = 1,
+     .max = 8192,
+     .preset = "640x480",
+     .help = "the camera frame"},
+    {.name = "seconds",
+     .value = "S",
+     .type = CLI_NUMBER,
+     .offset = offsetof(settings, seconds),
+     .min = 0.001,
+     .max = 3600,
+     .preset = "1",
+     .help = "the time to spend on each of the two timings"},
+    {.name = "backend",
+     .value = "NAME",
+     .type = CLI_CHOICE,
+     .offset = offsetof(settings, backend),
+     .choices = backends,
+     .preset = "auto",
+     .help = "what runs float convolutions"},
+    {.name = "input",
+     .value = "IMAGE",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, input),
+     .help = "for a weight model: time this picture with its depth, not ten made-up boxes"},
+    {.name = "detector",
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, detector),
+     .help = "with --input: time finding the plants too"},
+    {.name = "dose",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, dose),
+     .help = "with --input: time dosing them by this product file too"},
+};
+
+static void show_timing(cli_call *call, const char *label, const char *key, const ws_timing *timing)
+{
+    cli_print(call, "%-8s %8.3f ms  (%.0f a second; 80%% of %d runs took %.3f to %.3f)", label,
+              timing->median_ms, 1e3 / timing->median_ms, timing->runs, timing->p10_ms, timing->p90_ms);
+    char name[32];
+    snprintf(name, sizeof name, "%s_ms", key);
+    json_object_set_new(call->result, name, json_real(timing->median_ms));
+    json_object_set_new(
+        call->result, key,
+        json_pack("{sf sf si}", "p10_ms", timing->p10_ms, "p90_ms", timing->p90_ms, "runs", timing->runs));
+}
+
+static void show(cli_call *call, const char *name, const char *backend, const ws_bench_result *result,
+                 const ws_error *no_frame)
+{
+    cli_print(call, "Timed %s: %s, %s, %d thread%s", name, result->precision, result->isa, result->threads,
+              result->threads == 1 ? "" : "s");
+    json_object_update_new(call->result,
+                           json_pack("{so ss ss ss si si si sI}", "model", cli_json_text(name), "precision",
+                                     result->precision, "isa", result->isa, "backend", backend, "threads",
+                                     result->threads, "width", result->width, "height", result->height,
+                                     "macs", (json_int_t)result->macs));
+    show_timing(call, "Network", "network", &result->network);
+    cli_print(call, "%22s%dx%d, %.1f M multiply-accumulates", "", result->width, result->height,
+              (double)result->macs / 1e6);
+    if (result->frame.runs == 0) {
+        cli_warn("no frame was timed: %s", no_frame->message);
+        json_object_set_new(call->result, "frame_ms", json_null());
+        return;
+    }
+    show_timing(call, "Frame", "frame", &result->frame);
+    if (result->task == WS_TASK_WEIGH) {
+        cli_print(call, "%22s%dx%d to the weights of %d plants", "", result->frame_width,
+                  result->frame_height, result->weighed);
+        json_object_update_new(json_object_get(call->result, "frame"),
+                               json_pack("{si si si}", "width", result->frame_width, "height",
+                                         result->frame_height, "weighed", result->weighed));
+        return;
+    }
+    cli_print(call, "%22s%dx%d YUV420 to %s, with the network at %dx%d", "", result->frame_width,
+              result->frame_height, result->task == WS_TASK_DETECT ? "plants" : "class map",
+              result->frame_network_width, result->frame_network_height);
+    json_object_update_new(json_object_get(call->result, "frame"),
+                           json_pack("{si si si si}", "width", result->frame_width, "height",
+                                     result->frame_height, "network_width", result->frame_network_width,
+                                     "network_height", result->frame_network_height));
+}
+
+static ws_status time_input(cli_call *call, const settings *chosen, ws_bench_result *result, ws_error *err)
+{
+    cli_survey survey = {0};
+    ws_status status =
+        cli_survey_load(&survey, (cli_list){call->operands, 1}, chosen->detector, chosen->dose, err);
+    if (status == WS_OK)
+        status = cli_survey_time(call, &survey, chosen->input, chosen->seconds, result, err);
+    cli_survey_free(&survey);
+    return status;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    const settings *chosen = values;
+    const char *path = call->operand_count ? call->operands[0] : NULL;
+    const ws_bench_options bench = {.threads = call->threads,
+                                    .width = chosen->size.width,
+                                    .height = chosen->size.height,
+                                    .frame_width = chosen->frame.width,
+                                    .frame_height = chosen->frame.height,
+                                    .seconds = chosen->seconds};
+    if (chosen->input ? !path : chosen->detector || chosen->dose)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--input needs a weight model, and --detector and --dose need --input");
+    ws_graph graph;
+    WS_TRY(ws_model_read_graph(path, &graph, err));
+    ws_bench_result result;
+    ws_error no_frame;
+    const ws_status status =
+        ws_bench_graph(&graph, &bench, (ws_backend)chosen->backend, &result, &no_frame, err);
+    ws_graph_free(&graph);
+    if (status != WS_OK) {
+        ws_error_prefix(err, "%s", ws_model_name(path));
+        return status;
+    }
+    if (chosen->input)
+        WS_TRY(time_input(call, chosen, &result, err));
+    show(call, ws_model_name(path), backends[chosen->backend], &result, &no_frame);
+    return WS_OK;
+}
+
+const cli_command cli_bench = {
+    .name = "bench",
+    .operands = "[MODEL]",
+    .max_operands = 1,
+    .summary = "time a model on this computer",
+    .details =
+        "Times an ONNX file, or the built-in model, in two ways: the network alone at --size, and a YUV420 "
+        "camera frame through to its class map or plants, resized as 'segment' or 'detect' would. Times are "
+        "medians. "
+        "WEEDSIGHT_ISA in the environment caps the instruction set.",
+    .example = "weedsight bench models/field.onnx --size 320x112 --threads 1",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .run = run,
+};

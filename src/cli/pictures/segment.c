@@ -1,0 +1,98 @@
+#include <inttypes.h>
+
+#include "batch/segment_batch.h"
+#include "cli/common/batch.h"
+#include "cli/common/decision.h"
+#include "vision/model/model.h"
+
+typedef struct settings {
+    const char *model, *output;
+    double mm_per_pixel;
+    bool probabilities, no_overlays;
+    cli_decision decision;
+} settings;
+
+static const cli_option options[] = {
+    {.name = "model",
+     .letter = 'm',
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     .offset = offsetof(settings, model),
+     .help = "an ONNX file from 'weedsight train' (default: the built-in model)"},
+    CLI_BATCH_OPTIONS(settings),
+    {.name = "probabilities",
+     .type = CLI_FLAG,
+     .offset = offsetof(settings, probabilities),
+     .help = "also write the network's class probabilities, as probabilities/STEM.npy"},
+    CLI_GROUND_SCALE_OPTION(settings),
+    CLI_THRESHOLD_OPTION(settings),
+    CLI_MOST_LIKELY_OPTION(settings),
+};
+
+static void show_model(cli_call *call, const settings *chosen, const ws_model_info *info)
+{
+    const char *name = ws_model_name(chosen->model);
+    if (*info->crops)
+        cli_print(call, "Crops that %s knows: %s. Any other crop may be called weed.", name, info->crops);
+    else
+        cli_warn("%s does not say which crops it knows; any other crop may be called weed", name);
+    json_object_set_new(call->result, "crops", cli_json_text(info->crops));
+}
+
+static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment_batch *segmenting)
+{
+    const int64_t pictures = batch->totals.pictures;
+    const double *cover = segmenting->cover_percent;
+    json_object_update_new(call->result,
+                           json_pack("{sf sf sf}", "soil_percent", cover[WS_SOIL], "crop_percent",
+                                     cover[WS_CROP], "weed_percent", cover[WS_WEED]));
+    cli_print(call, "Segmented %" PRId64 " picture%s in %.2f s: %.1f%% crop and %.1f%% weed.", pictures,
+              pictures == 1 ? "" : "s", batch->seconds, cover[WS_CROP], cover[WS_WEED]);
+    cli_print(call, "Results are in %s: masks/, %s%ssummary.csv", batch->options.folder,
+              batch->options.overlays ? "overlays/, " : "",
+              segmenting->probabilities ? "probabilities/, " : "");
+}
+
+static ws_status segment(cli_call *call, const void *values, const ws_model *model, cli_batch *batch,
+                         ws_error *err)
+{
+    const settings *chosen = values;
+    ws_segment_batch segmenting = {
+        .model = model, .mm_per_pixel = chosen->mm_per_pixel, .probabilities = chosen->probabilities};
+    batch->options.overlays = !chosen->no_overlays;
+    WS_TRY(cli_decision_read(&chosen->decision, &segmenting.weed_threshold, err));
+    WS_TRY(cli_batch_begin(call, "segment", chosen->output, batch, err));
+    show_model(call, chosen, ws_model_describe(model));
+    cli_ground_scale_warn(chosen->model, model, chosen->mm_per_pixel);
+    cli_decision_show(call, model, segmenting.weed_threshold);
+    ws_status status = ws_batch_segment(&segmenting, &batch->inputs, &batch->options, &batch->totals, err);
+    status = cli_batch_end(call, batch, status, err);
+    if (batch->totals.pictures > 0)
+        show_totals(call, batch, &segmenting);
+    return status;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    return cli_batch_with_model(call, ((const settings *)values)->model, WS_TASK_SEGMENT, segment, values,
+                                err);
+}
+
+const cli_command cli_segment = {
+    .name = "segment",
+    .operands = "INPUT...",
+    .min_operands = 1,
+    .max_operands = CLI_ANY_NUMBER,
+    .summary = "find crop, weed and soil in images and video",
+    .details =
+        "Finds crop, weed and soil. An INPUT is an image, a video, a folder of them (with its subfolders), "
+        "or - for a Y4M stream on standard input.\n\n"
+        "Writes masks/STEM.png (0 soil, 1 crop, 2 weed), overlays/STEM.jpg (crop green, weeds red) and "
+        "summary.csv (the cover in each picture). A video's frames are STEM_000000 and so on.",
+    .example = "weedsight segment photos/ -o results",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .spreads = true,
+    .run = run,
+};

@@ -1,0 +1,220 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "batch/weigh_batch.h"
+#include "cli/common/batch.h"
+#include "cli/pictures/weigh_setup.h"
+#include "data/formats/given_boxes.h"
+#include "vision/dose/dose_json.h"
+#include "vision/weigh/weigh_model.h"
+
+typedef struct settings {
+    cli_list models;
+    const char *output, *detector, *boxes, *species, *dose;
+    double min_score;
+    int views;
+    bool no_overlays, ply;
+} settings;
+
+#define AT(field) .offset = offsetof(settings, field)
+
+static const cli_option options[] = {
+    {.name = "model",
+     .letter = 'm',
+     .value = "MODEL...",
+     .type = CLI_LIST,
+     AT(models),
+     .required = true,
+     .help = "a file from 'weedsight train weigh', or one for each species"},
+    {.name = "detector",
+     .value = "MODEL",
+     .type = CLI_TEXT,
+     AT(detector),
+     .help = "finds the plants and names their species"},
+    {.name = "min-score",
+     .value = "S",
+     .type = CLI_NUMBER,
+     AT(min_score),
+     .min = WS_LEAST_SCORE,
+     .max = 1,
+     .help = "the detector's least score (default: its own)"},
+    {.name = "boxes",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     AT(boxes),
+     .help = "a COCO file with the plants' boxes and species (default: the annotations.json beside images/, "
+             "if there is one)"},
+    {.name = "species",
+     .value = "NAME",
+     .type = CLI_TEXT,
+     AT(species),
+     .help = "of the plant, where each picture is one plant"},
+    {.name = "dose",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     AT(dose),
+     .help = "a product file with your rates, to give each weed a dose and report the saving"},
+    {.name = "views",
+     .value = "N",
+     .type = CLI_INT,
+     AT(views),
+     .min = 1,
+     .max = WS_VIEWS,
+     .help = "turned and mirrored views to average (default: the model's own, for which its intervals hold)"},
+    {.name = "ply",
+     .type = CLI_FLAG,
+     AT(ply),
+     .help = "also write each picture as coloured points, in clouds/STEM.ply"},
+    CLI_BATCH_OPTIONS(settings),
+};
+
+typedef struct job {
+    cli_survey survey;
+    cli_batch run;
+    ws_weigh_batch batch;
+} job;
+
+static ws_status load(const settings *chosen, job *work, ws_error *err)
+{
+    if ((chosen->detector != NULL) + (chosen->boxes != NULL) + (chosen->species != NULL) > 1)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "give only one of --detector, --boxes and --species");
+    if (chosen->min_score > 0 && !chosen->detector)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "--min-score needs --detector");
+    WS_TRY(cli_survey_load(&work->survey, chosen->models, chosen->detector, chosen->dose, err));
+    work->batch.setup = work->survey.setup;
+    work->batch.setup.views = chosen->views;
+    work->batch.setup.min_score = chosen->min_score;
+    work->batch.setup.species = chosen->species;
+    work->batch.clouds = chosen->ply;
+    return WS_OK;
+}
+
+static void show_species(const cli_call *call, const ws_dose_tally *tally, bool dosed)
+{
+    cli_print(call, "%-20s %7s %8s %10s %10s %9s %s", "Species", "Plants", "Weighed", "Grams", "Plants/m2",
+              "g/m2", dosed ? " Microlitres" : "");
+    for (int i = 0; i < tally->species_count; i++) {
+        const ws_species_total *total = &tally->species[i];
+        char per_m2[48] = "         -         -", dose[32] = "";
+        if (tally->ground_m2 > 0)
+            snprintf(per_m2, sizeof per_m2, "%10.4g %9.4g", ws_plants_per_m2(tally, i),
+                     ws_grams_per_m2(tally, i));
+        if (dosed)
+            snprintf(dose, sizeof dose, isnan(total->microlitres) ? "           -" : "%12.4g",
+                     total->microlitres);
+        cli_print(call, "%-20s %7" PRId64 " %8" PRId64 " %10.5g %s %s", total->species, total->plants,
+                  total->weighed, total->grams, per_m2, dose);
+    }
+}
+
+static void show_saving(const cli_call *call, const ws_product *product, const ws_dose_tally *tally)
+{
+    const ws_dose_summary summary = ws_dose_summarise(product, tally);
+    cli_print(call,
+              "%s: of %" PRId64 " weeds, %" PRId64 " are flagged and get the full rate, and %" PRId64
+              " get none because they may be crop.",
+              ws_product_name(product), summary.weeds, summary.flagged, summary.spared);
+    if (isnan(summary.microlitres))
+        cli_warn(
+            "there are rates but no volumes, which need depth and camera.json for the size of each spot");
+    else
+        cli_print(call, "They take %.4g microlitres.", summary.microlitres);
+    if (isfinite(summary.saving_percent))
+        cli_print(call, "That saves %.1f%% against %g L/ha on all %.3g m2.", summary.saving_percent,
+                  ws_product_full_l_per_ha(product), tally->ground_m2);
+    if (isfinite(summary.saving_on_spots_percent))
+        cli_print(call, "Against the full rate on the same spots, it saves %.1f%%.",
+                  summary.saving_on_spots_percent);
+}
+
+static void show(cli_call *call, const job *work)
+{
+    static const char *const causes[WS_WEIGH_OUTCOMES] = {
+        [WS_WEIGH_UNKNOWN_SPECIES] =
+            "no model knows their species, or they need a name from --species or --detector",
+        [WS_WEIGH_NO_DEPTH] = "less than half of their depth was measured",
+        [WS_WEIGH_IMPLAUSIBLE_DEPTH] = "the ground under them is far nearer or farther than in training",
+        [WS_WEIGH_BAD_BOX] = "their box is empty or too large (many plants in a picture need --detector)",
+        [WS_WEIGH_CUT_OFF] = "the picture's edge cuts them off"};
+    const ws_weigh_batch *batch = &work->batch;
+    json_t *outcomes = json_object();
+    for (ws_weigh_outcome outcome = 0; outcome < WS_WEIGH_OUTCOMES; outcome++) {
+        json_object_set_new(outcomes, ws_weigh_outcome_name(outcome), json_integer(batch->outcomes[outcome]));
+        if (causes[outcome] && batch->outcomes[outcome] > 0)
+            cli_warn("plants not weighed because %s: %" PRId64, causes[outcome], batch->outcomes[outcome]);
+    }
+    json_object_set_new(call->result, "outcomes", outcomes);
+    json_object_update_new(call->result, ws_dose_tally_json(batch->setup.product, &batch->tally));
+    const int64_t pictures = work->run.totals.pictures;
+    if (pictures == 0)
+        return;
+    cli_print(call, "Weighed %" PRId64 " plant%s in %" PRId64 " picture%s, in %.2f s.",
+              batch->outcomes[WS_WEIGHED], batch->outcomes[WS_WEIGHED] == 1 ? "" : "s", pictures,
+              pictures == 1 ? "" : "s", work->run.seconds);
+    show_species(call, &batch->tally, batch->setup.product != NULL);
+    if (batch->setup.product)
+        show_saving(call, batch->setup.product, &batch->tally);
+    cli_print(call, "Results are in %s: weights.csv, %s%ssummary.csv", work->run.options.folder,
+              work->run.options.overlays ? "overlays/, " : "", batch->clouds ? "clouds/, " : "");
+}
+
+static ws_status weigh(cli_call *call, const settings *chosen, job *work, ws_error *err)
+{
+    WS_TRY(cli_batch_check_operands(call, err));
+    WS_TRY(load(chosen, work, err));
+    cli_batch *run = &work->run;
+    WS_TRY(cli_batch_begin(call, "weigh", chosen->output, run, err));
+    run->options.overlays = !chosen->no_overlays;
+    if (!chosen->detector && !chosen->species)
+        WS_TRY(ws_given_boxes(&run->inputs, chosen->boxes, &work->batch.given, err));
+    const ws_status status = cli_batch_end(
+        call, run, ws_batch_weigh(&work->batch, &run->inputs, &run->options, &run->totals, err), err);
+    show(call, work);
+    return status;
+}
+
+/* In "-m MODEL DATA", the list takes the data too. */
+static ws_status find_data(cli_call *call, cli_list *models, ws_error *err)
+{
+    if (call->operand_count > 0)
+        return WS_OK;
+    int count = 1;
+    while (count < models->count && strcasestr(ws_path_name(models->items[count]), ".onnx"))
+        count++;
+    call->operands = models->items + count;
+    call->operand_count = models->count - count;
+    models->count = count;
+    return call->operand_count > 0 ? WS_OK : WS_FAIL(err, WS_ERR_ARGUMENT, "name the DATA to weigh");
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    settings chosen = *(const settings *)values;
+    WS_TRY(find_data(call, &chosen.models, err));
+    job work = {0};
+    const ws_status status = weigh(call, &chosen, &work, err);
+    ws_dose_tally_free(&work.batch.tally);
+    ws_inputs_free(&work.run.inputs);
+    cli_survey_free(&work.survey);
+    return status;
+}
+
+const cli_command cli_weigh = {
+    .name = "weigh",
+    .operands = "DATA...",
+    .max_operands = CLI_ANY_NUMBER,
+    .summary = "estimate each plant's fresh weight, and dose the weeds",
+    .details = "Gives each plant's grams with a 90% interval. DATA is a folder with images/, depth/ and "
+               "camera.json, a picture in such a folder, or a raw RGB-D stream (- for standard input). "
+               "Without a detector or boxes, a picture is one plant.\n\n"
+               "Writes weights.csv (a line for each plant), overlays/STEM.jpg and summary.csv. A crop plant "
+               "never gets a dose. A weed that cannot be weighed gets the full rate, and is flagged.",
+    .example = "weedsight weigh pass/ -m weights.onnx --detector weeds.onnx --dose product.ini -o results",
+    .options = options,
+    .option_count = WS_COUNT(options),
+    .settings_size = sizeof(settings),
+    .spreads = true,
+    .run = run,
+};

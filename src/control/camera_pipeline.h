@@ -1,0 +1,61 @@
+/* One camera's share of the control: it judges each frame, follows the ground, and fills the map. */
+#ifndef WS_CONTROL_CAMERA_PIPELINE_H
+#define WS_CONTROL_CAMERA_PIPELINE_H
+
+#include "control/map/dosing.h"
+#include "control/map/map_plants.h"
+#include "control/odometry/altimeter.h"
+#include "control/odometry/tracker.h"
+
+/* What all cameras work on. */
+typedef struct ws_shared_ground {
+    ws_odometry odometry;
+    ws_ground_map *map;
+    ws_reporter reporter;
+    ws_weed_list roster;
+    ws_judge judge;
+    ws_dosing dosing; /* in dose mode */
+} ws_shared_ground;
+
+typedef struct ws_camera_pipeline {
+    const ws_camera_settings *camera;
+    ws_overhead view;
+    ws_tracker *tracker;
+    ws_altimeter altimeter;
+    ws_survey survey;
+    ws_strips strips;
+    uint64_t tools; /* that work on its ground */
+
+    bool has_key;
+    int64_t key_us;
+    ws_pose key_foot;
+    double key_zoomed;
+
+    ws_camera_status status;
+    double scale, foot_at, judged_at;
+    double interval_s, latency_s; /* between its frames, and from their capture to a plan */
+    ws_hold trouble;              /* the likely cause if ground turns out missed */
+    int64_t too_fast_us, planned_frame_us;
+    bool late;             /* its newest frame was stale by the first plan after it */
+    int64_t good_since_us; /* from when its frames have been usable, and without a gap */
+    uint64_t frames;
+    double segmented_frames;
+} ws_camera_pipeline;
+
+/* The setup's view is ignored. `eye` must not move afterwards. The caller frees it, on failure too. */
+ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_survey_setup setup, ws_error *err);
+void ws_camera_pipeline_free(ws_camera_pipeline *eye);
+
+/* The ground that it sees, in the machine's frame. */
+ws_ground_box ws_camera_pipeline_view(const ws_camera_pipeline *eye);
+
+ws_status ws_camera_pipeline_see(ws_camera_pipeline *eye, const ws_input *input, ws_shared_ground *ground,
+                                 ws_error *err);
+/* Reports the ground that has left its view unseen, if that is at least `least_mm` long. */
+void ws_camera_pipeline_report_missed(ws_camera_pipeline *eye, const ws_motion *now, double least_mm,
+                                      ws_reporter *reporter);
+
+void ws_camera_pipeline_classes(const ws_camera_pipeline *eye, const ws_ground_map *map, int width,
+                                int height, uint8_t *classes);
+
+#endif

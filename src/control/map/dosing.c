@@ -1,0 +1,163 @@
+#include "control/map/dosing.h"
+
+#include "vision/detect/targets.h"
+#include "vision/weigh/weigh_model.h"
+
+ws_status ws_dosing_check(const ws_dosing *d, const ws_machine *machine, ws_error *err)
+{
+    WS_TRY(ws_check_finds_weeds(d->detects, machine->detector, err));
+    if (!d->weigher_model)
+        return WS_OK;
+    for (const ws_species *at = d->detects->species; at < d->detects->species + d->detects->species_count;
+         at++)
+        if (at->role == WS_ROLE_WEED &&
+            ws_weigh_species_index(ws_model_describe(d->weigher_model), at->name) >= 0)
+            return WS_OK;
+    return WS_FAIL(
+        err, WS_ERR_ARGUMENT,
+        "%s can weigh none of the weeds that %s finds; train it on those, or delete the 'weigher' line "
+        "to give each the full rate",
+        machine->weigher, machine->detector);
+}
+
+ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, ws_error *err)
+{
+    *d = (ws_dosing){0};
+    WS_TRY(ws_model_load(machine->detector, &d->detector_model, err));
+    WS_TRY(ws_product_load(machine->dose_file, &d->product, err));
+    d->detects = ws_model_describe(d->detector_model);
+    const ws_detect_options detecting = {.threads = threads,
+                                         .min_score = ws_doubting_score(d->detects->min_score)};
+    WS_TRY(ws_detector_create(d->detector_model, &detecting, &d->detector, err));
+    if (machine->weigher[0]) {
+        WS_TRY(ws_model_load(machine->weigher, &d->weigher_model, err));
+        const ws_model *weigher_model = d->weigher_model;
+        /* One view, because a frame may hold fifty new weeds, and the tools wait for them all. */
+        const ws_weigh_options weighing = {.threads = threads, .views = 1};
+        WS_TRY(ws_weigher_create(&weigher_model, 1, &weighing, &d->weigher, err));
+    }
+    return ws_dosing_check(d, machine, err);
+}
+
+void ws_dosing_free(ws_dosing *d)
+{
+    ws_detector_free(d->detector);
+    ws_weigher_free(d->weigher);
+    ws_product_free(d->product);
+    ws_model_free(d->detector_model);
+    ws_model_free(d->weigher_model);
+}
+
+/* In the view's millimetres. */
+static bool ground_under(const ws_overhead *view, ws_box box, ws_ground_box *ground)
+{
+    *ground = (ws_ground_box){INFINITY, -INFINITY, INFINITY, -INFINITY};
+    for (int i = 0; i < 4; i++) {
+        const ws_xy corner = {(i % 2 ? box.right : box.left) - 0.5, (i / 2 ? box.bottom : box.top) - 0.5};
+        ws_xy p;
+        if (!ws_camera_to_ground(&view->model, corner, &p))
+            return false;
+        ws_ground_box_include(ground, (ws_xy){p.x - view->model.foot.x, p.y - view->model.foot.y});
+    }
+    return true;
+}
+
+/* A plant that the front of the view cuts off will show whole in a later frame, unless it is that large. */
+static bool is_ready(const ws_overhead *view, ws_ground_box box)
+{
+    const double front_mm = ws_overhead_place(view, 0, 0.95 * view->rows).y;
+    return box.front_mm < front_mm || box.rear_mm < ws_overhead_place(view, 0, 0.35 * view->rows).y;
+}
+
+static bool shows_ground(const ws_overhead *view, ws_ground_box box)
+{
+    const long column = lround(((box.left_mm + box.right_mm) / 2 - view->first.x) / view->pitch_mm);
+    const long row = lround(((box.rear_mm + box.front_mm) / 2 - view->first.y) / view->pitch_mm);
+    return column >= 0 && column < view->columns && row >= 0 && row < view->rows &&
+           view->sources[row * view->columns + column].shrunken >= 0;
+}
+
+static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detection *plant,
+                       ws_weed *weed, ws_error *err)
+{
+    const ws_lens *l = &frame->survey->setup.view->model.lens;
+    const ws_intrinsics lens = {frame->colour->width,
+                                frame->colour->height,
+                                l->focal_x_px,
+                                l->focal_y_px,
+                                l->centre_x_px,
+                                l->centre_y_px,
+                                {l->k1, l->k2, l->p1, l->p2, l->k3}};
+    const ws_weigh_target target = ws_target_of(plant, d->detects, frame->colour);
+    weed->species = target.species;
+    ws_weight weight = {.outcome = WS_WEIGH_NO_DEPTH};
+    if (d->weigher && (frame->depth || !ws_weigher_needs_depth(d->weigher)))
+        WS_TRY(ws_weigh_plants(d->weigher, &(ws_weigh_input){frame->colour, frame->depth, &lens}, &target, 1,
+                               &weight, err));
+    ws_dose_plant wanted = ws_weight_to_dose(&weight, weed->species, WS_ROLE_WEED);
+    wanted.area_m2 = weed->area_mm2 * 1e-6;
+    const ws_dose dose = ws_dose_for(d->product, &wanted);
+    weed->l_per_ha = dose.l_per_ha;
+    weed->grams = weight.grams;
+    weed->dose_ml = dose.microlitres / 1000;
+    return WS_OK;
+}
+
+static ws_xy middle_of(ws_ground_box box)
+{
+    return (ws_xy){(box.left_mm + box.right_mm) / 2, (box.rear_mm + box.front_mm) / 2};
+}
+
+/* Whether a weed that was entered earlier has its centre well inside the box. */
+static bool is_entered(const ws_weed_list *roster, ws_pose foot, ws_ground_box box)
+{
+    const ws_xy middle = middle_of(box);
+    for (int i = 0; i < roster->count; i++) {
+        const ws_weed *weed = &roster->weeds[(roster->oldest + i) % roster->capacity];
+        const ws_xy p = ws_pose_undo(foot, weed->centre);
+        if (fabs(p.x - middle.x) < 0.4 * fmax(box.right_mm - box.left_mm, weed->width_mm) &&
+            fabs(p.y - middle.y) < 0.4 * fmax(box.front_mm - box.rear_mm, weed->length_mm))
+            return true;
+    }
+    return false;
+}
+
+static ws_status enter_weed(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detection *plant,
+                            ws_ground_box seen, ws_weed_list *roster, ws_error *err)
+{
+    const double scale = frame->from.scale;
+    const ws_ground_box box = {seen.left_mm * scale, seen.right_mm * scale, seen.rear_mm * scale,
+                               seen.front_mm * scale};
+    if (is_entered(roster, frame->from.foot, box))
+        return WS_OK;
+    ws_weed weed = {.centre = ws_pose_apply(frame->from.foot, middle_of(box)),
+                    .width_mm = box.right_mm - box.left_mm,
+                    .length_mm = box.front_mm - box.rear_mm};
+    weed.area_mm2 = weed.width_mm * weed.length_mm;
+    WS_TRY(weigh(d, frame, plant, &weed, err));
+    const uint16_t target = ws_weed_list_add(roster, &weed, frame->motion);
+    /* A table may give the smallest weeds nothing. Where boxes overlap, the higher rate holds. */
+    for (ws_map_walk w = ws_map_walk_over(roster->map, frame->from.foot, box, true);
+         weed.l_per_ha > 0 && ws_map_walk_next(&w);)
+        for (ws_cell *cell = w.cells; cell < w.cells + w.count; cell++)
+            if (!cell->target || ws_weed_list_weed(roster, cell->target)->l_per_ha < weed.l_per_ha)
+                cell->target = target;
+    return WS_OK;
+}
+
+ws_status ws_dosing_enter(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detections *found,
+                          ws_weed_list *roster, ws_error *err)
+{
+    const ws_overhead *view = frame->survey->setup.view;
+    const double min_score = d->detects->min_score;
+    for (const ws_detection *plant = found->plants; plant < found->plants + found->count; plant++) {
+        ws_ground_box box;
+        if (plant->runner_up || !ground_under(view, plant->box, &box))
+            continue;
+        if (ws_may_be_crop(plant, min_score))
+            ws_survey_guard(frame->survey, box, frame->from, roster->map);
+        else if (plant->score >= min_score && is_ready(view, box) && shows_ground(view, box))
+            WS_TRY(enter_weed(d, frame, plant, box, roster, err));
+    }
+    return WS_OK;
+}

@@ -1,0 +1,66 @@
+#include "control/schedule/lane.h"
+
+static void widen(ws_stretch *s, double from_mm, double to_mm)
+{
+    s->from_mm = from_mm < s->from_mm ? from_mm : s->from_mm;
+    s->to_mm = to_mm > s->to_mm ? to_mm : s->to_mm;
+}
+
+/* Joins the stretches that touch, in place, and returns how many are left. */
+static int join(ws_stretch *stretches, int steps)
+{
+    int count = 0;
+    for (int i = 0; i < steps; i++) {
+        ws_stretch s = stretches[i];
+        if (s.from_mm > s.to_mm)
+            continue;
+        while (count > 0 && stretches[count - 1].to_mm >= s.from_mm) {
+            count--;
+            widen(&s, stretches[count].from_mm, stretches[count].to_mm);
+            s.l_per_ha = fmax(s.l_per_ha, stretches[count].l_per_ha);
+        }
+        stretches[count++] = s;
+    }
+    return count;
+}
+
+void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *roster)
+{
+    const double cell_mm = ws_ground_map_cell_mm(roster->map), per_mm = 1 / cell_mm,
+                 half_cell = 0.55 * cell_mm;
+    /* A cell is judged by its middle, and reaches half its diagonal further. */
+    const double margin_mm = r->guarding ? r->margin_mm + M_SQRT1_2 * cell_mm : 0;
+    const double half_width = r->width_mm / 2, half_length = r->length_mm / 2,
+                 beyond_mm = half_length + margin_mm;
+    lane->from_mm = r->from_mm;
+    lane->to_mm = fmin(r->to_mm, r->from_mm + (WS_LANE_STEPS - 2) * cell_mm - 2 * beyond_mm);
+    const ws_ground_box box = {-half_width - margin_mm, half_width + margin_mm, lane->from_mm - beyond_mm,
+                               lane->to_mm + beyond_mm};
+    const int steps = (int)((box.front_mm - box.rear_mm) * per_mm) + 2;
+    for (int i = 0; i < steps; i++)
+        lane->weeds[i] = lane->barred[i] = (ws_stretch){INFINITY, -INFINITY, 0};
+
+    static const ws_cell unseen = {0};
+    for (ws_map_walk w = ws_map_walk_over(roster->map, r->track, box, false); ws_map_walk_next(&w);)
+        for (int i = 0; i < w.count; i++) {
+            const ws_cell *cell = w.cells ? &w.cells[i] : &unseen;
+            const bool guarded = r->guarding && (!cell->sightings || (cell->flags & WS_CELL_GUARDED));
+            if (!guarded && !cell->target && !(cell->flags & WS_CELL_SPECK))
+                continue;
+            const ws_xy p = ws_map_walk_place(&w, i);
+            const double aside = fabs(p.x) - half_width;
+            const int step = (int)((p.y - box.rear_mm) * per_mm);
+            if (guarded) {
+                const double reach =
+                    aside > 0 ? half_length + sqrt(fabs(margin_mm * margin_mm - aside * aside)) : beyond_mm;
+                widen(&lane->barred[step], p.y - reach, p.y + reach);
+            } else if (aside <= 0 && !(cell->flags & WS_CELL_TREATED)) {
+                const double rate = cell->target ? ws_weed_list_weed(roster, cell->target)->l_per_ha : 0;
+                widen(&lane->weeds[step], p.y - half_cell, p.y + half_cell);
+                if (rate > lane->weeds[step].l_per_ha)
+                    lane->weeds[step].l_per_ha = rate;
+            }
+        }
+    lane->weed_count = join(lane->weeds, steps);
+    lane->barred_count = join(lane->barred, steps);
+}

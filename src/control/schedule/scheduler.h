@@ -1,0 +1,47 @@
+/* From the ground map to pulses. Each plan is made afresh from where the tools are, so a change of speed or
+ * course moves every pulse that has not begun. Only a running pulse and the treated ground carry over. */
+#ifndef WS_CONTROL_SCHEDULE_SCHEDULER_H
+#define WS_CONTROL_SCHEDULE_SCHEDULER_H
+
+#include "control/schedule/lane.h"
+#include "control/schedule/plan.h"
+
+/* A tool's straight way over the ground, as of one plan. */
+typedef struct ws_track {
+    ws_pose pose;
+    int64_t time_us;
+    double speed_mm_s;
+} ws_track;
+
+typedef struct ws_tool_course {
+    ws_track track;
+    bool running;     /* the plan's first pulse has begun */
+    ws_xy start;      /* where it began to land */
+    int64_t ended_us; /* the one before */
+    /* For each planned pulse: a dose that is given by a short pulse also serves this much weed beyond it. */
+    double serves_mm[WS_PLAN_PULSES];
+} ws_tool_course;
+
+typedef struct ws_scheduler {
+    const ws_machine *machine;
+    ws_weed_list *roster;
+    ws_plan plan;
+    ws_tool_course courses[WS_MAX_TOOLS];
+    ws_lane lane;
+} ws_scheduler;
+
+/* Borrows the machine and the roster. */
+void ws_scheduler_init(ws_scheduler *scheduler, const ws_machine *machine, ws_weed_list *roster);
+
+/* From switching a tool on until it acts on the ground. */
+static inline double ws_tool_lead_s(const ws_tool_settings *tool)
+{
+    return (tool->open_lag_ms + tool->flight_ms) / 1000;
+}
+
+/* Takes the plan as carried out until now: reports the pulses that have ended, and marks their ground. */
+void ws_scheduler_settle(ws_scheduler *scheduler, const ws_motion *now);
+/* Settles, and plans each tool up to its deadline. One whose deadline has come is switched off. */
+void ws_scheduler_plan(ws_scheduler *scheduler, const ws_motion *now, const int64_t *deadlines_us);
+
+#endif

@@ -1,0 +1,179 @@
+#include "data/formats/given_boxes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <jansson.h>
+
+#include "base/file.h"
+#include "data/formats/annotations.h"
+#include "data/formats/weights.h"
+#include "vision/detect/targets.h"
+#include "vision/weigh/rgbd_picture.h"
+
+/* The file that was read last, with its images in the order of their stems. */
+typedef struct labels {
+    ws_path path;
+    ws_annotations annotations;
+    const char **names; /* of its categories, kept beyond it */
+} labels;
+
+static int stem_order(const void *a, const void *b)
+{
+    return strcmp(ws_name_composed(((const ws_annotated_image *)a)->stem).text,
+                  ws_name_composed(((const ws_annotated_image *)b)->stem).text);
+}
+
+static ws_status read_labels(labels *open, const ws_path *path, ws_region *memory, ws_error *err)
+{
+    ws_annotations *all = &open->annotations;
+    ws_annotations_free(all);
+    *open = (labels){.path = *path};
+    WS_TRY(ws_coco_read(path->text, all, err));
+    if (all->image_count > 0)
+        qsort(all->images, (size_t)all->image_count, sizeof *all->images, stem_order);
+    open->names = (const char **)ws_region_alloc(memory, (size_t)all->category_count + 1, sizeof(char *));
+    bool complete = open->names != NULL;
+    for (int i = 0; complete && i < all->category_count; i++) {
+        open->names[i] = ws_region_strdup(memory, all->categories[i].name);
+        complete = open->names[i] != NULL;
+    }
+    return complete ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+/* With the fields that `detect` adds to an annotation. */
+static ws_detection detection_of(const ws_annotations *all, const ws_annotation *plant)
+{
+    json_t *extra = plant->has_score && plant->extra ? json_loads(plant->extra, 0, NULL) : NULL;
+    const ws_detection found = {.box = {(float)plant->x, (float)plant->y, (float)(plant->x + plant->width),
+                                        (float)(plant->y + plant->height)},
+                                .score = (float)plant->score,
+                                .crop_score = (float)json_number_value(json_object_get(extra, "crop_score")),
+                                .role = all->categories[plant->category].role == WS_MASK_WEED ? WS_ROLE_WEED
+                                                                                              : WS_ROLE_CROP,
+                                .runner_up = json_is_true(json_object_get(extra, "runner_up"))};
+    json_decref(extra);
+    return found;
+}
+
+static const ws_given_plants *plants_of(const labels *open, const ws_annotated_image *image,
+                                        ws_region *memory)
+{
+    ws_given_plants *given = ws_region_alloc(memory, 1, sizeof *given);
+    ws_surveyed *plants = ws_region_alloc(memory, (size_t)image->count + 1, sizeof *plants);
+    if (!given || !plants)
+        return NULL;
+    *given = (ws_given_plants){.plants = plants, .width = image->width, .height = image->height};
+    for (const ws_annotation *at = image->plants; at && at < image->plants + image->count; at++) {
+        /* Several plants in one box have no one weight, which leaves them the full rate. */
+        const char *species = at->crowd ? "crowd" : open->names[at->category];
+        const ws_detection found = detection_of(&open->annotations, at);
+        if (!found.runner_up)
+            plants[given->count++] = (ws_surveyed){.target = {found.box, species},
+                                                   .role = found.role,
+                                                   .may_be_crop = ws_may_be_crop(&found, WS_LEAST_SCORE)};
+        given->detected |= at->has_score;
+    }
+    return given;
+}
+
+/* The weights.csv that was read last, with its rows in the order of their images' stems. */
+typedef struct table {
+    ws_path part;
+    ws_weights weights;
+} table;
+
+static int row_order(const void *a, const void *b)
+{
+    const ws_path first = ws_path_stem(((const ws_weight_row *)a)->image),
+                  second = ws_path_stem(((const ws_weight_row *)b)->image);
+    return ws_tags_compare(ws_name_composed(first.text).text, ws_name_composed(second.text).text);
+}
+
+/* Only the names are wanted, so a file without usable weights is no reason to stop. */
+static void read_table(table *open, const ws_path *part)
+{
+    ws_weights *weights = &open->weights;
+    ws_weights_free(weights);
+    open->part = *part;
+    if (!ws_is_folder(ws_path_join(part->text, "images").text) ||
+        ws_weights_read(ws_path_join(part->text, "weights.csv").text, WS_WEIGHTS_WHOLE, weights, NULL) !=
+            WS_OK)
+        weights->count = 0;
+    if (weights->count > 0)
+        qsort(weights->rows, (size_t)weights->count, sizeof *weights->rows, row_order);
+}
+
+static ws_status find_species(table *open, const ws_input *input, ws_region *memory,
+                              const ws_given_plants **given, ws_error *err)
+{
+    const ws_path part = ws_part_of_picture(input->path);
+    if (strcmp(part.text, open->part.text) != 0)
+        read_table(open, &part);
+    const ws_weight_row *rows = open->weights.rows, key = {.image = input->path};
+    const int count = open->weights.count;
+    const ws_weight_row *row =
+        count == 0 ? NULL : bsearch(&key, rows, (size_t)count, sizeof *rows, row_order);
+    if (!row || !*row->species || row->annotation >= 0 || (row > rows && row_order(row - 1, row) == 0) ||
+        (row + 1 < rows + count && row_order(row, row + 1) == 0))
+        return WS_OK;
+    ws_given_plants *named = ws_region_alloc(memory, 1, sizeof *named);
+    if (!named || !(named->species = ws_region_strdup(memory, row->species)))
+        return WS_FAIL_MEMORY(err);
+    *given = named;
+    return WS_OK;
+}
+
+static ws_status find_boxes(labels *open, ws_inputs *inputs, int index, const char *named,
+                            const ws_given_plants **given, ws_error *err)
+{
+    ws_input *input = &inputs->items[index];
+    const ws_path path = named ? ws_path_of("%s", named)
+                               : ws_path_join(ws_part_of_picture(input->path).text, "annotations.json");
+    if (input->problem || (!named && (input->video || !ws_is_file(path.text))))
+        return WS_OK;
+    if (input->video)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "%s: boxes can be given only for images; use --detector",
+                       input->path);
+    if (strcmp(path.text, open->path.text) != 0)
+        WS_TRY(read_labels(open, &path, &inputs->memory, err));
+    const ws_path stem = ws_path_stem(input->path);
+    const ws_annotations *all = &open->annotations;
+    const ws_annotated_image *image =
+        all->image_count == 0 ? NULL
+                              : bsearch(&(ws_annotated_image){.stem = stem.text}, all->images,
+                                        (size_t)all->image_count, sizeof *all->images, stem_order);
+    if (image) {
+        *given = plants_of(open, image, &inputs->memory);
+        return *given ? WS_OK : WS_FAIL_MEMORY(err);
+    }
+    input->problem = ws_region_strdup(
+        &inputs->memory,
+        ws_path_of("%s: %s does not list it; label it, or use --detector", input->path, path.text).text);
+    return input->problem ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_plants *const **given,
+                         ws_error *err)
+{
+    if (path && inputs->renamed > 0)
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "pictures share a name, so the boxes in %s could be for either; weigh one folder at a time",
+            path);
+    const ws_given_plants **entries = (const ws_given_plants **)ws_region_alloc(
+        &inputs->memory, (size_t)inputs->count, sizeof(ws_given_plants *));
+    ws_status status = entries ? WS_OK : WS_FAIL_MEMORY(err);
+    labels open = {0};
+    table names = {0};
+    for (int i = 0; status == WS_OK && i < inputs->count; i++) {
+        const ws_input *input = &inputs->items[i];
+        status = find_boxes(&open, inputs, i, path, &entries[i], err);
+        if (status == WS_OK && !entries[i] && !input->problem && !input->video)
+            status = find_species(&names, input, &inputs->memory, &entries[i], err);
+    }
+    ws_weights_free(&names.weights);
+    ws_annotations_free(&open.annotations);
+    *given = entries;
+    return status;
+}

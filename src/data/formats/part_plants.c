@@ -1,0 +1,170 @@
+/* Finding a part's label files, and reading the plants from them. */
+#include <ctype.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/num.h"
+#include "data/formats/formats.h"
+#include "image/codec.h"
+
+static const ws_sidecar_format *const sidecar_formats[] = {&ws_labelme_format, &ws_voc_format,
+                                                           &ws_yolo_format};
+
+static bool find_coco(const ws_part *part, ws_path *path)
+{
+    static const char *const names[] = {"annotations.json", "_annotations.coco.json", "weedcoco.json",
+                                        "instances.json", "result.json"};
+    for (int i = 0; i < WS_COUNT(names); i++) {
+        *path = ws_path_join(part->folder, names[i]);
+        if (ws_is_file(path->text))
+            return true;
+    }
+    for (int i = 0; i < 8; i++) {
+        *path = ws_path_of("%s/annotations/%s%s.json", i & 4 ? part->root : part->folder,
+                           i & 1 ? "" : "instances_", i & 2 ? "default" : part->subset);
+        if (ws_is_file(path->text))
+            return true;
+    }
+    return false;
+}
+
+static ws_path folder_of(const char *image, const char *name)
+{
+    return name ? ws_folder_beside(image, name) : ws_path_folder(image);
+}
+
+ws_path ws_label_file(const ws_label_source *source, const ws_example *example)
+{
+    if (!source->format)
+        return source->path;
+    ws_path path = ws_path_of("%s/%s.%s", folder_of(example->image, source->folder).text, example->stem,
+                              source->format->extension);
+    if (ws_is_file(path.text))
+        return path;
+    for (char *c = strrchr(path.text, '.'); c && *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return ws_is_file(path.text) ? path : ws_path_of("%s", "");
+}
+
+static bool has_sidecars(const ws_part *part, ws_label_source *source)
+{
+    source->path = folder_of(part->examples[0].image, source->folder);
+    for (int i = 0; i < part->count && (i > 0 || ws_is_folder(source->path.text)); i++)
+        if (*ws_label_file(source, &part->examples[i]).text)
+            return true;
+    return false;
+}
+
+ws_label_source ws_label_source_of(const ws_part *part)
+{
+    ws_label_source source = {0};
+    if (find_coco(part, &source.path))
+        return source;
+    for (int i = 0; i < WS_COUNT(sidecar_formats); i++) {
+        source.format = sidecar_formats[i];
+        for (const char *const *folder = source.format->folders;; folder++) {
+            source.folder = *folder;
+            if (has_sidecars(part, &source))
+                return source;
+            if (!*folder)
+                break;
+        }
+    }
+    return (ws_label_source){0};
+}
+
+static ws_status add_unlabelled(const ws_part *part, const ws_example *example, ws_annotations *annotations,
+                                ws_annotated_image **image, ws_error *err)
+{
+    const ws_path inside = ws_path_join(part->folder, "");
+    const size_t length = strlen(inside.text);
+    const char *name = example->image + (strncmp(example->image, inside.text, length) == 0 ? length : 0);
+    WS_TRY(ws_annotations_add_image(annotations, name, 0, 0, image, err));
+    (*image)->labelled = false;
+    /* A backslash in a file's own name is no folder. */
+    (*image)->stem = ws_region_strdup(&annotations->memory, example->stem);
+    return (*image)->stem ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+/* Puts the images of a COCO file in the part's order. `places` is an empty object. */
+static ws_status match_images(const ws_part *part, const char *path, json_t *places,
+                              ws_annotations *annotations, ws_error *err)
+{
+    const ws_annotated_image *listed = annotations->images;
+    const int listed_count = annotations->image_count;
+    annotations->image_count = 0;
+    ws_annotated_image *image = NULL;
+    for (int i = 0; i < part->count; i++) {
+        WS_TRY(add_unlabelled(part, &part->examples[i], annotations, &image, err));
+        if (json_object_set_new_nocheck(places, ws_name_composed(image->stem).text, json_integer(i)) != 0)
+            return WS_FAIL_MEMORY(err);
+    }
+    for (int i = 0; i < listed_count; i++) {
+        const json_t *place = json_object_get(places, ws_name_composed(listed[i].stem).text);
+        if (!place)
+            WS_TRY(ws_annotations_add_image(annotations, "", 0, 0, &image, err));
+        else if ((image = &annotations->images[json_integer_value(place)])->labelled)
+            return WS_FAIL(err, WS_ERR_FORMAT, "%s: %s and %s are both taken for one image; rename one", path,
+                           image->file_name, listed[i].file_name);
+        const char *stem = place ? image->stem : listed[i].stem;
+        *image = listed[i];
+        image->stem = stem;
+    }
+    return WS_OK;
+}
+
+static ws_status read_coco(const ws_part *part, const char *path, ws_annotations *annotations, ws_error *err)
+{
+    if (*path)
+        WS_TRY(ws_coco_parse(path, annotations, err));
+    json_t *places = json_object();
+    const ws_status status = match_images(part, path, places, annotations, err);
+    json_decref(places);
+    return status;
+}
+
+static ws_status read_sidecars(const ws_part *part, const ws_label_source *source,
+                               ws_annotations *annotations, ws_error *err)
+{
+    ws_label_reader reader = {.annotations = annotations};
+    WS_TRY(source->format->begin(part, source->path.text, &reader, err));
+    for (const ws_example *example = part->examples; example < part->examples + part->count; example++) {
+        ws_annotated_image *image = NULL;
+        WS_TRY(add_unlabelled(part, example, annotations, &image, err));
+        const ws_path file = ws_label_file(source, example);
+        image->labelled = *file.text || source->format->absent_is_empty;
+        if (image->labelled)
+            WS_TRY(ws_image_measure(example->image, &image->width, &image->height, err));
+        if (*file.text)
+            WS_TRY(source->format->read(&reader, file.text, image, err));
+    }
+    return WS_OK;
+}
+
+ws_status ws_part_annotations(const ws_part *part, ws_annotations *annotations, ws_error *err)
+{
+    *annotations = (ws_annotations){0};
+    const ws_label_source source = ws_label_source_of(part);
+    WS_TRY(source.format ? read_sidecars(part, &source, annotations, err)
+                         : read_coco(part, source.path.text, annotations, err));
+    WS_TRY(ws_annotations_settle(annotations, &part->labels->classes, source.path.text, err));
+    /* These formats have no ids. Only now is it known which shapes are plants. */
+    if (source.format)
+        ws_annotations_number(annotations);
+    return WS_OK;
+}
+
+ws_status ws_begin_with_classes(const ws_part *part, const char *label_folder, ws_label_reader *reader,
+                                ws_error *err)
+{
+    (void)label_folder;
+    const ws_classes *classes = &part->labels->classes;
+    int index = 0;
+    for (int n = 0; n < classes->count; n++) {
+        const ws_class_role *entry = &classes->entries[n];
+        if (ws_code_of_name(entry->name) < 0)
+            WS_TRY(ws_annotations_add_category(reader->annotations, entry->name, WS_NO_ROLE, &index, err));
+    }
+    return WS_OK;
+}

@@ -1,0 +1,330 @@
+/* Finding a part's images in the folder layouts of the common tools. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/num.h"
+#include "data/formats/formats.h"
+#include "image/listing.h"
+
+enum { ALIASES = 6, MAX_LIST_BYTES = 256 << 20 };
+
+/* The first of each is ours. */
+static const char *const aliases[WS_PART_KINDS][ALIASES] = {
+    {"train", "training", "Train", "train2017", "train2014"},
+    {"val", "valid", "validation", "Validation", "val2017", "val2014"},
+    {"test", "testing", "Test", "test2017"},
+};
+
+/* A part that has been found, and not yet listed. */
+typedef struct place {
+    const char *subset; /* NULL if none was found */
+    ws_path folder, images;
+    ws_path stems; /* a file that says which of the images belong, or "" */
+} place;
+
+char *ws_next_line(char **text, int *line)
+{
+    while (**text) {
+        char *start = *text, *end = start + strcspn(start, "\r\n");
+        *text = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != 0);
+        ++*line;
+        while (start < end && isspace((unsigned char)*start))
+            start++;
+        while (end > start && isspace((unsigned char)end[-1]))
+            end--;
+        *end = 0;
+        if (*start)
+            return start;
+    }
+    return NULL;
+}
+
+static bool is_image_folder_name(const char *name, size_t length)
+{
+    return (length == 6 && strncmp(name, "images", 6) == 0) ||
+           (length == 10 && strncmp(name, "JPEGImages", 10) == 0);
+}
+
+ws_path ws_folder_beside(const char *image, const char *name)
+{
+    const ws_path folder = ws_path_folder(image);
+    const char *last = ws_path_name(folder.text);
+    if (is_image_folder_name(last, strlen(last)))
+        return ws_path_of("%.*s%s", (int)(last - folder.text), folder.text, name);
+    const ws_path above = ws_path_folder(folder.text);
+    const char *before = ws_path_name(above.text);
+    if (is_image_folder_name(before, strlen(before)) && !ws_is_folder(ws_path_join(folder.text, name).text))
+        return ws_path_of("%.*s%s/%s", (int)(before - above.text), above.text, name, last);
+    return ws_path_join(folder.text, name);
+}
+
+static bool find_images(const char *folder, place *found)
+{
+    static const char *const names[] = {"images/default", "images", "JPEGImages"};
+    found->folder = ws_path_of("%s", folder);
+    for (int i = 0; i < WS_COUNT(names); i++) {
+        found->images = ws_path_join(folder, names[i]);
+        if (ws_is_folder(found->images.text))
+            return true;
+    }
+    found->images = found->folder;
+    return ws_folder_holds(folder, WS_MEDIA_IMAGE);
+}
+
+static bool find_subset(const char *data, const char *alias, place *found)
+{
+    static const char *const lists[] = {"ImageSets/Main", "ImageSets/Segmentation"};
+    found->stems.text[0] = 0;
+    if (find_images(ws_path_join(data, alias).text, found))
+        return true;
+    found->folder = ws_path_of("%s", data);
+    found->images = ws_path_join(ws_path_join(data, "images").text, alias);
+    if (ws_is_folder(found->images.text))
+        return true;
+    for (int i = 0; i < WS_COUNT(lists); i++) {
+        found->stems = ws_path_of("%s/%s/%s.txt", data, lists[i], alias);
+        if (ws_is_file(found->stems.text))
+            return find_images(data, found);
+    }
+    found->stems.text[0] = 0;
+    return false;
+}
+
+static void find_named(const char *data, ws_part_kind kind, place *found)
+{
+    found->subset = NULL;
+    for (int i = 0; i < ALIASES && aliases[kind][i] && !found->subset; i++)
+        if (find_subset(data, aliases[kind][i], found))
+            found->subset = aliases[kind][i];
+}
+
+static ws_status add_example(ws_part *part, const char *image, ws_error *err)
+{
+    ws_example *examples = ws_region_extend(&part->memory, part->examples, part->count, sizeof *examples);
+    if (!examples)
+        return WS_FAIL_MEMORY(err);
+    part->examples = examples;
+    ws_example *example = &examples[part->count++];
+    example->image = ws_region_strdup(&part->memory, image);
+    example->stem = ws_region_strdup(&part->memory, ws_path_stem(image).text);
+    return example->image && example->stem ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+static ws_status add_folder(ws_part *part, const char *folder, ws_error *err)
+{
+    ws_listing listing;
+    WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
+    ws_status status = WS_OK;
+    for (int i = 0; status == WS_OK && i < listing.count; i++)
+        status = add_example(part, listing.paths[i], err);
+    ws_listing_free(&listing);
+    return status;
+}
+
+/* `wanted` holds the stems as keys. */
+static ws_status keep_wanted(ws_part *part, json_t *wanted, const char *list, ws_error *err)
+{
+    int kept = 0;
+    for (int i = 0; i < part->count; i++)
+        if (json_object_get(wanted, ws_name_composed(part->examples[i].stem).text))
+            part->examples[kept++] = part->examples[i];
+    part->count = kept;
+    for (int i = 0; i < kept; i++)
+        json_object_del(wanted, ws_name_composed(part->examples[i].stem).text);
+    if (json_object_size(wanted) > 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: lists '%s', and there is no such image (%zu are missing)",
+                       list, json_object_iter_key(json_object_iter(wanted)), json_object_size(wanted));
+    return WS_OK;
+}
+
+static ws_status read_list(const char *list, char **text, ws_error *err)
+{
+    WS_TRY(ws_file_read_text(list, MAX_LIST_BYTES, text, err));
+    if ((*text)[strspn(*text, " \t\r\n")])
+        return WS_OK;
+    free(*text);
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: it lists no images; fill it in or remove it", list);
+}
+
+static ws_status keep_listed(ws_part *part, const char *list, ws_error *err)
+{
+    char *text = NULL;
+    WS_TRY(read_list(list, &text, err));
+    json_t *wanted = json_object();
+    int line = 0;
+    for (char *rest = text, *stem; (stem = ws_next_line(&rest, &line));)
+        json_object_set_new_nocheck(
+            wanted, ws_name_composed(ws_media_of_name(stem) ? ws_path_stem(stem).text : stem).text,
+            json_null());
+    const ws_status status = keep_wanted(part, wanted, list, err);
+    json_decref(wanted);
+    free(text);
+    return status;
+}
+
+static bool exists(const char *path)
+{
+    return ws_is_file(path) || ws_is_folder(path);
+}
+
+/* Paths in YOLO's files are often those of the computer that wrote them, so this drops folders from the front
+ * until what is left is under `root`. Gives "" if that never happens. */
+static ws_path resolve(const char *root, const char *base, const char *entry)
+{
+    ws_path wanted = base && entry[0] != '/' ? ws_path_join(base, entry) : ws_path_of("%s", entry);
+    for (char *c = wanted.text; (c = strchr(c, '\\'));)
+        *c = '/';
+    if (wanted.text[0] == '/' && exists(wanted.text))
+        return wanted;
+    for (const char *rest = wanted.text; *rest; rest += strcspn(rest, "/")) {
+        rest += strspn(rest, "/");
+        const ws_path path = ws_path_join(root, rest);
+        if (*rest && strncmp(rest, "./", 2) != 0 && strncmp(rest, "../", 3) != 0 && exists(path.text))
+            return path;
+    }
+    const ws_path outside = ws_path_join(root, wanted.text);
+    return exists(outside.text) ? outside : ws_path_of("%s", "");
+}
+
+static ws_status add_listed(ws_part *part, const char *list, ws_error *err)
+{
+    char *text = NULL;
+    WS_TRY(read_list(list, &text, err));
+    ws_status status = WS_OK;
+    int line = 0;
+    for (char *rest = text, *entry; status == WS_OK && (entry = ws_next_line(&rest, &line));) {
+        const ws_path image = resolve(ws_path_folder(list).text, NULL, entry);
+        status = ws_is_file(image.text)
+                     ? add_example(part, image.text, err)
+                     : WS_FAIL(err, WS_ERR_IO, "%s: line %d: there is no image %s", list, line, entry);
+    }
+    free(text);
+    return status;
+}
+
+/* As a copy in one folder lists them, so that its plants get the same numbers. */
+static int compare_names(const void *a, const void *b)
+{
+    return ws_natural_order(ws_path_name(((const ws_example *)a)->image),
+                            ws_path_name(((const ws_example *)b)->image));
+}
+
+static ws_status add_yolo_part(const char *data, const ws_yolo_file *yolo, ws_part_kind kind, ws_part *part,
+                               place *found, ws_error *err)
+{
+    *found = (place){.subset = aliases[kind][0], .folder = ws_path_of("%s", data)};
+    for (int i = 0; i < yolo->parts[kind].count; i++) {
+        const char *entry = yolo->parts[kind].items[i];
+        place inner = {.images = resolve(data, yolo->base, entry)};
+        if (ws_is_file(inner.images.text)) {
+            WS_TRY(add_listed(part, inner.images.text, err));
+            continue;
+        }
+        const ws_path named = inner.images;
+        errno = 0;
+        if (!*named.text || !find_images(named.text, &inner))
+            return errno == ENOMEM
+                       ? WS_FAIL_MEMORY(err)
+                       : WS_FAIL(err, WS_ERR_IO, "%s: there are no images at %s, which it gives for %s",
+                                 yolo->path, entry, found->subset);
+        WS_TRY(add_folder(part, inner.images.text, err));
+        const ws_path above =
+            ws_path_folder(ws_folder_beside(ws_path_join(inner.images.text, "a").text, "a").text);
+        if (ws_is_folder(ws_path_join(above.text, "images").text))
+            found->folder = above;
+    }
+    if (part->count > 1)
+        qsort(part->examples, (size_t)part->count, sizeof *part->examples, compare_names);
+    return WS_OK;
+}
+
+/* Roboflow lists a test part whether or not it exports one. */
+static bool yolo_has(const char *data, const ws_yolo_file *yolo, ws_part_kind kind)
+{
+    if (yolo->parts[kind].count == 0)
+        return false;
+    return kind != WS_PART_TEST || *resolve(data, yolo->base, yolo->parts[kind].items[0]).text;
+}
+
+/* People also name the data.yaml itself. */
+static ws_path folder_of_data(const char *data)
+{
+    return ws_is_yaml_file(data) ? ws_path_folder(data) : ws_path_of("%s", data);
+}
+
+bool ws_data_has_part(const char *data, ws_part_kind kind)
+{
+    const ws_path folder = folder_of_data(data);
+    ws_yolo_file yolo = {0};
+    const bool listed = ws_yolo_file_read(data, &yolo, NULL) == WS_OK && yolo_has(folder.text, &yolo, kind);
+    ws_region_free(&yolo.memory);
+    place found;
+    find_named(folder.text, kind, &found);
+    return listed || found.subset;
+}
+
+static ws_status list_images(const char *data, const ws_yolo_file *yolo, ws_part_kind kind, ws_part *part,
+                             place *found, ws_error *err)
+{
+    if (yolo_has(data, yolo, kind))
+        return add_yolo_part(data, yolo, kind, part, found, err);
+    find_named(data, kind, found);
+    if (!found->subset && !find_images(data, found))
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "%s: no images/ folder; name a folder that holds images/ and labels, or one whose %s/ does", data,
+            aliases[kind][0]);
+    WS_TRY(add_folder(part, found->images.text, err));
+    return *found->stems.text ? keep_listed(part, found->stems.text, err) : WS_OK;
+}
+
+/* DATA may itself be a part of a set, whose class names are then one folder up. */
+static ws_status name_part(const char *data, ws_part_kind kind, const place *found, ws_part *part,
+                           ws_error *err)
+{
+    /* Resolved, so that "." has a name. */
+    char full[PATH_MAX];
+    if (!realpath(data, full))
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot open the folder", data);
+    part->subset = found->subset ? found->subset : "default";
+    part->role = found->subset ? aliases[kind][0] : "all";
+    ws_path root = ws_path_of("%s", data), name = ws_path_of("%s", ws_path_name(full));
+    for (int i = 0; i < WS_PART_KINDS * ALIASES; i++) {
+        const char *alias = aliases[i / ALIASES][i % ALIASES];
+        if (!alias || strcmp(ws_path_name(full), alias) != 0 || (found->subset && !*found->stems.text))
+            continue;
+        part->subset = alias;
+        part->role = aliases[i / ALIASES][0];
+        root = ws_path_folder(full);
+        if (strcmp(ws_path_name(root.text), "images") == 0)
+            root = ws_path_folder(root.text);
+        name = ws_path_of("%s", ws_path_name(root.text));
+    }
+    part->folder = ws_region_strdup(&part->memory, found->folder.text);
+    part->root = ws_region_strdup(&part->memory, root.text);
+    part->name = ws_region_strdup(&part->memory, name.text);
+    return part->folder && part->root && part->name ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+ws_status ws_part_locate(const char *data, ws_part_kind kind, ws_part *part, ws_error *err)
+{
+    const ws_path folder = folder_of_data(data);
+    if (!ws_is_folder(folder.text))
+        return WS_FAIL(err, WS_ERR_IO, "%s: no such folder", data);
+    ws_yolo_file yolo = {0};
+    place found = {0};
+    ws_status status = ws_yolo_file_read(data, &yolo, err);
+    if (status == WS_OK)
+        status = list_images(folder.text, &yolo, kind, part, &found, err);
+    ws_region_free(&yolo.memory);
+    WS_TRY(status);
+    if (part->count == 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: images/ holds no images", found.folder.text);
+    if (ws_is_yaml_file(data) && !(part->yaml = ws_region_strdup(&part->memory, data)))
+        return WS_FAIL_MEMORY(err);
+    return name_part(folder.text, kind, &found, part, err);
+}

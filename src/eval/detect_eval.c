@@ -1,0 +1,276 @@
+#include "eval/detect_eval.h"
+
+#include <stdlib.h>
+
+#include "base/num.h"
+#include "base/tasks.h"
+#include "data/sampling/plant_corpus.h"
+#include "image/draw.h"
+#include "image/resample.h"
+#include "vision/detect/detector.h"
+#include "vision/model/model.h"
+
+enum { IMAGES_PER_ROUND = 16 }; /* for each worker, between reports of progress */
+enum { DRAWN_SIDE = 640, MOST_CAPTIONS = 30 };
+
+typedef struct worker {
+    ws_detector *detector;
+    ws_image decoded;
+    const ws_image *image;
+    ws_detections found;
+} worker;
+
+typedef struct scorer {
+    const ws_model *model;
+    const ws_detect_scoring *scoring;
+    const ws_part *part;
+    const ws_annotations *annotations;
+    const ws_corpus_set *set; /* with `list`, if the pictures are in memory */
+    const ws_picture_list *list;
+    ws_detect_scored *result;
+    ws_judging judging;
+    const ws_annotated_image **labels; /* of the images to score */
+    ws_judged *judged;
+    int count;
+    int first; /* of the present round */
+    worker *workers;
+    ws_image canvas;
+    ws_region memory;
+} scorer;
+
+static ws_status match_species(scorer *job, ws_error *err)
+{
+    const ws_annotations *annotations = job->annotations;
+    ws_model_info *info = &job->result->info;
+    int *species_of =
+        ws_region_alloc(&job->memory, (size_t)annotations->category_count + 1, sizeof *species_of);
+    if (!species_of)
+        return WS_FAIL_MEMORY(err);
+    job->judging = (ws_judging){info, species_of, ws_min_score(info, job->scoring->min_score)};
+    for (int i = 0; i < annotations->category_count; i++)
+        species_of[i] = ws_species_find(info, annotations->categories[i].name);
+    for (int i = 0; i < job->count; i++)
+        for (int j = 0; j < job->labels[i]->count; j++) {
+            const int index = job->labels[i]->plants[j].category;
+            const ws_category *category = &annotations->categories[index];
+            if (species_of[index] < 0 && info->species_count == WS_MAX_SPECIES)
+                return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                               "%s: with the model's, there are over %d species; merge some",
+                               job->part->folder, WS_MAX_SPECIES);
+            if (species_of[index] < 0)
+                info->species[species_of[index] = info->species_count++] =
+                    (ws_species){category->name, ws_category_role(category)};
+            if (info->species[species_of[index]].role != ws_category_role(category))
+                return WS_FAIL(
+                    err, WS_ERR_FORMAT,
+                    "%s: '%s' is a %s here, and the model has the other role for it; correct the labels, "
+                    "or use a model for this crop",
+                    job->part->folder, category->name, ws_role_name(ws_category_role(category)));
+        }
+    return WS_OK;
+}
+
+static const char *kept(const scorer *job, const char *text, bool *whole)
+{
+    const char *copy = ws_region_strdup(job->scoring->memory, text);
+    *whole &= copy != NULL;
+    return copy;
+}
+
+static ws_status prepare(scorer *job, ws_error *err)
+{
+    const int offered = job->list ? job->list->count : job->part->count;
+    job->labels = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof(ws_annotated_image *));
+    job->judged = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof *job->judged);
+    job->workers =
+        ws_region_alloc(&job->memory, (size_t)ws_pool_threads(job->scoring->pool), sizeof *job->workers);
+    if (!job->labels || !job->judged || !job->workers)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < offered; i++) {
+        const ptrdiff_t example = job->list ? job->list->pictures[i] - job->set->pictures : i;
+        if (job->annotations->images[example].labelled)
+            job->labels[job->count++] = &job->annotations->images[example];
+    }
+    const ws_model_info *info = ws_model_describe(job->model);
+    ws_detect_scored *result = job->result;
+    bool whole = true;
+    *result = (ws_detect_scored){.data = kept(job, job->part->name, &whole),
+                                 .part = job->list ? "set aside" : job->part->role,
+                                 .synthetic = job->part->synthetic,
+                                 .info = {.stems = info->stems, .min_score = info->min_score},
+                                 .known_species = info->species_count};
+    for (; result->info.species_count < info->species_count; result->info.species_count++)
+        result->info.species[result->info.species_count] = info->species[result->info.species_count];
+    WS_TRY(match_species(job, err));
+    for (int i = 0; i < result->info.species_count; i++)
+        result->info.species[i].name = kept(job, result->info.species[i].name, &whole);
+    return whole ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+static ptrdiff_t example_of(const scorer *job, int index)
+{
+    return job->labels[index] - job->annotations->images;
+}
+
+static ws_status detect(const scorer *job, int index, worker *w, ws_error *err)
+{
+    const ws_detector_setup setup = {.mm_per_pixel = job->scoring->mm_per_pixel, .min_score = WS_LEAST_SCORE};
+    if (!w->detector)
+        WS_TRY(ws_detector_create_on(job->model, &setup, &w->detector, err));
+    const char *path = job->part->examples[example_of(job, index)].image;
+    w->image = job->list ? &job->set->pictures[example_of(job, index)].image : &w->decoded;
+    if (!job->list)
+        WS_TRY(ws_detector_read(w->detector, path, &w->decoded, err));
+    WS_TRY(ws_plants_check_size(job->labels[index], w->image, path, err));
+    const ws_status status = ws_detect_image(w->detector, w->image, &w->found, err);
+    if (status != WS_OK)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
+static ws_status judge_image(void *context, int task, int thread, ws_error *err)
+{
+    const scorer *job = context;
+    const int index = job->first + task;
+    WS_TRY(detect(job, index, &job->workers[thread], err));
+    return ws_judge_image(&job->judging, job->labels[index], &job->workers[thread].found, &job->judged[index],
+                          err);
+}
+
+static ws_status draw(scorer *job, const ws_image *image, const ws_detections *plants, ws_jpeg_bytes *jpeg,
+                      ws_error *err)
+{
+    const double scale = (double)DRAWN_SIDE / ws_max(plants->width, plants->height);
+    WS_TRY(ws_image_resize(&image->frame, (int)ceil(plants->width * scale), (int)ceil(plants->height * scale),
+                           &job->canvas, err));
+    ws_detections_draw(plants, &job->result->info,
+                       plants->count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SPECIES, &job->canvas);
+    return ws_jpeg_keep(&job->canvas.frame, job->scoring->memory, jpeg, err);
+}
+
+static ws_status draw_image(scorer *job, int index, struct ws_worst_detection *worst, ws_error *err)
+{
+    worker *w = &job->workers[0];
+    WS_TRY(detect(job, index, w, err));
+    while (w->found.count > 0 && w->found.plants[w->found.count - 1].score < (float)job->judging.min_score)
+        w->found.count--;
+    const ws_annotated_image *labels = job->labels[index];
+    ws_detection *plants = ws_region_alloc(&job->memory, (size_t)labels->count + 1, sizeof *plants);
+    *worst = (struct ws_worst_detection){
+        .stem = ws_region_strdup(job->scoring->memory, job->part->examples[example_of(job, index)].stem),
+        .missed = job->judged[index].missed,
+        .false_alarms = job->judged[index].false_alarms};
+    if (!plants || !worst->stem)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < labels->count; i++) {
+        const ws_annotation *label = &labels->plants[i];
+        const int species = job->judging.species_of[label->category];
+        /* A stem that is not labelled is drawn outside the picture. */
+        plants[i] = (ws_detection){.box = ws_annotation_box(label),
+                                   .stem_x = (float)(label->has_stem ? label->stem_x : -labels->width),
+                                   .stem_y = (float)label->stem_y,
+                                   .species = species,
+                                   .role = job->result->info.species[species].role};
+    }
+    WS_TRY(draw(job, w->image, &(ws_detections){plants, labels->count, labels->width, labels->height},
+                &worst->labels, err));
+    return draw(job, w->image, &w->found, &worst->answer, err);
+}
+
+static int mistakes_in(const ws_judged *judged)
+{
+    return judged->missed + judged->false_alarms;
+}
+
+static ws_status draw_worst(scorer *job, ws_error *err)
+{
+    ws_detect_scored *result = job->result;
+    while (result->worst_count < WS_WORST_DETECTIONS) {
+        int worst = 0;
+        for (int i = 1; i < job->count; i++)
+            worst = mistakes_in(&job->judged[i]) > mistakes_in(&job->judged[worst]) ? i : worst;
+        if (mistakes_in(&job->judged[worst]) == 0)
+            break;
+        WS_TRY(draw_image(job, worst, &result->worst[result->worst_count++], err));
+        job->judged[worst].missed = job->judged[worst].false_alarms = 0;
+    }
+    return WS_OK;
+}
+
+static ws_status score(scorer *job, ws_error *err)
+{
+    const ws_detect_scoring *scoring = job->scoring;
+    WS_TRY(prepare(job, err));
+    const int round = IMAGES_PER_ROUND * ws_pool_threads(scoring->pool);
+    for (job->first = 0; job->first < job->count; job->first += round) {
+        if (ws_progress_stopped(scoring->watch))
+            return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while scoring");
+        ws_progress_show(scoring->watch, (double)job->first / job->count, "scored %d of %d images",
+                         job->first, job->count);
+        WS_TRY(ws_tasks_run(scoring->pool, ws_min(round, job->count - job->first), judge_image, job, err));
+    }
+    WS_TRY(ws_detect_scores_of(&job->judging, job->labels, job->judged, job->count, scoring->interval,
+                               &job->result->scores, err));
+    return scoring->pictures ? draw_worst(job, err) : WS_OK;
+}
+
+static ws_status score_and_end(scorer *job, ws_error *err)
+{
+    const ws_status status = score(job, err);
+    for (int i = 0; job->workers && i < ws_pool_threads(job->scoring->pool); i++) {
+        ws_detector_free(job->workers[i].detector);
+        ws_image_free(&job->workers[i].decoded);
+    }
+    for (int i = 0; i < job->count; i++)
+        free(job->judged[i].verdicts);
+    ws_image_free(&job->canvas);
+    ws_region_free(&job->memory);
+    return status;
+}
+
+ws_status ws_detect_score_part(const ws_model *model, const ws_part *part, const ws_annotations *annotations,
+                               const ws_detect_scoring *scoring, ws_detect_scored *result, ws_error *err)
+{
+    scorer job = {model, scoring, part, annotations, .result = result};
+    return score_and_end(&job, err);
+}
+
+ws_status ws_detect_score_pictures(const ws_model *model, const ws_corpus_set *set,
+                                   const ws_picture_list *list, const ws_detect_scoring *scoring,
+                                   ws_detect_scored *result, ws_error *err)
+{
+    scorer job = {model, scoring, &set->part, &set->annotations, set, list, .result = result};
+    return score_and_end(&job, err);
+}
+
+static ws_status summarise(const ws_model *model, const ws_corpus *corpus, const ws_picture_list *lists,
+                           const ws_detect_scoring *scoring, ws_detect_summary *summary, ws_error *err)
+{
+    ws_detect_summary sum = {0};
+    int count = 0;
+    for (int i = 0; i < corpus->count; i++) {
+        ws_detect_scored result;
+        WS_TRY(ws_detect_score_pictures(model, &corpus->sets[i], &lists[i], scoring, &result, err));
+        if (isnan(result.scores.map50_95))
+            continue;
+        sum.map50_95 += result.scores.map50_95;
+        sum.best_min_score += result.scores.best_min_score;
+        count++;
+    }
+    *summary = count > 0 ? (ws_detect_summary){sum.map50_95 / count, sum.best_min_score / count}
+                         : (ws_detect_summary){NAN, NAN};
+    return WS_OK;
+}
+
+ws_status ws_detect_summarise(const ws_graph *graph, const ws_corpus *corpus, const ws_picture_list *lists,
+                              ws_pool *pool, ws_detect_summary *summary, ws_error *err)
+{
+    ws_model *model = NULL;
+    WS_TRY(ws_model_from_graph(graph, &model, err));
+    ws_region memory = {0};
+    const ws_status status =
+        summarise(model, corpus, lists, &(ws_detect_scoring){.pool = pool, .memory = &memory}, summary, err);
+    ws_region_free(&memory);
+    ws_model_free(model);
+    return status;
+}

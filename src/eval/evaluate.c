@@ -1,0 +1,226 @@
+#include "eval/evaluate.h"
+
+#include <math.h>
+
+#include "base/num.h"
+#include "base/tasks.h"
+#include "vision/model/model.h"
+#include "vision/segment/segmenter.h"
+
+enum { IMAGES_PER_ROUND = 16 }; /* for each worker, between reports of progress */
+
+typedef struct worker_state {
+    ws_segmenter *segmenter;
+    ws_image decoded, labels;
+    const ws_frame *picture;
+    ws_segmentation answer;
+} worker_state;
+
+typedef struct scorer {
+    const ws_model *model;
+    ws_scoring scoring;
+    /* The source is `pictures`, or without them the examples of `part`. */
+    const ws_part *part;
+    const ws_picture *const *pictures;
+    const ws_picture *part_pictures; /* one for each example, to name those of `pictures` */
+    int count;
+    int first; /* of the present round */
+    worker_state *workers;
+    ws_tally *tallies;
+    ws_tradeoff *tradeoffs; /* NULL if they are not wanted */
+    ws_region memory;
+} scorer;
+
+static ws_status segment_example(const ws_example *example, worker_state *state, ws_error *err)
+{
+    WS_TRY(ws_segmenter_read(state->segmenter, example->image, &state->decoded, err));
+    state->picture = &state->decoded.frame;
+    const ws_status status = ws_segment_image(state->segmenter, &state->decoded, &state->answer, err);
+    if (status != WS_OK) {
+        ws_error_prefix(err, "%s", example->image);
+        return status;
+    }
+    return ws_example_read_mask(example, state->answer.width, state->answer.height, &state->labels, err);
+}
+
+static ws_status segment_picture(const ws_picture *picture, worker_state *state, ws_error *err)
+{
+    state->picture = &picture->image.frame;
+    WS_TRY(ws_segment_frame(state->segmenter, state->picture, &state->answer, err));
+    WS_TRY(ws_image_reserve(&state->labels, WS_PIXEL_GREY, state->answer.width, state->answer.height, err));
+    ws_picture_labels(picture, state->labels.pixels);
+    return WS_OK;
+}
+
+static ws_status segment(const scorer *job, int index, worker_state *state, ws_error *err)
+{
+    const ws_segmenter_setup setup = {.mm_per_pixel = job->scoring.mm_per_pixel,
+                                      .weed_threshold = job->scoring.weed_threshold};
+    if (!state->segmenter)
+        WS_TRY(ws_segmenter_create_on(job->model, &setup, &state->segmenter, err));
+    return job->pictures ? segment_picture(job->pictures[index], state, err)
+                         : segment_example(&job->part->examples[index], state, err);
+}
+
+static ws_status score_image(void *context, int task, int worker, ws_error *err)
+{
+    const scorer *job = context;
+    const int index = job->first + task;
+    worker_state *state = &job->workers[worker];
+    WS_TRY(segment(job, index, state, err));
+    const ws_segmentation *answer = &state->answer;
+    if (job->tradeoffs)
+        WS_TRY(ws_tradeoff_count(answer, state->labels.pixels, &job->tradeoffs[index], err));
+    return ws_tally_image(state->labels.pixels, answer->classes, answer->width, answer->height,
+                          &job->tallies[index], err);
+}
+
+/* The caller ends the job, on failure too. */
+static ws_status score_images(scorer *job, ws_error *err)
+{
+    ws_pool *pool = job->scoring.pool;
+    const ws_progress *watch = job->scoring.watch;
+    job->workers = ws_region_alloc(&job->memory, (size_t)ws_pool_threads(pool), sizeof *job->workers);
+    job->tallies = ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tallies);
+    if (!job->workers || !job->tallies)
+        return WS_FAIL_MEMORY(err);
+    const int round = IMAGES_PER_ROUND * ws_pool_threads(pool);
+    for (job->first = 0; job->first < job->count; job->first += round) {
+        if (ws_progress_stopped(watch))
+            return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while scoring");
+        ws_progress_show(watch, (double)job->first / job->count, "scored %d of %d images", job->first,
+                         job->count);
+        WS_TRY(ws_tasks_run(pool, ws_min(round, job->count - job->first), score_image, job, err));
+    }
+    return WS_OK;
+}
+
+static void end_job(scorer *job)
+{
+    for (int i = 0; job->workers && i < ws_pool_threads(job->scoring.pool); i++) {
+        ws_segmenter_free(job->workers[i].segmenter);
+        ws_image_free(&job->workers[i].decoded);
+        ws_image_free(&job->workers[i].labels);
+    }
+    ws_region_free(&job->memory);
+}
+
+static ws_status draw_worst(const scorer *job, ws_scored *result, ws_error *err)
+{
+    int indices[WS_WORST_IMAGES];
+    const int count = ws_worst_choose(job->tallies, job->count, indices);
+    worker_state *state = &job->workers[0];
+    for (int i = 0; i < count; i++) {
+        const int index = indices[i];
+        WS_TRY(segment(job, index, state, err));
+        const ptrdiff_t example = job->pictures ? job->pictures[index] - job->part_pictures : index;
+        const ws_worst_source source = {job->part->examples[example].stem, &job->tallies[index],
+                                        state->picture, state->labels.pixels, &state->answer};
+        WS_TRY(ws_worst_draw(&source, job->scoring.memory, &result->worst[result->worst_count++], err));
+    }
+    return WS_OK;
+}
+
+static ws_status fill_result(scorer *job, ws_scored *result, ws_error *err)
+{
+    *result = (ws_scored){.data = result->data, .part = result->part};
+    job->tradeoffs = ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tradeoffs);
+    if (!job->tradeoffs)
+        return WS_FAIL_MEMORY(err);
+    WS_TRY(score_images(job, err));
+    result->scores = ws_scores_of(job->tallies, job->count);
+    result->scores.synthetic = job->part->synthetic;
+    result->scores.weed_threshold = ws_weed_threshold(job->model, job->scoring.weed_threshold);
+    if (result->scores.images == 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: nothing to score: the masks hold only 255 (not labelled)",
+                       job->part->folder);
+    ws_scores_add_intervals(&result->scores, job->tallies, job->count);
+    for (int i = 0; i < job->count; i++)
+        ws_tradeoff_add(&result->tradeoff, &job->tradeoffs[i]);
+    return job->scoring.memory ? draw_worst(job, result, err) : WS_OK;
+}
+
+static ws_status score_in_full(scorer *job, ws_scored *result, ws_error *err)
+{
+    const ws_status status = fill_result(job, result, err);
+    end_job(job);
+    return status;
+}
+
+ws_status ws_score_part(const ws_model *model, const ws_part *part, const ws_scoring *scoring,
+                        ws_scored *result, ws_error *err)
+{
+    scorer job = {.model = model, .scoring = *scoring, .part = part, .count = part->count};
+    return score_in_full(&job, result, err);
+}
+
+ws_status ws_score_aside(const ws_model *model, const ws_corpus_set *set, const ws_scoring *scoring,
+                         ws_scored *result, ws_error *err)
+{
+    scorer job = {.model = model,
+                  .scoring = *scoring,
+                  .part = &set->part,
+                  .pictures = set->aside.pictures,
+                  .part_pictures = set->pictures,
+                  .count = set->aside.count};
+    return score_in_full(&job, result, err);
+}
+
+/* Under the most likely class. */
+static ws_status score_list(const ws_graph *graph, const ws_picture_list *list, scorer job, double *miou,
+                            ws_error *err)
+{
+    ws_model *model = NULL;
+    WS_TRY(ws_model_from_graph(graph, &model, err));
+    job.model = model;
+    job.scoring.weed_threshold = WS_MOST_LIKELY;
+    job.pictures = list->pictures;
+    job.count = list->count;
+    const ws_status status = score_images(&job, err);
+    if (status == WS_OK && miou)
+        *miou = ws_scores_of(job.tallies, job.count).miou;
+    end_job(&job);
+    ws_model_free(model);
+    return status;
+}
+
+ws_status ws_trace_pictures(const ws_graph *graph, const ws_picture_list *list, ws_pool *pool,
+                            const ws_progress *watch, ws_tradeoff *images, ws_error *err)
+{
+    return score_list(graph, list, (scorer){.scoring = {.pool = pool, .watch = watch}, .tradeoffs = images},
+                      NULL, err);
+}
+
+ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int count, ws_pool *pool,
+                       double *miou, ws_error *err)
+{
+    double sum = 0;
+    int scored = 0;
+    for (int i = 0; i < count; i++) {
+        if (lists[i].count == 0)
+            continue;
+        double own = 0;
+        WS_TRY(score_list(graph, &lists[i], (scorer){.scoring.pool = pool}, &own, err));
+        sum += own;
+        scored++;
+    }
+    *miou = scored ? sum / scored : NAN;
+    return WS_OK;
+}
+
+ws_status ws_evaluate(const ws_model *model, const char *data, const ws_segment_options *options,
+                      ws_scores *scores, ws_error *err)
+{
+    const ws_segment_options chosen = options ? *options : (ws_segment_options){0};
+    ws_scoring scoring = {.mm_per_pixel = chosen.mm_per_pixel, .weed_threshold = chosen.weed_threshold};
+    WS_TRY(ws_pool_create(chosen.threads, &scoring.pool, err));
+    ws_part part;
+    ws_scored result = {0};
+    ws_status status = ws_part_open(data, WS_PART_VAL, &part, err);
+    if (status == WS_OK)
+        status = ws_score_part(model, &part, &scoring, &result, err);
+    *scores = result.scores;
+    ws_part_free(&part);
+    ws_pool_free(scoring.pool);
+    return status;
+}

@@ -1,0 +1,111 @@
+#include "eval/threshold.h"
+
+#include <stdlib.h>
+
+#include "base/num.h"
+#include "eval/evaluate.h"
+#include "vision/model/model.h"
+
+enum { MOST_TRAINED_IMAGES = 100 }; /* of one data set */
+
+/* Points of weed recall that one image may cost before it is named. */
+#define SUSPECT_COST 10
+
+typedef struct job {
+    const ws_graph *graph;
+    double budget;
+    ws_pool *pool;
+    const ws_progress *watch;
+    ws_threshold *chosen;
+    int level;
+    ws_region memory;
+} job;
+
+static bool shows_crop(const ws_picture_list *list)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->pictures[i]->pixels[WS_CROP] > 0)
+            return true;
+    return false;
+}
+
+/* Weeds labelled as crop in a single image can force a threshold that finds hardly any. Only a person can
+ * tell that from a real failure, so the image is named and still counts. */
+static void name_suspect(const job *run, const ws_corpus_set *set, const ws_picture_list *list,
+                         ws_tradeoff *images, int level)
+{
+    if (level == 0 || list->count < 2)
+        return;
+    ws_tradeoff all = {0};
+    int worst = 0;
+    for (int i = 0; i < list->count; i++) {
+        ws_tradeoff_add(&all, &images[i]);
+        if (images[i].crop.at_level[level - 1] > images[worst].crop.at_level[level - 1])
+            worst = i;
+    }
+    const ws_tradeoff suspect = images[worst];
+    images[worst] = (ws_tradeoff){0};
+    const int without = ws_budget_level(images, list->count, run->budget);
+    images[worst] = suspect;
+    const double recall = ws_percent(all.weed.at_level[level], all.weed.labelled);
+    const double recall_without = ws_percent(all.weed.at_level[without], all.weed.labelled);
+    if (recall_without - recall > SUSPECT_COST)
+        ws_progress_note(
+            run->watch,
+            "One image takes weed recall from %.0f%% to %.0f%%. If its mask has weeds labelled as "
+            "crop, mend it or use --leave-out: %s",
+            recall_without, recall, set->part.examples[list->pictures[worst] - set->pictures].mask);
+}
+
+static ws_status judge_list(job *run, const ws_corpus_set *set, const ws_picture_list *list, ws_error *err)
+{
+    const bool aside = list == &set->aside;
+    if (!shows_crop(list))
+        return WS_OK;
+    ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list->count, sizeof *images);
+    if (!images)
+        return WS_FAIL_MEMORY(err);
+    WS_TRY(ws_trace_pictures(run->graph, list, run->pool, run->watch, images, err));
+    int level = 0;
+    WS_TRY(ws_safe_level(images, list->count, run->budget, &level, err));
+    ws_progress_note(run->watch, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
+                     ws_level_threshold(level), list->count, list->count == 1 ? "" : "s",
+                     aside ? "set aside" : "trained on");
+    run->level = ws_max(run->level, level);
+    run->chosen->images += list->count;
+    run->chosen->trained_images += aside ? 0 : list->count;
+    name_suspect(run, set, list, images, ws_budget_level(images, list->count, run->budget));
+    return WS_OK;
+}
+
+/* Each set gets its own margin for chance. One on all together would let a set with much crop hide the
+ * damage to another. A few images can easily hold no hard plant, so the trained ones then have a say too. */
+static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
+{
+    WS_TRY(judge_list(run, set, &set->aside, err));
+    if (set->aside.count >= WS_ENOUGH_THRESHOLD_IMAGES && shows_crop(&set->aside))
+        return WS_OK;
+    ws_picture_list trained;
+    WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &trained, err));
+    return judge_list(run, set, &trained, err);
+}
+
+ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
+                              const ws_progress *watch, ws_threshold *chosen, ws_error *err)
+{
+    *chosen = (ws_threshold){0};
+    job run = {.graph = graph, .budget = budget, .pool = pool, .watch = watch, .chosen = chosen};
+    ws_status status = WS_OK;
+    for (int i = 0; status == WS_OK && i < corpus->count; i++)
+        status = judge_set(&run, &corpus->sets[i], err);
+    ws_region_free(&run.memory);
+    WS_TRY(status);
+
+    ws_model_info info;
+    WS_TRY(ws_metadata_read(graph, &info, err));
+    if (chosen->images > 0)
+        info.weed_threshold = ws_level_threshold(run.level);
+    chosen->value = info.weed_threshold;
+    info.crop_budget = chosen->budget = chosen->images > 0 ? budget : 0;
+    return ws_metadata_write(graph, &info, err);
+}

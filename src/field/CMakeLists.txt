@@ -1,2 +1,0 @@
-weedsight_add_sources()
-add_subdirectory(calibration)

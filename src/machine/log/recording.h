@@ -1,0 +1,52 @@
+/* Every call that a controller got, with its frames as they came, and a digest of each plan that it made. */
+#ifndef WS_MACHINE_LOG_RECORDING_H
+#define WS_MACHINE_LOG_RECORDING_H
+
+#include <stdio.h>
+
+#include <weedsight/depth.h>
+
+#include "base/path.h"
+#include "control/controller.h"
+#include "device/protocols.h"
+
+#define WS_RECORDING_NAME "recording.bin"
+
+typedef enum ws_step_kind {
+    WS_STEP_INPUT,
+    WS_STEP_FIX,
+    WS_STEP_PLAN,
+    WS_STEP_FINISH,
+    WS_STEP_KINDS
+} ws_step_kind;
+
+typedef struct ws_pass_step {
+    ws_step_kind kind;
+    ws_input input; /* its time counts for every kind */
+    ws_fix fix;
+    uint64_t plan_digest;
+} ws_pass_step;
+
+uint64_t ws_plan_digest(const ws_plan *plan);
+
+/* A recording is its header and then its steps. `folder` is that of the machine's file. */
+size_t ws_recording_header_bytes(void);
+void ws_recording_put_header(int64_t start_us, const char *folder, void *bytes);
+size_t ws_recording_step_bytes(const ws_pass_step *step);
+void ws_recording_put_step(const ws_pass_step *step, void *bytes);
+
+typedef struct ws_recording {
+    ws_path path, folder;
+    int64_t start_us, size;
+    FILE *stream;
+    ws_image colour;
+    ws_depth depth;
+} ws_recording;
+
+/* The caller closes `recording`, on failure too. */
+ws_status ws_recording_open(const char *path, ws_recording *recording, ws_error *err);
+void ws_recording_close(ws_recording *recording);
+/* A frame holds until the next call. *found is false at the end, also of a file that was cut short. */
+ws_status ws_recording_next(ws_recording *recording, ws_pass_step *step, bool *found, ws_error *err);
+
+#endif

@@ -1,0 +1,58 @@
+/* Whether the tools may act, and the thread that drives them. Any thread may make any call. */
+#ifndef WS_MACHINE_SAFETY_SAFETY_H
+#define WS_MACHINE_SAFETY_SAFETY_H
+
+#include <stdatomic.h>
+
+#include "control/schedule/plan.h"
+#include "machine/config/machine_file.h"
+
+#define WS_LONGEST_TEST_S 5.0
+
+enum { WS_PROBLEM_BYTES = 384, WS_GUIDANCE_STALE_US = 400000 };
+
+typedef enum ws_arm_state { WS_DISARMED, WS_ARMED, WS_TESTING, WS_FAULTED } ws_arm_state;
+
+/* "disarmed", "armed", "testing" or "fault". */
+const char *ws_arm_state_name(ws_arm_state state);
+
+typedef struct ws_safety_status {
+    ws_arm_state state;
+    uint32_t changes; /* of the state, so far */
+    bool real_outputs, real_time;
+    bool quitting;
+    uint64_t tools_on;
+    uint32_t starts[WS_MAX_TOOLS];        /* how often each has come on, for those who look less often */
+    char fault[WS_PROBLEM_BYTES];         /* that is latched */
+    char not_ready[WS_PROBLEM_BYTES];     /* why it cannot be armed now; empty if it can */
+    char latch_problem[WS_PROBLEM_BYTES]; /* why a fault might not outlast a restart */
+} ws_safety_status;
+
+typedef struct ws_safety ws_safety;
+
+/* Takes the lines and reads the latch, if the outputs are real. `file` and `quit`, which may be NULL, must
+ * outlive it. */
+ws_status ws_safety_start(const ws_machine_file *file, const atomic_bool *quit, ws_safety **safety,
+                          ws_error *err);
+void ws_safety_free(ws_safety *safety);
+
+void ws_safety_describe(ws_safety *safety, ws_safety_status *status);
+/* Copies the plan, which is carried out if the state has not changed since it stood at `changes`. */
+void ws_safety_follow(ws_safety *safety, const ws_plan *plan, uint32_t changes);
+/* While the machine is armed, silence from a camera or the guidance system is a fault. */
+void ws_safety_heard_camera(ws_safety *safety, int camera, int64_t time_us);
+void ws_safety_heard_guidance(ws_safety *safety, int64_t time_us);
+
+/* As ws_rig_arm and ws_rig_stop. */
+ws_status ws_safety_arm(ws_safety *safety, const uint32_t *seen, ws_error *err);
+void ws_safety_stop(ws_safety *safety);
+/* Switches one tool (from 0) on for up to WS_LONGEST_TEST_S, and returns at once. Refused while the machine
+ * is armed or a fault is latched. */
+ws_status ws_safety_test(ws_safety *safety, int tool, double seconds, ws_error *err);
+/* Arms soon, if it can, without waiting. */
+void ws_safety_press_arm(ws_safety *safety);
+void ws_safety_fault(ws_safety *safety, const char *cause);
+/* Stops for good. */
+void ws_safety_quit(ws_safety *safety);
+
+#endif

@@ -1,0 +1,138 @@
+#include "report/segment_report.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "report/chart.h"
+#include "report/html.h"
+
+static void put_tradeoff(FILE *out, const ws_scored *result, double budget)
+{
+    const ws_called_weed *crop = &result->tradeoff.crop, *weed = &result->tradeoff.weed;
+    if (crop->labelled == 0 || weed->labelled == 0)
+        return;
+    ws_chart_point points[WS_LEVELS];
+    for (int level = 0; level < WS_LEVELS; level++)
+        points[level] = (ws_chart_point){ws_percent(crop->at_level[level], crop->labelled),
+                                         ws_percent(weed->at_level[level], weed->labelled)};
+    const ws_chart_point chosen = {result->scores.crop_as_weed, result->scores.weed_recall};
+    const ws_chart chart = {"Weed recall against crop damage<small>Every threshold; the ring is the one in "
+                            "use, and a dashed line the budget</small>",
+                            {"Crop called weed, % (0.01 stands for less too)", 0.01, 100, true},
+                            {"Weed recall, %", 0, 100, false},
+                            points,
+                            WS_LEVELS,
+                            &chosen,
+                            .limit_x = budget};
+    ws_chart_put(out, &chart);
+}
+
+static void put_worst(FILE *out, const ws_scored *result)
+{
+    static const char *const view_names[WS_WORST_VIEWS] = {"the picture", "its labels", "the answer"};
+    if (result->worst_count > 0)
+        fputs("<h3>Worst images<small>The picture, its labels and the answer: crop is green and weed red. "
+              "Ranked by wrong pixels, where crop called weed counts tenfold.</small></h3>\n",
+              out);
+    for (const ws_worst_image *worst = result->worst; worst < result->worst + result->worst_count; worst++) {
+        fputs("<figure><figcaption>", out);
+        ws_html_text(out, worst->stem);
+        fprintf(out, "<small>Wrong pixels: %s. Crop called weed: %s</small></figcaption>\n",
+                ws_percent_label(worst->wrong, 1).text, ws_percent_label(worst->crop_as_weed, 1).text);
+        for (int view = 0; view < WS_WORST_VIEWS; view++)
+            ws_html_picture(out, view_names[view], worst->views[view]);
+        fputs("</figure>\n", out);
+    }
+}
+
+static void put_name(FILE *out, const ws_scored *result)
+{
+    ws_html_text(out, result->data);
+    fputs(", ", out);
+    ws_html_text(out, result->part);
+    fputs(result->scores.synthetic ? " <mark>synthetic</mark>" : "", out);
+}
+
+static void put_scores(FILE *out, const ws_report *report)
+{
+    fputs("<h2>Scores</h2>\n<table><tr><th>Data<th>Images", out);
+    for (int m = 0; m < WS_METRICS; m++)
+        fprintf(out, "<th>%s", ws_metric_at(&report->results->scores, m).title);
+    for (const ws_scored *result = report->results; result < report->results + report->result_count;
+         result++) {
+        fputs("\n<tr><th>", out);
+        put_name(out, result);
+        fprintf(out, "<td>%d", result->scores.images);
+        for (int m = 0; m < WS_METRICS; m++) {
+            const ws_metric metric = ws_metric_at(&result->scores, m);
+            fprintf(out, "<td>%s<small>%s</small>", ws_percent_label(metric.value, 2).text,
+                    ws_interval_label(metric.interval).text);
+        }
+    }
+    fputs("\n</table>\n", out);
+    const double threshold = report->results->scores.weed_threshold;
+    if (threshold > 0)
+        fprintf(out, "<p>Weed is decided with a threshold of %.6g.", threshold);
+    else
+        fputs("<p>Each pixel has its most likely class.", out);
+    fputs(" Under a score is its 95% bootstrap interval over the images.\n", out);
+    if (report->has_set_aside)
+        fputs(
+            "The images that were set aside chose the model and its threshold, so their scores flatter it.\n",
+            out);
+}
+
+static void put_confusion(FILE *out, const ws_scores *scores)
+{
+    fputs("<table><caption>Confusion matrix</caption><tr><th>Labelled<th>Pixels", out);
+    for (ws_class answer = WS_SOIL; answer < WS_CLASS_COUNT; answer++)
+        fprintf(out, "<th>Called %s", ws_class_name(answer));
+    for (ws_class label = WS_SOIL; label < WS_CLASS_COUNT; label++) {
+        const uint64_t *row = scores->confusion[label];
+        const uint64_t pixels = row[WS_SOIL] + row[WS_CROP] + row[WS_WEED];
+        fprintf(out, "\n<tr><th>%s<td>%" PRIu64, ws_class_name(label), pixels);
+        for (ws_class answer = WS_SOIL; answer < WS_CLASS_COUNT; answer++) {
+            const double share = ws_percent(row[answer], pixels);
+            fprintf(out, "<td style=\"background:rgb(%s/%d%%)\">%s",
+                    answer == label ? "43 122 59" : "200 40 30", pixels ? (int)(5 * sqrt(share)) : 0,
+                    ws_percent_label(share, 2).text);
+        }
+    }
+    fputs("\n</table>\n", out);
+}
+
+static void put_weeds(FILE *out, const ws_scores *scores)
+{
+    fputs("<table><caption>Weeds found, by size</caption><tr><th>Pixels<th>Weeds<th>Found", out);
+    for (int size = 0; size < WS_WEED_SIZES; size++) {
+        const ws_weed_size *weeds = &scores->weeds[size];
+        fprintf(out, "\n<tr><th>%s<td>%" PRIu64 "<td>%s", ws_weed_size_label(scores, size).text, weeds->weeds,
+                ws_percent_label(ws_percent(weeds->found, weeds->weeds), 0).text);
+    }
+    fputs("\n</table>\n", out);
+}
+
+ws_status ws_report_write(const char *path, const ws_report *report, ws_error *err)
+{
+    ws_file file;
+    WS_TRY(ws_file_begin(&file, path, err));
+    FILE *out = file.stream;
+    ws_html_begin(out, report->model, report->info, report->history);
+    if (report->result_count > 0)
+        put_scores(out, report);
+    if (report->history)
+        ws_html_training(out, report->history, "mIoU under the most likely class, %");
+    for (const ws_scored *result = report->results; result < report->results + report->result_count;
+         result++) {
+        fputs("<h2>", out);
+        put_name(out, result);
+        fputs("</h2>\n<div class=\"row\">\n", out);
+        put_confusion(out, &result->scores);
+        put_weeds(out, &result->scores);
+        put_tradeoff(out, result, report->info->crop_budget);
+        fputs("</div>\n", out);
+        put_worst(out, result);
+    }
+    fputs("</html>\n", out);
+    return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
+}

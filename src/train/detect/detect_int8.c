@@ -1,0 +1,69 @@
+#include "train/detect/detect_int8.h"
+
+#include "data/sampling/plant_sample.h"
+#include "eval/detect_eval.h"
+#include "graph/onnx.h"
+#include "train/segment/quantize_pictures.h"
+
+static void sample(void *context, int index, int count, ws_random *random, float *input)
+{
+    const ws_picture_job *run = context;
+    const ws_sample view =
+        ws_plant_sample(run->plants, &(ws_plant_changes){0}, run->task.width, index, count, random, NULL);
+    ws_sample_render(&view, run->task.width, input, NULL);
+}
+
+static ws_status score(void *context, const ws_graph *model, double *map, ws_error *err)
+{
+    const ws_picture_job *run = context;
+    ws_detect_summary summary;
+    WS_TRY(ws_detect_summarise(model, run->corpus, run->scored, run->pool, &summary, err));
+    *map = summary.map50_95;
+    return WS_OK;
+}
+
+static ws_status describe(ws_picture_job *run, const ws_graph *model, ws_error *err)
+{
+    const ws_int8_task task = {
+        .model = model, .sample = sample, .score = score, .score_unit = "points of mAP50-95"};
+    return ws_picture_job_describe(run, task, err);
+}
+
+ws_status ws_detect_quantize_check(const ws_graph *model, ws_error *err)
+{
+    return describe(&(ws_picture_job){0}, model, err);
+}
+
+ws_status ws_detect_quantize_graph(const ws_graph *model, const ws_plant_corpus *plants,
+                                   const ws_int8_options *options, ws_pool *pool, const ws_progress *watch,
+                                   ws_graph *int8, ws_detect_quantized *result, ws_error *err)
+{
+    *int8 = (ws_graph){0};
+    *result = (ws_detect_quantized){0};
+    ws_picture_job run = {.corpus = plants->corpus, .plants = plants, .pool = pool};
+    WS_TRY(describe(&run, model, err));
+    return ws_picture_job_run(&run, options, watch, int8, &result->scores, &result->images, err);
+}
+
+ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *watch,
+                             ws_detect_quantized *result, ws_error *err)
+{
+    ws_graph model = {0}, int8 = {0};
+    ws_model_info info;
+    ws_corpus corpus = {0};
+    ws_plant_corpus plants = {0};
+    ws_status status = ws_quantization_load(quantization, ws_detect_quantize_check, pool, watch, &model,
+                                            &info, &corpus, err);
+    if (status == WS_OK)
+        status = ws_plant_corpus_make(&corpus, &info, &plants, err);
+    if (status == WS_OK)
+        status =
+            ws_detect_quantize_graph(&model, &plants, &quantization->int8, pool, watch, &int8, result, err);
+    if (status == WS_OK)
+        status = ws_onnx_write(&int8, quantization->output, err);
+    ws_region_free(&plants.memory);
+    ws_corpus_free(&corpus);
+    ws_graph_free(&int8);
+    ws_graph_free(&model);
+    return status;
+}

@@ -1,0 +1,77 @@
+/* The training loop. A task gives it samples, a loss and a score; it owns the schedule, the optimiser, the
+ * choice of the best weights and the checkpoints. */
+#ifndef WS_TRAIN_LOOP_LOOP_H
+#define WS_TRAIN_LOOP_LOOP_H
+
+#include "base/progress.h"
+#include "base/random.h"
+#include "runtime/session.h"
+#include "train/loop/optimizer.h"
+
+typedef struct ws_task {
+    void *context;
+    /* The loss reads its outputs. Its constants are trained in place, and end as the best that were scored.
+     */
+    ws_graph *graph;
+    ws_shape input;       /* of a whole batch */
+    uint32_t fingerprint; /* of the data, and of whatever else a checkpoint must share with this run */
+    /* If not NULL, called before the samples of each step, which counts from 0. A resumed run starts at a
+     * later one. */
+    ws_status (*prepare)(void *context, int step, ws_error *err);
+    /* Writes one image of the batch, and keeps its targets. Called from the pool's threads. */
+    void (*sample)(void *context, int image, ws_random *random, float *input);
+    /* Returns the loss of the session's outputs, and writes its gradient. */
+    double (*loss)(void *context, ws_session *session);
+    /* Where that is ws_segmentation_loss, its areas for the whole batch and its weights, so that a GPU can
+     * work it out without the host. Otherwise NULL. */
+    const float *areas, *class_weights;
+    /* Scores the present weights: higher is better. If NULL, the last weights are kept. */
+    ws_status (*score)(void *context, double *score, ws_error *err);
+    int score_steps; /* about how many steps one scoring costs */
+} ws_task;
+
+typedef struct ws_schedule {
+    /* Training ends at whichever comes first; 0 is no limit. With `seconds` the learning rate follows the
+     * clock, so the result does not repeat exactly. */
+    int steps;
+    double seconds;
+    ws_optimizer_kind optimizer;
+    double rate, weight_decay;
+    uint64_t seed;
+    bool bf16;
+    const char *checkpoint; /* the file to resume from and save to, or NULL. The caller removes it. */
+    double checkpoint_every_s;
+} ws_schedule;
+
+enum { WS_CURVE_POINTS = 100, WS_MAX_SCORINGS = 20 };
+
+/* Part of a checkpoint, so it has no pointers and the same layout on every processor. */
+typedef struct ws_history {
+    double seconds, step_seconds; /* in all, and in steps alone */
+    struct ws_curve_point {
+        double value;
+        int32_t step, count; /* the last step, and how many were averaged */
+    } losses[WS_CURVE_POINTS], scores[WS_MAX_SCORINGS + 1], best; /* count is 0 in an unused one */
+    int32_t steps, scorings;
+    int32_t resumed_at; /* the step that the last start began from */
+    int32_t scored_stage;
+    int32_t batch_shape[4];
+    int64_t on_gpu; /* whether the last start was */
+} ws_history;
+
+/* The step whose weights training ended with. */
+static inline int ws_history_kept_step(const ws_history *history)
+{
+    return history->best.count > 0 ? history->best.step : history->steps;
+}
+
+/* Steps allocate nothing, outside `prepare`. A stop request saves a checkpoint and gives WS_ERR_INTERRUPTED.
+ */
+ws_status ws_train(const ws_task *task, const ws_schedule *schedule, ws_pool *pool, const ws_progress *watch,
+                   ws_history *history, ws_error *err);
+
+/* Makes `view` a graph to train `model` through: it borrows the constants, marks the weights trainable and
+ * leaves off a final Softmax. The caller frees it, on failure too. */
+ws_status ws_training_view(const ws_graph *model, ws_graph *view, ws_error *err);
+
+#endif

@@ -1,0 +1,157 @@
+#include "train/segment/segment_task.h"
+
+#include <libdeflate.h>
+#include <stdlib.h>
+
+#include "base/num.h"
+#include "data/sampling/augment.h"
+#include "eval/evaluate.h"
+#include "train/losses/segment_loss.h"
+#include "vision/model/network.h"
+
+/* Plants are the smaller part of a field and weeds the rarest, but a weight much above the crop's would teach
+ * the network to call crop weed. */
+static const float class_weights[WS_CLASS_COUNT] = {1, 1.5F, 2};
+
+typedef struct segment_task {
+    ws_segment_setup setup;
+    ws_graph view;
+    int cells;    /* of a crop */
+    float *areas; /* [batch, WS_CLASS_COUNT, cells] */
+    ws_loss_image *images;
+    ws_picture_list *slices; /* one per data set */
+    ws_stream *stream;
+    int stream_samples; /* the first of a batch */
+    ws_region memory;
+} segment_task;
+
+int ws_usual_crop_size(const ws_model_info *info)
+{
+    return ws_div_up(ws_min(info->working_size * 2 / 3, WS_MAX_CROP), info->size_multiple) *
+           info->size_multiple;
+}
+
+static float *areas_of(const segment_task *own, int image)
+{
+    return own->areas + (size_t)image * WS_CLASS_COUNT * (size_t)own->cells;
+}
+
+/* A cell is on a border if no class has three quarters of its labels. Anything stricter would leave nothing
+ * of a small weed. */
+static void unlabel_borders(float *areas, int cells)
+{
+    for (float *cell = areas; cell < areas + cells; cell++) {
+        const float soil = cell[0], crop = cell[cells], weed = cell[2 * cells];
+        if (fmaxf(soil, fmaxf(crop, weed)) < 0.75F * (soil + crop + weed))
+            cell[0] = cell[cells] = cell[2 * cells] = 0;
+    }
+}
+
+static void sample(void *context, int image, ws_random *random, float *input)
+{
+    const segment_task *own = context;
+    const int size = own->setup.crop_size, streamed = own->stream_samples;
+    const ws_sample view = image < streamed ? ws_stream_sample(own->stream, size, random)
+                                            : ws_sample_random(own->setup.corpus, size, image - streamed,
+                                                               own->setup.batch - streamed, random);
+    ws_sample_render(&view, own->setup.crop_size, input, areas_of(own, image));
+    /* In soft labels a mixed cell is doubt, which the student is to learn. */
+    if (own->setup.skip_borders && image >= streamed)
+        unlabel_borders(areas_of(own, image), own->cells);
+}
+
+static double loss(void *context, ws_session *session)
+{
+    const segment_task *own = context;
+    for (int i = 0; i < own->setup.batch; i++)
+        own->images[i] = ws_loss_image_of(session, i, areas_of(own, i));
+    return ws_segmentation_loss(own->images, own->setup.batch, own->cells, class_weights, own->setup.pool);
+}
+
+static ws_status score(void *context, double *miou, ws_error *err)
+{
+    const segment_task *own = context;
+    return ws_mean_miou(own->setup.model, own->slices, own->setup.corpus->count, own->setup.pool, miou, err);
+}
+
+static ws_status check_shapes(const ws_segment_setup *setup, ws_error *err)
+{
+    ws_network network;
+    WS_TRY(ws_network_create(setup->model, setup->crop_size, setup->crop_size, &network, err));
+    const ws_shape output = network.graph.tensors[network.graph.outputs[0]].shape;
+    const int multiple = network.size_multiple;
+    ws_network_free(&network);
+    if (setup->crop_size % multiple != 0 || setup->crop_size > WS_MAX_CROP)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the crop size must be a multiple of %d, up to %d", multiple,
+                       WS_MAX_CROP);
+    if (output.dim[2] * WS_CELL_PIXELS != setup->crop_size || output.dim[3] != output.dim[2])
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "only a model whose output is a quarter of its input can be trained");
+    return WS_OK;
+}
+
+ws_status ws_segment_task_create(const ws_segment_setup *setup, ws_task *task, ws_error *err)
+{
+    segment_task *own = calloc(1, sizeof *own);
+    const ws_corpus *corpus = setup->corpus;
+    *task = (ws_task){.context = own,
+                      .input = {4, {setup->batch, 3, setup->crop_size, setup->crop_size}},
+                      .fingerprint = corpus->checksum + setup->skip_borders,
+                      .sample = sample,
+                      .loss = loss};
+    if (!own)
+        return WS_FAIL_MEMORY(err);
+    WS_TRY(check_shapes(setup, err));
+    own->setup = *setup;
+    own->cells = setup->crop_size * setup->crop_size / (WS_CELL_PIXELS * WS_CELL_PIXELS);
+    own->areas = ws_region_alloc(&own->memory, (size_t)setup->batch * WS_CLASS_COUNT,
+                                 (size_t)own->cells * sizeof(float));
+    own->images = ws_region_alloc(&own->memory, (size_t)setup->batch, sizeof *own->images);
+    own->slices = ws_region_alloc(&own->memory, (size_t)corpus->count, sizeof *own->slices);
+    if (!own->areas || !own->images || !own->slices)
+        return WS_FAIL_MEMORY(err);
+    double scored_pixels = 0;
+    for (int i = 0; i < corpus->count; i++) {
+        own->slices[i] = corpus->sets[i].aside;
+        for (int j = 0; j < own->slices[i].count; j++) {
+            const ws_picture *picture = own->slices[i].pictures[j];
+            scored_pixels += (double)picture->image.frame.width * picture->image.frame.height /
+                             (picture->detail * picture->detail);
+        }
+    }
+    task->score = scored_pixels > 0 ? score : NULL;
+    /* A step goes over its pixels three times: forward, and twice back. */
+    task->score_steps = (int)ceil(scored_pixels / (3.0 * setup->batch * setup->crop_size * setup->crop_size));
+    task->areas = own->areas;
+    task->class_weights = class_weights;
+    task->graph = &own->view;
+    return ws_training_view(setup->model, &own->view, err);
+}
+
+static ws_status prepare(void *context, int step, ws_error *err)
+{
+    const segment_task *own = context;
+    /* A frame then gives two crops on average, which halves the decoding. */
+    return ws_stream_seek(own->stream, (int64_t)step * own->stream_samples / 2, own->setup.pool, err);
+}
+
+void ws_segment_task_add_stream(ws_task *task, ws_stream *stream, int samples)
+{
+    segment_task *own = task->context;
+    own->stream = stream;
+    own->stream_samples = samples;
+    task->prepare = prepare;
+    const uint32_t settings[] = {ws_stream_checksum(stream), (uint32_t)samples};
+    task->fingerprint = libdeflate_crc32(task->fingerprint, settings, sizeof settings);
+}
+
+void ws_segment_task_free(ws_task *task)
+{
+    segment_task *own = task->context;
+    if (own) {
+        ws_graph_free(&own->view);
+        ws_region_free(&own->memory);
+    }
+    free(own);
+    *task = (ws_task){0};
+}

@@ -1,0 +1,238 @@
+#include "vision/model/model.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <weedsight/segment.h>
+
+#include "base/file.h"
+#include "graph/onnx.h"
+#include "vision/load/ultralytics.h"
+#include "vision/model/network.h"
+
+struct ws_model {
+    const ws_graph *graph; /* `owned`, or a borrowed one */
+    ws_graph owned;
+    ws_model_info info;
+    /* An ensemble is its first member, which owns the others. */
+    ws_model **others;
+    int other_count;
+    ws_combine combine;
+};
+
+/* From builtin.c. */
+extern const uint8_t ws_builtin_model[];
+extern const uint32_t ws_builtin_model_bytes;
+
+const char *ws_model_name(const char *path)
+{
+    return path ? path : "the built-in model";
+}
+
+/* Frees the graph on failure. */
+static ws_status translate(ws_graph *graph, const char *path, ws_error *err)
+{
+    const ws_status status = ws_ultralytics_adopt(graph, path, err);
+    if (status != WS_OK)
+        ws_graph_free(graph);
+    if (status != WS_OK && path)
+        ws_error_prefix(err, "%s", path);
+    return status;
+}
+
+ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err)
+{
+    *graph = (ws_graph){0};
+    if (path && ws_is_folder(path))
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: this is a folder; name one ONNX file, such as a member of an ensemble", path);
+    if (!path)
+        return ws_onnx_parse(ws_builtin_model, ws_builtin_model_bytes, graph, err);
+    WS_TRY(ws_onnx_read(path, graph, err));
+    return translate(graph, path, err);
+}
+
+/* A Relu or a quantiser can turn a damaged weight into plausible output, so the weights are checked too. */
+static ws_status check_weights(const ws_graph *graph, ws_error *err)
+{
+    for (int t = 0; t < graph->tensor_count; t++) {
+        const ws_tensor *tensor = &graph->tensors[t];
+        const float *values = tensor->data;
+        const size_t count = values && tensor->type == WS_F32 ? ws_shape_count(&tensor->shape) : 0;
+        for (size_t i = 0; i < count; i++) {
+            if (!isfinite(values[i]))
+                return WS_FAIL(err, WS_ERR_FORMAT,
+                               "the weights '%.80s' are not all finite; the model is damaged or its training "
+                               "diverged",
+                               tensor->name ? tensor->name : "");
+        }
+    }
+    return WS_OK;
+}
+
+static ws_status check_ends(const ws_graph *graph, ws_error *err)
+{
+    if (!ws_network_takes_pixels(graph) || graph->output_count != 1)
+        return WS_FAIL(err, WS_ERR_FORMAT, "segmenting needs one float input [N, 3, H, W] and one output");
+    const ws_shape *input = &graph->tensors[graph->inputs[0]].shape;
+    if (input->dim[2] != WS_NONE || input->dim[3] != WS_NONE)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "the input's size is fixed; export the model with a dynamic height and width");
+    ws_network network;
+    WS_TRY(ws_network_create(graph, 0, 0, &network, err));
+    const ws_shape output = network.graph.tensors[graph->outputs[0]].shape;
+    ws_network_free(&network);
+    if (output.rank != 4 || output.dim[1] != WS_CLASS_COUNT)
+        return WS_FAIL(err, WS_ERR_FORMAT, "the output is not [N, %d, H, W]: soil, crop and weed",
+                       WS_CLASS_COUNT);
+    return WS_OK;
+}
+
+static ws_status check_model(const ws_graph *graph, ws_model_info *info, ws_error *err)
+{
+    WS_TRY(ws_metadata_read(graph, info, err));
+    /* The other tasks' ends are checked where their outputs are decoded. */
+    if (info->task == WS_TASK_SEGMENT)
+        WS_TRY(check_ends(graph, err));
+    return check_weights(graph, err);
+}
+
+ws_status ws_model_from_graph(const ws_graph *graph, ws_model **model, ws_error *err)
+{
+    *model = NULL;
+    ws_model_info info;
+    WS_TRY(check_model(graph, &info, err));
+    *model = malloc(sizeof **model);
+    if (!*model)
+        return WS_FAIL_MEMORY(err);
+    **model = (ws_model){.graph = graph, .info = info};
+    return WS_OK;
+}
+
+/* Takes `graph` over, on failure too. */
+static ws_status adopt(ws_graph *graph, const char *name, ws_model **model, ws_error *err)
+{
+    const ws_status status = ws_model_from_graph(graph, model, err);
+    if (status != WS_OK) {
+        ws_graph_free(graph);
+        ws_error_prefix(err, "%s", name);
+        return status;
+    }
+    (*model)->owned = *graph;
+    (*model)->graph = &(*model)->owned;
+    return WS_OK;
+}
+
+static ws_status load_file(const char *path, ws_model **model, ws_error *err)
+{
+    ws_graph graph;
+    WS_TRY(ws_model_read_graph(path, &graph, err));
+    return adopt(&graph, ws_model_name(path), model, err);
+}
+
+static ws_status load_others(ws_model *model, const char *folder, int first, int count, ws_error *err)
+{
+    model->others = ws_region_alloc(&model->owned.memory, (size_t)count, sizeof(ws_model *));
+    if (!model->others)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < count; i++) {
+        const ws_path path = ws_member_path(folder, first + i);
+        WS_TRY(load_file(path.text, &model->others[i], err));
+        const ws_model_info *info = &model->others[model->other_count++]->info;
+        if (info->working_size != model->info.working_size ||
+            info->size_multiple != model->info.size_multiple ||
+            info->mm_per_pixel != model->info.mm_per_pixel || strcmp(info->crops, model->info.crops) != 0)
+            return WS_FAIL(err, WS_ERR_FORMAT,
+                           "%s: its working size, padding, ground scale or crops differ from the first "
+                           "member's; delete it and run 'weedsight ensemble' again",
+                           path.text);
+        model->info.weed_threshold += (info->weed_threshold - model->info.weed_threshold) / (i + 2);
+    }
+    return WS_OK;
+}
+
+ws_status ws_model_load_members(const char *folder, int first, int count, ws_combine combine,
+                                ws_model **model, ws_error *err)
+{
+    *model = NULL;
+    if (count < 1)
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "%s: no member is finished yet; run 'weedsight ensemble' to the end", folder);
+    WS_TRY(load_file(ws_member_path(folder, first).text, model, err));
+    (*model)->combine = combine;
+    /* The members' mean threshold was not chosen for the ensemble's probabilities, so it promises nothing. */
+    (*model)->info.crop_budget = 0;
+    const ws_status status = load_others(*model, folder, first + 1, count - 1, err);
+    if (status != WS_OK) {
+        ws_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+ws_status ws_model_load(const char *path, ws_model **model, ws_error *err)
+{
+    *model = NULL;
+    if (!path || !ws_is_folder(path))
+        return load_file(path, model, err);
+    ws_manifest manifest;
+    WS_TRY(ws_manifest_read(path, &manifest, err));
+    json_decref(manifest.recipe);
+    return ws_model_load_members(path, 0, manifest.members, manifest.combine, model, err);
+}
+
+ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err)
+{
+    *model = NULL;
+    ws_graph graph;
+    WS_TRY(ws_onnx_parse(bytes, size, &graph, err));
+    WS_TRY(translate(&graph, NULL, err));
+    return adopt(&graph, "the model in memory", model, err);
+}
+
+static void free_member(ws_model *member)
+{
+    ws_graph_free(&member->owned);
+    free(member);
+}
+
+void ws_model_free(ws_model *model)
+{
+    if (!model)
+        return;
+    for (int i = 0; i < model->other_count; i++)
+        free_member(model->others[i]);
+    free_member(model);
+}
+
+const ws_model_info *ws_model_describe(const ws_model *model)
+{
+    return &model->info;
+}
+
+ws_status ws_model_require(const ws_model *model, ws_model_task task, ws_error *err)
+{
+    if (!model)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "this needs a model; load one with ws_model_load");
+    if (model->info.task != task)
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "the model is for 'weedsight %s'; to %s, use one from 'weedsight train %s'",
+                       ws_task_name(model->info.task), ws_task_name(task), ws_task_name(task));
+    return WS_OK;
+}
+
+int ws_model_member_count(const ws_model *model)
+{
+    return 1 + model->other_count;
+}
+
+const ws_graph *ws_model_member(const ws_model *model, int member)
+{
+    return member == 0 ? model->graph : model->others[member - 1]->graph;
+}
+
+ws_combine ws_model_combine(const ws_model *model)
+{
+    return model->combine;
+}

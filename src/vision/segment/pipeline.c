@@ -1,0 +1,197 @@
+#include "vision/segment/pipeline.h"
+
+#include <string.h>
+
+#include "base/num.h"
+#include "vision/model/member_sessions.h"
+#include "vision/segment/classify.h"
+
+_Static_assert((int)WS_SOIL == WS_MASK_SOIL && (int)WS_CROP == WS_MASK_CROP && (int)WS_WEED == WS_MASK_WEED &&
+                   (int)WS_CLASS_COUNT == WS_MASK_CLASSES,
+               "class maps are masks");
+
+struct ws_pipeline {
+    ws_region memory;
+    ws_pool *pool;
+    ws_pipeline_request request; /* without its frame */
+    ws_layout layout;
+    ws_tiler tiler;
+    ws_member_sessions *panel;
+    ws_classifier *classifier;
+    int cell; /* network pixels to the side of one cell of probabilities */
+    ws_probabilities probabilities;
+    float *stitched; /* only with tiles: their answers put together */
+
+    uint8_t *classes;
+    uint64_t (*strip_pixels)[WS_CLASS_COUNT]; /* the mask is made in one strip per thread */
+};
+
+static ws_status plan_network(ws_pipeline *p, const ws_model *model, const ws_session_options *options,
+                              ws_error *err)
+{
+    const ws_axis *x = &p->layout.x;
+    const ws_axis *y = &p->layout.y;
+    const ws_shape input = {4, {1, 3, y->tile, x->tile}};
+    WS_TRY(ws_member_sessions_create(model, &input, options, &p->panel, err));
+    const ws_shape output = ws_member_sessions_output_shape(p->panel);
+    p->cell = x->tile / output.dim[3];
+    if (p->cell * output.dim[3] != x->tile || p->cell * output.dim[2] != y->tile ||
+        ws_model_describe(model)->size_multiple % p->cell != 0)
+        return WS_FAIL(err, WS_ERR_FORMAT, "the model's %dx%d output does not divide its %dx%d input evenly",
+                       output.dim[3], output.dim[2], x->tile, y->tile);
+    p->probabilities = (ws_probabilities){.values = ws_member_sessions_output(p->panel),
+                                          .columns = x->padded / p->cell,
+                                          .rows = y->padded / p->cell,
+                                          .covered_columns = (float)x->size / (float)p->cell,
+                                          .covered_rows = (float)y->size / (float)p->cell};
+    return WS_OK;
+}
+
+static size_t value_count(const ws_probabilities *probabilities)
+{
+    return (size_t)WS_CLASS_COUNT * (size_t)probabilities->rows * (size_t)probabilities->columns;
+}
+
+static ws_status plan_buffers(ws_pipeline *p, ws_error *err)
+{
+    p->strip_pixels = ws_region_alloc(&p->memory, (size_t)ws_pool_threads(p->pool), sizeof *p->strip_pixels);
+    if (!p->strip_pixels)
+        return WS_FAIL_MEMORY(err);
+    if (!ws_layout_tiled(&p->layout))
+        return WS_OK;
+    p->stitched = ws_region_alloc(&p->memory, value_count(&p->probabilities), sizeof(float));
+    p->probabilities.values = p->stitched;
+    return p->stitched ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_setup *setup,
+                      const ws_frame *frame, ws_error *err)
+{
+    ws_session_options running = {.pool = p->pool, .backend = setup->backend, .pixels = true};
+    WS_TRY(ws_isa_choose(&running.isa, err));
+    const ws_model_info *info = ws_model_describe(model);
+    const int width = p->request.full_width, height = p->request.full_height;
+    if (setup->scale > 0)
+        ws_layout_at_scale(info, width, height, setup->scale, &p->layout);
+    else
+        WS_TRY(ws_layout_choose(info, width, height, setup->mm_per_pixel, &p->layout, err));
+    WS_TRY(plan_network(p, model, &running, err));
+    WS_TRY(plan_buffers(p, err));
+    WS_TRY(ws_tiler_create(&p->layout, frame, p->pool, running.isa, &p->tiler, err));
+    ws_classify_options deciding =
+        ws_classify_options_for(&p->probabilities, p->request.mask_width, p->request.mask_height);
+    deciding.workers = ws_pool_threads(p->pool);
+    deciding.isa = running.isa;
+    deciding.threshold = ws_weed_threshold(model, setup->weed_threshold);
+    return ws_classifier_create(&deciding, &p->classifier, err);
+}
+
+ws_status ws_pipeline_create(const ws_model *model, const ws_segmenter_setup *setup,
+                             const ws_pipeline_request *request, ws_pipeline **pipeline, ws_error *err)
+{
+    *pipeline = NULL;
+    ws_region memory = {0};
+    ws_pipeline *p = ws_region_alloc(&memory, 1, sizeof *p);
+    if (!p)
+        return WS_FAIL_MEMORY(err);
+    *p = (ws_pipeline){.memory = memory, .pool = setup->pool, .request = *request};
+    p->request.frame = NULL;
+    const ws_status status = plan(p, model, setup, request->frame, err);
+    if (status == WS_OK)
+        *pipeline = p;
+    else
+        ws_pipeline_free(p);
+    return status;
+}
+
+void ws_pipeline_free(ws_pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    ws_classifier_free(pipeline->classifier);
+    ws_member_sessions_free(pipeline->panel);
+    ws_tiler_free(&pipeline->tiler);
+    ws_region memory = pipeline->memory;
+    ws_region_free(&memory);
+}
+
+bool ws_pipeline_fits(const ws_pipeline *pipeline, const ws_pipeline_request *request)
+{
+    const ws_pipeline_request *planned = &pipeline->request;
+    return planned->full_width == request->full_width && planned->full_height == request->full_height &&
+           planned->mask_width == request->mask_width && planned->mask_height == request->mask_height &&
+           ws_resampler_fits(pipeline->tiler.resampler, request->frame);
+}
+
+/* Leaves out the margins on the left and above. Those on the right and below are overwritten by the tiles
+ * that follow. */
+static void stitch_tile(const ws_pipeline *p, int left, int top)
+{
+    const ws_layout *layout = &p->layout;
+    const int columns = layout->x.tile / p->cell;
+    const int rows = layout->y.tile / p->cell;
+    const int first_column = left > 0 ? layout->x.margin / p->cell : 0;
+    const int first_row = top > 0 ? layout->y.margin / p->cell : 0;
+    const float *tile = ws_member_sessions_output(p->panel);
+    for (int c = 0; c < WS_CLASS_COUNT; c++) {
+        for (int row = first_row; row < rows; row++) {
+            const int from = (c * rows + row) * columns;
+            const int to =
+                (c * p->probabilities.rows + top / p->cell + row) * p->probabilities.columns + left / p->cell;
+            memcpy(p->stitched + to + first_column, tile + from + first_column,
+                   (size_t)(columns - first_column) * sizeof *tile);
+        }
+    }
+}
+
+static void run_tile(void *pipeline, int left, int top, ws_pixel_row_fn *row, void *rows)
+{
+    const ws_pipeline *p = pipeline;
+    ws_member_sessions_run(p->panel, row, rows);
+    if (p->stitched)
+        stitch_tile(p, left, top);
+}
+
+/* NaN fails both comparisons. Without branches, so that it vectorises. */
+static bool are_probabilities(const float *values, size_t count)
+{
+    int valid = 1;
+    for (size_t i = 0; i < count; i++)
+        valid &= (values[i] >= 0) & (values[i] <= 1.001F);
+    return valid;
+}
+
+static void classify_strip(void *pipeline, int strip, int worker)
+{
+    const ws_pipeline *p = pipeline;
+    const size_t width = (size_t)p->request.mask_width;
+    const int first = p->request.mask_height * strip / ws_pool_threads(p->pool);
+    const int end = p->request.mask_height * (strip + 1) / ws_pool_threads(p->pool);
+    ws_classifier_rows(p->classifier, first, end, p->classes, worker);
+    ws_mask_count(p->classes + (size_t)first * width, (size_t)(end - first) * width, p->strip_pixels[strip]);
+}
+
+ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t *classes,
+                          ws_segmentation *result, ws_error *err)
+{
+    ws_tiler_run(&pipeline->tiler, frame, run_tile, pipeline);
+    if (!are_probabilities(pipeline->probabilities.values, value_count(&pipeline->probabilities)))
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "the model's output is not all numbers from 0 to 1; the model is damaged or does not end "
+            "in Softmax");
+
+    const int strips = ws_pool_threads(pipeline->pool);
+    pipeline->classes = classes;
+    ws_classifier_bind(pipeline->classifier, pipeline->probabilities.values);
+    ws_pool_run(pipeline->pool, strips, classify_strip, pipeline);
+    *result = (ws_segmentation){.classes = classes,
+                                .width = pipeline->request.mask_width,
+                                .height = pipeline->request.mask_height,
+                                .probabilities = pipeline->probabilities};
+    for (int strip = 0; strip < strips; strip++) {
+        for (int c = 0; c < WS_CLASS_COUNT; c++)
+            result->pixels[c] += pipeline->strip_pixels[strip][c];
+    }
+    return WS_OK;
+}

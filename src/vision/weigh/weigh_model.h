@@ -1,0 +1,59 @@
+/* What a weight model stores beside its network. docs/weighing.md describes the keys. */
+#ifndef WS_VISION_WEIGH_WEIGH_MODEL_H
+#define WS_VISION_WEIGH_WEIGH_MODEL_H
+
+#include <weedsight/weigh.h>
+
+#include "graph/graph.h"
+
+enum { WS_VIEWS = 8, WS_MAX_CANVAS = 1024 };
+
+/* A 90% interval reaches a factor of exp(width * (grams / lightest)^slope) each way, with the grams kept from
+ * `lightest_g` to `heaviest_g`. */
+typedef struct ws_spread {
+    double width, slope, lightest_g, heaviest_g;
+} ws_spread;
+
+typedef struct ws_weigh_spec {
+    /* Every crop is resized by one factor: to this focal length, or by `scale` where either it or the
+     * camera's is unknown (0). */
+    double focal_px, scale;
+    double short_side_px;   /* of the pictures that `scale` is for; 0 if they differed, or with depth */
+    double near_mm, far_mm; /* the ground's distance in training; 0 without depth */
+    double unit_g;          /* what a pixel of mass 1 weighs at the middle of that range */
+    double views;
+    double boxes;                     /* 1 if training had boxes; 0 if every picture was one plant */
+    ws_spread spread, unnamed_spread; /* the second only with `unnamed_head` */
+    /* These follow from the network and the common metadata. */
+    bool depth;
+    int heads;         /* the output has a plane for each species, or 1 for all */
+    bool unnamed_head; /* the last of them is one more, for a plant without a name */
+    int canvas;        /* the side of the network's input in training */
+    int multiple;      /* of which any side is one */
+    int cell;          /* pixels from one output to the next */
+    int reach;         /* the last pixel that an output depends on, counted from its cell's first */
+} ws_weigh_spec;
+
+/* Fills in the fields that follow from a network, and refuses one that cannot weigh. */
+ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, ws_error *err);
+ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err);
+void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec);
+
+/* The index in `info` of a species, as ws_same_name compares; -1 if it is not there. */
+int ws_weigh_species_index(const ws_model_info *info, const char *name);
+
+/* The plane of the output for a species, which may be NULL; -1 if the model cannot weigh it. */
+int ws_weigh_head(const ws_model_info *info, const ws_weigh_spec *spec, const char *species);
+
+bool ws_depth_plausible(const ws_weigh_spec *spec, double ground_mm);
+/* Fails unless it is, naming the unit as the likely cause. */
+ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm, double unit_mm,
+                                     ws_error *err);
+
+/* The intervals of a plane of the output. */
+const ws_spread *ws_weigh_spread(const ws_weigh_spec *spec, int head);
+/* The half width, as a logarithm, of the interval around an estimate. */
+double ws_spread_at(const ws_spread *spread, double grams);
+ws_weight ws_weight_of(const ws_spread *spread, double grams);
+
+#endif

@@ -1,0 +1,401 @@
+/* The controller over a small generated field, with one thing at a time going wrong. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/num.h"
+#include "control/controller.h"
+#include "sim/film.h"
+#include "support/check.h"
+
+enum { WIDTH = 192, HEIGHT = 144, FRAME_US = 40000, LATENCY_US = 30000 };
+
+static ws_terrain terrain;
+
+typedef struct rig {
+    ws_machine machine;
+    ws_controller *controller;
+    ws_film film;
+    ws_plan plan;
+    ws_controller_status status;
+    int64_t time_us;
+    double travel_mm, speed_mm_s, gain, smear_mm, wheel_gain;
+    bool silent, by_gnss;
+    uint64_t fired, digest;
+    int missed[WS_HOLD_COUNT];
+    int weed_count;
+} rig;
+
+static rig r;
+
+static int make_terrain(void **state)
+{
+    (void)state;
+    return ws_terrain_generate(&(ws_terrain_request){500, 2000, 2.3, 3, 0}, &terrain, NULL);
+}
+
+static int free_terrain(void **state)
+{
+    (void)state;
+    ws_terrain_free(&terrain);
+    return 0;
+}
+
+static void copy_truth(void *context, int camera, const ws_frame *frame, ws_pixel_box box, uint8_t *classes)
+{
+    (void)context, (void)camera;
+    for (int y = 0; y < box.height; y++)
+        memcpy(classes + y * box.width, r.film.classes + (box.top + y) * frame->width + box.left,
+               (size_t)box.width);
+}
+
+static void take_event(void *context, const ws_event *event)
+{
+    (void)context;
+    if (event->kind == WS_EVENT_PULSE) {
+        r.fired |= UINT64_C(1) << event->pulse.tool;
+        r.digest =
+            r.digest * 31 + (uint64_t)(event->pulse.on_us + 7 * event->pulse.off_us + event->pulse.tool);
+    } else if (event->kind == WS_EVENT_MISSED) {
+        r.missed[event->missed.reason] += (int)event->length_mm;
+    } else if (event->kind == WS_EVENT_WEED) {
+        assert_int_equal(event->weed.number, ++r.weed_count);
+    }
+}
+
+static void feed(ws_input input)
+{
+    assert_ok(ws_controller_feed(r.controller, &input, &test_error));
+}
+
+/* Change r.machine between this and start(). */
+static int describe(void **state)
+{
+    (void)state;
+    r = (rig){.speed_mm_s = 1000, .gain = 1};
+    ws_camera_settings camera = ws_camera_looking_down(WIDTH, HEIGHT, 800, 2.3);
+    camera.frames_per_s = 1e6 / FRAME_US;
+    ws_machine_typical(&r.machine, &camera, 1, 30, 100);
+    for (int i = 0; i < r.machine.tool_count; i++) {
+        r.machine.tools[i].y_mm = -400;
+        r.machine.tools[i].section = 1 + (i >= r.machine.tool_count / 2);
+    }
+    return 0;
+}
+
+/* With 0 threads, true masks stand in for the model. */
+static void start(int threads)
+{
+    const ws_controller_options options = {threads, .events = {take_event, NULL},
+                                           .stand_in = {threads ? NULL : copy_truth, NULL}};
+    assert_ok(ws_controller_create(&r.machine, &options, &r.controller, &test_error));
+    assert_ok(ws_film_init(&r.film, &terrain, &r.machine.cameras[0], &test_error));
+    feed((ws_input){WS_INPUT_ARM, .armed = true});
+}
+
+static int stop(void **state)
+{
+    (void)state;
+    ws_controller_free(r.controller);
+    ws_film_free(&r.film);
+    return 0;
+}
+
+static void drive(int frames)
+{
+    for (int i = 0; i < frames; i++) {
+        r.time_us += FRAME_US;
+        r.travel_mm += r.speed_mm_s * FRAME_US * 1e-6;
+        if (r.wheel_gain > 0 && r.by_gnss)
+            feed((ws_input){WS_INPUT_SPEED, r.time_us, .speed_mm_s = r.speed_mm_s * r.wheel_gain});
+        else if (r.wheel_gain > 0)
+            feed((ws_input){WS_INPUT_WHEEL, r.time_us,
+                            .wheel_pulses = (int64_t)(r.travel_mm * r.wheel_gain / 2)});
+        if (!r.silent) {
+            ws_film_shoot(&r.film,
+                          &(ws_shot){{0, r.travel_mm, 0}, 0, r.smear_mm, r.gain, (uint64_t)r.time_us});
+            feed((ws_input){WS_INPUT_FRAME, r.time_us, .frame.colour = r.film.frame});
+        }
+        ws_controller_plan(r.controller, r.time_us + LATENCY_US, &r.plan);
+    }
+    ws_controller_describe(r.controller, &r.status);
+}
+
+static int planned_pulses(void)
+{
+    int count = 0;
+    for (int i = 0; i < r.plan.tool_count; i++)
+        count += r.plan.tools[i].count;
+    return count;
+}
+
+static void assert_held(ws_hold reason)
+{
+    assert_int_equal(r.status.holds, 1U << reason);
+    assert_int_equal(planned_pulses(), 0);
+}
+
+static void assert_working(void)
+{
+    assert_int_equal(r.status.holds, 0);
+    assert_true(planned_pulses() > 0);
+}
+
+/* The first frame is the origin. */
+static double position_error_mm(void)
+{
+    return hypot(r.status.cameras[0].pose.x, r.status.cameras[0].pose.y - (r.travel_mm - 40));
+}
+
+static void a_bad_frame_holds_fire_and_says_why(void **state)
+{
+    (void)state;
+    start(0);
+    const struct {
+        double gain, smear_mm;
+        ws_hold reason;
+    } faults[] = {{0.1, 0, WS_HOLD_DARK}, {5, 0, WS_HOLD_GLARE}, {1, 40, WS_HOLD_BLUR}};
+    drive(14);
+    for (int i = 0; i < WS_COUNT(faults); i++) {
+        assert_working();
+        r.gain = faults[i].gain;
+        r.smear_mm = faults[i].smear_mm;
+        drive(1);
+        assert_held(faults[i].reason);
+        r.gain = 1;
+        r.smear_mm = 0;
+        drive(2);
+    }
+    assert_int_equal(r.status.summary.frames_held, 3);
+    assert_true(r.status.summary.missed_m2 == 0 && position_error_mm() < 3);
+}
+
+static void a_plan_ends_soon_after_the_last_frame(void **state)
+{
+    (void)state;
+    r.wheel_gain = 1;
+    r.machine.tools[3].dwell_ms = 2000;
+    start(0);
+    drive(20);
+    assert_working();
+    const int64_t last_frame_us = r.time_us;
+    r.silent = true;
+    for (int i = 0; i < 7; i++) {
+        const ws_tool_states states = ws_plan_at(&r.plan, last_frame_us + WS_STALE_US + 1);
+        assert_true(states.on == 0 && states.next_change_us == INT64_MAX);
+        drive(1);
+    }
+    assert_held(WS_HOLD_NO_FRAMES);
+}
+
+static void a_slow_computer_is_not_blamed_on_the_camera(void **state)
+{
+    (void)state;
+    start(0);
+    drive(3);
+    feed((ws_input){WS_INPUT_FRAME, r.time_us + FRAME_US, .frame.colour = r.film.frame});
+    ws_controller_plan(r.controller, r.time_us + FRAME_US + WS_STALE_US, &r.plan);
+    ws_controller_describe(r.controller, &r.status);
+    assert_int_equal(r.status.cameras[0].holds, 1U << WS_HOLD_TOO_SLOW);
+}
+
+static void arming_and_sections_gate_the_tools(void **state)
+{
+    (void)state;
+    start(0);
+    feed((ws_input){WS_INPUT_SECTIONS, .sections = 2});
+    drive(30);
+    assert_int_equal(r.status.holds, 1U << WS_HOLD_SECTION);
+    assert_true(r.fired != 0 && r.fired % (UINT64_C(1) << r.machine.tool_count / 2) == 0);
+    feed((ws_input){WS_INPUT_SECTIONS, .sections = 3});
+    feed((ws_input){WS_INPUT_ARM, .armed = false});
+    drive(1);
+    assert_held(WS_HOLD_DISARMED);
+}
+
+static void a_slipping_wheel_or_gnss_carries_on_through_the_dark(void **state)
+{
+    for (int by_gnss = 0; by_gnss < 2; by_gnss++) {
+        stop(state);
+        describe(state);
+        r.wheel_gain = 1.1;
+        r.by_gnss = by_gnss;
+        r.machine.wheel.pulses_per_m *= !by_gnss;
+        start(0);
+        drive(40);
+        assert_float_equal(r.status.wheel_slip, 0.1, 0.015);
+        r.gain = 0.1;
+        r.speed_mm_s = 800;
+        drive(20);
+        r.gain = 1;
+        drive(3);
+        assert_true(position_error_mm() < 35); /* of 640 mm unseen; the wheel's own count is 64 mm out */
+        assert_in_range(r.missed[WS_HOLD_DARK], 350, 550);
+    }
+}
+
+static void without_any_odometry_the_map_is_dropped(void **state)
+{
+    (void)state;
+    start(0);
+    drive(20);
+    r.gain = 0.1;
+    drive(8);
+    assert_true(r.status.holds >> WS_HOLD_NO_ODOMETRY & 1);
+    assert_false(ws_controller_odometry_failed(r.controller));
+    r.gain = 1;
+    r.fired = 0;
+    drive(1);
+    assert_false(ws_controller_odometry_failed(r.controller));
+    drive(5); /* the tools have not reached the ground that is seen now */
+    assert_true(r.status.holds == 0 && r.fired == 0);
+    drive(12);
+    assert_true(r.fired != 0);
+    r.speed_mm_s = 10000; /* sharp frames that share no ground */
+    drive(7);
+    assert_true(ws_controller_odometry_failed(r.controller));
+}
+
+static void too_fast_is_said_and_logged(void **state)
+{
+    (void)state;
+    r.wheel_gain = 1;
+    r.speed_mm_s = 10000;
+    start(0);
+    drive(12);
+    assert_true(r.status.holds >> WS_HOLD_TOO_FAST & 1);
+    assert_true(r.missed[WS_HOLD_TOO_FAST] > 500 && r.status.summary.missed_m2 > 0.2);
+}
+
+static void stopping_and_reversing_count_and_treat_nothing_twice(void **state)
+{
+    start(0);
+    drive(50);
+    ws_controller_finish(r.controller, r.time_us + LATENCY_US);
+    const ws_pass_summary straight = ws_controller_summary(r.controller);
+    stop(state);
+    describe(state);
+    start(0);
+    drive(25);
+    for (int i = 1; i <= 60;
+         i++) { /* a triangle from full speed ahead to full astern and back adds up to 0 */
+        r.speed_mm_s = 1000 * (abs(i - 30) - 15) / 15.0;
+        drive(1);
+        if (i == 30)
+            assert_held(WS_HOLD_REVERSING);
+        if (i == 45) {
+            drive(12);
+            assert_held(WS_HOLD_STOPPED);
+        }
+    }
+    drive(25);
+    assert_true(position_error_mm() < 6);
+    ws_controller_finish(r.controller, r.time_us + LATENCY_US);
+    const ws_pass_summary halting = ws_controller_summary(r.controller);
+    assert_true(straight.weeds > 30);
+    assert_float_equal(halting.area_m2, straight.area_m2, 0.01);
+    assert_float_equal((float)halting.weeds / (float)straight.weeds, 1, 0.15);
+    assert_float_equal(halting.treated_m2 / straight.treated_m2, 1, 0.15);
+}
+
+static void a_turned_and_tilted_camera_with_a_masked_part_tracks(void **state)
+{
+    (void)state;
+    ws_camera_settings *camera = &r.machine.cameras[0];
+    camera->yaw_deg = 95;
+    camera->roll_deg = 12;
+    camera->lens.k1 = -0.25;
+    camera->parts[camera->part_count++] = (ws_pixel_box){0, 50, 30, 40};
+    start(0);
+    drive(30);
+    assert_true(r.status.cameras[0].tracking && position_error_mm() < 4);
+    assert_true(r.fired != 0);
+}
+
+static void decisions_do_not_depend_on_threads(void **state)
+{
+    uint64_t digests[2];
+    for (int threads = 1; threads <= 2; threads++) {
+        stop(state);
+        describe(state);
+        r.machine.mode = WS_MODE_FALLOW;
+        start(threads);
+        drive(14);
+        digests[threads - 1] = r.digest;
+    }
+    assert_true(digests[0] != 0 && digests[0] == digests[1]);
+}
+
+static void fallow_treats_the_crop_too(void **state)
+{
+    int weeds[2];
+    for (int fallow = 0; fallow < 2; fallow++) {
+        stop(state);
+        describe(state);
+        r.machine.mode = fallow ? WS_MODE_FALLOW : WS_MODE_IN_CROP;
+        start(0);
+        drive(12);
+        static uint8_t classes[WIDTH * HEIGHT];
+        ws_controller_classes(r.controller, 0, WIDTH, HEIGHT, classes);
+        assert_int_equal(!memchr(classes, WS_MASK_CROP, sizeof classes), fallow);
+        weeds[fallow] = 0;
+        for (size_t i = 0; i < sizeof classes; i++)
+            weeds[fallow] += classes[i] == WS_MASK_WEED && r.film.classes[i] == WS_MASK_CROP;
+    }
+    assert_true(weeds[1] > 500 + 10 * weeds[0]);
+}
+
+static void the_overlay_shows_the_map_under_the_frame(void **state)
+{
+    (void)state;
+    r.machine.crop_height_mm = 0;
+    start(0);
+    drive(8);
+    static uint8_t classes[WIDTH * HEIGHT];
+    ws_controller_classes(r.controller, 0, WIDTH, HEIGHT, classes);
+    int plants = 0, agreed = 0;
+    for (int i = WIDTH * HEIGHT / 2; i < WIDTH * HEIGHT; i++) {
+        plants += r.film.classes[i] != WS_MASK_SOIL;
+        agreed += r.film.classes[i] != WS_MASK_SOIL && classes[i] == r.film.classes[i];
+    }
+    assert_true(plants > 500 &&
+                agreed > 0.7 * plants); /* leaves are two pixels wide, and shift with the view */
+}
+
+static void real_outputs_need_a_crop_that_the_model_knows(void **state)
+{
+    (void)state;
+    const ws_controller_options real = {.threads = 1, .real_outputs = true};
+    assert_fails(ws_controller_create(&r.machine, &real, &r.controller, &test_error), "names no crop");
+    strcpy(r.machine.crop, "pea");
+    assert_fails(ws_controller_create(&r.machine, &real, &r.controller, &test_error),
+                 "not trained on \"pea\"");
+    r.machine.mode = WS_MODE_FALLOW;
+    assert_ok(ws_controller_create(&r.machine, &real, &r.controller, &test_error));
+    ws_controller_free(r.controller);
+    r.machine.mode = WS_MODE_IN_CROP;
+    strcpy(r.machine.crop, "Soy");
+    assert_ok(ws_controller_create(&r.machine, &real, &r.controller, &test_error));
+    const uint8_t pixels[100 * 100] = {0};
+    const ws_input small = {WS_INPUT_FRAME, .frame.colour = ws_frame_packed(WS_PIXEL_GREY, 100, 100, pixels)};
+    assert_fails(ws_controller_feed(r.controller, &small, &test_error), "set up for 192x144");
+}
+
+#define rig_test(test) cmocka_unit_test_setup_teardown(test, describe, stop)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {rig_test(a_bad_frame_holds_fire_and_says_why),
+                                       rig_test(a_plan_ends_soon_after_the_last_frame),
+                                       rig_test(arming_and_sections_gate_the_tools),
+                                       rig_test(a_slow_computer_is_not_blamed_on_the_camera),
+                                       rig_test(a_slipping_wheel_or_gnss_carries_on_through_the_dark),
+                                       rig_test(without_any_odometry_the_map_is_dropped),
+                                       rig_test(too_fast_is_said_and_logged),
+                                       rig_test(stopping_and_reversing_count_and_treat_nothing_twice),
+                                       rig_test(a_turned_and_tilted_camera_with_a_masked_part_tracks),
+                                       rig_test(decisions_do_not_depend_on_threads),
+                                       rig_test(fallow_treats_the_crop_too),
+                                       rig_test(the_overlay_shows_the_map_under_the_frame),
+                                       rig_test(real_outputs_need_a_crop_that_the_model_knows)};
+    return cmocka_run_group_tests(tests, make_terrain, free_terrain);
+}

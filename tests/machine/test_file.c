@@ -1,0 +1,174 @@
+#include <arpa/inet.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/num.h"
+#include "base/path.h"
+#include "machine/config/machine_file.h"
+#include "support/program.h"
+
+static const char plain[] = "[machine]\n"
+                            "mode = in-crop\n"
+                            "crop = bean\n"
+                            "outputs = gpio\n"
+                            "[camera]\n" /* line 5 */
+                            "source = v4l2\n"
+                            "path = /dev/video0\n"
+                            "size = 640x480\n"
+                            "height = 800 mm\n"
+                            "view_width = 740 mm\n" /* 10 */
+                            "[tools]\n"
+                            "kind = nozzle\n"
+                            "x = -100, 150 mm\n"
+                            "distance = 1 m\n"
+                            "width = 30 mm\n" /* 15 */
+                            "pins = pin 13, GPIO22\n"
+                            "active_low = no\n";
+
+/* With `old` replaced, or with `new` added if that is "". */
+static ws_status read_changed(const char *old, const char *new, ws_machine_file **file)
+{
+    const char *at = *old ? strstr(plain, old) : plain + strlen(plain);
+    assert_non_null(at);
+    write_text("m.ini", ws_path_of("%.*s%s%s", (int)(at - plain), plain, new, at + strlen(old)).text);
+    return ws_machine_file_read("m.ini", file, &test_error);
+}
+
+static void mistakes_get_their_line_and_a_remedy(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"height =", "hieght =", "line 9: hieght: unknown key; did you mean 'height'?"},
+        {"height = 800 mm", "height_mm = 800", "line 9: height_mm: unknown key; did you mean 'height'?"},
+        {"800 mm", "800", "line 9: height: the unit is missing; write '800 mm'"},
+        {"800 mm", "800 ms", "line 9: height: 'ms' cannot follow the number; write it in mm"},
+        {"800 mm", "0.8 mm", "line 9: height: must be from 100 to 5000 mm"},
+        {"800 mm", "1,000 mm", "line 9: height: the comma"},
+        {"800 mm", "nan mm", "line 9: height: \"nan mm\" is not a number"},
+        {"800 mm", "", "line 9: height: has no value"},
+        {"800 mm", "120 mm", "line 10: that would be a lens 144 degrees wide"},
+        {"height = 800 mm\n", "", "line 5: [camera] needs a line such as 'height = 800 mm'"},
+        {"[tools]", "[tols]", "line 11: unknown section [tols]; did you mean [tools]?"},
+        {"[machine]\n", "", "line 1: 'mode' comes before any heading"},
+        {"in-crop", "crop", "line 2: mode: must be in-crop, fallow or dose"},
+        {"in-crop", "dose", "line 2: dose mode needs"},
+        {"in-crop", "dose\ndetector = d\nproduct = p",
+         "line 2: dose mode needs the product's share of the tank"},
+        {"", "pwm = 100 Hz\n", "line 18: the shortest pulse of 10 ms fills each period"},
+        {"crop = bean\n", "", "line 2: in-crop mode drives real tools only for a named crop"},
+        {"640x480", "640", "line 8: write the size as in 640x480"},
+        {"640x480", "80x64", "line 8: write the size as in 640x480, with sides from 96"},
+        {"", "[wheel]\npins = GPIO5\npulses_per_metre = 99\n[gnss]\nuse_speed = yes\npath = p\nbaud = 9600\n",
+         "line 22: the wheel gives the speed"},
+        {"[tools]", "[tools] count = 2", "line 11: a heading stands alone"},
+        {"v4l2", "rpicam", "line 7: 'path' does not work with 'source = rpicam'"},
+        {"v4l2\npath = /dev/video0\nsize = 640", "rpicam\nsize = 416", "line 7: rpicam-vid pads its rows"},
+        {"1 m\n", "20 cm\n", "line 14: the tool is not behind the camera's view"},
+        {"150 mm", "500 mm", "line 13: no camera sees the ground at x = 500 mm"},
+        {"150 mm", "310 mm",
+         "line 15: tool 2 and its margin reach from x = 280 to 340 mm, but no camera sees"},
+        {"-100, 150", "-100,150", "line 13: x: '-100,150 mm' is unclear"},
+        {"-100, 150", "150, 150", "line 13: tools 1 and 2 are in the same place"},
+        {"x = -100, 150 mm", "count = 2", "line 13: add a line such as 'spacing"},
+        {"pin 13", "13", "line 16: pins: say which numbering '13' is in"},
+        {"pin 13", "pin 14", "line 16: pins: pin 14 of the header is not a GPIO line"},
+        {"pin 13", "pin 15", "line 16: GPIO22 is taken by another tool"},
+        {"pin 13, ", "", "line 16: 1 pins for 2 tools"},
+        {"GPIO22", "gpiochip2:0-99", "line 16: pins: more than 64 pins"},
+        {"active_low = no\n", "", "line 16: add 'active_low = no'"},
+        {"", "width = 40 mm\n", "line 18: width: is already set on line 15"},
+        {"", "[safety]\nemergency_stop = pin 13\n", "line 16: GPIO27 is taken by the emergency stop"},
+        {"", "[guidance]\n", "line 11: give the guidance section"},
+        {"", "[gnss]\npath = /dev/ttyS0\nbaud = 9000\n", "line 20: write a usual rate"},
+        {"", "[rows]\ncount = 2\nspacing = 50 mm\nwidth = 80 mm\n", "line 21: rows 1 and 2 overlap"},
+        {"", "[machine]\n", "line 18: there is a [machine] on line 1 already"},
+        {"crop = bean", "version = 2", "line 3: the file has version 2"},
+    };
+    for (int i = 0; i < WS_COUNT(cases); i++) {
+        ws_machine_file *file = NULL;
+        assert_fails(read_changed(cases[i][0], cases[i][1], &file),
+                     ws_path_of("m.ini: %s", cases[i][2]).text);
+        assert_null(file);
+    }
+}
+
+static void other_spellings_mean_the_same(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"[machine]\n", "\xEF\xBB\xBF# mine\r\n[ Machine ]\r\n"},
+        {"in-crop", "In crop ; careful"},
+        {"height = 800 mm", "\tHeight: 0,8 m"},
+        {"view_width = 740 mm", "view width=74cm"},
+        {"640x480", "640 x 480 px"},
+        {"bean", "\"bean\""},
+        {"[tools]", "pitch = 0\xC2\xB0\nexposure = 500 \xC2\xB5s\n[tools]"},
+        {"[tools]", "[tool 1]"},
+        {"-100, 150 mm", "-10 cm,\nx = 150\xC2\xA0mm"},
+        {"x = -100, 150 mm", "count = 2\nspacing = 250 mm\nx = 25 mm"},
+        {"pin 13, GPIO22", "BCM27, board15"}};
+    for (int i = 0; i < WS_COUNT(cases); i++) {
+        ws_machine_file *file = NULL;
+        assert_ok(read_changed(cases[i][0], cases[i][1], &file));
+        const ws_machine *m = &file->machine;
+        assert_string_equal(m->crop, "bean");
+        assert_true(m->mode == WS_MODE_IN_CROP && m->cameras[0].height == 480 &&
+                    m->cameras[0].height_mm == 800);
+        assert_true(fabs(m->cameras[0].lens.focal_y_px - 691.892) < 0.001);
+        assert_true(m->tool_count == 2 && m->tools[0].x_mm == -100 && m->tools[1].x_mm == 150);
+        assert_true(m->tools[1].y_mm == -1000 && file->guard.tools[0].line == 27 &&
+                    file->guard.tools[1].line == 22);
+        assert_false(file->start_armed);
+        ws_machine_file_free(file);
+    }
+}
+
+static void quotes_keep_what_would_be_a_comment(void **state)
+{
+    (void)state;
+    ws_machine_file *file = NULL;
+    assert_ok(read_changed("/dev/video0", "\"/dev/a ;b #c\" ; the left one", &file));
+    assert_string_equal(file->sources[0].path, "/dev/a ;b #c");
+    ws_machine_file_free(file);
+}
+
+static void groups_keep_their_own_kind_and_wiring(void **state)
+{
+    (void)state;
+    ws_machine_file *file = NULL;
+    assert_ok(
+        read_changed("",
+                     "sections = 3\n[tools rear]\nkind = hoe\ncount = 62\nspacing = 8 mm\nwidth = 1 in\n"
+                     "distance = 1.5 m\ndwell = 0.2 s\npins = a:0-31\npins = b:0-29\nactive_low = yes\n"
+                     "sections = 64\n[guidance]\n",
+                     &file));
+    const ws_tool_settings *last = &file->machine.tools[63];
+    assert_true(file->machine.tool_count == 64 && last->x_mm == 244 && last->width_mm == 25.4);
+    assert_true(last->dwell_ms == 200 && last->margin_mm == ws_tool_typical(WS_TOOL_HOE).margin_mm);
+    assert_true(last->section == 64 && file->machine.tools[1].section == 3);
+    assert_true(file->guard.tools[63].line == 29 && file->guard.tools[63].active_low &&
+                !file->guard.tools[1].active_low);
+    assert_int_equal(ntohl(file->sensors.guidance.sin_addr.s_addr), INADDR_LOOPBACK);
+    ws_machine_file_free(file);
+}
+
+static void the_examples_are_valid(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"weeder", "rgbd-platform", "owl"};
+    for (int i = 0; i < WS_COUNT(names); i++) {
+        assert_int_equal(program_run("cp $MODELS/../examples/%s.ini m.ini", names[i]), 0);
+        ws_machine_file *file = NULL;
+        assert_ok(ws_machine_file_read("m.ini", &file, &test_error));
+        ws_machine_file_free(file);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(mistakes_get_their_line_and_a_remedy), scratch_test(other_spellings_mean_the_same),
+        scratch_test(quotes_keep_what_would_be_a_comment),
+        scratch_test(groups_keep_their_own_kind_and_wiring), scratch_test(the_examples_are_valid)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
