@@ -4,6 +4,7 @@
 
 #include <weedsight/frame.h>
 #include <weedsight/model.h>
+#include <weedsight/plant.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,11 +24,6 @@ typedef struct ws_detect_options {
     double mm_per_pixel; /* as in ws_segment_options */
     double min_score;    /* WS_LEAST_SCORE to 1; 0 for the model's own */
 } ws_detect_options;
-
-/* In pixels of the upright picture, whose top left pixel spans 0 to 1. */
-typedef struct ws_box {
-    float left, top, right, bottom;
-} ws_box;
 
 typedef struct ws_detection {
     ws_box box;           /* within the picture */

@@ -31,28 +31,8 @@ typedef struct ws_weigh_target {
     const char *species; /* NULL if nobody has named it, which suits only a lone model that needs no name */
 } ws_weigh_target;
 
-typedef enum ws_weigh_outcome {
-    WS_WEIGHED,
-    WS_WEIGH_UNKNOWN_SPECIES,   /* no model was trained on it */
-    WS_WEIGH_NO_DEPTH,          /* too little of the plant was measured */
-    WS_WEIGH_IMPLAUSIBLE_DEPTH, /* the ground is under half or over twice as far as in training */
-    WS_WEIGH_BAD_BOX,           /* empty, outside the picture, or far larger than any plant in training */
-    WS_WEIGH_CUT_OFF,           /* the box touches the picture's edge, so some of the plant may be unseen */
-    WS_WEIGH_OUTCOMES
-} ws_weigh_outcome;
-
 /* "weighed", "unknown_species", "no_depth", "implausible_depth", "bad_box" or "cut_off". */
 const char *ws_weigh_outcome_name(ws_weigh_outcome outcome);
-
-/* The grams are 0 unless the plant was weighed. */
-typedef struct ws_weight {
-    ws_weigh_outcome outcome;
-    double grams;
-    double low_grams, high_grams; /* a 90% interval, for plants like those in training */
-    /* The ground under the box. Without usable depth it is taken to be as far as any in training; 0 if that
-     * or the lens is unknown. */
-    double box_m2;
-} ws_weight;
 
 /* Takes one model for all species, or several that know different ones. They have the task WS_TASK_WEIGH and
  * must outlive the weigher. `options` may be NULL. */

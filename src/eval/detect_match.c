@@ -45,7 +45,7 @@ static double level_iou(int level)
     return 0.5 + level * ((0.95 - 0.5) / (WS_IOU_LEVELS - 1));
 }
 
-static void measure(const ws_detection *plant, const ws_annotation *label, ws_verdict *verdict)
+static void measure(const ws_detection *plant, const ws_annotation *label, ws_box_match *verdict)
 {
     const ws_box box = plant->box;
     verdict->iou = (float)iou_of(box, label);
@@ -56,9 +56,9 @@ static void measure(const ws_detection *plant, const ws_annotation *label, ws_ve
         (float)hypot((box.left + box.right) / 2 - label->stem_x, (box.top + box.bottom) / 2 - label->stem_y);
 }
 
-static ws_verdict judge(const ws_detection *plant, truth *truths, int count)
+static ws_box_match judge(const ws_detection *plant, truth *truths, int count)
 {
-    ws_verdict verdict = {.score = plant->score, .stem_error = NAN, .centre_error = NAN};
+    ws_box_match verdict = {.score = plant->score, .stem_error = NAN, .centre_error = NAN};
     truth *best[WS_IOU_LEVELS] = {0};
     double best_iou[WS_IOU_LEVELS] = {0};
     for (truth *other = truths; other < truths + count; other++) {
@@ -99,7 +99,7 @@ static void judge_group(const ws_judging *judging, const ws_annotated_image *lab
     for (const ws_detection *plant = found->plants; plant < found->plants + found->count; plant++) {
         if (!in_group(judging, plant, group) || (rank >= WS_RANKED_PER_IMAGE && plant->score < least_used))
             continue;
-        ws_verdict *verdict = &judged->verdicts[judged->count++];
+        ws_box_match *verdict = &judged->verdicts[judged->count++];
         *verdict = judge(plant, truths, count);
         verdict->group = group;
         verdict->rank = rank++;
@@ -114,13 +114,13 @@ ws_status ws_judge_image(const ws_judging *judging, const ws_annotated_image *la
                          const ws_detections *found, ws_judged *judged, ws_error *err)
 {
     /* A detection is in three groups at most. */
-    *judged = (ws_judged){.verdicts = calloc((size_t)found->count + 1, 3 * sizeof(ws_verdict))};
+    *judged = (ws_judged){.verdicts = calloc((size_t)found->count + 1, 3 * sizeof(ws_box_match))};
     truth *truths = calloc((size_t)labels->count + 1, sizeof *truths);
     const bool room = truths && judged->verdicts;
     for (int group = 0; room && group <= ws_damage_group(judging); group++)
         judge_group(judging, labels, found, group, truths, judged);
     free(truths);
-    ws_verdict *fitted =
+    ws_box_match *fitted =
         room ? realloc(judged->verdicts, ((size_t)judged->count + 1) * sizeof *fitted) : NULL;
     judged->verdicts = fitted ? fitted : judged->verdicts;
     return fitted ? WS_OK : WS_FAIL_MEMORY(err);

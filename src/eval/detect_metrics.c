@@ -13,7 +13,7 @@ enum { RECALL_POINTS = 101, RESAMPLES = 1000, MIN_SCORE_STEPS = 10 };
 #define MIN_SCORE_STEP 0.05
 
 typedef struct group {
-    const ws_verdict *verdicts; /* the best first */
+    const ws_box_match *verdicts; /* the best first */
     size_t count;
     int *plants; /* by image */
 } group;
@@ -29,7 +29,7 @@ typedef struct scorer {
 
 static int compare_verdicts(const void *first, const void *second)
 {
-    const ws_verdict *a = first, *b = second;
+    const ws_box_match *a = first, *b = second;
     if (a->group != b->group)
         return a->group - b->group;
     if (a->score != b->score)
@@ -44,7 +44,7 @@ static ws_status gather(scorer *s, const ws_annotated_image *const *labels, cons
     size_t total = 0;
     for (size_t i = 0; i < images; i++)
         total += (size_t)judged[i].count;
-    ws_verdict *all = ws_region_alloc(&s->memory, total + 1, sizeof *all);
+    ws_box_match *all = ws_region_alloc(&s->memory, total + 1, sizeof *all);
     int *plants = ws_region_alloc(&s->memory, groups, images * sizeof *plants);
     s->groups = ws_region_alloc(&s->memory, groups, sizeof *s->groups);
     s->draws = ws_region_alloc(&s->memory, images, sizeof *s->draws);
@@ -79,7 +79,7 @@ static int plants_in(const scorer *s, const group *g)
     return plants;
 }
 
-static int weight_of(const scorer *s, const ws_verdict *verdict, int level)
+static int weight_of(const scorer *s, const ws_box_match *verdict, int level)
 {
     return verdict->rank < WS_RANKED_PER_IMAGE && !(verdict->excused >> level & 1) ? s->draws[verdict->image]
                                                                                    : 0;
@@ -164,7 +164,7 @@ static ws_stem_errors stem_errors(const scorer *s, size_t offset, int *count)
 
 static double mean_iou(const scorer *s)
 {
-    const int count = list_hits(s, 0, s->judging->info->species_count, offsetof(ws_verdict, iou));
+    const int count = list_hits(s, 0, s->judging->info->species_count, offsetof(ws_box_match, iou));
     double sum = 0;
     for (int i = 0; i < count; i++)
         sum += s->values[i];
@@ -221,8 +221,8 @@ static void fill_scores(const scorer *s, bool interval, ws_detect_scores *scores
     for (ws_role role = 0; role < WS_ROLE_COUNT; role++)
         scores->roles[role] = scores_of(s, &s->groups[ws_role_group(judging, role)]);
     scores->mean_iou = mean_iou(s);
-    scores->stem = stem_errors(s, offsetof(ws_verdict, stem_error), &scores->stems);
-    scores->centre = stem_errors(s, offsetof(ws_verdict, centre_error), &scores->stems);
+    scores->stem = stem_errors(s, offsetof(ws_box_match, stem_error), &scores->stems);
+    scores->centre = stem_errors(s, offsetof(ws_box_match, centre_error), &scores->stems);
     /* Every resample of one image is that image, which would claim certainty. */
     scores->map50_interval = interval && s->images > 1 ? resample(s) : (ws_interval){NAN, NAN};
 }

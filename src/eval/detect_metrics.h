@@ -35,7 +35,7 @@ typedef struct ws_detect_scores {
 
 /* What became of one image's detections. Start with {0}, and free `verdicts`. */
 typedef struct ws_judged {
-    struct ws_verdict *verdicts;
+    struct ws_box_match *verdicts;
     int count;
     int missed, false_alarms; /* by role, at the least score in use */
 } ws_judged;
@@ -60,12 +60,12 @@ ws_status ws_detect_scores_of(const ws_judging *judging, const ws_annotated_imag
  * against the crop's labels. */
 enum { WS_IOU_LEVELS = 10 }; /* 0.5 to 0.95 */
 
-typedef struct ws_verdict {
+typedef struct ws_box_match {
     float score;
     int group, image, rank;              /* the rank is within its image and group */
     uint16_t hits, excused;              /* by level: it found a plant, or lies on a crowd */
     float iou, stem_error, centre_error; /* at the first level; the errors are NaN without a stem */
-} ws_verdict;
+} ws_box_match;
 
 /* As in COCO, only so many of a group in an image count for AP. */
 enum { WS_RANKED_PER_IMAGE = 100 };

@@ -1,4 +1,4 @@
-weedsight_add_sources(model segment detect load weigh dose explain timing)
+weedsight_add_sources(model plants segment detect load weigh dose explain timing)
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 target_link_libraries(libweedsight PRIVATE PkgConfig::JANSSON)

@@ -1,0 +1,25 @@
+#include "vision/plants/decide.h"
+
+const char *ws_verdict_name(ws_verdict verdict)
+{
+    static const char *const names[WS_VERDICT_COUNT] = {"unsure", "spare", "treat"};
+    return (unsigned)verdict < WS_VERDICT_COUNT ? names[verdict] : "unknown";
+}
+
+double ws_weed_probability(const ws_plant *plant)
+{
+    return plant->weed > 0 ? plant->weed / ((double)plant->weed + plant->crop) : 0;
+}
+
+ws_verdict ws_decide(const ws_plant *plant, double threshold)
+{
+    const double probability = ws_weed_probability(plant);
+    if (!(probability > 0.5))
+        return WS_SPARE;
+    return probability > threshold ? WS_TREAT : WS_UNSURE;
+}
+
+double ws_threshold_with_odds(double threshold, double times)
+{
+    return times * threshold / (1 - threshold + times * threshold);
+}
