@@ -14,7 +14,7 @@ ws_ground_box ws_camera_pipeline_view(const ws_camera_pipeline *eye)
     return (ws_ground_box){foot.x + low.x, foot.x + high.x, foot.y + low.y, foot.y + high.y};
 }
 
-ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_survey_setup setup, ws_error *err)
+ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_strip_evidence_setup setup, ws_error *err)
 {
     const ws_machine *machine = setup.machine;
     const ws_camera_settings *camera = &machine->cameras[setup.camera];
@@ -28,8 +28,8 @@ ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_survey_setup setup
     setup.view = &eye->view;
     WS_TRY(ws_overhead_init(&eye->view, camera, err));
     WS_TRY(ws_tracker_create(&eye->view, &eye->tracker, err));
-    WS_TRY(ws_survey_init(&eye->survey, &setup, err));
-    ws_strips_init(&eye->strips, &eye->view, machine->mode == WS_MODE_DOSE ? 0 : eye->survey.multiple_px);
+    WS_TRY(ws_strip_evidence_init(&eye->evidence, &setup, err));
+    ws_strips_init(&eye->strips, &eye->view, machine->mode == WS_MODE_DOSE ? 0 : eye->evidence.multiple_px);
     const ws_ground_box view = ws_camera_pipeline_view(eye);
     for (int i = 0; i < machine->tool_count; i++) {
         const ws_tool_settings *tool = &machine->tools[i];
@@ -41,7 +41,7 @@ ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_survey_setup setup
 
 void ws_camera_pipeline_free(ws_camera_pipeline *eye)
 {
-    ws_survey_free(&eye->survey);
+    ws_strip_evidence_free(&eye->evidence);
     ws_tracker_free(eye->tracker);
     ws_overhead_free(&eye->view);
 }
@@ -97,7 +97,7 @@ static void set_key(ws_camera_pipeline *eye, const ws_motion *motion)
 /* The line, from the camera's foot, behind which a frame comes too late for some tool. */
 static double needed_line_mm(const ws_camera_pipeline *eye, double speed_mm_s)
 {
-    const ws_machine *machine = eye->survey.setup.machine;
+    const ws_machine *machine = eye->evidence.setup.machine;
     double line_mm = -INFINITY;
     for (int i = 0; i < machine->tool_count; i++) {
         const ws_tool_settings *tool = &machine->tools[i];
@@ -130,7 +130,7 @@ void ws_camera_pipeline_report_missed(ws_camera_pipeline *eye, const ws_motion *
                             .ground = ws_pose_apply(now->pose, middle),
                             .width_mm = view.right_mm - view.left_mm,
                             .length_mm = length_mm,
-                            .missed = {eye->survey.setup.camera, reason}};
+                            .missed = {eye->evidence.setup.camera, reason}};
     if (event.missed.reason == WS_HOLD_TOO_FAST)
         eye->too_fast_us = now->time_us;
     reporter->summary.missed_m2 += event.width_mm * length_mm * 1e-6;
@@ -169,8 +169,8 @@ static ws_status map_ground(ws_camera_pipeline *eye, const ws_dosing_frame *fram
         eye->judged_at = -INFINITY;
     ws_strip strip;
     if (ws_strips_next(&eye->strips, &request, &strip)) {
-        WS_TRY(ws_survey_look(&eye->survey, frame->colour, &strip, err));
-        ws_survey_enter(&eye->survey, &strip, frame->from, ground->map);
+        WS_TRY(ws_strip_evidence_look(&eye->evidence, frame->colour, &strip, err));
+        ws_strip_evidence_enter(&eye->evidence, &strip, frame->from, ground->map);
         if (dosing) {
             ws_detections found;
             WS_TRY(ws_detect_frame(ground->dosing.detector, frame->colour, &found, err));
@@ -234,8 +234,11 @@ ws_status ws_camera_pipeline_see(ws_camera_pipeline *eye, const ws_input *input,
     eye->trouble = usable ? WS_HOLD_TOO_FAST : fault;
     if (!usable || ground->odometry.lost)
         return WS_OK;
-    const ws_dosing_frame frame = {
-        &eye->survey, colour, depth.values ? &depth : NULL, {foot_of(eye, motion.pose), eye->scale}, &motion};
+    const ws_dosing_frame frame = {&eye->evidence,
+                                   colour,
+                                   depth.values ? &depth : NULL,
+                                   {foot_of(eye, motion.pose), eye->scale},
+                                   &motion};
     return map_ground(eye, &frame, ground, err);
 }
 

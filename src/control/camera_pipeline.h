@@ -22,7 +22,7 @@ typedef struct ws_camera_pipeline {
     ws_overhead view;
     ws_tracker *tracker;
     ws_altimeter altimeter;
-    ws_survey survey;
+    ws_strip_evidence evidence;
     ws_strips strips;
     uint64_t tools; /* that work on its ground */
 
@@ -43,7 +43,7 @@ typedef struct ws_camera_pipeline {
 } ws_camera_pipeline;
 
 /* The setup's view is ignored. `eye` must not move afterwards. The caller frees it, on failure too. */
-ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_survey_setup setup, ws_error *err);
+ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_strip_evidence_setup setup, ws_error *err);
 void ws_camera_pipeline_free(ws_camera_pipeline *eye);
 
 /* The ground that it sees, in the machine's frame. */

@@ -150,7 +150,8 @@ static ws_status set_up(ws_controller *c, const ws_controller_options *options, 
     WS_TRY(load_models(c, options, err));
     for (int i = 0; i < machine->camera_count; i++)
         WS_TRY(ws_camera_pipeline_init(
-            &c->eyes[i], (ws_survey_setup){machine, i, NULL, c->model, options->stand_in, c->pool}, err));
+            &c->eyes[i], (ws_strip_evidence_setup){machine, i, NULL, c->model, options->stand_in, c->pool},
+            err));
     WS_TRY(lay_out_ground(c, err));
     ws_scheduler_init(&c->scheduler, machine, &c->ground.roster);
     c->ground.reporter.sink = options->events;

@@ -6,7 +6,7 @@
 typedef struct rig {
     ws_machine machine;
     ws_overhead view;
-    ws_survey survey;
+    ws_strip_evidence evidence;
     ws_ground_map *map;
     ws_reporter reporter;
     ws_weed_list roster;
@@ -36,8 +36,8 @@ static int open_rig(void **state)
     assert_ok(ws_weigher_create(&(const ws_model *){r.dosing.weigher_model}, 1,
                                 &(ws_weigh_options){.threads = 1}, &r.dosing.weigher, &test_error));
     assert_ok(ws_overhead_init(&r.view, &camera, &test_error));
-    assert_ok(
-        ws_survey_init(&r.survey, &(ws_survey_setup){.machine = &r.machine, .view = &r.view}, &test_error));
+    assert_ok(ws_strip_evidence_init(
+        &r.evidence, &(ws_strip_evidence_setup){.machine = &r.machine, .view = &r.view}, &test_error));
     assert_ok(ws_ground_map_create(2, 1000, 1e6, &r.map, &test_error));
     assert_ok(ws_weed_list_init(&r.roster, r.map, &r.reporter, 1e6, &test_error));
     dome_render((dome){0.5, 0.5, 15, 20}, 128, 800, &r.dome);
@@ -49,7 +49,7 @@ static int close_rig(void **state)
     dome_view_free(&r.dome);
     ws_weed_list_free(&r.roster);
     ws_ground_map_free(r.map);
-    ws_survey_free(&r.survey);
+    ws_strip_evidence_free(&r.evidence);
     ws_overhead_free(&r.view);
     ws_dosing_free(&r.dosing);
     return scratch_leave(state);
@@ -58,7 +58,7 @@ static int close_rig(void **state)
 static void show(ws_detection plant, double travel_mm, const ws_depth *depth)
 {
     const ws_dosing_frame frame = {
-        &r.survey, &r.dome.colour.frame, depth, {{0, travel_mm, 0}, 1}, &(ws_motion){0}};
+        &r.evidence, &r.dome.colour.frame, depth, {{0, travel_mm, 0}, 1}, &(ws_motion){0}};
     assert_ok(
         ws_dosing_enter(&r.dosing, &frame, &(ws_detections){&plant, 1, 128, 128}, &r.roster, &test_error));
 }
@@ -108,23 +108,24 @@ static void ground_is_unseen_where_a_leaf_above_it_would_be(void **state)
     (void)state;
     const ws_strip strip = {0, r.view.rows, {0, 0, 128, 128}};
     const ws_viewpoint from = {.scale = 1};
-    assert_ok(ws_survey_look(&r.survey, &r.dome.colour.frame, &strip, &test_error));
-    ws_survey_enter(&r.survey, &strip, from, r.map);
+    assert_ok(ws_strip_evidence_look(&r.evidence, &r.dome.colour.frame, &strip, &test_error));
+    ws_strip_evidence_enter(&r.evidence, &strip, from, r.map);
     /* The view reaches 80 mm to each side on the ground, and 70 mm at the top of the crop. */
     assert_true(cell_at(-68, 0)->sightings && cell_at(68, 0)->sightings);
     assert_false(cell_at(-72, 0)->sightings || cell_at(72, 0)->sightings);
     r.machine.mode = WS_MODE_FALLOW;
-    ws_survey_enter(&r.survey, &strip, from, r.map);
+    ws_strip_evidence_enter(&r.evidence, &strip, from, r.map);
     assert_true(cell_at(78, 0)->sightings);
 }
 
 static void a_fair_chance_of_crop_is_guarded(void **state)
 {
     (void)state;
-    ws_sighting *middle = &r.survey.sightings[r.view.rows / 2 * r.view.columns + r.view.columns / 2];
+    ws_sighting *middle = &r.evidence.sightings[r.view.rows / 2 * r.view.columns + r.view.columns / 2];
     for (int crop = 50; crop <= 70; crop += 20) {
         *middle = (ws_sighting){(uint8_t)crop, 180, true};
-        ws_survey_enter(&r.survey, &(ws_strip){.end_row = r.view.rows}, (ws_viewpoint){.scale = 1}, r.map);
+        ws_strip_evidence_enter(&r.evidence, &(ws_strip){.end_row = r.view.rows}, (ws_viewpoint){.scale = 1},
+                                r.map);
         assert_int_equal(cell_at(0, 0)->flags, crop == 70 ? WS_CELL_GUARDED : 0);
     }
 }

@@ -70,14 +70,14 @@ static uint8_t class_of(ws_sighting s)
     return ws_max(s.crop, s.weed) <= 255 - s.crop - s.weed ? WS_SOIL : s.weed > s.crop ? WS_WEED : WS_CROP;
 }
 
-static void tally_rows(const ws_survey *survey, const ws_image *mask, int first_row, int end_row,
+static void tally_rows(const ws_strip_evidence *evidence, const ws_image *mask, int first_row, int end_row,
                        ws_tally *tally)
 {
-    const ws_overhead *view = survey->setup.view;
+    const ws_overhead *view = evidence->setup.view;
     for (int i = first_row * view->columns; i < end_row * view->columns; i++) {
         const uint8_t label = ws_image_row(mask, (int)view->sources[i].y)[(int)view->sources[i].x];
-        if (label < WS_CLASS_COUNT && survey->sightings[i].seen)
-            tally->confusion[label][class_of(survey->sightings[i])]++;
+        if (label < WS_CLASS_COUNT && evidence->sightings[i].seen)
+            tally->confusion[label][class_of(evidence->sightings[i])]++;
     }
 }
 
@@ -91,25 +91,26 @@ static void tally_example(const ws_example *example, const ws_model *model, ws_t
     assert_ok(ws_example_read_mask(example, width, height, &mask, &test_error));
     const ws_camera_settings camera = ws_camera_looking_down(width, height, 800, 1.15);
     ws_overhead view;
-    ws_survey survey;
+    ws_strip_evidence evidence;
     ws_strips strips;
     assert_ok(ws_overhead_init(&view, &camera, &test_error));
-    assert_ok(ws_survey_init(&survey, &(ws_survey_setup){.machine = &machine, .view = &view, .model = model},
-                             &test_error));
-    ws_strips_init(&strips, &view, survey.multiple_px);
-    assert_ok(
-        ws_survey_look(&survey, &image.frame, &(ws_strip){0, view.rows, {0, 0, width, height}}, &test_error));
-    tally_rows(&survey, &mask, 0, view.rows, &tallies[0]);
+    assert_ok(ws_strip_evidence_init(
+        &evidence, &(ws_strip_evidence_setup){.machine = &machine, .view = &view, .model = model},
+        &test_error));
+    ws_strips_init(&strips, &view, evidence.multiple_px);
+    assert_ok(ws_strip_evidence_look(&evidence, &image.frame,
+                                     &(ws_strip){0, view.rows, {0, 0, width, height}}, &test_error));
+    tally_rows(&evidence, &mask, 0, view.rows, &tallies[0]);
     const int size = strips.sizes_px[0], rows = (size - 2 * strips.context_px) * view.rows / height;
     for (int row = 0; row < view.rows; row += rows) {
         const int end = ws_min(row + rows, view.rows),
                   middle = height - (row + end) * height / (2 * view.rows);
         const ws_strip strip = {
             row, end, {0, ws_clamp(middle - size / 2, 0, height - size) / 2 * 2, width, size}};
-        assert_ok(ws_survey_look(&survey, &image.frame, &strip, &test_error));
-        tally_rows(&survey, &mask, row, end, &tallies[1]);
+        assert_ok(ws_strip_evidence_look(&evidence, &image.frame, &strip, &test_error));
+        tally_rows(&evidence, &mask, row, end, &tallies[1]);
     }
-    ws_survey_free(&survey);
+    ws_strip_evidence_free(&evidence);
     ws_overhead_free(&view);
     ws_image_free(&image);
     ws_image_free(&mask);

@@ -80,7 +80,7 @@ static bool shows_ground(const ws_overhead *view, ws_ground_box box)
 static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detection *plant,
                        ws_weed *weed, ws_error *err)
 {
-    const ws_lens *l = &frame->survey->setup.view->model.lens;
+    const ws_lens *l = &frame->evidence->setup.view->model.lens;
     const ws_intrinsics lens = {frame->colour->width,
                                 frame->colour->height,
                                 l->focal_x_px,
@@ -148,14 +148,14 @@ static ws_status enter_weed(const ws_dosing *d, const ws_dosing_frame *frame, co
 ws_status ws_dosing_enter(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detections *found,
                           ws_weed_list *roster, ws_error *err)
 {
-    const ws_overhead *view = frame->survey->setup.view;
+    const ws_overhead *view = frame->evidence->setup.view;
     const double min_score = d->detects->min_score;
     for (const ws_detection *plant = found->plants; plant < found->plants + found->count; plant++) {
         ws_ground_box box;
         if (plant->runner_up || !ground_under(view, plant->box, &box))
             continue;
         if (ws_may_be_crop(plant, min_score))
-            ws_survey_guard(frame->survey, box, frame->from, roster->map);
+            ws_strip_evidence_guard(frame->evidence, box, frame->from, roster->map);
         else if (plant->score >= min_score && is_ready(view, box) && shows_ground(view, box))
             WS_TRY(enter_weed(d, frame, plant, box, roster, err));
     }

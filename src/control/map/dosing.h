@@ -23,7 +23,7 @@ void ws_dosing_free(ws_dosing *dosing);
 ws_status ws_dosing_check(const ws_dosing *dosing, const ws_machine *machine, ws_error *err);
 
 typedef struct ws_dosing_frame {
-    const ws_survey *survey; /* of its camera */
+    const ws_strip_evidence *evidence; /* of its camera */
     const ws_frame *colour;
     const ws_depth *depth; /* may be NULL */
     ws_viewpoint from;

@@ -9,10 +9,10 @@
 /* Of 255. Where the network takes part of a crop plant for weed, it seldom rules crop out. */
 static const int least_crop = 64;
 
-ws_status ws_survey_init(ws_survey *s, const ws_survey_setup *setup, ws_error *err)
+ws_status ws_strip_evidence_init(ws_strip_evidence *s, const ws_strip_evidence_setup *setup, ws_error *err)
 {
     const ws_overhead *view = setup->view;
-    *s = (ws_survey){.setup = *setup, .multiple_px = 16};
+    *s = (ws_strip_evidence){.setup = *setup, .multiple_px = 16};
     s->sightings = calloc((size_t)view->columns * (size_t)view->rows, sizeof *s->sightings);
     if (setup->stand_in.classify)
         s->classes = calloc((size_t)view->frame_width, (size_t)view->frame_height);
@@ -30,11 +30,11 @@ ws_status ws_survey_init(ws_survey *s, const ws_survey_setup *setup, ws_error *e
     return ws_segmenter_create_on(setup->model, &segmenting, &s->segmenter, err);
 }
 
-void ws_survey_free(ws_survey *survey)
+void ws_strip_evidence_free(ws_strip_evidence *evidence)
 {
-    ws_segmenter_free(survey->segmenter);
-    free(survey->sightings);
-    free(survey->classes);
+    ws_segmenter_free(evidence->segmenter);
+    free(evidence->sightings);
+    free(evidence->classes);
 }
 
 /* The box starts on an even column and row. */
@@ -79,7 +79,8 @@ static ws_sighting sighting_at(const ws_probabilities *p, float x, float y)
     return (ws_sighting){to_byte(crop), to_byte(weed), true};
 }
 
-static ws_status look_by_model(ws_survey *s, const ws_frame *frame, const ws_strip *strip, ws_error *err)
+static ws_status look_by_model(ws_strip_evidence *s, const ws_frame *frame, const ws_strip *strip,
+                               ws_error *err)
 {
     const ws_overhead *view = s->setup.view;
     const ws_pixel_box box = strip->box;
@@ -101,7 +102,8 @@ static ws_status look_by_model(ws_survey *s, const ws_frame *frame, const ws_str
     return WS_OK;
 }
 
-ws_status ws_survey_look(ws_survey *s, const ws_frame *frame, const ws_strip *strip, ws_error *err)
+ws_status ws_strip_evidence_look(ws_strip_evidence *s, const ws_frame *frame, const ws_strip *strip,
+                                 ws_error *err)
 {
     if (s->segmenter)
         return look_by_model(s, frame, strip, err);
@@ -120,7 +122,8 @@ ws_status ws_survey_look(ws_survey *s, const ws_frame *frame, const ws_strip *st
     return WS_OK;
 }
 
-void ws_survey_guard(const ws_survey *s, ws_ground_box box, ws_viewpoint from, ws_ground_map *map)
+void ws_strip_evidence_guard(const ws_strip_evidence *s, ws_ground_box box, ws_viewpoint from,
+                             ws_ground_map *map)
 {
     const double low = from.scale;
     const double high = low * ws_crop_parallax(s->setup.machine, low * s->setup.view->model.height_mm);
@@ -136,7 +139,8 @@ static bool shows_crop(ws_sighting sighting)
 }
 
 /* One frame's word is enough to spare a plant. */
-static void guard_crop(const ws_survey *s, const ws_strip *strip, ws_viewpoint from, ws_ground_map *map)
+static void guard_crop(const ws_strip_evidence *s, const ws_strip *strip, ws_viewpoint from,
+                       ws_ground_map *map)
 {
     const ws_overhead *view = s->setup.view;
     /* At least half a cell of the map, so that the thinnest stalk cannot fall between two. */
@@ -151,7 +155,7 @@ static void guard_crop(const ws_survey *s, const ws_strip *strip, ws_viewpoint f
                 continue;
             const ws_xy low = ws_overhead_place(view, first - half, row - half);
             const ws_xy high = ws_overhead_place(view, column - 1 + half, row + half);
-            ws_survey_guard(s, (ws_ground_box){low.x, high.x, low.y, high.y}, from, map);
+            ws_strip_evidence_guard(s, (ws_ground_box){low.x, high.x, low.y, high.y}, from, map);
         }
     }
 }
@@ -195,7 +199,8 @@ static void add_sightings(sheet s, ws_cell *cells, int count, ws_xy first, ws_xy
     }
 }
 
-void ws_survey_enter(const ws_survey *s, const ws_strip *strip, ws_viewpoint from, ws_ground_map *map)
+void ws_strip_evidence_enter(const ws_strip_evidence *s, const ws_strip *strip, ws_viewpoint from,
+                             ws_ground_map *map)
 {
     const ws_overhead *view = s->setup.view;
     const ws_xy low = ws_overhead_place(view, -0.5, strip->first_row - 0.5);
