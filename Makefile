@@ -1,4 +1,4 @@
-# A thin front to CMake. docs/development.md describes the targets.
+# A thin front to CMake. docs/internals/development.md describes the targets.
 VENV := build-venv
 BENCH_ARGS :=
 DEMO := runs/demo

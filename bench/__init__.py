@@ -1,4 +1,4 @@
-"""Times Weedsight beside other runtimes. docs/development.md gives the method."""
+"""Times Weedsight beside other runtimes. docs/internals/development.md gives the method."""
 
 import os
 import sys

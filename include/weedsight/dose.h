@@ -1,5 +1,5 @@
-/* From a weed's species and weight to a dose of herbicide. The rates are the user's: docs/dosing.md describes
- * the product file. Weedsight gives no agronomic advice. */
+/* From a weed's species and weight to a dose of herbicide. The rates are the user's: docs/reference/dosing.md
+ * describes the product file. Weedsight gives no agronomic advice. */
 #ifndef WEEDSIGHT_DOSE_H
 #define WEEDSIGHT_DOSE_H
 

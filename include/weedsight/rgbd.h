@@ -1,4 +1,4 @@
-/* Colour and depth frames, from a recording or a pipe. docs/depth.md describes both. */
+/* Colour and depth frames, from a recording or a pipe. docs/reference/depth.md describes both. */
 #ifndef WEEDSIGHT_RGBD_H
 #define WEEDSIGHT_RGBD_H
 

@@ -62,7 +62,8 @@ static ws_status read_input(const job *run, worker *w, const ws_batch_item *item
     } else if (item->picture) {
         *input = (ws_weigh_input){.colour = item->picture};
         return needed ? WS_FAIL(err, WS_ERR_FORMAT,
-                                "%s: a video has no depth; see docs/depth.md for RGB-D recordings", source)
+                                "%s: a video has no depth; see docs/reference/depth.md for RGB-D recordings",
+                                source)
                       : WS_OK;
     } else {
         WS_TRY(ws_rgbd_picture_read(&w->pair, source, needed ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));

@@ -186,7 +186,8 @@ static ws_status find_row(const Ws__Node *node, int opset, const row **found, ws
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s of opset %d is not supported; export with opset 17",
                        node->op_type, opset);
     }
-    return WS_FAIL(err, WS_ERR_UNSUPPORTED, "operator %s is not supported; docs/onnx.md lists those that are",
+    return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                   "operator %s is not supported; docs/reference/onnx.md lists those that are",
                    node->op_type);
 }
 

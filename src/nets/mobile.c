@@ -1,5 +1,5 @@
 /* The mobile network of "A System for Weeds and Crops Identification": a U-Net of
- * DenseNet-Mobile blocks. docs/training.md says how we read the paper. */
+ * DenseNet-Mobile blocks. docs/internals/networks.md says how we read the paper. */
 #include "nets/architectures.h"
 
 enum { BLOCK_LAYERS = 3 };

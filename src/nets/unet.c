@@ -1,5 +1,5 @@
 /* The stationary network of "A System for Weeds and Crops Identification" (Sensors, 2019): a U-Net whose
- * decoder stops at a quarter of the input. docs/teachers.md says how we read the paper. */
+ * decoder stops at a quarter of the input. docs/internals/networks.md says how we read the paper. */
 #include "nets/architectures.h"
 
 enum { LEVELS = 5, OUTPUT_LEVEL = 2, FIRST_WIDTH = 64 };

@@ -1,4 +1,5 @@
-/* Under a cap of 1 GB: ordinary work runs, and an input past its limit is refused as docs/limits.md says. */
+/* Under a cap of 1 GB: ordinary work runs, and an input past its limit is refused as docs/reference/limits.md
+ * says. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,7 +97,7 @@ static int write_inputs(void **state)
 static void each_limit_is_named_and_documented(void **state)
 {
     (void)state;
-    assert_int_equal(program_run("tr -d , <\"$1/../docs/limits.md\" >limits.md"), 0);
+    assert_int_equal(program_run("tr -d , <\"$1/../docs/reference/limits.md\" >limits.md"), 0);
     for (int i = 0; i < WS_COUNT(refusals); i++) {
         const int status = program_run(
             "rm -rf set out && cp -r dome set && %s %s && " CAPPED "weedsight %s --threads 1",

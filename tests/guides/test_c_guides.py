@@ -44,9 +44,9 @@ def write_program(reader, block, ending=""):
 
 
 def test_the_c_api(programmer):
-    [loop], [linking] = blocks("docs/c-api.md", "c"), blocks("docs/c-api.md", "cmake")
+    [loop], [linking] = blocks("docs/guides/use-from-c.md", "c"), blocks("docs/guides/use-from-c.md", "cmake")
     write_program(programmer, loop)
-    programmer.follow("docs/c-api.md")
+    programmer.follow("docs/guides/use-from-c.md")
     project = (
         "cmake_minimum_required(VERSION 3.20)\nproject(mine C)\nadd_executable(my_program my_program.c)\n"
     )
@@ -57,8 +57,8 @@ def test_the_c_api(programmer):
 
 
 def test_dosing(programmer):
-    [example], [product] = blocks("docs/dosing.md", "c"), blocks("docs/dosing.md", "ini")
+    [example], [product] = blocks("docs/reference/dosing.md", "c"), blocks("docs/reference/dosing.md", "ini")
     write_program(programmer, example, 'printf("%f", dose.l_per_ha);')
     (programmer.folder / "product.ini").write_text(product)
-    programmer.follow("docs/c-api.md")
+    programmer.follow("docs/guides/use-from-c.md")
     assert float(programmer.run("./a.out")) == pytest.approx(np.interp(0.9, (0.1, 2.0), (1.2, 3.5)), abs=1e-4)

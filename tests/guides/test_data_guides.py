@@ -39,7 +39,7 @@ def test_readme(reader):
 def test_a_new_crop(reader):
     generate(reader, "leek", train=6, val=2)
     reader.run("cp -r leek/val/images more-photos")
-    reader.follow("docs/new-crop.md", during={" label ": visit})
+    reader.follow("docs/guides/teach-your-crop.md", during={" label ": visit})
     for name in "leek.onnx", "leek-float.onnx", "leek.html", "leek-careful.onnx", "leek-2.onnx":
         assert (reader.folder / name).exists()
     assert len(rows(reader.folder / "check/summary.csv")) == 2
@@ -61,7 +61,9 @@ def test_data(reader):
 
     for seed in 0, 1:
         film_a_row(reader.folder / f"row-{seed + 1}.mp4", seed)
-    reader.follow("docs/data.md", during={" label ": visit}, before={" split ": accept_the_models_masks})
+    reader.follow(
+        "docs/reference/data-sets.md", during={" label ": visit}, before={" split ": accept_the_models_masks}
+    )
     assert list((reader.folder / "field/val/masks").iterdir())
     assert (reader.folder / "field-yolo/data.yaml").exists()
 
@@ -77,6 +79,6 @@ def test_weighing(reader):
     reader.run("weedsight train weigh data/field --species rosette -o dock.onnx")
     reader.run("weedsight train weigh data/field --species broadleaf -o thistle.onnx")
     reader.run("weedsight train weigh data/field -o weights.onnx")
-    reader.follow("docs/weighing.md")
+    reader.follow("docs/reference/weighing.md")
     assert any(row["grams"] and float(row["l_per_ha"]) for row in rows(reader.folder / "doses/weights.csv"))
     assert (reader.folder / "report.html").exists()

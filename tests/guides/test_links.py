@@ -4,7 +4,7 @@ import re
 
 from bench.program import ROOT
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "models/README.md"]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md"), ROOT / "models/README.md"]
 
 
 def prose(page):
@@ -32,4 +32,4 @@ def test_links_resolve():
 
 
 def test_the_readme_lists_every_page():
-    assert set(ROOT.glob("docs/*.md")) <= {ROOT / path for path, _ in links(ROOT / "README.md")}
+    assert set(ROOT.glob("docs/*/*.md")) <= {ROOT / path for path, _ in links(ROOT / "README.md")}

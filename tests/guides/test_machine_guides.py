@@ -40,7 +40,7 @@ def fit_the_fake_chip(reader):
 def test_the_machine(reader):
     fit_the_fake_chip(reader)
     reader.follow(
-        "docs/machine.md",
+        "docs/reference/machine-file.md",
         before={"--dry-run": lambda: show_the_camera(reader, driving(8), 30)},
         # These would change the computer. The stages `field` and `install` build and install.
         left_out="^(sudo |make field$)",
@@ -69,7 +69,7 @@ def test_calibrating(reader):
     fit_the_fake_chip(reader)
     reader.run("cp examples/weeder.ini my.ini")
     reader.follow(
-        "docs/calibrating.md",
+        "docs/reference/calibration.md",
         before={
             " lens ": lambda: show(camera.held, HELD, 5),
             " ground ": lambda: show(camera.lying, LYING, 12),

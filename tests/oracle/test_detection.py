@@ -86,7 +86,7 @@ def test_ap_equals_pycocotools(folder):
 
 @pytest.mark.parametrize(("name", "tolerance"), [("m-float.onnx", 1e-4), ("m.onnx", 0.05)])
 def test_onnx_runtime_gives_the_best_plant(folder, name, tolerance):
-    """By the formulas in docs/detection.md."""
+    """By the formulas in docs/reference/model-files.md."""
     onnx.checker.check_model(folder / name, full_check=True)
     found = detect(folder, folder / name, 0.001)
     best = found["annotations"][0]

@@ -1,4 +1,5 @@
-/* A teacher's probabilities for unlabelled frames, as one small file each. docs/teachers.md has the format.
+/* A teacher's probabilities for unlabelled frames, as one small file each. docs/internals/training.md has the
+ * format.
  */
 #ifndef WS_DATA_SAMPLING_SOFT_LABELS_H
 #define WS_DATA_SAMPLING_SOFT_LABELS_H

@@ -1,4 +1,4 @@
-/* Writing a data set in any of the formats of docs/data.md. */
+/* Writing a data set in any of the formats of docs/reference/data-sets.md. */
 #ifndef WS_DATA_SETS_EXPORT_H
 #define WS_DATA_SETS_EXPORT_H
 

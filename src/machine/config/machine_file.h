@@ -1,4 +1,4 @@
-/* MACHINE.ini: the machine's settings, and how it is wired. docs/machine.md lists the keys. */
+/* MACHINE.ini: the machine's settings, and how it is wired. docs/reference/machine-file.md lists the keys. */
 #ifndef WS_MACHINE_CONFIG_MACHINE_FILE_H
 #define WS_MACHINE_CONFIG_MACHINE_FILE_H
 

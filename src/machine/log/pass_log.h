@@ -1,4 +1,5 @@
-/* A pass's log, maps and summary. docs/machine.md describes the files. One thread drives a log at a time. */
+/* A pass's log, maps and summary. docs/reference/pass-files.md describes the files. One thread drives a log
+ * at a time. */
 #ifndef WS_MACHINE_LOG_PASS_LOG_H
 #define WS_MACHINE_LOG_PASS_LOG_H
 

@@ -63,10 +63,10 @@ static ws_status check_ends(const ws_graph *graph, ws_head_kind kind, int specie
         ws_network_free(&network);
     }
     if (!fits)
-        return WS_FAIL(
-            err, WS_ERR_FORMAT,
-            "the input and outputs are not those of a '%s' head for %d species; see docs/detection.md",
-            kind_names[kind], species);
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "the input and outputs are not those of a '%s' head for %d species; see "
+                       "docs/reference/model-files.md",
+                       kind_names[kind], species);
     return WS_OK;
 }
 
@@ -87,7 +87,7 @@ ws_status ws_heads_read(const ws_graph *graph, const ws_model_info *info, ws_hea
         heads->anchors[i / 2][i % 2] = (float)sides[i];
     if (heads->kind == WS_HEAD_LIST &&
         (info->fit_width == 0 || info->fit_height == 0)) /* it cannot be tiled */
-        return WS_FAIL(err, WS_ERR_FORMAT, "a 'list' head needs weedsight.fit; see docs/onnx.md");
+        return WS_FAIL(err, WS_ERR_FORMAT, "a 'list' head needs weedsight.fit; see docs/reference/onnx.md");
     return check_ends(graph, heads->kind, info->species_count, err);
 }
 

@@ -1,5 +1,5 @@
-/* What a detector's raw outputs mean. docs/detection.md has the formulas. All places are in the network's
- * pixels. */
+/* What a detector's raw outputs mean. docs/reference/model-files.md has the formulas. All places are in the
+ * network's pixels. */
 #ifndef WS_VISION_DETECT_HEADS_H
 #define WS_VISION_DETECT_HEADS_H
 

@@ -1,4 +1,5 @@
-/* What a model says about itself, in ONNX's metadata_props. docs/model-format.md describes the keys. */
+/* What a model says about itself, in ONNX's metadata_props. docs/reference/model-files.md describes the keys.
+ */
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
@@ -166,7 +167,7 @@ static ws_status check_format(const ws_graph *graph, ws_error *err)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "an ONNX file without Weedsight's metadata, so its classes and input are unknown; use a "
-            "model from 'weedsight train', or add the keys in docs/model-format.md");
+            "model from 'weedsight train', or add the keys in docs/reference/model-files.md");
     int version = 0;
     WS_TRY(read_whole(graph, VERSION_KEY, 1, 999999, &version, err));
     if (version > FORMAT_VERSION)

@@ -45,10 +45,10 @@ ws_status ws_rgbd_picture_read(ws_rgbd_picture *pair, const char *path, ws_depth
         return WS_FAIL(err, WS_ERR_IO, "%s: its depth is missing, and the model needs it; put it in %s", path,
                        pair->depth_path.text);
     if (use == WS_DEPTH_REQUIRED && !pair->has_camera)
-        return WS_FAIL(
-            err, WS_ERR_IO,
-            "%s: there is no camera.json to give the depth's unit and the focal length; see docs/depth.md",
-            part.text);
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: there is no camera.json to give the depth's unit and the focal length; see "
+                       "docs/reference/depth.md",
+                       part.text);
     if (has_depth && pair->has_camera) {
         const ws_status status = ws_depth_read_next(pair->depth_path.text, &pair->camera, &pair->registration,
                                                     colour->width, colour->height, pair->colour.turned,

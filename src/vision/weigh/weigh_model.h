@@ -1,4 +1,4 @@
-/* What a weight model stores beside its network. docs/weighing.md describes the keys. */
+/* What a weight model stores beside its network. docs/reference/model-files.md describes the keys. */
 #ifndef WS_VISION_WEIGH_WEIGH_MODEL_H
 #define WS_VISION_WEIGH_WEIGH_MODEL_H
 
