@@ -77,12 +77,12 @@ static void a_weed_is_dosed_once_by_its_weight_or_else_in_full(void **state)
     show(weed, 0, &r.dome.depth);
     show(weed, 3, &r.dome.depth);
     assert_int_equal(r.roster.count, 1);
-    const ws_weed *entered = ws_weed_list_weed(&r.roster, cell_at(0, 0)->target);
-    assert_string_equal(entered->species, "round");
-    assert_true(entered->grams > 0);
-    assert_float_equal(entered->l_per_ha, 2, 1e-6);
+    const ws_mapped_weed *entered = ws_weed_list_weed(&r.roster, cell_at(0, 0)->target);
+    assert_string_equal(entered->plant.species, "round");
+    assert_true(entered->plant.weight.grams > 0);
+    assert_float_equal(entered->plant.dose.l_per_ha, 2, 1e-6);
     show(weed, 200, NULL);
-    assert_float_equal(ws_weed_list_weed(&r.roster, cell_at(0, 200)->target)->l_per_ha, 4, 1e-6);
+    assert_float_equal(ws_weed_list_weed(&r.roster, cell_at(0, 200)->target)->plant.dose.l_per_ha, 4, 1e-6);
     weed.box.top = 0; /* it will show whole later */
     show(weed, 400, &r.dome.depth);
     assert_int_equal(r.roster.count, 2);

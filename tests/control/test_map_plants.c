@@ -42,7 +42,7 @@ static void a_plant_is_treated_whole_or_not_at_all(void **state)
 {
     (void)state;
     assert_true(judge_square(0, 0, 10, 240, 60)->target);
-    assert_float_equal(roster.weeds[0].area_mm2, 400.0 * 240 / 255, 0.1);
+    assert_float_equal(roster.weeds[0].plant.area_cm2 * 100, 400.0 * 240 / 255, 0.1);
     assert_true(judge_square(0, 20, 10, 240, 10)->target); /* the rest of the same weed */
     assert_int_equal(roster.count, 1);
     assert_false(judge_square(100, 0, 10, 240, 120)->target);

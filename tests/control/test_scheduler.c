@@ -62,7 +62,7 @@ static void close_bench(bench *b)
 static void plant_weed(bench *b, ws_ground_box box, double l_per_ha)
 {
     const ws_xy centre = {(box.left_mm + box.right_mm) / 2, (box.rear_mm + box.front_mm) / 2};
-    const ws_weed weed = {.centre = ws_pose_apply(b->start, centre), .l_per_ha = l_per_ha};
+    const ws_mapped_weed weed = {.centre = ws_pose_apply(b->start, centre), .plant.dose.l_per_ha = l_per_ha};
     const uint16_t target = ws_weed_list_add(&b->roster, &weed, &(ws_motion){0});
     for (ws_map_walk w = ws_map_walk_over(b->map, b->start, box, true); ws_map_walk_next(&w);)
         for (int i = 0; i < w.count; i++)

@@ -78,7 +78,7 @@ static bool shows_ground(const ws_overhead *view, ws_ground_box box)
 }
 
 static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detection *plant,
-                       ws_weed *weed, ws_error *err)
+                       ws_mapped_weed *weed, ws_error *err)
 {
     const ws_lens *l = &frame->evidence->setup.view->model.lens;
     const ws_intrinsics lens = {frame->colour->width,
@@ -89,17 +89,15 @@ static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const w
                                 l->centre_y_px,
                                 {l->k1, l->k2, l->p1, l->p2, l->k3}};
     const ws_weigh_target target = ws_target_of(plant, d->detects, frame->colour);
-    weed->species = target.species;
+    weed->plant.species = target.species;
     ws_weight weight = {.outcome = WS_WEIGH_NO_DEPTH};
     if (d->weigher && (frame->depth || !ws_weigher_needs_depth(d->weigher)))
         WS_TRY(ws_weigh_plants(d->weigher, &(ws_weigh_input){frame->colour, frame->depth, &lens}, &target, 1,
                                &weight, err));
-    ws_dose_plant wanted = ws_weight_to_dose(&weight, weed->species, WS_ROLE_WEED);
-    wanted.area_m2 = weed->area_mm2 * 1e-6;
-    const ws_dose dose = ws_dose_for(d->product, &wanted);
-    weed->l_per_ha = dose.l_per_ha;
-    weed->grams = weight.grams;
-    weed->dose_ml = dose.microlitres / 1000;
+    ws_dose_plant wanted = ws_weight_to_dose(&weight, weed->plant.species, WS_ROLE_WEED);
+    wanted.area_m2 = weed->width_mm * weed->length_mm * 1e-6;
+    weed->plant.weight = weight;
+    weed->plant.dose = ws_dose_for(d->product, &wanted);
     return WS_OK;
 }
 
@@ -113,7 +111,7 @@ static bool is_entered(const ws_weed_list *roster, ws_pose foot, ws_ground_box b
 {
     const ws_xy middle = middle_of(box);
     for (int i = 0; i < roster->count; i++) {
-        const ws_weed *weed = &roster->weeds[(roster->oldest + i) % roster->capacity];
+        const ws_mapped_weed *weed = &roster->weeds[(roster->oldest + i) % roster->capacity];
         const ws_xy p = ws_pose_undo(foot, weed->centre);
         if (fabs(p.x - middle.x) < 0.4 * fmax(box.right_mm - box.left_mm, weed->width_mm) &&
             fabs(p.y - middle.y) < 0.4 * fmax(box.front_mm - box.rear_mm, weed->length_mm))
@@ -130,17 +128,18 @@ static ws_status enter_weed(const ws_dosing *d, const ws_dosing_frame *frame, co
                                seen.front_mm * scale};
     if (is_entered(roster, frame->from.foot, box))
         return WS_OK;
-    ws_weed weed = {.centre = ws_pose_apply(frame->from.foot, middle_of(box)),
-                    .width_mm = box.right_mm - box.left_mm,
-                    .length_mm = box.front_mm - box.rear_mm};
-    weed.area_mm2 = weed.width_mm * weed.length_mm;
+    ws_mapped_weed weed = {.centre = ws_pose_apply(frame->from.foot, middle_of(box)),
+                           .width_mm = box.right_mm - box.left_mm,
+                           .length_mm = box.front_mm - box.rear_mm};
+    weed.plant.area_cm2 = (float)(weed.width_mm * weed.length_mm / 100);
     WS_TRY(weigh(d, frame, plant, &weed, err));
     const uint16_t target = ws_weed_list_add(roster, &weed, frame->motion);
     /* A table may give the smallest weeds nothing. Where boxes overlap, the higher rate holds. */
     for (ws_map_walk w = ws_map_walk_over(roster->map, frame->from.foot, box, true);
-         weed.l_per_ha > 0 && ws_map_walk_next(&w);)
+         weed.plant.dose.l_per_ha > 0 && ws_map_walk_next(&w);)
         for (ws_cell *cell = w.cells; cell < w.cells + w.count; cell++)
-            if (!cell->target || ws_weed_list_weed(roster, cell->target)->l_per_ha < weed.l_per_ha)
+            if (!cell->target ||
+                ws_weed_list_weed(roster, cell->target)->plant.dose.l_per_ha < weed.plant.dose.l_per_ha)
                 cell->target = target;
     return WS_OK;
 }

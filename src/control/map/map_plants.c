@@ -101,7 +101,7 @@ static ws_xy place_of(ws_cell_index index, double cell_mm)
 }
 
 /* Its centre is the cell of its core nearest to the middle of its box. */
-static ws_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
+static ws_mapped_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
 {
     const double cell_mm = ws_ground_map_cell_mm(judge->roster->map), c = cos(turn_rad), s = sin(turn_rad);
     const ws_xy origin = place_of(p->patch[0], cell_mm);
@@ -113,10 +113,10 @@ static ws_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
     const ws_xy middle =
         ws_pose_apply((ws_pose){origin.x, origin.y, turn_rad},
                       (ws_xy){(box.left_mm + box.right_mm) / 2, (box.rear_mm + box.front_mm) / 2});
-    ws_weed weed = {.centre = origin,
-                    .width_mm = box.right_mm - box.left_mm + cell_mm,
-                    .length_mm = box.front_mm - box.rear_mm + cell_mm,
-                    .area_mm2 = p->weed / 255 * cell_mm * cell_mm};
+    ws_mapped_weed weed = {.centre = origin,
+                           .width_mm = box.right_mm - box.left_mm + cell_mm,
+                           .length_mm = box.front_mm - box.rear_mm + cell_mm,
+                           .plant.area_cm2 = (float)(p->weed / 255 * cell_mm * cell_mm / 100)};
     double nearest = INFINITY;
     for (int i = 0; i < p->cells; i++) {
         const ws_xy place = place_of(p->patch[i], cell_mm), way = {place.x - middle.x, place.y - middle.y};
@@ -168,12 +168,13 @@ static void decide(const ws_judge *judge, const ws_motion *now, ws_cell_index st
 {
     const double smallest_mm2 = 6 * strictness(judge);
     const plant p = gather(judge, start, level);
-    const ws_weed weed = measure(judge, &p, now->pose.turn_rad);
-    const bool counts = weed.area_mm2 >= smallest_mm2, sure = is_surely_weed(judge, p.weed, p.crop);
+    const ws_mapped_weed weed = measure(judge, &p, now->pose.turn_rad);
+    const bool counts = 100 * weed.plant.area_cm2 >= smallest_mm2,
+               sure = is_surely_weed(judge, p.weed, p.crop);
     uint16_t target = 0;
     if (sure && p.joins) {
         target = p.joins;
-        ws_weed_list_weed(judge->roster, target)->area_mm2 += weed.area_mm2;
+        ws_weed_list_weed(judge->roster, target)->plant.area_cm2 += weed.plant.area_cm2;
     } else if (sure && counts) {
         target = ws_weed_list_add(judge->roster, &weed, now);
     }

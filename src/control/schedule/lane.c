@@ -55,7 +55,8 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *r
                     aside > 0 ? half_length + sqrt(fabs(margin_mm * margin_mm - aside * aside)) : beyond_mm;
                 widen(&lane->barred[step], p.y - reach, p.y + reach);
             } else if (aside <= 0 && !(cell->flags & WS_CELL_TREATED)) {
-                const double rate = cell->target ? ws_weed_list_weed(roster, cell->target)->l_per_ha : 0;
+                const double rate =
+                    cell->target ? ws_weed_list_weed(roster, cell->target)->plant.dose.l_per_ha : 0;
                 widen(&lane->weeds[step], p.y - half_cell, p.y + half_cell);
                 if (rate > lane->weeds[step].l_per_ha)
                     lane->weeds[step].l_per_ha = rate;
