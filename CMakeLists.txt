@@ -37,11 +37,22 @@ set_target_properties(libweedsight PROPERTIES OUTPUT_NAME weedsight)
 target_include_directories(libweedsight PUBLIC include PRIVATE src)
 target_link_libraries(libweedsight PRIVATE Threads::Threads m)
 
-# Adds the C files of the calling folder, and of the subfolders that it names, to the library.
+# Adds the C files of the calling folder, and of the subfolders that it names, to `sources_target`. A subfolder with a
+# CMakeLists.txt chooses its own files. Each may include only those named before it. The folder's own files come last,
+# or where "." stands.
+set(sources_target libweedsight)
 function(weedsight_add_sources)
-  list(TRANSFORM ARGN APPEND /*.c)
-  file(GLOB sources CONFIGURE_DEPENDS *.c ${ARGN})
-  target_sources(libweedsight PRIVATE ${sources})
+  list(REMOVE_ITEM ARGN .)
+  set(patterns *.c)
+  foreach(subfolder IN LISTS ARGN)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${subfolder}/CMakeLists.txt)
+      add_subdirectory(${subfolder})
+    else()
+      list(APPEND patterns ${subfolder}/*.c)
+    endif()
+  endforeach()
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  target_sources(${sources_target} PRIVATE ${sources})
 endfunction()
 
 include(cmake/cuda.cmake)

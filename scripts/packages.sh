@@ -18,7 +18,7 @@ packages_for() {
     python) echo python3 python3-venv ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
     clang) echo clang libclang-rt-dev lld ;;
-    lint) echo git clang-format clang-tidy shellcheck eslint node-typescript ;;
+    lint) echo git universal-ctags clang-format clang-tidy shellcheck eslint node-typescript ;;
     package) echo dpkg-dev file ;;
     install-test) echo g++ groff-base ;;
     bare-root) echo git debootstrap ;;

@@ -14,7 +14,7 @@
 
 enum { MAX_FILE_BYTES = 1 << 20, LINE_BYTES = 200 /* inih's own limit */ };
 
-typedef struct reader {
+typedef struct ini_lines {
     const char *rest;
     char section[LINE_BYTES], content[LINE_BYTES];
     int line;
@@ -22,7 +22,7 @@ typedef struct reader {
     void *context;
     ws_status status;
     ws_error *err;
-} reader;
+} ini_lines;
 
 size_t ws_ini_content_length(const char *line)
 {
@@ -40,7 +40,7 @@ size_t ws_ini_content_length(const char *line)
 }
 
 /* inih would cut a section's name at 49 bytes, and keep the spaces around it. */
-static void note_section(reader *r, const char *line)
+static void note_section(ini_lines *r, const char *line)
 {
     const char *name = line + 1 + strspn(line + 1, BLANKS);
     size_t length = strcspn(name, "]");
@@ -53,7 +53,7 @@ static void note_section(reader *r, const char *line)
  * of its own. So it gets neither indents nor comments. */
 static char *next_line(char *line, int size, void *context)
 {
-    reader *r = context;
+    ini_lines *r = context;
     if (!*r->rest || r->status != WS_OK)
         return NULL;
     const char *start = r->rest + strspn(r->rest, BLANKS), *end = start + strcspn(start, "\r\n");
@@ -79,7 +79,7 @@ static char *next_line(char *line, int size, void *context)
 static int take_pair(void *context, const char *section, const char *key, const char *value)
 {
     (void)section;
-    reader *r = context;
+    ini_lines *r = context;
     const char *quote = strchr(r->content + strcspn(r->content, "=:"), '"');
     if (value[0] == '"' && quote) /* inih ends a value at " ;", within quotes too */
         value = quote;
@@ -95,7 +95,7 @@ ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error
     char *text = NULL;
     WS_TRY(ws_file_read_text(path, MAX_FILE_BYTES, &text, err));
     ws_text_plain_spaces(text);
-    reader r = {.rest = text, .take = take, .context = context, .err = err};
+    ini_lines r = {.rest = text, .take = take, .context = context, .err = err};
     const int bad_line = ini_parse_stream(next_line, &r, take_pair, &r);
     free(text);
     if (bad_line != 0)

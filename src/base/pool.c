@@ -17,13 +17,13 @@
 static const double SPIN_S = 100e-6;
 static const double UNYIELDING_S = 10e-6;
 
-typedef struct worker {
+typedef struct pool_worker {
     /* Unclaimed tasks, as end << 32 | next. One word, so that a late thread can never claim from a finished
      * run, and the caller never has to wait for a thread that is still waking. */
     alignas(64) _Atomic uint64_t share;
     ws_thread thread;
     ws_pool *pool;
-} worker;
+} pool_worker;
 
 /* A counter that threads can wait on: first spinning, then asleep. */
 typedef struct event {
@@ -34,7 +34,7 @@ typedef struct event {
 
 struct ws_pool {
     ws_region memory;
-    worker *workers;
+    pool_worker *workers;
     int threads;
     ws_task_fn *task;
     void *context;
@@ -85,7 +85,7 @@ static void announce(ws_pool *pool, event *e)
 }
 
 /* The owner takes from the front and helpers from the back, so each keeps to neighbouring memory. */
-static int claim(worker *from, bool own)
+static int claim(pool_worker *from, bool own)
 {
     uint64_t share = atomic_load(&from->share);
     while ((uint32_t)share < share >> 32) {
@@ -99,7 +99,7 @@ static void work(ws_pool *pool, int self)
 {
     int done = 0;
     for (int i = 0; i < pool->threads; i++) {
-        worker *from = &pool->workers[(self + i) % pool->threads];
+        pool_worker *from = &pool->workers[(self + i) % pool->threads];
         for (int task; (task = claim(from, i == 0)) >= 0; done++)
             pool->task(pool->context, task, self);
     }
@@ -109,7 +109,7 @@ static void work(ws_pool *pool, int self)
 
 static void *serve(void *argument)
 {
-    worker *self = argument;
+    pool_worker *self = argument;
     ws_pool *pool = self->pool;
     for (;;) {
         const unsigned seen = atomic_load(&pool->opened.value);
@@ -143,7 +143,7 @@ void ws_pool_run(ws_pool *pool, int count, ws_task_fn *task, void *context)
 
 static ws_status start_workers(ws_pool *pool, ws_error *err)
 {
-    for (worker *next = pool->workers + 1; next < pool->workers + pool->threads; next++) {
+    for (pool_worker *next = pool->workers + 1; next < pool->workers + pool->threads; next++) {
         next->pool = pool;
         WS_TRY(ws_thread_start(&next->thread, "worker", serve, next, err));
     }
@@ -159,7 +159,7 @@ ws_status ws_pool_create(int threads, ws_pool **pool, ws_error *err)
         threads = ws_min(ws_cpu_count(), WS_MAX_THREADS);
     ws_region memory = {0};
     ws_pool *made = ws_region_alloc(&memory, 1, sizeof *made);
-    worker *workers = ws_region_alloc(&memory, threads, sizeof *workers);
+    pool_worker *workers = ws_region_alloc(&memory, threads, sizeof *workers);
     if (!made || !workers) {
         ws_region_free(&memory);
         return WS_FAIL_MEMORY(err);

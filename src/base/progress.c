@@ -3,31 +3,31 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void ws_progress_show(const ws_progress *watch, double fraction, const char *format, ...)
+void ws_progress_show(const ws_progress *progress, double fraction, const char *format, ...)
 {
-    if (!watch || !watch->progress)
+    if (!progress || !progress->show)
         return;
     char text[256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    watch->progress(fraction, text);
+    progress->show(fraction, text);
 }
 
-void ws_progress_note(const ws_progress *watch, const char *format, ...)
+void ws_progress_note(const ws_progress *progress, const char *format, ...)
 {
-    if (!watch || !watch->note)
+    if (!progress || !progress->note)
         return;
     char text[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    watch->note(text);
+    progress->note(text);
 }
 
-bool ws_progress_stopped(const ws_progress *watch)
+bool ws_progress_stopped(const ws_progress *progress)
 {
-    return watch && watch->stop && *watch->stop;
+    return progress && progress->stop && *progress->stop;
 }

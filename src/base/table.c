@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct reader {
+typedef struct table_reader {
     ws_table_row row;
     bool ended; /* whether the last line ended its row, and not inside quotes */
     int cells;  /* of the row so far, empty ones too */
@@ -13,7 +13,7 @@ typedef struct reader {
     void *context;
     ws_status status;
     ws_error *err;
-} reader;
+} table_reader;
 
 char ws_table_separator(const char *text)
 {
@@ -38,7 +38,7 @@ char ws_table_separator(const char *text)
 
 static void end_cell(void *bytes, size_t size, void *context)
 {
-    reader *r = context;
+    table_reader *r = context;
     const char *text = bytes;
     for (; size > 0 && *text == ' '; size--)
         text++;
@@ -57,7 +57,7 @@ static void end_cell(void *bytes, size_t size, void *context)
 static void end_row(int terminator, void *context)
 {
     (void)terminator;
-    reader *r = context;
+    table_reader *r = context;
     r->ended = true;
     if (r->status == WS_OK && r->row.count > 0)
         r->status = r->take(r->context, &r->row, r->err);
@@ -72,7 +72,7 @@ ws_status ws_table_parse(const char *text, char separator, const char *name, ws_
     struct csv_parser parser;
     csv_init(&parser, 0);
     csv_set_delim(&parser, (unsigned char)separator);
-    reader r = {.ended = true, .take = take, .context = context, .err = err};
+    table_reader r = {.ended = true, .take = take, .context = context, .err = err};
     /* A line at a time, to know their numbers. */
     while (*text && r.status == WS_OK) {
         size_t length = strcspn(text, "\r\n");

@@ -1,10 +1,6 @@
 #include "batch/batch.h"
 
-#include "batch/rank_scatter.h"
-#include "batch/record_log.h"
-#include "batch/threads.h"
 #include "image/codec.h"
-#include "image/formats.h"
 #include "image/resample.h"
 
 ws_status ws_batch_ran(ws_batch_item *item, ws_status status, ws_error *err)
@@ -38,36 +34,4 @@ ws_status ws_batch_close(const ws_batch_job *job, ws_status status, ws_error *er
     const bool failed = status != WS_OK && status != WS_ERR_INTERRUPTED;
     const ws_status closed = job->close(job->context, failed ? NULL : err);
     return failed || closed == WS_OK ? status : closed;
-}
-
-static ws_status run_alone(const ws_batch_job *job, const ws_inputs *inputs, ws_batch_threads *crew,
-                           ws_error *err)
-{
-    WS_TRY(job->open(job->context, err));
-    /* The results that a killed job's logbook speaks for are about to be replaced. */
-    ws_record_log_remove(job->results->folder);
-    return ws_batch_close(job, ws_batch_threads_take(crew, 0, inputs->count, err), err);
-}
-
-/* A stream reaches one process only, and cannot be read again. */
-static bool has_stream(const ws_inputs *inputs)
-{
-    for (int i = 0; i < inputs->count; i++)
-        if (ws_is_stream(inputs->items[i].path))
-            return true;
-    return false;
-}
-
-ws_status ws_batch_run(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
-                       ws_batch_totals *totals, ws_error *err)
-{
-    *totals = (ws_batch_totals){0};
-    if (options->ranks && (!ws_ranks_lead(options->ranks) || !has_stream(inputs)))
-        return ws_batch_spread(job, inputs, options, totals, err);
-    ws_batch_threads *crew = NULL;
-    ws_status status = ws_batch_threads_create(job, inputs, options, totals, &crew, err);
-    if (status == WS_OK)
-        status = run_alone(job, inputs, crew, err);
-    ws_batch_threads_free(crew);
-    return status;
 }

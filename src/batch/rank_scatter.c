@@ -31,7 +31,7 @@ typedef struct bookmark {
     int64_t place;
 } bookmark;
 
-typedef struct batch {
+typedef struct scattered_batch {
     const ws_batch_job *job;
     const ws_inputs *inputs;
     const ws_batch_options *options;
@@ -53,9 +53,9 @@ typedef struct batch {
     bookmark *marks; /* of the pictures */
     int mark_count, inputs_over;
     ws_batch_totals *totals;
-} batch;
+} scattered_batch;
 
-static ws_status post(const batch *b, ws_record_log_entry head, const void *record, ws_error *err)
+static ws_status post(const scattered_batch *b, ws_record_log_entry head, const void *record, ws_error *err)
 {
     ws_region memory = {0};
     const size_t size = sizeof head + (size_t)head.size;
@@ -69,20 +69,20 @@ static ws_status post(const batch *b, ws_record_log_entry head, const void *reco
     return status;
 }
 
-static bool done_before(const batch *b, const ws_input *input, int64_t frame)
+static bool done_before(const scattered_batch *b, const ws_input *input, int64_t frame)
 {
     return frame < b->before[input - b->inputs->items].pictures;
 }
 
 static ws_status start(void *context, void *worker, ws_pool *pool, ws_error *err)
 {
-    const ws_batch_job *job = ((const batch *)context)->job;
+    const ws_batch_job *job = ((const scattered_batch *)context)->job;
     return job->start(job->context, worker, pool, err);
 }
 
 static ws_status work_unless_done(void *context, void *worker, ws_batch_item *item, ws_error *err)
 {
-    const batch *b = context;
+    const scattered_batch *b = context;
     return done_before(b, item->input, item->frame) ? WS_OK
                                                     : b->job->work(b->job->context, worker, item, err);
 }
@@ -90,7 +90,7 @@ static ws_status work_unless_done(void *context, void *worker, ws_batch_item *it
 static ws_status post_record(void *context, const ws_input *input, int64_t frame, const void *record,
                              size_t size, ws_error *err)
 {
-    const batch *b = context;
+    const scattered_batch *b = context;
     const ws_record_log_entry head = {ENTRY_PICTURE, (int32_t)(input - b->inputs->items), frame,
                                       .size = size};
     return done_before(b, input, frame) ? WS_OK : post(b, head, record, err);
@@ -99,14 +99,14 @@ static ws_status post_record(void *context, const ws_input *input, int64_t frame
 static void post_problem(void *context, const ws_batch_totals *totals, const char *problem)
 {
     (void)totals;
-    batch *b = context;
+    scattered_batch *b = context;
     if (problem)
         post(b, (ws_record_log_entry){ENTRY_PROBLEM, .size = strlen(problem) + 1}, problem, &b->unposted);
 }
 
 static ws_status take_task(void *context, int task, ws_error *err)
 {
-    batch *b = context;
+    scattered_batch *b = context;
     const range inputs = b->tasks[task];
     b->own_totals = (ws_batch_totals){0};
     WS_TRY(ws_batch_threads_take(b->crew, inputs.first, inputs.end, err));
@@ -119,7 +119,8 @@ static ws_status take_task(void *context, int task, ws_error *err)
 }
 
 /* Only an entry that follows on from its input's last one counts. */
-static ws_status note_entry(batch *b, const ws_record_log_entry *entry, int64_t place, ws_error *err)
+static ws_status note_entry(scattered_batch *b, const ws_record_log_entry *entry, int64_t place,
+                            ws_error *err)
 {
     progress *input = &b->now[entry->input];
     if (input->over || entry->frame != input->pictures)
@@ -140,7 +141,7 @@ static ws_status note_entry(batch *b, const ws_record_log_entry *entry, int64_t 
 static ws_status receive(void *context, const void *bytes, size_t size, ws_error *err)
 {
     (void)size;
-    batch *b = context;
+    scattered_batch *b = context;
     const ws_record_log_entry *entry = bytes;
     const char *problem = entry->kind == ENTRY_PROBLEM ? (const char *)(entry + 1) : NULL;
     if (!problem) {
@@ -156,7 +157,7 @@ static ws_status receive(void *context, const void *bytes, size_t size, ws_error
     return WS_OK;
 }
 
-static uint64_t stamp_of_job(const batch *b)
+static uint64_t stamp_of_job(const scattered_batch *b)
 {
     uint64_t stamp = ws_stamp_number(b->options->stamp, ws_inputs_stamp(b->inputs));
     for (const ws_input *input = b->inputs->items; input < b->inputs->items + b->inputs->count; input++)
@@ -165,7 +166,7 @@ static uint64_t stamp_of_job(const batch *b)
 }
 
 /* A picture whose files have gone is done again. */
-static ws_status read_logbook(batch *b, ws_error *err)
+static ws_status read_logbook(scattered_batch *b, ws_error *err)
 {
     for (;;) {
         const ws_record_log_entry *entry = NULL;
@@ -185,7 +186,7 @@ static ws_status read_logbook(batch *b, ws_error *err)
 }
 
 /* A task is one video, or neighbouring images. */
-static void plan_tasks(batch *b, int threads)
+static void plan_tasks(scattered_batch *b, int threads)
 {
     const ws_input *items = b->inputs->items;
     const int count = b->inputs->count;
@@ -204,7 +205,7 @@ static void plan_tasks(batch *b, int threads)
     }
 }
 
-static ws_status take_part(batch *b, ws_error *err)
+static ws_status take_part(scattered_batch *b, ws_error *err)
 {
     const ws_ranks *ranks = b->options->ranks;
     int threads = ws_max(1, b->options->threads); /* the leader's count, so that all make the same plan */
@@ -222,7 +223,7 @@ static int compare_marks(const void *first, const void *second)
     return a->input != b->input ? a->input - b->input : (a->place > b->place) - (a->place < b->place);
 }
 
-static ws_status merge_all(batch *b, ws_error *err)
+static ws_status merge_all(scattered_batch *b, ws_error *err)
 {
     if (b->mark_count > 0)
         qsort(b->marks, (size_t)b->mark_count, sizeof *b->marks, compare_marks);
@@ -236,7 +237,7 @@ static ws_status merge_all(batch *b, ws_error *err)
 }
 
 /* The tables list what was finished, however the job ended. */
-static ws_status fill_tables(batch *b, ws_error *err)
+static ws_status fill_tables(scattered_batch *b, ws_error *err)
 {
     WS_TRY(read_logbook(b, err));
     const ws_status status = take_part(b, err);
@@ -244,7 +245,7 @@ static ws_status fill_tables(batch *b, ws_error *err)
     return status == WS_OK ? merged : status;
 }
 
-static ws_status lead(batch *b, ws_error *err)
+static ws_status lead(scattered_batch *b, ws_error *err)
 {
     /* Comes first, because opening the logbook would hide that masks were edited after a killed job. */
     WS_TRY(ws_results_check(b->job->results, b->inputs, err));
@@ -256,7 +257,7 @@ static ws_status lead(batch *b, ws_error *err)
     return WS_OK;
 }
 
-static ws_status run(batch *b, ws_error *err)
+static ws_status run(scattered_batch *b, ws_error *err)
 {
     const size_t count = (size_t)b->inputs->count;
     b->before = ws_region_alloc(&b->memory, count, sizeof *b->before);
@@ -272,7 +273,8 @@ static ws_status run(batch *b, ws_error *err)
 ws_status ws_batch_spread(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
                           ws_batch_totals *totals, ws_error *err)
 {
-    batch b = {.job = job, .inputs = inputs, .options = options, .own_options = *options, .totals = totals};
+    scattered_batch b = {
+        .job = job, .inputs = inputs, .options = options, .own_options = *options, .totals = totals};
     b.spreading = (ws_spreading){.context = &b, .work = take_task, .receive = receive};
     b.own_job = (ws_batch_job){.context = &b,
                                .worker_bytes = job->worker_bytes,

@@ -11,11 +11,11 @@
 
 enum { VERSION = 1, MAX_RECORD_BYTES = 1 << 28 };
 
-typedef struct header {
+typedef struct log_header {
     char magic[20];
     uint32_t version;
     uint64_t stamp;
-} header;
+} log_header;
 
 struct ws_record_log {
     ws_path path;
@@ -66,8 +66,8 @@ ws_status ws_record_log_open(const char *folder, uint64_t stamp, ws_record_log *
     if (flock(own->file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return WS_FAIL(err, WS_ERR_IO, "%s: another job is writing its results here; wait for it to end",
                        folder);
-    const header wanted = {"weedsight logbook", VERSION, stamp};
-    header found;
+    const log_header wanted = {"weedsight logbook", VERSION, stamp};
+    log_header found;
     if (read(own->file, &found, sizeof found) == sizeof found && memcmp(&found, &wanted, sizeof found) == 0) {
         own->end = sizeof found;
         return WS_OK;

@@ -28,13 +28,13 @@ static const struct {
 } kinds[WS_RESULT_KINDS] = {
     {"masks", "png"}, {"overlays", "jpg"}, {"probabilities", "npy"}, {"clouds", "ply"}};
 
-typedef struct header {
+typedef struct summary_header {
     char text[HEADER_BYTES];
-} header;
+} summary_header;
 
-static header header_of(const ws_results *results, const char *end)
+static summary_header header_of(const ws_results *results, const char *end)
 {
-    header line;
+    summary_header line;
     snprintf(line.text, sizeof line.text, FIRST_COLUMNS "%s%s%s",
              results->wanted[WS_RESULT_MASK] ? "mask," : "", results->columns, end);
     return line;
@@ -53,7 +53,7 @@ static ws_path folder_of(const char *folder, int kind)
 /* Later versions may add columns at the end. */
 static bool summary_starts_with(const char *folder, const char *columns)
 {
-    header start = {""};
+    summary_header start = {""};
     const int file = open(summary_path(folder).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return false;
@@ -181,7 +181,7 @@ static ws_status fail_summary(const ws_results *results, int code, ws_error *err
 
 static ws_status start_summary(ws_results *results, ws_error *err)
 {
-    const header line = header_of(results, "\n");
+    const summary_header line = header_of(results, "\n");
     const ws_path path = summary_path(results->folder);
     WS_TRY(ws_file_write(path.text, line.text, strlen(line.text), WS_FILE_REMAKEABLE, err));
     results->summary_bytes = (off_t)strlen(line.text);

@@ -9,16 +9,16 @@
 
 #include "image/video.h"
 
-typedef struct record {
+typedef struct waiting_record {
     char *bytes; /* NULL if the work failed */
     size_t size;
-} record;
+} waiting_record;
 
 /* An image's record, which waits here until those before it are merged. */
-typedef struct slot {
-    record record;
+typedef struct worker_slot {
+    waiting_record record;
     bool settled;
-} slot;
+} worker_slot;
 
 struct ws_batch_threads {
     const ws_batch_job *job;
@@ -33,7 +33,7 @@ struct ws_batch_threads {
     atomic_bool halted;
 
     pthread_mutex_t lock; /* for all below, and merging */
-    slot *slots;
+    worker_slot *slots;
     int next_slot, end_slot;
     ws_batch_totals *totals;
     ws_error failure;
@@ -58,13 +58,13 @@ static void report(const ws_batch_threads *crew, const char *problem)
         crew->options->report(crew->options->context, crew->totals, problem);
 }
 
-static void release(record *made)
+static void release(waiting_record *made)
 {
     free(made->bytes);
-    *made = (record){0};
+    *made = (waiting_record){0};
 }
 
-static void merge(ws_batch_threads *crew, const ws_input *input, int64_t frame, record *made)
+static void merge(ws_batch_threads *crew, const ws_input *input, int64_t frame, waiting_record *made)
 {
     ws_error err;
     if (crew->job->merge(crew->job->context, input, frame, made->bytes, made->size, &err) == WS_OK) {
@@ -92,7 +92,8 @@ static void settle(ws_batch_threads *crew, int index, ws_status status, const ws
     pthread_mutex_unlock(&crew->lock);
 }
 
-static ws_status work(ws_batch_threads *crew, void *worker, ws_batch_item item, record *made, ws_error *err)
+static ws_status work(ws_batch_threads *crew, void *worker, ws_batch_item item, waiting_record *made,
+                      ws_error *err)
 {
     if (item.input->problem)
         return WS_FAIL(err, WS_ERR_IO, "%s", item.input->problem);
@@ -133,7 +134,7 @@ static ws_status take_frames(ws_batch_threads *crew, void *worker, int index, ws
         WS_TRY(ws_video_next(video, &item.picture, err));
         if (!item.picture)
             break;
-        record made = {0};
+        waiting_record made = {0};
         WS_TRY(work(crew, worker, item, &made, err));
         crew->totals->fraction =
             declared > 0 ? (index + fmin((double)(item.frame + 1) / declared, 1)) / crew->inputs->count : -1;

@@ -1,4 +1,4 @@
-weedsight_add_sources(parts formats overlap sets audit sampling)
+weedsight_add_sources(formats overlap sets audit sampling)
 
 pkg_check_modules(LABEL_FORMATS REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1 expat)
 target_link_libraries(libweedsight PRIVATE PkgConfig::LABEL_FORMATS)

@@ -74,17 +74,17 @@ static const attribute aspect_policy = {"keep_aspect_ratio_policy", KIND_CHOICE,
 enum { MAX_ATTRIBUTES = 10 };
 
 /* One of ONNX's operators. */
-typedef struct row {
+typedef struct op_row {
     ws_op op;
     int since; /* the first opset in which it means what ops.h says */
     ws_attrs defaults;
     const attribute *attributes[MAX_ATTRIBUTES + 1];
     const char *name; /* where several share one of ours */
-} row;
+} op_row;
 
 #define ACTIVATION(which) .op = WS_OP_ACTIVATE, .defaults = {.activate = {.function = (which)}}
 
-static const row stored[] = {
+static const op_row stored[] = {
     {WS_OP_ACTIVATE, 6, {.activate = {WS_LEAKY_RELU, 0.01F}}, {&alpha}, "LeakyRelu"},
     {ACTIVATION(WS_SIGMOID), .since = 6, .name = "Sigmoid"},
     {ACTIVATION(WS_SOFTPLUS), .since = 1, .name = "Softplus"},
@@ -120,7 +120,7 @@ static const row stored[] = {
 };
 
 /* Reading looks here first. The reader makes inputs of the lists that are ignored. */
-static const row only_read[] = {
+static const op_row only_read[] = {
     {ACTIVATION(WS_MISH), .since = 18, .name = "Mish"},
     {WS_OP_CAST, 6, .attributes = {&cast_to, IGNORED("saturate"), IGNORED("round_mode")}},
     {WS_OP_EXPAND, .since = 8},
@@ -136,7 +136,7 @@ static const row only_read[] = {
     {WS_OP_UNSQUEEZE, 1, .attributes = {IGNORED("axes")}},
 };
 
-static const char *name_of(const row *entry)
+static const char *name_of(const op_row *entry)
 {
     return entry->name ? entry->name : ws_op_describe(entry->op)->name;
 }
@@ -172,7 +172,7 @@ bool ws_onnx_is_standard_domain(const char *domain)
     return !*domain || strcmp(domain, "ai.onnx") == 0;
 }
 
-static ws_status find_row(const Ws__Node *node, int opset, const row **found, ws_error *err)
+static ws_status find_row(const Ws__Node *node, int opset, const op_row **found, ws_error *err)
 {
     if (!ws_onnx_is_standard_domain(node->domain))
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "operator %s of domain %s is not supported", node->op_type,
@@ -193,7 +193,7 @@ static ws_status find_row(const Ws__Node *node, int opset, const row **found, ws
 
 ws_status ws_onnx_check_op(const Ws__Node *node, int opset, ws_error *err)
 {
-    return find_row(node, opset, &(const row *){NULL}, err);
+    return find_row(node, opset, &(const op_row *){NULL}, err);
 }
 
 static int32_t type_of(kind k)
@@ -286,7 +286,7 @@ static ws_status resolve_valid_padding(ws_window *w, ws_error *err)
 
 ws_status ws_onnx_read_op(const Ws__Node *node, int opset, ws_node *out, ws_error *err)
 {
-    const row *entry = NULL;
+    const op_row *entry = NULL;
     WS_TRY(find_row(node, opset, &entry, err));
     out->op = entry->op;
     ws_attrs *attrs = &out->attrs;
@@ -340,7 +340,7 @@ static void write_attribute(const attribute *a, const ws_attrs *attrs, attribute
     }
 }
 
-static bool describes(const row *entry, const ws_node *node)
+static bool describes(const op_row *entry, const ws_node *node)
 {
     if (entry->op != node->op)
         return false;
@@ -351,7 +351,7 @@ static bool describes(const row *entry, const ws_node *node)
 
 ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out, ws_error *err)
 {
-    const row *entry = stored;
+    const op_row *entry = stored;
     while (entry < stored + WS_COUNT(stored) && !describes(entry, node))
         entry++;
     if (entry == stored + WS_COUNT(stored) || node->attrs.relu)

@@ -22,15 +22,15 @@ enum {
     EXTERNAL_DATA = 1
 };
 
-typedef struct reader {
+typedef struct onnx_reader {
     ws_graph *graph;
     ws_names names; /* a tensor with no elements is WS_NONE, like an input that is left out */
     int opset;
     ws_error *err;
-} reader;
+} onnx_reader;
 
 /* Gives a name to what was just added to the graph. */
-static ws_status define(reader *r, const char *name, int tensor)
+static ws_status define(onnx_reader *r, const char *name, int tensor)
 {
     if (r->graph->out_of_memory)
         return WS_FAIL_MEMORY(r->err);
@@ -38,7 +38,7 @@ static ws_status define(reader *r, const char *name, int tensor)
     return ws_names_add(&r->names, name, tensor, r->err);
 }
 
-static ws_status look_up(reader *r, const char *name, int *tensor)
+static ws_status look_up(onnx_reader *r, const char *name, int *tensor)
 {
     const int *found = ws_names_find(&r->names, name);
     WS_REQUIRE(found || !*name, r->err, "'%s' is used before it is defined", name);
@@ -46,14 +46,14 @@ static ws_status look_up(reader *r, const char *name, int *tensor)
     return WS_OK;
 }
 
-static ws_status in_context(reader *r, ws_status status, const char *what, const char *name)
+static ws_status in_context(onnx_reader *r, ws_status status, const char *what, const char *name)
 {
     if (status != WS_OK)
         ws_error_prefix(r->err, "%s '%s'", what, name);
     return status;
 }
 
-static ws_status read_rank(reader *r, size_t rank, ws_shape *shape)
+static ws_status read_rank(onnx_reader *r, size_t rank, ws_shape *shape)
 {
     if (rank > WS_MAX_RANK)
         return ws_refuse_rank(rank, r->err);
@@ -75,7 +75,7 @@ static ProtobufCBinaryData stored_values(const Ws__Tensor *in, ws_dtype type, si
 }
 
 /* A list of no values gives WS_NONE. */
-static ws_status read_values(reader *r, const char *name, const Ws__Tensor *in, int *tensor)
+static ws_status read_values(onnx_reader *r, const char *name, const Ws__Tensor *in, int *tensor)
 {
     *tensor = WS_NONE;
     if (in->data_location == EXTERNAL_DATA)
@@ -109,7 +109,7 @@ static ws_status read_values(reader *r, const char *name, const Ws__Tensor *in, 
     return WS_OK;
 }
 
-static ws_status read_constant(reader *r, const Ws__Tensor *in)
+static ws_status read_constant(onnx_reader *r, const Ws__Tensor *in)
 {
     int tensor = WS_NONE;
     WS_TRY(read_values(r, in->name, in, &tensor));
@@ -121,7 +121,7 @@ static bool is_constant_node(const Ws__Node *node)
     return ws_onnx_is_standard_domain(node->domain) && strcmp(node->op_type, "Constant") == 0;
 }
 
-static ws_status read_attribute_values(reader *r, const char *name, Ws__Attribute *value, int *tensor)
+static ws_status read_attribute_values(onnx_reader *r, const char *name, Ws__Attribute *value, int *tensor)
 {
     const int32_t type = value->type;
     if (type == WS__ATTRIBUTE__TYPE__TENSOR && value->n_t == 1)
@@ -141,7 +141,7 @@ static ws_status read_attribute_values(reader *r, const char *name, Ws__Attribut
     return read_values(r, name, &list, tensor);
 }
 
-static ws_status read_constant_node(reader *r, const Ws__Node *node)
+static ws_status read_constant_node(onnx_reader *r, const Ws__Node *node)
 {
     WS_REQUIRE(node->n_attribute == 1, r->err, "needs exactly one value");
     int tensor = WS_NONE;
@@ -149,7 +149,7 @@ static ws_status read_constant_node(reader *r, const Ws__Node *node)
     return define(r, node->output[0], tensor);
 }
 
-static ws_status read_input(reader *r, const Ws__Value *in)
+static ws_status read_input(onnx_reader *r, const Ws__Value *in)
 {
     const int *known = ws_names_find(&r->names, in->name);
     if (known && (*known == WS_NONE || r->graph->tensors[*known].data))
@@ -171,7 +171,7 @@ static ws_status read_input(reader *r, const Ws__Value *in)
 }
 
 /* The axes that a Resize's scales or sizes are for. */
-static ws_status read_resize_axes(reader *r, const Ws__Node *in, ws_shape *axes)
+static ws_status read_resize_axes(onnx_reader *r, const Ws__Node *in, ws_shape *axes)
 {
     *axes = (ws_shape){4, {0, 1, 2, 3}};
     for (size_t i = 0; i < in->n_attribute; i++) {
@@ -189,7 +189,7 @@ static ws_status read_resize_axes(reader *r, const Ws__Node *in, ws_shape *axes)
 
 /* Turns the inputs (x, roi, scales, sizes) into attributes. The roi matters only in a mode that is refused.
  */
-static ws_status absorb_resize_inputs(reader *r, const Ws__Node *in, ws_node *node)
+static ws_status absorb_resize_inputs(onnx_reader *r, const Ws__Node *in, ws_node *node)
 {
     const bool by_size = node->input_count == 4;
     WS_REQUIRE(by_size ? node->inputs[2] == WS_NONE : node->input_count == 3, r->err,
@@ -233,7 +233,7 @@ static const struct {
 enum { MOST_FROM_ATTRIBUTES = 4 };
 
 /* `node` comes with room for MOST_FROM_ATTRIBUTES more inputs than the file's has. */
-static ws_status read_inputs(reader *r, const Ws__Node *in, ws_node *node)
+static ws_status read_inputs(onnx_reader *r, const Ws__Node *in, ws_node *node)
 {
     const size_t room = in->n_input + MOST_FROM_ATTRIBUTES;
     for (size_t i = 0; i < room; i++)
@@ -249,7 +249,7 @@ static ws_status read_inputs(reader *r, const Ws__Node *in, ws_node *node)
 }
 
 /* A Slice may give steps and leave out its axes, which are then the first ones. */
-static ws_status supply_slice_axes(reader *r, ws_node *node)
+static ws_status supply_slice_axes(onnx_reader *r, ws_node *node)
 {
     if (node->input_count != 5 || node->inputs[3] != WS_NONE || !ws_operand(r->graph, node, 4)->data)
         return WS_OK;
@@ -262,7 +262,7 @@ static ws_status supply_slice_axes(reader *r, ws_node *node)
 }
 
 /* A Split becomes one node for each part. */
-static ws_status add_outputs(reader *r, const Ws__Node *in, ws_node *node)
+static ws_status add_outputs(onnx_reader *r, const Ws__Node *in, ws_node *node)
 {
     WS_REQUIRE(in->n_output <= MAX_PARTS, r->err, "more than %d outputs", MAX_PARTS);
     for (size_t i = 0; i < in->n_output; i++) {
@@ -281,7 +281,7 @@ static ws_status add_outputs(reader *r, const Ws__Node *in, ws_node *node)
     return WS_OK;
 }
 
-static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
+static ws_status read_operator(onnx_reader *r, const Ws__Node *in, ws_node *node)
 {
     WS_TRY(ws_onnx_read_op(in, r->opset, node, r->err));
     WS_TRY(read_inputs(r, in, node));
@@ -302,7 +302,7 @@ static ws_status read_operator(reader *r, const Ws__Node *in, ws_node *node)
     return add_outputs(r, in, node);
 }
 
-static ws_status read_node(reader *r, const Ws__Node *in)
+static ws_status read_node(onnx_reader *r, const Ws__Node *in)
 {
     WS_REQUIRE(in->n_output > 0, r->err, "a %s has no output", in->op_type);
     if (r->graph->node_count >= MAX_NODES)
@@ -315,7 +315,7 @@ static ws_status read_node(reader *r, const Ws__Node *in)
     return in_context(r, status, in->op_type, in->output[0]);
 }
 
-static ws_status read_output(reader *r, const char *name)
+static ws_status read_output(onnx_reader *r, const char *name)
 {
     int tensor = WS_NONE;
     WS_TRY(look_up(r, name, &tensor));
@@ -325,7 +325,7 @@ static ws_status read_output(reader *r, const char *name)
 }
 
 /* `output`, unless NULL, takes the place of the graph's own. */
-static ws_status read_graph(reader *r, const Ws__Graph *in, const char *output)
+static ws_status read_graph(onnx_reader *r, const Ws__Graph *in, const char *output)
 {
     /* An operator that we lack explains more than the odd tensor that it takes, so look for one first. */
     for (size_t i = 0; i < in->n_node; i++)
@@ -347,7 +347,7 @@ static ws_status read_graph(reader *r, const Ws__Graph *in, const char *output)
     return WS_OK;
 }
 
-static ws_status read_model(reader *r, const Ws__Model *model)
+static ws_status read_model(onnx_reader *r, const Ws__Model *model)
 {
     int64_t opset = 0;
     for (size_t i = 0; model && i < model->n_opset_import; i++)
@@ -383,7 +383,7 @@ static ws_status take_model(Ws__Model *model, ws_graph *graph, ws_error *err)
     *graph = (ws_graph){0};
     if (!model && errno == ENOMEM)
         return WS_FAIL_MEMORY(err);
-    reader r = {.graph = graph, .err = err};
+    onnx_reader r = {.graph = graph, .err = err};
     const ws_status status = read_model(&r, model);
     ws_names_free(&r.names);
     ws__model__free_unpacked(model, NULL);

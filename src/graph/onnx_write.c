@@ -11,7 +11,7 @@
 
 enum { IR_VERSION = 8, OPSET = 17, NAME_BYTES = 256 };
 
-typedef struct writer {
+typedef struct onnx_writer {
     const ws_graph *declared;
     /* Copies inferred at two sizes of every open dimension: what differs between them is open too. */
     ws_graph small, large;
@@ -20,7 +20,7 @@ typedef struct writer {
     Ws__Graph out;
     ws_region memory;
     ws_error *err;
-} writer;
+} onnx_writer;
 
 #define ALLOCATE(w, pointer, count)                                                                          \
     do {                                                                                                     \
@@ -29,7 +29,7 @@ typedef struct writer {
             return WS_FAIL_MEMORY((w)->err);                                                                 \
     } while (0)
 
-static ws_status probe(writer *w, int batch, int side, ws_graph *copy)
+static ws_status probe(onnx_writer *w, int batch, int side, ws_graph *copy)
 {
     WS_TRY(ws_graph_copy(w->declared, WS_BORROW_CONSTANTS, copy, w->err));
     for (int i = 0; i < copy->input_count; i++) {
@@ -46,7 +46,7 @@ static ws_status probe(writer *w, int batch, int side, ws_graph *copy)
 }
 
 /* Takes `wish` if it is free, or else numbers it. */
-static ws_status claim_name(writer *w, const char *wish, int number, char **name)
+static ws_status claim_name(onnx_writer *w, const char *wish, int number, char **name)
 {
     char numbered[NAME_BYTES];
     const char *candidate = wish ? wish : "";
@@ -58,7 +58,7 @@ static ws_status claim_name(writer *w, const char *wish, int number, char **name
     return *name ? ws_names_add(&w->taken, *name, number, w->err) : WS_FAIL_MEMORY(w->err);
 }
 
-static ws_status write_constant(writer *w, const ws_tensor *tensor, char *name)
+static ws_status write_constant(onnx_writer *w, const ws_tensor *tensor, char *name)
 {
     Ws__Tensor *out = NULL;
     ALLOCATE(w, out, 1);
@@ -76,7 +76,7 @@ static ws_status write_constant(writer *w, const ws_tensor *tensor, char *name)
 }
 
 /* Names a tensor on its first appearance, and stores it then if it is a constant. */
-static ws_status mention(writer *w, int index, char **name)
+static ws_status mention(onnx_writer *w, int index, char **name)
 {
     const ws_tensor *tensor = &w->small.tensors[index];
     if (!w->names[index]) {
@@ -89,7 +89,7 @@ static ws_status mention(writer *w, int index, char **name)
 }
 
 /* Equal symbols promise equal sizes. So the batch has one, and the rest are particular to their tensor. */
-static ws_status write_dimension(writer *w, int tensor, int d, Ws__Dimension *out)
+static ws_status write_dimension(onnx_writer *w, int tensor, int d, Ws__Dimension *out)
 {
     static const char *const axes[] = {"batch", "channels", "height", "width"};
     const int small = w->small.tensors[tensor].shape.dim[d], large = w->large.tensors[tensor].shape.dim[d];
@@ -106,7 +106,7 @@ static ws_status write_dimension(writer *w, int tensor, int d, Ws__Dimension *ou
     return WS_OK;
 }
 
-static ws_status write_value(writer *w, int tensor, Ws__Value **out)
+static ws_status write_value(onnx_writer *w, int tensor, Ws__Value **out)
 {
     struct {
         Ws__Value value;
@@ -138,14 +138,14 @@ static ws_status write_value(writer *w, int tensor, Ws__Value **out)
 }
 
 /* Appends an input that is an attribute of ours. Its values must live as long as the writer. */
-static ws_status write_extra_input(writer *w, const ws_tensor *tensor, Ws__Node *out)
+static ws_status write_extra_input(onnx_writer *w, const ws_tensor *tensor, Ws__Node *out)
 {
     char **name = &out->input[out->n_input++];
     WS_TRY(claim_name(w, tensor->name, (int)w->out.n_node, name));
     return write_constant(w, tensor, *name);
 }
 
-static ws_status write_slice_inputs(writer *w, const ws_node *node, Ws__Node *out)
+static ws_status write_slice_inputs(onnx_writer *w, const ws_node *node, Ws__Node *out)
 {
     static const char *const names[] = {"starts", "ends", "axes"};
     const int x = node->inputs[0];
@@ -163,7 +163,7 @@ static ws_status write_slice_inputs(writer *w, const ws_node *node, Ws__Node *ou
 }
 
 /* ONNX takes (x, roi, scales, sizes) where we have attributes. */
-static ws_status write_resize_inputs(writer *w, const ws_node *node, Ws__Node *out)
+static ws_status write_resize_inputs(onnx_writer *w, const ws_node *node, Ws__Node *out)
 {
     const ws_resize *resize = &node->attrs.resize;
     const int y = node->outputs[0];
@@ -188,7 +188,7 @@ static ws_status write_resize_inputs(writer *w, const ws_node *node, Ws__Node *o
     return write_extra_input(w, &given, out);
 }
 
-static ws_status write_node(writer *w, const ws_node *node)
+static ws_status write_node(onnx_writer *w, const ws_node *node)
 {
     Ws__Node *out = NULL;
     ALLOCATE(w, out, 1);
@@ -208,7 +208,7 @@ static ws_status write_node(writer *w, const ws_node *node)
     return mention(w, node->outputs[0], &out->name);
 }
 
-static ws_status write_graph(writer *w)
+static ws_status write_graph(onnx_writer *w)
 {
     const ws_graph *graph = &w->small; /* inference has filled in the kernel sizes */
     Ws__Graph *out = &w->out;
@@ -228,7 +228,7 @@ static ws_status write_graph(writer *w)
     return WS_OK;
 }
 
-static ws_status write_properties(writer *w, Ws__Model *model)
+static ws_status write_properties(onnx_writer *w, Ws__Model *model)
 {
     const ws_graph *graph = w->declared;
     Ws__Property *items = NULL;
@@ -243,7 +243,7 @@ static ws_status write_properties(writer *w, Ws__Model *model)
     return WS_OK;
 }
 
-static ws_status write_model(writer *w, uint8_t **bytes, size_t *size)
+static ws_status write_model(onnx_writer *w, uint8_t **bytes, size_t *size)
 {
     WS_TRY(probe(w, 1, 256, &w->small));
     WS_TRY(probe(w, 2, 384, &w->large));
@@ -271,7 +271,7 @@ ws_status ws_onnx_serialize(const ws_graph *graph, uint8_t **bytes, size_t *size
 {
     *bytes = NULL;
     *size = 0;
-    writer w = {.declared = graph, .out = WS__GRAPH__INIT, .err = err};
+    onnx_writer w = {.declared = graph, .out = WS__GRAPH__INIT, .err = err};
     const ws_status status = write_model(&w, bytes, size);
     ws_names_free(&w.taken);
     ws_region_free(&w.memory);

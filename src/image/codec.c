@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "image/ffmpeg/reader.h"
+#include "image/ffmpeg.h"
 #include "image/formats.h"
 #include "image/resample.h"
 

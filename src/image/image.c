@@ -126,12 +126,12 @@ void ws_image_free(ws_image *image)
 }
 
 /* Where an upright plane's first cell is in the stored one, and the bytes to the next column and row. */
-typedef struct walk {
+typedef struct turn_walk {
     const uint8_t *start;
     ptrdiff_t across, down;
-} walk;
+} turn_walk;
 
-static walk walk_plane(const uint8_t *pixels, size_t stride, ws_plane_shape stored, int orientation)
+static turn_walk walk_plane(const uint8_t *pixels, size_t stride, ws_plane_shape stored, int orientation)
 {
     ptrdiff_t column = stored.channels, row = (ptrdiff_t)stride;
     if (orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8) {
@@ -142,11 +142,12 @@ static walk walk_plane(const uint8_t *pixels, size_t stride, ws_plane_shape stor
         pixels += row * (stored.height - 1);
         row = -row;
     }
-    return ws_orientation_swaps(orientation) ? (walk){pixels, row, column} : (walk){pixels, column, row};
+    return ws_orientation_swaps(orientation) ? (turn_walk){pixels, row, column}
+                                             : (turn_walk){pixels, column, row};
 }
 
 /* Goes in narrow strips, so that a turned picture's source rows stay in the cache. */
-static inline void copy_cells(walk from, ws_plane_shape shape, size_t channels, uint8_t *to)
+static inline void copy_cells(turn_walk from, ws_plane_shape shape, size_t channels, uint8_t *to)
 {
     enum { STRIP = 64 };
     for (int left = 0; left < shape.width; left += STRIP)
@@ -167,7 +168,7 @@ ws_status ws_image_orient(const ws_frame *from, int orientation, ws_image *to, w
     const int planes = ws_frame_planes(from->format, from->width, from->height, stored);
     ws_frame_planes(from->format, width, height, upright);
     for (int p = 0; p < planes; p++) {
-        const walk source = walk_plane(from->planes[p], from->strides[p], stored[p], orientation);
+        const turn_walk source = walk_plane(from->planes[p], from->strides[p], stored[p], orientation);
         uint8_t *target = to->pixels + (to->frame.planes[p] - to->pixels);
         /* A constant size turns the copy of a cell into one move. */
         if (stored[p].channels == 4)
@@ -184,7 +185,7 @@ void ws_image_place_rows(ws_image *upright, int orientation, uint8_t *const *row
 {
     const int inverse = orientation == 6 ? 8 : orientation == 8 ? 6 : orientation;
     const ws_plane_shape shape = {upright->frame.width, upright->frame.height, 4};
-    const walk to = walk_plane(upright->pixels, upright->frame.strides[0], shape, inverse);
+    const turn_walk to = walk_plane(upright->pixels, upright->frame.strides[0], shape, inverse);
     const ptrdiff_t width = ws_orientation_swaps(orientation) ? shape.height : shape.width;
     uint8_t *start = upright->pixels + (to.start - upright->pixels) + first * to.down;
     for (ptrdiff_t x = 0; x < width; x++)

@@ -113,7 +113,7 @@ static void inks_to_rgbx(ws_image *image, bool adobe)
             pixel[c] = (uint8_t)(((pixel[c] ^ flip) * (pixel[3] ^ flip) + 127) / 255);
 }
 
-typedef struct decoder {
+typedef struct jpeg_decoder {
     struct jpeg_decompress_struct jpeg;
     struct jpeg_progress_mgr progress;
     error_trap trap;
@@ -121,9 +121,9 @@ typedef struct decoder {
     size_t size;
     int orientation;
     int width, height; /* upright, and in full */
-} decoder;
+} jpeg_decoder;
 
-static ws_status read_header(decoder *d, ws_error *err)
+static ws_status read_header(jpeg_decoder *d, ws_error *err)
 {
     j_decompress_ptr jpeg = &d->jpeg;
     jpeg_create_decompress(jpeg);
@@ -155,7 +155,7 @@ static void read_rows(j_decompress_ptr jpeg, ws_image *image)
     }
 }
 
-static ws_status decompress(decoder *d, int short_side, ws_image *image, ws_error *err)
+static ws_status decompress(jpeg_decoder *d, int short_side, ws_image *image, ws_error *err)
 {
     j_decompress_ptr jpeg = &d->jpeg;
     const bool inks = jpeg->out_color_space == JCS_CMYK, swaps = ws_orientation_swaps(d->orientation);
@@ -181,7 +181,7 @@ static ws_status decompress(decoder *d, int short_side, ws_image *image, ws_erro
 
 /* Apart from the decoder's owner, as longjmp spoils the changed locals of the function that called setjmp.
  * Without an `image` it reads only the header. */
-static ws_status decode_trapped(decoder *d, int short_side, ws_image *image, ws_error *err)
+static ws_status decode_trapped(jpeg_decoder *d, int short_side, ws_image *image, ws_error *err)
 {
     d->jpeg.err = set_trap(&d->trap);
     if (setjmp(d->trap.escape))
@@ -192,7 +192,7 @@ static ws_status decode_trapped(decoder *d, int short_side, ws_image *image, ws_
 
 ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_image *image, ws_error *err)
 {
-    decoder d = {.data = data, .size = size};
+    jpeg_decoder d = {.data = data, .size = size};
     const ws_status status = decode_trapped(&d, short_side, image, err);
     jpeg_destroy_decompress(&d.jpeg);
     return status;
@@ -200,7 +200,7 @@ ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_im
 
 bool ws_jpeg_measure(const uint8_t *data, size_t size, int *width, int *height)
 {
-    decoder d = {.data = data, .size = size};
+    jpeg_decoder d = {.data = data, .size = size};
     const ws_status status = decode_trapped(&d, 0, NULL, NULL);
     jpeg_destroy_decompress(&d.jpeg);
     *width = d.width;
@@ -208,12 +208,12 @@ bool ws_jpeg_measure(const uint8_t *data, size_t size, int *width, int *height)
     return status == WS_OK;
 }
 
-typedef struct encoder {
+typedef struct jpeg_encoder {
     struct jpeg_compress_struct jpeg;
     error_trap trap;
     FILE *stream;
     const char *name;
-} encoder;
+} jpeg_encoder;
 
 static void compress(j_compress_ptr jpeg, const ws_frame *rgbx, int quality)
 {
@@ -231,7 +231,7 @@ static void compress(j_compress_ptr jpeg, const ws_frame *rgbx, int quality)
     jpeg_finish_compress(jpeg);
 }
 
-static ws_status encode_trapped(encoder *e, const ws_frame *rgbx, int quality, ws_error *err)
+static ws_status encode_trapped(jpeg_encoder *e, const ws_frame *rgbx, int quality, ws_error *err)
 {
     e->jpeg.err = set_trap(&e->trap);
     if (setjmp(e->trap.escape) == 0) {
@@ -246,7 +246,7 @@ static ws_status encode_trapped(encoder *e, const ws_frame *rgbx, int quality, w
 
 ws_status ws_jpeg_put(FILE *stream, const char *name, const ws_frame *frame, int quality, ws_error *err)
 {
-    encoder e = {.stream = stream, .name = name};
+    jpeg_encoder e = {.stream = stream, .name = name};
     ws_image spare = {0};
     const ws_frame *rgbx = NULL;
     ws_status status = ws_frame_as_rgbx(frame, &spare, &rgbx, err);

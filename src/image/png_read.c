@@ -7,18 +7,18 @@
 
 #include "image/formats.h"
 
-typedef struct decoder {
+typedef struct png_decoder {
     png_structp png;
     png_infop info;
     const uint8_t *data;
     size_t size;
     ws_image *image; /* takes the picture as RGBX; NULL for its samples */
     ws_error *err;
-} decoder;
+} png_decoder;
 
 static void escape(png_structp png, const char *message)
 {
-    const decoder *d = png_get_error_ptr(png);
+    const png_decoder *d = png_get_error_ptr(png);
     if (errno == ENOMEM)
         ws_error_set(d->err, WS_ERR_MEMORY, "out of memory");
     else
@@ -35,7 +35,7 @@ static void ignore_warning(png_structp png, const char *message)
 
 static void read_bytes(png_structp png, uint8_t *bytes, size_t count)
 {
-    decoder *d = png_get_io_ptr(png);
+    png_decoder *d = png_get_io_ptr(png);
     if (count > d->size) {
         ws_error_set(d->err, WS_ERR_FORMAT, "the PNG is truncated; copy it again from its source");
         png_longjmp(png, 1);
@@ -45,7 +45,7 @@ static void read_bytes(png_structp png, uint8_t *bytes, size_t count)
     d->size -= count;
 }
 
-static void ask_for_rgbx(const decoder *d)
+static void ask_for_rgbx(const png_decoder *d)
 {
     png_set_expand(d->png);
     png_set_scale_16(d->png);
@@ -53,7 +53,7 @@ static void ask_for_rgbx(const decoder *d)
     png_set_filler(d->png, 255, PNG_FILLER_AFTER);
 }
 
-static void ask_for_samples(const decoder *d, ws_png *out)
+static void ask_for_samples(const png_decoder *d, ws_png *out)
 {
     png_colorp palette = NULL;
     if (png_get_color_type(d->png, d->info) == PNG_COLOR_TYPE_PALETTE) {
@@ -66,13 +66,13 @@ static void ask_for_samples(const decoder *d, ws_png *out)
 }
 
 /* libpng would unpack and keep a thousand texts and profiles, of up to 8 MB each. */
-static void skip_other_chunks(const decoder *d)
+static void skip_other_chunks(const png_decoder *d)
 {
     png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
 }
 
-static ws_status read_picture(const decoder *d, ws_png *out)
+static ws_status read_picture(const png_decoder *d, ws_png *out)
 {
     skip_other_chunks(d);
     png_set_user_limits(d->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours have the clearer message */
@@ -107,7 +107,7 @@ static ws_status read_picture(const decoder *d, ws_png *out)
     return WS_OK;
 }
 
-static ws_status read_trapped(decoder *d, ws_png *out)
+static ws_status read_trapped(png_decoder *d, ws_png *out)
 {
     if (setjmp(png_jmpbuf(d->png)))
         return errno == ENOMEM ? WS_ERR_MEMORY : WS_ERR_FORMAT;
@@ -118,7 +118,7 @@ static ws_status read_trapped(decoder *d, ws_png *out)
 static ws_status decode(const uint8_t *data, size_t size, ws_image *image, ws_png *out, ws_error *err)
 {
     *out = (ws_png){0};
-    decoder d = {.data = data, .size = size, .image = image, .err = err};
+    png_decoder d = {.data = data, .size = size, .image = image, .err = err};
     errno = 0;
     d.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &d, escape, ignore_warning);
     d.info = png_create_info_struct(d.png);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/ffmpeg/reader.h"
+#include "image/ffmpeg.h"
 #include "image/formats.h"
 #include "image/y4m.h"
 

@@ -23,13 +23,13 @@ static const sampling samplings[] = {
     {"444", WS_PIXEL_YUYV, 1},
 };
 
-typedef struct header {
+typedef struct y4m_header {
     int64_t width, height;
     const sampling *sampling;
     bool full_range;
-} header;
+} y4m_header;
 
-static ws_status parse_sampling(const char *name, header *h, ws_error *err)
+static ws_status parse_sampling(const char *name, y4m_header *h, ws_error *err)
 {
     for (int i = 0; i < WS_COUNT(samplings); i++)
         if (strcmp(name, samplings[i].name) == 0) {
@@ -40,9 +40,9 @@ static ws_status parse_sampling(const char *name, header *h, ws_error *err)
                    "Y4M colour format %.20s is not supported; convert with: " MAKE_Y4M, name);
 }
 
-static ws_status parse_header(char *fields, header *h, ws_error *err)
+static ws_status parse_header(char *fields, y4m_header *h, ws_error *err)
 {
-    *h = (header){.sampling = &samplings[0]};
+    *h = (y4m_header){.sampling = &samplings[0]};
     char *rest = NULL;
     for (char *field = strtok_r(fields, " \n", &rest); field; field = strtok_r(NULL, " \n", &rest)) {
         if (field[0] == 'W')
@@ -81,7 +81,7 @@ ws_status ws_y4m_start(ws_y4m *y4m, ws_error *err)
         return WS_FAIL(err, WS_ERR_FORMAT, "not a Y4M stream; make one with: " MAKE_Y4M);
     if (!strchr(line, '\n'))
         return fail_short_read(y4m->stream, err);
-    header h;
+    y4m_header h;
     WS_TRY(parse_header(line + strlen(mark), &h, err));
     const int width = (int)h.width, height = (int)h.height;
     WS_TRY(ws_image_reserve(&y4m->image, h.sampling->format, width, height, err));

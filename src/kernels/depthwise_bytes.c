@@ -7,7 +7,7 @@ typedef struct sums {
     vi v[4];
 } sums;
 
-typedef struct job {
+typedef struct byte_window {
     vpair row_weights[3], upper_right_weights, lower_right_weights;
     sums start;
     vi scale;
@@ -16,9 +16,9 @@ typedef struct job {
     ptrdiff_t out_row_bytes;
     int y0, y1;
     bool narrow;
-} job;
+} byte_window;
 
-INLINE sums add(const job *j, sums sum, vpair x, vpair weights)
+INLINE sums add(const byte_window *j, sums sum, vpair x, vpair weights)
 {
     if (j->narrow)
         v_pair_add_shorts(sum.v, x, weights);
@@ -27,7 +27,7 @@ INLINE sums add(const job *j, sums sum, vpair x, vpair weights)
     return sum;
 }
 
-INLINE vi finish(const job *j, sums sum)
+INLINE vi finish(const byte_window *j, sums sum)
 {
     if (j->narrow)
         return v_finish_bytes(v_scale_shorts(sum.v[0], j->scale), v_scale_shorts(sum.v[1], j->scale),
@@ -39,37 +39,37 @@ INLINE vi finish(const job *j, sums sum)
     return v_round_to_bytes(scaled, &j->epilogue);
 }
 
-typedef struct row {
+typedef struct byte_row {
     vpair left_and_centre, rights;
     vi right;
-} row;
+} byte_row;
 
-INLINE row load_row(const strip *s, int y, vi right_above)
+INLINE byte_row load_row(const strip *s, int y, vi right_above)
 {
     const taps t = strip_load(s, y);
-    return (row){v_pair(t.left, t.centre), v_pair(right_above, t.right), t.right};
+    return (byte_row){v_pair(t.left, t.centre), v_pair(right_above, t.right), t.right};
 }
 
-INLINE sums add_top(const job *j, const row *r)
+INLINE sums add_top(const byte_window *j, const byte_row *r)
 {
     return add(j, j->start, r->left_and_centre, j->row_weights[0]);
 }
 
-INLINE sums add_middle(const job *j, sums sum, const row *r)
+INLINE sums add_middle(const byte_window *j, sums sum, const byte_row *r)
 {
     return add(j, add(j, sum, r->left_and_centre, j->row_weights[1]), r->rights, j->upper_right_weights);
 }
 
-INLINE sums add_bottom(const job *j, sums sum, const row *r)
+INLINE sums add_bottom(const byte_window *j, sums sum, const byte_row *r)
 {
     return add(j, add(j, sum, r->left_and_centre, j->row_weights[2]), r->rights, j->lower_right_weights);
 }
 
 INLINE void convolve_strip(const strip *s, void *context)
 {
-    const job *j = context;
+    const byte_window *j = context;
     char *out = j->out + (ptrdiff_t)s->x * WS_CELL;
-    row r = load_row(s, j->y0 * s->stride - 1, s->pad);
+    byte_row r = load_row(s, j->y0 * s->stride - 1, s->pad);
     sums next = add_top(j, &r);
     sums sum = next;
     if (s->stride == 1) {
@@ -101,17 +101,18 @@ INLINE void convolve(const ws_depthwise *shape, const ws_depthwise_bytes *filter
     const int16_t short_start[4] = {(int16_t)filter->start[0], (int16_t)filter->start[1],
                                     (int16_t)filter->start[2], (int16_t)filter->start[3]};
     const vi start = narrow ? v_repeat_four_shorts(short_start) : v_repeat_four_cells(filter->start);
-    job j = {.row_weights = {pair_of(filter, 0, 1), pair_of(filter, 3, 4), pair_of(filter, 6, 7)},
-             .upper_right_weights = pair_of(filter, 2, 5),
-             .lower_right_weights = v_pair_weights(v_set(0), v_repeat_cell(filter->weights[8])),
-             .start = {{start, start, start, start}},
-             .scale = narrow ? v_repeat_four_shorts(filter->multiplier) : v_repeat_four_cells(filter->scale),
-             .epilogue = v_epilogue(&shape->epilogue),
-             .out = out,
-             .out_row_bytes = (ptrdiff_t)shape->out_width * WS_CELL,
-             .y0 = y0,
-             .y1 = y1,
-             .narrow = narrow};
+    byte_window j = {.row_weights = {pair_of(filter, 0, 1), pair_of(filter, 3, 4), pair_of(filter, 6, 7)},
+                     .upper_right_weights = pair_of(filter, 2, 5),
+                     .lower_right_weights = v_pair_weights(v_set(0), v_repeat_cell(filter->weights[8])),
+                     .start = {{start, start, start, start}},
+                     .scale = narrow ? v_repeat_four_shorts(filter->multiplier)
+                                     : v_repeat_four_cells(filter->scale),
+                     .epilogue = v_epilogue(&shape->epilogue),
+                     .out = out,
+                     .out_row_bytes = (ptrdiff_t)shape->out_width * WS_CELL,
+                     .y0 = y0,
+                     .y1 = y1,
+                     .narrow = narrow};
     each_strip_at_any_stride(shape, in, shape->pad, convolve_strip, &j);
 }
 

@@ -1,21 +1,22 @@
 /* Float 3x3 depthwise convolution, its transpose and its weight gradient. */
 #include "kernels/strip.h"
 
-typedef struct job {
+typedef struct float_window {
     vf weights[9], bias, floor;
     char *out;
     ptrdiff_t out_row_bytes;
     int y0, y1;
-} job;
+} float_window;
 
-INLINE job make_job(const ws_depthwise *shape, const float *filter, void *out, int out_width, int y0, int y1)
+INLINE float_window make_job(const ws_depthwise *shape, const float *filter, void *out, int out_width, int y0,
+                             int y1)
 {
-    job j = {.bias = vf_set(filter[9]),
-             .floor = vf_set(shape->epilogue.floor),
-             .out = out,
-             .out_row_bytes = (ptrdiff_t)out_width * WS_CELL,
-             .y0 = y0,
-             .y1 = y1};
+    float_window j = {.bias = vf_set(filter[9]),
+                      .floor = vf_set(shape->epilogue.floor),
+                      .out = out,
+                      .out_row_bytes = (ptrdiff_t)out_width * WS_CELL,
+                      .y0 = y0,
+                      .y1 = y1};
     UNROLL
     for (int i = 0; i < 9; i++)
         j.weights[i] = vf_set(filter[i]);
@@ -30,7 +31,7 @@ INLINE vf add_row(vf sum, taps t, const vf weights[3])
 
 INLINE void convolve_strip(const strip *s, void *context)
 {
-    const job *j = context;
+    const float_window *j = context;
     const vf *w = j->weights;
     char *out = j->out + (ptrdiff_t)s->x * WS_CELL;
     /* The sums so far of this output row and, at stride 1, the next. */
@@ -55,7 +56,7 @@ INLINE void convolve_strip(const strip *s, void *context)
 void WS_KERNEL(depthwise_f32)(const ws_depthwise *shape, const float *filter, const void *in, void *out,
                               int y0, int y1)
 {
-    job j = make_job(shape, filter, out, shape->out_width, y0, y1);
+    float_window j = make_job(shape, filter, out, shape->out_width, y0, y1);
     each_strip_at_any_stride(shape, in, 0, convolve_strip, &j);
 }
 
@@ -66,14 +67,14 @@ INLINE void spread_row(vf sums[2], taps t, const vf weights[3])
     sums[1] = vf_fma((vf)t.right, weights[0], vf_fma((vf)t.centre, weights[2], sums[1]));
 }
 
-INLINE void store_spread(const strip *s, const job *j, char *out, const vf sums[2])
+INLINE void store_spread(const strip *s, const float_window *j, char *out, const vf sums[2])
 {
     v_store_zipped(out, (vi)vf_max(j->floor, sums[0]), (vi)vf_max(j->floor, sums[1]), 2 * s->count);
 }
 
 INLINE void spread_strip(const strip *s, void *context)
 {
-    const job *j = context;
+    const float_window *j = context;
     char *out = j->out + (ptrdiff_t)2 * s->x * WS_CELL;
     taps row = strip_load(s, j->y0);
     for (int y = j->y0; y < j->y1; y++, out += 2 * j->out_row_bytes) {
@@ -91,7 +92,7 @@ INLINE void spread_strip(const strip *s, void *context)
 void WS_KERNEL(depthwise_transposed)(const ws_depthwise *shape, const float *filter, const void *in,
                                      void *out, int y0, int y1)
 {
-    job j = make_job(shape, filter, out, 2 * shape->width, y0, y1);
+    float_window j = make_job(shape, filter, out, 2 * shape->width, y0, y1);
     each_strip(shape, in, 1, 0, spread_strip, &j);
 }
 

@@ -48,6 +48,13 @@ typedef struct vpair {
     vi low, high;
 } vpair;
 
+/* The 16-bit sums of a chain of byte products, on a processor without dot-product instructions. */
+#ifdef __ARM_NEON
+typedef vpair vchain;
+#else
+typedef vi vchain;
+#endif
+
 #define LANE_VALUE(i) value
 #define LANE_INDEX(i) (i)
 #define LANE_EVEN(i) (2 * (i))

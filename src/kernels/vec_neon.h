@@ -129,8 +129,6 @@ INLINE vi v_dot(vi sum, vi cells, const void *four_cells, int which)
 }
 #else
 #define HAS_CHAINS
-typedef vpair vchain;
-
 INLINE vchain v_chain_start(vi cells, vi weights)
 {
     return multiply_bytes(cells, weights);

@@ -61,8 +61,6 @@ INLINE void v_store_part(void *to, vi v, int count)
         memcpy(at, &rest, 4);
 }
 
-typedef vi vchain;
-
 INLINE vchain v_chain_start(vi cells, vi weights)
 {
     return (vi)_mm256_maddubs_epi16((xi)cells, (xi)weights);

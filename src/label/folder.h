@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/path.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 
 #define WS_CONVERT_FIRST "label a copy that 'weedsight dataset convert' has made"
 

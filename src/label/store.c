@@ -13,16 +13,16 @@
 #include "image/codec.h"
 #include "label/worksheet.h"
 
-typedef struct entry {
+typedef struct store_entry {
     atomic_int state;
     int width, height; /* of the upright picture; as of the last time that it was read */
-} entry;
+} store_entry;
 
 struct ws_store {
     const ws_label_folder *folder;
     pthread_mutex_t lock;
     ws_confirmed_plants *ledger;
-    entry *entries;
+    store_entry *entries;
     atomic_uint changes;
 };
 
@@ -74,7 +74,7 @@ static int look_at_state(ws_store *store, int picture)
 
 static ws_status measure(ws_store *store, int picture, ws_error *err)
 {
-    entry *known = &store->entries[picture];
+    store_entry *known = &store->entries[picture];
     const char *path = store->folder->part.examples[picture].image;
     WS_TRY(ws_label_folder_holds(store->folder, path, err));
     return ws_image_measure(path, &known->width, &known->height, err);
@@ -83,7 +83,7 @@ static ws_status measure(ws_store *store, int picture, ws_error *err)
 static ws_status read_draft(const ws_store *store, int picture, json_t **sheet, ws_error *err)
 {
     const ws_path path = ws_label_draft_path(store->folder, picture);
-    const entry *known = &store->entries[picture];
+    const store_entry *known = &store->entries[picture];
     json_t *stored = NULL;
     WS_TRY(ws_label_folder_holds(store->folder, path.text, err));
     WS_TRY(ws_json_read(path.text, WS_WORKSHEET_BYTES, &stored, err));
@@ -98,7 +98,7 @@ static ws_status read_draft(const ws_store *store, int picture, json_t **sheet, 
 static ws_status read_label(const ws_store *store, int picture, bool has_mask, json_t **sheet, ws_error *err)
 {
     const ws_path path = ws_label_mask_path(store->folder, picture);
-    const entry *known = &store->entries[picture];
+    const store_entry *known = &store->entries[picture];
     WS_TRY(ws_label_folder_holds(store->folder, path.text, err));
     ws_image mask = {0};
     json_t *plants = NULL;
@@ -203,7 +203,7 @@ static ws_status stored_revision(ws_store *store, int picture, json_int_t *revis
 
 static ws_status save_sheet(ws_store *store, ws_save *save, json_t **sheet, ws_error *err)
 {
-    const entry *known = &store->entries[save->picture];
+    const store_entry *known = &store->entries[save->picture];
     json_int_t stored = 0;
     WS_TRY(stored_revision(store, save->picture, &stored, err));
     WS_TRY(ws_worksheet_check(save->sheet, known->width, known->height, sheet, err));

@@ -33,24 +33,24 @@ struct ws_tuner {
     ws_error failure;
 };
 
-/* A watch has no context, but it is called on the thread that trains. */
-static _Thread_local ws_tuner *watched;
+/* The callback has no context, but it is called on the thread that trains. */
+static _Thread_local ws_tuner *running;
 
 static void note_progress(double fraction, const char *text)
 {
-    pthread_mutex_lock(&watched->lock);
-    watched->fraction = fraction;
-    ws_text_printable(text, watched->text, sizeof watched->text);
-    pthread_mutex_unlock(&watched->lock);
+    pthread_mutex_lock(&running->lock);
+    running->fraction = fraction;
+    ws_text_printable(text, running->text, sizeof running->text);
+    pthread_mutex_unlock(&running->lock);
 }
 
 static ws_status train(ws_tuner *tuner, ws_training *training, ws_error *err)
 {
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(tuner->threads, &pool, err));
-    const ws_progress watch = {.progress = note_progress, .stop = &tuner->stop};
+    const ws_progress progress = {.show = note_progress, .stop = &tuner->stop};
     ws_trained trained;
-    const ws_status status = ws_train_segment(training, pool, &watch, &trained, err);
+    const ws_status status = ws_train_segment(training, pool, &progress, &trained, err);
     ws_region_free(&trained.memory);
     ws_pool_free(pool);
     return status;
@@ -80,7 +80,7 @@ static ws_status tune(ws_tuner *tuner, ws_error *err)
 
 static void *run(void *context)
 {
-    ws_tuner *tuner = watched = context;
+    ws_tuner *tuner = running = context;
     ws_error err = {0};
     const ws_status status = tune(tuner, &err);
     pthread_mutex_lock(&tuner->lock);

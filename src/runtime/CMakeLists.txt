@@ -1,4 +1,1 @@
-weedsight_add_sources()
-add_subdirectory(native)
-add_subdirectory(dnnl)
-add_subdirectory(cuda)
+weedsight_add_sources(. native dnnl cuda)

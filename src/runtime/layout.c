@@ -5,24 +5,24 @@
 
 #include "base/num.h"
 
-static ws_view describe(const ws_tensor *tensor)
+static ws_tensor_view describe(const ws_tensor *tensor)
 {
     int dim[4] = {1, 1, 1, 1};
     for (int d = 0; d < tensor->shape.rank; d++)
         dim[4 - tensor->shape.rank + d] = tensor->shape.dim[d];
     const bool bytes = tensor->type == WS_U8 && !tensor->data;
-    return (ws_view){.rank = tensor->shape.rank,
-                     .images = dim[0],
-                     .channels = dim[1],
-                     .height = dim[2],
-                     .width = dim[3],
-                     .planes = bytes ? ws_div_up(dim[1], 4) : dim[1],
-                     .bytes = bytes,
-                     .constant = tensor->data != NULL,
-                     .quant = tensor->quant};
+    return (ws_tensor_view){.rank = tensor->shape.rank,
+                            .images = dim[0],
+                            .channels = dim[1],
+                            .height = dim[2],
+                            .width = dim[3],
+                            .planes = bytes ? ws_div_up(dim[1], 4) : dim[1],
+                            .bytes = bytes,
+                            .constant = tensor->data != NULL,
+                            .quant = tensor->quant};
 }
 
-static bool can_alias(const ws_layout *layout, const ws_node *node)
+static bool can_alias(const ws_memory_plan *layout, const ws_node *node)
 {
     const ws_slot *out = &layout->slots[node->outputs[0]];
     const bool picks_planes = node->op == WS_OP_IDENTITY || node->op == WS_OP_SLICE ||
@@ -39,12 +39,12 @@ static bool can_alias(const ws_layout *layout, const ws_node *node)
 }
 
 /* Starts from every tensor that has the batch's shape, and leaves those that come from the input images. */
-static void choose_arena_tensors(ws_layout *layout)
+static void choose_arena_tensors(ws_memory_plan *layout)
 {
     const ws_graph *graph = layout->graph;
     const int batch = graph->input_count > 0 ? layout->slots[graph->inputs[0]].view.images : 0;
     for (int t = 0; t < graph->tensor_count; t++) {
-        const ws_view *view = &layout->slots[t].view;
+        const ws_tensor_view *view = &layout->slots[t].view;
         layout->slots[t].in_arena = view->rank == 4 && view->images == batch && !view->constant;
     }
     for (int n = 0; n < graph->node_count; n++) {
@@ -61,7 +61,7 @@ static void choose_arena_tensors(ws_layout *layout)
     }
 }
 
-static void choose_aliases(ws_layout *layout)
+static void choose_aliases(ws_memory_plan *layout)
 {
     const ws_graph *graph = layout->graph;
     for (int n = 0; n < graph->node_count; n++) {
@@ -75,7 +75,7 @@ static void choose_aliases(ws_layout *layout)
     }
 }
 
-static void expose(ws_layout *layout, const int *tensors, int count)
+static void expose(ws_memory_plan *layout, const int *tensors, int count)
 {
     for (int i = 0; i < count; i++) {
         ws_slot *slot = &layout->slots[tensors[i]];
@@ -85,10 +85,10 @@ static void expose(ws_layout *layout, const int *tensors, int count)
     }
 }
 
-ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *memory, ws_error *err)
+ws_status ws_layout_begin(ws_memory_plan *layout, const ws_graph *graph, ws_region *memory, ws_error *err)
 {
-    *layout =
-        (ws_layout){graph, ws_region_alloc(memory, (size_t)graph->tensor_count, sizeof(ws_slot)), memory};
+    *layout = (ws_memory_plan){graph, ws_region_alloc(memory, (size_t)graph->tensor_count, sizeof(ws_slot)),
+                               memory};
     if (!layout->slots)
         return WS_FAIL_MEMORY(err);
     for (int t = 0; t < graph->tensor_count; t++)
@@ -101,7 +101,7 @@ ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *m
     return WS_OK;
 }
 
-void ws_layout_touch(ws_layout *layout, int tensor, int stage)
+void ws_layout_touch(ws_memory_plan *layout, int tensor, int stage)
 {
     ws_slot *slot = &layout->slots[tensor];
     if (slot->room.first == WS_NONE)
@@ -109,7 +109,7 @@ void ws_layout_touch(ws_layout *layout, int tensor, int stage)
     slot->room.last = ws_max(slot->room.last, stage);
 }
 
-void ws_layout_try_bands(ws_layout *layout, const ws_step *step, const ws_step *first, int bands)
+void ws_layout_try_bands(ws_memory_plan *layout, const ws_step *step, const ws_step *first, int bands)
 {
     ws_slot *slot = &layout->slots[step->node->outputs[0]];
     const int workers = ws_pool_threads(step->context->options.pool);
@@ -122,7 +122,7 @@ void ws_layout_try_bands(ws_layout *layout, const ws_step *step, const ws_step *
 }
 
 /* What an alias is made of lives as long as the alias. */
-static void extend_lives(ws_layout *layout)
+static void extend_lives(ws_memory_plan *layout)
 {
     for (int n = layout->graph->node_count - 1; n >= 0; n--) {
         const ws_node *node = &layout->graph->nodes[n];
@@ -137,7 +137,7 @@ static bool needs_memory(const ws_slot *slot)
     return slot->room.first != WS_NONE && slot->alias == WS_NONE && !slot->unstored;
 }
 
-static char *allocate(ws_layout *layout, size_t count, size_t size)
+static char *allocate(ws_memory_plan *layout, size_t count, size_t size)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
@@ -146,7 +146,7 @@ static char *allocate(ws_layout *layout, size_t count, size_t size)
     return memory ? memory + WS_KERNEL_SLACK : NULL;
 }
 
-static ws_status place_arena(ws_layout *layout, ws_error *err)
+static ws_status place_arena(ws_memory_plan *layout, ws_error *err)
 {
     ws_room **rooms = ws_region_alloc(layout->memory, (size_t)layout->graph->tensor_count, sizeof(ws_room *));
     if (!rooms)
@@ -183,10 +183,10 @@ static ws_status place_arena(ws_layout *layout, ws_error *err)
     return arena ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static ws_status place_own_planes(ws_layout *layout, int tensor, ws_error *err)
+static ws_status place_own_planes(ws_memory_plan *layout, int tensor, ws_error *err)
 {
     ws_slot *slot = &layout->slots[tensor];
-    ws_view *view = &slot->view;
+    ws_tensor_view *view = &slot->view;
     if (!slot->in_arena) {
         view->image_stride = view->pitch * view->planes;
         view->base = view->constant ? layout->graph->tensors[tensor].data
@@ -201,10 +201,10 @@ static ws_status place_own_planes(ws_layout *layout, int tensor, ws_error *err)
     return WS_OK;
 }
 
-static ws_status place_alias(ws_layout *layout, const ws_node *node, ws_error *err)
+static ws_status place_alias(ws_memory_plan *layout, const ws_node *node, ws_error *err)
 {
-    ws_view *view = &layout->slots[node->outputs[0]].view;
-    const ws_view *first = &layout->slots[node->inputs[0]].view;
+    ws_tensor_view *view = &layout->slots[node->outputs[0]].view;
+    const ws_tensor_view *first = &layout->slots[node->inputs[0]].view;
     view->pitch = node->input_count == 1 ? first->pitch : 0;
     if (node->op != WS_OP_CONCAT) {
         view->offsets = first->offsets + (node->op == WS_OP_SLICE ? node->attrs.slice.first : 0);
@@ -215,14 +215,14 @@ static ws_status place_alias(ws_layout *layout, const ws_node *node, ws_error *e
         return WS_FAIL_MEMORY(err);
     view->offsets = offsets;
     for (int i = 0; i < node->input_count; i++) {
-        const ws_view *in = &layout->slots[node->inputs[i]].view;
+        const ws_tensor_view *in = &layout->slots[node->inputs[i]].view;
         for (int p = 0; p < in->planes; p++)
             *offsets++ = in->offsets[p];
     }
     return WS_OK;
 }
 
-ws_status ws_layout_finish(ws_layout *layout, ws_error *err)
+ws_status ws_layout_finish(ws_memory_plan *layout, ws_error *err)
 {
     const ws_graph *graph = layout->graph;
     extend_lives(layout);

@@ -7,7 +7,7 @@
 #include "runtime/step.h"
 
 typedef struct ws_slot {
-    ws_view view;
+    ws_tensor_view view;
     bool in_arena;          /* rather than dense memory of its own */
     bool exposed;           /* the caller sees it, so it is dense and alive throughout */
     bool shared;            /* an alias is made of it */
@@ -17,23 +17,23 @@ typedef struct ws_slot {
     ws_room room;           /* in stages; `first` is WS_NONE for an unused one */
 } ws_slot;
 
-typedef struct ws_layout {
+typedef struct ws_memory_plan {
     const ws_graph *graph;
     ws_slot *slots; /* per tensor */
     ws_region *memory;
-} ws_layout;
+} ws_memory_plan;
 
 /* Fills in the views' shapes and decides which tensors are aliases. */
-ws_status ws_layout_begin(ws_layout *layout, const ws_graph *graph, ws_region *memory, ws_error *err);
+ws_status ws_layout_begin(ws_memory_plan *layout, const ws_graph *graph, ws_region *memory, ws_error *err);
 
 /* Records that a stage reads or writes the tensor. Stages come in order. */
-void ws_layout_touch(ws_layout *layout, int tensor, int stage);
+void ws_layout_touch(ws_memory_plan *layout, int tensor, int stage);
 
 /* Keeps only bands of an output of `step`, whose stage starts with `first` and is split by rows, if nothing
  * else needs the whole. */
-void ws_layout_try_bands(ws_layout *layout, const ws_step *step, const ws_step *first, int bands);
+void ws_layout_try_bands(ws_memory_plan *layout, const ws_step *step, const ws_step *first, int bands);
 
 /* Allocates, and completes the views. */
-ws_status ws_layout_finish(ws_layout *layout, ws_error *err);
+ws_status ws_layout_finish(ws_memory_plan *layout, ws_error *err);
 
 #endif

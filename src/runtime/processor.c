@@ -4,7 +4,7 @@
 
 #include <weedsight/processor.h>
 
-#include "runtime/cuda/backend.h"
+#include "runtime/cuda.h"
 
 /* Waking the driver takes about a second, which a smaller network would rarely win back. */
 #define WORTH_A_GPU_MACS 2e9

@@ -2,7 +2,7 @@
 #ifndef WS_RUNTIME_PROGRAM_H
 #define WS_RUNTIME_PROGRAM_H
 
-#include "runtime/session.h"
+#include "runtime/session_options.h"
 
 typedef struct ws_program {
     ws_graph graph;    /* borrows the given graph's constants */

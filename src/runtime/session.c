@@ -4,8 +4,7 @@
 
 #include "base/num.h"
 #include "graph/uses.h"
-#include "runtime/cuda/backend.h"
-#include "runtime/dnnl/backend.h"
+#include "runtime/cuda.h"
 #include "runtime/layout.h"
 #include "runtime/processor.h"
 #include "runtime/stage.h"
@@ -14,7 +13,7 @@ struct ws_session {
     ws_program program;
     ws_region memory;
     ws_context context;
-    ws_layout layout;
+    ws_memory_plan layout;
     ws_step *steps;
     ws_stage *stages;
     int step_count, stage_count;
@@ -25,13 +24,13 @@ struct ws_session {
 static ws_status add_step(ws_session *s, const ws_node *node, ws_error *err)
 {
     ws_step *step = &s->steps[s->step_count];
-    const ws_view *out = &s->layout.slots[node->outputs[0]].view;
+    const ws_tensor_view *out = &s->layout.slots[node->outputs[0]].view;
     *step = (ws_step){.node = node,
                       .context = &s->context,
                       .images = out->images,
                       .planes = out->planes,
                       .rows = out->height};
-    step->in = ws_region_alloc(&s->memory, (size_t)node->input_count, sizeof(ws_view *));
+    step->in = ws_region_alloc(&s->memory, (size_t)node->input_count, sizeof(ws_tensor_view *));
     if (!step->in)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < node->input_count; i++)

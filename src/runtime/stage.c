@@ -49,7 +49,7 @@ static int count_bands(const ws_stage *stage)
     int least_rows = BAND_MIN_ROWS;
     for (int i = 0; i < stage->step_count; i++) {
         const ws_step *step = &stage->steps[i];
-        const ws_view *out = step->out[0];
+        const ws_tensor_view *out = step->out[0];
         int64_t planes = out->planes;
         least_rows = ws_max(least_rows, step->least_rows);
         /* A dense window copies its input once for each column and row of its stride. */
@@ -87,12 +87,12 @@ void ws_stage_finish(ws_stage *stage)
         step->band_rows = stage->split == WS_BY_ROWS ? row_scale(stage, step) * band_rows : step->rows;
 }
 
-static ws_part whole(const ws_step *step, int worker)
+static ws_step_part whole(const ws_step *step, int worker)
 {
-    return (ws_part){.end_plane = step->planes,
-                     .end_row = step->rows,
-                     .worker = worker,
-                     .scratch = ws_context_scratch(step->context, worker)};
+    return (ws_step_part){.end_plane = step->planes,
+                          .end_row = step->rows,
+                          .worker = worker,
+                          .scratch = ws_context_scratch(step->context, worker)};
 }
 
 static int band_start(const ws_stage *stage, int64_t band)
@@ -105,7 +105,7 @@ static void run_band(void *context, int task, int worker)
 {
     const ws_stage *stage = context;
     const int64_t band = task % stage->bands;
-    ws_part part = whole(stage->steps, worker);
+    ws_step_part part = whole(stage->steps, worker);
     part.image = task / stage->bands;
     part.band_row = band_start(stage, band);
     const int end_row = band_start(stage, band + 1);
@@ -120,7 +120,7 @@ static void run_band(void *context, int task, int worker)
 
 static int planes_per_task(const ws_step *step)
 {
-    const ws_view *in = step->in[0];
+    const ws_tensor_view *in = step->in[0];
     return ws_max(PLANE_TASK_CELLS / (in->images * in->height * in->width), 1);
 }
 
@@ -129,7 +129,7 @@ static void run_planes(void *context, int task, int worker)
     const ws_stage *stage = context;
     const int planes = planes_per_task(stage->steps);
     for (const ws_step *step = stage->steps; step < stage->steps + stage->step_count; step++) {
-        ws_part part = whole(step, worker);
+        ws_step_part part = whole(step, worker);
         part.first_plane = task * planes;
         part.end_plane = ws_min(part.first_plane + planes, step->planes);
         for (; part.image < (step->kind->traits & WS_WHOLE_BATCH ? 1 : step->images); part.image++)
@@ -151,7 +151,7 @@ void ws_stage_run(ws_stage *stage)
     } else if (stage->split == WS_BY_PLANES) {
         ws_pool_run(pool, ws_div_up(first->planes, planes_per_task(first)), run_planes, stage);
     } else {
-        const ws_part part = whole(first, 0);
+        const ws_step_part part = whole(first, 0);
         first->kind->run(first, &part);
     }
 }

@@ -5,11 +5,11 @@
 #include <math.h>
 
 #include "kernels/kernels.h"
-#include "runtime/session.h"
+#include "runtime/session_options.h"
 
 /* Where a tensor lies. A shape of lower rank is filled up with ones in front. Each plane is dense and has its
  * own offset, so a concatenation or slice of channels is just another list of the same planes. */
-typedef struct ws_view {
+typedef struct ws_tensor_view {
     char *base;
     ptrdiff_t image_stride;
     const int32_t *offsets; /* of each plane */
@@ -23,37 +23,37 @@ typedef struct ws_view {
      * band that each worker is on is stored, in place of the images, so it stays in cache. */
     int band_scale;
     ptrdiff_t worker_stride;
-} ws_view;
+} ws_tensor_view;
 
-static inline void *ws_view_row(const ws_view *view, int image, int plane, int y)
+static inline void *ws_view_row(const ws_tensor_view *view, int image, int plane, int y)
 {
     return view->base + image * view->image_stride + view->offsets[plane] +
            (ptrdiff_t)y * view->width * WS_CELL;
 }
 
 /* Weights, biases, statistics and their gradients are dense. */
-static inline float *ws_view_floats(const ws_view *view)
+static inline float *ws_view_floats(const ws_tensor_view *view)
 {
     return (float *)view->base;
 }
 
 /* A share of a step's work. Ranges leave out their end. */
-typedef struct ws_part {
+typedef struct ws_step_part {
     int image, first_plane, end_plane, first_row, end_row;
     int band_row; /* the first of the stage's rows */
     int worker;
     char *scratch; /* as much as any step asked for, with WS_KERNEL_SLACK around it */
-} ws_part;
+} ws_step_part;
 
 /* Steps that split by rows reach memory through these two. Add a plane's offset to the first. */
-static inline char *ws_part_base(const ws_view *view, const ws_part *part, int y)
+static inline char *ws_part_base(const ws_tensor_view *view, const ws_step_part *part, int y)
 {
     const ptrdiff_t start =
         view->band_scale ? part->worker * view->worker_stride : part->image * view->image_stride;
     return view->base + start + (ptrdiff_t)(y - part->band_row * view->band_scale) * view->width * WS_CELL;
 }
 
-static inline void *ws_part_row_at(const ws_view *view, const ws_part *part, int plane, int y)
+static inline void *ws_part_row_at(const ws_tensor_view *view, const ws_step_part *part, int plane, int y)
 {
     return ws_part_base(view, part, y) + view->offsets[plane];
 }
@@ -81,21 +81,21 @@ enum {
     WS_FEWER_PRODUCTS = 16, /* than the definition has, so no other back end is faster */
 };
 
-typedef struct ws_step_kind {
+typedef struct ws_step_methods {
     unsigned traits;
     size_t state_size;                                  /* zeroed for `prepare` */
     ws_status (*prepare)(ws_step *step, ws_error *err); /* optional */
     void (*load_weights)(const ws_step *step);          /* optional; before each run if they can change */
-    void (*run)(const ws_step *step, const ws_part *part);
+    void (*run)(const ws_step *step, const ws_step_part *part);
     void (*release)(ws_step *step); /* optional; also after a failed `prepare` */
-} ws_step_kind;
+} ws_step_methods;
 
 struct ws_step {
-    const ws_step_kind *kind;
+    const ws_step_methods *kind;
     const ws_node *node;
     ws_context *context;
-    const ws_view **in; /* only their shapes are known until `prepare` */
-    const ws_view *out[WS_MAX_NODE_OUTPUTS];
+    const ws_tensor_view **in; /* only their shapes are known until `prepare` */
+    const ws_tensor_view *out[WS_MAX_NODE_OUTPUTS];
     int images, planes, rows; /* the extent of the work: the output's, unless the back end says otherwise */
     int band_rows;            /* the most rows in a part */
     int row_unit,
@@ -107,6 +107,8 @@ struct ws_step {
 /* A back end takes a step by setting its kind. The native one takes every step that can run. */
 ws_status ws_native_choose(ws_step *step, ws_error *err);
 bool ws_native_can_pull_pixels(const ws_step *step);
+/* oneDNN takes a float convolution or its gradient over, where the session's options say that it should. */
+ws_status ws_dnnl_choose(ws_step *step, ws_error *err);
 
 /* For `prepare`. Offsets into scratch are 32 bits, so more than that is refused. */
 ws_status ws_step_need_scratch(ws_step *step, double bytes, ws_error *err);

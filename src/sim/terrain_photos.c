@@ -3,7 +3,7 @@
 
 #include "base/num.h"
 #include "base/random.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 #include "image/codec.h"
 #include "image/resample.h"
 #include "sim/terrain.h"

@@ -1,2 +1,1 @@
-weedsight_add_sources(losses loop int8 segment detect weigh)
-add_subdirectory(cuda)
+weedsight_add_sources(losses loop cuda int8 segment detect weigh)

@@ -4,7 +4,7 @@
 #include "base/num.h"
 #include "base/path.h"
 #include "control/map/strip_evidence.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 #include "eval/metrics.h"
 #include "image/codec.h"
 #include "support/check.h"

@@ -6,7 +6,7 @@
 #include "base/num.h"
 #include "base/path.h"
 #include "data/formats/given_boxes.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 #include "support/colour_model.h"
 #include "support/png_file.h"
 #include "support/scratch.h"

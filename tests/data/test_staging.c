@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "data/parts/staging.h"
+#include "base/staging.h"
 #include "support/scratch.h"
 
 static void begin(ws_staging *staging)

@@ -1,6 +1,6 @@
 /* Label files, each in a data set of one picture, set/images/a.png. */
 #include "base/file.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 #include "fuzz/targets.h"
 #include "support/colour_model.h"
 #include "support/labelled.h"

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/cuda/backend.h"
+#include "runtime/cuda.h"
 
 #ifdef WS_HAS_CUDA
 #include "runtime/cuda/net.h"

@@ -8,7 +8,7 @@ typedef struct fixture {
     ws_heads heads;
     ws_box_target targets[3];
     float outputs[WS_HEAD_OUTPUTS][MOST_VALUES], gradients[WS_HEAD_OUTPUTS][MOST_VALUES];
-    ws_match matches[64];
+    ws_target_match matches[64];
     ws_detect_image_loss image;
 } fixture;
 

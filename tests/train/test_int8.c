@@ -6,6 +6,7 @@
 #include "nets/nets.h"
 #include "sim/field.h"
 #include "support/graphs.h"
+#include "train/int8/int8.h"
 #include "train/int8/plan.h"
 #include "train/int8/round.h"
 #include "train/segment/segment_task.h"

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "batch/results.h"
+#include "vision/load/load.h"
 #include "vision/model/input_layout.h"
 #include "vision/model/model.h"
 

@@ -141,16 +141,16 @@ static const char *describe_value(const cli_option *option, char *out, size_t si
     return out;
 }
 
-typedef struct parser {
+typedef struct option_parser {
     const cli_command *command;
     void *settings;
     cli_common *common;
     bool given[MAX_OPTIONS];
     struct option long_forms[MAX_OPTIONS + 1];
     char short_forms[2 * MAX_OPTIONS + 2];
-} parser;
+} option_parser;
 
-static ws_status set_option(const parser *p, int index, const char *text, ws_error *err)
+static ws_status set_option(const option_parser *p, int index, const char *text, ws_error *err)
 {
     const cli_option *option = cli_option_at(p->command, index);
     char *fields = index < cli_own_option_count(p->command) ? p->settings : (void *)p->common;
@@ -162,7 +162,7 @@ static ws_status set_option(const parser *p, int index, const char *text, ws_err
 }
 
 /* Builds getopt's tables and applies the defaults. */
-static ws_status prepare(parser *p, ws_error *err)
+static ws_status prepare(option_parser *p, ws_error *err)
 {
     char *letters = p->short_forms;
     *letters++ = ':';
@@ -227,7 +227,7 @@ static ws_status refuse_option(const cli_command *command, const char *word, ws_
     return WS_FAIL(err, WS_ERR_ARGUMENT, "unknown option %s", text);
 }
 
-static ws_status check_complete(const parser *p, const cli_call *call, ws_error *err)
+static ws_status check_complete(const option_parser *p, const cli_call *call, ws_error *err)
 {
     const cli_command *command = p->command;
     if (call->operand_count < command->min_operands)
@@ -250,7 +250,7 @@ ws_status cli_parse(const cli_command *command, int argc, char **argv, void *set
     if (cli_option_count(command) > MAX_OPTIONS)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s declares more than %d options", command->name,
                        MAX_OPTIONS);
-    parser p = {.command = command, .settings = settings, .common = common};
+    option_parser p = {.command = command, .settings = settings, .common = common};
     WS_TRY(prepare(&p, err));
     optind = 0; /* starts afresh, after an earlier call too */
     /* getopt_long would read "-output DIR" as -o with the folder "utput". */

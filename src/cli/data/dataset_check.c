@@ -5,7 +5,7 @@
 
 enum { MOST_SHOWN = 30, SHEET_QUALITY = 88 };
 
-static json_t *tally_json(const ws_tally *tally, const ws_annotations *kinds)
+static json_t *tally_json(const ws_audit_count *tally, const ws_annotations *kinds)
 {
     json_t *species = json_array();
     for (int i = 0; i < kinds->category_count; i++)
@@ -20,7 +20,7 @@ static json_t *tally_json(const ws_tally *tally, const ws_annotations *kinds)
                      tally->depths, "weights", tally->weights, "total_grams", cli_json_number(tally->grams));
 }
 
-static void print_tally(const cli_call *call, const char *name, const ws_tally *tally,
+static void print_tally(const cli_call *call, const char *name, const ws_audit_count *tally,
                         const ws_annotations *kinds)
 {
     cli_print(call, "%s: %d image%s", name, tally->images, tally->images == 1 ? "" : "s");

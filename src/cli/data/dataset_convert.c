@@ -1,37 +1,37 @@
 #include "cli/data/dataset.h"
 
-typedef struct settings {
+typedef struct dataset_convert_settings {
     cli_dataset_settings common;
     ws_format format;
     cli_list coding;
     bool sixteen_bits;
-} settings;
+} dataset_convert_settings;
 
 static const cli_option options[] = {
     {.name = "to",
      .value = "FORMAT",
      .type = CLI_CHOICE,
      .choices = ws_format_names,
-     .offset = offsetof(settings, format),
+     .offset = offsetof(dataset_convert_settings, format),
      .preset = "weedsight",
      .help = "what to write"},
     {.name = "coding",
      .value = "VALUE...",
      .type = CLI_LIST,
-     .offset = offsetof(settings, coding),
+     .offset = offsetof(dataset_convert_settings, coding),
      .help = "for --to masks: the values or colours ('#ff0000') of soil, crop, weed and perhaps unlabelled, "
              "in that "
              "order (default: 0 1 2 255)"},
     {.name = "16-bit",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, sixteen_bits),
+     .offset = offsetof(dataset_convert_settings, sixteen_bits),
      .help = "for --to masks: write 16 bits a pixel"},
 };
 
 static ws_status convert(cli_call *call, const void *values, const ws_dataset *dataset, const ws_job *job,
                          ws_error *err)
 {
-    const settings *chosen = values;
+    const dataset_convert_settings *chosen = values;
     const ws_export_options written = {.format = chosen->format,
                                        .coding = chosen->coding.items,
                                        .coding_count = chosen->coding.count,
@@ -43,7 +43,7 @@ static ws_status convert(cli_call *call, const void *values, const ws_dataset *d
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const dataset_convert_settings *chosen = values;
     if (chosen->format != WS_FORMAT_MASKS && (chosen->coding.count > 0 || chosen->sixteen_bits))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "--coding and --16-bit go with --to masks; say what the input's values are with "
@@ -66,6 +66,6 @@ const cli_command cli_dataset_convert = {
     .options = options,
     .option_count = WS_COUNT(options),
     .base = &cli_dataset_base,
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(dataset_convert_settings),
     .run = run,
 };

@@ -1,17 +1,17 @@
 #include "cli/data/dataset.h"
 #include "data/overlap/frames.h"
 
-typedef struct settings {
+typedef struct dataset_frames_settings {
     const char *output;
     double overlap_percent, sharpness_percent, cut_percent[WS_EDGES];
     int every;
     bool rgbd;
-} settings;
+} dataset_frames_settings;
 
 #define CUT_OPTION(word, edge, text)                                                                         \
     {                                                                                                        \
         .name = "cut-" word, .value = "PERCENT", .type = CLI_NUMBER,                                         \
-        .offset = offsetof(settings, cut_percent[edge]), .max = 90, .help = (text)                           \
+        .offset = offsetof(dataset_frames_settings, cut_percent[edge]), .max = 90, .help = (text)            \
     }
 
 static const cli_option options[] = {
@@ -19,12 +19,12 @@ static const cli_option options[] = {
      .letter = 'o',
      .value = "DIR",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, output),
+     .offset = offsetof(dataset_frames_settings, output),
      .help = "an empty folder for the images (default: a new one under runs/)"},
     {.name = "max-overlap",
      .value = "PERCENT",
      .type = CLI_NUMBER,
-     .offset = offsetof(settings, overlap_percent),
+     .offset = offsetof(dataset_frames_settings, overlap_percent),
      .min = 10,
      .max = 100,
      .preset = "50",
@@ -32,14 +32,14 @@ static const cli_option options[] = {
     {.name = "min-sharpness",
      .value = "PERCENT",
      .type = CLI_NUMBER,
-     .offset = offsetof(settings, sharpness_percent),
+     .offset = offsetof(dataset_frames_settings, sharpness_percent),
      .max = 100,
      .preset = "65",
      .help = "drop a frame that is less sharp than this, against the recent ones; 0 drops none"},
     {.name = "every",
      .value = "N",
      .type = CLI_INT,
-     .offset = offsetof(settings, every),
+     .offset = offsetof(dataset_frames_settings, every),
      .min = 1,
      .max = 1000000,
      .preset = "1",
@@ -50,7 +50,7 @@ static const cli_option options[] = {
     CUT_OPTION("bottom", WS_EDGE_BOTTOM, "and at the bottom"),
     {.name = "rgbd",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, rgbd),
+     .offset = offsetof(dataset_frames_settings, rgbd),
      .help = "files and pipes hold raw RGB-D, and not video"},
 };
 
@@ -61,7 +61,7 @@ static void complain(const char *message)
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const dataset_frames_settings *chosen = values;
     ws_frames_options wanted = {.inputs = call->operands,
                                 .input_count = call->operand_count,
                                 .rgbd = chosen->rgbd,
@@ -102,6 +102,6 @@ const cli_command cli_dataset_frames = {
     .example = "weedsight dataset frames row-1.mp4 row-2.mp4 --cut-left 10 -o photos",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(dataset_frames_settings),
     .run = run,
 };

@@ -1,18 +1,18 @@
+#include "base/staging.h"
 #include "cli/data/dataset.h"
-#include "data/parts/staging.h"
 #include "data/sets/divide.h"
 
-typedef struct settings {
+typedef struct dataset_split_settings {
     cli_dataset_settings common;
     double val_percent, test_percent;
     uint64_t seed;
-} settings;
+} dataset_split_settings;
 
 static const cli_option options[] = {
     {.name = "val",
      .value = "PERCENT",
      .type = CLI_NUMBER,
-     .offset = offsetof(settings, val_percent),
+     .offset = offsetof(dataset_split_settings, val_percent),
      .min = 1,
      .max = 50,
      .preset = "20",
@@ -20,14 +20,14 @@ static const cli_option options[] = {
     {.name = "test",
      .value = "PERCENT",
      .type = CLI_NUMBER,
-     .offset = offsetof(settings, test_percent),
+     .offset = offsetof(dataset_split_settings, test_percent),
      .min = 1,
      .max = 40,
      .help = "the same for test/ (default: none)"},
     {.name = "seed",
      .value = "S",
      .type = CLI_SEED,
-     .offset = offsetof(settings, seed),
+     .offset = offsetof(dataset_split_settings, seed),
      .preset = "1",
      .help = "the same seed gives the same parts"},
 };
@@ -35,7 +35,7 @@ static const cli_option options[] = {
 static ws_status split(cli_call *call, const void *values, const ws_dataset *dataset, const ws_job *job,
                        ws_error *err)
 {
-    const settings *chosen = values;
+    const dataset_split_settings *chosen = values;
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->common.output, "split", &folder, err));
     WS_TRY(ws_require_empty(folder, err));
@@ -75,6 +75,6 @@ const cli_command cli_dataset_split = {
     .options = options,
     .option_count = WS_COUNT(options),
     .base = &cli_dataset_base,
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(dataset_split_settings),
     .run = run,
 };

@@ -1,38 +1,38 @@
 #include "cli/common/console.h"
 #include "sim/field.h"
 
-typedef struct settings {
+typedef struct generate_settings {
     const char *output;
     cli_size size;
     int train, val;
     uint64_t seed;
-} settings;
+} generate_settings;
 
 static const cli_option options[] = {
     {.name = "output",
      .letter = 'o',
      .value = "DIR",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, output),
+     .offset = offsetof(generate_settings, output),
      .help = "the folder for the pictures (default: a new one under runs/)"},
     {.name = "train",
      .value = "N",
      .type = CLI_INT,
-     .offset = offsetof(settings, train),
+     .offset = offsetof(generate_settings, train),
      .max = 1000000,
      .preset = "0",
      .help = "pictures to train on, in DIR/train"},
     {.name = "val",
      .value = "N",
      .type = CLI_INT,
-     .offset = offsetof(settings, val),
+     .offset = offsetof(generate_settings, val),
      .max = 1000000,
      .preset = "1",
      .help = "pictures to try a model on, in DIR/val"},
     {.name = "size",
      .value = "WxH",
      .type = CLI_SIZE,
-     .offset = offsetof(settings, size),
+     .offset = offsetof(generate_settings, size),
      .min = 16,
      .max = 8192,
      .preset = "640x480",
@@ -40,14 +40,14 @@ static const cli_option options[] = {
     {.name = "seed",
      .value = "S",
      .type = CLI_SEED,
-     .offset = offsetof(settings, seed),
+     .offset = offsetof(generate_settings, seed),
      .preset = "1",
      .help = "the same seed gives the same pictures"},
 };
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const generate_settings *chosen = values;
     const int count = chosen->train + chosen->val;
     if (count == 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "--train and --val are both 0, so there is nothing to make");
@@ -80,6 +80,6 @@ const cli_command cli_generate = {
     .example = "weedsight generate --train 200 --val 30 -o synthetic",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(generate_settings),
     .run = run,
 };

@@ -6,14 +6,14 @@
 #include "train/segment/segment_task.h"
 #include "web/label_site.h"
 
-typedef struct settings {
+typedef struct label_settings {
     ws_labelling labelling;
     ws_server_options server;
     const char *token, *from;
     double minutes;
-} settings;
+} label_settings;
 
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(label_settings, field)
 
 static const cli_option options[] = {
     {.name = "model",
@@ -41,7 +41,7 @@ static const cli_option options[] = {
      .min = 0.001,
      .max = 1e4,
      .help = "how long each fine-tuning takes"},
-    CLI_SERVING_OPTIONS(settings, "8717"),
+    CLI_SERVING_OPTIONS(label_settings, "8717"),
 };
 
 static ws_status check_float(const char *path, ws_error *err)
@@ -55,7 +55,7 @@ static ws_status check_float(const char *path, ws_error *err)
 
 /* By way of the options of "train segment", so that the two have the same defaults. Nothing is set aside,
  * because every one of the first few labels counts, and proposals use no threshold. */
-static ws_status plan_tuning(cli_call *call, settings *chosen, ws_error *err)
+static ws_status plan_tuning(cli_call *call, label_settings *chosen, ws_error *err)
 {
     char words[][16] = {"segment", "--float", "--set-aside=0", "DATA"};
     char *arguments[] = {words[0], words[1], words[2], words[3], NULL};
@@ -77,7 +77,7 @@ static ws_status plan_tuning(cli_call *call, settings *chosen, ws_error *err)
     return WS_OK;
 }
 
-static ws_status serve(cli_call *call, const settings *chosen, ws_labeller *labeller, ws_error *err)
+static ws_status serve(cli_call *call, const label_settings *chosen, ws_labeller *labeller, ws_error *err)
 {
     const atomic_bool *interrupted = cli_catch_interrupt();
     ws_site site = ws_labeller_site(labeller);
@@ -99,7 +99,7 @@ static ws_status serve(cli_call *call, const settings *chosen, ws_labeller *labe
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    settings chosen = *(const settings *)values;
+    label_settings chosen = *(const label_settings *)values;
     if (chosen.labelling.vegetation && chosen.labelling.model)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give --model or --vegetation, not both");
     chosen.labelling.dir = call->operands[0];
@@ -126,6 +126,6 @@ const cli_command cli_label = {
     .example = "weedsight label photos/leek",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(label_settings),
     .run = run,
 };

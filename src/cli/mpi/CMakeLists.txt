@@ -1,4 +1,7 @@
-# Built wherever MPI is installed.
+# Built wherever MPI is installed, except for the field.
+if(WEEDSIGHT_FIELD)
+  return()
+endif()
 find_package(MPI 3 COMPONENTS C)
 if(MPI_FOUND)
   add_library(weedsight-mpi MODULE module.c)

@@ -1,13 +1,14 @@
 #include "cli/pictures/weigh_setup.h"
+#include "vision/load/load.h"
 #include "vision/model/model.h"
 #include "vision/timing/network_timing.h"
 
-typedef struct settings {
+typedef struct bench_settings {
     cli_size size, frame;
     double seconds;
     int backend;
     const char *input, *detector, *dose;
-} settings;
+} bench_settings;
 
 static const char *const backends[] = {
     [WS_BACKEND_AUTO] = "auto", [WS_BACKEND_NATIVE] = "native", [WS_BACKEND_DNNL] = "dnnl", NULL};
@@ -16,14 +17,14 @@ static const cli_option options[] = {
     {.name = "size",
      .value = "WxH",
      .type = CLI_SIZE,
-     .offset = offsetof(settings, size),
+     .offset = offsetof(bench_settings, size),
      .min = 1,
      .max = 8192,
      .help = "the network's input, padded as the network needs (default: 4:3 at the model's working size)"},
     {.name = "frame",
      .value = "WxH",
      .type = CLI_SIZE,
-     .offset = offsetof(settings, frame),
+     .offset = offsetof(bench_settings, frame),
      .min = 1,
      .max = 8192,
      .preset = "640x480",
@@ -31,7 +32,7 @@ static const cli_option options[] = {
     {.name = "seconds",
      .value = "S",
      .type = CLI_NUMBER,
-     .offset = offsetof(settings, seconds),
+     .offset = offsetof(bench_settings, seconds),
      .min = 0.001,
      .max = 3600,
      .preset = "1",
@@ -39,24 +40,24 @@ static const cli_option options[] = {
     {.name = "backend",
      .value = "NAME",
      .type = CLI_CHOICE,
-     .offset = offsetof(settings, backend),
+     .offset = offsetof(bench_settings, backend),
      .choices = backends,
      .preset = "auto",
      .help = "what runs float convolutions"},
     {.name = "input",
      .value = "IMAGE",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, input),
+     .offset = offsetof(bench_settings, input),
      .help = "for a weight model: time this picture with its depth, not ten made-up boxes"},
     {.name = "detector",
      .value = "MODEL",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, detector),
+     .offset = offsetof(bench_settings, detector),
      .help = "with --input: time finding the plants too"},
     {.name = "dose",
      .value = "FILE",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, dose),
+     .offset = offsetof(bench_settings, dose),
      .help = "with --input: time dosing them by this product file too"},
 };
 
@@ -108,7 +109,8 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
                                      "network_height", result->frame_network_height));
 }
 
-static ws_status time_input(cli_call *call, const settings *chosen, ws_bench_result *result, ws_error *err)
+static ws_status time_input(cli_call *call, const bench_settings *chosen, ws_bench_result *result,
+                            ws_error *err)
 {
     cli_survey survey = {0};
     ws_status status =
@@ -121,7 +123,7 @@ static ws_status time_input(cli_call *call, const settings *chosen, ws_bench_res
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const bench_settings *chosen = values;
     const char *path = call->operand_count ? call->operands[0] : NULL;
     const ws_bench_options bench = {.threads = call->threads,
                                     .width = chosen->size.width,
@@ -162,6 +164,6 @@ const cli_command cli_bench = {
     .example = "weedsight bench models/field.onnx --size 320x112 --threads 1",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(bench_settings),
     .run = run,
 };

@@ -4,29 +4,29 @@
 #include "cli/common/batch.h"
 #include "vision/detect/detector.h"
 
-typedef struct settings {
+typedef struct detect_settings {
     const char *model, *output;
     double mm_per_pixel, min_score;
     bool no_overlays;
-} settings;
+} detect_settings;
 
 static const cli_option options[] = {
     {.name = "model",
      .letter = 'm',
      .value = "MODEL",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, model),
+     .offset = offsetof(detect_settings, model),
      .required = true,
      .help = "an ONNX file from 'weedsight train detect', or a YOLOv8 or YOLO11 one from Ultralytics"},
     {.name = "min-score",
      .value = "S",
      .type = CLI_NUMBER,
-     .offset = offsetof(settings, min_score),
+     .offset = offsetof(detect_settings, min_score),
      .min = WS_LEAST_SCORE,
      .max = 1,
      .help = "leave out plants with a lower score (default: the model's own)"},
-    CLI_BATCH_OPTIONS(settings),
-    CLI_GROUND_SCALE_OPTION(settings),
+    CLI_BATCH_OPTIONS(detect_settings),
+    CLI_GROUND_SCALE_OPTION(detect_settings),
 };
 
 static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_batch *detecting)
@@ -63,7 +63,7 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
 static ws_status detect(cli_call *call, const void *values, const ws_model *model, cli_batch *batch,
                         ws_error *err)
 {
-    const settings *chosen = values;
+    const detect_settings *chosen = values;
     ws_detect_batch detecting = {
         .model = model, .mm_per_pixel = chosen->mm_per_pixel, .min_score = chosen->min_score};
     batch->options.overlays = !chosen->no_overlays;
@@ -78,7 +78,8 @@ static ws_status detect(cli_call *call, const void *values, const ws_model *mode
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_batch_with_model(call, ((const settings *)values)->model, WS_TASK_DETECT, detect, values, err);
+    return cli_batch_with_model(call, ((const detect_settings *)values)->model, WS_TASK_DETECT, detect,
+                                values, err);
 }
 
 const cli_command cli_detect = {
@@ -95,7 +96,7 @@ const cli_command cli_detect = {
     .example = "weedsight detect photos/ -m models/bean-detector.onnx -o results",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(detect_settings),
     .spreads = true,
     .run = run,
 };

@@ -3,31 +3,31 @@
 
 #include "cli/common/batch.h"
 #include "cli/common/decision.h"
-#include "cli/common/detect_scores.h"
 #include "cli/common/train_common.h"
-#include "cli/common/weigh_scores.h"
+#include "cli/pictures/detect_scores.h"
+#include "cli/pictures/weigh_scores.h"
 #include "eval/evaluate.h"
 #include "train/loop/output.h"
 
-typedef struct settings {
+typedef struct eval_settings {
     const char *output, *detector;
     double mm_per_pixel, min_score;
     cli_decision decision;
-} settings;
+} eval_settings;
 
 static const cli_option options[] = {
     {.name = "output",
      .letter = 'o',
      .value = "REPORT",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, output),
+     .offset = offsetof(eval_settings, output),
      .help = "also write an HTML report: to this file if it ends in .html, or else to report.html in this "
              "folder"},
-    CLI_GROUND_SCALE_OPTION(settings),
+    CLI_GROUND_SCALE_OPTION(eval_settings),
     {.name = "min-score",
      .value = "S",
      .type = CLI_NUMBER,
-     .offset = offsetof(settings, min_score),
+     .offset = offsetof(eval_settings, min_score),
      .min = WS_LEAST_SCORE,
      .max = 1,
      .help =
@@ -35,22 +35,22 @@ static const cli_option options[] = {
     {.name = "detector",
      .value = "MODEL",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, detector),
+     .offset = offsetof(eval_settings, detector),
      .help = "for a weight model: take boxes and species from this detector, not from the labels"},
-    CLI_THRESHOLD_OPTION(settings),
-    CLI_MOST_LIKELY_OPTION(settings),
+    CLI_THRESHOLD_OPTION(eval_settings),
+    CLI_MOST_LIKELY_OPTION(eval_settings),
 };
 
-typedef struct job {
+typedef struct eval_command {
     ws_model *model;
     double weed_threshold;
     ws_part part;
     ws_pool *pool;
     ws_region memory;
     char report[PATH_MAX + 16];
-} job;
+} eval_command;
 
-static ws_status choose_report(job *work, const char *output, const char *model, ws_error *err)
+static ws_status choose_report(eval_command *work, const char *output, const char *model, ws_error *err)
 {
     const char *dot = strrchr(output, '.');
     const bool is_file = dot && (strcasecmp(dot, ".html") == 0 || strcasecmp(dot, ".htm") == 0);
@@ -58,13 +58,14 @@ static ws_status choose_report(job *work, const char *output, const char *model,
     return ws_output_check(work->report, model, err);
 }
 
-static ws_status evaluate_masks(cli_call *call, const settings *chosen, job *work, ws_error *err)
+static ws_status evaluate_masks(cli_call *call, const eval_settings *chosen, eval_command *work,
+                                ws_error *err)
 {
-    const ws_progress watch = cli_watch();
+    const ws_progress progress = cli_watch();
     ws_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
                           .weed_threshold = work->weed_threshold,
                           .pool = work->pool,
-                          .watch = &watch,
+                          .watch = &progress,
                           .memory = chosen->output ? &work->memory : NULL};
     WS_TRY(ws_part_open(call->operands[1], WS_PART_VAL, &work->part, err));
     ws_scored result = {.data = work->part.name, .part = work->part.role};
@@ -79,17 +80,19 @@ static ws_status evaluate_masks(cli_call *call, const settings *chosen, job *wor
     return chosen->output ? ws_report_write(work->report, &report, err) : WS_OK;
 }
 
-static ws_status evaluate_boxes(cli_call *call, const settings *chosen, const job *work, ws_error *err)
+static ws_status evaluate_boxes(cli_call *call, const eval_settings *chosen, const eval_command *work,
+                                ws_error *err)
 {
-    const ws_progress watch = cli_watch();
+    const ws_progress progress = cli_watch();
     const ws_detect_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
                                        .min_score = chosen->min_score,
                                        .pool = work->pool,
-                                       .watch = &watch};
+                                       .watch = &progress};
     return cli_detect_eval(call, work->model, scoring, chosen->output ? work->report : NULL, err);
 }
 
-static ws_status evaluate_weights(cli_call *call, const settings *chosen, job *work, ws_error *err)
+static ws_status evaluate_weights(cli_call *call, const eval_settings *chosen, eval_command *work,
+                                  ws_error *err)
 {
     const ws_weigh_scoring scoring = {.min_score = chosen->min_score,
                                       .pool = work->pool,
@@ -99,7 +102,7 @@ static ws_status evaluate_weights(cli_call *call, const settings *chosen, job *w
                           err);
 }
 
-static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_error *err)
+static ws_status evaluate(cli_call *call, const eval_settings *chosen, eval_command *work, ws_error *err)
 {
     const char *model = call->operands[0];
     WS_TRY(cli_decision_read(&chosen->decision, &work->weed_threshold, err));
@@ -133,7 +136,7 @@ static ws_status evaluate(cli_call *call, const settings *chosen, job *work, ws_
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    job work = {0};
+    eval_command work = {0};
     const ws_status status = evaluate(call, values, &work, err);
     ws_region_free(&work.memory);
     ws_pool_free(work.pool);
@@ -157,6 +160,6 @@ const cli_command cli_eval = {
     .example = "weedsight eval models/field.onnx data/peanut -o peanut.html",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(eval_settings),
     .run = run,
 };

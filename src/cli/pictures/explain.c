@@ -8,12 +8,12 @@
 
 enum { JPEG_QUALITY = 92 };
 
-typedef struct settings {
+typedef struct explain_settings {
     const char *target, *layer, *box, *output;
     double mm_per_pixel;
-} settings;
+} explain_settings;
 
-#define TEXT(field) .type = CLI_TEXT, .offset = offsetof(settings, field)
+#define TEXT(field) .type = CLI_TEXT, .offset = offsetof(explain_settings, field)
 
 static const cli_option options[] = {
     {.name = "class",
@@ -34,7 +34,7 @@ static const cli_option options[] = {
      .value = "FOLDER",
      TEXT(output),
      .help = "where the picture goes (default: a new folder in runs/)"},
-    CLI_GROUND_SCALE_OPTION(settings),
+    CLI_GROUND_SCALE_OPTION(explain_settings),
 };
 
 static ws_status parse_box(const char *text, ws_box *box, ws_error *err)
@@ -53,7 +53,8 @@ static ws_status parse_box(const char *text, ws_box *box, ws_error *err)
     return WS_OK;
 }
 
-static ws_status save(cli_call *call, const settings *chosen, const ws_explanation *found, ws_error *err)
+static ws_status save(cli_call *call, const explain_settings *chosen, const ws_explanation *found,
+                      ws_error *err)
 {
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->output, "explain", &folder, err));
@@ -78,7 +79,7 @@ static ws_status save(cli_call *call, const settings *chosen, const ws_explanati
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const explain_settings *chosen = values;
     ws_explain_options how = {
         .target = chosen->target, .layer = chosen->layer, .mm_per_pixel = chosen->mm_per_pixel};
     if (chosen->box)
@@ -113,6 +114,6 @@ const cli_command cli_explain = {
     .example = "weedsight explain models/field-float.onnx photo.jpg --class crop",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(explain_settings),
     .run = run,
 };

@@ -2,24 +2,25 @@
 
 #include "cli/common/console.h"
 #include "cli/common/decision.h"
+#include "vision/load/load.h"
 #include "vision/model/model.h"
 #include "vision/model/network.h"
 
-typedef struct settings {
+typedef struct info_settings {
     cli_size size;
-} settings;
+} info_settings;
 
 static const cli_option options[] = {
     {.name = "size",
      .value = "WxH",
      .type = CLI_SIZE,
-     .offset = offsetof(settings, size),
+     .offset = offsetof(info_settings, size),
      .min = 1,
      .max = 8192,
      .help = "count shapes and work at this input size (default: 4:3 at the model's working size)"},
 };
 
-static void show_layer(const cli_call *call, const ws_layer *layer, json_t *layers)
+static void show_layer(const cli_call *call, const ws_network_layer_info *layer, json_t *layers)
 {
     char shape[WS_MAX_RANK * 12] = "";
     json_t *dims = json_array();
@@ -41,7 +42,7 @@ static void show_network(cli_call *call, const char *name, const ws_network *net
     json_t *layers = json_array();
     cli_print(call, "%-18s %-16s %9s %-4s %11s  %s", "Operator", "Output", "Weights", "", "MACs", "Name");
     for (int n = 0; n < network->graph.node_count; n++) {
-        ws_layer layer;
+        ws_network_layer_info layer;
         if (ws_network_layer(network, n, &layer))
             show_layer(call, &layer, layers);
     }
@@ -109,7 +110,7 @@ static void show_usability(cli_call *call, const ws_graph *graph)
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const info_settings *chosen = values;
     const char *path = call->operand_count ? call->operands[0] : NULL;
     ws_graph graph;
     WS_TRY(ws_model_read_graph(path, &graph, err));
@@ -139,6 +140,6 @@ const cli_command cli_info = {
     .example = "weedsight info models/field.onnx --size 640x480",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(info_settings),
     .run = run,
 };

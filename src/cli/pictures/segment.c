@@ -3,33 +3,34 @@
 #include "batch/segment_batch.h"
 #include "cli/common/batch.h"
 #include "cli/common/decision.h"
+#include "vision/load/load.h"
 #include "vision/model/model.h"
 
-typedef struct settings {
+typedef struct segment_settings {
     const char *model, *output;
     double mm_per_pixel;
     bool probabilities, no_overlays;
     cli_decision decision;
-} settings;
+} segment_settings;
 
 static const cli_option options[] = {
     {.name = "model",
      .letter = 'm',
      .value = "MODEL",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, model),
+     .offset = offsetof(segment_settings, model),
      .help = "an ONNX file from 'weedsight train' (default: the built-in model)"},
-    CLI_BATCH_OPTIONS(settings),
+    CLI_BATCH_OPTIONS(segment_settings),
     {.name = "probabilities",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, probabilities),
+     .offset = offsetof(segment_settings, probabilities),
      .help = "also write the network's class probabilities, as probabilities/STEM.npy"},
-    CLI_GROUND_SCALE_OPTION(settings),
-    CLI_THRESHOLD_OPTION(settings),
-    CLI_MOST_LIKELY_OPTION(settings),
+    CLI_GROUND_SCALE_OPTION(segment_settings),
+    CLI_THRESHOLD_OPTION(segment_settings),
+    CLI_MOST_LIKELY_OPTION(segment_settings),
 };
 
-static void show_model(cli_call *call, const settings *chosen, const ws_model_info *info)
+static void show_model(cli_call *call, const segment_settings *chosen, const ws_model_info *info)
 {
     const char *name = ws_model_name(chosen->model);
     if (*info->crops)
@@ -56,7 +57,7 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment
 static ws_status segment(cli_call *call, const void *values, const ws_model *model, cli_batch *batch,
                          ws_error *err)
 {
-    const settings *chosen = values;
+    const segment_settings *chosen = values;
     ws_segment_batch segmenting = {
         .model = model, .mm_per_pixel = chosen->mm_per_pixel, .probabilities = chosen->probabilities};
     batch->options.overlays = !chosen->no_overlays;
@@ -74,8 +75,8 @@ static ws_status segment(cli_call *call, const void *values, const ws_model *mod
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_batch_with_model(call, ((const settings *)values)->model, WS_TASK_SEGMENT, segment, values,
-                                err);
+    return cli_batch_with_model(call, ((const segment_settings *)values)->model, WS_TASK_SEGMENT, segment,
+                                values, err);
 }
 
 const cli_command cli_segment = {
@@ -92,7 +93,7 @@ const cli_command cli_segment = {
     .example = "weedsight segment photos/ -o results",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(segment_settings),
     .spreads = true,
     .run = run,
 };

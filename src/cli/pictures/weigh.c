@@ -10,15 +10,15 @@
 #include "vision/dose/dose_json.h"
 #include "vision/weigh/weigh_model.h"
 
-typedef struct settings {
+typedef struct weigh_settings {
     cli_list models;
     const char *output, *detector, *boxes, *species, *dose;
     double min_score;
     int views;
     bool no_overlays, ply;
-} settings;
+} weigh_settings;
 
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(weigh_settings, field)
 
 static const cli_option options[] = {
     {.name = "model",
@@ -67,16 +67,16 @@ static const cli_option options[] = {
      .type = CLI_FLAG,
      AT(ply),
      .help = "also write each picture as coloured points, in clouds/STEM.ply"},
-    CLI_BATCH_OPTIONS(settings),
+    CLI_BATCH_OPTIONS(weigh_settings),
 };
 
-typedef struct job {
+typedef struct weigh_command {
     cli_survey survey;
     cli_batch run;
     ws_weigh_batch batch;
-} job;
+} weigh_command;
 
-static ws_status load(const settings *chosen, job *work, ws_error *err)
+static ws_status load(const weigh_settings *chosen, weigh_command *work, ws_error *err)
 {
     if ((chosen->detector != NULL) + (chosen->boxes != NULL) + (chosen->species != NULL) > 1)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give only one of --detector, --boxes and --species");
@@ -129,7 +129,7 @@ static void show_saving(const cli_call *call, const ws_product *product, const w
                   summary.saving_on_spots_percent);
 }
 
-static void show(cli_call *call, const job *work)
+static void show(cli_call *call, const weigh_command *work)
 {
     static const char *const causes[WS_WEIGH_OUTCOMES] = {
         [WS_WEIGH_UNKNOWN_SPECIES] =
@@ -160,7 +160,7 @@ static void show(cli_call *call, const job *work)
               work->run.options.overlays ? "overlays/, " : "", batch->clouds ? "clouds/, " : "");
 }
 
-static ws_status weigh(cli_call *call, const settings *chosen, job *work, ws_error *err)
+static ws_status weigh(cli_call *call, const weigh_settings *chosen, weigh_command *work, ws_error *err)
 {
     WS_TRY(cli_batch_check_operands(call, err));
     WS_TRY(load(chosen, work, err));
@@ -191,9 +191,9 @@ static ws_status find_data(cli_call *call, cli_list *models, ws_error *err)
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    settings chosen = *(const settings *)values;
+    weigh_settings chosen = *(const weigh_settings *)values;
     WS_TRY(find_data(call, &chosen.models, err));
-    job work = {0};
+    weigh_command work = {0};
     const ws_status status = weigh(call, &chosen, &work, err);
     ws_dose_tally_free(&work.batch.tally);
     ws_inputs_free(&work.run.inputs);
@@ -214,7 +214,7 @@ const cli_command cli_weigh = {
     .example = "weedsight weigh pass/ -m weights.onnx --detector weeds.onnx --dose product.ini -o results",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(weigh_settings),
     .spreads = true,
     .run = run,
 };

@@ -1,13 +1,13 @@
 #include "cli/training/train.h"
 
-typedef struct settings {
+typedef struct distill_settings {
     cli_training base;
     ws_teaching teaching;
     cli_list unlabelled;
     double percent;
-} settings;
+} distill_settings;
 
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(distill_settings, field)
 
 static const cli_option options[] = {
     {.name = "teacher",
@@ -50,15 +50,15 @@ static ws_status assist(const cli_call *call, const ws_training *training, ws_er
 {
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_progress watch = cli_watch();
-    const ws_status status = ws_teacher_assist(training->teaching, &training->data, pool, &watch, err);
+    const ws_progress progress = cli_watch();
+    const ws_status status = ws_teacher_assist(training->teaching, &training->data, pool, &progress, err);
     ws_pool_free(pool);
     return status;
 }
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    settings chosen = *(const settings *)values;
+    distill_settings chosen = *(const distill_settings *)values;
     ws_training *training = &chosen.base.training;
     if (call->operand_count == 0 && (chosen.base.weights || training->mm_per_pixel > 0))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
@@ -108,7 +108,7 @@ const cli_command cli_distill = {
     .options = options,
     .option_count = WS_COUNT(options),
     .base = &cli_train_segment,
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(distill_settings),
     .spreads = true,
     .run = run,
 };

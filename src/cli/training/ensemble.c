@@ -6,17 +6,17 @@
 enum { COMBINE_AS_BEFORE = WS_COMBINE_MEDIAN + 1 };
 static const char *const combine_choices[] = {"mean", "median", "unchanged", NULL};
 
-typedef struct settings {
+typedef struct ensemble_settings {
     cli_training base;
     int members, combine;
-} settings;
+} ensemble_settings;
 
 static const cli_option options[] = {
     {.name = "members",
      .letter = 'n',
      .value = "N",
      .type = CLI_INT,
-     .offset = offsetof(settings, members),
+     .offset = offsetof(ensemble_settings, members),
      .min = 1,
      .max = WS_MAX_MEMBERS,
      .required = true,
@@ -25,20 +25,20 @@ static const cli_option options[] = {
      .letter = 'o',
      .value = "DIR",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, base.training.output),
+     .offset = offsetof(ensemble_settings, base.training.output),
      .required = true,
      .help = "the ensemble's folder"},
     {.name = "combine",
      .value = "RULE",
      .type = CLI_CHOICE,
-     .offset = offsetof(settings, combine),
+     .offset = offsetof(ensemble_settings, combine),
      .choices = combine_choices,
      .preset = "unchanged",
      .help = "how the members' probabilities become one, which in a new folder is by the mean"},
     {.name = "arch",
      .value = "NAME",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, base.training.net.arch),
+     .offset = offsetof(ensemble_settings, base.training.net.arch),
      .help = "the architecture: field, mobile, unet or resnet-unet (default: unet)"},
 };
 
@@ -89,7 +89,7 @@ static void show(cli_call *call, const char *folder, const ws_ensembled *ensembl
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    settings chosen = *(const settings *)values;
+    ensemble_settings chosen = *(const ensemble_settings *)values;
     ws_net_options *net = &chosen.base.training.net;
     if (!net->arch)
         net->arch = chosen.base.training.from ? ws_net_defaults().arch : "unet";
@@ -104,9 +104,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_ensembling ensembling = {chosen.base.training, chosen.members,
                                       chosen.combine == COMBINE_AS_BEFORE ? NULL : &combine,
                                       recipe_of(&chosen.base), call->ranks};
-    const ws_progress watch = cli_watch();
+    const ws_progress progress = cli_watch();
     ws_ensembled ensembled;
-    const ws_status status = ws_train_ensemble(&ensembling, pool, &watch, &ensembled, err);
+    const ws_status status = ws_train_ensemble(&ensembling, pool, &progress, &ensembled, err);
     if (status == WS_OK)
         show(call, ensembling.training.output, &ensembled);
     ws_slices_free(&ensembled.data);
@@ -130,7 +130,7 @@ const cli_command cli_ensemble = {
     .options = options,
     .option_count = WS_COUNT(options),
     .base = &cli_train_segment,
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(ensemble_settings),
     .spreads = true,
     .run = run,
 };

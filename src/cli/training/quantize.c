@@ -1,6 +1,6 @@
 #include "train/segment/quantize.h"
-#include "cli/common/detect_scores.h"
 #include "cli/common/train_common.h"
+#include "cli/pictures/detect_scores.h"
 #include "train/loop/run.h"
 
 static const cli_option options[] = {
@@ -42,9 +42,9 @@ static ws_status quantize_detector(cli_call *call, const ws_quantization *chosen
     if (chosen->int8.crop_budget > 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s is a detector, and --crop-budget is for segmentation",
                        chosen->model);
-    const ws_progress watch = cli_watch();
+    const ws_progress progress = cli_watch();
     ws_detect_quantized result;
-    WS_TRY(ws_detect_quantize(chosen, pool, &watch, &result, err));
+    WS_TRY(ws_detect_quantize(chosen, pool, &progress, &result, err));
     cli_detect_quantized_show(call, &result, call->result);
     return WS_OK;
 }
@@ -52,9 +52,9 @@ static ws_status quantize_detector(cli_call *call, const ws_quantization *chosen
 static ws_status quantize_segmenter(cli_call *call, const ws_quantization *chosen, ws_pool *pool,
                                     ws_error *err)
 {
-    const ws_progress watch = cli_watch();
+    const ws_progress progress = cli_watch();
     ws_quantized result;
-    WS_TRY(ws_quantize(chosen, pool, &watch, &result, err));
+    WS_TRY(ws_quantize(chosen, pool, &progress, &result, err));
     cli_quantized_show(call, &result, call->result);
     cli_threshold_show(call, &result.threshold);
     return WS_OK;

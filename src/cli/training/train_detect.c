@@ -1,16 +1,16 @@
-#include "cli/common/detect_scores.h"
+#include "cli/pictures/detect_scores.h"
 #include "cli/training/train.h"
 #include "train/detect/detect.h"
 
 enum { DEFAULT_STEPS = 6000 };
 
-typedef struct settings {
+typedef struct train_detect_settings {
     cli_training common;
     int mosaic_percent;
     ws_detect_training detect;
-} settings;
+} train_detect_settings;
 
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(train_detect_settings, field)
 
 static const cli_option options[] = {
     {.name = "from",
@@ -122,7 +122,7 @@ static void show(cli_call *call, const ws_training *training, const ws_detect_tr
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    settings chosen = *(const settings *)values;
+    train_detect_settings chosen = *(const train_detect_settings *)values;
     ws_training *training = chosen.detect.common = &chosen.common.training;
     if (training->int8 && chosen.detect.float_only)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give --int8 or --float, not both");
@@ -133,9 +133,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     WS_TRY(cli_training_output("train", training, err));
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_progress watch = cli_watch();
+    const ws_progress progress = cli_watch();
     ws_detect_trained trained;
-    const ws_status status = ws_train_detect(&chosen.detect, pool, &watch, &trained, err);
+    const ws_status status = ws_train_detect(&chosen.detect, pool, &progress, &trained, err);
     if (status == WS_OK)
         show(call, training, &trained);
     ws_region_free(&trained.memory);
@@ -159,6 +159,6 @@ const cli_command cli_train_detect = {
     .options = options,
     .option_count = WS_COUNT(options),
     .base = &cli_training_on_images,
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(train_detect_settings),
     .run = run,
 };

@@ -1,18 +1,18 @@
-#include "cli/common/weigh_scores.h"
+#include "cli/pictures/weigh_scores.h"
 #include "cli/training/train.h"
 #include "data/sampling/weigh_augment.h"
 #include "train/weigh/weigh.h"
 
 #define DEFAULT_STEPS 2000
 
-typedef struct settings {
+typedef struct train_weigh_settings {
     cli_training common;
     ws_weigh_training training;
     const char *augment;
     bool rgb, weeds;
-} settings;
+} train_weigh_settings;
 
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(train_weigh_settings, field)
 
 static const cli_option options[] = {
     {.name = "from",
@@ -117,8 +117,8 @@ static const cli_option options[] = {
      .help = "the top learning rate (default: 0.01 for light and 0.002 for the others; 0.003 with --from)"},
 };
 
-static ws_status complete(const cli_call *call, const settings *chosen, ws_weigh_training *training,
-                          ws_error *err)
+static ws_status complete(const cli_call *call, const train_weigh_settings *chosen,
+                          ws_weigh_training *training, ws_error *err)
 {
     *training = chosen->training;
     if (training->from &&
@@ -168,9 +168,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     WS_TRY(complete(call, values, &training, err));
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_progress watch = cli_watch();
+    const ws_progress progress = cli_watch();
     ws_weigh_trained trained;
-    const ws_status status = ws_train_weigh(&training, pool, &watch, &trained, err);
+    const ws_status status = ws_train_weigh(&training, pool, &progress, &trained, err);
     if (status == WS_OK)
         show(call, &training, &trained);
     ws_region_free(&trained.memory);
@@ -194,6 +194,6 @@ const cli_command cli_train_weigh = {
     .options = options,
     .option_count = WS_COUNT(options),
     .base = &cli_training_any,
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(train_weigh_settings),
     .run = run,
 };

@@ -109,7 +109,7 @@ static double grams_of(const ws_item *item)
     return grams;
 }
 
-static void add_up(const ws_item *item, const finding *f, ws_tally *tally)
+static void add_up(const ws_item *item, const finding *f, ws_audit_count *tally)
 {
     tally->images++;
     tally->masks += f->area > 0;
@@ -143,7 +143,7 @@ static ws_status gather(const auditor *a, ws_error *err)
     }
     for (int i = 0; i < a->dataset->part_count; i++) {
         const ws_part *files = &a->dataset->parts[i].files;
-        ws_tally *tally = &audit->parts[i];
+        ws_audit_count *tally = &audit->parts[i];
         audit->total.clamped += tally->clamped = files->labels->outlines.clamped;
         for (int role = WS_MASK_CROP; tally->masks > 0 && role <= WS_MASK_WEED; role++)
             if (tally->pixels[role] == 0)

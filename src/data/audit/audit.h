@@ -4,13 +4,13 @@
 
 #include "data/sets/dataset.h"
 
-typedef struct ws_tally {
+typedef struct ws_audit_count {
     int images, masks, depths, weights; /* masks count whether they are files or outlines */
     int plants, stems, clamped;
     int *species; /* the plants of each of the set's categories */
     uint64_t pixels[WS_MASK_CLASSES], unlabelled_pixels;
     double grams;
-} ws_tally;
+} ws_audit_count;
 
 /* An image that shows ground which one of an earlier part shows too. */
 typedef struct ws_leak {
@@ -24,7 +24,7 @@ typedef struct ws_messages {
 } ws_messages;
 
 typedef struct ws_audit {
-    ws_tally parts[WS_PART_KINDS], total;
+    ws_audit_count parts[WS_PART_KINDS], total;
     ws_messages problems; /* which would stop training, or spoil it */
     ws_messages notes;    /* on what may be meant */
     ws_leak *leaks;

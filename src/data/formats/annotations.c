@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "base/num.h"
-#include "data/formats/formats.h"
 #include "image/listing.h"
 
 /* Files round their numbers, so a box may pass the edge by this much and stay as it is. */

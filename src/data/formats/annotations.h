@@ -93,6 +93,23 @@ ws_status ws_annotations_add_image(ws_annotations *annotations, const char *file
 ws_status ws_annotations_add_plant(ws_annotations *annotations, ws_annotated_image *image,
                                    ws_annotation **plant, ws_error *err);
 
+/* For the readers. */
+
+/* Appends a zeroed one to `categories` or `others`. NULL if memory has run out. */
+ws_category *ws_category_append(ws_region *memory, ws_category **list, int *count);
+/* Appends a category, even if another has its name. `role` is what the file states, or WS_NO_ROLE. */
+ws_status ws_annotations_append_category(ws_annotations *annotations, const char *name, int role,
+                                         ws_category **category, ws_error *err);
+
+/* Gives a plant one more polygon, with room for `points`. */
+ws_status ws_annotation_add_polygon(ws_annotation *plant, int points, ws_region *memory, double **xy,
+                                    ws_error *err);
+
+/* The last step of reading: decides the categories' roles or asks for them, moves what is no plant to
+ * `others` and `patches`, and cuts boxes to their images. `source` is for messages. */
+ws_status ws_annotations_settle(ws_annotations *annotations, const ws_classes *classes, const char *source,
+                                ws_error *err);
+
 static inline bool ws_category_is_plant(const ws_category *category)
 {
     return category->role == WS_MASK_CROP || category->role == WS_MASK_WEED;

@@ -7,13 +7,13 @@
 #include "data/formats/json_fields.h"
 #include "data/formats/outline.h"
 
-typedef struct reader {
+typedef struct coco_reader {
     ws_annotations *annotations;
     json_t *category_places, *image_places; /* from the text of an id to an index */
     const json_t *categories;
-} reader;
+} coco_reader;
 
-typedef ws_status record_fn(reader *r, json_t *record, ws_error *err);
+typedef ws_status record_fn(coco_reader *r, json_t *record, ws_error *err);
 
 /* Most tools number their records, and some name them. */
 static const char *id_text(const json_t *id, char digits[24])
@@ -63,14 +63,14 @@ static const char *text_at(const json_t *record, const char *key)
 }
 
 /* Roboflow gives every class the project's name as its supercategory, and that may be "weeds". */
-static bool names_the_project(const reader *r, const char *supercategory)
+static bool names_the_project(const coco_reader *r, const char *supercategory)
 {
     const json_t *first = json_array_get(r->categories, 0);
     return r->annotations->category_count > 0 && strcmp(text_at(first, "supercategory"), "none") == 0 &&
            strcmp(r->annotations->categories[0].name, supercategory) == 0;
 }
 
-static ws_status read_category(reader *r, json_t *record, ws_error *err)
+static ws_status read_category(coco_reader *r, json_t *record, ws_error *err)
 {
     const char *name = text_at(record, "name"), *group = text_at(record, "supercategory");
     if (!*name)
@@ -96,7 +96,7 @@ static int take_side(json_t *record, const char *key)
     return side >= 1 && side <= INT_MAX ? (int)side : 0;
 }
 
-static ws_status read_image(reader *r, json_t *record, ws_error *err)
+static ws_status read_image(coco_reader *r, json_t *record, ws_error *err)
 {
     const char *name = text_at(record, "file_name");
     const int width = take_side(record, "width"), height = take_side(record, "height");
@@ -211,7 +211,7 @@ static void take_stem(json_t *record, ws_annotation *plant)
     json_object_del(record, "num_keypoints");
 }
 
-static ws_status read_plant(reader *r, json_t *record, ws_error *err)
+static ws_status read_plant(coco_reader *r, json_t *record, ws_error *err)
 {
     int place = 0;
     WS_TRY(take_reference(record, "image_id", r->image_places, &place, err));
@@ -231,7 +231,7 @@ static ws_status read_plant(reader *r, json_t *record, ws_error *err)
     return ws_record_take_facts(record, plant, memory, err);
 }
 
-static ws_status read_list(reader *r, json_t *root, const char *key, record_fn *read, ws_error *err)
+static ws_status read_list(coco_reader *r, json_t *root, const char *key, record_fn *read, ws_error *err)
 {
     json_t *list = json_object_get(root, key);
     if (!json_is_array(list))
@@ -247,7 +247,7 @@ static ws_status read_list(reader *r, json_t *root, const char *key, record_fn *
     return WS_OK;
 }
 
-static ws_status read_root(reader *r, json_t *root, ws_error *err)
+static ws_status read_root(coco_reader *r, json_t *root, ws_error *err)
 {
     r->categories = json_object_get(root, "categories");
     WS_TRY(read_list(r, root, "categories", read_category, err));
@@ -261,7 +261,8 @@ ws_status ws_coco_parse(const char *path, ws_annotations *annotations, ws_error 
     *annotations = (ws_annotations){0};
     json_t *root = NULL;
     WS_TRY(ws_json_read(path, WS_MAX_LABEL_FILE_BYTES, &root, err));
-    reader r = {.annotations = annotations, .category_places = json_object(), .image_places = json_object()};
+    coco_reader r = {
+        .annotations = annotations, .category_places = json_object(), .image_places = json_object()};
     const ws_status status = read_root(&r, root, err);
     json_decref(r.category_places);
     json_decref(r.image_places);

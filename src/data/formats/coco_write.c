@@ -14,14 +14,14 @@ typedef struct numbering {
     int64_t highest;
 } numbering;
 
-typedef struct writer {
+typedef struct coco_writer {
     const ws_annotations *annotations;
     FILE *stream;
     numbering categories, images, shapes;
     int64_t category_ids[2][WS_MAX_CLASSES]; /* of the plants' categories, and of the others */
     int64_t *image_ids;
     bool first; /* whether the next record starts its list */
-} writer;
+} coco_writer;
 
 static void note_id(numbering *n, int64_t id)
 {
@@ -60,7 +60,7 @@ int64_t ws_coco_settle_ids(ws_annotations *annotations)
     return shapes.highest;
 }
 
-static void note_ids(writer *w)
+static void note_ids(coco_writer *w)
 {
     const ws_annotations *all = w->annotations;
     for (int i = 0; i < all->category_count; i++)
@@ -74,7 +74,7 @@ static void note_ids(writer *w)
     }
 }
 
-static void begin_list(writer *w, const char *opening)
+static void begin_list(coco_writer *w, const char *opening)
 {
     fputs(opening, w->stream);
     w->first = true;
@@ -87,7 +87,8 @@ static ws_status refuse_record(const char *name, ws_error *err)
 
 /* Leaves the record's closing brace to the caller. Releases `record`, which is NULL if it could not be made.
  */
-static ws_status begin_record(writer *w, json_t *record, const char *extra, const char *name, ws_error *err)
+static ws_status begin_record(coco_writer *w, json_t *record, const char *extra, const char *name,
+                              ws_error *err)
 {
     ws_record_restore(record, extra);
     char *text = record ? json_dumps(record, WS_RECORD_FLAGS | JSON_EMBED) : NULL;
@@ -102,14 +103,16 @@ static ws_status begin_record(writer *w, json_t *record, const char *extra, cons
     return WS_OK;
 }
 
-static ws_status put_record(writer *w, json_t *record, const char *extra, const char *name, ws_error *err)
+static ws_status put_record(coco_writer *w, json_t *record, const char *extra, const char *name,
+                            ws_error *err)
 {
     WS_TRY(begin_record(w, record, extra, name, err));
     fputc('}', w->stream);
     return WS_OK;
 }
 
-static ws_status put_category(writer *w, const ws_category *category, bool stems, int64_t *id, ws_error *err)
+static ws_status put_category(coco_writer *w, const ws_category *category, bool stems, int64_t *id,
+                              ws_error *err)
 {
     *id = choose_id(&w->categories, category->id);
     const char *role = category->role == WS_NO_ROLE ? NULL : ws_role_word(category->role);
@@ -121,7 +124,7 @@ static ws_status put_category(writer *w, const ws_category *category, bool stems
     return put_record(w, record, NULL, category->name, err);
 }
 
-static ws_status put_categories(writer *w, ws_error *err)
+static ws_status put_categories(coco_writer *w, ws_error *err)
 {
     const ws_annotations *all = w->annotations;
     bool stems = false;
@@ -211,7 +214,7 @@ static double area_of(const ws_annotation *shape, int height)
     return round(100 * area) / 100;
 }
 
-static ws_status put_shapes(writer *w, int index, const ws_annotation *shapes, int count,
+static ws_status put_shapes(coco_writer *w, int index, const ws_annotation *shapes, int count,
                             const int64_t *category_ids, ws_error *err)
 {
     const ws_annotated_image *image = &w->annotations->images[index];
@@ -240,7 +243,7 @@ static ws_status put_shapes(writer *w, int index, const ws_annotation *shapes, i
     return WS_OK;
 }
 
-static ws_status put_images(writer *w, ws_error *err)
+static ws_status put_images(coco_writer *w, ws_error *err)
 {
     for (int i = 0; i < w->annotations->image_count; i++) {
         const ws_annotated_image *image = &w->annotations->images[i];
@@ -254,7 +257,7 @@ static ws_status put_images(writer *w, ws_error *err)
     return WS_OK;
 }
 
-static ws_status put_all(writer *w, ws_error *err)
+static ws_status put_all(coco_writer *w, ws_error *err)
 {
     const ws_annotations *all = w->annotations;
     json_t *root = json_object();
@@ -285,12 +288,12 @@ ws_status ws_coco_write(const char *path, const ws_annotations *annotations, ws_
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: more than %d classes", path, WS_MAX_CLASSES);
     ws_file file;
     WS_TRY(ws_file_begin(&file, path, err));
-    writer w = {.annotations = annotations,
-                .stream = file.stream,
-                .categories.taken = json_object(),
-                .images.taken = json_object(),
-                .shapes.taken = json_object(),
-                .image_ids = calloc((size_t)annotations->image_count + 1, sizeof(int64_t))};
+    coco_writer w = {.annotations = annotations,
+                     .stream = file.stream,
+                     .categories.taken = json_object(),
+                     .images.taken = json_object(),
+                     .shapes.taken = json_object(),
+                     .image_ids = calloc((size_t)annotations->image_count + 1, sizeof(int64_t))};
     note_ids(&w);
     const ws_status status = w.image_ids ? put_all(&w, err) : WS_FAIL_MEMORY(err);
     json_decref(w.categories.taken);

@@ -10,14 +10,14 @@
 
 enum { HEADING_BYTES = 64, CELL_BYTES = 4096 };
 
-typedef struct parser {
+typedef struct column_parser {
     const ws_sheet *sheet;
     char separator;
     int header_width;                       /* 0 until the header is found */
     int positions[WS_SHEET_MAX_COLUMNS];    /* of each column in a row, or -1 */
     ws_sheet_note blanks[WS_TABLE_COLUMNS]; /* for each position; without a heading if it is a column's */
     int most_found, missing;                /* of the row that came nearest to being the header */
-} parser;
+} column_parser;
 
 static char *trim(char *text)
 {
@@ -65,7 +65,7 @@ static int position_of(const ws_sheet_column *column, const ws_table_row *row, b
 }
 
 /* A note in the margin has the heading "". */
-static ws_status keep_headings(parser *p, const ws_table_row *row, ws_error *err)
+static ws_status keep_headings(column_parser *p, const ws_table_row *row, ws_error *err)
 {
     for (int i = 0; i < WS_TABLE_COLUMNS; i++) {
         const char *heading = i < row->count ? ws_table_text(row->cells[i]) : "";
@@ -82,7 +82,8 @@ static ws_status keep_headings(parser *p, const ws_table_row *row, ws_error *err
     return WS_OK;
 }
 
-static ws_status keep_notes(const parser *p, const ws_table_row *row, ws_sheet_row *named, ws_error *err)
+static ws_status keep_notes(const column_parser *p, const ws_table_row *row, ws_sheet_row *named,
+                            ws_error *err)
 {
     const int width = ws_max(row->count, p->header_width);
     ws_sheet_note *notes = ws_region_alloc(p->sheet->notes, (size_t)width, sizeof *notes);
@@ -98,7 +99,7 @@ static ws_status keep_notes(const parser *p, const ws_table_row *row, ws_sheet_r
     return notes ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static ws_status try_header(parser *p, const ws_table_row *row, ws_error *err)
+static ws_status try_header(column_parser *p, const ws_table_row *row, ws_error *err)
 {
     const ws_sheet_column *columns = p->sheet->columns, *doubled = NULL;
     int found = 0, missing = -1;
@@ -134,7 +135,7 @@ static ws_status check_text(const char *text, ws_error *err)
 
 static ws_status take_row(void *context, const ws_table_row *row, ws_error *err)
 {
-    parser *p = context;
+    column_parser *p = context;
     if (p->header_width == 0)
         return try_header(p, row, err);
     ws_sheet_row named = {.line = row->line, .separator = p->separator};
@@ -162,7 +163,7 @@ static ws_status take_row(void *context, const ws_table_row *row, ws_error *err)
 
 ws_status ws_sheet_parse(const ws_sheet *sheet, const char *text, const char *name, ws_error *err)
 {
-    parser p = {.sheet = sheet};
+    column_parser p = {.sheet = sheet};
     /* Only the right separator shows the header, whatever titles and decimal commas the file has. */
     for (const char *separator = ",;\t|"; *separator && p.header_width == 0; separator++) {
         p.separator = *separator;

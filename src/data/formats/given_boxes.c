@@ -12,11 +12,11 @@
 #include "vision/weigh/rgbd_picture.h"
 
 /* The file that was read last, with its images in the order of their stems. */
-typedef struct labels {
+typedef struct given_labels {
     ws_path path;
     ws_annotations annotations;
     const char **names; /* of its categories, kept beyond it */
-} labels;
+} given_labels;
 
 static int stem_order(const void *a, const void *b)
 {
@@ -24,11 +24,11 @@ static int stem_order(const void *a, const void *b)
                   ws_name_composed(((const ws_annotated_image *)b)->stem).text);
 }
 
-static ws_status read_labels(labels *open, const ws_path *path, ws_region *memory, ws_error *err)
+static ws_status read_labels(given_labels *open, const ws_path *path, ws_region *memory, ws_error *err)
 {
     ws_annotations *all = &open->annotations;
     ws_annotations_free(all);
-    *open = (labels){.path = *path};
+    *open = (given_labels){.path = *path};
     WS_TRY(ws_coco_read(path->text, all, err));
     if (all->image_count > 0)
         qsort(all->images, (size_t)all->image_count, sizeof *all->images, stem_order);
@@ -56,7 +56,7 @@ static ws_detection detection_of(const ws_annotations *all, const ws_annotation 
     return found;
 }
 
-static const ws_given_plants *plants_of(const labels *open, const ws_annotated_image *image,
+static const ws_given_plants *plants_of(const given_labels *open, const ws_annotated_image *image,
                                         ws_region *memory)
 {
     ws_given_plants *given = ws_region_alloc(memory, 1, sizeof *given);
@@ -78,10 +78,10 @@ static const ws_given_plants *plants_of(const labels *open, const ws_annotated_i
 }
 
 /* The weights.csv that was read last, with its rows in the order of their images' stems. */
-typedef struct table {
+typedef struct given_table {
     ws_path part;
     ws_weights weights;
-} table;
+} given_table;
 
 static int row_order(const void *a, const void *b)
 {
@@ -91,7 +91,7 @@ static int row_order(const void *a, const void *b)
 }
 
 /* Only the names are wanted, so a file without usable weights is no reason to stop. */
-static void read_table(table *open, const ws_path *part)
+static void read_table(given_table *open, const ws_path *part)
 {
     ws_weights *weights = &open->weights;
     ws_weights_free(weights);
@@ -104,7 +104,7 @@ static void read_table(table *open, const ws_path *part)
         qsort(weights->rows, (size_t)weights->count, sizeof *weights->rows, row_order);
 }
 
-static ws_status find_species(table *open, const ws_input *input, ws_region *memory,
+static ws_status find_species(given_table *open, const ws_input *input, ws_region *memory,
                               const ws_given_plants **given, ws_error *err)
 {
     const ws_path part = ws_part_of_picture(input->path);
@@ -124,7 +124,7 @@ static ws_status find_species(table *open, const ws_input *input, ws_region *mem
     return WS_OK;
 }
 
-static ws_status find_boxes(labels *open, ws_inputs *inputs, int index, const char *named,
+static ws_status find_boxes(given_labels *open, ws_inputs *inputs, int index, const char *named,
                             const ws_given_plants **given, ws_error *err)
 {
     ws_input *input = &inputs->items[index];
@@ -164,8 +164,8 @@ ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_pla
     const ws_given_plants **entries = (const ws_given_plants **)ws_region_alloc(
         &inputs->memory, (size_t)inputs->count, sizeof(ws_given_plants *));
     ws_status status = entries ? WS_OK : WS_FAIL_MEMORY(err);
-    labels open = {0};
-    table names = {0};
+    given_labels open = {0};
+    given_table names = {0};
     for (int i = 0; status == WS_OK && i < inputs->count; i++) {
         const ws_input *input = &inputs->items[i];
         status = find_boxes(&open, inputs, i, path, &entries[i], err);

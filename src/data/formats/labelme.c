@@ -20,11 +20,11 @@ typedef struct shape {
     int count; /* of points */
 } shape;
 
-typedef struct reader {
+typedef struct labelme_reader {
     ws_annotations *annotations;
     ws_annotated_image *image;
     json_t *groups; /* from "GROUP" and "GROUP LABEL" to a plant's index */
-} reader;
+} labelme_reader;
 
 static ws_path group_key(const shape *s, bool with_label)
 {
@@ -34,7 +34,7 @@ static ws_path group_key(const shape *s, bool with_label)
     return ws_path_of("%" JSON_INTEGER_FORMAT " %s", json_integer_value(group), with_label ? s->label : "");
 }
 
-static ws_status find_plant(const reader *r, const shape *s, ws_annotation **plant, ws_error *err)
+static ws_status find_plant(const labelme_reader *r, const shape *s, ws_annotation **plant, ws_error *err)
 {
     const ws_path key = group_key(s, true);
     const json_t *known = *key.text ? json_object_get(r->groups, key.text) : NULL;
@@ -71,8 +71,8 @@ static size_t decode_base64(char *text)
     return size;
 }
 
-static ws_status add_patch(const reader *r, const ws_image *patch, int left, int top, ws_annotation *plant,
-                           ws_error *err)
+static ws_status add_patch(const labelme_reader *r, const ws_image *patch, int left, int top,
+                           ws_annotation *plant, ws_error *err)
 {
     const int width = r->image->width, height = r->image->height;
     ws_region *memory = &r->annotations->memory;
@@ -97,7 +97,7 @@ static ws_status add_patch(const reader *r, const ws_image *patch, int left, int
 }
 
 /* A PNG of the pixels from the first point on. */
-static ws_status add_mask(const reader *r, const shape *s, ws_annotation *plant, ws_error *err)
+static ws_status add_mask(const labelme_reader *r, const shape *s, ws_annotation *plant, ws_error *err)
 {
     const char *encoded = json_string_value(json_object_get(s->record, "mask"));
     char *data = strdup(encoded ? encoded : "");
@@ -112,7 +112,7 @@ static ws_status add_mask(const reader *r, const shape *s, ws_annotation *plant,
     return status;
 }
 
-static ws_status add_area(const reader *r, const shape *s, ws_error *err)
+static ws_status add_area(const labelme_reader *r, const shape *s, ws_error *err)
 {
     const bool box = strcmp(s->type, "rectangle") == 0, circle = strcmp(s->type, "circle") == 0;
     const bool mask = strcmp(s->type, "mask") == 0;
@@ -145,7 +145,7 @@ static ws_status add_area(const reader *r, const shape *s, ws_error *err)
 }
 
 /* A point belongs to the plant of its group, or else to the smallest box around it. */
-static void add_stem(const reader *r, const shape *s)
+static void add_stem(const labelme_reader *r, const shape *s)
 {
     const ws_path key = group_key(s, false);
     const json_t *known = *key.text ? json_object_get(r->groups, key.text) : NULL;
@@ -164,7 +164,7 @@ static void add_stem(const reader *r, const shape *s)
     best->stem_y = s->xy[1];
 }
 
-static ws_status read_shape(const reader *r, json_t *record, bool stems, ws_error *err)
+static ws_status read_shape(const labelme_reader *r, json_t *record, bool stems, ws_error *err)
 {
     const json_t *points = json_object_get(record, "points");
     const char *type = json_string_value(json_object_get(record, "shape_type"));
@@ -188,7 +188,7 @@ static ws_status read_shape(const reader *r, json_t *record, bool stems, ws_erro
     return status;
 }
 
-static ws_status read_shapes(const reader *r, const json_t *shapes, bool stems, ws_error *err)
+static ws_status read_shapes(const labelme_reader *r, const json_t *shapes, bool stems, ws_error *err)
 {
     for (size_t i = 0; i < json_array_size(shapes); i++) {
         const ws_status status = read_shape(r, json_array_get(shapes, i), stems, err);
@@ -200,7 +200,7 @@ static ws_status read_shapes(const reader *r, const json_t *shapes, bool stems, 
     return WS_OK;
 }
 
-static ws_status read_root(const reader *r, const json_t *root, ws_error *err)
+static ws_status read_root(const labelme_reader *r, const json_t *root, ws_error *err)
 {
     const json_t *shapes = json_object_get(root, "shapes");
     if (!json_is_array(shapes))
@@ -226,7 +226,7 @@ static ws_status read_file(const ws_label_reader *labels, const char *path, ws_a
 {
     json_t *root = NULL;
     WS_TRY(ws_json_read(path, WS_MAX_LABEL_FILE_BYTES, &root, err));
-    const reader r = {labels->annotations, image, json_object()};
+    const labelme_reader r = {labels->annotations, image, json_object()};
     const ws_status status = read_root(&r, root, err);
     json_decref(r.groups);
     json_decref(root);

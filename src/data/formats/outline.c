@@ -10,11 +10,11 @@
 
 enum { FINE = 5 };
 
-typedef struct canvas {
+typedef struct outline_canvas {
     int width, height; /* of the image */
     ws_cutout window;
     uint8_t value;
-} canvas;
+} outline_canvas;
 
 /* A line on the fine grid, in whole steps along its longer axis. */
 typedef struct edge {
@@ -75,7 +75,7 @@ static int compare_positions(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void paint_stretch(const canvas *c, uint32_t start, uint32_t end)
+static void paint_stretch(const outline_canvas *c, uint32_t start, uint32_t end)
 {
     const ws_cutout w = c->window;
     const int length = (int)(end - start);
@@ -88,7 +88,7 @@ static void paint_stretch(const canvas *c, uint32_t start, uint32_t end)
     }
 }
 
-static ws_status paint_polygon(const canvas *c, const ws_polygon *polygon, ws_error *err)
+static ws_status paint_polygon(const outline_canvas *c, const ws_polygon *polygon, ws_error *err)
 {
     uint64_t total = 0;
     int first = 0, end = 0;
@@ -117,7 +117,7 @@ ws_status ws_outline_paint_cutout(const ws_outline *outline, int width, int heig
                                   ws_cutout window, ws_error *err)
 {
     WS_TRY(ws_size_check(width, height, err));
-    const canvas c = {width, height, window, value};
+    const outline_canvas c = {width, height, window, value};
     for (int i = 0; i < outline->polygon_count; i++)
         WS_TRY(paint_polygon(&c, &outline->polygons[i], err));
     uint32_t position = 0;

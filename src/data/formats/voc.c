@@ -22,7 +22,7 @@ static const char *const number_paths[NUMBERS] = {
     "/annotation/size/width",         "/annotation/size/height",        "/annotation/object/bndbox/xmin",
     "/annotation/object/bndbox/ymin", "/annotation/object/bndbox/xmax", "/annotation/object/bndbox/ymax"};
 
-typedef struct parser {
+typedef struct voc_parser {
     XML_Parser xml;
     ws_annotations *annotations;
     ws_annotated_image *image;
@@ -30,9 +30,9 @@ typedef struct parser {
     double numbers[NUMBERS]; /* NaN until they are read */
     ws_status status;
     ws_error *err;
-} parser;
+} voc_parser;
 
-static void check(parser *p, ws_status status)
+static void check(voc_parser *p, ws_status status)
 {
     if (status == WS_OK)
         return;
@@ -43,7 +43,7 @@ static void check(parser *p, ws_status status)
 static void open_element(void *context, const char *name, const char **attributes)
 {
     (void)attributes;
-    parser *p = context;
+    voc_parser *p = context;
     const size_t used = strlen(p->path);
     p->text[0] = 0;
     if (used == 0 && strcmp(name, "annotation") != 0)
@@ -54,7 +54,7 @@ static void open_element(void *context, const char *name, const char **attribute
 
 static void add_text(void *context, const char *text, int length)
 {
-    parser *p = context;
+    voc_parser *p = context;
     const size_t used = strlen(p->text);
     snprintf(p->text + used, MAX_TEXT - used, "%.*s", length, text);
 }
@@ -79,7 +79,7 @@ static void read_span(double first, double last, double *start, double *length)
     *length = fmax((backwards ? first : last) - *start, 0);
 }
 
-static ws_status add_object(parser *p)
+static ws_status add_object(voc_parser *p)
 {
     double *n = p->numbers;
     if (!*p->name || isnan(n[LEFT] + n[TOP] + n[RIGHT] + n[BOTTOM]))
@@ -98,7 +98,7 @@ static ws_status add_object(parser *p)
 static void close_element(void *context, const char *name)
 {
     (void)name;
-    parser *p = context;
+    voc_parser *p = context;
     if (p->status != WS_OK)
         return;
     int line = 0;
@@ -114,7 +114,7 @@ static void close_element(void *context, const char *name)
     p->text[0] = 0;
 }
 
-static ws_status parse(parser *p, const uint8_t *data, size_t size)
+static ws_status parse(voc_parser *p, const uint8_t *data, size_t size)
 {
     XML_SetUserData(p->xml, p);
     XML_SetElementHandler(p->xml, open_element, close_element);
@@ -137,11 +137,11 @@ static ws_status read_file(const ws_label_reader *reader, const char *path, ws_a
     uint8_t *data = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &data, &size, err));
-    parser p = {.xml = XML_ParserCreate(NULL),
-                .annotations = reader->annotations,
-                .image = image,
-                .numbers = {NAN, NAN, NAN, NAN, NAN, NAN},
-                .err = err};
+    voc_parser p = {.xml = XML_ParserCreate(NULL),
+                    .annotations = reader->annotations,
+                    .image = image,
+                    .numbers = {NAN, NAN, NAN, NAN, NAN, NAN},
+                    .err = err};
     const ws_status status = p.xml ? parse(&p, data, size) : WS_FAIL_MEMORY(err);
     if (status != WS_OK && p.xml)
         ws_error_prefix(err, "%s: line %lu", path, (unsigned long)XML_GetCurrentLineNumber64(p.xml));

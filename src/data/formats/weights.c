@@ -19,14 +19,14 @@ typedef struct doubt {
     char text[NUMBER_BYTES];
 } doubt;
 
-typedef struct reader {
+typedef struct weights_reader {
     ws_weights *weights;
     ws_weights_key key;
     int room;
     char separator;
     bool is_decimal[2]; /* whether some weight shows that the point, or the comma, parts decimals */
     doubt doubts[2];    /* the first for each mark */
-} reader;
+} weights_reader;
 
 static bool is_one_of(const char *text, const char *const *words)
 {
@@ -37,7 +37,7 @@ static bool is_one_of(const char *text, const char *const *words)
 
 /* Copies the number that starts `text` with a decimal point and no thousands marks, and returns what follows.
  */
-static const char *plain_number(reader *r, const char *text, int line, char plain[NUMBER_BYTES])
+static const char *plain_number(weights_reader *r, const char *text, int line, char plain[NUMBER_BYTES])
 {
     size_t length = strspn(text, DIGITS ".,");
     if (length > 0 && text[length] == ' ' && strspn(text, DIGITS) == length &&
@@ -77,7 +77,7 @@ static double grams_in(const char *unit)
     return strcasecmp(unit, "mg") == 0 ? 0.001 : strcasecmp(unit, "kg") == 0 ? 1000 : 0;
 }
 
-static ws_status parse_grams(reader *r, const ws_sheet_row *row, double *grams, ws_error *err)
+static ws_status parse_grams(weights_reader *r, const ws_sheet_row *row, double *grams, ws_error *err)
 {
     const char *text = row->cells[GRAMS], *unit_cell = row->cells[UNIT];
     char plain[NUMBER_BYTES] = "", *end = NULL, scientific[2 * NUMBER_BYTES] = "";
@@ -108,7 +108,7 @@ static ws_status parse_id(const char *text, int64_t *id, ws_error *err)
     return WS_OK;
 }
 
-static const char *keep(reader *r, const char *text)
+static const char *keep(weights_reader *r, const char *text)
 {
     return *text ? ws_region_strdup(&r->weights->memory, text) : "";
 }
@@ -121,7 +121,7 @@ static const char *without_folders(const char *path)
     return name;
 }
 
-static ws_status append(reader *r, ws_weight_row row, ws_error *err)
+static ws_status append(weights_reader *r, ws_weight_row row, ws_error *err)
 {
     ws_weights *weights = r->weights;
     if (!row.image || !row.species || !row.tag)
@@ -139,7 +139,7 @@ static ws_status append(reader *r, ws_weight_row row, ws_error *err)
 
 static ws_status take_row(void *context, const ws_sheet_row *row, ws_error *err)
 {
-    reader *r = context;
+    weights_reader *r = context;
     const bool by_tag = r->key == WS_WEIGHTS_BY_TAG;
     r->separator = row->separator;
     const bool weighed =
@@ -167,7 +167,7 @@ static ws_status take_row(void *context, const ws_sheet_row *row, ws_error *err)
 }
 
 /* A doubtful mark parts decimals if another weight shows that, or else if the separator goes with it. */
-static ws_status settle_doubts(const reader *r, const char *name, ws_error *err)
+static ws_status settle_doubts(const weights_reader *r, const char *name, ws_error *err)
 {
     for (int comma = 0; comma < 2; comma++) {
         const doubt *d = &r->doubts[comma];
@@ -231,7 +231,7 @@ static ws_status parse_text(const char *text, const char *name, ws_weights_key k
         [ANNOTATION] = {"annotation annotationid", false},
         [UNIT] = {"unit units", false}};
     ws_weights_free(weights);
-    reader r = {.weights = weights, .key = key};
+    weights_reader r = {.weights = weights, .key = key};
     ws_region *notes = key == WS_WEIGHTS_WHOLE ? &weights->memory : NULL;
     WS_TRY(ws_sheet_parse(&(ws_sheet){columns, COLUMNS, take_row, &r, notes}, text, name, err));
     WS_TRY(settle_doubts(&r, name, err));

@@ -7,7 +7,7 @@
 
 #include "data/formats/annotations.h"
 #include "data/formats/csv_columns.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 
 enum { WS_HEAVIEST_GRAMS = 100000 };
 

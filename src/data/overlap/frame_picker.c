@@ -28,7 +28,7 @@ static double contrast(const ws_image *image, int dx, int dy)
 
 /* Blur takes the contrast between neighbours and leaves that between far pixels, whatever the light. Motion
  * does so along one direction only, so the worst counts. */
-static ws_status measure(ws_picker *picker, ws_shot *shot, ws_error *err)
+static ws_status measure(ws_picker *picker, ws_picked_frame *shot, ws_error *err)
 {
     static const int directions[][2] = {{1, 0}, {0, 1}, {1, 1}, {1, -1}};
     const ws_frame *frame = &shot->picture.frame;
@@ -45,7 +45,7 @@ static ws_status measure(ws_picker *picker, ws_shot *shot, ws_error *err)
     return ws_landmarks_find(&picker->small.frame, &shot->landmarks, err);
 }
 
-static bool is_blurred(const ws_picker *picker, const ws_shot *shot)
+static bool is_blurred(const ws_picker *picker, const ws_picked_frame *shot)
 {
     double recent[WS_PICKER_MEMORY];
     memcpy(recent, picker->recent, sizeof recent);
@@ -62,12 +62,12 @@ static double overlap_with(const ws_picker *picker, const ws_landmarks *earlier)
 
 static void hold_next(ws_picker *picker)
 {
-    const ws_shot held = picker->held;
+    const ws_picked_frame held = picker->held;
     picker->held = picker->next;
     picker->next = held;
 }
 
-static void drop(const ws_picker *picker, const ws_shot *shot)
+static void drop(const ws_picker *picker, const ws_picked_frame *shot)
 {
     ++*(is_blurred(picker, shot) ? &picker->picked->blurred : &picker->picked->overlapping);
 }

@@ -10,13 +10,13 @@ typedef struct ws_picked {
     int64_t frames, kept, blurred, overlapping;
 } ws_picked;
 
-typedef struct ws_shot {
+typedef struct ws_picked_frame {
     int64_t number;   /* in its recording */
     ws_image picture; /* RGBX */
     ws_depth depth;   /* without values for a video */
     ws_landmarks landmarks;
     double sharpness;
-} ws_shot;
+} ws_picked_frame;
 
 enum { WS_PICKER_MEMORY = 90, WS_PICKER_KEPT = 3 };
 
@@ -24,13 +24,13 @@ enum { WS_PICKER_MEMORY = 90, WS_PICKER_KEPT = 3 };
 typedef struct ws_picker {
     double most_overlap;    /* with the last frames that were kept, as a share */
     double least_sharpness; /* as a share of what the sharper of the recent frames have */
-    ws_status (*keep)(void *context, const ws_shot *shot, ws_error *err);
+    ws_status (*keep)(void *context, const ws_picked_frame *shot, ws_error *err);
     void *context;
     ws_picked *picked;
 
-    ws_shot next; /* fill its number, picture and depth, then call ws_picker_offer */
-    ws_shot held; /* a frame of new ground, while a sharper one of the same may follow */
-    int waited;   /* frames since one was first held; 0 if none is */
+    ws_picked_frame next; /* fill its number, picture and depth, then call ws_picker_offer */
+    ws_picked_frame held; /* a frame of new ground, while a sharper one of the same may follow */
+    int waited;           /* frames since one was first held; 0 if none is */
     int64_t seen, kept;
     int64_t kept_number,
         resume_at; /* of the last frame that was kept, and of the next that is worth a look */

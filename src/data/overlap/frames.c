@@ -10,8 +10,8 @@
 #include "base/json.h"
 #include "base/num.h"
 #include "base/path.h"
+#include "base/staging.h"
 #include "batch/inputs.h"
-#include "data/parts/staging.h"
 #include "image/codec.h"
 #include "image/formats.h"
 #include "image/listing.h"
@@ -36,16 +36,16 @@ typedef struct extractor {
     ws_image whole;
 } extractor;
 
-typedef struct window {
+typedef struct frame_window {
     int left, top, width, height;
-} window;
+} frame_window;
 
-static window window_of(const double cut[WS_EDGES], int width, int height)
+static frame_window window_of(const double cut[WS_EDGES], int width, int height)
 {
     const int left = ws_min((int)lround(cut[WS_EDGE_LEFT] * width), width - 1);
     const int top = ws_min((int)lround(cut[WS_EDGE_TOP] * height), height - 1);
-    return (window){left, top, ws_max(width - left - (int)lround(cut[WS_EDGE_RIGHT] * width), 1),
-                    ws_max(height - top - (int)lround(cut[WS_EDGE_BOTTOM] * height), 1)};
+    return (frame_window){left, top, ws_max(width - left - (int)lround(cut[WS_EDGE_RIGHT] * width), 1),
+                          ws_max(height - top - (int)lround(cut[WS_EDGE_BOTTOM] * height), 1)};
 }
 
 static void complain(extractor *e, const ws_error *problem)
@@ -54,7 +54,7 @@ static void complain(extractor *e, const ws_error *problem)
     e->options->complain(problem->message);
 }
 
-static ws_status keep(void *context, const ws_shot *shot, ws_error *err)
+static ws_status keep(void *context, const ws_picked_frame *shot, ws_error *err)
 {
     const extractor *e = context;
     const ws_path stem = ws_path_of("%s_%06lld", e->name.text, (long long)shot->number);
@@ -64,7 +64,7 @@ static ws_status keep(void *context, const ws_shot *shot, ws_error *err)
                          JPEG_QUALITY, err);
 }
 
-static void copy_window(const void *from, size_t stride, size_t pixel_bytes, window w, void *to)
+static void copy_window(const void *from, size_t stride, size_t pixel_bytes, frame_window w, void *to)
 {
     const size_t row_bytes = pixel_bytes * (size_t)w.width;
     const uint8_t *corner = (const uint8_t *)from + (size_t)w.top * stride + pixel_bytes * (size_t)w.left;
@@ -72,7 +72,8 @@ static void copy_window(const void *from, size_t stride, size_t pixel_bytes, win
         memcpy((uint8_t *)to + y * row_bytes, corner + y * stride, row_bytes);
 }
 
-static ws_status cut_colour(extractor *e, const ws_frame *colour, window w, ws_image *picture, ws_error *err)
+static ws_status cut_colour(extractor *e, const ws_frame *colour, frame_window w, ws_image *picture,
+                            ws_error *err)
 {
     if (w.width == colour->width && w.height == colour->height)
         return ws_image_resize(colour, w.width, w.height, picture, err);
@@ -89,8 +90,8 @@ static ws_status offer(extractor *e, int64_t number, const ws_frame *colour, con
     /* An RGB-D recording may be single photos, each of which could show another plant. */
     if (!depth && ws_picker_passes_over(&e->picker, number))
         return WS_OK;
-    ws_shot *shot = &e->picker.next;
-    const window w = window_of(e->options->cut, colour->width, colour->height);
+    ws_picked_frame *shot = &e->picker.next;
+    const frame_window w = window_of(e->options->cut, colour->width, colour->height);
     shot->number = number;
     WS_TRY(cut_colour(e, colour, w, &shot->picture, err));
     if (depth) {
@@ -139,7 +140,7 @@ static ws_rgbd_camera cut_camera(const extractor *e)
         return (ws_rgbd_camera){0};
     const ws_rgbd_camera *given = ws_rgbd_stream_camera(e->stream);
     ws_rgbd_camera camera = {.colour = given->colour, .depth_unit_mm = given->depth_unit_mm};
-    const window w = window_of(e->options->cut, camera.colour.width, camera.colour.height);
+    const frame_window w = window_of(e->options->cut, camera.colour.width, camera.colour.height);
     camera.colour.width = w.width;
     camera.colour.height = w.height;
     camera.colour.cx -= w.left;

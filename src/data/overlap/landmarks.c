@@ -42,29 +42,29 @@ static float sigma_of(float level)
     return FIRST_SIGMA * exp2f(level / STEPS);
 }
 
-typedef float four __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float)), may_alias));
+typedef float four_floats __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float)), may_alias));
 
 /* One pass of a blur: the sum of weights[i] * (before[i] + after[i]), from 0 up to the radius. */
-typedef struct taps {
-    four weights[MAX_RADIUS + 1];
+typedef struct blur_taps {
+    four_floats weights[MAX_RADIUS + 1];
     const float *before[MAX_RADIUS + 1], *after[MAX_RADIUS + 1];
     int radius;
-} taps;
+} blur_taps;
 
 /* The last block overlaps the one before it, and no row is shorter than a block. */
-static void add_taps(const taps *t, float *out, int width)
+static void add_taps(const blur_taps *t, float *out, int width)
 {
     enum { BLOCK = 12 };
     _Static_assert((int)BLOCK <= (int)PATCH, "an octave is wider than a patch");
     for (int next = 0; next < width; next += BLOCK) {
         const int x = ws_min(next, width - BLOCK);
-        four sums[BLOCK / 4] = {0};
+        four_floats sums[BLOCK / 4] = {0};
         for (int i = 0; i <= t->radius; i++)
             for (int k = 0; k < BLOCK / 4; k++)
-                sums[k] += t->weights[i] * (*(const four *)(t->before[i] + x + 4 * k) +
-                                            *(const four *)(t->after[i] + x + 4 * k));
+                sums[k] += t->weights[i] * (*(const four_floats *)(t->before[i] + x + 4 * k) +
+                                            *(const four_floats *)(t->after[i] + x + 4 * k));
         for (int k = 0; k < BLOCK / 4; k++)
-            *(four *)(out + x + 4 * k) = sums[k];
+            *(four_floats *)(out + x + 4 * k) = sums[k];
     }
 }
 
@@ -74,13 +74,13 @@ static void blur(const plane *from, float sigma, const plane *to)
     float weights[MAX_RADIUS + 1], total = 0, padded[MAX_SIDE + 2 * MAX_RADIUS], *row = padded + MAX_RADIUS;
     for (int i = 0; i <= radius; i++)
         total += 2 * (weights[i] = i ? expf(-0.5F * (float)(i * i) / (sigma * sigma)) : 0.5F);
-    taps across = {.radius = radius};
+    blur_taps across = {.radius = radius};
     for (int i = 0; i <= radius; i++) {
         across.weights[i] += weights[i] / total;
         across.before[i] = row - i;
         across.after[i] = row + i;
     }
-    taps down = across;
+    blur_taps down = across;
     for (int y = 0; y < from->height; y++) {
         for (int i = 0; i <= radius; i++) {
             down.before[i] = from->values + ws_max(y - i, 0) * width;

@@ -24,16 +24,16 @@ typedef struct matches {
 } matches;
 
 /* to = rows * (x, y, 1), in sixteenths of a pixel. */
-typedef struct mapping {
+typedef struct point_mapping {
     double rows[2][3];
-} mapping;
+} point_mapping;
 
-static double map(const mapping *m, int axis, double x, double y)
+static double map(const point_mapping *m, int axis, double x, double y)
 {
     return m->rows[axis][0] * x + m->rows[axis][1] * y + m->rows[axis][2];
 }
 
-static double determinant(const mapping *m)
+static double determinant(const point_mapping *m)
 {
     return m->rows[0][0] * m->rows[1][1] - m->rows[0][1] * m->rows[1][0];
 }
@@ -59,12 +59,12 @@ static bool same_pose(const match *a, const match *b)
     return mirrors(a) == mirrors(b) && abs(turn) <= 18 && abs(growth_of(a) - growth_of(b)) <= 6;
 }
 
-static mapping mapping_of(const match *m)
+static point_mapping mapping_of(const match *m)
 {
     const double scale = exp2(growth_of(m) / 16.0), angle = turn_of(m) * M_PI / 128,
                  flip = mirrors(m) ? -1 : 1;
     const double c = scale * cos(angle), s = scale * sin(angle);
-    mapping result = {{{c, -s * flip, 0}, {s, c * flip, 0}}};
+    point_mapping result = {{{c, -s * flip, 0}, {s, c * flip, 0}}};
     result.rows[0][2] = m->to->x - map(&result, 0, m->from->x, m->from->y);
     result.rows[1][2] = m->to->y - map(&result, 1, m->from->x, m->from->y);
     return result;
@@ -76,7 +76,7 @@ static double length(double x, double y)
 }
 
 /* The tolerance grows by `slack` times the distance from `seed`, which alone gives only a rough mapping. */
-static int mark_agreeing(matches *all, const match *seed, const mapping *m, double slack)
+static int mark_agreeing(matches *all, const match *seed, const point_mapping *m, double slack)
 {
     const double scale = sqrt(fabs(determinant(m)));
     int count = 0;
@@ -92,7 +92,7 @@ static int mark_agreeing(matches *all, const match *seed, const mapping *m, doub
 }
 
 /* Least squares. A pull towards the mapping so far settles what spots in a line leave open. */
-static void refit(const matches *all, mapping *m)
+static void refit(const matches *all, point_mapping *m)
 {
     const double pull = 16 * 16 * 50;
     double count = 0, mean[4] = {0};
@@ -123,13 +123,13 @@ static void refit(const matches *all, mapping *m)
 }
 
 /* Returns how many matches agree with the best mapping. */
-static int best_mapping(matches *all, mapping *best)
+static int best_mapping(matches *all, point_mapping *best)
 {
     int most = 0;
     const int guesses = ws_min(all->count, MOST_GUESSES);
     for (int guess = 0; guess < guesses; guess++) {
         const match *seed = &all->items[guess * all->count / guesses];
-        mapping m = mapping_of(seed);
+        point_mapping m = mapping_of(seed);
         int count = mark_agreeing(all, seed, &m, 0.25);
         for (int left = REFITS - 1; left >= 0 && count > ws_max(most, LEAST_AGREEING - 1); left--) {
             refit(all, &m);
@@ -143,7 +143,7 @@ static int best_mapping(matches *all, mapping *best)
     return most;
 }
 
-static double shared_ground(const ws_landmarks *a, const ws_landmarks *b, const mapping *m)
+static double shared_ground(const ws_landmarks *a, const ws_landmarks *b, const point_mapping *m)
 {
     enum { GRID = 40 };
     int inside = 0;
@@ -185,7 +185,7 @@ double ws_landmarks_overlap(const ws_landmarks *a, const ws_landmarks *b)
         else if (one.to)
             moved.items[moved.count++] = one;
     }
-    mapping m = {0};
+    point_mapping m = {0};
     const int agreeing = best_mapping(&moved, &m);
     if (still >= ws_max(LEAST_AGREEING, 4 * agreeing) && still >= STILL_SHARE * ws_min(a->count, b->count))
         return 1;

@@ -13,28 +13,28 @@
 enum { ROUNDS = 16, NEIGHBOURS = 6, MOST_BITS_APART = 11, BALLOTS = 256, LEAST_VOTES = 2 };
 enum { DIGIT_BITS = 12, DIGITS = 2 };
 
-typedef struct entry {
+typedef struct twin_entry {
     uint64_t looks;
     int image;
     uint32_t key;
-} entry;
+} twin_entry;
 
 /* Votes for one other image. A vote for a rival that falls on the same ballot cancels one. */
 typedef struct ballot {
     int image, votes;
 } ballot;
 
-typedef struct search {
+typedef struct twin_search {
     const ws_landmarks *images;
     const int *sides;
     double least_share;
-    entry *entries, *spare;
+    twin_entry *entries, *spare;
     size_t entry_count;
     ballot (*ballots)[BALLOTS];
     ws_twins *twins;
-} search;
+} twin_search;
 
-static void vote(const search *s, int image, int other, int votes)
+static void vote(const twin_search *s, int image, int other, int votes)
 {
     ballot *b = &s->ballots[image][other % BALLOTS];
     if (b->image != other && b->votes < votes)
@@ -44,7 +44,7 @@ static void vote(const search *s, int image, int other, int votes)
 }
 
 /* Each bit of the key is another bit of the looks. */
-static void choose_keys(const search *s, ws_random *random)
+static void choose_keys(const twin_search *s, ws_random *random)
 {
     uint32_t tables[8][256] = {0};
     uint64_t taken = 0;
@@ -57,14 +57,14 @@ static void choose_keys(const search *s, ws_random *random)
             tables[bit / 8][byte] |= (uint32_t)(byte >> bit % 8 & 1) << key_bit;
         key_bit++;
     }
-    for (entry *e = s->entries; e < s->entries + s->entry_count; e++) {
+    for (twin_entry *e = s->entries; e < s->entries + s->entry_count; e++) {
         e->key = 0;
         for (int i = 0; i < 8; i++)
             e->key |= tables[i][e->looks >> 8 * i & 255];
     }
 }
 
-static void sort_by_key(search *s)
+static void sort_by_key(twin_search *s)
 {
     for (int shift = 0; shift < DIGITS * DIGIT_BITS; shift += DIGIT_BITS) {
         enum { MASK = (1 << DIGIT_BITS) - 1 };
@@ -73,7 +73,7 @@ static void sort_by_key(search *s)
             starts[(s->entries[i].key >> shift & MASK) + 1]++;
         for (int digit = 0; digit < MASK; digit++)
             starts[digit + 1] += starts[digit];
-        entry *sorted = s->spare;
+        twin_entry *sorted = s->spare;
         for (size_t i = 0; i < s->entry_count; i++)
             sorted[starts[s->entries[i].key >> shift & MASK]++] = s->entries[i];
         s->spare = s->entries;
@@ -81,16 +81,16 @@ static void sort_by_key(search *s)
     }
 }
 
-static bool wanted(const search *s, int a, int b)
+static bool wanted(const twin_search *s, int a, int b)
 {
     return s->sides ? s->sides[a] != s->sides[b] : a != b;
 }
 
-static void vote_for_neighbours(const search *s)
+static void vote_for_neighbours(const twin_search *s)
 {
-    const entry *end = s->entries + s->entry_count;
-    for (const entry *a = s->entries; a < end; a++) {
-        for (const entry *b = a + 1; b < end && b <= a + NEIGHBOURS; b++) {
+    const twin_entry *end = s->entries + s->entry_count;
+    for (const twin_entry *a = s->entries; a < end; a++) {
+        for (const twin_entry *b = a + 1; b < end && b <= a + NEIGHBOURS; b++) {
             if (ws_looks_distance(a->looks, b->looks) <= MOST_BITS_APART && wanted(s, a->image, b->image)) {
                 vote(s, a->image, b->image, 1);
                 vote(s, b->image, a->image, 1);
@@ -101,16 +101,16 @@ static void vote_for_neighbours(const search *s)
 
 static int by_looks(const void *first, const void *second)
 {
-    const entry *a = first, *b = second;
+    const twin_entry *a = first, *b = second;
     return a->looks != b->looks ? (a->looks > b->looks) - (a->looks < b->looks) : a->image - b->image;
 }
 
 /* Among equal pictures, which may have no spots, each gets the first, or else the last, as its twin. */
-static void vote_for_equals(const search *s, int count)
+static void vote_for_equals(const twin_search *s, int count)
 {
     enum { SURE = 1 << 20 };
     for (int i = 0; i < count; i++)
-        s->spare[i] = (entry){.looks = s->images[i].checksum, .image = i};
+        s->spare[i] = (twin_entry){.looks = s->images[i].checksum, .image = i};
     qsort(s->spare, (size_t)count, sizeof *s->spare, by_looks);
     for (int first = 0, end = 0; first < count; first = end) {
         while (end < count && s->spare[end].looks == s->spare[first].looks)
@@ -133,7 +133,7 @@ static int most_votes_first(const void *first, const void *second)
 static void compare_candidates(void *context, int image, int worker)
 {
     (void)worker;
-    const search *s = context;
+    const twin_search *s = context;
     ballot *ballots = s->ballots[image];
     ws_twins *twins = &s->twins[image];
     qsort(ballots, BALLOTS, sizeof *ballots, most_votes_first);
@@ -147,12 +147,12 @@ static void compare_candidates(void *context, int image, int worker)
     }
 }
 
-static void run_search(search *s, int count, ws_pool *pool)
+static void run_search(twin_search *s, int count, ws_pool *pool)
 {
-    entry *next = s->entries;
+    twin_entry *next = s->entries;
     for (int i = 0; i < count; i++)
         for (int j = 0; j < s->images[i].count; j++)
-            *next++ = (entry){.looks = s->images[i].spots[j].looks, .image = i};
+            *next++ = (twin_entry){.looks = s->images[i].spots[j].looks, .image = i};
     ws_random random = ws_random_stream(1, 0);
     for (int round = 0; round < ROUNDS; round++) {
         choose_keys(s, &random);
@@ -166,7 +166,7 @@ static void run_search(search *s, int count, ws_pool *pool)
 ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count, double least_share,
                         ws_pool *pool, ws_twins *twins, ws_error *err)
 {
-    search s = {.images = images, .sides = sides, .least_share = least_share, .twins = twins};
+    twin_search s = {.images = images, .sides = sides, .least_share = least_share, .twins = twins};
     for (int i = 0; i < count; i++)
         s.entry_count += (size_t)images[i].count;
     ws_region memory = {0};
@@ -180,15 +180,15 @@ ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count,
     return ready ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-typedef struct reader {
+typedef struct picture_reader {
     const char *const *paths;
     ws_landmarks *landmarks;
-} reader;
+} picture_reader;
 
 static ws_status read_one(void *context, int index, int worker, ws_error *err)
 {
     (void)worker;
-    const reader *r = context;
+    const picture_reader *r = context;
     ws_image image = {0};
     r->landmarks[index] = (ws_landmarks){.count = 0};
     const ws_status status = ws_image_read(r->paths[index], WS_LANDMARK_SIDE, &image, NULL) == WS_OK
@@ -201,5 +201,5 @@ static ws_status read_one(void *context, int index, int worker, ws_error *err)
 ws_status ws_landmarks_read_all(const char *const *paths, int count, const ws_job *job,
                                 ws_landmarks *landmarks, ws_error *err)
 {
-    return ws_job_run(job, "images read", count, read_one, &(reader){paths, landmarks}, err);
+    return ws_job_run(job, "images read", count, read_one, &(picture_reader){paths, landmarks}, err);
 }

@@ -3,8 +3,8 @@
 #ifndef WS_DATA_OVERLAP_TWINS_H
 #define WS_DATA_OVERLAP_TWINS_H
 
+#include "base/job.h"
 #include "data/overlap/landmarks.h"
-#include "data/parts/job.h"
 
 /* The least share of ground that counts as an overlap, and as a copy or a crop. */
 #define WS_OVERLAP_SHARE 0.1

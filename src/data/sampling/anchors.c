@@ -8,10 +8,10 @@
 
 enum { ROUNDS = 30 };
 
-typedef struct cluster {
+typedef struct anchor_cluster {
     ws_box size; /* from 0, 0 */
     double log_width, log_height, count;
-} cluster;
+} anchor_cluster;
 
 static int by_area(const void *a, const void *b)
 {
@@ -37,23 +37,23 @@ static size_t list_sizes(const ws_plant_corpus *plants, ws_box *sizes)
     return count;
 }
 
-static void refine(const ws_box *sizes, size_t size_count, cluster *clusters, int count)
+static void refine(const ws_box *sizes, size_t size_count, anchor_cluster *clusters, int count)
 {
     for (const ws_box *size = sizes; size < sizes + size_count; size++) {
-        cluster *nearest = clusters;
-        for (cluster *other = clusters + 1; other < clusters + count; other++)
+        anchor_cluster *nearest = clusters;
+        for (anchor_cluster *other = clusters + 1; other < clusters + count; other++)
             nearest = ws_box_iou(*size, other->size) > ws_box_iou(*size, nearest->size) ? other : nearest;
         nearest->log_width += logf(size->right);
         nearest->log_height += logf(size->bottom);
         nearest->count++;
     }
-    for (cluster *c = clusters; c < clusters + count; c++)
+    for (anchor_cluster *c = clusters; c < clusters + count; c++)
         if (c->count > 0)
-            *c = (cluster){
+            *c = (anchor_cluster){
                 .size = {0, 0, (float)exp(c->log_width / c->count), (float)exp(c->log_height / c->count)}};
 }
 
-static void fit(ws_box *sizes, size_t size_count, cluster *clusters, float anchors[][2], int count)
+static void fit(ws_box *sizes, size_t size_count, anchor_cluster *clusters, float anchors[][2], int count)
 {
     qsort(sizes, size_count, sizeof *sizes, by_area);
     for (int i = 0; i < count; i++)
@@ -73,7 +73,7 @@ ws_status ws_anchors_fit(const ws_plant_corpus *plants, float anchors[][2], int 
     if (size_count == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "no single plant is left to fit anchors to; label more images");
     ws_box *sizes = calloc(size_count, sizeof *sizes);
-    cluster *clusters = calloc((size_t)count, sizeof *clusters);
+    anchor_cluster *clusters = calloc((size_t)count, sizeof *clusters);
     const bool room = sizes && clusters;
     if (room)
         fit(sizes, list_sizes(plants, sizes), clusters, anchors, count);

@@ -15,12 +15,12 @@
 #define DETAIL_BUDGET_BYTES 2e9
 #define TYPICAL_ASPECT 1.5
 
-typedef struct loader {
+typedef struct corpus_loader {
     const ws_corpus_options *options;
     int short_side; /* the most that a picture keeps */
     ws_corpus_set *set;
     ws_image (*scratch)[2]; /* an image and a mask per worker */
-} loader;
+} corpus_loader;
 
 static size_t pixel_count(const ws_picture *picture)
 {
@@ -143,7 +143,7 @@ static ws_status paint_mask(const ws_corpus_set *set, int index, const ws_image 
 
 static ws_status load_picture(void *context, int index, int worker, ws_error *err)
 {
-    const loader *load = context;
+    const corpus_loader *load = context;
     if (load->options->stop && *load->options->stop)
         return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while reading the images");
     const ws_example *example = &load->set->part.examples[index];
@@ -235,7 +235,7 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_c
     return WS_OK;
 }
 
-static ws_status load_sets(loader *load, ws_pool *pool, ws_corpus *corpus, ws_error *err)
+static ws_status load_sets(corpus_loader *load, ws_pool *pool, ws_corpus *corpus, ws_error *err)
 {
     WS_TRY(choose_short_side(corpus, load->options->working_size, &load->short_side, err));
     for (int i = 0; i < corpus->count; i++) {
@@ -253,8 +253,8 @@ ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_cor
 {
     *corpus = (ws_corpus){0};
     const int workers = ws_pool_threads(pool);
-    loader load = {options,
-                   .scratch = ws_region_alloc(&corpus->memory, (size_t)workers, sizeof *load.scratch)};
+    corpus_loader load = {options,
+                          .scratch = ws_region_alloc(&corpus->memory, (size_t)workers, sizeof *load.scratch)};
     corpus->sets = ws_region_alloc(&corpus->memory, (size_t)options->count, sizeof *corpus->sets);
     if (!load.scratch || !corpus->sets)
         return WS_FAIL_MEMORY(err);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 #include "image/mask.h"
 
 enum { WS_WEED_SPOTS = 32, WS_LABEL_BITS = 3 };

@@ -6,29 +6,29 @@
 
 #include "base/num.h"
 #include "base/path.h"
+#include "data/formats/checksum.h"
 #include "data/overlap/twins.h"
-#include "data/parts/checksum.h"
 #include "data/sets/split.h"
 
 /* A stem, or VIDEO_FRAME taken apart, so that leading zeros do not matter. */
-typedef struct name {
+typedef struct picture_name {
     const char *text;
     size_t length;
     int64_t frame; /* negative if there is none */
-} name;
+} picture_name;
 
 typedef struct ws_known_image {
-    name name;
+    picture_name name;
     const char *path;
     uint64_t checksum;
     bool scored;
 } known_image;
 
-static name name_of_stem(const char *stem)
+static picture_name name_of_stem(const char *stem)
 {
     const size_t length = ws_video_name_length(stem);
-    return length ? (name){stem, length - 1, strtoll(stem + length, NULL, 10)}
-                  : (name){stem, strlen(stem), -1};
+    return length ? (picture_name){stem, length - 1, strtoll(stem + length, NULL, 10)}
+                  : (picture_name){stem, strlen(stem), -1};
 }
 
 ws_status ws_overlap_open(const ws_slices *slices, ws_overlap *overlap, ws_error *err)
@@ -106,7 +106,7 @@ ws_status ws_overlap_find_copies(ws_overlap *overlap, const ws_inputs *inputs, c
     return status;
 }
 
-static bool is_scored(const ws_overlap *overlap, name wanted)
+static bool is_scored(const ws_overlap *overlap, picture_name wanted)
 {
     bool video_scored = false;
     bool video_trained = false;
@@ -137,5 +137,5 @@ bool ws_overlap_image(const ws_overlap *overlap, const char *path, uint64_t chec
 bool ws_overlap_frame(const ws_overlap *overlap, const char *path, int64_t frame)
 {
     const ws_path stem = ws_path_stem(path);
-    return is_scored(overlap, (name){stem.text, strlen(stem.text), frame});
+    return is_scored(overlap, (picture_name){stem.text, strlen(stem.text), frame});
 }

@@ -3,8 +3,8 @@
 #ifndef WS_DATA_SAMPLING_LEAKS_H
 #define WS_DATA_SAMPLING_LEAKS_H
 
+#include "base/job.h"
 #include "batch/inputs.h"
-#include "data/parts/job.h"
 #include "data/sampling/slices.h"
 
 typedef struct ws_overlap {

@@ -87,12 +87,12 @@ static void to_crop(const ws_placement *place, const float point[2], float size,
     at[1] = size / 2 + (y * place->across[0] - x * place->across[1]) / area;
 }
 
-typedef struct outline {
+typedef struct sample_outline {
     float points[MAX_CUT_POINTS][2];
     int count;
-} outline;
+} sample_outline;
 
-static ws_box box_of(const outline *shape)
+static ws_box box_of(const sample_outline *shape)
 {
     ws_box box = {INFINITY, INFINITY, -INFINITY, -INFINITY};
     for (int i = 0; i < shape->count; i++) {
@@ -103,18 +103,18 @@ static ws_box box_of(const outline *shape)
     return box;
 }
 
-static outline outline_of(const ws_plant_label *plant, const ws_placement *place, float size)
+static sample_outline outline_of(const ws_plant_label *plant, const ws_placement *place, float size)
 {
-    outline shape = {.count = WS_HULL_POINTS};
+    sample_outline shape = {.count = WS_HULL_POINTS};
     for (int i = 0; i < WS_HULL_POINTS; i++)
         to_crop(place, plant->hull[i], size, shape.points[i]);
     return shape;
 }
 
 /* Keeps the part on one `side`, 1 or -1, of `limit` along an axis. */
-static outline cut(const outline *shape, int axis, float limit, float side)
+static sample_outline cut(const sample_outline *shape, int axis, float limit, float side)
 {
-    outline kept = {.count = 0};
+    sample_outline kept = {.count = 0};
     for (int i = 0; i < shape->count && kept.count + 2 <= MAX_CUT_POINTS; i++) {
         const float *from = shape->points[i], *to = shape->points[(i + 1) % shape->count];
         const bool inside = side * (from[axis] - limit) >= 0;
@@ -132,7 +132,7 @@ static outline cut(const outline *shape, int axis, float limit, float side)
 /* A plant that an edge cuts gets the box of what is left, as a person would draw it. */
 static void add_target(maker *m, const ws_plant_label *plant, const ws_placement *place, ws_box within)
 {
-    outline shape = outline_of(plant, place, m->size);
+    sample_outline shape = outline_of(plant, place, m->size);
     const ws_box whole = box_of(&shape);
     if (ws_box_overlap(whole, within) <= 0)
         return;
@@ -207,7 +207,7 @@ static void paste_plant(maker *m)
         const float x = ws_random_uniform(m->random, 0, m->size),
                     y = ws_random_uniform(m->random, 0, m->size);
         pin(&place, middle, x, y, m->size);
-        const outline shape = outline_of(plant, &place, m->size);
+        const sample_outline shape = outline_of(plant, &place, m->size);
         const ws_box box = box_of(&shape);
         if (ws_maxf(box.right - box.left, box.bottom - box.top) > LARGEST_DONOR * m->size ||
             hides_a_plant(m->targets, box, plant->species))

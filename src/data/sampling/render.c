@@ -14,33 +14,33 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a pixel's first byte 
 enum { FRACTION_BITS = 16, LINES_AHEAD = 16, SAMPLES_PER_CELL = 4 * WS_CELL_PIXELS * WS_CELL_PIXELS };
 
 /* A place in the picture, or a step across it, in fixed point. */
-typedef struct point {
+typedef struct source_point {
     int64_t x, y;
-} point;
+} source_point;
 
-static point fixed(double x, double y)
+static source_point fixed(double x, double y)
 {
-    return (point){llrint(x * (1 << FRACTION_BITS)), llrint(y * (1 << FRACTION_BITS))};
+    return (source_point){llrint(x * (1 << FRACTION_BITS)), llrint(y * (1 << FRACTION_BITS))};
 }
 
-static point advance(point at, point step, int steps)
+static source_point advance(source_point at, source_point step, int steps)
 {
-    return (point){at.x + step.x * steps, at.y + step.y * steps};
+    return (source_point){at.x + step.x * steps, at.y + step.y * steps};
 }
 
-static bool inside(const ws_frame *frame, point at)
+static bool inside(const ws_frame *frame, source_point at)
 {
     return (uint64_t)at.x < (uint64_t)frame->width << FRACTION_BITS &&
            (uint64_t)at.y < (uint64_t)frame->height << FRACTION_BITS;
 }
 
 /* Of the pixel at `at`, from the first. */
-static ptrdiff_t byte_offset(ptrdiff_t width, point at)
+static ptrdiff_t byte_offset(ptrdiff_t width, source_point at)
 {
     return 4 * ((ptrdiff_t)(at.y >> FRACTION_BITS) * width + (ptrdiff_t)(at.x >> FRACTION_BITS));
 }
 
-static uint32_t padding(const ws_frame *frame, point at)
+static uint32_t padding(const ws_frame *frame, source_point at)
 {
     const int x = ws_clamp((int)(at.x >> FRACTION_BITS), 0, frame->width - 1);
     const int y = ws_clamp((int)(at.y >> FRACTION_BITS), 0, frame->height - 1);
@@ -52,13 +52,13 @@ static uint32_t padding(const ws_frame *frame, point at)
 /* A line can leave the picture only at its ends, so the samples between need no checks. Pictures are not in
  * the cache, and a turned crop reads them in an order that the processor cannot foresee, so each sample also
  * asks for the pixel `ahead` bytes on. */
-static void sample_line(const ws_frame *frame, point at, point step, int count, ptrdiff_t ahead,
+static void sample_line(const ws_frame *frame, source_point at, source_point step, int count, ptrdiff_t ahead,
                         uint32_t *restrict samples)
 {
     int first = 0;
     for (; first < count && !inside(frame, at); first++, at = advance(at, step, 1))
         samples[first] = padding(frame, at);
-    for (point end = advance(at, step, count - 1 - first); count > first && !inside(frame, end);
+    for (source_point end = advance(at, step, count - 1 - first); count > first && !inside(frame, end);
          end = advance(end, step, -1))
         samples[--count] = padding(frame, end);
     const uint8_t *pixels = frame->planes[0];
@@ -161,13 +161,13 @@ static void write_areas(const uint32_t *counts, int cells, float *row)
 static void sample_placement(const ws_placement *place, int size, int index, int left, int right,
                              uint32_t *samples)
 {
-    const point across = fixed(place->across[0] / 2, place->across[1] / 2);
-    const point down = fixed(place->down[0] / 2, place->down[1] / 2);
+    const source_point across = fixed(place->across[0] / 2, place->across[1] / 2);
+    const source_point down = fixed(place->down[0] / 2, place->down[1] / 2);
     const double to_corner = 0.25 - size / 2.0;
-    const point corner = fixed(place->centre[0] + to_corner * (place->across[0] + place->down[0]),
-                               place->centre[1] + to_corner * (place->across[1] + place->down[1]));
+    const source_point corner = fixed(place->centre[0] + to_corner * (place->across[0] + place->down[0]),
+                                      place->centre[1] + to_corner * (place->across[1] + place->down[1]));
     const ws_frame *frame = &place->picture->image.frame;
-    const ptrdiff_t ahead = byte_offset(frame->width, advance((point){0, 0}, down, LINES_AHEAD));
+    const ptrdiff_t ahead = byte_offset(frame->width, advance((source_point){0, 0}, down, LINES_AHEAD));
     sample_line(frame, advance(advance(corner, down, index), across, 2 * left), across, 2 * (right - left),
                 ahead, samples + 2 * left);
 }

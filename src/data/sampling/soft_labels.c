@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "base/path.h"
-#include "data/parts/checksum.h"
+#include "data/formats/checksum.h"
 #include "image/codec.h"
 
 enum {
@@ -23,7 +23,7 @@ enum {
 };
 
 /* Little-endian. Two deflated planes of bytes follow, crop and weed; soil is the rest. */
-typedef struct header {
+typedef struct soft_header {
     char magic[16];
     uint32_t version;
     uint32_t checksum; /* CRC-32 of the rest of the file */
@@ -31,12 +31,12 @@ typedef struct header {
     uint64_t picture; /* the checksum of the stored picture, or 0 */
     int32_t columns, rows;
     float covered_columns, covered_rows;
-} header;
+} soft_header;
 
 static const char MAGIC[16] = "weedsight soft";
 
 typedef struct labels {
-    header head;
+    soft_header head;
     uint8_t *planes;
 } labels;
 
@@ -51,19 +51,19 @@ int ws_soft_short_side(int working_size)
     return ws_clamp(CAMERA_SIDE, working_size, 2 * working_size);
 }
 
-static size_t cells_of(const header *head)
+static size_t cells_of(const soft_header *head)
 {
     return (size_t)head->columns * (size_t)head->rows;
 }
 
 static uint32_t checksum_of(const uint8_t *file, size_t size)
 {
-    return libdeflate_crc32(0, file + offsetof(header, stamp), size - offsetof(header, stamp));
+    return libdeflate_crc32(0, file + offsetof(soft_header, stamp), size - offsetof(soft_header, stamp));
 }
 
 static bool unpack(const uint8_t *file, size_t size, uint64_t stamp, labels *out)
 {
-    header *head = &out->head;
+    soft_header *head = &out->head;
     if (size < sizeof *head)
         return false;
     memcpy(head, file, sizeof *head);
@@ -126,7 +126,7 @@ static ws_status write_picture(const char *name, const ws_frame *pixels, int wor
     return status == WS_OK ? ws_file_checksum(name, checksum, err) : status;
 }
 
-static ws_status write_labels(const char *name, header head, const float *values, ws_region *memory,
+static ws_status write_labels(const char *name, soft_header head, const float *values, ws_region *memory,
                               ws_error *err)
 {
     const size_t cells = cells_of(&head);
@@ -151,12 +151,12 @@ static ws_status write_labels(const char *name, header head, const float *values
 ws_status ws_soft_write(const char *folder, const ws_soft_frame *frame, const ws_frame *pixels,
                         int working_size, const ws_probabilities *probabilities, ws_error *err)
 {
-    header head = {.version = VERSION,
-                   .stamp = frame->stamp,
-                   .columns = probabilities->columns,
-                   .rows = probabilities->rows,
-                   .covered_columns = probabilities->covered_columns,
-                   .covered_rows = probabilities->covered_rows};
+    soft_header head = {.version = VERSION,
+                        .stamp = frame->stamp,
+                        .columns = probabilities->columns,
+                        .rows = probabilities->rows,
+                        .covered_columns = probabilities->covered_columns,
+                        .covered_rows = probabilities->covered_rows};
     memcpy(head.magic, MAGIC, sizeof MAGIC);
     if (!frame->image)
         WS_TRY(write_picture(path_of(folder, frame, true).text, pixels, working_size, &head.picture, err));
@@ -172,7 +172,7 @@ ws_status ws_soft_write(const char *folder, const ws_soft_frame *frame, const ws
  * that is turned. */
 static void dither(const labels *from, uint32_t shift, const ws_image *mask)
 {
-    const header *head = &from->head;
+    const soft_header *head = &from->head;
     const int width = mask->frame.width, height = mask->frame.height;
     const uint64_t step_x = (uint64_t)ldexp((double)head->covered_columns / width, 32);
     for (int y = 0; y < height; y++) {

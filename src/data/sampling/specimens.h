@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 #include "vision/weigh/cutout.h"
 
 typedef struct ws_specimen {

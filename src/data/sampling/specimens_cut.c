@@ -10,17 +10,17 @@
 /* A detection is of a plant from this overlap on, as for mAP50. */
 static const float MATCHING_IOU = 0.5F;
 
-typedef struct worker {
+typedef struct cut_worker {
     ws_rgbd_picture pair;
     ws_patch_scratch scratch;
     ws_detector *detector;
-} worker;
+} cut_worker;
 
-typedef struct job {
+typedef struct cut_job {
     ws_specimens *set;
     const ws_cutting *cutting;
-    worker *workers;
-} job;
+    cut_worker *workers;
+} cut_job;
 
 /* Spreads the overlaps with the true box over about 50 to 100%. */
 static ws_box misplaced(ws_box box, int index)
@@ -29,7 +29,7 @@ static ws_box misplaced(ws_box box, int index)
     return ws_box_shake(box, ws_random_uniform(&random, 0.02F, 0.3F), &random);
 }
 
-static ws_weigh_target target_of(const job *run, int index, const ws_frame *picture,
+static ws_weigh_target target_of(const cut_job *run, int index, const ws_frame *picture,
                                  const ws_detections *found)
 {
     const ws_specimen *plant = &run->set->plants[index];
@@ -45,7 +45,8 @@ static ws_weigh_target target_of(const job *run, int index, const ws_frame *pict
     return target;
 }
 
-static ws_status cut_plant(const job *run, worker *own, int index, const ws_detections *found, ws_error *err)
+static ws_status cut_plant(const cut_job *run, cut_worker *own, int index, const ws_detections *found,
+                           ws_error *err)
 {
     const ws_cutting *cutting = run->cutting;
     ws_specimen *plant = &run->set->plants[index];
@@ -79,10 +80,10 @@ static ws_status check_depth(const ws_weigh_spec *spec, const ws_rgbd_picture *p
 /* A picture's first plant does the work for all of them. */
 static ws_status cut_picture(void *context, int first, int thread, ws_error *err)
 {
-    const job *run = context;
+    const cut_job *run = context;
     const ws_cutting *cutting = run->cutting;
     const ws_specimen *plants = run->set->plants;
-    worker *own = &run->workers[thread];
+    cut_worker *own = &run->workers[thread];
     if (first > 0 && plants[first - 1].picture == plants[first].picture)
         return WS_OK;
     if (cutting->stop && atomic_load(cutting->stop))
@@ -107,11 +108,11 @@ ws_status ws_specimens_cut(ws_specimens *set, const ws_cutting *cutting, ws_erro
 {
     ws_region memory = {0};
     const int threads = ws_pool_threads(cutting->pool);
-    job run = {set, cutting, ws_region_alloc(&memory, (size_t)threads, sizeof(worker))};
+    cut_job run = {set, cutting, ws_region_alloc(&memory, (size_t)threads, sizeof(cut_worker))};
     if (!run.workers)
         return WS_FAIL_MEMORY(err);
     const ws_status status = ws_tasks_run(cutting->pool, set->count, cut_picture, &run, err);
-    for (worker *own = run.workers; own < run.workers + threads; own++) {
+    for (cut_worker *own = run.workers; own < run.workers + threads; own++) {
         ws_rgbd_picture_free(&own->pair);
         ws_patch_scratch_free(&own->scratch);
         ws_detector_free(own->detector);

@@ -2,9 +2,9 @@
 #ifndef WS_DATA_SETS_DATASET_H
 #define WS_DATA_SETS_DATASET_H
 
+#include "base/job.h"
+#include "data/formats/part.h"
 #include "data/formats/weights.h"
-#include "data/parts/job.h"
-#include "data/parts/part.h"
 
 /* A weight whose image, or whose plant in that, is not there. */
 typedef struct ws_stray {

@@ -2,8 +2,8 @@
 #ifndef WS_DATA_SETS_SPLIT_H
 #define WS_DATA_SETS_SPLIT_H
 
-#include "data/parts/job.h"
-#include "data/parts/part.h"
+#include "base/job.h"
+#include "data/formats/part.h"
 
 /* Marks about `share` (at most 0.5) of the examples in `aside`, and never all. Neighbouring frames show the
  * same plants, so it takes whole videos where names are VIDEO_FRAME, there are many and one is small enough,

@@ -1,5 +1,5 @@
 /* The field build's answer to files that need FFmpeg. */
-#include "image/ffmpeg/reader.h"
+#include "image/ffmpeg.h"
 
 #include <errno.h>
 #include <string.h>

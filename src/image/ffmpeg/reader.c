@@ -1,4 +1,4 @@
-#include "image/ffmpeg/reader.h"
+#include "image/ffmpeg.h"
 
 #include <errno.h>
 #include <stdlib.h>

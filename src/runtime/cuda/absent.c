@@ -1,5 +1,5 @@
 /* Stands in for the CUDA back end in a build without it. No net is ever made. */
-#include "runtime/cuda/backend.h"
+#include "runtime/cuda.h"
 
 ws_status ws_cuda_find(ws_error *err)
 {

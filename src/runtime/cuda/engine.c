@@ -30,19 +30,19 @@ static ws_engine *engines;
 
 static const int64_t ids[WS_OPERANDS] = {1, 2, 3};
 
-typedef struct attribute {
+typedef struct cudnn_attribute {
     cudnnBackendAttributeName_t name;
     cudnnBackendAttributeType_t type;
     int64_t count;
     const void *values;
-} attribute;
+} cudnn_attribute;
 
 /* NULL if cuDNN refuses it. */
-static descriptor describe(cudnnBackendDescriptorType_t type, const attribute *attributes, int count)
+static descriptor describe(cudnnBackendDescriptorType_t type, const cudnn_attribute *attributes, int count)
 {
     descriptor made = NULL;
     bool good = cudnnBackendCreateDescriptor(type, &made) == CUDNN_STATUS_SUCCESS;
-    for (const attribute *a = attributes; good && a < attributes + count; a++)
+    for (const cudnn_attribute *a = attributes; good && a < attributes + count; a++)
         good = (a->type != CUDNN_TYPE_BACKEND_DESCRIPTOR || *(const descriptor *)a->values) &&
                cudnnBackendSetAttribute(made, a->name, a->type, a->count, a->values) == CUDNN_STATUS_SUCCESS;
     if (good && (count == 0 || cudnnBackendFinalize(made) == CUDNN_STATUS_SUCCESS))
@@ -53,7 +53,7 @@ static descriptor describe(cudnnBackendDescriptorType_t type, const attribute *a
 }
 
 /* One choice of an engine, with all the descriptors that it takes on the way. */
-typedef struct search {
+typedef struct engine_search {
     ws_cuda_net *net;
     void **operands;
     int lane;
@@ -62,34 +62,36 @@ typedef struct search {
     int entrants;
     descriptor made[MAX_DESCRIPTORS];
     int count;
-} search;
+} engine_search;
 
-static descriptor make(search *s, cudnnBackendDescriptorType_t type, const attribute *attributes, int count)
+static descriptor make(engine_search *s, cudnnBackendDescriptorType_t type, const cudnn_attribute *attributes,
+                       int count)
 {
     return s->made[s->count++] = describe(type, attributes, count);
 }
 
-static descriptor describe_operand(search *s, int which)
+static descriptor describe_operand(engine_search *s, int which)
 {
     const int *d = s->best.problem.dims[which];
     const int64_t dims[] = {d[0], d[1], d[2], d[3]};
     const int64_t strides[] = {dims[1] * dims[2] * dims[3], 1, dims[1] * dims[3], dims[1]};
     const cudnnDataType_t type =
         s->best.problem.precision == WS_CONV_BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
-    const attribute attributes[] = {{CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type},
-                                    {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, dims},
-                                    {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, strides},
-                                    {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &ids[which]},
-                                    {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &(int64_t){32}}};
+    const cudnn_attribute attributes[] = {
+        {CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &type},
+        {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, dims},
+        {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, strides},
+        {CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, 1, &ids[which]},
+        {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &(int64_t){32}}};
     return make(s, CUDNN_BACKEND_TENSOR_DESCRIPTOR, attributes, WS_COUNT(attributes));
 }
 
-static descriptor describe_window(search *s)
+static descriptor describe_window(engine_search *s)
 {
     const ws_conv_problem *p = &s->best.problem;
     const int64_t pad[] = {p->pad[0], p->pad[1]}, stride[] = {p->stride[0], p->stride[1]};
     const int64_t dilation[] = {p->dilation[0], p->dilation[1]};
-    const attribute attributes[] = {
+    const cudnn_attribute attributes[] = {
         {CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, 1, &(cudnnDataType_t){CUDNN_DATA_FLOAT}},
         {CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, 1,
          &(cudnnConvolutionMode_t){CUDNN_CROSS_CORRELATION}},
@@ -114,7 +116,7 @@ static descriptor describe_window(search *s)
         }                                                                                                    \
     }
 
-static descriptor describe_graph(search *s)
+static descriptor describe_graph(engine_search *s)
 {
     static const struct {
         cudnnBackendDescriptorType_t type;
@@ -124,21 +126,22 @@ static descriptor describe_graph(search *s)
                 [WS_TO_WEIGHTS] = WAY(BACKWARD_FILTER, BWD_FILTER, X, DW, DY)};
     const cudnnBackendAttributeName_t *names = ways[s->best.problem.way].names;
     descriptor parts[WS_OPERANDS + 1];
-    attribute attributes[WS_OPERANDS + 3] = {
+    cudnn_attribute attributes[WS_OPERANDS + 3] = {
         [WS_OPERANDS + 1] = {names[WS_OPERANDS + 1], CUDNN_TYPE_FLOAT, 1, &(float){1}},
         [WS_OPERANDS + 2] = {names[WS_OPERANDS + 2], CUDNN_TYPE_FLOAT, 1, &(float){0}}};
     for (int i = 0; i <= WS_OPERANDS; i++) {
         parts[i] = i < WS_OPERANDS ? describe_operand(s, i) : describe_window(s);
-        attributes[i] = (attribute){names[i], CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &parts[i]};
+        attributes[i] = (cudnn_attribute){names[i], CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &parts[i]};
     }
     descriptor operation = make(s, ways[s->best.problem.way].type, attributes, WS_COUNT(attributes));
-    const attribute whole[] = {{CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &operation},
-                               {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle}};
+    const cudnn_attribute whole[] = {
+        {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &operation},
+        {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle}};
     return make(s, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, whole, WS_COUNT(whole));
 }
 
 /* Leaves out engines that round more than was asked for, and those that take seconds to compile. */
-static bool is_wanted(search *s, descriptor configuration)
+static bool is_wanted(engine_search *s, descriptor configuration)
 {
     descriptor engine = make(s, CUDNN_BACKEND_ENGINE_DESCRIPTOR, NULL, 0);
     cudnnBackendNumericalNote_t numerics[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
@@ -174,7 +177,7 @@ static void grow_workspace(ws_cuda_net *net, int lane, size_t bytes)
 static cudnnStatus_t execute(descriptor plan, void **operands, void *workspace, cudaStream_t stream,
                              int times)
 {
-    const attribute attributes[] = {
+    const cudnn_attribute attributes[] = {
         {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, WS_OPERANDS, operands},
         {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, WS_OPERANDS, ids},
         {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace}};
@@ -189,7 +192,7 @@ static cudnnStatus_t execute(descriptor plan, void **operands, void *workspace, 
 }
 
 /* The first run loads the kernel, and shows that it works. Negative if it does not. */
-static float time_ms(search *s, descriptor plan)
+static float time_ms(engine_search *s, descriptor plan)
 {
     ws_gpu *gpu = &s->net->gpu;
     void *workspace = s->net->workspaces[s->lane].memory;
@@ -213,9 +216,9 @@ static float time_ms(search *s, descriptor plan)
     return ms;
 }
 
-static void try_configuration(search *s, descriptor configuration)
+static void try_configuration(engine_search *s, descriptor configuration)
 {
-    const attribute attributes[] = {
+    const cudnn_attribute attributes[] = {
         {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &configuration},
         {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle}};
     descriptor plan = make(s, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, attributes, WS_COUNT(attributes));
@@ -234,11 +237,11 @@ static void try_configuration(search *s, descriptor configuration)
     }
 }
 
-static void try_suggestions(search *s, cudnnBackendHeurMode_t mode)
+static void try_suggestions(engine_search *s, cudnnBackendHeurMode_t mode)
 {
     s->count = 0;
     descriptor graph = describe_graph(s), suggestions[MAX_SUGGESTIONS];
-    const attribute attributes[] = {
+    const cudnn_attribute attributes[] = {
         {CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &graph},
         {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode}};
     descriptor adviser = make(s, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, attributes, WS_COUNT(attributes));
@@ -265,7 +268,7 @@ static void fail(ws_gpu *gpu, const char *what)
         ws_error_set(&gpu->failure, WS_ERR_UNSUPPORTED, "cuDNN %s (%s): use --device cpu", what, reason);
 }
 
-static const ws_engine *choose(search *s)
+static const ws_engine *choose(engine_search *s)
 {
     for (const ws_engine *engine = engines; engine; engine = engine->next)
         if (memcmp(&engine->problem, &s->best.problem, sizeof engine->problem) == 0)
@@ -294,7 +297,7 @@ const ws_engine *ws_engine_for(ws_cuda_net *net, const ws_conv_problem *problem,
     if (net->gpu.failure.status != WS_OK)
         return NULL;
     pthread_mutex_lock(&lock);
-    const ws_engine *engine = choose(&(search){net, operands, lane, .best.problem = *problem});
+    const ws_engine *engine = choose(&(engine_search){net, operands, lane, .best.problem = *problem});
     pthread_mutex_unlock(&lock);
     if (engine)
         grow_workspace(net, lane, (size_t)engine->workspace_bytes);

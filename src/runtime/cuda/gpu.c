@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/cuda/backend.h"
+#include "runtime/cuda.h"
 
 enum { FIRST_WITH_BF16 = 8 };
 

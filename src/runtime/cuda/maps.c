@@ -9,25 +9,25 @@
 
 enum { ALIGNMENT = 256 };
 
-typedef struct spot {
-    struct spot *within;
+typedef struct map_spot {
+    struct map_spot *within;
     int channel; /* where it starts there */
     bool alone, used;
     ws_room room;
-} spot;
+} map_spot;
 
 static int channels_of(const ws_cuda_net *net, int tensor)
 {
     return net->program->graph.tensors[tensor].shape.dim[1];
 }
 
-static void nest_parts(const ws_cuda_net *net, const ws_node *node, spot *spots)
+static void nest_parts(const ws_cuda_net *net, const ws_node *node, map_spot *spots)
 {
     for (int i = 0; i < node->input_count - 1; i++)
         if (channels_of(net, node->inputs[i]) % WS_OCTET != 0)
             return;
     for (int i = 0, channel = 0; i < node->input_count; channel += channels_of(net, node->inputs[i++])) {
-        spot *part = &spots[node->inputs[i]];
+        map_spot *part = &spots[node->inputs[i]];
         if (!part->within && !part->alone) {
             part->within = &spots[node->outputs[0]];
             part->channel = channel;
@@ -35,7 +35,7 @@ static void nest_parts(const ws_cuda_net *net, const ws_node *node, spot *spots)
     }
 }
 
-static void nest(ws_cuda_net *net, spot *spots)
+static void nest(ws_cuda_net *net, map_spot *spots)
 {
     const ws_cuda_task *first = net->tasks.items, *end = first + net->tasks.count;
     for (const ws_cuda_task *task = first; task < end; task++)
@@ -53,14 +53,14 @@ static void nest(ws_cuda_net *net, spot *spots)
             nest_parts(net, task->node, spots);
 }
 
-static spot *outermost(spot *inner, int *channel)
+static map_spot *outermost(map_spot *inner, int *channel)
 {
     for (*channel = 0; inner->within; inner = inner->within)
         *channel += inner->channel;
     return inner;
 }
 
-static void touch(spot *spots, int tensor, int time, int until)
+static void touch(map_spot *spots, int tensor, int time, int until)
 {
     if (tensor == WS_NONE)
         return;
@@ -71,7 +71,7 @@ static void touch(spot *spots, int tensor, int time, int until)
     room->last = ws_max(room->last, until);
 }
 
-static void find_lives(const ws_cuda_net *net, spot *spots)
+static void find_lives(const ws_cuda_net *net, map_spot *spots)
 {
     for (int time = 1; time <= net->tasks.count; time++) {
         const ws_cuda_task *task = &net->tasks.items[time - 1];
@@ -96,7 +96,7 @@ static ws_map describe(const ws_cuda_net *net, int tensor)
 void ws_cuda_place_maps(ws_cuda_net *net)
 {
     const int tensors = net->program->graph.tensor_count;
-    spot *spots = ws_gpu_list(&net->gpu, (size_t)tensors, sizeof *spots);
+    map_spot *spots = ws_gpu_list(&net->gpu, (size_t)tensors, sizeof *spots);
     ws_room **rooms = ws_gpu_list(&net->gpu, (size_t)tensors, sizeof(ws_room *));
     if (!rooms)
         return;
@@ -115,7 +115,7 @@ void ws_cuda_place_maps(ws_cuda_net *net)
         if (!spots[t].used)
             continue;
         int channel = 0;
-        const spot *outer = outermost(&spots[t], &channel);
+        const map_spot *outer = outermost(&spots[t], &channel);
         ws_map *map = &net->tensors[t].map;
         *map = describe(net, t);
         map->pitch = ws_filled(channels_of(net, (int)(outer - spots)));

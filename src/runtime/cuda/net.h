@@ -2,7 +2,7 @@
 #ifndef WS_RUNTIME_CUDA_NET_H
 #define WS_RUNTIME_CUDA_NET_H
 
-#include "runtime/cuda/backend.h"
+#include "runtime/cuda.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/cuda/kernels.h"
 #include "runtime/cuda/tasks.h"

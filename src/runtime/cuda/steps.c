@@ -47,18 +47,18 @@ size_t ws_cuda_sum_bytes(const ws_cuda_net *net, const ws_cuda_task *task)
                : 0;
 }
 
-typedef struct convolution {
+typedef struct cuda_convolution {
     const ws_engine *engine;
     void *operands[WS_OPERANDS];
     ws_map padded; /* stands in for the wide map where cuDNN cannot pad it as asked */
-} convolution;
+} cuda_convolution;
 
 static void set_dims(int dims[4], int first, int channels, int height, int width)
 {
     dims[0] = first, dims[1] = ws_filled(channels), dims[2] = height, dims[3] = width;
 }
 
-static void prepare_convolution(ws_cuda_net *net, ws_cuda_task *task, convolution *conv)
+static void prepare_convolution(ws_cuda_net *net, ws_cuda_task *task, cuda_convolution *conv)
 {
     const ws_window *w = &task->node->attrs.window;
     const ws_op op = task->node->op;
@@ -107,7 +107,7 @@ static void prepare_convolution(ws_cuda_net *net, ws_cuda_task *task, convolutio
 
 static void enqueue_convolution(ws_cuda_net *net, const ws_cuda_task *task, cudaStream_t stream)
 {
-    convolution *conv = task->state;
+    cuda_convolution *conv = task->state;
     const int *pad = task->node->attrs.window.pad_begin;
     const bool back = goes_back(task->node->op);
     if (conv->padded.data && !back)
@@ -238,7 +238,7 @@ static void enqueue_copy(const ws_cuda_net *net, const ws_cuda_task *task, cudaS
 void ws_cuda_prepare(ws_cuda_net *net, ws_cuda_task *task)
 {
     if (task->kind == WS_JOB_CONV) {
-        task->state = ws_gpu_list(&net->gpu, 1, sizeof(convolution));
+        task->state = ws_gpu_list(&net->gpu, 1, sizeof(cuda_convolution));
         if (task->state)
             prepare_convolution(net, task, task->state);
     } else if (task->kind == WS_JOB_RESIZE) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "graph/uses.h"
-#include "runtime/cuda/backend.h"
+#include "runtime/cuda.h"
 #include "runtime/cuda/gpu.h"
 
 static const ws_activate STRAIGHT = {WS_LEAKY_RELU, 1}, RELU = {WS_LEAKY_RELU, 0};

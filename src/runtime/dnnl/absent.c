@@ -1,4 +1,4 @@
-#include "runtime/dnnl/backend.h"
+#include "runtime/step.h"
 
 ws_status ws_dnnl_choose(ws_step *step, ws_error *err)
 {

@@ -4,20 +4,20 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "runtime/dnnl/backend.h"
 #include "runtime/dnnl/primitive.h"
+#include "runtime/step.h"
 
 enum { TILE_BYTES = 256 << 10, TILE_MIN_ROWS = 4, ALIGNMENT = 64 };
 
 /* Where the tiles lie in the source or the destination. */
 typedef struct tiling {
-    const ws_view *view;
+    const ws_tensor_view *view;
     int origin[2]; /* {y, x} of the first band; may be outside the image */
     int band_step;
     size_t packed_at; /* in a worker's scratch, which begins with room for one plain tile */
 } tiling;
 
-typedef struct state {
+typedef struct dnnl_conv {
     ws_dnnl_problem problem; /* of one tile */
     ws_dnnl *dnnl;
     tiling side[2];
@@ -27,18 +27,18 @@ typedef struct state {
     char *weights;
     size_t weight_bytes, weights_at, scratch_at;
     bool packed;
-} state;
+} dnnl_conv;
 
-static ws_role result_of(ws_op op)
+static ws_dnnl_role result_of(ws_op op)
 {
     if (op == WS_OP_CONV_WEIGHT_GRAD)
         return WS_WEIGHTS;
     return op == WS_OP_CONV ? WS_DEST : WS_SOURCE;
 }
 
-static const ws_view *view_of(const ws_step *step, ws_role role)
+static const ws_tensor_view *view_of(const ws_step *step, ws_dnnl_role role)
 {
-    const ws_role result = result_of(step->node->op);
+    const ws_dnnl_role result = result_of(step->node->op);
     if (role == result)
         return step->out[0];
     return step->in[role == WS_WEIGHTS || (role == WS_DEST && result == WS_WEIGHTS)];
@@ -51,7 +51,7 @@ static bool uses_bf16(const ws_session_options *options)
 
 /* Lays out one axis of a tile that spans `size` of the destination, or of the source if that is the result.
  */
-static void plan_axis(state *s, int axis, int size)
+static void plan_axis(dnnl_conv *s, int axis, int size)
 {
     ws_window *w = &s->problem.window;
     const int stride = w->stride[axis], pad = w->pad_begin[axis];
@@ -74,9 +74,9 @@ static void plan_axis(state *s, int axis, int size)
     w->pad_end[axis] = (*dest - 1) * stride + extent - size - w->pad_begin[axis];
 }
 
-static void plan_tiles(state *s)
+static void plan_tiles(dnnl_conv *s)
 {
-    const ws_view *source = s->side[WS_SOURCE].view, *dest = s->side[WS_DEST].view;
+    const ws_tensor_view *source = s->side[WS_SOURCE].view, *dest = s->side[WS_DEST].view;
     const ws_window *w = &s->problem.window;
     const bool transposed = s->problem.result == WS_SOURCE;
     /* Rows are counted in strides. Each tile reads all the weights, so it should be no smaller than they are.
@@ -114,7 +114,7 @@ static size_t reserve(double *used, size_t bytes)
 
 static ws_status prepare(ws_step *step, ws_error *err)
 {
-    state *s = step->state;
+    dnnl_conv *s = step->state;
     const ws_session_options *options = &step->context->options;
     s->problem = (ws_dnnl_problem){.result = result_of(step->node->op),
                                    .window = step->node->attrs.window,
@@ -142,12 +142,12 @@ static ws_status prepare(ws_step *step, ws_error *err)
 
 static void release(ws_step *step)
 {
-    ws_dnnl_free(((state *)step->state)->dnnl);
+    ws_dnnl_free(((dnnl_conv *)step->state)->dnnl);
 }
 
 /* Writes one plane of a tile whose top left is at (top, left) of the image. */
-static void gather_plane(const ws_view *view, int image, int plane, int top, int left, const int size[2],
-                         float *tile)
+static void gather_plane(const ws_tensor_view *view, int image, int plane, int top, int left,
+                         const int size[2], float *tile)
 {
     const int first = ws_clamp(-left, 0, size[1]), end = ws_clamp(view->width - left, first, size[1]);
     memset(tile, 0, (size_t)size[0] * size[1] * sizeof *tile);
@@ -157,7 +157,7 @@ static void gather_plane(const ws_view *view, int image, int plane, int top, int
                (size_t)(end - first) * sizeof *tile);
 }
 
-static void pack_tile(const state *s, ws_role role, int tile, int worker, char *scratch)
+static void pack_tile(const dnnl_conv *s, ws_dnnl_role role, int tile, int worker, char *scratch)
 {
     const tiling *t = &s->side[role];
     const int *dim = s->problem.image[role].dim;
@@ -171,7 +171,7 @@ static void pack_tile(const state *s, ws_role role, int tile, int worker, char *
 /* The bias and the Relu are applied on the way out. */
 static void unpack_tile(const ws_step *step, int tile, int worker, char *scratch)
 {
-    const state *s = step->state;
+    const dnnl_conv *s = step->state;
     const tiling *t = &s->side[s->problem.result];
     const int *dim = s->problem.image[s->problem.result].dim;
     ws_dnnl_convert(s->dnnl, worker, s->problem.result, (float *)scratch, scratch + t->packed_at,
@@ -187,10 +187,10 @@ static void unpack_tile(const ws_step *step, int tile, int worker, char *scratch
     }
 }
 
-static void compute_tile(const state *s, int tile, int worker, char *scratch, void *weights)
+static void compute_tile(const dnnl_conv *s, int tile, int worker, char *scratch, void *weights)
 {
     void *packed[WS_ROLES] = {[WS_WEIGHTS] = weights};
-    for (ws_role role = WS_SOURCE; role <= WS_DEST; role++) {
+    for (ws_dnnl_role role = WS_SOURCE; role <= WS_DEST; role++) {
         packed[role] = scratch + s->side[role].packed_at;
         if (role != s->problem.result)
             pack_tile(s, role, tile, worker, scratch);
@@ -201,15 +201,15 @@ static void compute_tile(const state *s, int tile, int worker, char *scratch, vo
 static void image_task(void *context, int tile, int worker)
 {
     const ws_step *step = context;
-    const state *s = step->state;
+    const dnnl_conv *s = step->state;
     char *scratch = ws_context_scratch(step->context, worker);
     compute_tile(s, tile, worker, scratch, s->weights);
     unpack_tile(step, tile, worker, scratch);
 }
 
-static void run_image(const ws_step *step, const ws_part *part)
+static void run_image(const ws_step *step, const ws_step_part *part)
 {
-    state *s = step->state;
+    dnnl_conv *s = step->state;
     /* Weights are packed here and not on loading, because that needs the scratch. */
     if (!s->packed || step->context->options.training || !step->in[1]->constant)
         ws_dnnl_convert(s->dnnl, 0, WS_WEIGHTS, ws_view_floats(step->in[1]), s->weights,
@@ -220,14 +220,14 @@ static void run_image(const ws_step *step, const ws_part *part)
 
 static void add_weights(const ws_step *step, const void *more, void *sum)
 {
-    const state *s = step->state;
+    const dnnl_conv *s = step->state;
     step->context->kernels->add(sum, more, sum, (int)(s->weight_bytes / sizeof(float)), -INFINITY);
 }
 
 static void weight_task(void *context, int share, int worker)
 {
     const ws_step *step = context;
-    const state *s = step->state;
+    const dnnl_conv *s = step->state;
     char *scratch = ws_context_scratch(step->context, worker),
          *sum = s->weights + (size_t)share * s->weight_bytes;
     compute_tile(s, share, worker, scratch, sum);
@@ -237,9 +237,9 @@ static void weight_task(void *context, int share, int worker)
     }
 }
 
-static void run_weights(const ws_step *step, const ws_part *part)
+static void run_weights(const ws_step *step, const ws_step_part *part)
 {
-    const state *s = step->state;
+    const dnnl_conv *s = step->state;
     const int shares = ws_min(s->problem.workers, s->tiles);
     ws_pool_run(step->context->options.pool, shares, weight_task, (void *)step);
     for (int share = 1; share < shares; share++)
@@ -270,10 +270,10 @@ static bool is_faster(const ws_step *step)
 
 ws_status ws_dnnl_choose(ws_step *step, ws_error *err)
 {
-    static const ws_step_kind image = {
-        .state_size = sizeof(state), .prepare = prepare, .run = run_image, .release = release};
-    static const ws_step_kind weights = {
-        .state_size = sizeof(state), .prepare = prepare, .run = run_weights, .release = release};
+    static const ws_step_methods image = {
+        .state_size = sizeof(dnnl_conv), .prepare = prepare, .run = run_image, .release = release};
+    static const ws_step_methods weights = {
+        .state_size = sizeof(dnnl_conv), .prepare = prepare, .run = run_weights, .release = release};
     (void)err;
     const ws_op op = step->node->op;
     const ws_backend backend = step->context->options.backend;

@@ -32,7 +32,7 @@ typedef const_dnnl_memory_desc_t layout_ref;
 #define make_layout dnnl_memory_desc_create_with_tag
 #define free_layout dnnl_memory_desc_destroy
 
-static dnnl_status_t plan(dnnl_primitive_desc_t *out, ws_role result, const dnnl_memory_desc_t *m,
+static dnnl_status_t plan(dnnl_primitive_desc_t *out, ws_dnnl_role result, const dnnl_memory_desc_t *m,
                           const geometry *g, const_dnnl_primitive_desc_t forward,
                           const_dnnl_primitive_attr_t attr, dnnl_engine_t engine)
 {
@@ -56,7 +56,7 @@ typedef const dnnl_memory_desc_t *layout_ref;
 #define make_layout dnnl_memory_desc_init_by_tag
 #define free_layout(layout) (void)(layout)
 
-static dnnl_status_t plan(dnnl_primitive_desc_t *out, ws_role result, const dnnl_memory_desc_t *m,
+static dnnl_status_t plan(dnnl_primitive_desc_t *out, ws_dnnl_role result, const dnnl_memory_desc_t *m,
                           const geometry *g, const_dnnl_primitive_desc_t forward,
                           const_dnnl_primitive_attr_t attr, dnnl_engine_t engine)
 {
@@ -80,10 +80,10 @@ static dnnl_status_t plan(dnnl_primitive_desc_t *out, ws_role result, const dnnl
 enum { COMPUTE = WS_ROLES, PRIMITIVES };
 
 /* Memory objects hold a pointer, so threads cannot share them. */
-typedef struct worker_state {
+typedef struct dnnl_worker {
     dnnl_stream_t stream;
     dnnl_memory_t plain[WS_ROLES], packed[WS_ROLES], scratch[PRIMITIVES];
-} worker_state;
+} dnnl_worker;
 
 struct ws_dnnl {
     ws_dnnl_problem problem;
@@ -92,7 +92,7 @@ struct ws_dnnl {
     dnnl_memory_desc_t plain[WS_ROLES], any[WS_ROLES];
     dnnl_primitive_desc_t forward, plans[PRIMITIVES];
     dnnl_primitive_t primitives[PRIMITIVES];
-    worker_state workers[];
+    dnnl_worker workers[];
 };
 
 /* What oneDNN calls each operand, by the role of the result. */
@@ -107,7 +107,7 @@ bool ws_dnnl_has_bf16(void)
     return (dnnl_get_effective_cpu_isa() & dnnl_cpu_isa_avx512_core_bf16) == dnnl_cpu_isa_avx512_core_bf16;
 }
 
-static layout_ref packed_layout(const ws_dnnl *d, ws_role role)
+static layout_ref packed_layout(const ws_dnnl *d, ws_dnnl_role role)
 {
     return dnnl_primitive_desc_query_md(d->plans[COMPUTE], dnnl_query_exec_arg_md,
                                         argument_names[d->problem.result][role]);
@@ -118,7 +118,7 @@ static layout_ref scratch_layout(const ws_dnnl *d, int primitive)
     return dnnl_primitive_desc_query_md(d->plans[primitive], dnnl_query_scratchpad_md, 0);
 }
 
-static dnnl_status_t describe(const ws_dnnl_problem *p, ws_role role, bool any, bool bf16,
+static dnnl_status_t describe(const ws_dnnl_problem *p, ws_dnnl_role role, bool any, bool bf16,
                               dnnl_memory_desc_t *layout)
 {
     const int groups = p->window.groups;
@@ -141,7 +141,7 @@ static dnnl_status_t plan_convolution(ws_dnnl *d)
                         {w->dilation[0] - 1, w->dilation[1] - 1},
                         {w->pad_begin[0], w->pad_begin[1]},
                         {w->pad_end[0], w->pad_end[1]}};
-    for (ws_role role = 0; role < WS_ROLES; role++) {
+    for (ws_dnnl_role role = 0; role < WS_ROLES; role++) {
         TRY(describe(p, role, false, false, &d->plain[role]));
         TRY(describe(p, role, true, p->bf16 && role != p->result, &d->any[role]));
     }
@@ -151,10 +151,10 @@ static dnnl_status_t plan_convolution(ws_dnnl *d)
     return plan(&d->plans[COMPUTE], p->result, d->any, &g, d->forward, d->attr, d->engine);
 }
 
-static dnnl_status_t equip(const ws_dnnl *d, worker_state *worker)
+static dnnl_status_t equip(const ws_dnnl *d, dnnl_worker *worker)
 {
     TRY(dnnl_stream_create(&worker->stream, d->engine, dnnl_stream_default_flags));
-    for (ws_role role = 0; role < WS_ROLES; role++) {
+    for (ws_dnnl_role role = 0; role < WS_ROLES; role++) {
         TRY(dnnl_memory_create(&worker->plain[role], REF(d->plain[role]), d->engine, DNNL_MEMORY_NONE));
         TRY(dnnl_memory_create(&worker->packed[role], packed_layout(d, role), d->engine, DNNL_MEMORY_NONE));
     }
@@ -169,7 +169,7 @@ static dnnl_status_t build(ws_dnnl *d)
     TRY(dnnl_primitive_attr_create(&d->attr));
     TRY(dnnl_primitive_attr_set_scratchpad_mode(d->attr, dnnl_scratchpad_mode_user));
     TRY(plan_convolution(d));
-    for (ws_role role = 0; role < WS_ROLES; role++) {
+    for (ws_dnnl_role role = 0; role < WS_ROLES; role++) {
         const layout_ref ends[] = {REF(d->plain[role]), packed_layout(d, role)};
         const bool unpacks = role == d->problem.result;
         TRY(dnnl_reorder_primitive_desc_create(&d->plans[role], ends[unpacks], d->engine, ends[!unpacks],
@@ -184,7 +184,7 @@ static dnnl_status_t build(ws_dnnl *d)
 
 ws_status ws_dnnl_create(const ws_dnnl_problem *problem, ws_dnnl **dnnl, ws_error *err)
 {
-    *dnnl = calloc(1, sizeof **dnnl + (size_t)problem->workers * sizeof(worker_state));
+    *dnnl = calloc(1, sizeof **dnnl + (size_t)problem->workers * sizeof(dnnl_worker));
     if (!*dnnl)
         return WS_FAIL_MEMORY(err);
     (*dnnl)->problem = *problem;
@@ -205,8 +205,8 @@ void ws_dnnl_free(ws_dnnl *dnnl)
 {
     if (!dnnl)
         return;
-    for (worker_state *worker = dnnl->workers; worker < dnnl->workers + dnnl->problem.workers; worker++) {
-        for (ws_role role = 0; role < WS_ROLES; role++) {
+    for (dnnl_worker *worker = dnnl->workers; worker < dnnl->workers + dnnl->problem.workers; worker++) {
+        for (ws_dnnl_role role = 0; role < WS_ROLES; role++) {
             dnnl_memory_destroy(worker->plain[role]);
             dnnl_memory_destroy(worker->packed[role]);
         }
@@ -218,7 +218,7 @@ void ws_dnnl_free(ws_dnnl *dnnl)
         dnnl_primitive_destroy(dnnl->primitives[i]);
         dnnl_primitive_desc_destroy(dnnl->plans[i]);
     }
-    for (ws_role role = 0; role < WS_ROLES; role++) {
+    for (ws_dnnl_role role = 0; role < WS_ROLES; role++) {
         free_layout(dnnl->plain[role]);
         free_layout(dnnl->any[role]);
     }
@@ -228,7 +228,7 @@ void ws_dnnl_free(ws_dnnl *dnnl)
     free(dnnl);
 }
 
-size_t ws_dnnl_packed_bytes(const ws_dnnl *dnnl, ws_role role)
+size_t ws_dnnl_packed_bytes(const ws_dnnl *dnnl, ws_dnnl_role role)
 {
     return dnnl_memory_desc_get_size(packed_layout(dnnl, role));
 }
@@ -259,9 +259,10 @@ static void execute(const ws_dnnl *d, int primitive, int worker, const dnnl_exec
     omp_set_num_threads(limit);
 }
 
-void ws_dnnl_convert(const ws_dnnl *dnnl, int worker, ws_role role, float *plain, void *packed, void *scratch)
+void ws_dnnl_convert(const ws_dnnl *dnnl, int worker, ws_dnnl_role role, float *plain, void *packed,
+                     void *scratch)
 {
-    const worker_state *own = &dnnl->workers[worker];
+    const dnnl_worker *own = &dnnl->workers[worker];
     const bool unpacks = role == dnnl->problem.result;
     const dnnl_exec_arg_t arguments[] = {
         bind(unpacks ? DNNL_ARG_TO : DNNL_ARG_FROM, own->plain[role], plain),
@@ -272,9 +273,9 @@ void ws_dnnl_convert(const ws_dnnl *dnnl, int worker, ws_role role, float *plain
 
 void ws_dnnl_compute(const ws_dnnl *dnnl, int worker, void *const packed[WS_ROLES], void *scratch)
 {
-    const worker_state *own = &dnnl->workers[worker];
+    const dnnl_worker *own = &dnnl->workers[worker];
     dnnl_exec_arg_t arguments[WS_ROLES + 1] = {bind(DNNL_ARG_SCRATCHPAD, own->scratch[COMPUTE], scratch)};
-    for (ws_role role = 0; role < WS_ROLES; role++)
+    for (ws_dnnl_role role = 0; role < WS_ROLES; role++)
         arguments[1 + role] =
             bind(argument_names[dnnl->problem.result][role], own->packed[role], packed[role]);
     execute(dnnl, COMPUTE, worker, arguments, WS_COUNT(arguments));

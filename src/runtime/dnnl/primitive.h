@@ -6,10 +6,10 @@
 #include "graph/graph.h"
 
 /* The operands, named as in the forward direction. Any one can be computed from the other two. */
-typedef enum ws_role { WS_SOURCE, WS_DEST, WS_WEIGHTS, WS_ROLES } ws_role;
+typedef enum ws_dnnl_role { WS_SOURCE, WS_DEST, WS_WEIGHTS, WS_ROLES } ws_dnnl_role;
 
 typedef struct ws_dnnl_problem {
-    ws_role result;
+    ws_dnnl_role result;
     ws_shape image[2]; /* of the source and the destination */
     ws_window window;
     bool bf16; /* of the two operands that are read; the result is always float */
@@ -25,11 +25,11 @@ ws_status ws_dnnl_create(const ws_dnnl_problem *problem, ws_dnnl **dnnl, ws_erro
 void ws_dnnl_free(ws_dnnl *dnnl);
 
 /* An operand is "plain" as dense floats in ONNX's order, and "packed" in the layout that oneDNN chose. */
-size_t ws_dnnl_packed_bytes(const ws_dnnl *dnnl, ws_role role);
+size_t ws_dnnl_packed_bytes(const ws_dnnl *dnnl, ws_dnnl_role role);
 size_t ws_dnnl_scratch_bytes(const ws_dnnl *dnnl);
 
 /* Packs an operand that is read, or unpacks the result. Each worker is used by one thread at a time. */
-void ws_dnnl_convert(const ws_dnnl *dnnl, int worker, ws_role role, float *plain, void *packed,
+void ws_dnnl_convert(const ws_dnnl *dnnl, int worker, ws_dnnl_role role, float *plain, void *packed,
                      void *scratch);
 void ws_dnnl_compute(const ws_dnnl *dnnl, int worker, void *const packed[WS_ROLES], void *scratch);
 

@@ -4,29 +4,29 @@
 #include "runtime/native/kinds.h"
 
 /* The inputs that one output covers along an axis, and one over the number that it counts. */
-typedef struct span {
+typedef struct pool_span {
     int first, end;
     float share;
-} span;
+} pool_span;
 
-static span span_of(const ws_window *w, int axis, int position, int size)
+static pool_span span_of(const ws_window *w, int axis, int position, int size)
 {
     const int start = position * w->stride[axis] - w->pad_begin[axis];
     const int stop = ws_min(start + w->kernel[axis], size + w->pad_end[axis]);
     const int first = ws_max(start, 0), end = ws_min(stop, size);
-    return (span){first, end, 1 / (float)(w->count_padding ? stop - start : end - first)};
+    return (pool_span){first, end, 1 / (float)(w->count_padding ? stop - start : end - first)};
 }
 
 typedef struct pooling {
-    span *columns;
+    pool_span *columns;
 } pooling;
 
 static ws_status prepare(ws_step *step, ws_error *err)
 {
     const bool forward = step->node->op == WS_OP_AVERAGE_POOL;
-    const ws_view *x = forward ? step->in[0] : step->out[0], *y = forward ? step->out[0] : step->in[0];
+    const ws_tensor_view *x = forward ? step->in[0] : step->out[0], *y = forward ? step->out[0] : step->in[0];
     pooling *pool = step->state;
-    pool->columns = ws_step_alloc(step, (size_t)y->width, sizeof(span));
+    pool->columns = ws_step_alloc(step, (size_t)y->width, sizeof(pool_span));
     if (!pool->columns)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < y->width; i++)
@@ -34,17 +34,17 @@ static ws_status prepare(ws_step *step, ws_error *err)
     return ws_step_need_scratch(step, (double)x->width * WS_CELL, err);
 }
 
-static void pool_row(const ws_step *step, const ws_part *part, int plane, int y)
+static void pool_row(const ws_step *step, const ws_step_part *part, int plane, int y)
 {
-    const ws_view *in = step->in[0];
-    const span rows = span_of(&step->node->attrs.window, 0, y, in->height);
+    const ws_tensor_view *in = step->in[0];
+    const pool_span rows = span_of(&step->node->attrs.window, 0, y, in->height);
     const float *sums = ws_view_row(in, part->image, plane, rows.first);
     for (int row = rows.first + 1; row < rows.end; row++) {
         step->context->kernels->add(sums, ws_view_row(in, part->image, plane, row), (float *)part->scratch,
                                     in->width, -INFINITY);
         sums = (float *)part->scratch;
     }
-    const span *columns = ((const pooling *)step->state)->columns;
+    const pool_span *columns = ((const pooling *)step->state)->columns;
     float *out = ws_part_row_at(step->out[0], part, plane, y);
     for (int x = 0; x < step->out[0]->width; x++) {
         float sum = 0;
@@ -54,18 +54,18 @@ static void pool_row(const ws_step *step, const ws_part *part, int plane, int y)
     }
 }
 
-static void run(const ws_step *step, const ws_part *part)
+static void run(const ws_step *step, const ws_step_part *part)
 {
     for (int p = part->first_plane; p < part->end_plane; p++)
         for (int y = part->first_row; y < part->end_row; y++)
             pool_row(step, part, p, y);
 }
 
-static void spread_row(const ws_step *step, const ws_part *part, int plane, int y)
+static void spread_row(const ws_step *step, const ws_step_part *part, int plane, int y)
 {
-    const ws_view *dx = step->out[0];
-    const span rows = span_of(&step->node->attrs.window, 0, y, dx->height);
-    const span *columns = ((const pooling *)step->state)->columns;
+    const ws_tensor_view *dx = step->out[0];
+    const pool_span rows = span_of(&step->node->attrs.window, 0, y, dx->height);
+    const pool_span *columns = ((const pooling *)step->state)->columns;
     const float *dy = ws_view_row(step->in[0], part->image, plane, y);
     float *spread = memset(part->scratch, 0, (size_t)dx->width * sizeof(float));
     for (int x = 0; x < step->in[0]->width; x++)
@@ -77,9 +77,9 @@ static void spread_row(const ws_step *step, const ws_part *part, int plane, int 
     }
 }
 
-static void run_grad(const ws_step *step, const ws_part *part)
+static void run_grad(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *dx = step->out[0];
+    const ws_tensor_view *dx = step->out[0];
     for (int p = part->first_plane; p < part->end_plane; p++) {
         memset(ws_view_row(dx, part->image, p, 0), 0, (size_t)dx->height * dx->width * sizeof(float));
         for (int y = 0; y < step->in[0]->height; y++)
@@ -87,6 +87,7 @@ static void run_grad(const ws_step *step, const ws_part *part)
     }
 }
 
-const ws_step_kind ws_step_average_pool = {
+const ws_step_methods ws_step_average_pool = {
     WS_BY_ROWS | WS_BY_PLANES, sizeof(pooling), prepare, NULL, run, NULL};
-const ws_step_kind ws_step_average_pool_grad = {WS_BY_PLANES, sizeof(pooling), prepare, NULL, run_grad, NULL};
+const ws_step_methods ws_step_average_pool_grad = {WS_BY_PLANES, sizeof(pooling), prepare,
+                                                   NULL,         run_grad,        NULL};

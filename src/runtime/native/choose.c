@@ -3,7 +3,7 @@
 ws_status ws_native_choose(ws_step *step, ws_error *err)
 {
     static const struct {
-        const ws_step_kind *kind;
+        const ws_step_methods *kind;
         void (*choose)(ws_step *step);
     } table[WS_OP_COUNT] = {
         [WS_OP_ACTIVATE] = {.kind = &ws_step_activate},

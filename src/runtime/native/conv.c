@@ -13,7 +13,7 @@ typedef struct conv {
 static ws_status prepare(ws_step *step, ws_error *err)
 {
     conv *c = step->state;
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     const ws_kernels *k = step->context->kernels;
     const ws_patches *p = &c->patches;
     c->gemm = !step->in[0]->bytes ? k->gemm_f32 : out->bytes ? k->gemm_bytes : k->gemm_bytes_to_f32;
@@ -32,10 +32,10 @@ static void load_weights(const ws_step *step)
     ws_conv_load_weights(&((const conv *)step->state)->packed, step);
 }
 
-static void interleave(const ws_step *step, const ws_part *part, const char *phases, int plane)
+static void interleave(const ws_step *step, const ws_step_part *part, const char *phases, int plane)
 {
     const conv *c = step->state;
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     const int down = c->patches.phases[0];
     const int across = c->patches.phases[1];
     for (int y = part->first_row * down; y < ws_min(part->end_row * down, out->height); y++) {
@@ -51,7 +51,7 @@ static void interleave(const ws_step *step, const ws_part *part, const char *pha
     }
 }
 
-static void run(const ws_step *step, const ws_part *part)
+static void run(const ws_step *step, const ws_step_part *part)
 {
     const conv *c = step->state;
     char *out = c->interleaves ? part->scratch + c->patches.bytes : ws_part_row(step->out[0], part, 0);
@@ -61,8 +61,8 @@ static void run(const ws_step *step, const ws_part *part)
         interleave(step, part, out, plane);
 }
 
-static const ws_step_kind windowed = {WS_BY_ROWS, sizeof(conv), prepare, load_weights, run, NULL};
-static const ws_step_kind pointwise = {
+static const ws_step_methods windowed = {WS_BY_ROWS, sizeof(conv), prepare, load_weights, run, NULL};
+static const ws_step_methods pointwise = {
     WS_BY_ROWS | WS_POINTWISE, sizeof(conv), prepare, load_weights, run, NULL};
 
 void ws_choose_conv(ws_step *step)

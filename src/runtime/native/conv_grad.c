@@ -19,8 +19,8 @@ typedef struct weight_grad {
 static ws_status prepare(ws_step *step, ws_error *err)
 {
     weight_grad *g = step->state;
-    const ws_view *dy = step->in[1];
-    const ws_view *dw = step->out[0];
+    const ws_tensor_view *dy = step->in[1];
+    const ws_tensor_view *dw = step->out[0];
     g->bands = ws_clamp(dy->height * dy->width / RUN_CELLS, 1, dy->height);
     WS_TRY(ws_patches_plan(&g->patches, step, dy, ws_div_up(dy->height, g->bands), 0, err));
     const int threads = ws_pool_threads(step->context->options.pool);
@@ -43,10 +43,10 @@ static float *sums_of(const ws_step *step, int task)
     return task == 0 ? ws_view_floats(step->out[0]) : g->partial + (size_t)(task - 1) * g->task_stride;
 }
 
-static void add_band(const ws_step *step, const ws_part *part, int images, float *sums)
+static void add_band(const ws_step *step, const ws_step_part *part, int images, float *sums)
 {
     const weight_grad *g = step->state;
-    const ws_view *dy = step->in[1];
+    const ws_tensor_view *dy = step->in[1];
     const int groups = step->node->attrs.window.groups;
     const char *in = ws_patches_load(&g->patches, part);
     const char *out = ws_part_base(dy, part, part->first_row);
@@ -65,23 +65,23 @@ static void run_task(void *context, int task, int worker)
 {
     const ws_step *step = context;
     const weight_grad *g = step->state;
-    const ws_view *dy = step->in[1];
+    const ws_tensor_view *dy = step->in[1];
     const int64_t units = (int64_t)dy->images * g->bands;
     float *sums = memset(sums_of(step, task), 0, g->count * sizeof(float));
     const int64_t end = units * (task + 1) / g->tasks;
     const int together = g->patches.direct ? ws_max(RUN_CELLS / (dy->height * dy->width), 1) : 1;
     for (int64_t unit = units * task / g->tasks; unit < end; unit += together) {
         const int64_t band = unit % g->bands;
-        const ws_part part = {.image = (int)(unit / g->bands),
-                              .first_row = (int)(dy->height * band / g->bands),
-                              .end_row = (int)(dy->height * (band + 1) / g->bands),
-                              .worker = worker,
-                              .scratch = ws_context_scratch(step->context, worker)};
+        const ws_step_part part = {.image = (int)(unit / g->bands),
+                                   .first_row = (int)(dy->height * band / g->bands),
+                                   .end_row = (int)(dy->height * (band + 1) / g->bands),
+                                   .worker = worker,
+                                   .scratch = ws_context_scratch(step->context, worker)};
         add_band(step, &part, ws_min(together, (int)(end - unit)), sums);
     }
 }
 
-static void run(const ws_step *step, const ws_part *part)
+static void run(const ws_step *step, const ws_step_part *part)
 {
     (void)part;
     const weight_grad *g = step->state;
@@ -91,5 +91,5 @@ static void run(const ws_step *step, const ws_part *part)
                                     -INFINITY);
 }
 
-const ws_step_kind ws_step_conv_weight_grad = {
+const ws_step_methods ws_step_conv_weight_grad = {
     .state_size = sizeof(weight_grad), .prepare = prepare, .run = run};

@@ -154,7 +154,7 @@ static bool allocate(packer *p, int tiles)
 ws_status ws_conv_pack(ws_packed_conv *packed, const ws_patches *patches, ptrdiff_t out_pitch, ws_error *err)
 {
     const ws_step *step = patches->step;
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     const int groups = step->node->attrs.window.groups;
     packer p = {patches,
                 step,

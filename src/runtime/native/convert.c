@@ -3,8 +3,8 @@
 
 #include "runtime/native/kinds.h"
 
-void ws_fetch_pixels(const ws_context *context, const ws_view *view, int first_row, int end_row, char *out,
-                     ptrdiff_t pitch, char *spare, int worker)
+void ws_fetch_pixels(const ws_context *context, const ws_tensor_view *view, int first_row, int end_row,
+                     char *out, ptrdiff_t pitch, char *spare, int worker)
 {
     const ptrdiff_t row_bytes = (ptrdiff_t)view->width * WS_CELL;
     for (int y = first_row; y < end_row; y++, out += row_bytes) {
@@ -26,19 +26,19 @@ static ws_status prepare_pixels(ws_step *step, ws_error *err)
     return ws_step_need_scratch(step, (double)ws_pixel_spare_bytes(step->out[0]), err);
 }
 
-static void run_pixels(const ws_step *step, const ws_part *part)
+static void run_pixels(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     ws_fetch_pixels(step->context, out, part->first_row, part->end_row, ws_part_row(out, part, 0), out->pitch,
                     part->scratch, part->worker);
 }
 
-static void run_floats_and_bytes(const ws_step *step, const ws_part *part)
+static void run_floats_and_bytes(const ws_step *step, const ws_step_part *part)
 {
     const ws_kernels *k = step->context->kernels;
     const bool to_bytes = step->out[0]->bytes;
-    const ws_view *bytes = to_bytes ? step->out[0] : step->in[0];
-    const ws_view *floats = to_bytes ? step->in[0] : step->out[0];
+    const ws_tensor_view *bytes = to_bytes ? step->out[0] : step->in[0];
+    const ws_tensor_view *floats = to_bytes ? step->in[0] : step->out[0];
     const ws_epilogue epilogue = ws_step_epilogue(step);
     const int cells = ws_part_cells(bytes, part);
     for (int p = 0; p < bytes->planes; p++) {
@@ -81,10 +81,10 @@ static ws_status prepare_byte_sum(ws_step *step, ws_error *err)
     return WS_OK;
 }
 
-static void run_byte_sum(const ws_step *step, const ws_part *part)
+static void run_byte_sum(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *last = step->in[step->node->input_count - 1];
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *last = step->in[step->node->input_count - 1];
+    const ws_tensor_view *out = step->out[0];
     for (int p = part->first_plane; p < part->end_plane; p++)
         step->context->kernels->add_bytes(step->state, ws_part_row(step->in[0], part, p),
                                           ws_part_row(last, part, p), ws_part_row(out, part, p),
@@ -93,9 +93,10 @@ static void run_byte_sum(const ws_step *step, const ws_part *part)
 
 void ws_choose_convert(ws_step *step)
 {
-    static const ws_step_kind pixels = {.traits = WS_BY_ROWS, .prepare = prepare_pixels, .run = run_pixels};
-    static const ws_step_kind mixed = {.traits = WS_BY_ROWS | WS_POINTWISE, .run = run_floats_and_bytes};
-    static const ws_step_kind byte_sum = {
+    static const ws_step_methods pixels = {
+        .traits = WS_BY_ROWS, .prepare = prepare_pixels, .run = run_pixels};
+    static const ws_step_methods mixed = {.traits = WS_BY_ROWS | WS_POINTWISE, .run = run_floats_and_bytes};
+    static const ws_step_methods byte_sum = {
         WS_BY_ROWS | WS_POINTWISE, sizeof(ws_byte_sum), prepare_byte_sum, NULL, run_byte_sum, NULL};
     if (step->node->input_count == 0)
         step->kind = &pixels;

@@ -3,7 +3,7 @@
 
 #include "runtime/native/kinds.h"
 
-static void get_extent(const ws_view *view, int extent[4])
+static void get_extent(const ws_tensor_view *view, int extent[4])
 {
     extent[0] = view->images;
     extent[1] = view->planes;
@@ -11,13 +11,13 @@ static void get_extent(const ws_view *view, int extent[4])
     extent[3] = view->width;
 }
 
-static bool is_dense(const ws_view *view)
+static bool is_dense(const ws_tensor_view *view)
 {
     return view->pitch == (ptrdiff_t)view->height * view->width * WS_CELL;
 }
 
-static void copy_block(const ws_view *in, const int from[4], const ws_view *out, const int to[4],
-                       const int size[4])
+static void copy_block(const ws_tensor_view *in, const int from[4], const ws_tensor_view *out,
+                       const int to[4], const int size[4])
 {
     const bool whole_rows = size[3] == in->width && size[3] == out->width;
     const bool whole_planes =
@@ -34,7 +34,7 @@ static void copy_block(const ws_view *in, const int from[4], const ws_view *out,
     }
 }
 
-static void run_cells(const ws_step *step, const ws_part *part)
+static void run_cells(const ws_step *step, const ws_step_part *part)
 {
     (void)part;
     const ws_node *node = step->node;
@@ -61,9 +61,9 @@ static void shift_in(uint32_t *restrict out, const uint32_t *restrict in, int co
 }
 
 /* Bytes whose channel counts are not multiples of four, so that they move within their cells. */
-static void run_byte_concat(const ws_step *step, const ws_part *part)
+static void run_byte_concat(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     const int cells = ws_part_cells(out, part);
     int channel = 0;
     for (int i = 0; i < step->node->input_count; i++) {
@@ -80,7 +80,7 @@ static void run_byte_concat(const ws_step *step, const ws_part *part)
 
 void ws_choose_copy(ws_step *step)
 {
-    static const ws_step_kind cells = {.run = run_cells};
-    static const ws_step_kind byte_concat = {.traits = WS_BY_ROWS | WS_POINTWISE, .run = run_byte_concat};
+    static const ws_step_methods cells = {.run = run_cells};
+    static const ws_step_methods byte_concat = {.traits = WS_BY_ROWS | WS_POINTWISE, .run = run_byte_concat};
     step->kind = step->out[0]->bytes ? &byte_concat : &cells;
 }

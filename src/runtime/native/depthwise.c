@@ -31,8 +31,8 @@ static void pack_plane(const ws_step *step, int plane, ws_depthwise_bytes *filte
 static ws_status prepare(ws_step *step, ws_error *err)
 {
     depthwise *d = step->state;
-    const ws_view *in = step->in[0];
-    const ws_view *out = step->node->op == WS_OP_CONV_WEIGHT_GRAD ? step->in[1] : step->out[0];
+    const ws_tensor_view *in = step->in[0];
+    const ws_tensor_view *out = step->node->op == WS_OP_CONV_WEIGHT_GRAD ? step->in[1] : step->out[0];
     const bool doubles = out->width > in->width || out->height > in->height;
     d->shape = (ws_depthwise){in->height,
                               in->width,
@@ -50,7 +50,7 @@ static ws_status prepare(ws_step *step, ws_error *err)
     return WS_OK;
 }
 
-static void run_bytes(const ws_step *step, const ws_part *part)
+static void run_bytes(const ws_step *step, const ws_step_part *part)
 {
     const depthwise *d = step->state;
     for (int p = part->first_plane; p < part->end_plane; p++)
@@ -59,7 +59,7 @@ static void run_bytes(const ws_step *step, const ws_part *part)
             ws_part_row(step->out[0], part, p), part->first_row, part->end_row);
 }
 
-static void run_floats(const ws_step *step, const ws_part *part)
+static void run_floats(const ws_step *step, const ws_step_part *part)
 {
     const depthwise *d = step->state;
     const ws_kernels *k = step->context->kernels;
@@ -79,7 +79,7 @@ static void run_floats(const ws_step *step, const ws_part *part)
     }
 }
 
-static void run_weight_grad(const ws_step *step, const ws_part *part)
+static void run_weight_grad(const ws_step *step, const ws_step_part *part)
 {
     const depthwise *d = step->state;
     for (int p = part->first_plane; p < part->end_plane; p++) {
@@ -91,10 +91,10 @@ static void run_weight_grad(const ws_step *step, const ws_part *part)
     }
 }
 
-static bool fits_kernels(const ws_step *step, const ws_view *out)
+static bool fits_kernels(const ws_step *step, const ws_tensor_view *out)
 {
     const ws_window *w = &step->node->attrs.window;
-    const ws_view *in = step->in[0];
+    const ws_tensor_view *in = step->in[0];
     bool fits = w->groups == in->channels && w->groups == out->channels && in->bytes == out->bytes &&
                 w->stride[0] == w->stride[1] && w->stride[0] <= 2;
     for (int d = 0; d < 2; d++)
@@ -107,11 +107,11 @@ static bool fits_kernels(const ws_step *step, const ws_view *out)
 
 bool ws_choose_depthwise(ws_step *step)
 {
-    static const ws_step_kind bytes = {
+    static const ws_step_methods bytes = {
         WS_BY_ROWS | WS_BY_PLANES, sizeof(depthwise), prepare, NULL, run_bytes, NULL};
-    static const ws_step_kind floats = {
+    static const ws_step_methods floats = {
         WS_BY_ROWS | WS_BY_PLANES, sizeof(depthwise), prepare, NULL, run_floats, NULL};
-    static const ws_step_kind weight_grad = {
+    static const ws_step_methods weight_grad = {
         WS_BY_PLANES | WS_WHOLE_BATCH, sizeof(depthwise), prepare, NULL, run_weight_grad, NULL};
     const ws_op op = step->node->op;
     if (op == WS_OP_CONV_WEIGHT_GRAD && fits_kernels(step, step->in[1])) {

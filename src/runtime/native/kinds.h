@@ -17,39 +17,39 @@ void ws_choose_fake_quantize(ws_step *step);
 void ws_choose_resize(ws_step *step);
 void ws_choose_softmax(ws_step *step);
 
-extern const ws_step_kind ws_step_activate, ws_step_activate_grad, ws_step_average_pool,
+extern const ws_step_methods ws_step_activate, ws_step_activate_grad, ws_step_average_pool,
     ws_step_average_pool_grad, ws_step_batch_norm, ws_step_batch_norm_train, ws_step_batch_norm_grad,
     ws_step_bias_grad, ws_step_conv_weight_grad, ws_step_matmul, ws_step_move, ws_step_max_pool,
     ws_step_max_pool_grad, ws_step_relu, ws_step_relu_grad;
 
 /* Rows of the pixel source into planes like those of `view`: one of bytes or three of floats, `pitch` apart.
  * `spare` needs ws_pixel_spare_bytes. */
-void ws_fetch_pixels(const ws_context *context, const ws_view *view, int first_row, int end_row, char *out,
-                     ptrdiff_t pitch, char *spare, int worker);
+void ws_fetch_pixels(const ws_context *context, const ws_tensor_view *view, int first_row, int end_row,
+                     char *out, ptrdiff_t pitch, char *spare, int worker);
 
-static inline size_t ws_pixel_spare_bytes(const ws_view *view)
+static inline size_t ws_pixel_spare_bytes(const ws_tensor_view *view)
 {
     return ws_plane_pitch((size_t)view->width) + 64;
 }
 
 /* The cell that stands for a real 0. */
-static inline uint32_t ws_zero_cell(const ws_step *step, const ws_view *view)
+static inline uint32_t ws_zero_cell(const ws_step *step, const ws_tensor_view *view)
 {
     return view->bytes ? (uint8_t)(view->quant.zero - step->context->kernels->byte_shift) * 0x01010101U : 0;
 }
 
-static inline void *ws_part_row(const ws_view *view, const ws_part *part, int plane)
+static inline void *ws_part_row(const ws_tensor_view *view, const ws_step_part *part, int plane)
 {
     return ws_part_row_at(view, part, plane, part->first_row);
 }
 
 /* An axis of length 1 repeats. */
-static inline const float *ws_broadcast_row(const ws_view *view, int image, int plane, int y)
+static inline const float *ws_broadcast_row(const ws_tensor_view *view, int image, int plane, int y)
 {
     return ws_view_row(view, image % view->images, plane % view->planes, y % view->height);
 }
 
-static inline int ws_part_cells(const ws_view *view, const ws_part *part)
+static inline int ws_part_cells(const ws_tensor_view *view, const ws_step_part *part)
 {
     return (part->end_row - part->first_row) * view->width;
 }

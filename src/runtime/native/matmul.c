@@ -3,7 +3,7 @@
 
 #include "runtime/native/kinds.h"
 
-static size_t matrix_bytes(const ws_view *view)
+static size_t matrix_bytes(const ws_tensor_view *view)
 {
     return (size_t)view->height * (size_t)view->width * WS_CELL;
 }
@@ -35,9 +35,9 @@ static ws_term *pack_rows(const ws_step *step, const float *a, int rows, ws_tile
     return terms;
 }
 
-static void run(const ws_step *step, const ws_part *part)
+static void run(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     const int rows = part->end_row - part->first_row;
     ws_tile *tiles = (ws_tile *)part->scratch;
     const ws_gemm gemm = {tiles, ws_div_up(rows, 4), (ptrdiff_t)out->width * WS_CELL, ws_step_epilogue(step)};
@@ -51,4 +51,4 @@ static void run(const ws_step *step, const ws_part *part)
     }
 }
 
-const ws_step_kind ws_step_matmul = {.traits = WS_BY_ROWS, .prepare = prepare, .run = run};
+const ws_step_methods ws_step_matmul = {.traits = WS_BY_ROWS, .prepare = prepare, .run = run};

@@ -26,10 +26,10 @@ static ws_status prepare(ws_step *step, ws_error *err)
     return WS_OK;
 }
 
-static void run(const ws_step *step, const ws_part *part)
+static void run(const ws_step *step, const ws_step_part *part)
 {
     const max_pool *m = step->state;
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     const char *in = ws_patches_load(&m->patches, part);
     for (int p = 0; p < out->planes; p++)
         step->context->kernels->maximum(in + (ws_patches_offset(&m->patches, p, 0, 0) - m->offsets[0]),
@@ -38,7 +38,8 @@ static void run(const ws_step *step, const ws_part *part)
 }
 
 /* The cell that holds the window's first maximum, or WS_NONE if the window is all padding. */
-static int find_maximum(const ws_window *w, const ws_view *view, const float *plane, int out_y, int out_x)
+static int find_maximum(const ws_window *w, const ws_tensor_view *view, const float *plane, int out_y,
+                        int out_x)
 {
     int best = WS_NONE;
     for (int ky = 0; ky < w->kernel[0]; ky++) {
@@ -52,7 +53,7 @@ static int find_maximum(const ws_window *w, const ws_view *view, const float *pl
     return best;
 }
 
-static bool tiles_by_two(const ws_window *w, const ws_view *x, const ws_view *dy)
+static bool tiles_by_two(const ws_window *w, const ws_tensor_view *x, const ws_tensor_view *dy)
 {
     bool tiles = x->height == 2 * dy->height && x->width == 2 * dy->width;
     for (int d = 0; d < 2; d++)
@@ -60,10 +61,10 @@ static bool tiles_by_two(const ws_window *w, const ws_view *x, const ws_view *dy
     return tiles;
 }
 
-static void run_grad(const ws_step *step, const ws_part *part)
+static void run_grad(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *dy = step->in[0];
-    const ws_view *x = step->in[1];
+    const ws_tensor_view *dy = step->in[0];
+    const ws_tensor_view *x = step->in[1];
     for (int p = part->first_plane; p < part->end_plane; p++) {
         const float *gradient = ws_view_row(dy, part->image, p, 0);
         const float *plane = ws_view_row(x, part->image, p, 0);
@@ -81,5 +82,5 @@ static void run_grad(const ws_step *step, const ws_part *part)
     }
 }
 
-const ws_step_kind ws_step_max_pool = {WS_BY_ROWS, sizeof(max_pool), prepare, NULL, run, NULL};
-const ws_step_kind ws_step_max_pool_grad = {.traits = WS_BY_PLANES, .run = run_grad};
+const ws_step_methods ws_step_max_pool = {WS_BY_ROWS, sizeof(max_pool), prepare, NULL, run, NULL};
+const ws_step_methods ws_step_max_pool_grad = {.traits = WS_BY_PLANES, .run = run_grad};

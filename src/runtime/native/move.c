@@ -4,7 +4,7 @@
 #include "runtime/native/kinds.h"
 
 /* Takes `count` values, `stride` apart, from dense position `at`. Only a plane is dense in memory. */
-static void gather_run(const ws_view *in, int at, int stride, float *out, int count)
+static void gather_run(const ws_tensor_view *in, int at, int stride, float *out, int count)
 {
     const int cells = in->height * in->width;
     while (count > 0) {
@@ -24,9 +24,9 @@ static void gather_run(const ws_view *in, int at, int stride, float *out, int co
     }
 }
 
-static void run(const ws_step *step, const ws_part *part)
+static void run(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *out = step->out[0];
+    const ws_tensor_view *out = step->out[0];
     const ws_walk *walk = &step->node->attrs.walk;
     int stride[4] = {0};
     for (int d = 0; d < out->rank; d++)
@@ -37,4 +37,4 @@ static void run(const ws_step *step, const ws_part *part)
                        stride[3], ws_part_row_at(out, part, p, y), out->width);
 }
 
-const ws_step_kind ws_step_move = {.traits = WS_BY_ROWS, .run = run};
+const ws_step_methods ws_step_move = {.traits = WS_BY_ROWS, .run = run};

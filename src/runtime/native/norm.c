@@ -13,7 +13,7 @@ static float parameter(const ws_step *step, int input, int channel)
     return ws_view_floats(step->in[input])[channel];
 }
 
-static void run_stored(const ws_step *step, const ws_part *part)
+static void run_stored(const ws_step *step, const ws_step_part *part)
 {
     for (int c = part->first_plane; c < part->end_plane; c++) {
         const float inverse = 1 / sqrtf(parameter(step, 4, c) + step->node->attrs.norm.epsilon);
@@ -30,10 +30,10 @@ static void blend(float *running, double value, float momentum)
 }
 
 /* The statistics are each channel's mean, and then 1 / its deviation. */
-static void run_training(const ws_step *step, const ws_part *part)
+static void run_training(const ws_step *step, const ws_step_part *part)
 {
     const ws_kernels *k = step->context->kernels;
-    const ws_view *x = step->in[0];
+    const ws_tensor_view *x = step->in[0];
     const int cells = x->height * x->width;
     const double count = (double)cells * x->images;
     for (int c = part->first_plane; c < part->end_plane; c++) {
@@ -57,11 +57,11 @@ static void run_training(const ws_step *step, const ws_part *part)
     }
 }
 
-static void run_grad(const ws_step *step, const ws_part *part)
+static void run_grad(const ws_step *step, const ws_step_part *part)
 {
     const ws_kernels *k = step->context->kernels;
-    const ws_view *dy = step->in[0];
-    const ws_view *x = step->in[1];
+    const ws_tensor_view *dy = step->in[0];
+    const ws_tensor_view *x = step->in[1];
     const int cells = x->height * x->width;
     const double count = (double)cells * x->images;
     for (int c = part->first_plane; c < part->end_plane; c++) {
@@ -82,9 +82,9 @@ static void run_grad(const ws_step *step, const ws_part *part)
     }
 }
 
-static void run_bias_grad(const ws_step *step, const ws_part *part)
+static void run_bias_grad(const ws_step *step, const ws_step_part *part)
 {
-    const ws_view *dy = step->in[0];
+    const ws_tensor_view *dy = step->in[0];
     for (int c = part->first_plane; c < part->end_plane; c++) {
         double sums[2] = {0};
         for (int image = 0; image < dy->images; image++)
@@ -93,8 +93,9 @@ static void run_bias_grad(const ws_step *step, const ws_part *part)
     }
 }
 
-const ws_step_kind ws_step_batch_norm = {.traits = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE,
-                                         .run = run_stored};
-const ws_step_kind ws_step_batch_norm_train = {.traits = WS_BY_PLANES | WS_WHOLE_BATCH, .run = run_training};
-const ws_step_kind ws_step_batch_norm_grad = {.traits = WS_BY_PLANES | WS_WHOLE_BATCH, .run = run_grad};
-const ws_step_kind ws_step_bias_grad = {.traits = WS_BY_PLANES | WS_WHOLE_BATCH, .run = run_bias_grad};
+const ws_step_methods ws_step_batch_norm = {.traits = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE,
+                                            .run = run_stored};
+const ws_step_methods ws_step_batch_norm_train = {.traits = WS_BY_PLANES | WS_WHOLE_BATCH,
+                                                  .run = run_training};
+const ws_step_methods ws_step_batch_norm_grad = {.traits = WS_BY_PLANES | WS_WHOLE_BATCH, .run = run_grad};
+const ws_step_methods ws_step_bias_grad = {.traits = WS_BY_PLANES | WS_WHOLE_BATCH, .run = run_bias_grad};

@@ -1,6 +1,6 @@
 #include "runtime/native/patches.h"
 
-bool ws_window_is_pointwise(const ws_window *window, const ws_view *in, const ws_view *out)
+bool ws_window_is_pointwise(const ws_window *window, const ws_tensor_view *in, const ws_tensor_view *out)
 {
     bool pointwise = in->height == out->height && in->width == out->width;
     for (int d = 0; d < 2; d++)
@@ -34,7 +34,7 @@ static void group_rows(ws_patches *p, bool transposed)
     }
 }
 
-ws_status ws_patches_plan(ws_patches *p, ws_step *step, const ws_view *out, int rows, uint32_t pad,
+ws_status ws_patches_plan(ws_patches *p, ws_step *step, const ws_tensor_view *out, int rows, uint32_t pad,
                           ws_error *err)
 {
     const ws_window *window = &step->node->attrs.window;
@@ -93,7 +93,7 @@ static void fill_rows(const ws_patches *p, char *copy, int first, int end)
 }
 
 /* `source` holds one plane from input row `source_row` on. */
-static void copy_plane(const ws_patches *p, const ws_part *part, int plane, const char *source,
+static void copy_plane(const ws_patches *p, const ws_step_part *part, int plane, const char *source,
                        int source_row)
 {
     const int stride = p->stride[0];
@@ -120,9 +120,9 @@ static void copy_plane(const ws_patches *p, const ws_part *part, int plane, cons
     }
 }
 
-const char *ws_patches_load(const ws_patches *p, const ws_part *part)
+const char *ws_patches_load(const ws_patches *p, const ws_step_part *part)
 {
-    const ws_view *in = p->in;
+    const ws_tensor_view *in = p->in;
     if (p->direct)
         return ws_part_base(in, part, part->first_row);
     if (!p->step->pulls_pixels) {

@@ -22,7 +22,7 @@ typedef struct ws_row_band {
 
 typedef struct ws_patches {
     const ws_step *step;
-    const ws_view *in;
+    const ws_tensor_view *in;
     bool direct;
     int kernel[2], stride[2], phases[2];
     ws_tap *taps[2];
@@ -34,16 +34,16 @@ typedef struct ws_patches {
     size_t pixel_offset, bytes; /* in scratch */
 } ws_patches;
 
-bool ws_window_is_pointwise(const ws_window *window, const ws_view *in, const ws_view *out);
+bool ws_window_is_pointwise(const ws_window *window, const ws_tensor_view *in, const ws_tensor_view *out);
 
 /* For input 0 and the window of `step`, and at most `rows` rows of `out` (per phase) at a time. */
-ws_status ws_patches_plan(ws_patches *patches, ws_step *step, const ws_view *out, int rows, uint32_t pad,
-                          ws_error *err);
+ws_status ws_patches_plan(ws_patches *patches, ws_step *step, const ws_tensor_view *out, int rows,
+                          uint32_t pad, ws_error *err);
 
 /* From what ws_patches_load returns. */
 int32_t ws_patches_offset(const ws_patches *patches, int plane, int ky, int kx);
 
 /* Uses the first `bytes` of the part's scratch. */
-const char *ws_patches_load(const ws_patches *patches, const ws_part *part);
+const char *ws_patches_load(const ws_patches *patches, const ws_step_part *part);
 
 #endif

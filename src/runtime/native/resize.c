@@ -10,12 +10,12 @@ typedef struct resize {
 } resize;
 
 /* The forward operator's input and output, for the gradient too. */
-static const ws_view *source_of(const ws_step *step)
+static const ws_tensor_view *source_of(const ws_step *step)
 {
     return step->node->op == WS_OP_RESIZE ? step->in[0] : step->out[0];
 }
 
-static const ws_view *result_of(const ws_step *step)
+static const ws_tensor_view *result_of(const ws_step *step)
 {
     return step->node->op == WS_OP_RESIZE ? step->out[0] : step->in[0];
 }
@@ -31,8 +31,8 @@ static bool doubles(const ws_resize *r, int axis, int in_size, int out_size)
 static ws_status prepare(ws_step *step, ws_error *err)
 {
     resize *r = step->state;
-    const ws_view *source = source_of(step);
-    const ws_view *result = result_of(step);
+    const ws_tensor_view *source = source_of(step);
+    const ws_tensor_view *result = result_of(step);
     r->rows = ws_step_alloc(step, (size_t)result->height + (size_t)result->width, sizeof(ws_blend));
     if (!r->rows)
         return WS_FAIL_MEMORY(err);
@@ -49,7 +49,7 @@ static float mix(const float *row, ws_blend s)
     return row[s.first] + (row[s.second] - row[s.first]) * s.share;
 }
 
-static void run_any(const ws_step *step, const ws_part *part)
+static void run_any(const ws_step *step, const ws_step_part *part)
 {
     const resize *r = step->state;
     const int width = step->out[0]->width;
@@ -76,11 +76,11 @@ static void unmix(float *row, ws_blend s, float value)
     row[s.second] += value * s.share;
 }
 
-static void run_any_grad(const ws_step *step, const ws_part *part)
+static void run_any_grad(const ws_step *step, const ws_step_part *part)
 {
     const resize *r = step->state;
-    const ws_view *dy = step->in[0];
-    const ws_view *dx = step->out[0];
+    const ws_tensor_view *dy = step->in[0];
+    const ws_tensor_view *dx = step->out[0];
     for (int p = part->first_plane; p < part->end_plane; p++) {
         memset(ws_view_row(dx, part->image, p, 0), 0, (size_t)dx->height * dx->width * sizeof(float));
         for (int y = 0; y < dy->height; y++) {
@@ -96,7 +96,7 @@ static void run_any_grad(const ws_step *step, const ws_part *part)
 }
 
 /* Both count their rows in the smaller image. */
-static void run_double(const ws_step *step, const ws_part *part)
+static void run_double(const ws_step *step, const ws_step_part *part)
 {
     for (int p = part->first_plane; p < part->end_plane; p++)
         step->context->kernels->double_cells(ws_part_row(step->in[0], part, p),
@@ -104,7 +104,7 @@ static void run_double(const ws_step *step, const ws_part *part)
                                              step->in[0]->width, part->end_row - part->first_row);
 }
 
-static void run_double_grad(const ws_step *step, const ws_part *part)
+static void run_double_grad(const ws_step *step, const ws_step_part *part)
 {
     for (int p = part->first_plane; p < part->end_plane; p++)
         step->context->kernels->sum_quads(ws_view_row(step->in[0], part->image, p, 2 * part->first_row),
@@ -114,13 +114,15 @@ static void run_double_grad(const ws_step *step, const ws_part *part)
 
 void ws_choose_resize(ws_step *step)
 {
-    static const ws_step_kind any = {WS_BY_ROWS | WS_BY_PLANES, sizeof(resize), prepare, NULL, run_any, NULL};
-    static const ws_step_kind any_grad = {WS_BY_PLANES, sizeof(resize), prepare, NULL, run_any_grad, NULL};
-    static const ws_step_kind twice = {.traits = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE, .run = run_double};
-    static const ws_step_kind twice_grad = {.traits = WS_BY_ROWS | WS_BY_PLANES, .run = run_double_grad};
+    static const ws_step_methods any = {
+        WS_BY_ROWS | WS_BY_PLANES, sizeof(resize), prepare, NULL, run_any, NULL};
+    static const ws_step_methods any_grad = {WS_BY_PLANES, sizeof(resize), prepare, NULL, run_any_grad, NULL};
+    static const ws_step_methods twice = {.traits = WS_BY_ROWS | WS_BY_PLANES | WS_POINTWISE,
+                                          .run = run_double};
+    static const ws_step_methods twice_grad = {.traits = WS_BY_ROWS | WS_BY_PLANES, .run = run_double_grad};
     const ws_resize *r = &step->node->attrs.resize;
-    const ws_view *source = source_of(step);
-    const ws_view *result = result_of(step);
+    const ws_tensor_view *source = source_of(step);
+    const ws_tensor_view *result = result_of(step);
     const bool forward = step->node->op == WS_OP_RESIZE;
     if (doubles(r, 0, source->height, result->height) && doubles(r, 1, source->width, result->width)) {
         step->kind = forward ? &twice : &twice_grad;

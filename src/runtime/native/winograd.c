@@ -107,11 +107,11 @@ static void load_weights(const ws_step *step)
                 (void *)step);
 }
 
-static void run(const ws_step *step, const ws_part *part)
+static void run(const ws_step *step, const ws_step_part *part)
 {
     const winograd *w = step->state;
     const ws_kernels *k = step->context->kernels;
-    const ws_view *in = step->in[0], *out = step->out[0];
+    const ws_tensor_view *in = step->in[0], *out = step->out[0];
     const ws_winograd plan = {in->height,    in->width,      part->first_row,
                               part->end_row, w->point_pitch, ws_step_epilogue(step).floor};
     const int patches = ws_div_up(in->width, STEP) * ws_div_up(part->end_row - part->first_row, STEP);
@@ -136,10 +136,10 @@ static void run(const ws_step *step, const ws_part *part)
 
 bool ws_choose_winograd(ws_step *step)
 {
-    static const ws_step_kind kind = {
+    static const ws_step_methods kind = {
         WS_BY_ROWS | WS_FEWER_PRODUCTS, sizeof(winograd), prepare, load_weights, run, NULL};
     const ws_window *w = &step->node->attrs.window;
-    const ws_view *in = step->in[0], *out = step->out[0];
+    const ws_tensor_view *in = step->in[0], *out = step->out[0];
     const int across = ws_div_up(out->width, STEP);
     bool fits = !in->bytes && w->groups == 1 && in->height == out->height && in->width == out->width &&
                 ws_min(in->planes, out->planes) >= MIN_CHANNELS && in->planes * out->planes <= MAX_FILTERS &&

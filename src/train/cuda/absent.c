@@ -1,7 +1,8 @@
 /* Stands in for the trainer in a build without CUDA, where no session is ever on a GPU. */
-#include "train/cuda/trainer.h"
+#include "train/loop/gpu_trainer.h"
 
-#include "runtime/cuda/backend.h"
+#include "runtime/cuda.h"
+#include "train/loop/loop.h"
 
 ws_status ws_trainer_create(ws_session *session, const ws_task *task, const ws_optimizer *optimizer,
                             ws_trainer_state state, ws_trainer **trainer, ws_error *err)

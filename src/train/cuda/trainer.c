@@ -1,4 +1,4 @@
-#include "train/cuda/trainer.h"
+#include "train/loop/gpu_trainer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +6,7 @@
 #include "base/num.h"
 #include "runtime/cuda/net.h"
 #include "train/cuda/kernels.h"
+#include "train/loop/loop.h"
 
 enum { IN_FLIGHT = 2 };
 
@@ -19,7 +20,7 @@ struct ws_trainer {
     ws_cuda_loss loss; /* unused where the host works out the loss */
     ws_cuda_optimizer optimizer;
     size_t sum_bytes; /* from optimizer.squares on */
-    struct slot {
+    struct step_slot {
         float *areas;
         double *outcome;
         cudaEvent_t done;
@@ -138,10 +139,10 @@ static ws_status build(ws_trainer *t, const ws_optimizer *optimizer, ws_error *e
     const size_t squares = (size_t)t->optimizer.parameter_count + 1;
     t->sum_bytes = (squares + ((size_t)t->loss.batch.images + 1) * WS_LOSS_SUMS) * sizeof(double);
     t->optimizer.squares = ws_gpu_alloc(gpu, t->sum_bytes);
-    for (struct slot *slot = t->slots; slot < t->slots + IN_FLIGHT; slot++) {
-        slot->areas = ws_gpu_alloc(gpu, area_bytes(t));
-        slot->outcome = ws_gpu_host_alloc(gpu, sizeof *slot->outcome);
-        ws_gpu_note(gpu, cudaEventCreateWithFlags(&slot->done, cudaEventDisableTiming));
+    for (struct step_slot *step_slot = t->slots; step_slot < t->slots + IN_FLIGHT; step_slot++) {
+        step_slot->areas = ws_gpu_alloc(gpu, area_bytes(t));
+        step_slot->outcome = ws_gpu_host_alloc(gpu, sizeof *step_slot->outcome);
+        ws_gpu_note(gpu, cudaEventCreateWithFlags(&step_slot->done, cudaEventDisableTiming));
     }
     WS_TRY(ws_gpu_status(gpu, err));
     t->loss.sums = t->optimizer.squares + squares;
@@ -174,10 +175,11 @@ void ws_trainer_free(ws_trainer *trainer)
 void ws_trainer_step(ws_trainer *t, int step, double rate)
 {
     ws_gpu *gpu = &t->net->gpu;
-    const struct slot *slot = &t->slots[step % IN_FLIGHT];
-    ws_step_facts facts = {ws_update_for(step, rate, t->weight_decay), slot->areas, 0, slot->outcome};
+    const struct step_slot *step_slot = &t->slots[step % IN_FLIGHT];
+    ws_step_facts facts = {ws_update_for(step, rate, t->weight_decay), step_slot->areas, 0,
+                           step_slot->outcome};
     if (t->task->areas) {
-        ws_gpu_copy(gpu, slot->areas, t->task->areas, area_bytes(t), gpu->uploads);
+        ws_gpu_copy(gpu, step_slot->areas, t->task->areas, area_bytes(t), gpu->uploads);
         ws_cuda_feed(t->net);
     } else {
         ws_session_run(t->session);
@@ -185,7 +187,7 @@ void ws_trainer_step(ws_trainer *t, int step, double rate)
     }
     ws_cuda_announce(&facts, t->facts, gpu->lanes[0]);
     ws_gpu_replay(gpu, t->step);
-    ws_gpu_note(gpu, cudaEventRecord(slot->done, gpu->lanes[0]));
+    ws_gpu_note(gpu, cudaEventRecord(step_slot->done, gpu->lanes[0]));
 }
 
 ws_status ws_trainer_outcome(ws_trainer *t, int step, double *loss, ws_error *err)

@@ -19,11 +19,11 @@ typedef struct val {
     ws_annotations annotations;
 } val;
 
-typedef struct job {
+typedef struct detect_training {
     ws_detect_training *training;
     ws_training *common;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_detect_trained *trained;
     const ws_detector_arch *arch;
     ws_graph source;
@@ -37,14 +37,14 @@ typedef struct job {
     ws_graph int8;
     ws_model *model; /* the output */
     ws_region memory;
-} job;
+} detect_training;
 
-static bool continues(const job *run)
+static bool continues(const detect_training *run)
 {
     return run->common->from && run->source_info.task == WS_TASK_DETECT;
 }
 
-static ws_status adopt_architecture(job *run, ws_error *err)
+static ws_status adopt_architecture(detect_training *run, ws_error *err)
 {
     ws_net_options *net = &run->common->net;
     if (net->arch || net->alpha > 0)
@@ -59,14 +59,14 @@ static ws_status adopt_architecture(job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status about_source(const job *run, ws_status status, ws_error *err)
+static ws_status about_source(const detect_training *run, ws_status status, ws_error *err)
 {
     if (status != WS_OK)
         ws_error_prefix(err, "%s", run->common->from);
     return status;
 }
 
-static ws_status fill_in_defaults(job *run, ws_error *err)
+static ws_status fill_in_defaults(detect_training *run, ws_error *err)
 {
     ws_training *common = run->common;
     if (common->from)
@@ -100,11 +100,11 @@ static ws_status fill_in_defaults(job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status load_data(job *run, ws_error *err)
+static ws_status load_data(detect_training *run, ws_error *err)
 {
     ws_corpus_options options = run->common->data;
     options.plants = true;
-    options.stop = run->watch ? run->watch->stop : NULL;
+    options.stop = run->progress ? run->progress->stop : NULL;
     run->vals = ws_region_alloc(&run->memory, (size_t)options.count, sizeof *run->vals);
     if (!run->vals)
         return WS_FAIL_MEMORY(err);
@@ -112,22 +112,23 @@ static ws_status load_data(job *run, ws_error *err)
         if (ws_data_has_val(options.data[i]))
             WS_TRY(ws_part_open_plants(options.data[i], WS_PART_VAL, &run->vals[i].part,
                                        &run->vals[i].annotations, err));
-    ws_progress_show(run->watch, 0, "reading the images");
+    ws_progress_show(run->progress, 0, "reading the images");
     WS_TRY(ws_corpus_load(&options, run->pool, &run->corpus, err));
-    WS_TRY(ws_corpus_announce(&run->corpus, options.left_out, run->watch, err));
+    WS_TRY(ws_corpus_announce(&run->corpus, options.left_out, run->progress, err));
     WS_TRY(ws_corpus_species(&run->corpus, &run->info, err));
     WS_TRY(ws_plant_corpus_make(&run->corpus, &run->info, &run->plants, err));
     for (int species = 0; species < run->info.species_count; species++) {
         int count = 0;
         for (int i = 0; i < options.count; i++)
             count += run->plants.sets[i].by_species[species].count;
-        ws_progress_note(run->watch, "  %s (%s): %d plant%s to learn from", run->info.species[species].name,
-                         ws_role_name(run->info.species[species].role), count, count == 1 ? "" : "s");
+        ws_progress_note(run->progress, "  %s (%s): %d plant%s to learn from",
+                         run->info.species[species].name, ws_role_name(run->info.species[species].role),
+                         count, count == 1 ? "" : "s");
     }
     return WS_OK;
 }
 
-static ws_status describe_model(job *run, ws_error *err)
+static ws_status describe_model(detect_training *run, ws_error *err)
 {
     const ws_training *common = run->common;
     ws_model_info *info = &run->info;
@@ -141,7 +142,7 @@ static ws_status describe_model(job *run, ws_error *err)
     if (!info->architecture || !info->crops)
         return WS_FAIL_MEMORY(err);
     if (!*info->crops)
-        ws_progress_note(run->watch, "No crop plant is labelled, so this model will call any crop a weed");
+        ws_progress_note(run->progress, "No crop plant is labelled, so this model will call any crop a weed");
     WS_TRY(ws_credits_add(info, common->credits, &run->memory, err));
     WS_TRY(ws_corpus_ground_scale(&run->corpus, common->mm_per_pixel, info, err));
     if (run->heads.kind == WS_HEAD_ANCHORS && !continues(run))
@@ -155,7 +156,7 @@ static ws_status drop_cover(ws_graph *graph, ws_error *err)
     return ws_graph_prune(graph, err);
 }
 
-static ws_status build_model(job *run, ws_error *err)
+static ws_status build_model(detect_training *run, ws_error *err)
 {
     ws_training *common = run->common;
     common->net.classes = run->info.species_count;
@@ -178,7 +179,7 @@ static ws_status build_model(job *run, ws_error *err)
     return status;
 }
 
-static ws_status train(job *run, ws_error *err)
+static ws_status train(detect_training *run, ws_error *err)
 {
     ws_training *common = run->common;
     const ws_detect_setup setup = {.graph = &run->graph,
@@ -194,11 +195,11 @@ static ws_status train(job *run, ws_error *err)
     ws_task task;
     WS_TRY(ws_detect_task_create(&setup, &run->memory, &task, err));
     common->schedule.checkpoint = run->trained->files.checkpoint;
-    return ws_train(&task, &common->schedule, run->pool, run->watch, &run->trained->history, err);
+    return ws_train(&task, &common->schedule, run->pool, run->progress, &run->trained->history, err);
 }
 
 /* On images that were trained on, scores are too high to choose by. */
-static ws_status choose_min_score(job *run, ws_error *err)
+static ws_status choose_min_score(detect_training *run, ws_error *err)
 {
     const ws_picture_list *slices = ws_aside_lists(&run->corpus, &run->memory);
     if (!slices)
@@ -211,7 +212,7 @@ static ws_status choose_min_score(job *run, ws_error *err)
     return ws_metadata_write(&run->saved, &run->info, err);
 }
 
-static ws_status report(job *run, ws_error *err)
+static ws_status report(detect_training *run, ws_error *err)
 {
     ws_detect_trained *trained = run->trained;
     trained->results =
@@ -219,7 +220,7 @@ static ws_status report(job *run, ws_error *err)
     if (!trained->results)
         return WS_FAIL_MEMORY(err);
     const ws_detect_scoring scoring = {.pool = run->pool,
-                                       .watch = run->watch,
+                                       .watch = run->progress,
                                        .interval = true,
                                        .pictures = true,
                                        .memory = &trained->memory};
@@ -238,15 +239,15 @@ static ws_status report(job *run, ws_error *err)
 }
 
 /* All that follows the float model. */
-static ws_status finish(job *run, ws_error *err)
+static ws_status finish(detect_training *run, ws_error *err)
 {
     ws_detect_trained *trained = run->trained;
     if (run->common->int8) {
         /* Tuning under rounding is not to double a short run's time. */
         const ws_int8_options options = {.tolerance = WS_USUAL_INT8_TOLERANCE,
                                          .steps = ws_min(trained->history.steps / 10, WS_USUAL_INT8_STEPS)};
-        ws_progress_note(run->watch, "Saved %s; making it int8", trained->files.float_model);
-        WS_TRY(ws_detect_quantize_graph(&run->saved, &run->plants, &options, run->pool, run->watch,
+        ws_progress_note(run->progress, "Saved %s; making it int8", trained->files.float_model);
+        WS_TRY(ws_detect_quantize_graph(&run->saved, &run->plants, &options, run->pool, run->progress,
                                         &run->int8, &trained->quantized, err));
         WS_TRY(ws_onnx_write(&run->int8, run->common->output, err));
     }
@@ -254,7 +255,7 @@ static ws_status finish(job *run, ws_error *err)
     return report(run, err);
 }
 
-static ws_status run_job(job *run, ws_error *err)
+static ws_status run_job(detect_training *run, ws_error *err)
 {
     const ws_training *common = run->common;
     ws_run_files *files = &run->trained->files;
@@ -270,12 +271,15 @@ static ws_status run_job(job *run, ws_error *err)
     return ws_run_files_finish(files, common->int8, true, finish(run, err), err);
 }
 
-ws_status ws_train_detect(ws_detect_training *training, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_detect(ws_detect_training *training, ws_pool *pool, const ws_progress *progress,
                           ws_detect_trained *trained, ws_error *err)
 {
     *trained = (ws_detect_trained){0};
-    job run = {
-        .training = training, .common = training->common, .pool = pool, .watch = watch, .trained = trained};
+    detect_training run = {.training = training,
+                           .common = training->common,
+                           .pool = pool,
+                           .progress = progress,
+                           .trained = trained};
     const ws_status status = run_job(&run, err);
     ws_model_free(run.model);
     ws_graph_free(&run.int8);

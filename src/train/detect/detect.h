@@ -29,7 +29,7 @@ typedef struct ws_detect_trained {
 
 /* Fills in what `training` leaves open. Resumes if the output's checkpoint is there, and removes that when
  * all is done. The caller frees trained->memory, on failure too. */
-ws_status ws_train_detect(ws_detect_training *training, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_detect(ws_detect_training *training, ws_pool *pool, const ws_progress *progress,
                           ws_detect_trained *trained, ws_error *err);
 
 #endif

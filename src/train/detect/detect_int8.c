@@ -35,30 +35,30 @@ ws_status ws_detect_quantize_check(const ws_graph *model, ws_error *err)
 }
 
 ws_status ws_detect_quantize_graph(const ws_graph *model, const ws_plant_corpus *plants,
-                                   const ws_int8_options *options, ws_pool *pool, const ws_progress *watch,
+                                   const ws_int8_options *options, ws_pool *pool, const ws_progress *progress,
                                    ws_graph *int8, ws_detect_quantized *result, ws_error *err)
 {
     *int8 = (ws_graph){0};
     *result = (ws_detect_quantized){0};
     ws_picture_job run = {.corpus = plants->corpus, .plants = plants, .pool = pool};
     WS_TRY(describe(&run, model, err));
-    return ws_picture_job_run(&run, options, watch, int8, &result->scores, &result->images, err);
+    return ws_picture_job_run(&run, options, progress, int8, &result->scores, &result->images, err);
 }
 
-ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *watch,
+ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *progress,
                              ws_detect_quantized *result, ws_error *err)
 {
     ws_graph model = {0}, int8 = {0};
     ws_model_info info;
     ws_corpus corpus = {0};
     ws_plant_corpus plants = {0};
-    ws_status status = ws_quantization_load(quantization, ws_detect_quantize_check, pool, watch, &model,
+    ws_status status = ws_quantization_load(quantization, ws_detect_quantize_check, pool, progress, &model,
                                             &info, &corpus, err);
     if (status == WS_OK)
         status = ws_plant_corpus_make(&corpus, &info, &plants, err);
     if (status == WS_OK)
-        status =
-            ws_detect_quantize_graph(&model, &plants, &quantization->int8, pool, watch, &int8, result, err);
+        status = ws_detect_quantize_graph(&model, &plants, &quantization->int8, pool, progress, &int8, result,
+                                          err);
     if (status == WS_OK)
         status = ws_onnx_write(&int8, quantization->output, err);
     ws_region_free(&plants.memory);

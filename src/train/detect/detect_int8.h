@@ -16,11 +16,11 @@ ws_status ws_detect_quantize_check(const ws_graph *model, ws_error *err);
 
 /* The caller frees `int8`, on failure too. */
 ws_status ws_detect_quantize_graph(const ws_graph *model, const ws_plant_corpus *plants,
-                                   const ws_int8_options *options, ws_pool *pool, const ws_progress *watch,
+                                   const ws_int8_options *options, ws_pool *pool, const ws_progress *progress,
                                    ws_graph *int8, ws_detect_quantized *result, ws_error *err);
 
 /* The same from file to file. */
-ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *watch,
+ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *progress,
                              ws_detect_quantized *result, ws_error *err);
 
 #endif

@@ -132,8 +132,8 @@ static bool allocate_image(const detect_task *own, image *it, ws_region *memory)
         .stem_weight = (float)setup->stem_weight,
         .targets.items =
             ws_region_alloc(memory, (size_t)ws_box_targets_capacity(setup->plants), sizeof(ws_box_target)),
-        .matches =
-            ws_region_alloc(memory, (size_t)ws_heads_capacity(setup->heads, size, size), sizeof(ws_match))};
+        .matches = ws_region_alloc(memory, (size_t)ws_heads_capacity(setup->heads, size, size),
+                                   sizeof(ws_target_match))};
     if (own->covers)
         it->areas = ws_region_alloc(memory, (size_t)own->cells * (size_t)own->cells,
                                     sizeof(float[4][WS_CLASS_COUNT]));

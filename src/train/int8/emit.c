@@ -14,13 +14,13 @@ typedef struct style {
     int (*bias)(ws_graph *graph, int tensor, const float *scales, float input_scale);
 } style;
 
-typedef struct name {
+typedef struct tensor_name {
     char text[96];
-} name;
+} tensor_name;
 
-static name name_after(const ws_graph *graph, int tensor, const char *suffix)
+static tensor_name name_after(const ws_graph *graph, int tensor, const char *suffix)
 {
-    name result;
+    tensor_name result;
     const char *own = graph->tensors[tensor].name;
     snprintf(result.text, sizeof result.text, "%.70s.%s", own ? own : "tensor", suffix);
     return result;

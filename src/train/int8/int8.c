@@ -1,6 +1,8 @@
-#include "train/int8/plan.h"
+#include "train/int8/int8.h"
 
 #include <math.h>
+
+#include "train/int8/plan.h"
 
 ws_status ws_int8_check(const ws_int8_task *task, ws_error *err)
 {
@@ -28,15 +30,15 @@ static ws_status make_candidates(ws_int8_plan *plan, const ws_int8_options *opti
     const double lost = scores->original - scores->calibrated;
     if (!(lost > options->tolerance && options->steps > 0))
         return WS_OK;
-    ws_progress_note(plan->watch, "Calibration alone loses %.2f %s; fine-tuning", lost, task->score_unit);
+    ws_progress_note(plan->progress, "Calibration alone loses %.2f %s; fine-tuning", lost, task->score_unit);
     WS_TRY(ws_int8_fine_tune(plan, options->steps, err));
     return emit_and_score(plan, tuned, &scores->tuned, err);
 }
 
 ws_status ws_int8_make(const ws_int8_task *task, const ws_int8_options *options, ws_pool *pool,
-                       const ws_progress *watch, ws_graph *int8, ws_int8_scores *scores, ws_error *err)
+                       const ws_progress *progress, ws_graph *int8, ws_int8_scores *scores, ws_error *err)
 {
-    ws_int8_plan plan = {.task = task, .pool = pool, .watch = watch};
+    ws_int8_plan plan = {.task = task, .pool = pool, .progress = progress};
     ws_graph calibrated = {0}, tuned = {0};
     *scores = (ws_int8_scores){.tuned = NAN};
     const ws_status status = make_candidates(&plan, options, &calibrated, &tuned, scores, err);

@@ -6,12 +6,10 @@
 #ifndef WS_TRAIN_INT8_INT8_H
 #define WS_TRAIN_INT8_INT8_H
 
-#include "train/loop/loop.h"
+#include "train/int8/task.h"
 
 #define WS_USUAL_INT8_TOLERANCE 0.3
 #define WS_USUAL_INT8_STEPS 400
-
-enum { WS_INT8_BATCH = 8 };
 
 typedef struct ws_int8_options {
     /* Where calibration loses more than `tolerance` of the score, fine-tune for `steps` and keep the better
@@ -20,23 +18,6 @@ typedef struct ws_int8_options {
     int steps;
     double crop_budget; /* segmentation only: percent, or 0 for the model's own */
 } ws_int8_options;
-
-typedef struct ws_int8_task {
-    void *context;
-    const ws_graph *model; /* with one input; its properties carry over */
-    int height, width;     /* of a sample */
-    /* The input is RGB / 255, so its bytes are the camera's. Any other input is calibrated, and each Slice of
-     * it gets a scale of its own. */
-    bool pixels;
-    /* Writes sample `index` of `count` from the training data. Called from the pool's threads. */
-    void (*sample)(void *context, int index, int count, ws_random *random, float *input);
-    /* Scores a float or int8 model on training data: higher is better. */
-    ws_status (*score)(void *context, const ws_graph *model, double *score, ws_error *err);
-    const char *score_unit; /* such as "points of mIoU" */
-    /* For fine-tuning: returns how far the WS_INT8_BATCH outputs of `student`, which lacks a final Softmax,
-     * are from the float model's, and writes the gradient. NULL gives the mean squared difference. */
-    double (*loss)(void *context, ws_session *student, const ws_session *teacher);
-} ws_int8_task;
 
 typedef struct ws_int8_scores {
     double original, calibrated;
@@ -49,6 +30,6 @@ ws_status ws_int8_check(const ws_int8_task *task, ws_error *err);
 
 /* The caller frees `int8`, on failure too. */
 ws_status ws_int8_make(const ws_int8_task *task, const ws_int8_options *options, ws_pool *pool,
-                       const ws_progress *watch, ws_graph *int8, ws_int8_scores *scores, ws_error *err);
+                       const ws_progress *progress, ws_graph *int8, ws_int8_scores *scores, ws_error *err);
 
 #endif

@@ -204,9 +204,9 @@ static ws_status observe(observation *run, const char *purpose, const int *tenso
     WS_TRY(ws_isa_choose(&options.isa, err));
     WS_TRY(ws_session_create(&run->graph, NULL, &options, &run->session, err));
     for (int batch = 0; batch < OBSERVED_BATCHES; batch++) {
-        if (ws_progress_stopped(plan->watch))
+        if (ws_progress_stopped(plan->progress))
             return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while %s", purpose);
-        ws_progress_show(plan->watch, (double)batch / OBSERVED_BATCHES, "%s", purpose);
+        ws_progress_show(plan->progress, (double)batch / OBSERVED_BATCHES, "%s", purpose);
         run->first_image = batch * WS_INT8_BATCH;
         ws_pool_run(plan->pool, WS_INT8_BATCH, draw_sample, run);
         ws_session_run(run->session);

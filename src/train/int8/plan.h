@@ -3,7 +3,7 @@
 #define WS_TRAIN_INT8_PLAN_H
 
 #include "graph/filters.h"
-#include "train/int8/int8.h"
+#include "train/int8/task.h"
 
 typedef struct ws_int8_plan {
     /* The model with its batch norms folded, and shapes for a batch of samples. Each convolution has weights
@@ -20,7 +20,7 @@ typedef struct ws_int8_plan {
     /* Borrowed. */
     const ws_int8_task *task;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_region memory;
 } ws_int8_plan;
 

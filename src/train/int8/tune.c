@@ -65,7 +65,7 @@ static ws_status tune(tuning *run, int steps, ws_error *err)
                              &run->teacher, err));
     WS_TRY(ws_int8_training_view(plan, &run->view, err));
     ws_history history;
-    return ws_train(&task, &(ws_schedule){.steps = steps, .rate = RATE}, plan->pool, plan->watch, &history,
+    return ws_train(&task, &(ws_schedule){.steps = steps, .rate = RATE}, plan->pool, plan->progress, &history,
                     err);
 }
 

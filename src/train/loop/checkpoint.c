@@ -8,15 +8,15 @@
 enum { VERSION = 1 };
 
 /* Little-endian, like the state that follows it. */
-typedef struct header {
+typedef struct checkpoint_header {
     char magic[20];
     uint32_t version, fingerprint;
     uint32_t checksum; /* CRC-32 of the fingerprint and the state */
-} header;
+} checkpoint_header;
 
-static header header_for(uint32_t fingerprint, const void *state, size_t size)
+static checkpoint_header header_for(uint32_t fingerprint, const void *state, size_t size)
 {
-    header result = {.version = VERSION, .fingerprint = fingerprint};
+    checkpoint_header result = {.version = VERSION, .fingerprint = fingerprint};
     memcpy(result.magic, "weedsight checkpoint", sizeof result.magic);
     result.checksum = libdeflate_crc32(fingerprint, state, size);
     return result;
@@ -25,7 +25,7 @@ static header header_for(uint32_t fingerprint, const void *state, size_t size)
 ws_status ws_checkpoint_write(const char *path, uint32_t fingerprint, const void *state, size_t size,
                               ws_error *err)
 {
-    const header head = header_for(fingerprint, state, size);
+    const checkpoint_header head = header_for(fingerprint, state, size);
     ws_file file;
     WS_TRY(ws_file_begin(&file, path, err));
     fwrite(&head, sizeof head, 1, file.stream);
@@ -37,11 +37,12 @@ ws_status ws_checkpoint_write(const char *path, uint32_t fingerprint, const void
 static const char *objection(const uint8_t *bytes, size_t file_size, uint32_t fingerprint, size_t size)
 {
     static const char damaged[] = "this checkpoint is damaged; delete it to start again";
-    header head;
+    checkpoint_header head;
     if (file_size < sizeof head)
         return damaged;
     memcpy(&head, bytes, sizeof head);
-    const header sound = header_for(head.fingerprint, bytes + sizeof head, file_size - sizeof head);
+    const checkpoint_header sound =
+        header_for(head.fingerprint, bytes + sizeof head, file_size - sizeof head);
     if (memcmp(head.magic, sound.magic, sizeof head.magic) != 0)
         return "this is where the checkpoint goes, but it holds something else; move it, or choose another "
                "output";
@@ -68,7 +69,7 @@ ws_status ws_checkpoint_read(const char *path, uint32_t fingerprint, void *state
     WS_TRY(ws_file_read(path, size + ((size_t)1 << 30), &bytes, &file_size, err));
     const char *problem = objection(bytes, file_size, fingerprint, size);
     if (!problem)
-        memcpy(state, bytes + sizeof(header), size);
+        memcpy(state, bytes + sizeof(checkpoint_header), size);
     free(bytes);
     return problem ? WS_FAIL(err, WS_ERR_FORMAT, "%s: %s", path, problem) : WS_OK;
 }

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/num.h"
 #include "graph/passes.h"
-#include "train/cuda/trainer.h"
 #include "train/loop/checkpoint.h"
+#include "train/loop/gpu_trainer.h"
 
 enum { STEPS_PER_SCORING_STEP = 20 }; /* so scoring takes about a twentieth of the time at most */
 enum { GPU_LEAD = 20 };               /* its steps are this much faster, and scoring is not */
@@ -24,7 +24,7 @@ typedef struct loop {
     const ws_task *task;
     const ws_schedule *schedule;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_session *session;
     ws_trainer *gpu;
     struct step {
@@ -131,7 +131,7 @@ static ws_status resume(loop *run, ws_error *err)
     if (found) {
         restore_weights(run, PRESENT);
         run->state->history.resumed_at = run->state->history.steps;
-        ws_progress_note(run->watch, "Resuming from step %d of %s", run->state->history.steps,
+        ws_progress_note(run->progress, "Resuming from step %d of %s", run->state->history.steps,
                          run->schedule->checkpoint);
     }
     return WS_OK;
@@ -148,7 +148,7 @@ static ws_status record(const loop *run, struct step step, double loss, ws_error
         &run->state->history.losses[ws_min((int)(step.progress * WS_CURVE_POINTS), WS_CURVE_POINTS - 1)];
     point->step = step.number;
     point->value += (loss - point->value) / ++point->count;
-    ws_progress_show(run->watch, step.progress, "step %d, loss %.3f", step.number, point->value);
+    ws_progress_show(run->progress, step.progress, "step %d, loss %.3f", step.number, point->value);
     return WS_OK;
 }
 
@@ -235,7 +235,7 @@ static ws_status score(loop *run, ws_error *err)
         history->best = point;
         store_weights(run, BEST);
     }
-    ws_progress_note(run->watch, "Step %d, %.0f%% done: score %.2f%s", history->steps,
+    ws_progress_note(run->progress, "Step %d, %.0f%% done: score %.2f%s", history->steps,
                      100 * progress_of(run, 0), point.value, best ? " (best so far)" : "");
     return WS_OK;
 }
@@ -271,7 +271,7 @@ static ws_status run_steps(loop *run, ws_error *err)
     const double origin = ws_clock_s() - history->seconds;
     double saved_s = history->seconds;
     while (progress_of(run, 0) < 1) {
-        if (ws_progress_stopped(run->watch))
+        if (ws_progress_stopped(run->progress))
             return stop(run, err);
         const double start = ws_clock_s();
         WS_TRY(take_step(run, err));
@@ -309,15 +309,15 @@ static ws_status prepare_and_run(loop *run, ws_error *err)
         const ws_trainer_state start = {copy_of(run, PRESENT), copy_of(run, MEAN), copy_of(run, SQUARE),
                                         run->value_count};
         WS_TRY(ws_trainer_create(run->session, run->task, &run->optimizer, start, &run->gpu, err));
-        ws_progress_note(run->watch, "Training on the GPU");
+        ws_progress_note(run->progress, "Training on the GPU");
     }
     return run_steps(run, err);
 }
 
-ws_status ws_train(const ws_task *task, const ws_schedule *schedule, ws_pool *pool, const ws_progress *watch,
-                   ws_history *history, ws_error *err)
+ws_status ws_train(const ws_task *task, const ws_schedule *schedule, ws_pool *pool,
+                   const ws_progress *progress, ws_history *history, ws_error *err)
 {
-    loop run = {.task = task, .schedule = schedule, .pool = pool, .watch = watch};
+    loop run = {.task = task, .schedule = schedule, .pool = pool, .progress = progress};
     const ws_status status = prepare_and_run(&run, err);
     *history = run.state ? run.state->history : (ws_history){0};
     ws_trainer_free(run.gpu);

@@ -67,8 +67,8 @@ static inline int ws_history_kept_step(const ws_history *history)
 
 /* Steps allocate nothing, outside `prepare`. A stop request saves a checkpoint and gives WS_ERR_INTERRUPTED.
  */
-ws_status ws_train(const ws_task *task, const ws_schedule *schedule, ws_pool *pool, const ws_progress *watch,
-                   ws_history *history, ws_error *err);
+ws_status ws_train(const ws_task *task, const ws_schedule *schedule, ws_pool *pool,
+                   const ws_progress *progress, ws_history *history, ws_error *err);
 
 /* Makes `view` a graph to train `model` through: it borrows the constants, marks the weights trainable and
  * leaves off a final Softmax. The caller frees it, on failure too. */

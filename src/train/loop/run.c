@@ -6,6 +6,7 @@
 
 #include "base/num.h"
 #include "train/loop/output.h"
+#include "vision/load/load.h"
 #include "vision/model/model.h"
 
 ws_status ws_run_files_prepare(const char *output, bool int8, const char *input, ws_region *memory,
@@ -75,26 +76,26 @@ static bool has_image(const ws_corpus *corpus, const char *stem, size_t length)
     return false;
 }
 
-static void announce_set(const ws_corpus_set *set, const ws_progress *watch)
+static void announce_set(const ws_corpus_set *set, const ws_progress *progress)
 {
     /* Boxes without outlines mark no pixel as weed. */
     const bool weedless = set->weedy.count == 0 && set->annotations.image_count == 0;
-    ws_progress_note(watch, "%s%s: %d images to train on, %d set aside to choose the model by%s",
+    ws_progress_note(progress, "%s%s: %d images to train on, %d set aside to choose the model by%s",
                      set->part.name, set->part.synthetic ? " (synthetic)" : "", set->train.count,
                      set->aside.count, weedless ? "; none shows a weed" : "");
     /* A wildcard after DATA names both of its parts. */
     if (strcmp(set->part.role, "val") == 0)
-        ws_progress_note(watch,
+        ws_progress_note(progress,
                          "%s is a val part, and scores on it will flatter this model; to keep it out of "
                          "training, name the folder above it",
                          set->part.folder);
 }
 
-ws_status ws_corpus_announce(const ws_corpus *corpus, const char *left_out, const ws_progress *watch,
+ws_status ws_corpus_announce(const ws_corpus *corpus, const char *left_out, const ws_progress *progress,
                              ws_error *err)
 {
     for (int i = 0; i < corpus->count; i++)
-        announce_set(&corpus->sets[i], watch);
+        announce_set(&corpus->sets[i], progress);
     for (const char *at = left_out; at && *at; at += *at == ',') {
         const size_t length = strcspn(at, ",");
         if (!has_image(corpus, at, length))

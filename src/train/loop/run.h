@@ -32,7 +32,7 @@ ws_status ws_credits_add(ws_model_info *info, const char *credits, ws_region *me
 
 /* Says what a loaded corpus will be used for. Refuses a name in `left_out`, which may be NULL, that no image
  * has. */
-ws_status ws_corpus_announce(const ws_corpus *corpus, const char *left_out, const ws_progress *watch,
+ws_status ws_corpus_announce(const ws_corpus *corpus, const char *left_out, const ws_progress *progress,
                              ws_error *err);
 /* Sets the model's ground scale from that of the images as they are stored, which is 0 if unknown. */
 ws_status ws_corpus_ground_scale(const ws_corpus *corpus, double mm_per_pixel, ws_model_info *info,

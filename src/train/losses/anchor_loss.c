@@ -13,17 +13,17 @@
 #define CIOU_WEIGHT 2.0F
 
 /* One anchor's planes. */
-typedef struct slot {
+typedef struct anchor_slot {
     int cells;
     size_t plane;
     const float *values;
     float *gradient;
-    ws_match *matches;
-} slot;
+    ws_target_match *matches;
+} anchor_slot;
 
-static slot slot_of(const ws_detect_image_loss *image, int anchor)
+static anchor_slot slot_of(const ws_detect_image_loss *image, int anchor)
 {
-    slot own = {.matches = image->matches};
+    anchor_slot own = {.matches = image->matches};
     for (int before = 0; before <= anchor; before++) {
         own.matches += own.plane;
         own.cells = image->size / ws_anchor_stride(before);
@@ -36,13 +36,13 @@ static slot slot_of(const ws_detect_image_loss *image, int anchor)
     return own;
 }
 
-static ws_box box_at(const ws_detect_image_loss *image, int anchor, const slot *own, int cell)
+static ws_box box_at(const ws_detect_image_loss *image, int anchor, const anchor_slot *own, int cell)
 {
     return ws_anchor_box(image->heads, anchor, own->values + cell, own->plane, cell % own->cells,
                          cell / own->cells);
 }
 
-static void spare_near_misses(const ws_detect_image_loss *image, int anchor, const slot *own)
+static void spare_near_misses(const ws_detect_image_loss *image, int anchor, const anchor_slot *own)
 {
     for (int cell = 0; cell < own->cells * own->cells; cell++) {
         if (own->values[WS_OBJECTNESS * own->plane + (size_t)cell] < QUIET_LOGIT)
@@ -67,14 +67,14 @@ static int match_target(const ws_detect_image_loss *image, int t)
     }
     int added = 0;
     for (int anchor = 0; anchor < WS_ANCHORS; anchor++) {
-        const slot own = slot_of(image, anchor);
+        const anchor_slot own = slot_of(image, anchor);
         const int stride = ws_anchor_stride(anchor);
         const int column = ws_clamp((int)((box.left + box.right) / 2) / stride, 0, own.cells - 1);
         const int row = ws_clamp((int)((box.top + box.bottom) / 2) / stride, 0, own.cells - 1);
-        ws_match *match = &own.matches[row * own.cells + column];
+        ws_target_match *match = &own.matches[row * own.cells + column];
         if (ious[anchor] >= ws_minf(best, LIKE_SHAPE_IOU) && ious[anchor] > match->iou) {
             added += match->target < 0;
-            *match = (ws_match){t, 1, ious[anchor]};
+            *match = (ws_target_match){t, 1, ious[anchor]};
         }
     }
     return added;
@@ -83,7 +83,7 @@ static int match_target(const ws_detect_image_loss *image, int t)
 double ws_anchors_match(const ws_detect_image_loss *image)
 {
     for (int anchor = 0; anchor < WS_ANCHORS; anchor++) {
-        const slot own = slot_of(image, anchor);
+        const anchor_slot own = slot_of(image, anchor);
         ws_matches_clear(&image->targets, ws_anchor_stride(anchor), own.cells, own.matches);
         spare_near_misses(image, anchor, &own);
     }
@@ -93,7 +93,8 @@ double ws_anchors_match(const ws_detect_image_loss *image)
     return total;
 }
 
-static float plant_loss(const ws_detect_image_loss *image, int anchor, const slot *own, int cell, float scale)
+static float plant_loss(const ws_detect_image_loss *image, int anchor, const anchor_slot *own, int cell,
+                        float scale)
 {
     const ws_box_target *target = &image->targets.items[own->matches[cell].target];
     const float *values = own->values + cell;
@@ -120,10 +121,10 @@ double ws_anchors_loss(const ws_detect_image_loss *image, float scale)
 {
     double loss = 0;
     for (int anchor = 0; anchor < WS_ANCHORS; anchor++) {
-        const slot own = slot_of(image, anchor);
+        const anchor_slot own = slot_of(image, anchor);
         memset(own.gradient, 0, (size_t)(WS_FIRST_SPECIES + image->species) * own.plane * sizeof(float));
         for (int cell = 0; cell < own.cells * own.cells; cell++) {
-            const ws_match *match = &own.matches[cell];
+            const ws_target_match *match = &own.matches[cell];
             const size_t at = WS_OBJECTNESS * own.plane + (size_t)cell;
             if (match->target != WS_MATCH_IGNORED)
                 loss += ws_entropy_loss(own.values[at], match->weight, scale, &own.gradient[at]);

@@ -79,11 +79,11 @@ double ws_cells_match(const ws_detect_image_loss *image)
         for (int i = 0; i < count; i++)
             quality = ws_maxf(quality, chosen[i].iou);
         for (int i = 0; i < count; i++) {
-            ws_match *match = &image->matches[chosen[i].cell];
+            ws_target_match *match = &image->matches[chosen[i].cell];
             if (match->target >= 0 && match->iou >= chosen[i].iou)
                 continue;
             total -= match->weight;
-            *match = (ws_match){t, quality * chosen[i].merit / chosen[0].merit, chosen[i].iou};
+            *match = (ws_target_match){t, quality * chosen[i].merit / chosen[0].merit, chosen[i].iou};
             total += match->weight;
         }
     }
@@ -128,7 +128,7 @@ static double score_loss(const ws_detect_image_loss *image, size_t plane, float 
         const float *logits = image->outputs[WS_OUT_SCORES] + (size_t)species * plane;
         float *gradient = image->gradients[WS_OUT_SCORES] + (size_t)species * plane;
         for (size_t cell = 0; cell < plane; cell++) {
-            const ws_match *match = &image->matches[cell];
+            const ws_target_match *match = &image->matches[cell];
             const bool own = match->target >= 0 && image->targets.items[match->target].species == species;
             gradient[cell] = 0;
             if (match->target != WS_MATCH_IGNORED)
@@ -146,7 +146,7 @@ double ws_cells_loss(const ws_detect_image_loss *image, float scale)
     memset(image->gradients[WS_OUT_BOXES], 0, 4 * plane * sizeof(float));
     memset(image->gradients[WS_OUT_STEMS], 0, 2 * plane * sizeof(float));
     for (int cell = 0; cell < cells * cells; cell++) {
-        const ws_match *match = &image->matches[cell];
+        const ws_target_match *match = &image->matches[cell];
         if (match->target < 0)
             continue;
         const ws_box_target *target = &image->targets.items[match->target];

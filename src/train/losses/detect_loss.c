@@ -51,10 +51,10 @@ ws_cell_span ws_cells_within(ws_box box, int stride, int cells)
     return (ws_cell_span){{at[0], at[1]}, {at[2], at[3]}};
 }
 
-void ws_matches_clear(const ws_box_targets *targets, int stride, int cells, ws_match *matches)
+void ws_matches_clear(const ws_box_targets *targets, int stride, int cells, ws_target_match *matches)
 {
     for (int i = 0; i < cells * cells; i++)
-        matches[i] = (ws_match){.target = WS_MATCH_NONE};
+        matches[i] = (ws_target_match){.target = WS_MATCH_NONE};
     const float half = (float)stride / 2;
     for (const ws_box_target *target = targets->items; target < targets->items + targets->count; target++) {
         if (!target->ignored)

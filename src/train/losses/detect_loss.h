@@ -6,11 +6,11 @@
 #include "vision/detect/heads.h"
 
 /* What one candidate is to learn. */
-typedef struct ws_match {
+typedef struct ws_target_match {
     int target;   /* an index, WS_MATCH_NONE or WS_MATCH_IGNORED */
     float weight; /* the score that it should give, from 0 to 1 */
     float iou;
-} ws_match;
+} ws_target_match;
 
 enum { WS_MATCH_NONE = -1, WS_MATCH_IGNORED = -2 };
 
@@ -22,7 +22,7 @@ typedef struct ws_detect_image_loss {
     float stem_weight;
     const float *outputs[WS_HEAD_OUTPUTS];
     float *gradients[WS_HEAD_OUTPUTS];
-    ws_match *matches; /* ws_heads_capacity of them */
+    ws_target_match *matches; /* ws_heads_capacity of them */
 } ws_detect_image_loss;
 
 /* For each kind of head, the first fills in the matches and returns their weight. The second takes those as
@@ -52,6 +52,6 @@ typedef struct ws_cell_span {
 
 ws_cell_span ws_cells_within(ws_box box, int stride, int cells);
 /* Sets a grid's matches to none, but for those that an ignored target covers. */
-void ws_matches_clear(const ws_box_targets *targets, int stride, int cells, ws_match *matches);
+void ws_matches_clear(const ws_box_targets *targets, int stride, int cells, ws_target_match *matches);
 
 #endif

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-typedef struct job {
+typedef struct loss_job {
     ws_loss_image *images;
     ws_loss_batch batch;
     double total[WS_LOSS_SUMS];
-} job;
+} loss_job;
 
 static void forward(void *context, int index, int worker)
 {
     (void)worker;
-    const job *work = context;
+    const loss_job *work = context;
     const ws_loss_batch batch = work->batch;
     ws_loss_image *image = &work->images[index];
     double sums[WS_LOSS_SUMS] = {0};
@@ -23,7 +23,7 @@ static void forward(void *context, int index, int worker)
 static void backward(void *context, int index, int worker)
 {
     (void)worker;
-    const job *work = context;
+    const loss_job *work = context;
     const ws_loss_batch batch = work->batch;
     const ws_loss_image *image = &work->images[index];
     const ws_loss_slopes slopes = ws_loss_slopes_of(&batch, work->total, image->sums);
@@ -34,7 +34,7 @@ static void backward(void *context, int index, int worker)
 double ws_segmentation_loss(ws_loss_image *images, int count, int cells,
                             const float class_weights[WS_CLASS_COUNT], ws_pool *pool)
 {
-    job work = {.images = images, .batch = {.images = count, .cells = cells}};
+    loss_job work = {.images = images, .batch = {.images = count, .cells = cells}};
     memcpy(work.batch.class_weights, class_weights, sizeof work.batch.class_weights);
     ws_pool_run(pool, count, forward, &work);
     for (int i = 0; i < count; i++)

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "eval/evaluate.h"
+#include "vision/load/load.h"
 #include "vision/model/model.h"
 
 static const char DATA_KEY[] = "data";
@@ -21,11 +22,11 @@ typedef struct news {
     bool trained; /* by this run */
 } news;
 
-typedef struct job {
+typedef struct ensemble_training {
     const ws_ensembling *wanted;
     const char *folder;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_ensembled *result;
     ws_spreading members;
 
@@ -33,7 +34,7 @@ typedef struct job {
     ws_manifest manifest;
     bool finished[WS_MAX_MEMBERS];
     int lock;
-} job;
+} ensemble_training;
 
 static bool exists(const char *path)
 {
@@ -45,7 +46,7 @@ static bool has_checkpoint(const char *member)
     return exists(ws_path_of("%s" WS_CHECKPOINT_SUFFIX, member).text);
 }
 
-static ws_status lock_folder(job *run, ws_error *err)
+static ws_status lock_folder(ensemble_training *run, ws_error *err)
 {
     WS_TRY(ws_make_folder(run->folder, err));
     run->lock = open(run->folder, O_RDONLY | O_CLOEXEC);
@@ -56,7 +57,7 @@ static ws_status lock_folder(job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status check_recipe(const job *run, ws_error *err)
+static ws_status check_recipe(const ensemble_training *run, ws_error *err)
 {
     const char *key = NULL;
     json_t *before = NULL;
@@ -79,7 +80,7 @@ static ws_status check_recipe(const job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status open_manifest(job *run, ws_error *err)
+static ws_status open_manifest(ensemble_training *run, ws_error *err)
 {
     uint32_t checksum = 0;
     WS_TRY(ws_slices_checksum(&run->result->data, &checksum, err));
@@ -110,7 +111,7 @@ static ws_status open_manifest(job *run, ws_error *err)
     return ws_manifest_write(run->folder, &run->manifest, err);
 }
 
-static ws_status tell(const job *run, news told, ws_error *err)
+static ws_status tell(const ensemble_training *run, news told, ws_error *err)
 {
     const ws_ranks *ranks = run->wanted->ranks;
     told.rank = ranks ? ranks->rank : 0;
@@ -119,7 +120,7 @@ static ws_status tell(const job *run, news told, ws_error *err)
 
 static ws_status train_member(void *context, int member, ws_error *err)
 {
-    const job *run = context;
+    const ensemble_training *run = context;
     const ws_path path = ws_member_path(run->folder, member);
     if (exists(path.text) && !has_checkpoint(path.text))
         return tell(run, (news){member, .finished = true}, err);
@@ -128,7 +129,7 @@ static ws_status train_member(void *context, int member, ws_error *err)
     training.net.seed = training.schedule.seed += (uint64_t)member;
     WS_TRY(tell(run, (news){.member = member}, err));
     ws_trained trained;
-    const ws_status status = ws_train_segment(&training, run->pool, run->watch, &trained, err);
+    const ws_status status = ws_train_segment(&training, run->pool, run->progress, &trained, err);
     ws_region_free(&trained.memory);
     WS_TRY(status);
     return tell(run, (news){member, .finished = true, .trained = true}, err);
@@ -138,13 +139,13 @@ static ws_status train_member(void *context, int member, ws_error *err)
 static ws_status take_news(void *context, const void *bytes, size_t size, ws_error *err)
 {
     (void)size;
-    job *run = context;
+    ensemble_training *run = context;
     const news *told = bytes;
     if (!told->finished) {
         char where[32] = "";
         if (ws_ranks_count(run->wanted->ranks) > 1)
             snprintf(where, sizeof where, ", on rank %d", told->rank);
-        ws_progress_note(run->watch, "Member %d of %d%s", told->member + 1, run->members.tasks, where);
+        ws_progress_note(run->progress, "Member %d of %d%s", told->member + 1, run->members.tasks, where);
         return WS_OK;
     }
     run->finished[told->member] = true;
@@ -156,7 +157,7 @@ static ws_status take_news(void *context, const void *bytes, size_t size, ws_err
 }
 
 /* The leader says how many there are. */
-static ws_status train_members(job *run, ws_error *err)
+static ws_status train_members(ensemble_training *run, ws_error *err)
 {
     const ws_ranks *ranks = run->wanted->ranks;
     run->members = (ws_spreading){run->result->members, run, train_member, take_news};
@@ -165,7 +166,7 @@ static ws_status train_members(job *run, ws_error *err)
     return ws_ranks_spread(ranks, &run->members, err);
 }
 
-static ws_status compare_halves(const job *run, ws_error *err)
+static ws_status compare_halves(const ensemble_training *run, ws_error *err)
 {
     const int half = run->manifest.members / 2;
     ws_model *first = NULL;
@@ -175,14 +176,14 @@ static ws_status compare_halves(const job *run, ws_error *err)
         status = ws_model_load_members(run->folder, half, run->manifest.members - half, run->manifest.combine,
                                        &second, err);
     if (status == WS_OK)
-        status = ws_agreement_of(first, second, &run->result->data, run->pool, run->watch,
+        status = ws_agreement_of(first, second, &run->result->data, run->pool, run->progress,
                                  &run->result->halves, err);
     ws_model_free(first);
     ws_model_free(second);
     return status;
 }
 
-static ws_status score(const job *run, const ws_model *model, ws_error *err)
+static ws_status score(const ensemble_training *run, const ws_model *model, ws_error *err)
 {
     ws_ensembled *result = run->result;
     ws_slices *data = &result->data;
@@ -196,13 +197,13 @@ static ws_status score(const job *run, const ws_model *model, ws_error *err)
                 continue;
             ws_scored *scored = &result->results[result->result_count++];
             *scored = (ws_scored){.data = part->name, .part = part->role};
-            WS_TRY(ws_score_part(model, part, &(ws_scoring){.pool = run->pool, .watch = run->watch}, scored,
-                                 err));
+            WS_TRY(ws_score_part(model, part, &(ws_scoring){.pool = run->pool, .watch = run->progress},
+                                 scored, err));
         }
     return WS_OK;
 }
 
-static ws_status run_job(job *run, ws_error *err)
+static ws_status run_job(ensemble_training *run, ws_error *err)
 {
     ws_ensembled *result = run->result;
     WS_TRY(ws_slices_open(&run->wanted->training.data, run->pool, &result->data, err));
@@ -220,11 +221,11 @@ static ws_status run_job(job *run, ws_error *err)
     return status;
 }
 
-ws_status ws_train_ensemble(const ws_ensembling *ensembling, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_ensemble(const ws_ensembling *ensembling, ws_pool *pool, const ws_progress *progress,
                             ws_ensembled *ensembled, ws_error *err)
 {
     *ensembled = (ws_ensembled){0};
-    job run = {ensembling, ensembling->training.output, pool, watch, ensembled, .lock = -1};
+    ensemble_training run = {ensembling, ensembling->training.output, pool, progress, ensembled, .lock = -1};
     const ws_status status = ws_ranks_lead(ensembling->ranks) ? run_job(&run, err) : train_members(&run, err);
     json_decref(run.manifest.recipe);
     if (run.lock >= 0)

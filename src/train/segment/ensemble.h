@@ -28,7 +28,7 @@ typedef struct ws_ensembled {
 } ws_ensembled;
 
 /* Trains the members that the folder lacks. The caller frees ensembled->data, on failure too. */
-ws_status ws_train_ensemble(const ws_ensembling *ensembling, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_ensemble(const ws_ensembling *ensembling, ws_pool *pool, const ws_progress *progress,
                             ws_ensembled *ensembled, ws_error *err);
 
 #endif

@@ -4,7 +4,6 @@
 #include "eval/evaluate.h"
 #include "graph/onnx.h"
 #include "train/losses/segment_loss.h"
-#include "train/segment/quantize_pictures.h"
 #include "train/segment/segment_task.h"
 
 static void sample(void *context, int index, int count, ws_random *random, float *input)
@@ -47,31 +46,31 @@ ws_status ws_quantize_check(const ws_graph *model, ws_error *err)
 }
 
 ws_status ws_quantize_graph(const ws_graph *model, const ws_corpus *corpus, const ws_int8_options *options,
-                            ws_pool *pool, const ws_progress *watch, ws_graph *int8, ws_quantized *result,
+                            ws_pool *pool, const ws_progress *progress, ws_graph *int8, ws_quantized *result,
                             ws_error *err)
 {
     *int8 = (ws_graph){0};
     *result = (ws_quantized){0};
     ws_picture_job run = {.corpus = corpus, .pool = pool};
     WS_TRY(describe(&run, model, err));
-    WS_TRY(ws_picture_job_run(&run, options, watch, int8, &result->scores, &result->images, err));
+    WS_TRY(ws_picture_job_run(&run, options, progress, int8, &result->scores, &result->images, err));
     for (int i = 0; i < corpus->count; i++)
         result->synthetic |= corpus->sets[i].part.synthetic;
     const double own_budget = run.info.crop_budget > 0 ? run.info.crop_budget : WS_USUAL_CROP_BUDGET;
     const double budget = options->crop_budget > 0 ? options->crop_budget : own_budget;
-    return ws_threshold_choose(int8, corpus, budget, pool, watch, &result->threshold, err);
+    return ws_threshold_choose(int8, corpus, budget, pool, progress, &result->threshold, err);
 }
 
-ws_status ws_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *watch,
+ws_status ws_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *progress,
                       ws_quantized *result, ws_error *err)
 {
     ws_graph model = {0}, int8 = {0};
     ws_corpus corpus = {0};
     ws_model_info info;
     ws_status status =
-        ws_quantization_load(quantization, ws_quantize_check, pool, watch, &model, &info, &corpus, err);
+        ws_quantization_load(quantization, ws_quantize_check, pool, progress, &model, &info, &corpus, err);
     if (status == WS_OK)
-        status = ws_quantize_graph(&model, &corpus, &quantization->int8, pool, watch, &int8, result, err);
+        status = ws_quantize_graph(&model, &corpus, &quantization->int8, pool, progress, &int8, result, err);
     if (status == WS_OK)
         status = ws_onnx_write(&int8, quantization->output, err);
     ws_graph_free(&int8);

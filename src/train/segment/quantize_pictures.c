@@ -29,20 +29,20 @@ static ws_status choose_scored(ws_picture_job *job, ws_region *memory, int *imag
     return WS_OK;
 }
 
-ws_status ws_picture_job_run(ws_picture_job *job, const ws_int8_options *options, const ws_progress *watch,
+ws_status ws_picture_job_run(ws_picture_job *job, const ws_int8_options *options, const ws_progress *progress,
                              ws_graph *int8, ws_int8_scores *scores, int *images, ws_error *err)
 {
     ws_region memory = {0};
     ws_status status = choose_scored(job, &memory, images, err);
     if (status == WS_OK)
-        status = ws_int8_make(&job->task, options, job->pool, watch, int8, scores, err);
+        status = ws_int8_make(&job->task, options, job->pool, progress, int8, scores, err);
     ws_region_free(&memory);
     return status;
 }
 
 ws_status ws_quantization_load(const ws_quantization *options,
                                ws_status (*check)(const ws_graph *, ws_error *), ws_pool *pool,
-                               const ws_progress *watch, ws_graph *model, ws_model_info *info,
+                               const ws_progress *progress, ws_graph *model, ws_model_info *info,
                                ws_corpus *corpus, ws_error *err)
 {
     WS_TRY(ws_float_model_read(options->model, model, info, err));
@@ -62,7 +62,7 @@ ws_status ws_quantization_load(const ws_quantization *options,
                                     .aside_share = info->set_aside / 100,
                                     .left_out = info->left_out,
                                     .plants = info->task == WS_TASK_DETECT,
-                                    .stop = watch ? watch->stop : NULL};
-    ws_progress_show(watch, 0, "reading the images");
+                                    .stop = progress ? progress->stop : NULL};
+    ws_progress_show(progress, 0, "reading the images");
     return ws_corpus_load(&data, pool, corpus, err);
 }

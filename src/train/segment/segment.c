@@ -8,10 +8,10 @@
 #include "train/segment/segment_task.h"
 #include "vision/model/model.h"
 
-typedef struct job {
+typedef struct segment_training {
     const ws_training *training;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_trained *trained;
     bool out_of_memory; /* for a text */
     ws_run_files files;
@@ -24,9 +24,9 @@ typedef struct job {
     ws_task task;
     ws_teaching teaching;
     ws_teacher *teacher;
-} job;
+} segment_training;
 
-static const char *checked(job *run, const char *text)
+static const char *checked(segment_training *run, const char *text)
 {
     run->out_of_memory |= !text;
     return text ? text : "";
@@ -34,7 +34,7 @@ static const char *checked(job *run, const char *text)
 
 #define TEXT_OF(run, ...) checked(run, ws_region_printf(&(run)->trained->memory, __VA_ARGS__))
 
-static ws_status prepare_outputs(job *run, ws_error *err)
+static ws_status prepare_outputs(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
     const char *weights = training->from ? training->from : training->net.encoder;
@@ -50,9 +50,10 @@ static ws_status prepare_outputs(job *run, ws_error *err)
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
 }
 
-static ws_status open_teacher(job *run, ws_error *err)
+static ws_status open_teacher(segment_training *run, ws_error *err)
 {
-    WS_TRY(ws_teacher_open(&run->teaching, &run->training->data, run->pool, run->watch, &run->teacher, err));
+    WS_TRY(
+        ws_teacher_open(&run->teaching, &run->training->data, run->pool, run->progress, &run->teacher, err));
     WS_TRY(ws_teacher_check_output(run->teacher, run->training->output, err));
     return ws_teacher_check_output(run->teacher, run->trained->float_model, err);
 }
@@ -62,7 +63,7 @@ static bool trains(const ws_training *training)
     return training->schedule.steps > 0 || training->schedule.seconds > 0;
 }
 
-static ws_status start_model(job *run, ws_error *err)
+static ws_status start_model(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
     if (training->from) {
@@ -92,39 +93,39 @@ static ws_status start_model(job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status load_data(job *run, ws_error *err)
+static ws_status load_data(segment_training *run, ws_error *err)
 {
     ws_corpus_options options = run->training->data;
     options.working_size = run->info.working_size;
     options.aside_share = run->info.set_aside / 100;
     options.left_out = run->info.left_out;
-    options.stop = run->watch ? run->watch->stop : NULL;
+    options.stop = run->progress ? run->progress->stop : NULL;
     run->vals = ws_region_alloc(&run->trained->memory, (size_t)options.count, sizeof *run->vals);
     if (!run->vals)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < options.count; i++)
         if (ws_data_has_val(options.data[i]))
             WS_TRY(ws_part_open(options.data[i], WS_PART_VAL, &run->vals[i], err));
-    ws_progress_show(run->watch, 0, "reading the images");
+    ws_progress_show(run->progress, 0, "reading the images");
     WS_TRY(ws_corpus_load(&options, run->pool, &run->corpus, err));
     for (const ws_corpus_set *set = run->corpus.sets; set < run->corpus.sets + options.count; set++) {
         run->trained->train_images += set->train.count;
         run->trained->aside_images += set->aside.count;
     }
-    return ws_corpus_announce(&run->corpus, run->training->data.left_out, run->watch, err);
+    return ws_corpus_announce(&run->corpus, run->training->data.left_out, run->progress, err);
 }
 
-static const char *joined(job *run, const char *list, const char *separator, const char *more)
+static const char *joined(segment_training *run, const char *list, const char *separator, const char *more)
 {
     return TEXT_OF(run, "%s%s%s", list, *list ? separator : "", more);
 }
 
-static bool lists(job *run, const char *list, const char *name)
+static bool lists(segment_training *run, const char *list, const char *name)
 {
     return strstr(TEXT_OF(run, ", %s, ", list), TEXT_OF(run, ", %s, ", name)) != NULL;
 }
 
-static ws_status inherit(job *run, const ws_model_info *teacher, ws_error *err)
+static ws_status inherit(segment_training *run, const ws_model_info *teacher, ws_error *err)
 {
     if (!run->training->crops)
         run->info.crops = teacher->crops;
@@ -134,7 +135,7 @@ static ws_status inherit(job *run, const ws_model_info *teacher, ws_error *err)
     return ws_credits_add(&run->info, teacher->credits, &run->trained->memory, err);
 }
 
-static ws_status describe_model(job *run, ws_error *err)
+static ws_status describe_model(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
     ws_model_info *info = &run->info;
@@ -153,21 +154,21 @@ static ws_status describe_model(job *run, ws_error *err)
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_metadata_write(&run->graph, info, err);
 }
 
-static ws_scored *add_result(job *run, const ws_part *part, const char *role)
+static ws_scored *add_result(segment_training *run, const ws_part *part, const char *role)
 {
     ws_scored *result = &run->trained->results[run->trained->result_count++];
     *result = (ws_scored){.data = TEXT_OF(run, "%s", part->name), .part = role};
     return result;
 }
 
-static ws_status report(job *run, ws_error *err)
+static ws_status report(segment_training *run, ws_error *err)
 {
     ws_trained *trained = run->trained;
     trained->results =
         ws_region_alloc(&trained->memory, 2 * (size_t)run->corpus.count, sizeof *trained->results);
     if (!trained->results)
         return WS_FAIL_MEMORY(err);
-    const ws_scoring scoring = {.pool = run->pool, .watch = run->watch, .memory = &trained->memory};
+    const ws_scoring scoring = {.pool = run->pool, .watch = run->progress, .memory = &trained->memory};
     for (int i = 0; i < run->corpus.count; i++) {
         const ws_corpus_set *set = &run->corpus.sets[i];
         if (set->aside.count > 0)
@@ -189,12 +190,12 @@ static ws_status report(job *run, ws_error *err)
     return ws_report_write(trained->report, &page, err);
 }
 
-static int crop_size(const job *run)
+static int crop_size(const segment_training *run)
 {
     return run->training->crop_size > 0 ? run->training->crop_size : ws_usual_crop_size(&run->info);
 }
 
-static ws_status add_soft_labels(job *run, ws_error *err)
+static ws_status add_soft_labels(segment_training *run, ws_error *err)
 {
     ws_stream *stream = NULL;
     WS_TRY(ws_teacher_label(run->teacher, run->info.working_size, run->schedule.seed, &stream,
@@ -206,7 +207,7 @@ static ws_status add_soft_labels(job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status train(job *run, ws_error *err)
+static ws_status train(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
     const ws_segment_setup setup = {&run->graph,    &run->corpus, training->batch,
@@ -214,10 +215,10 @@ static ws_status train(job *run, ws_error *err)
     WS_TRY(ws_segment_task_create(&setup, &run->task, err));
     if (run->teacher)
         WS_TRY(add_soft_labels(run, err));
-    return ws_train(&run->task, &run->schedule, run->pool, run->watch, &run->trained->history, err);
+    return ws_train(&run->task, &run->schedule, run->pool, run->progress, &run->trained->history, err);
 }
 
-static ws_status check_int8(const job *run, ws_error *err)
+static ws_status check_int8(const segment_training *run, ws_error *err)
 {
     const ws_status status = run->training->int8 ? ws_quantize_check(&run->graph, err) : WS_OK;
     if (status != WS_OK)
@@ -226,7 +227,7 @@ static ws_status check_int8(const job *run, ws_error *err)
 }
 
 /* All that follows the float model. */
-static ws_status finish(job *run, ws_error *err)
+static ws_status finish(segment_training *run, ws_error *err)
 {
     ws_trained *trained = run->trained;
     if (run->training->int8) {
@@ -234,8 +235,8 @@ static ws_status finish(job *run, ws_error *err)
         const int steps = run->schedule.seconds > 0 ? trained->history.steps / 10 : WS_USUAL_INT8_STEPS;
         const ws_int8_options options = {.tolerance = WS_USUAL_INT8_TOLERANCE,
                                          .steps = ws_min(steps, WS_USUAL_INT8_STEPS)};
-        ws_progress_note(run->watch, "Saved %s; making it int8", trained->float_model);
-        WS_TRY(ws_quantize_graph(&run->graph, &run->corpus, &options, run->pool, run->watch, &run->int8,
+        ws_progress_note(run->progress, "Saved %s; making it int8", trained->float_model);
+        WS_TRY(ws_quantize_graph(&run->graph, &run->corpus, &options, run->pool, run->progress, &run->int8,
                                  &trained->quantized, err));
         trained->threshold = trained->quantized.threshold;
         WS_TRY(ws_onnx_write(&run->int8, run->training->output, err));
@@ -244,7 +245,7 @@ static ws_status finish(job *run, ws_error *err)
     return report(run, err);
 }
 
-static ws_status run_job(job *run, ws_error *err)
+static ws_status run_job(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
     ws_trained *trained = run->trained;
@@ -257,21 +258,21 @@ static ws_status run_job(job *run, ws_error *err)
     WS_TRY(check_int8(run, err));
     if (trains(training))
         WS_TRY(train(run, err));
-    WS_TRY(ws_threshold_choose(&run->graph, &run->corpus, training->crop_budget, run->pool, run->watch,
+    WS_TRY(ws_threshold_choose(&run->graph, &run->corpus, training->crop_budget, run->pool, run->progress,
                                &trained->threshold, err));
     WS_TRY(ws_onnx_write(&run->graph, trained->float_model, err));
     return ws_run_files_finish(&run->files, training->int8, trains(training), finish(run, err), err);
 }
 
-ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_progress *progress,
                            ws_trained *trained, ws_error *err)
 {
     *trained = (ws_trained){0};
-    job run = {.training = training,
-               .pool = pool,
-               .watch = watch,
-               .trained = trained,
-               .schedule = training->schedule};
+    segment_training run = {.training = training,
+                            .pool = pool,
+                            .progress = progress,
+                            .trained = trained,
+                            .schedule = training->schedule};
     const ws_status status = run_job(&run, err);
     ws_segment_task_free(&run.task);
     for (int i = 0; run.vals && i < training->data.count; i++)

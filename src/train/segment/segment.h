@@ -46,7 +46,7 @@ typedef struct ws_trained {
 
 /* Resumes if the output's checkpoint is there, and removes that when all is done. The caller frees
  * trained->memory, on failure too. */
-ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_progress *progress,
                            ws_trained *trained, ws_error *err);
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "base/stamp.h"
 #include "batch/inputs.h"
-#include "data/parts/checksum.h"
+#include "data/formats/checksum.h"
 #include "data/sampling/leaks.h"
 #include "image/video.h"
 #include "train/loop/output.h"
@@ -27,7 +27,7 @@ typedef struct part {
 struct ws_teacher {
     const ws_teaching *teaching;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_model *model;
     uint64_t model_stamp;
     ws_slices data;
@@ -87,12 +87,12 @@ ws_status ws_teacher_check_output(const ws_teacher *teacher, const char *output,
 }
 
 static ws_status load(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
-                      const ws_progress *watch, ws_teacher **teacher, ws_error *err)
+                      const ws_progress *progress, ws_teacher **teacher, ws_error *err)
 {
     ws_teacher *own = *teacher = malloc(sizeof *own);
     if (!own)
         return WS_FAIL_MEMORY(err);
-    *own = (ws_teacher){.teaching = teaching, .pool = pool, .watch = watch};
+    *own = (ws_teacher){.teaching = teaching, .pool = pool, .progress = progress};
     for (int i = 0; i < teaching->input_count; i++)
         if (strcmp(teaching->inputs[i], "-") == 0)
             return WS_FAIL(err, WS_ERR_ARGUMENT,
@@ -109,9 +109,9 @@ static ws_status load(const ws_teaching *teaching, const ws_corpus_options *data
 }
 
 ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
-                          const ws_progress *watch, ws_teacher **teacher, ws_error *err)
+                          const ws_progress *progress, ws_teacher **teacher, ws_error *err)
 {
-    WS_TRY(load(teaching, data, pool, watch, teacher, err));
+    WS_TRY(load(teaching, data, pool, progress, teacher, err));
     ws_teacher *own = *teacher;
     return ws_overlap_find_copies(&own->overlap, &own->inputs, &(ws_job){.pool = pool, .stop = data->stop},
                                   err);
@@ -164,9 +164,9 @@ static ws_status label(ws_teacher *own, const ws_soft_frame *frame, const ws_ima
 /* `done` is the share of the present input. */
 static ws_status go_on(const ws_teacher *own, double done, ws_error *err)
 {
-    ws_progress_show(own->watch, (own->part.input + done) / own->inputs.count, "soft labels for %d frames",
+    ws_progress_show(own->progress, (own->part.input + done) / own->inputs.count, "soft labels for %d frames",
                      own->taught->frames);
-    return ws_progress_stopped(own->watch)
+    return ws_progress_stopped(own->progress)
                ? WS_FAIL(err, WS_ERR_INTERRUPTED,
                          "stopped while labelling; run the same command again to go on from there")
                : WS_OK;
@@ -176,7 +176,7 @@ static ws_status skip(const ws_teacher *own, const ws_error *problem)
 {
     own->taught->failed++;
     if (!own->sharing)
-        ws_progress_note(own->watch, "Skipped: %s", problem->message);
+        ws_progress_note(own->progress, "Skipped: %s", problem->message);
     return WS_OK;
 }
 
@@ -326,14 +326,14 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
     WS_TRY(label_all(teacher, err));
     if (taught->left_out > 0)
         ws_progress_note(
-            teacher->watch,
+            teacher->progress,
             "Left out %d unlabelled frames: by their names or pixels they are set aside or in val, "
             "and would flatter the scores",
             taught->left_out);
     if (taught->frames == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "no unlabelled frame can be used; name other images or videos");
     const char *folder = teacher->teaching->folder;
-    ws_progress_note(teacher->watch,
+    ws_progress_note(teacher->progress,
                      "%d unlabelled frames to train on; the soft labels of %d were in %s already",
                      taught->frames, taught->frames - taught->computed, folder);
     const double bytes = ws_picture_bytes(ws_soft_short_side(working_size));
@@ -345,11 +345,11 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
 }
 
 ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
-                            const ws_progress *watch, ws_error *err)
+                            const ws_progress *progress, ws_error *err)
 {
     ws_teacher *own = NULL;
     ws_taught taught = {0};
-    ws_status status = load(teaching, data, pool, watch, &own, err);
+    ws_status status = load(teaching, data, pool, progress, &own, err);
     if (status == WS_OK) {
         own->taught = &taught;
         own->overlap.copies = ws_region_alloc(&own->overlap.memory, (size_t)own->inputs.count, sizeof(bool));
@@ -364,6 +364,6 @@ ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options
 ws_status ws_teacher_compare(const ws_teacher *teacher, const ws_model *student, ws_agreement *agreement,
                              ws_error *err)
 {
-    return ws_agreement_of(teacher->model, student, &teacher->data, teacher->pool, teacher->watch, agreement,
-                           err);
+    return ws_agreement_of(teacher->model, student, &teacher->data, teacher->pool, teacher->progress,
+                           agreement, err);
 }

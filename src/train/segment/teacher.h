@@ -29,7 +29,7 @@ typedef struct ws_teacher ws_teacher;
 /* Loads the model and lists the inputs. `data` is the student's. Borrows all its arguments. The
  * caller frees `teacher`, on failure too. */
 ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
-                          const ws_progress *watch, ws_teacher **teacher, ws_error *err);
+                          const ws_progress *progress, ws_teacher **teacher, ws_error *err);
 void ws_teacher_free(ws_teacher *teacher);
 
 const ws_model *ws_teacher_model(const ws_teacher *teacher);
@@ -44,7 +44,7 @@ ws_status ws_teacher_label(ws_teacher *teacher, int working_size, uint64_t seed,
 
 /* All that a rank other than the leader does: its share of the leader's ws_teacher_label. */
 ws_status ws_teacher_assist(const ws_teaching *teaching, const ws_corpus_options *data, ws_pool *pool,
-                            const ws_progress *watch, ws_error *err);
+                            const ws_progress *progress, ws_error *err);
 
 ws_status ws_teacher_compare(const ws_teacher *teacher, const ws_model *student, ws_agreement *agreement,
                              ws_error *err);

@@ -16,10 +16,10 @@
 enum { FEWEST_ASIDE = 12, ALL_PLANTS = -2 };
 static const double FINE_TUNING_SHARE = 0.3; /* of the usual learning rate */
 
-typedef struct job {
+typedef struct weigh_training {
     const ws_weigh_training *training;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_weigh_trained *trained;
     ws_graph graph, fold_graph;
     ws_model_info info;
@@ -34,16 +34,16 @@ typedef struct job {
     ws_estimate *estimates, *baseline, *transplants, *unnamed, *spare;
     int held_out, fold_start[WS_MAX_FOLDS + 1];
     ws_quadratic quadratic; /* of the latest run's plants */
-} job;
+} weigh_training;
 
-static ws_path checkpoint_of(const job *run, int fold)
+static ws_path checkpoint_of(const weigh_training *run, int fold)
 {
     if (fold == ALL_PLANTS || run->folds == 1)
         return ws_path_of("%s", run->trained->files.checkpoint);
     return ws_path_of("%s.fold%d" WS_CHECKPOINT_SUFFIX, run->training->output, fold + 1);
 }
 
-static ws_status open_data(job *run, ws_error *err)
+static ws_status open_data(weigh_training *run, ws_error *err)
 {
     const ws_weigh_training *training = run->training;
     run->vals = ws_region_alloc(&run->trained->memory, (size_t)training->data_count, sizeof *run->vals);
@@ -58,7 +58,7 @@ static ws_status open_data(job *run, ws_error *err)
     return ws_specimens_select(&run->set, training->species, err);
 }
 
-static ws_status load_model(job *run, ws_error *err)
+static ws_status load_model(weigh_training *run, ws_error *err)
 {
     const char *from = run->training->from;
     WS_TRY(ws_float_model_read(from, &run->graph, &run->info, err));
@@ -69,7 +69,7 @@ static ws_status load_model(job *run, ws_error *err)
     return status;
 }
 
-static void plan_model(job *run)
+static void plan_model(weigh_training *run)
 {
     const ws_two_stream_options *net = &run->training->net;
     ws_weigh_spec *spec = &run->trained->spec;
@@ -78,7 +78,7 @@ static void plan_model(job *run)
     run->info = (ws_model_info){.task = WS_TASK_WEIGH, .size_multiple = spec->multiple, .credits = ""};
 }
 
-static ws_status adapt_model(job *run, ws_error *err)
+static ws_status adapt_model(weigh_training *run, ws_error *err)
 {
     ws_weigh_spec old;
     WS_TRY(ws_weigh_spec_read(run->model, &old, err));
@@ -89,7 +89,7 @@ static ws_status adapt_model(job *run, ws_error *err)
     return status;
 }
 
-static ws_status build_model(job *run, ws_error *err)
+static ws_status build_model(weigh_training *run, ws_error *err)
 {
     ws_two_stream_options net = run->training->net;
     ws_weigh_spec *spec = &run->trained->spec;
@@ -110,7 +110,7 @@ static int lighter_first(const void *a, const void *b)
                                       : (one > other) - (one < other);
 }
 
-static ws_status allocate_lists(job *run, ws_error *err)
+static ws_status allocate_lists(weigh_training *run, ws_error *err)
 {
     ws_region *memory = &run->trained->memory;
     const size_t most = (size_t)run->set.count;
@@ -129,7 +129,7 @@ static ws_status allocate_lists(job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status cut_plants(job *run, ws_error *err)
+static ws_status cut_plants(weigh_training *run, ws_error *err)
 {
     ws_weigh_spec unjudged = run->trained->spec;
     unjudged.near_mm = unjudged.far_mm = 0;
@@ -143,8 +143,8 @@ static ws_status cut_plants(job *run, ws_error *err)
                                 .known = &run->info,
                                 .spare = WS_AUGMENT_SPARE,
                                 .pool = run->pool,
-                                .stop = run->watch ? run->watch->stop : NULL};
-    ws_progress_show(run->watch, 0, "reading the images");
+                                .stop = run->progress ? run->progress->stop : NULL};
+    ws_progress_show(run->progress, 0, "reading the images");
     WS_TRY(ws_specimens_cut(&run->set, &cutting, err));
     WS_TRY(allocate_lists(run, err));
     for (const ws_specimen *plant = run->set.plants; plant < run->set.plants + run->set.count; plant++)
@@ -160,7 +160,7 @@ static ws_status cut_plants(job *run, ws_error *err)
                        "by depth, and %d of %d are",
                        run->set.name, WS_FEWEST_WEIGHED_PLANTS, run->count, run->set.count);
     ws_progress_note(
-        run->watch,
+        run->progress,
         "%s%s: %d plants of %.3g to %.3g g; %d more are cut off by an edge, lack depth or are too large",
         run->set.name, run->set.synthetic ? " (synthetic)" : "", run->count, run->plants[0]->grams,
         run->plants[run->count - 1]->grams, run->trained->left_out_plants);
@@ -168,7 +168,7 @@ static ws_status cut_plants(job *run, ws_error *err)
 }
 
 /* The model may claim only the species that it learns, so the last plant of a species is not set aside. */
-static void name_species(job *run)
+static void name_species(weigh_training *run)
 {
     bool present[WS_MAX_SPECIES] = {false};
     for (int i = 0; i < run->count; i++)
@@ -184,7 +184,7 @@ static void name_species(job *run)
             run->info.species[run->info.species_count++] = run->set.species[i];
 }
 
-static ws_status describe_model(job *run, ws_error *err)
+static ws_status describe_model(weigh_training *run, ws_error *err)
 {
     const ws_weigh_training *training = run->training;
     ws_weigh_spec *spec = &run->trained->spec;
@@ -211,7 +211,7 @@ static ws_status describe_model(job *run, ws_error *err)
     return ws_metadata_write(&run->graph, &run->info, err);
 }
 
-static int choose_plants(job *run, int fold, bool inside)
+static int choose_plants(weigh_training *run, int fold, bool inside)
 {
     int count = 0;
     for (int i = 0; i < run->count; i++)
@@ -220,14 +220,14 @@ static int choose_plants(job *run, int fold, bool inside)
     return count;
 }
 
-static ws_status open_model(job *run, const ws_graph *graph, ws_error *err)
+static ws_status open_model(weigh_training *run, const ws_graph *graph, ws_error *err)
 {
     ws_model_free(run->model);
     return ws_model_from_graph(graph, &run->model, err);
 }
 
 /* Trains `graph`, and the baseline, on all but a fold. */
-static ws_status fit(job *run, const ws_graph *graph, int fold, ws_error *err)
+static ws_status fit(weigh_training *run, const ws_graph *graph, int fold, ws_error *err)
 {
     const ws_weigh_training *training = run->training;
     const int count = run->trained->train_plants = choose_plants(run, fold, false);
@@ -247,10 +247,10 @@ static ws_status fit(job *run, const ws_graph *graph, int fold, ws_error *err)
         schedule.rate = ws_backbone_rate(training->net.backbone) * (training->from ? FINE_TUNING_SHARE : 1);
     const ws_weigh_setup setup = {graph,        &run->trained->spec, run->chosen,       count,
                                   &run->canopy, training->batch,     training->augment, training->loss};
-    return ws_weigh_fit(&setup, &schedule, run->pool, run->watch, &run->trained->history, err);
+    return ws_weigh_fit(&setup, &schedule, run->pool, run->progress, &run->trained->history, err);
 }
 
-static ws_status hold_out(job *run, const ws_graph *graph, int fold, ws_error *err)
+static ws_status hold_out(weigh_training *run, const ws_graph *graph, int fold, ws_error *err)
 {
     WS_TRY(fit(run, graph, fold, err));
     WS_TRY(open_model(run, graph, err));
@@ -270,14 +270,15 @@ static ws_status hold_out(job *run, const ws_graph *graph, int fold, ws_error *e
     run->fold_start[fold + 1] = run->held_out += count;
     const ws_weight_scores scores = ws_weight_scores_of(run->estimates + first, count);
     if (run->folds > 1)
-        ws_progress_note(run->watch, "Fold %d of %d: RMSE %.3g g and MAPE %.1f%% on %d plants", fold + 1,
+        ws_progress_note(run->progress, "Fold %d of %d: RMSE %.3g g and MAPE %.1f%% on %d plants", fold + 1,
                          run->folds, scores.rmse_g, scores.mape, count);
     return WS_OK;
 }
 
 /* Fits `spread` to all of `estimates`. Their own intervals come from the other folds alone, so that their
  * coverage is a test. */
-static ws_status fit_intervals(const job *run, ws_estimate *estimates, ws_spread *spread, ws_error *err)
+static ws_status fit_intervals(const weigh_training *run, ws_estimate *estimates, ws_spread *spread,
+                               ws_error *err)
 {
     for (int fold = 0; fold < run->folds; fold++) {
         const int first = run->fold_start[fold], end = run->fold_start[fold + 1],
@@ -293,7 +294,7 @@ static ws_status fit_intervals(const job *run, ws_estimate *estimates, ws_spread
     return ws_spread_fit(estimates, run->held_out, spread, err);
 }
 
-static ws_status check_folds(job *run, ws_error *err)
+static ws_status check_folds(weigh_training *run, ws_error *err)
 {
     int held_out = 0;
     for (int i = 0; i < run->count; i++)
@@ -306,7 +307,7 @@ static ws_status check_folds(job *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status train(job *run, ws_error *err)
+static ws_status train(weigh_training *run, ws_error *err)
 {
     WS_TRY(check_folds(run, err));
     for (int fold = 0; run->folds > 1 && fold < run->folds; fold++) {
@@ -324,7 +325,7 @@ static ws_status train(job *run, ws_error *err)
     return ws_onnx_write(&run->graph, run->training->output, err);
 }
 
-static ws_status report(job *run, ws_error *err)
+static ws_status report(weigh_training *run, ws_error *err)
 {
     ws_weigh_trained *trained = run->trained;
     ws_weigh_result *held_out = &trained->results[trained->result_count++];
@@ -339,7 +340,7 @@ static ws_status report(job *run, ws_error *err)
     const ws_weigh_scoring scoring = {.canopy = &run->canopy,
                                       .baseline = &run->quadratic,
                                       .pool = run->pool,
-                                      .stop = run->watch ? run->watch->stop : NULL,
+                                      .stop = run->progress ? run->progress->stop : NULL,
                                       .memory = &trained->memory};
     for (ws_specimens *val = run->vals; val < run->vals + run->training->data_count; val++) {
         if (!ws_specimens_any_known(val, &run->info))
@@ -352,7 +353,7 @@ static ws_status report(job *run, ws_error *err)
     return ws_weigh_report_write(trained->files.report, &page, err);
 }
 
-static ws_status run_job(job *run, ws_error *err)
+static ws_status run_job(weigh_training *run, ws_error *err)
 {
     ws_run_files *files = &run->trained->files;
     WS_TRY(ws_run_files_prepare(run->training->output, false, run->training->from, &run->trained->memory,
@@ -371,15 +372,15 @@ static ws_status run_job(job *run, ws_error *err)
     return WS_OK;
 }
 
-ws_status ws_train_weigh(const ws_weigh_training *training, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_weigh(const ws_weigh_training *training, ws_pool *pool, const ws_progress *progress,
                          ws_weigh_trained *trained, ws_error *err)
 {
     *trained = (ws_weigh_trained){0};
-    job run = {.training = training,
-               .pool = pool,
-               .watch = watch,
-               .trained = trained,
-               .folds = ws_clamp(training->folds, 1, WS_MAX_FOLDS)};
+    weigh_training run = {.training = training,
+                          .pool = pool,
+                          .progress = progress,
+                          .trained = trained,
+                          .folds = ws_clamp(training->folds, 1, WS_MAX_FOLDS)};
     const ws_status status = run_job(&run, err);
     for (int i = 0; run.vals && i < training->data_count; i++)
         ws_specimens_free(&run.vals[i]);

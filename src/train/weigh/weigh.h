@@ -42,7 +42,7 @@ typedef struct ws_weigh_trained {
 } ws_weigh_trained;
 
 /* The caller frees trained->memory, on failure too. */
-ws_status ws_train_weigh(const ws_weigh_training *training, ws_pool *pool, const ws_progress *watch,
+ws_status ws_train_weigh(const ws_weigh_training *training, ws_pool *pool, const ws_progress *progress,
                          ws_weigh_trained *trained, ws_error *err);
 
 #endif

@@ -145,13 +145,13 @@ static ws_status create(weigh_task *own, const ws_schedule *schedule, ws_task *t
 }
 
 ws_status ws_weigh_fit(const ws_weigh_setup *setup, const ws_schedule *schedule, ws_pool *pool,
-                       const ws_progress *watch, ws_history *history, ws_error *err)
+                       const ws_progress *progress, ws_history *history, ws_error *err)
 {
     weigh_task own = {.setup = *setup};
     ws_task task;
     ws_status status = create(&own, schedule, &task, err);
     if (status == WS_OK)
-        status = ws_train(&task, schedule, pool, watch, history, err);
+        status = ws_train(&task, schedule, pool, progress, history, err);
     ws_graph_free(&own.view);
     ws_region_free(&own.memory);
     return status;

@@ -26,7 +26,7 @@ typedef struct ws_weigh_setup {
 
 /* Keeps the last weights: choosing among them by held-out plants would make the intervals too narrow. */
 ws_status ws_weigh_fit(const ws_weigh_setup *setup, const ws_schedule *schedule, ws_pool *pool,
-                       const ws_progress *watch, ws_history *history, ws_error *err);
+                       const ws_progress *progress, ws_history *history, ws_error *err);
 
 /* The loss of one estimate, and its derivative. `typical_g` is the unit of the squared error. */
 double ws_weigh_loss_of(ws_weigh_loss loss, double grams, double true_grams, double typical_g, double *slope);

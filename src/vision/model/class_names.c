@@ -100,11 +100,11 @@ ws_status ws_classes_add(ws_classes *classes, const char *name, int role, ws_err
     return WS_OK;
 }
 
-typedef struct table {
+typedef struct classes_table {
     ws_classes *classes;
     int header_line; /* 0 if there is none */
     bool role_first; /* if the header says so */
-} table;
+} classes_table;
 
 static void first_two_cells(const ws_table_row *row, const char *cells[2])
 {
@@ -117,18 +117,18 @@ static void first_two_cells(const ws_table_row *row, const char *cells[2])
 static ws_status find_header(void *context, const ws_table_row *row, ws_error *err)
 {
     (void)err;
-    table *t = context;
+    classes_table *t = context;
     const char *cells[2];
     first_two_cells(row, cells);
     for (int i = 0; i < 2 && t->header_line == 0; i++)
         if (strcasecmp(cells[i], "role") == 0 && ws_role_of_word(cells[1 - i]) == WS_NO_ROLE)
-            *t = (table){t->classes, row->line, i == 0};
+            *t = (classes_table){t->classes, row->line, i == 0};
     return WS_OK;
 }
 
 static ws_status take_row(void *context, const ws_table_row *row, ws_error *err)
 {
-    table *t = context;
+    classes_table *t = context;
     const char *cells[2];
     first_two_cells(row, cells);
     const char *name = cells[t->role_first], *word = cells[!t->role_first];
@@ -151,7 +151,7 @@ ws_status ws_classes_read(const char *folder, ws_classes *classes, ws_error *err
     char *text = NULL;
     WS_TRY(ws_file_read_text(path.text, MAX_FILE_BYTES, &text, err));
     const char separator = ws_table_separator(text);
-    table t = {.classes = classes};
+    classes_table t = {.classes = classes};
     ws_status status = ws_table_parse(text, separator, path.text, find_header, &t, err);
     if (status == WS_OK)
         status = ws_table_parse(text, separator, path.text, take_row, &t, err);

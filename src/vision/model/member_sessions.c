@@ -17,7 +17,7 @@ struct ws_member_sessions {
     ws_shape shape;
     float *combined; /* NULL with one member */
     int count;
-    struct member {
+    struct member_session {
         ws_session *session;
         const float *output;
     } members[];
@@ -33,10 +33,10 @@ ws_status ws_member_sessions_create(const ws_model *model, const ws_shape *input
         return WS_FAIL_MEMORY(err);
     *p = (ws_member_sessions){.pool = options->pool, .combine = ws_model_combine(model), .count = count};
     for (int i = 0; i < count; i++) {
-        struct member *member = &p->members[i];
-        WS_TRY(ws_session_create(ws_model_member(model, i), input, options, &member->session, err));
-        member->output = ws_session_output(member->session, 0, 0);
-        const ws_shape shape = ws_session_output_shape(member->session, 0);
+        struct member_session *member_session = &p->members[i];
+        WS_TRY(ws_session_create(ws_model_member(model, i), input, options, &member_session->session, err));
+        member_session->output = ws_session_output(member_session->session, 0, 0);
+        const ws_shape shape = ws_session_output_shape(member_session->session, 0);
         if (i > 0 && !ws_shape_equal(&shape, &p->shape))
             return WS_FAIL(err, WS_ERR_FORMAT, "the outputs of members 1 and %d differ in size", i + 1);
         p->shape = shape;

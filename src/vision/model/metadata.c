@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "vision/model/model.h"
+#include "vision/model/metadata.h"
 
 enum { FORMAT_VERSION = 1, MIN_WORKING_SIZE = 16, MAX_WORKING_SIZE = 8192, MAX_SIZE_MULTIPLE = 128 };
 

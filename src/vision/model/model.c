@@ -6,9 +6,6 @@
 
 #include <weedsight/segment.h>
 
-#include "base/file.h"
-#include "graph/onnx.h"
-#include "vision/load/ultralytics.h"
 #include "vision/model/network.h"
 
 struct ws_model {
@@ -20,38 +17,6 @@ struct ws_model {
     int other_count;
     ws_combine combine;
 };
-
-/* From builtin.c. */
-extern const uint8_t ws_builtin_model[];
-extern const uint32_t ws_builtin_model_bytes;
-
-const char *ws_model_name(const char *path)
-{
-    return path ? path : "the built-in model";
-}
-
-/* Frees the graph on failure. */
-static ws_status translate(ws_graph *graph, const char *path, ws_error *err)
-{
-    const ws_status status = ws_ultralytics_adopt(graph, path, err);
-    if (status != WS_OK)
-        ws_graph_free(graph);
-    if (status != WS_OK && path)
-        ws_error_prefix(err, "%s", path);
-    return status;
-}
-
-ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err)
-{
-    *graph = (ws_graph){0};
-    if (path && ws_is_folder(path))
-        return WS_FAIL(err, WS_ERR_IO,
-                       "%s: this is a folder; name one ONNX file, such as a member of an ensemble", path);
-    if (!path)
-        return ws_onnx_parse(ws_builtin_model, ws_builtin_model_bytes, graph, err);
-    WS_TRY(ws_onnx_read(path, graph, err));
-    return translate(graph, path, err);
-}
 
 /* A Relu or a quantiser can turn a damaged weight into plausible output, so the weights are checked too. */
 static ws_status check_weights(const ws_graph *graph, ws_error *err)
@@ -110,13 +75,11 @@ ws_status ws_model_from_graph(const ws_graph *graph, ws_model **model, ws_error 
     return WS_OK;
 }
 
-/* Takes `graph` over, on failure too. */
-static ws_status adopt(ws_graph *graph, const char *name, ws_model **model, ws_error *err)
+ws_status ws_model_adopt(ws_graph *graph, ws_model **model, ws_error *err)
 {
     const ws_status status = ws_model_from_graph(graph, model, err);
     if (status != WS_OK) {
         ws_graph_free(graph);
-        ws_error_prefix(err, "%s", name);
         return status;
     }
     (*model)->owned = *graph;
@@ -124,71 +87,27 @@ static ws_status adopt(ws_graph *graph, const char *name, ws_model **model, ws_e
     return WS_OK;
 }
 
-static ws_status load_file(const char *path, ws_model **model, ws_error *err)
+ws_status ws_model_begin_ensemble(ws_model *model, int count, ws_combine combine, ws_error *err)
 {
-    ws_graph graph;
-    WS_TRY(ws_model_read_graph(path, &graph, err));
-    return adopt(&graph, ws_model_name(path), model, err);
-}
-
-static ws_status load_others(ws_model *model, const char *folder, int first, int count, ws_error *err)
-{
-    model->others = ws_region_alloc(&model->owned.memory, (size_t)count, sizeof(ws_model *));
-    if (!model->others)
-        return WS_FAIL_MEMORY(err);
-    for (int i = 0; i < count; i++) {
-        const ws_path path = ws_member_path(folder, first + i);
-        WS_TRY(load_file(path.text, &model->others[i], err));
-        const ws_model_info *info = &model->others[model->other_count++]->info;
-        if (info->working_size != model->info.working_size ||
-            info->size_multiple != model->info.size_multiple ||
-            info->mm_per_pixel != model->info.mm_per_pixel || strcmp(info->crops, model->info.crops) != 0)
-            return WS_FAIL(err, WS_ERR_FORMAT,
-                           "%s: its working size, padding, ground scale or crops differ from the first "
-                           "member's; delete it and run 'weedsight ensemble' again",
-                           path.text);
-        model->info.weed_threshold += (info->weed_threshold - model->info.weed_threshold) / (i + 2);
-    }
-    return WS_OK;
-}
-
-ws_status ws_model_load_members(const char *folder, int first, int count, ws_combine combine,
-                                ws_model **model, ws_error *err)
-{
-    *model = NULL;
-    if (count < 1)
-        return WS_FAIL(err, WS_ERR_FORMAT,
-                       "%s: no member is finished yet; run 'weedsight ensemble' to the end", folder);
-    WS_TRY(load_file(ws_member_path(folder, first).text, model, err));
-    (*model)->combine = combine;
+    model->combine = combine;
     /* The members' mean threshold was not chosen for the ensemble's probabilities, so it promises nothing. */
-    (*model)->info.crop_budget = 0;
-    const ws_status status = load_others(*model, folder, first + 1, count - 1, err);
-    if (status != WS_OK) {
-        ws_model_free(*model);
-        *model = NULL;
-    }
-    return status;
+    model->info.crop_budget = 0;
+    model->others = ws_region_alloc(&model->owned.memory, (size_t)count - 1, sizeof(ws_model *));
+    return model->others ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-ws_status ws_model_load(const char *path, ws_model **model, ws_error *err)
+ws_status ws_model_add_member(ws_model *model, ws_model *member, ws_error *err)
 {
-    *model = NULL;
-    if (!path || !ws_is_folder(path))
-        return load_file(path, model, err);
-    ws_manifest manifest;
-    WS_TRY(ws_manifest_read(path, &manifest, err));
-    json_decref(manifest.recipe);
-    return ws_model_load_members(path, 0, manifest.members, manifest.combine, model, err);
-}
-
-ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err)
-{
-    *model = NULL;
-    ws_graph graph;
-    WS_TRY(ws_onnx_parse(bytes, size, &graph, err));
-    WS_TRY(translate(&graph, NULL, err));
-    return adopt(&graph, "the model in memory", model, err);
+    const ws_model_info *info = &member->info;
+    model->others[model->other_count++] = member;
+    if (info->working_size != model->info.working_size || info->size_multiple != model->info.size_multiple ||
+        info->mm_per_pixel != model->info.mm_per_pixel || strcmp(info->crops, model->info.crops) != 0)
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "its working size, padding, ground scale or crops differ from the first member's; "
+                       "delete it and run 'weedsight ensemble' again");
+    model->info.weed_threshold +=
+        (info->weed_threshold - model->info.weed_threshold) / (model->other_count + 1);
+    return WS_OK;
 }
 
 static void free_member(ws_model *member)

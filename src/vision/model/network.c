@@ -1,7 +1,7 @@
 #include "vision/model/network.h"
 
 #include "base/num.h"
-#include "vision/model/model.h"
+#include "vision/model/metadata.h"
 
 /* For a file without our metadata: the shorter side to assume, and the coarsest padding to try. */
 enum { FOREIGN_SIZE = 240, FOREIGN_MAX_MULTIPLE = 128 };
@@ -57,17 +57,17 @@ static const ws_tensor *constant_behind(const ws_graph *graph, int tensor, int r
     return graph->tensors[tensor].data ? &graph->tensors[tensor] : NULL;
 }
 
-bool ws_network_layer(const ws_network *network, int node, ws_layer *layer)
+bool ws_network_layer(const ws_network *network, int node, ws_network_layer_info *layer)
 {
     const ws_graph *graph = &network->graph;
     const ws_node *self = &graph->nodes[node];
     if (self->op == WS_OP_QUANTIZE || self->op == WS_OP_DEQUANTIZE || self->op == WS_OP_IDENTITY)
         return false;
     const ws_tensor *output = &graph->tensors[self->outputs[0]];
-    *layer = (ws_layer){.name = output->name ? output->name : "",
-                        .operation = ws_op_describe(self->op)->name,
-                        .output = output->shape,
-                        .macs = ws_node_macs(graph, self)};
+    *layer = (ws_network_layer_info){.name = output->name ? output->name : "",
+                                     .operation = ws_op_describe(self->op)->name,
+                                     .output = output->shape,
+                                     .macs = ws_node_macs(graph, self)};
     for (int i = 0; i < self->input_count; i++) {
         bool int8 = false;
         const ws_tensor *constant = constant_behind(graph, self->inputs[i], node, &int8);
@@ -84,7 +84,7 @@ static void add_up(ws_network *network)
     bool any_int8 = false;
     bool any_float = false;
     for (int n = 0; n < network->graph.node_count; n++) {
-        ws_layer layer;
+        ws_network_layer_info layer;
         if (!ws_network_layer(network, n, &layer))
             continue;
         network->macs += layer.macs;

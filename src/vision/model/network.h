@@ -20,14 +20,14 @@ void ws_network_free(ws_network *network);
 /* Whether the only input is a float [N, 3, H, W]. */
 bool ws_network_takes_pixels(const ws_graph *graph);
 
-typedef struct ws_layer {
+typedef struct ws_network_layer_info {
     const char *name, *operation; /* the name may be empty */
     ws_shape output;
     int64_t macs, parameters;
     bool int8; /* its weights are */
-} ws_layer;
+} ws_network_layer_info;
 
 /* Describes a node. False for one that only converts or passes on numbers. */
-bool ws_network_layer(const ws_network *network, int node, ws_layer *layer);
+bool ws_network_layer(const ws_network *network, int node, ws_network_layer_info *layer);
 
 #endif

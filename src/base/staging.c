@@ -1,4 +1,4 @@
-#include "data/parts/staging.h"
+#include "base/staging.h"
 
 #include <dirent.h>
 #include <errno.h>

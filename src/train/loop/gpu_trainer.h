@@ -1,10 +1,12 @@
 /* Training steps on a GPU. Weights, gradients and moments stay on the card, and a step is one replay of a
  * CUDA graph, during which the host draws the next samples. */
-#ifndef WS_TRAIN_CUDA_TRAINER_H
-#define WS_TRAIN_CUDA_TRAINER_H
+#ifndef WS_TRAIN_LOOP_GPU_TRAINER_H
+#define WS_TRAIN_LOOP_GPU_TRAINER_H
 
-#include "train/loop/loop.h"
+#include "runtime/session.h"
+#include "train/loop/optimizer.h"
 
+struct ws_task;
 typedef struct ws_trainer ws_trainer;
 
 /* The host's copies. Each has `count` floats: the optimiser's parameters, one after the other. */
@@ -15,7 +17,7 @@ typedef struct ws_trainer_state {
 
 /* For a session that is on the GPU. Starts from `state`, and borrows that, the session, the task and the
  * optimiser. The caller frees it, on failure too. */
-ws_status ws_trainer_create(ws_session *session, const ws_task *task, const ws_optimizer *optimizer,
+ws_status ws_trainer_create(ws_session *session, const struct ws_task *task, const ws_optimizer *optimizer,
                             ws_trainer_state state, ws_trainer **trainer, ws_error *err);
 void ws_trainer_free(ws_trainer *trainer);
 

@@ -5,9 +5,9 @@
 
 #include "base/json.h"
 #include "base/num.h"
+#include "base/staging.h"
 #include "data/formats/formats.h"
 #include "data/formats/json_fields.h"
-#include "data/parts/staging.h"
 #include "data/sets/export_parts.h"
 #include "image/codec.h"
 

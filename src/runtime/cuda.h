@@ -1,7 +1,7 @@
 /* The CUDA back end, as a session sees it. It takes a whole float graph, keeps it on the device, and replays
  * it as a CUDA graph. */
-#ifndef WS_RUNTIME_CUDA_BACKEND_H
-#define WS_RUNTIME_CUDA_BACKEND_H
+#ifndef WS_RUNTIME_CUDA_H
+#define WS_RUNTIME_CUDA_H
 
 #include "runtime/program.h"
 

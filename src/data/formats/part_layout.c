@@ -20,11 +20,11 @@ static const char *const aliases[WS_PART_KINDS][ALIASES] = {
 };
 
 /* A part that has been found, and not yet listed. */
-typedef struct place {
+typedef struct part_place {
     const char *subset; /* NULL if none was found */
     ws_path folder, images;
     ws_path stems; /* a file that says which of the images belong, or "" */
-} place;
+} part_place;
 
 char *ws_next_line(char **text, int *line)
 {
@@ -62,7 +62,7 @@ ws_path ws_folder_beside(const char *image, const char *name)
     return ws_path_join(folder.text, name);
 }
 
-static bool find_images(const char *folder, place *found)
+static bool find_images(const char *folder, part_place *found)
 {
     static const char *const names[] = {"images/default", "images", "JPEGImages"};
     found->folder = ws_path_of("%s", folder);
@@ -75,7 +75,7 @@ static bool find_images(const char *folder, place *found)
     return ws_folder_holds(folder, WS_MEDIA_IMAGE);
 }
 
-static bool find_subset(const char *data, const char *alias, place *found)
+static bool find_subset(const char *data, const char *alias, part_place *found)
 {
     static const char *const lists[] = {"ImageSets/Main", "ImageSets/Segmentation"};
     found->stems.text[0] = 0;
@@ -94,7 +94,7 @@ static bool find_subset(const char *data, const char *alias, place *found)
     return false;
 }
 
-static void find_named(const char *data, ws_part_kind kind, place *found)
+static void find_named(const char *data, ws_part_kind kind, part_place *found)
 {
     found->subset = NULL;
     for (int i = 0; i < ALIASES && aliases[kind][i] && !found->subset; i++)
@@ -214,12 +214,12 @@ static int compare_names(const void *a, const void *b)
 }
 
 static ws_status add_yolo_part(const char *data, const ws_yolo_file *yolo, ws_part_kind kind, ws_part *part,
-                               place *found, ws_error *err)
+                               part_place *found, ws_error *err)
 {
-    *found = (place){.subset = aliases[kind][0], .folder = ws_path_of("%s", data)};
+    *found = (part_place){.subset = aliases[kind][0], .folder = ws_path_of("%s", data)};
     for (int i = 0; i < yolo->parts[kind].count; i++) {
         const char *entry = yolo->parts[kind].items[i];
-        place inner = {.images = resolve(data, yolo->base, entry)};
+        part_place inner = {.images = resolve(data, yolo->base, entry)};
         if (ws_is_file(inner.images.text)) {
             WS_TRY(add_listed(part, inner.images.text, err));
             continue;
@@ -262,13 +262,13 @@ bool ws_data_has_part(const char *data, ws_part_kind kind)
     ws_yolo_file yolo = {0};
     const bool listed = ws_yolo_file_read(data, &yolo, NULL) == WS_OK && yolo_has(folder.text, &yolo, kind);
     ws_region_free(&yolo.memory);
-    place found;
+    part_place found;
     find_named(folder.text, kind, &found);
     return listed || found.subset;
 }
 
 static ws_status list_images(const char *data, const ws_yolo_file *yolo, ws_part_kind kind, ws_part *part,
-                             place *found, ws_error *err)
+                             part_place *found, ws_error *err)
 {
     if (yolo_has(data, yolo, kind))
         return add_yolo_part(data, yolo, kind, part, found, err);
@@ -283,7 +283,7 @@ static ws_status list_images(const char *data, const ws_yolo_file *yolo, ws_part
 }
 
 /* DATA may itself be a part of a set, whose class names are then one folder up. */
-static ws_status name_part(const char *data, ws_part_kind kind, const place *found, ws_part *part,
+static ws_status name_part(const char *data, ws_part_kind kind, const part_place *found, ws_part *part,
                            ws_error *err)
 {
     /* Resolved, so that "." has a name. */
@@ -316,7 +316,7 @@ ws_status ws_part_locate(const char *data, ws_part_kind kind, ws_part *part, ws_
     if (!ws_is_folder(folder.text))
         return WS_FAIL(err, WS_ERR_IO, "%s: no such folder", data);
     ws_yolo_file yolo = {0};
-    place found = {0};
+    part_place found = {0};
     ws_status status = ws_yolo_file_read(data, &yolo, err);
     if (status == WS_OK)
         status = list_images(folder.text, &yolo, kind, part, &found, err);

@@ -1,4 +1,4 @@
-#include "cli/common/detect_scores.h"
+#include "cli/pictures/detect_scores.h"
 
 #include "cli/common/train_common.h"
 
@@ -94,15 +94,15 @@ void cli_detect_quantized_show(const cli_call *call, const ws_detect_quantized *
             scores->original - scores->kept);
 }
 
-typedef struct job {
+typedef struct detect_scoring {
     ws_part part;
     ws_annotations annotations;
     ws_detect_scored result;
     ws_region memory;
-} job;
+} detect_scoring;
 
 static ws_status evaluate(cli_call *call, const ws_model *model, const ws_detect_scoring *scoring,
-                          const char *report, job *work, ws_error *err)
+                          const char *report, detect_scoring *work, ws_error *err)
 {
     WS_TRY(ws_part_open_plants(call->operands[1], WS_PART_VAL, &work->part, &work->annotations, err));
     WS_TRY(ws_detect_score_part(model, &work->part, &work->annotations, scoring, &work->result, err));
@@ -117,7 +117,7 @@ static ws_status evaluate(cli_call *call, const ws_model *model, const ws_detect
 ws_status cli_detect_eval(cli_call *call, const ws_model *model, ws_detect_scoring scoring,
                           const char *report, ws_error *err)
 {
-    job work = {0};
+    detect_scoring work = {0};
     scoring.interval = true;
     scoring.pictures = report != NULL;
     scoring.memory = &work.memory;

@@ -1,6 +1,6 @@
 /* Filling an empty folder so that a killed process leaves nothing that passes for a smaller data set. */
-#ifndef WS_DATA_PARTS_STAGING_H
-#define WS_DATA_PARTS_STAGING_H
+#ifndef WS_BASE_STAGING_H
+#define WS_BASE_STAGING_H
 
 #include "base/error.h"
 #include "base/path.h"

@@ -1,4 +1,4 @@
-#include "data/parts/checksum.h"
+#include "data/formats/checksum.h"
 
 #include <errno.h>
 #include <libdeflate.h>

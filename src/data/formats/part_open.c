@@ -1,4 +1,4 @@
-#include "data/parts/part.h"
+#include "data/formats/part.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-#include "cli/common/weigh_scores.h"
+#include "cli/pictures/weigh_scores.h"
 
 #include "cli/pictures/weigh_setup.h"
 #include "report/weigh_report.h"

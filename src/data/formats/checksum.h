@@ -1,6 +1,6 @@
 /* Telling whether a file has changed, or is a copy of another. */
-#ifndef WS_DATA_PARTS_CHECKSUM_H
-#define WS_DATA_PARTS_CHECKSUM_H
+#ifndef WS_DATA_FORMATS_CHECKSUM_H
+#define WS_DATA_FORMATS_CHECKSUM_H
 
 #include <stdint.h>
 

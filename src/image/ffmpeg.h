@@ -1,7 +1,7 @@
 /* Videos and the less common image types, through FFmpeg. The field build has absent.c instead. Messages
  * leave out the file's name. Opening a file takes over FFmpeg's log, which is one for the whole process. */
-#ifndef WS_IMAGE_FFMPEG_READER_H
-#define WS_IMAGE_FFMPEG_READER_H
+#ifndef WS_IMAGE_FFMPEG_H
+#define WS_IMAGE_FFMPEG_H
 
 #include "image/image.h"
 

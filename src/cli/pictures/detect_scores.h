@@ -1,6 +1,6 @@
 /* Showing how good a detector is. */
-#ifndef WS_CLI_COMMON_DETECT_SCORES_H
-#define WS_CLI_COMMON_DETECT_SCORES_H
+#ifndef WS_CLI_PICTURES_DETECT_SCORES_H
+#define WS_CLI_PICTURES_DETECT_SCORES_H
 
 #include "cli/common/console.h"
 #include "eval/detect_eval.h"

@@ -1,9 +1,8 @@
-#include "nets/nets.h"
+#include "nets/architectures.h"
 
 #include <string.h>
 
 #include "base/num.h"
-#include "nets/architectures.h"
 
 enum { MAX_ALPHA = 8, MAX_RESIDUALS = 32 };
 

@@ -1,6 +1,6 @@
 /* Long work on a data set, which can be watched and stopped. */
-#ifndef WS_DATA_PARTS_JOB_H
-#define WS_DATA_PARTS_JOB_H
+#ifndef WS_BASE_JOB_H
+#define WS_BASE_JOB_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 /* The files of a data set. DATA is a folder with train/ and val/, or one such part. A part of our own holds
  * images/ and masks/STEM.png or annotations.json. docs/reference/data-sets.md lists the other tools' layouts.
  */
-#ifndef WS_DATA_PARTS_PART_H
-#define WS_DATA_PARTS_PART_H
+#ifndef WS_DATA_FORMATS_PART_H
+#define WS_DATA_FORMATS_PART_H
 
 #include "data/formats/annotations.h"
 

@@ -1,6 +1,6 @@
 /* Scoring a weight model, and showing the scores. */
-#ifndef WS_CLI_COMMON_WEIGH_SCORES_H
-#define WS_CLI_COMMON_WEIGH_SCORES_H
+#ifndef WS_CLI_PICTURES_WEIGH_SCORES_H
+#define WS_CLI_PICTURES_WEIGH_SCORES_H
 
 #include "cli/common/console.h"
 #include "eval/weigh_eval.h"

@@ -1,4 +1,4 @@
-#include "data/parts/job.h"
+#include "base/job.h"
 
 #include <stddef.h>
 

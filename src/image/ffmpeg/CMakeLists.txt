@@ -1,0 +1,10 @@
+if(WEEDSIGHT_FIELD)
+  target_sources(libweedsight PRIVATE absent.c)
+else()
+  # Only the headers: library.c loads the libraries when a file needs them.
+  pkg_check_modules(FFMPEG REQUIRED libavformat libavcodec libswscale libavutil)
+  target_sources(libweedsight PRIVATE convert.c library.c reader.c)
+  target_include_directories(libweedsight SYSTEM PRIVATE ${FFMPEG_INCLUDE_DIRS})
+  target_link_libraries(libweedsight PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_definitions(libweedsight INTERFACE WS_HAVE_FFMPEG)
+endif()

@@ -1,1 +1,0 @@
-weedsight_add_sources()
