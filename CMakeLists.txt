@@ -17,7 +17,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WS_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 # No implicit fused multiply-adds: int8 results must be the same on every processor.
 set(flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off -fno-math-errno -fno-semantic-interposition
           $<$<BOOL:${WEEDSIGHT_WERROR}>:-Werror>)
@@ -34,7 +34,8 @@ find_package(Threads REQUIRED)
 # Each folder adds its sources and libraries to this target.
 add_library(libweedsight)
 set_target_properties(libweedsight PROPERTIES OUTPUT_NAME weedsight)
-target_include_directories(libweedsight PUBLIC include PRIVATE src)
+configure_file(include/weedsight/version.h.in include/weedsight/version.h @ONLY)
+target_include_directories(libweedsight PUBLIC include ${PROJECT_BINARY_DIR}/include PRIVATE src)
 target_link_libraries(libweedsight PRIVATE Threads::Threads m)
 
 # Adds the C files of the calling folder, and of the subfolders that it names, to `sources_target`. A subfolder with a

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 set(staged ${PROJECT_BINARY_DIR}/staged)
 
 # The shared library holds the functions that the public headers declare, and only what they need.
-file(GLOB headers CONFIGURE_DEPENDS include/weedsight/*.h)
+file(GLOB headers CONFIGURE_DEPENDS include/weedsight/*.h include/weedsight/*.h.in)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
 set(exports)
 foreach(header IN LISTS headers)
@@ -56,7 +56,7 @@ install(EXPORT weedsight NAMESPACE weedsight:: FILE weedsight-config.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weedsight)
 install(FILES ${staged}/weedsight-config-version.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weedsight)
 install(FILES ${staged}/weedsight.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(DIRECTORY include/weedsight TYPE INCLUDE)
+install(DIRECTORY include/weedsight ${PROJECT_BINARY_DIR}/include/weedsight TYPE INCLUDE PATTERN *.in EXCLUDE)
 install(FILES ${staged}/weedsight.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${staged}/weedsight.bash DESTINATION ${data}/bash-completion/completions RENAME weedsight)
 install(DIRECTORY models examples DESTINATION ${data}/weedsight PATTERN CMakeLists.txt EXCLUDE)

@@ -24,6 +24,9 @@ foreach(source IN LISTS programs)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_dependencies(examples_sprayer weedsight sprayer)
+add_dependencies(stored_files weedsight)
+
 # faults_writes holds the program itself, whose main() becomes __real_main().
 if(TARGET faults_writes)
   target_sources(faults_writes PRIVATE faults/allocations.c faults/disk.c faults/snapshot.c faults/sweep.c faults/trial.c

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include <weedsight/version.h>
+
 #include "base/cpu.h"
 #include "base/pool.h"
 #include "cli/common/console.h"

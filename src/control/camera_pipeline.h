@@ -36,26 +36,30 @@ typedef struct ws_camera_pipeline {
     double interval_s, latency_s; /* between its frames, and from their capture to a plan */
     ws_hold trouble;              /* the likely cause if ground turns out missed */
     int64_t too_fast_us, planned_frame_us;
-    bool late;             /* its newest frame was stale by the first plan after it */
+    bool late;     /* its newest frame was stale by the first plan after it */
+    bool unplaced; /* its newest frame was left out, since the caller's poses did not reach its time */
     int64_t good_since_us; /* from when its frames have been usable, and without a gap */
     uint64_t frames;
     double segmented_frames;
 } ws_camera_pipeline;
 
-/* The setup's view is ignored. `eye` must not move afterwards. The caller frees it, on failure too. */
-ws_status ws_camera_pipeline_init(ws_camera_pipeline *eye, ws_strip_evidence_setup setup, ws_error *err);
-void ws_camera_pipeline_free(ws_camera_pipeline *eye);
+/* The setup's view is ignored. `pipeline` must not move afterwards. The caller frees it, on failure too. */
+ws_status ws_camera_pipeline_init(ws_camera_pipeline *pipeline, ws_strip_evidence_setup setup,
+                                  const ws_image *mask, ws_error *err);
+void ws_camera_pipeline_free(ws_camera_pipeline *pipeline);
 
 /* The ground that it sees, in the machine's frame. */
-ws_ground_box ws_camera_pipeline_view(const ws_camera_pipeline *eye);
+ws_ground_box ws_camera_pipeline_view(const ws_camera_pipeline *pipeline);
 
-ws_status ws_camera_pipeline_see(ws_camera_pipeline *eye, const ws_input *input, ws_shared_ground *ground,
-                                 ws_error *err);
+ws_status ws_camera_pipeline_see(ws_camera_pipeline *pipeline, const ws_control_input *input,
+                                 ws_shared_ground *ground, ws_error *err);
+/* The reason to give once its last frame in use is stale. */
+ws_hold ws_camera_pipeline_why_stale(const ws_camera_pipeline *pipeline);
 /* Reports the ground that has left its view unseen, if that is at least `least_mm` long. */
-void ws_camera_pipeline_report_missed(ws_camera_pipeline *eye, const ws_motion *now, double least_mm,
+void ws_camera_pipeline_report_missed(ws_camera_pipeline *pipeline, const ws_motion *now, double least_mm,
                                       ws_reporter *reporter);
 
-void ws_camera_pipeline_classes(const ws_camera_pipeline *eye, const ws_ground_map *map, int width,
+void ws_camera_pipeline_classes(const ws_camera_pipeline *pipeline, const ws_ground_map *map, int width,
                                 int height, uint8_t *classes);
 
 #endif

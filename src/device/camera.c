@@ -69,6 +69,11 @@ static ws_status start(ws_camera *camera, ws_error *err)
 
 ws_status ws_camera_open(const ws_source_settings *settings, ws_camera **camera, ws_error *err)
 {
+    *camera = NULL;
+    if (settings->kind == WS_SOURCE_PROGRAM)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "'source = program' is for a program of your own that feeds the frames; name a source "
+                       "that can be opened");
     *camera = calloc(1, sizeof **camera);
     if (!*camera)
         return WS_FAIL_MEMORY(err);

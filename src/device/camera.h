@@ -9,8 +9,9 @@
 typedef enum ws_source_kind {
     WS_SOURCE_V4L2,
     WS_SOURCE_RPICAM,
-    WS_SOURCE_RGBD, /* a pipe, file or folder that ws_rgbd_open reads */
-    WS_SOURCE_VIDEO /* a Y4M pipe, a video or a folder of images */
+    WS_SOURCE_RGBD,   /* a pipe, file or folder that ws_rgbd_open reads */
+    WS_SOURCE_VIDEO,  /* a Y4M pipe, a video or a folder of images */
+    WS_SOURCE_PROGRAM /* the user's own program feeds the controller, so there is nothing to open */
 } ws_source_kind;
 
 typedef enum ws_v4l2_format { WS_V4L2_YUYV, WS_V4L2_MJPEG } ws_v4l2_format;

@@ -1,4 +1,6 @@
 /* Describes a graph as protobuf-c messages, which borrow its constants, and packs them. */
+#include <weedsight/version.h>
+
 #include "graph/onnx.h"
 
 #include <stdio.h>

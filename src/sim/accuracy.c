@@ -29,16 +29,16 @@ void ws_accuracy_frame(ws_accuracy *a, int camera, ws_glimpse glimpse)
     if (camera == 0 && past->count == 0)
         a->metre_start = glimpse;
     if (past->count == 0 ||
-        fabs(glimpse.actual.y - past->ring[past->newest].actual.y) >= GLIMPSE_SPACING_MM) {
+        fabs(glimpse.actual.y_mm - past->ring[past->newest].actual.y_mm) >= GLIMPSE_SPACING_MM) {
         past->newest = (past->newest + 1) % WS_GLIMPSES;
         past->count = ws_min(past->count + 1, WS_GLIMPSES);
         past->ring[past->newest] = glimpse;
     }
     const ws_pose actual = ws_pose_between(a->metre_start.actual, glimpse.actual);
-    if (camera == 0 && actual.y >= 1000) {
+    if (camera == 0 && actual.y_mm >= 1000) {
         const ws_pose believed = ws_pose_between(a->metre_start.believed, glimpse.believed);
-        add_error(&a->odometry,
-                  hypot(believed.x - actual.x, believed.y - actual.y) * 1000 / hypot(actual.x, actual.y));
+        add_error(&a->odometry, hypot(believed.x_mm - actual.x_mm, believed.y_mm - actual.y_mm) * 1000 /
+                                    hypot(actual.x_mm, actual.y_mm));
         a->metre_start = glimpse;
     }
 }

@@ -114,7 +114,7 @@ static void raise_plants(const ws_film *f, const ws_shot *shot, ws_pose foot)
     const double c = cos(foot.turn_rad), s = sin(foot.turn_rad),
                  pixels_per_mm = lens_mm / set_mm / t->mm_per_pixel;
     ws_ground_box box = {INFINITY, -INFINITY, INFINITY, -INFINITY};
-    ws_ground_box_include(&box, (ws_xy){foot.x, foot.y});
+    ws_ground_box_include(&box, (ws_xy){foot.x_mm, foot.y_mm});
     for (int i = 0; i < 4; i++) {
         const ws_xy corner = {
             ((i % 2 ? f->view.right_mm : f->view.left_mm) - f->model.foot.x) * pixels_per_mm,
@@ -127,8 +127,8 @@ static void raise_plants(const ws_film *f, const ws_shot *shot, ws_pose foot)
             const uint8_t height_mm = t->heights_mm[index_at(t, column, row)];
             if (height_mm == 0 || height_mm >= lens_mm)
                 continue;
-            const double spread = t->mm_per_pixel * set_mm / (lens_mm - height_mm), x = column - foot.x,
-                         y = row - foot.y;
+            const double spread = t->mm_per_pixel * set_mm / (lens_mm - height_mm), x = column - foot.x_mm,
+                         y = row - foot.y_mm;
             const ws_xy seeming = {f->model.foot.x + spread * (c * x + s * y),
                                    f->model.foot.y + spread * (c * y - s * x)};
             ws_xy pixel;
@@ -157,7 +157,7 @@ void ws_film_shoot(ws_film *f, const ws_shot *shot)
     const double per_height = 256 / (t->mm_per_pixel * f->model.height_mm);
     const float c = (float)(cos(foot.turn_rad) * per_height), s = (float)(sin(foot.turn_rad) * per_height);
     const float lens_mm = (float)(f->model.height_mm + shot->rise_mm);
-    const spot origin = {(int)lround(256 * foot.x), (int)lround(256 * foot.y)};
+    const spot origin = {(int)lround(256 * foot.x_mm), (int)lround(256 * foot.y_mm)};
     const int taps = ws_clamp((int)ceil(shot->smear_mm / t->mm_per_pixel), 1, MOST_TAPS);
     const int tap_step = (int)(256 * shot->smear_mm / t->mm_per_pixel / taps);
     uint8_t levels[256 + 2 * NOISE_LEVELS];

@@ -78,7 +78,7 @@ static void take_event(void *context, const ws_event *event)
     const ws_xy to =
         ws_pose_apply(ws_drive_pose(&p->setup.drive, landing_us(p, tool, event->pulse.off_us, false)), mount);
     if (from.y >= 0)
-        ws_accuracy_pulse(&p->accuracy, p->setup.machine, tool, event->ground,
+        ws_accuracy_pulse(&p->accuracy, p->setup.machine, tool, event->ground_mm,
                           (ws_xy){(from.x + to.x) / 2, (from.y + to.y) / 2});
 }
 
@@ -119,7 +119,7 @@ static double processor_s(void)
 }
 
 /* `input` may be NULL. */
-static ws_status control(pass *p, const ws_input *input, ws_error *err)
+static ws_status control(pass *p, const ws_control_input *input, ws_error *err)
 {
     const double start_s = processor_s();
     if (input)
@@ -154,12 +154,12 @@ static ws_status send_frame(pass *p, int camera, ws_error *err)
         return WS_OK;
     ws_shot shot = {ws_drive_pose(drive, time_us), ws_drive_rise_mm(drive, time_us),
                     .gain = gain_at(p, camera, time_us), .seed = ws_random_bits(&random)};
-    shot.smear_mm = fabs(ws_drive_pose(drive, time_us + llround(1e6 * exposure_s)).y - shot.machine.y);
+    shot.smear_mm = fabs(ws_drive_pose(drive, time_us + llround(1e6 * exposure_s)).y_mm - shot.machine.y_mm);
     shot.smear_mm += ws_random_uniform(&random, 0, 1) < jolted_share ? jolt_mm : 0;
     ws_film *film = &p->films[camera];
     ws_film_shoot(film, &shot);
-    ws_input input = {WS_INPUT_FRAME, time_us + llround(stamp_noise_us * ws_random_normal(&random)), camera,
-                      .frame = {film->frame, NULL, 1}};
+    ws_control_input input = {WS_INPUT_FRAME, time_us + llround(stamp_noise_us * ws_random_normal(&random)),
+                              camera, .frame = {film->frame, NULL, 1}};
     if (p->setup.machine->mode == WS_MODE_DOSE && p->setup.terrain->heights_mm) {
         ws_film_sound(film, &shot);
         input.frame.depth = film->depth_mm;
@@ -183,8 +183,15 @@ static ws_status send_wheel(pass *p, ws_error *err)
     const int64_t step = (int64_t)floor(pulses) - p->wheel_place;
     p->wheel_count += p->setup.machine->wheel.quadrature ? step : llabs(step);
     p->wheel_place += step;
-    const ws_input input = {WS_INPUT_WHEEL, p->now_us, .wheel_pulses = p->wheel_count};
+    const ws_control_input input = {WS_INPUT_WHEEL, p->now_us, .wheel_pulses = p->wheel_count};
     return control(p, p->setup.camera_only ? NULL : &input, err);
+}
+
+/* A machine that takes poses gets the true ones, as often as a wheel is read. */
+static ws_status send_pose(pass *p, ws_error *err)
+{
+    const ws_pose pose = ws_drive_pose(&p->setup.drive, p->now_us);
+    return control(p, &(ws_control_input){WS_INPUT_POSE, p->now_us, .pose = pose}, err);
 }
 
 static ws_status send_height(pass *p, ws_error *err)
@@ -194,9 +201,11 @@ static ws_status send_height(pass *p, ws_error *err)
     height_mm += height_noise_mm * ws_random_normal(&random);
     if (ws_random_uniform(&random, 0, 1) < leaf_echo_share)
         height_mm -= ws_random_uniform(&random, 10, 100);
-    return control(
-        p, p->setup.camera_only ? NULL : &(ws_input){WS_INPUT_HEIGHT, p->now_us, -1, .height_mm = height_mm},
-        err);
+    return control(p,
+                   p->setup.camera_only
+                       ? NULL
+                       : &(ws_control_input){WS_INPUT_HEIGHT, p->now_us, -1, .height_mm = height_mm},
+                   err);
 }
 
 /* Moves on to the next input, and sends it. */
@@ -211,7 +220,7 @@ static ws_status step(pass *p, ws_error *err)
     ws_score_move(&p->score, ws_drive_pose(&p->setup.drive, p->now_us));
     if (p->now_us == p->wheel_us) {
         p->wheel_us += WHEEL_US;
-        return send_wheel(p, err);
+        return p->setup.machine->takes_poses ? send_pose(p, err) : send_wheel(p, err);
     }
     if (p->now_us == p->height_us) {
         p->height_us += HEIGHT_US;
@@ -225,6 +234,7 @@ static ws_status set_up(pass *p, ws_error *err)
     ws_sim_setup *setup = &p->setup;
     const ws_machine *machine = setup->machine;
     const ws_controller_options options = {.threads = setup->threads,
+                                           .dry_run = true,
                                            .events = {take_event, p},
                                            .stand_in = {setup->masks == WS_MASKS_MODEL ? NULL : classify, p}};
     WS_TRY(ws_controller_create(machine, &options, &p->controller, err));
@@ -237,7 +247,7 @@ static ws_status set_up(pass *p, ws_error *err)
     setup->drive.start_mm = -front_mm - setup->drive.speed_mm_s * SETTLING_US * 1e-6;
     WS_TRY(ws_score_init(&p->score, setup->terrain, machine, setup->length_mm,
                          ws_drive_pose(&setup->drive, 0), ws_drive_reverse_mm(&setup->drive), err));
-    return control(p, &(ws_input){WS_INPUT_ARM, .armed = true}, err);
+    return control(p, &(ws_control_input){WS_INPUT_ARM, .armed = true}, err);
 }
 
 static void sum_up(const pass *p, ws_sim_result *result)
@@ -266,7 +276,7 @@ static ws_status run(pass *p, ws_sim_result *result, ws_error *err)
     double share = 0;
     while (share < 1) {
         WS_TRY(step(p, err));
-        share = (ws_drive_pose(&setup->drive, p->now_us).y - setup->drive.start_mm) / way_mm;
+        share = (ws_drive_pose(&setup->drive, p->now_us).y_mm - setup->drive.start_mm) / way_mm;
         if (setup->progress && !setup->progress(setup->context, share))
             return WS_FAIL(err, WS_ERR_INTERRUPTED, "the pass was interrupted");
     }

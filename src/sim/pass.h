@@ -2,7 +2,7 @@
 #ifndef WS_SIM_PASS_H
 #define WS_SIM_PASS_H
 
-#include "control/controller.h"
+#include "control/geometry/machine.h"
 #include "sim/drive.h"
 #include "sim/score.h"
 

@@ -48,7 +48,7 @@ ws_status ws_score_init(ws_score *s, const ws_terrain *terrain, const ws_machine
         longest = ws_max(longest, terrain->plants[i].end_row - terrain->plants[i].first_row);
     s->ring_rows =
         longest + (int)(rows_ahead(s) + row_of(s, fabs(s->bar.rear_mm) + 2 * s->lag_mm + WS_DRAWN_MM));
-    s->reached_row = row_of(s, start.y);
+    s->reached_row = row_of(s, start.y_mm);
     s->hits.ground_m2 = width_mm * length_mm * 1e-6;
     s->treated = ws_region_alloc(&s->memory, (size_t)s->ring_rows, (size_t)terrain->width);
     s->poses = ws_region_alloc(&s->memory, (size_t)s->ring_rows, sizeof *s->poses);
@@ -73,20 +73,22 @@ void ws_score_treat(ws_score *s, int index, ws_pose from, ws_pose to)
     const ws_pose mount = {tool->x_mm, tool->y_mm, 0}, start = ws_pose_then(from, mount);
     const ws_pose way = ws_pose_between(start, ws_pose_then(to, mount));
     const double c = cos(start.turn_rad), sine = sin(start.turn_rad), half_width = tool->width_mm / 2;
-    const double rear = fmin(way.y, 0) - tool->length_mm / 2, front = fmax(way.y, 0) + tool->length_mm / 2;
-    const double slack = fabs(way.x) + fabs(sine) * (half_width + front - rear) + t->mm_per_pixel;
-    const int left = ws_max((int)((start.x - half_width - slack) / t->mm_per_pixel + t->width / 2.0), 0);
+    const double rear = fmin(way.y_mm, 0) - tool->length_mm / 2,
+                 front = fmax(way.y_mm, 0) + tool->length_mm / 2;
+    const double slack = fabs(way.x_mm) + fabs(sine) * (half_width + front - rear) + t->mm_per_pixel;
+    const int left = ws_max((int)((start.x_mm - half_width - slack) / t->mm_per_pixel + t->width / 2.0), 0);
     const int right =
-        ws_min((int)((start.x + half_width + slack) / t->mm_per_pixel + t->width / 2.0) + 1, t->width);
-    for (int64_t row = row_of(s, start.y + rear - slack); row <= row_of(s, start.y + front + slack); row++) {
+        ws_min((int)((start.x_mm + half_width + slack) / t->mm_per_pixel + t->width / 2.0) + 1, t->width);
+    for (int64_t row = row_of(s, start.y_mm + rear - slack); row <= row_of(s, start.y_mm + front + slack);
+         row++) {
         uint8_t *treated = s->treated + ring_row(s, row) * (size_t)t->width;
         int added = 0;
         for (int column = left; column < right; column++) {
             const ws_xy p = place_of(s, column, row);
-            const double x = c * (p.x - start.x) + sine * (p.y - start.y),
-                         y = c * (p.y - start.y) - sine * (p.x - start.x);
+            const double x = c * (p.x - start.x_mm) + sine * (p.y - start.y_mm),
+                         y = c * (p.y - start.y_mm) - sine * (p.x - start.x_mm);
             if (y >= rear && y <= front && !treated[column] &&
-                fabs(x - way.x * ws_limit(y / fmax(way.y, 1), 0, 1)) <= half_width) {
+                fabs(x - way.x_mm * ws_limit(y / fmax(way.y_mm, 1), 0, 1)) <= half_width) {
                 treated[column] = 1;
                 added++;
             }
@@ -104,7 +106,7 @@ static ws_xy passing(const ws_score *s, ws_xy place, double y_mm, ws_pose *machi
     for (int i = 0; i < 3; i++) {
         const int64_t row = row_of(s, origin_mm);
         *machine = s->poses[ring_row(s, row < s->reached_row ? row : s->reached_row)];
-        machine->y = origin_mm;
+        machine->y_mm = origin_mm;
         local = ws_pose_undo(*machine, place);
         origin_mm += local.y - y_mm;
     }
@@ -117,15 +119,15 @@ static bool keeps_margin(const ws_score *s, const ws_tool_settings *tool, ws_pos
     const double margin_mm = fmax(s->machine->margin_mm, tool->margin_mm);
     const double c = cos(footprint.turn_rad), sine = sin(footprint.turn_rad);
     const double reach_mm = hypot(tool->width_mm, tool->length_mm) / 2 + margin_mm;
-    const int middle = (int)(footprint.x / t->mm_per_pixel + t->width / 2.0),
+    const int middle = (int)(footprint.x_mm / t->mm_per_pixel + t->width / 2.0),
               reach = (int)row_of(s, reach_mm) + 1;
-    for (int64_t row = row_of(s, footprint.y) - reach; row <= row_of(s, footprint.y) + reach; row++) {
+    for (int64_t row = row_of(s, footprint.y_mm) - reach; row <= row_of(s, footprint.y_mm) + reach; row++) {
         const uint8_t *classes = t->classes + (row % t->rows + t->rows) % t->rows * t->width;
         for (int column = ws_max(middle - reach, 0); column < ws_min(middle + reach + 1, t->width);
              column++) {
             if (classes[column] != WS_MASK_CROP)
                 continue;
-            const ws_xy p = place_of(s, column, row), way = {p.x - footprint.x, p.y - footprint.y};
+            const ws_xy p = place_of(s, column, row), way = {p.x - footprint.x_mm, p.y - footprint.y_mm};
             if (hypot(fmax(fabs(c * way.x + sine * way.y) - tool->width_mm / 2, 0),
                       fmax(fabs(c * way.y - sine * way.x) - tool->length_mm / 2, 0)) <= margin_mm)
                 return false;
@@ -200,7 +202,7 @@ static void score_plants_before(ws_score *s, int64_t end_row)
 void ws_score_move(ws_score *s, ws_pose machine)
 {
     const size_t width = (size_t)s->terrain->width;
-    while (s->reached_row < row_of(s, machine.y)) {
+    while (s->reached_row < row_of(s, machine.y_mm)) {
         s->reached_row++;
         s->poses[ring_row(s, s->reached_row)] = machine;
         memset(s->treated + ring_row(s, s->reached_row + rows_ahead(s)) * width, 0, width);

@@ -1,6 +1,8 @@
 /* What all commands share, and info, bench and generate. */
 #include <string.h>
 
+#include <weedsight/version.h>
+
 #include "base/num.h"
 #include "graph/onnx.h"
 #include "nets/nets.h"

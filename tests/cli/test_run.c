@@ -97,7 +97,7 @@ static void check_replay(void)
     assert_int_equal(program_run("truncate -s 400000 pass/recording.bin; weedsight replay pass --json"), 0);
     assert_true(program_number("plans") > 0 && program_number("plans_changed") == 0);
     assert_contains(program.err, "stops before the end");
-    assert_int_equal(program_run("printf junk | dd of=pass/recording.bin bs=1 seek=4120 conv=notrunc; "
+    assert_int_equal(program_run("printf junk | dd of=pass/recording.bin bs=1 seek=4152 conv=notrunc; "
                                  "weedsight replay pass"),
                      1);
     assert_contains(program.err, "damaged");

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "control/controller.h"
 #include "sim/film.h"
 #include "support/check.h"
 
@@ -19,7 +18,10 @@ typedef struct rig {
     ws_controller_status status;
     int64_t time_us;
     double travel_mm, speed_mm_s, gain, smear_mm, wheel_gain;
-    bool silent, by_gnss;
+    bool silent, by_gnss, posing;
+    ws_pose world;            /* of the field, in the frame of the poses */
+    int64_t pose_lead_us;     /* of each pose before its frame */
+    double farthest_event_mm; /* from the field's origin */
     uint64_t fired, digest;
     int missed[WS_HOLD_COUNT];
     int weed_count;
@@ -52,6 +54,8 @@ static void take_event(void *context, const ws_event *event)
 {
     (void)context;
     if (event->kind == WS_EVENT_PULSE) {
+        r.farthest_event_mm = fmax(
+            r.farthest_event_mm, hypot(event->ground_mm.x - r.world.x_mm, event->ground_mm.y - r.world.y_mm));
         r.fired |= UINT64_C(1) << event->pulse.tool;
         r.digest =
             r.digest * 31 + (uint64_t)(event->pulse.on_us + 7 * event->pulse.off_us + event->pulse.tool);
@@ -62,7 +66,7 @@ static void take_event(void *context, const ws_event *event)
     }
 }
 
-static void feed(ws_input input)
+static void feed(ws_control_input input)
 {
     assert_ok(ws_controller_feed(r.controller, &input, &test_error));
 }
@@ -85,11 +89,11 @@ static int describe(void **state)
 /* With 0 threads, true masks stand in for the model. */
 static void start(int threads)
 {
-    const ws_controller_options options = {threads, .events = {take_event, NULL},
+    const ws_controller_options options = {threads, .dry_run = true, .events = {take_event, NULL},
                                            .stand_in = {threads ? NULL : copy_truth, NULL}};
     assert_ok(ws_controller_create(&r.machine, &options, &r.controller, &test_error));
     assert_ok(ws_film_init(&r.film, &terrain, &r.machine.cameras[0], &test_error));
-    feed((ws_input){WS_INPUT_ARM, .armed = true});
+    feed((ws_control_input){WS_INPUT_ARM, .armed = true});
 }
 
 static int stop(void **state)
@@ -106,18 +110,31 @@ static void drive(int frames)
         r.time_us += FRAME_US;
         r.travel_mm += r.speed_mm_s * FRAME_US * 1e-6;
         if (r.wheel_gain > 0 && r.by_gnss)
-            feed((ws_input){WS_INPUT_SPEED, r.time_us, .speed_mm_s = r.speed_mm_s * r.wheel_gain});
+            feed((ws_control_input){WS_INPUT_SPEED, r.time_us, .speed_mm_s = r.speed_mm_s * r.wheel_gain});
         else if (r.wheel_gain > 0)
-            feed((ws_input){WS_INPUT_WHEEL, r.time_us,
-                            .wheel_pulses = (int64_t)(r.travel_mm * r.wheel_gain / 2)});
+            feed((ws_control_input){WS_INPUT_WHEEL, r.time_us,
+                                    .wheel_pulses = (int64_t)(r.travel_mm * r.wheel_gain / 2)});
+        if (r.posing) {
+            ws_pose pose = ws_pose_then(
+                r.world, (ws_pose){0, r.travel_mm + r.speed_mm_s * (double)r.pose_lead_us * 1e-6, 0});
+            pose.turn_rad += 2 * M_PI * (i % 2); /* the same heading */
+            feed((ws_control_input){WS_INPUT_POSE, r.time_us + r.pose_lead_us, .pose = pose});
+        }
         if (!r.silent) {
             ws_film_shoot(&r.film,
                           &(ws_shot){{0, r.travel_mm, 0}, 0, r.smear_mm, r.gain, (uint64_t)r.time_us});
-            feed((ws_input){WS_INPUT_FRAME, r.time_us, .frame.colour = r.film.frame});
+            feed((ws_control_input){WS_INPUT_FRAME, r.time_us, .frame.colour = r.film.frame});
         }
         ws_controller_plan(r.controller, r.time_us + LATENCY_US, &r.plan);
     }
     ws_controller_describe(r.controller, &r.status);
+}
+
+static ws_pass_summary finish(void)
+{
+    ws_controller_finish(r.controller, r.time_us + LATENCY_US);
+    ws_controller_describe(r.controller, &r.status);
+    return r.status.summary;
 }
 
 static int planned_pulses(void)
@@ -143,7 +160,7 @@ static void assert_working(void)
 /* The first frame is the origin. */
 static double position_error_mm(void)
 {
-    return hypot(r.status.cameras[0].pose.x, r.status.cameras[0].pose.y - (r.travel_mm - 40));
+    return hypot(r.status.cameras[0].pose.x_mm, r.status.cameras[0].pose.y_mm - (r.travel_mm - 40));
 }
 
 static void a_bad_frame_holds_fire_and_says_why(void **state)
@@ -192,7 +209,7 @@ static void a_slow_computer_is_not_blamed_on_the_camera(void **state)
     (void)state;
     start(0);
     drive(3);
-    feed((ws_input){WS_INPUT_FRAME, r.time_us + FRAME_US, .frame.colour = r.film.frame});
+    feed((ws_control_input){WS_INPUT_FRAME, r.time_us + FRAME_US, .frame.colour = r.film.frame});
     ws_controller_plan(r.controller, r.time_us + FRAME_US + WS_STALE_US, &r.plan);
     ws_controller_describe(r.controller, &r.status);
     assert_int_equal(r.status.cameras[0].holds, 1U << WS_HOLD_TOO_SLOW);
@@ -202,12 +219,12 @@ static void arming_and_sections_gate_the_tools(void **state)
 {
     (void)state;
     start(0);
-    feed((ws_input){WS_INPUT_SECTIONS, .sections = 2});
+    feed((ws_control_input){WS_INPUT_SECTIONS, .sections = 2});
     drive(30);
     assert_int_equal(r.status.holds, 1U << WS_HOLD_SECTION);
     assert_true(r.fired != 0 && r.fired % (UINT64_C(1) << r.machine.tool_count / 2) == 0);
-    feed((ws_input){WS_INPUT_SECTIONS, .sections = 3});
-    feed((ws_input){WS_INPUT_ARM, .armed = false});
+    feed((ws_control_input){WS_INPUT_SECTIONS, .sections = 3});
+    feed((ws_control_input){WS_INPUT_ARM, .armed = false});
     drive(1);
     assert_held(WS_HOLD_DISARMED);
 }
@@ -241,18 +258,18 @@ static void without_any_odometry_the_map_is_dropped(void **state)
     r.gain = 0.1;
     drive(8);
     assert_true(r.status.holds >> WS_HOLD_NO_ODOMETRY & 1);
-    assert_false(ws_controller_odometry_failed(r.controller));
+    assert_false(r.status.odometry_failed);
     r.gain = 1;
     r.fired = 0;
     drive(1);
-    assert_false(ws_controller_odometry_failed(r.controller));
+    assert_false(r.status.odometry_failed);
     drive(5); /* the tools have not reached the ground that is seen now */
     assert_true(r.status.holds == 0 && r.fired == 0);
     drive(12);
     assert_true(r.fired != 0);
     r.speed_mm_s = 10000; /* sharp frames that share no ground */
     drive(7);
-    assert_true(ws_controller_odometry_failed(r.controller));
+    assert_true(r.status.odometry_failed);
 }
 
 static void too_fast_is_said_and_logged(void **state)
@@ -270,8 +287,7 @@ static void stopping_and_reversing_count_and_treat_nothing_twice(void **state)
 {
     start(0);
     drive(50);
-    ws_controller_finish(r.controller, r.time_us + LATENCY_US);
-    const ws_pass_summary straight = ws_controller_summary(r.controller);
+    const ws_pass_summary straight = finish();
     stop(state);
     describe(state);
     start(0);
@@ -289,8 +305,7 @@ static void stopping_and_reversing_count_and_treat_nothing_twice(void **state)
     }
     drive(25);
     assert_true(position_error_mm() < 6);
-    ws_controller_finish(r.controller, r.time_us + LATENCY_US);
-    const ws_pass_summary halting = ws_controller_summary(r.controller);
+    const ws_pass_summary halting = finish();
     assert_true(straight.weeds > 30);
     assert_float_equal(halting.area_m2, straight.area_m2, 0.01);
     assert_float_equal((float)halting.weeds / (float)straight.weeds, 1, 0.15);
@@ -364,7 +379,7 @@ static void the_overlay_shows_the_map_under_the_frame(void **state)
 static void real_outputs_need_a_crop_that_the_model_knows(void **state)
 {
     (void)state;
-    const ws_controller_options real = {.threads = 1, .real_outputs = true};
+    const ws_controller_options real = {.threads = 1};
     assert_fails(ws_controller_create(&r.machine, &real, &r.controller, &test_error), "names no crop");
     strcpy(r.machine.crop, "pea");
     assert_fails(ws_controller_create(&r.machine, &real, &r.controller, &test_error),
@@ -376,8 +391,90 @@ static void real_outputs_need_a_crop_that_the_model_knows(void **state)
     strcpy(r.machine.crop, "Soy");
     assert_ok(ws_controller_create(&r.machine, &real, &r.controller, &test_error));
     const uint8_t pixels[100 * 100] = {0};
-    const ws_input small = {WS_INPUT_FRAME, .frame.colour = ws_frame_packed(WS_PIXEL_GREY, 100, 100, pixels)};
+    const ws_control_input small = {WS_INPUT_FRAME,
+                                    .frame.colour = ws_frame_packed(WS_PIXEL_GREY, 100, 100, pixels)};
     assert_fails(ws_controller_feed(r.controller, &small, &test_error), "set up for 192x144");
+}
+
+static void start_with_poses(int64_t lead_us)
+{
+    r.machine.takes_poses = r.posing = true;
+    r.pose_lead_us = lead_us;
+    r.world = (ws_pose){6.9e8, 5.3e9, 3.1}; /* as in UTM */
+    start(0);
+}
+
+static void frames_are_placed_between_the_callers_poses(void **state)
+{
+    start(0);
+    drive(50);
+    const ws_pass_summary own = finish();
+    for (int64_t lead_us = -25000; lead_us < 30000; lead_us += 50000) {
+        stop(state);
+        describe(state);
+        start_with_poses(lead_us);
+        drive(50);
+        assert_working();
+        const ws_pose error = ws_pose_between(r.world, r.status.cameras[0].pose);
+        assert_true(hypot(error.x_mm, error.y_mm - r.travel_mm) < 0.01);
+        assert_float_equal(r.status.speed_mm_s, 1000, 0.1);
+        assert_true(r.farthest_event_mm > 1000 && r.farthest_event_mm < r.travel_mm);
+        assert_float_equal(finish().treated_m2 / own.treated_m2, 1, 0.15);
+    }
+}
+
+static void stale_poses_hold_fire(void **state)
+{
+    (void)state;
+    start_with_poses(0);
+    drive(25);
+    assert_working();
+    const int64_t last_pose_us = r.time_us;
+    r.posing = false;
+    for (int i = 0; i < 8; i++) {
+        const ws_tool_states states = ws_plan_at(&r.plan, last_pose_us + WS_STALE_US + 1);
+        assert_true(states.on == 0 && states.next_change_us == INT64_MAX);
+        drive(1);
+    }
+    assert_held(WS_HOLD_NO_ODOMETRY);
+    r.posing = true;
+    drive(20);
+    assert_int_equal(r.status.holds, 0);
+    r.posing = false;
+    drive(3);
+    r.posing = true;
+    r.pose_lead_us = -100000; /* fresh enough to plan on, but too old to place a frame */
+    drive(8);
+    assert_held(WS_HOLD_NO_ODOMETRY);
+}
+
+static void a_jump_in_the_poses_drops_the_map(void **state)
+{
+    (void)state;
+    start_with_poses(0);
+    drive(20);
+    r.world.x_mm += 100;
+    drive(1);
+    r.fired = 0;
+    drive(6); /* the tools have not reached the ground that is seen now */
+    assert_true(r.fired == 0);
+    drive(14);
+    assert_true(r.fired != 0);
+    assert_float_equal(r.status.summary.distance_m, 1.6, 0.01);
+}
+
+static void wrong_inputs_are_refused(void **state)
+{
+    ws_control_input input = {WS_INPUT_POSE, .pose.y_mm = NAN};
+    start(0);
+    assert_fails(ws_controller_feed(r.controller, &input, &test_error), "odometry = poses");
+    stop(state);
+    start_with_poses(0);
+    assert_fails(ws_controller_feed(r.controller, &input, &test_error), "not a place");
+    input = (ws_control_input){WS_INPUT_POSE, .time_us = INT64_MAX};
+    assert_fails(ws_controller_feed(r.controller, &input, &test_error), "in microseconds");
+    drive(25);
+    assert_working();
 }
 
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, describe, stop)
@@ -391,6 +488,10 @@ int main(void)
                                        rig_test(a_slipping_wheel_or_gnss_carries_on_through_the_dark),
                                        rig_test(without_any_odometry_the_map_is_dropped),
                                        rig_test(too_fast_is_said_and_logged),
+                                       rig_test(frames_are_placed_between_the_callers_poses),
+                                       rig_test(stale_poses_hold_fire),
+                                       rig_test(a_jump_in_the_poses_drops_the_map),
+                                       rig_test(wrong_inputs_are_refused),
                                        rig_test(stopping_and_reversing_count_and_treat_nothing_twice),
                                        rig_test(a_turned_and_tilted_camera_with_a_masked_part_tracks),
                                        rig_test(decisions_do_not_depend_on_threads),

@@ -35,7 +35,7 @@ static int open_rig(void **state)
     assert_ok(ws_model_load("weigher.onnx", &r.dosing.weigher_model, &test_error));
     assert_ok(ws_weigher_create(&(const ws_model *){r.dosing.weigher_model}, 1,
                                 &(ws_weigh_options){.threads = 1}, &r.dosing.weigher, &test_error));
-    assert_ok(ws_overhead_init(&r.view, &camera, &test_error));
+    assert_ok(ws_overhead_init(&r.view, &camera, NULL, &test_error));
     assert_ok(ws_strip_evidence_init(
         &r.evidence, &(ws_strip_evidence_setup){.machine = &r.machine, .view = &r.view}, &test_error));
     assert_ok(ws_ground_map_create(2, 1000, 1e6, &r.map, &test_error));
@@ -52,6 +52,8 @@ static int close_rig(void **state)
     ws_strip_evidence_free(&r.evidence);
     ws_overhead_free(&r.view);
     ws_dosing_free(&r.dosing);
+    ws_model_free(r.dosing.weigher_model);
+    ws_product_free(r.dosing.product);
     return scratch_leave(state);
 }
 

@@ -26,7 +26,7 @@ static void a_walk_visits_each_cell_of_a_turned_box_once(void **state)
                 const ws_xy place = ws_pose_apply(pose, ws_map_walk_place(&w, i));
                 assert_ptr_equal(ws_ground_map_cell(map, ws_ground_map_index(map, place)), &w.cells[i]);
             }
-        const ws_cell_index middle = ws_ground_map_index(map, (ws_xy){pose.x, pose.y});
+        const ws_cell_index middle = ws_ground_map_index(map, (ws_xy){pose.x_mm, pose.y_mm});
         for (int64_t row = middle.row - 60; row <= middle.row + 60; row++)
             for (int64_t column = middle.column - 60; column <= middle.column + 60; column++) {
                 const ws_cell *cell = ws_ground_map_cell(map, (ws_cell_index){column, row});
@@ -44,11 +44,11 @@ static void old_ground_is_forgotten_and_never_stands_for_new(void **state)
     assert_ok(ws_ground_map_create(2.5, 1000, 160 * 1000, &map, &test_error));
     for (int step = 0; step < 200; step++) {
         const ws_pose pose = {0, 80.0 * step, 0};
-        assert_null(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){0, pose.y + 10})));
+        assert_null(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){0, pose.y_mm + 10})));
         ws_ground_map_flag(map, pose, (ws_ground_box){-50, 50, 1, 20}, WS_CELL_GUARDED);
-        assert_int_equal(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){0, pose.y + 10}))->flags,
+        assert_int_equal(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){0, pose.y_mm + 10}))->flags,
                          WS_CELL_GUARDED);
-        assert_int_equal(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){0, pose.y + 50}))->flags,
+        assert_int_equal(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){0, pose.y_mm + 50}))->flags,
                          0);
     }
     assert_non_null(ws_ground_map_cell(map, ws_ground_map_index(map, (ws_xy){0, 80 * 190})));

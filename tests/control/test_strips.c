@@ -52,7 +52,7 @@ static void all_ground_is_seen_twice_and_little_more(void **state)
     (void)state;
     ws_camera_settings camera = ws_camera_looking_down(640, 480, 800, 1.15);
     ws_overhead view;
-    assert_ok(ws_overhead_init(&view, &camera, &test_error));
+    assert_ok(ws_overhead_init(&view, &camera, NULL, &test_error));
     assert_true(drive(&view, 9.3, 0) < 0.06); /* 1 km/h */
     assert_true(drive(&view, 37, 0) < 0.24);  /* 4 km/h: the paper's 112 rows */
     assert_true(drive(&view, 111, 10) < 0.7); /* 12 km/h */
@@ -60,7 +60,7 @@ static void all_ground_is_seen_twice_and_little_more(void **state)
 
     camera.yaw_deg = 90;
     camera.parts[camera.part_count++] = (ws_pixel_box){280, 100, 60, 90};
-    assert_ok(ws_overhead_init(&view, &camera, &test_error));
+    assert_ok(ws_overhead_init(&view, &camera, NULL, &test_error));
     drive(&view, 37, 20);
     ws_overhead_free(&view);
 }
@@ -93,7 +93,7 @@ static void tally_example(const ws_example *example, const ws_model *model, ws_t
     ws_overhead view;
     ws_strip_evidence evidence;
     ws_strips strips;
-    assert_ok(ws_overhead_init(&view, &camera, &test_error));
+    assert_ok(ws_overhead_init(&view, &camera, NULL, &test_error));
     assert_ok(ws_strip_evidence_init(
         &evidence, &(ws_strip_evidence_setup){.machine = &machine, .view = &view, .model = model},
         &test_error));

@@ -155,7 +155,7 @@ static void groups_keep_their_own_kind_and_wiring(void **state)
 static void the_examples_are_valid(void **state)
 {
     (void)state;
-    static const char *const names[] = {"weeder", "rgbd-platform", "owl"};
+    static const char *const names[] = {"weeder", "rgbd-platform", "owl", "robot"};
     for (int i = 0; i < WS_COUNT(names); i++) {
         assert_int_equal(program_run("cp $MODELS/../examples/%s.ini m.ini", names[i]), 0);
         ws_machine_file *file = NULL;

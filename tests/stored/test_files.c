@@ -222,8 +222,8 @@ static void a_recording_replays_to_its_log(void **state)
     check_event("start", "version");
     check_event("hold", "reasons");
     check_event("end", "frames");
-    raise_version("s/pass/recording.bin", "weedsight pass ", 0);
-    assert_fails(ws_replay("s/pass", &options, &result, &test_error), "not a recording of this version");
+    splice_file("s/pass/recording.bin", strlen("weedsight pass "), 1, "3", 1);
+    assert_fails(ws_replay("s/pass", &options, &result, &test_error), "update Weedsight");
 }
 
 int main(void)

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <weedsight/version.h>
+
 #include "base/cpu.h"
 #include "base/num.h"
 #include "base/stamp.h"

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <weedsight/version.h>
+
 #include "cli/common/options.h"
 
 /* Keeps roff from making typography of what people copy into a shell. */

@@ -2,8 +2,9 @@
 #ifndef WS_CLI_MACHINE_PASS_SUMMARY_H
 #define WS_CLI_MACHINE_PASS_SUMMARY_H
 
+#include <weedsight/control.h>
+
 #include "cli/common/command.h"
-#include "control/map/events.h"
 
 /* `folder` may be NULL. */
 void cli_show_pass(cli_call *call, const ws_pass_summary *summary, const char *folder);

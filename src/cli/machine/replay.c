@@ -28,6 +28,22 @@ static void show_progress(double fraction)
     cli_progress(fraction, "replaying");
 }
 
+static void explain_changes(const settings *chosen, const ws_replay_result *result)
+{
+    if (result->plans_changed == 0)
+        return;
+    const ws_recording_writer *writer = &result->writer;
+    if (writer->order != 0)
+        cli_note("This pass was recorded by %s version of Weedsight (%s), which %s differently. The new log "
+                 "shows what this version would have done.",
+                 writer->order < 0 ? "an earlier" : "a later", writer->version,
+                 chosen->machine ? "may also have decided" : "decided");
+    else if (!chosen->machine)
+        cli_warn(
+            "this version recorded the pass, so no plan should differ; has the machine's file changed, or a "
+            "model, mask or product file that it names?");
+}
+
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     const settings *chosen = values;
@@ -46,10 +62,12 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     if (result.cut_short)
         cli_warn("the recording stops before the end of the pass");
     json_object_update_new(call->result,
-                           json_pack("{sI sI sb}", "plans", (json_int_t)result.plans, "plans_changed",
+                           json_pack("{ss sI sI sb}", "recorded_by", result.writer.version, "plans",
+                                     (json_int_t)result.plans, "plans_changed",
                                      (json_int_t)result.plans_changed, "cut_short", result.cut_short));
     cli_print(call, "%" PRId64 " of %" PRId64 " plans for the tools differ from those of the pass.",
               result.plans_changed, result.plans);
+    explain_changes(chosen, &result);
     cli_show_pass(call, &result.pass.summary, replay.folder);
     return WS_OK;
 }

@@ -265,7 +265,7 @@ const cli_command cli_run = {
     .summary = "drive the machine",
     .details =
         "Runs the cameras, sensors and tools that MACHINE.ini describes, until Ctrl-C or the end of a "
-        "recording. examples/ has three such files.\n\n"
+        "recording. examples/ has such files.\n\n"
         "It starts disarmed. To arm it, which also clears a fault, use the cab page, whose address it "
         "prints, type arm and Enter, press the arm "
         "button, or send SIGUSR1. Enter alone or SIGUSR2 stops the tools.\n\n"

@@ -14,6 +14,8 @@
 
 #include <mpi.h>
 
+#include <weedsight/version.h>
+
 #include "base/clock.h"
 #include "base/num.h"
 

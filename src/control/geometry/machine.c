@@ -39,6 +39,17 @@ void ws_machine_init(ws_machine *machine)
     machine->tank_strength = 1;
 }
 
+ws_machine_info ws_machine_describe(const ws_machine *machine)
+{
+    ws_machine_info info = {machine->camera_count, machine->tool_count, .takes_poses = machine->takes_poses};
+    for (int i = 0; i < machine->camera_count; i++) {
+        info.cameras[i].width_px = machine->cameras[i].width;
+        info.cameras[i].height_px = machine->cameras[i].height;
+        info.cameras[i].frames_per_s = machine->cameras[i].frames_per_s;
+    }
+    return info;
+}
+
 double ws_crop_parallax(const ws_machine *machine, double height_mm)
 {
     return machine->mode == WS_MODE_FALLOW ? 1 : fmax(1 - machine->crop_height_mm / height_mm, 0);

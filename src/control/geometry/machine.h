@@ -3,20 +3,15 @@
 #ifndef WS_CONTROL_GEOMETRY_MACHINE_H
 #define WS_CONTROL_GEOMETRY_MACHINE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <weedsight/control.h>
 
-enum { WS_MAX_CAMERAS = 16, WS_MAX_TOOLS = 64, WS_MAX_ROWS = 64, WS_MAX_PARTS = 16, WS_SETTING_BYTES = 1024 };
+enum { WS_MAX_ROWS = 64, WS_MAX_PARTS = 16, WS_SETTING_BYTES = 1024 };
 
 /* A pinhole with Brown-Conrady distortion, in OpenCV's convention: (0, 0) is the first pixel's centre. */
 typedef struct ws_lens {
     double focal_x_px, focal_y_px, centre_x_px, centre_y_px;
     double k1, k2, k3, p1, p2;
 } ws_lens;
-
-typedef struct ws_pixel_box {
-    int left, top, width, height;
-} ws_pixel_box;
 
 typedef struct ws_camera_settings {
     int width, height; /* of its frames */
@@ -61,7 +56,7 @@ typedef struct ws_wheel_settings {
 
 typedef enum ws_mode { WS_MODE_IN_CROP, WS_MODE_FALLOW, WS_MODE_DOSE } ws_mode;
 
-typedef struct ws_machine {
+struct ws_machine {
     ws_mode mode;
     char crop[WS_SETTING_BYTES]; /* "" if none is named */
     double margin_mm;            /* that no tool comes closer to the crop than */
@@ -78,7 +73,8 @@ typedef struct ws_machine {
     ws_tool_settings tools[WS_MAX_TOOLS];
     int camera_count, row_count, tool_count;
     ws_wheel_settings wheel;
-} ws_machine;
+    bool takes_poses; /* from the caller, in place of following the ground */
+};
 
 /* A camera at the origin without distortion, looking straight down from `height_mm`, at 30 frames a second.
  */

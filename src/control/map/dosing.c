@@ -22,15 +22,11 @@ ws_status ws_dosing_check(const ws_dosing *d, const ws_machine *machine, ws_erro
 
 ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, ws_error *err)
 {
-    *d = (ws_dosing){0};
-    WS_TRY(ws_model_load(machine->detector, &d->detector_model, err));
-    WS_TRY(ws_product_load(machine->dose_file, &d->product, err));
     d->detects = ws_model_describe(d->detector_model);
     const ws_detect_options detecting = {.threads = threads,
                                          .min_score = ws_doubting_score(d->detects->min_score)};
     WS_TRY(ws_detector_create(d->detector_model, &detecting, &d->detector, err));
-    if (machine->weigher[0]) {
-        WS_TRY(ws_model_load(machine->weigher, &d->weigher_model, err));
+    if (d->weigher_model) {
         const ws_model *weigher_model = d->weigher_model;
         /* One view, because a frame may hold fifty new weeds, and the tools wait for them all. */
         const ws_weigh_options weighing = {.threads = threads, .views = 1};
@@ -43,9 +39,6 @@ void ws_dosing_free(ws_dosing *d)
 {
     ws_detector_free(d->detector);
     ws_weigher_free(d->weigher);
-    ws_product_free(d->product);
-    ws_model_free(d->detector_model);
-    ws_model_free(d->weigher_model);
 }
 
 /* In the view's millimetres. */

@@ -15,7 +15,7 @@ typedef struct ws_dosing {
     ws_product *product;
 } ws_dosing;
 
-/* Loads what the machine names. The caller frees `dosing`, on failure too. */
+/* Start with the models and the product set, which it borrows. The caller frees `dosing`, on failure too. */
 ws_status ws_dosing_init(ws_dosing *dosing, const ws_machine *machine, int threads, ws_error *err);
 void ws_dosing_free(ws_dosing *dosing);
 

@@ -95,9 +95,9 @@ ws_map_walk ws_map_walk_over(ws_ground_map *map, ws_pose pose, ws_ground_box box
 {
     const double c = cos(pose.turn_rad), s = sin(pose.turn_rad);
     const double low =
-        pose.y + fmin(s * box.left_mm, s * box.right_mm) + fmin(c * box.rear_mm, c * box.front_mm);
+        pose.y_mm + fmin(s * box.left_mm, s * box.right_mm) + fmin(c * box.rear_mm, c * box.front_mm);
     const double high =
-        pose.y + fmax(s * box.left_mm, s * box.right_mm) + fmax(c * box.rear_mm, c * box.front_mm);
+        pose.y_mm + fmax(s * box.left_mm, s * box.right_mm) + fmax(c * box.rear_mm, c * box.front_mm);
     return (ws_map_walk){.index = {1, (int64_t)ceil(low / map->cell_mm) - 1},
                          .step = {c * map->cell_mm, -s * map->cell_mm},
                          .map = map,
@@ -124,8 +124,9 @@ static void narrow(double range[2], double start, double step, double low, doubl
 static void enter_row(ws_map_walk *w)
 {
     const double cell_mm = w->map->cell_mm;
-    const int64_t near = (int64_t)(w->pose.x / cell_mm);
-    const double dx = (double)near - w->pose.x / cell_mm, dy = (double)w->index.row - w->pose.y / cell_mm;
+    const int64_t near = (int64_t)(w->pose.x_mm / cell_mm);
+    const double dx = (double)near - w->pose.x_mm / cell_mm,
+                 dy = (double)w->index.row - w->pose.y_mm / cell_mm;
     w->at = (ws_xy){dx * w->step.x - dy * w->step.y, dx * w->step.y + dy * w->step.x};
     double range[2] = {-1e8, 1e8};
     narrow(range, w->at.x, w->step.x, w->box.left_mm, w->box.right_mm);

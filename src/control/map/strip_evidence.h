@@ -3,7 +3,7 @@
 #define WS_CONTROL_MAP_STRIP_EVIDENCE_H
 
 #include "base/pool.h"
-#include "control/controller.h"
+#include "control/geometry/machine.h"
 #include "control/map/ground_map.h"
 #include "control/map/strips.h"
 #include <weedsight/segment.h>

@@ -7,7 +7,7 @@
 void ws_report_event(const ws_reporter *reporter, const ws_motion *now, ws_event event)
 {
     event.time_us = now->time_us;
-    event.from_machine = ws_pose_undo(now->pose, event.ground);
+    event.from_machine_mm = ws_pose_undo(now->pose, event.ground_mm);
     if (reporter->sink.take)
         reporter->sink.take(reporter->sink.context, &event);
 }
@@ -38,7 +38,7 @@ static void report_oldest(ws_weed_list *list, const ws_motion *now)
     summary->weeds_treated += treated;
     ws_report_event(list->reporter, now,
                     (ws_event){.kind = WS_EVENT_WEED,
-                               .ground = weed->centre,
+                               .ground_mm = weed->centre,
                                .width_mm = weed->width_mm,
                                .length_mm = weed->length_mm,
                                .weed = {summary->weeds, 100.0 * plant->area_cm2, treated, plant->species,

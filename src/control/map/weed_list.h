@@ -4,7 +4,6 @@
 
 #include <weedsight/plant.h>
 
-#include "control/map/events.h"
 #include "control/map/ground_map.h"
 #include "control/odometry/odometry.h"
 

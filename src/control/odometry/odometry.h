@@ -1,5 +1,6 @@
 /* Where the machine is, from every camera and the wheel. Vision decides where it can, since a wheel slips.
- * The wheel, less the slip that vision has measured, carries on through frames that cannot be followed. */
+ * The wheel, less the slip that vision has measured, carries on through frames that cannot be followed.
+ * Or else the caller tells the poses, and they take the place of both. */
 #ifndef WS_CONTROL_ODOMETRY_ODOMETRY_H
 #define WS_CONTROL_ODOMETRY_ODOMETRY_H
 
@@ -18,10 +19,10 @@ typedef struct ws_motion {
 /* How far a point at `x_mm` across the machine has travelled, which in a turn is not the same for all. */
 static inline double ws_path_at(ws_pose path, double x_mm)
 {
-    return path.y + path.turn_rad * x_mm;
+    return path.y_mm + path.turn_rad * x_mm;
 }
 
-enum { WS_PAST_POSES = 32 };
+enum { WS_PAST_POSES = 32, WS_FASTEST_MM_S = 30000 };
 
 /* Start with ws_odometry_start. */
 typedef struct ws_odometry {
@@ -29,12 +30,14 @@ typedef struct ws_odometry {
     double covariance[3][3];
     struct {
         int64_t time_us;
-        ws_pose path;
+        ws_pose pose, path;
     } past[WS_PAST_POSES]; /* the newest first */
     int past_count;
     ws_wheel wheel;
+    bool by_poses;
+    ws_pose origin; /* of the ground that `pose` is on, in the frame of the caller's poses */
     bool started, reversing;
-    int64_t seen_us; /* when vision last followed the ground */
+    int64_t seen_us; /* when vision last followed the ground, or of the last pose */
     double seen_path_mm;
     double gap_doubt_mm; /* from the time since then */
     double old_doubt_mm; /* from earlier gaps, which holds until the machine has travelled to: */
@@ -43,7 +46,7 @@ typedef struct ws_odometry {
     bool lost; /* set when ground has passed unmeasured, so that the map is void; the caller clears it */
 } ws_odometry;
 
-void ws_odometry_start(ws_odometry *odometry, double reach_mm);
+void ws_odometry_start(ws_odometry *odometry, double reach_mm, bool by_poses);
 
 /* At a time near that of the newest frame. */
 ws_motion ws_odometry_at(const ws_odometry *odometry, int64_t time_us);
@@ -57,5 +60,10 @@ bool ws_odometry_see(ws_odometry *odometry, int64_t time_us, int64_t key_us, ws_
 void ws_odometry_miss(ws_odometry *odometry, int64_t time_us);
 /* `step_mm` since the wheel's last reading. One without a sign goes the way that vision last saw. */
 void ws_odometry_roll(ws_odometry *odometry, int64_t time_us, double step_mm, bool has_sign);
+
+/* The caller says that the machine is at `pose`. After a gap or a jump, the ground is lost. */
+void ws_odometry_tell(ws_odometry *odometry, int64_t time_us, ws_pose pose);
+/* Whether the caller's poses place a frame of that time: it lies among them, or just after the last. */
+bool ws_odometry_places(const ws_odometry *odometry, int64_t time_us);
 
 #endif

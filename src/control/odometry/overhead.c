@@ -2,7 +2,6 @@
 
 #include "base/num.h"
 #include "base/order.h"
-#include "image/codec.h"
 
 /* A 640x480 camera gets cells of two pixels. */
 enum { FEWEST_CELLS = 320 * 240, MOST_CELLS = 140000 };
@@ -14,7 +13,7 @@ static bool shows_machine(const ws_camera_settings *camera, const ws_image *mask
         if (x >= part.left && x - part.left < part.width && y >= part.top && y - part.top < part.height)
             return true;
     }
-    if (!mask->pixels)
+    if (!mask || !mask->pixels)
         return false;
     const uint8_t *rgbx = ws_image_row(mask, y) + 4 * (size_t)x;
     return rgbx[0] + rgbx[1] + rgbx[2] < 3 * 64;
@@ -64,17 +63,8 @@ static ws_status size_grid(ws_overhead *view, const ws_camera_settings *camera, 
     return WS_OK;
 }
 
-static ws_status read_mask(const ws_camera_settings *camera, ws_image *mask, ws_error *err)
-{
-    WS_TRY(ws_image_read(camera->mask, 0, mask, err));
-    if (mask->frame.width != camera->width || mask->frame.height != camera->height)
-        return WS_FAIL(err, WS_ERR_FORMAT,
-                       "%s is %dx%d, but masks a camera of %dx%d; paint over one of its frames", camera->mask,
-                       mask->frame.width, mask->frame.height, camera->width, camera->height);
-    return WS_OK;
-}
-
-ws_status ws_overhead_init(ws_overhead *view, const ws_camera_settings *camera, ws_error *err)
+ws_status ws_overhead_init(ws_overhead *view, const ws_camera_settings *camera, const ws_image *mask,
+                           ws_error *err)
 {
     *view = (ws_overhead){
         .model = ws_camera_model_of(camera), .frame_width = camera->width, .frame_height = camera->height};
@@ -92,14 +82,11 @@ ws_status ws_overhead_init(ws_overhead *view, const ws_camera_settings *camera, 
     if (!view->sources || !view->luma || !view->cover || !view->rgbx_row || !view->shrunken_luma ||
         !view->shrunken_cover)
         return WS_FAIL_MEMORY(err);
-    ws_image mask = {0};
-    const ws_status status = camera->mask[0] ? read_mask(camera, &mask, err) : WS_OK;
-    for (int row = 0; row < view->rows && status == WS_OK; row++)
+    for (int row = 0; row < view->rows; row++)
         for (int column = 0; column < view->columns; column++)
             view->sources[row * view->columns + column] =
-                find_source(view, camera, &mask, ws_overhead_place(view, column, row));
-    ws_image_free(&mask);
-    return status;
+                find_source(view, camera, mask, ws_overhead_place(view, column, row));
+    return WS_OK;
 }
 
 void ws_overhead_free(ws_overhead *view)

@@ -37,8 +37,10 @@ typedef struct ws_overhead {
     ws_region memory;
 } ws_overhead;
 
-/* Reads the camera's mask. The caller frees `view`, on failure too. */
-ws_status ws_overhead_init(ws_overhead *view, const ws_camera_settings *camera, ws_error *err);
+/* `mask` is NULL, empty, or the RGBX picture that the camera's settings name. The caller frees `view`, on
+ * failure too. */
+ws_status ws_overhead_init(ws_overhead *view, const ws_camera_settings *camera, const ws_image *mask,
+                           ws_error *err);
 void ws_overhead_free(ws_overhead *view);
 
 ws_status ws_overhead_draw(ws_overhead *view, const ws_frame *frame, ws_error *err);

@@ -147,12 +147,12 @@ static ws_image_motion fit(const ws_match *matches, int count)
 static int agreeing(const ws_match *matches, int count, ws_image_motion motion, double pitch_mm,
                     ws_match *kept)
 {
-    const double tolerance_mm = 0.4 * pitch_mm + 0.01 * fabs(motion.step.y);
+    const double tolerance_mm = 0.4 * pitch_mm + 0.01 * fabs(motion.step.y_mm);
     const double c = motion.zoom * cos(motion.step.turn_rad), s = motion.zoom * sin(motion.step.turn_rad);
     int agreed = 0;
     for (const ws_match *m = matches; m < matches + count; m++) {
-        const double x = motion.step.x + c * m->from.x - s * m->from.y - m->to.x;
-        const double y = motion.step.y + s * m->from.x + c * m->from.y - m->to.y;
+        const double x = motion.step.x_mm + c * m->from.x - s * m->from.y - m->to.x;
+        const double y = motion.step.y_mm + s * m->from.x + c * m->from.y - m->to.y;
         if (x * x + y * y < tolerance_mm * tolerance_mm)
             kept[agreed++] = *m;
     }
@@ -192,6 +192,6 @@ bool ws_tracker_follow(ws_tracker *tracker, ws_image_motion *motion)
 bool ws_tracker_key_is_spent(const ws_tracker *tracker, const ws_image_motion *motion)
 {
     const ws_overhead *view = tracker->view;
-    return hypot(motion->step.x, motion->step.y) > view->rows * view->pitch_mm / 6 ||
+    return hypot(motion->step.x_mm, motion->step.y_mm) > view->rows * view->pitch_mm / 6 ||
            fabs(motion->step.turn_rad) > 0.02 || fabs(motion->zoom - 1) > 0.02;
 }

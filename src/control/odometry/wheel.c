@@ -2,8 +2,9 @@
 
 #include <math.h>
 
+#include <weedsight/control.h>
+
 #include "base/num.h"
-#include "control/schedule/plan.h"
 
 enum { SPACING_US = 15000, SPEED_SPAN_US = 200000, MEMORY_MM = 1500, TRUST_MM = 100 };
 

@@ -1,4 +1,4 @@
-#include "control/schedule/plan.h"
+#include <weedsight/control.h>
 
 ws_tool_states ws_plan_at(const ws_plan *plan, int64_t now_us)
 {

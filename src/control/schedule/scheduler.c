@@ -61,7 +61,7 @@ static void end_pulse(ws_scheduler *s, int index, const ws_motion *now)
         (double)(pulse.off_us - pulse.on_us) / 1000 + tool->close_lag_ms - tool->open_lag_ms;
     const ws_xy end = ws_pose_apply(track, (ws_xy){0, to_mm});
     const ws_event event = {.kind = WS_EVENT_PULSE,
-                            .ground = {(course->start.x + end.x) / 2, (course->start.y + end.y) / 2},
+                            .ground_mm = {(course->start.x + end.x) / 2, (course->start.y + end.y) / 2},
                             .width_mm = tool->width_mm,
                             .length_mm = to_mm - from_mm + tool->length_mm,
                             .pulse = {index, pulse.on_us, pulse.off_us, pulse.duty,
@@ -98,7 +98,7 @@ static ws_track track_of(const ws_tool_settings *tool, const ws_motion *now)
 {
     const double ahead =
         ws_path_at(now->rate, tool->x_mm) + now->acceleration_mm_s2 * ws_tool_lead_s(tool) / 2;
-    const double aside = now->rate.x - now->rate.turn_rad * tool->y_mm;
+    const double aside = now->rate.x_mm - now->rate.turn_rad * tool->y_mm;
     const double drift_rad = ws_limit(atan2(-aside, fmax(ahead, 100)), -0.4, 0.4);
     return (ws_track){ws_pose_then(now->pose, (ws_pose){tool->x_mm, tool->y_mm, drift_rad}), now->time_us,
                       ahead / cos(drift_rad)};

@@ -3,8 +3,8 @@
 #ifndef WS_CONTROL_SCHEDULE_SCHEDULER_H
 #define WS_CONTROL_SCHEDULE_SCHEDULER_H
 
+#include "control/geometry/machine.h"
 #include "control/schedule/lane.h"
-#include "control/schedule/plan.h"
 
 /* A tool's straight way over the ground, as of one plan. */
 typedef struct ws_track {

@@ -43,8 +43,8 @@ bool ws_station_place(ws_station *station)
     }
     const ws_pose pose = ws_pose_fit(matches, sighting->count, &v[WS_HEIGHT]);
     v[WS_YAW] = pose.turn_rad * 180 / M_PI;
-    v[WS_FOOT_X] = pose.x;
-    v[WS_FOOT_Y] = pose.y;
+    v[WS_FOOT_X] = pose.x_mm;
+    v[WS_FOOT_Y] = pose.y_mm;
     return true;
 }
 

@@ -280,23 +280,23 @@ static ws_status find_travel(const bundle *b, const ws_camera_settings *camera, 
     ws_pose furthest = {0};
     for (int i = 1; i < b->count; i++) {
         const ws_pose step = ws_pose_between(start, pose_on_sheet(&b->stations[i], camera));
-        furthest = hypot(step.x, step.y) > hypot(furthest.x, furthest.y) ? step : furthest;
+        furthest = hypot(step.x_mm, step.y_mm) > hypot(furthest.x_mm, furthest.y_mm) ? step : furthest;
     }
     const double least_mm =
         0.25 * ws_min(camera->width, camera->height) * camera->height_mm / camera->lens.focal_y_px;
-    if (hypot(furthest.x, furthest.y) < least_mm)
+    if (hypot(furthest.x_mm, furthest.y_mm) < least_mm)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "the target moved only %.0f mm through the view, and %.0f mm are needed; start with it "
             "at the front of the view, and drive slowly",
-            hypot(furthest.x, furthest.y), least_mm);
+            hypot(furthest.x_mm, furthest.y_mm), least_mm);
     const double turn_rad = remainder(furthest.turn_rad, 2 * M_PI);
     if (fabs(turn_rad) * 180 / M_PI > MOST_TURN_DEG)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "the machine or the target turned by %.1f degrees; weigh the target down, and drive straight",
             fabs(turn_rad) * 180 / M_PI);
-    *travel = ws_pose_undo((ws_pose){.turn_rad = turn_rad / 2}, (ws_xy){furthest.x, furthest.y});
+    *travel = ws_pose_undo((ws_pose){.turn_rad = turn_rad / 2}, (ws_xy){furthest.x_mm, furthest.y_mm});
     return WS_OK;
 }
 

@@ -18,7 +18,7 @@ typedef struct values {
     ws_ini_numbers parts;
 } values;
 
-static const char *const sources[] = {"v4l2", "rpicam", "rgbd", "video", NULL};
+static const char *const sources[] = {"v4l2", "rpicam", "rgbd", "video", "program", NULL};
 static const char *const formats[] = {"yuyv", "mjpeg", NULL};
 
 #define FIELD(member) WS_INI_FIELD(values, member)
@@ -60,6 +60,7 @@ static ws_status check_keys_fit(const ws_ini_section *section, ws_source_kind ki
         int kinds;
         const char *remedy;
     } limits[] = {{"path", ~RPICAM, "choose the camera with 'number = 0'"},
+                  {"path", ~(1 << WS_SOURCE_PROGRAM), "delete the line"},
                   {"number", RPICAM, "choose the camera with 'path'"},
                   {"format", V4L2, "delete the line"},
                   {"depth_path", V4L2, "delete the line"},
@@ -98,7 +99,7 @@ static ws_status read_source(const ws_ini_section *section, const ws_machine_fil
     source->frames_per_s = v->camera.frames_per_s;
     source->red_gain = v->white_gains[0];
     source->blue_gain = v->white_gains[1];
-    if (source->kind != WS_SOURCE_RPICAM && !*source->path)
+    if (source->kind != WS_SOURCE_RPICAM && source->kind != WS_SOURCE_PROGRAM && !*source->path)
         return WS_INI_FAIL(section, "source", err, "this source needs a line such as 'path = %s'",
                            source->kind == WS_SOURCE_V4L2 ? "/dev/video0" : "FILE");
     if (source->kind == WS_SOURCE_RPICAM &&

@@ -13,6 +13,7 @@
 enum { FILE_VERSION = 1, MAX_FILE_BYTES = 1 << 20 };
 
 static const char *const modes[] = {"in-crop", "fallow", "dose", NULL};
+static const char *const odometries[] = {"cameras", "poses", NULL};
 static const char *const outputs[] = {"dry-run", "gpio", NULL};
 
 const char *ws_mode_name(ws_mode mode)
@@ -37,10 +38,12 @@ static ws_status read_machine(const ws_ini_section *section, ws_machine_file *fi
         {"weigher", WS_INI_PATH, FIELD(machine.weigher)},
         {"product", WS_INI_PATH, FIELD(machine.dose_file)},
         {"tank_strength", WS_INI_NUMBER, FIELD(machine.tank_strength), WS_UNIT_PERCENT, 0.001, 100},
+        {"odometry", WS_INI_CHOICE, FIELD(odometry), .choices = odometries},
         {"outputs", WS_INI_CHOICE, FIELD(outputs), .choices = outputs},
         {0}};
     WS_TRY(ws_ini_bind(section, keys, file, err));
     ws_machine *machine = &file->machine;
+    machine->takes_poses = file->odometry == WS_ODOMETRY_POSES;
     if (ws_ini_find(section, "sensitivity"))
         machine->sensitivity /= 100;
     if (machine->mode == WS_MODE_DOSE && (!*machine->detector || !*machine->dose_file))
@@ -179,6 +182,11 @@ ws_status ws_machine_file_read_copy(const char *path, const char *folder, ws_mac
 ws_status ws_machine_file_read(const char *path, ws_machine_file **file, ws_error *err)
 {
     return ws_machine_file_read_copy(path, ws_path_folder(path).text, file, err);
+}
+
+const ws_machine *ws_machine_of(const ws_machine_file *file)
+{
+    return &file->machine;
 }
 
 void ws_machine_file_free(ws_machine_file *file)

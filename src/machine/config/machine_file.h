@@ -10,6 +10,8 @@
 
 typedef enum ws_output_kind { WS_OUTPUTS_DRY_RUN, WS_OUTPUTS_GPIO } ws_output_kind;
 
+typedef enum ws_odometry_kind { WS_ODOMETRY_CAMERAS, WS_ODOMETRY_POSES } ws_odometry_kind;
+
 typedef struct ws_gnss_settings {
     ws_xy antenna; /* in the machine's frame */
     double latency_ms;
@@ -22,9 +24,10 @@ typedef struct ws_log_settings {
 } ws_log_settings;
 
 /* Paths in it lead from the working directory. */
-typedef struct ws_machine_file {
+struct ws_machine_file {
     int version; /* of the format; 0 if the file does not say */
     ws_machine machine;
+    ws_odometry_kind odometry;
     ws_source_settings sources[WS_MAX_CAMERAS];
     ws_sensor_settings sensors;
     ws_guard_settings guard;
@@ -36,15 +39,11 @@ typedef struct ws_machine_file {
     ws_log_settings log;
     char state_path[WS_SETTING_BYTES]; /* where a fault is latched */
     char *text, *folder;               /* the file as it was read, and its folder from the root */
-} ws_machine_file;
+};
 
-/* Refuses misspelt keys, missing units and impossible geometry, with the line and the remedy. Opens no
- * device and no other file. */
-ws_status ws_machine_file_read(const char *path, ws_machine_file **file, ws_error *err);
-/* The same for a copy of a file that stood in `folder`. */
+/* As ws_machine_file_read, for a copy of a file that stood in `folder`. */
 ws_status ws_machine_file_read_copy(const char *path, const char *folder, ws_machine_file **file,
                                     ws_error *err);
-void ws_machine_file_free(ws_machine_file *file);
 
 /* "in-crop", "fallow" or "dose". */
 const char *ws_mode_name(ws_mode mode);

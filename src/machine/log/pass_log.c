@@ -4,6 +4,8 @@
 #include <string.h>
 #include <time.h>
 
+#include <weedsight/version.h>
+
 #include "base/file.h"
 #include "base/json.h"
 #include "machine/log/geo.h"
@@ -159,8 +161,8 @@ void ws_pass_log_fix(ws_pass_log *log, int64_t time_us, const ws_fix *fix)
 /* `across` and `along` are shares of the thing's size, from its middle. NULL without a fix. */
 static json_t *position(const ws_pass_log *log, const ws_event *event, double across, double along)
 {
-    const ws_xy point = {event->from_machine.x + across * event->width_mm,
-                         event->from_machine.y + along * event->length_mm};
+    const ws_xy point = {event->from_machine_mm.x + across * event->width_mm,
+                         event->from_machine_mm.y + along * event->length_mm};
     ws_place place;
     if (!ws_geo_locate(&log->geo, event->time_us, point, &place))
         return NULL;
@@ -218,8 +220,8 @@ void ws_pass_log_event(ws_pass_log *log, const ws_event *event)
     }
     json_t *fields = own_fields(log, event), *middle = position(log, event, 0, 0);
     json_object_update_new(fields,
-                           json_pack("{so so so so}", "x_mm", rounded(event->ground.x, 1), "y_mm",
-                                     rounded(event->ground.y, 1), "width_mm", rounded(event->width_mm, 1),
+                           json_pack("{so so so so}", "x_mm", rounded(event->ground_mm.x, 1), "y_mm",
+                                     rounded(event->ground_mm.y, 1), "width_mm", rounded(event->width_mm, 1),
                                      "length_mm", rounded(event->length_mm, 1)));
     if (middle) {
         const bool point = event->kind == WS_EVENT_WEED;

@@ -5,7 +5,6 @@
 
 #include <jansson.h>
 
-#include "control/map/events.h"
 #include "machine/config/machine_file.h"
 
 typedef struct ws_pass_log ws_pass_log;

@@ -6,17 +6,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include <weedsight/version.h>
+
 #include "base/random.h"
 
-#define MARK "weedsight pass 1"
-#define LATEST_US ((int64_t)1 << 52)
+#define MARK "weedsight pass "
+#define FORMAT_1_WRITER "0.1.0"
 
 enum { STEP_MARK = 0x70657473, FULL_RANGE = 1, BT709 = 2, HAS_DEPTH = 4, LARGEST_PX = 8192 };
 
 typedef struct stored_header {
-    char mark[16];
+    char mark[15], format; /* '1', or '2', which added poses and `writer` */
     int64_t start_us;
     char folder[4096];
+    char writer[32]; /* the version of Weedsight */
 } stored_header;
 
 /* A frame's packed pixels follow it, and then its depth. */
@@ -56,7 +59,7 @@ size_t ws_recording_header_bytes(void)
 void ws_recording_put_header(int64_t start_us, const char *folder, void *bytes)
 {
     stored_header *header = bytes;
-    *header = (stored_header){.start_us = start_us};
+    *header = (stored_header){.format = '2', .start_us = start_us, .writer = WS_VERSION};
     memcpy(header->mark, MARK, sizeof header->mark);
     snprintf(header->folder, sizeof header->folder, "%s", folder);
 }
@@ -84,7 +87,7 @@ size_t ws_recording_step_bytes(const ws_pass_step *step)
     return sizeof(stored_step) + colour_bytes(colour) + (step->input.frame.depth ? depth_bytes(colour) : 0);
 }
 
-static void put_frame(const ws_input *input, stored_step *stored)
+static void put_frame(const ws_control_input *input, stored_step *stored)
 {
     const ws_frame *colour = &input->frame.colour;
     stored->format = colour->format;
@@ -101,7 +104,7 @@ static void put_frame(const ws_input *input, stored_step *stored)
 
 void ws_recording_put_step(const ws_pass_step *step, void *bytes)
 {
-    const ws_input *input = &step->input;
+    const ws_control_input *input = &step->input;
     stored_step *stored = bytes;
     *stored = (stored_step){STEP_MARK, step->kind, input->kind, input->camera, .time_us = input->time_us};
     if (is_frame(step))
@@ -110,10 +113,17 @@ void ws_recording_put_step(const ws_pass_step *step, void *bytes)
         memcpy(stored->reals, &step->fix, sizeof step->fix);
     else if (step->kind != WS_STEP_INPUT)
         stored->whole = step->plan_digest;
+    else if (input->kind == WS_INPUT_POSE)
+        memcpy(stored->reals, &input->pose, sizeof input->pose);
     else if (input->kind == WS_INPUT_ARM)
         stored->whole = input->armed;
     else /* the other values are all eight bytes of one union */
         stored->whole = input->sections;
+}
+
+static bool is_time(int64_t time_us)
+{
+    return time_us >= -WS_LATEST_US && time_us <= WS_LATEST_US;
 }
 
 ws_status ws_recording_open(const char *path, ws_recording *recording, ws_error *err)
@@ -123,12 +133,18 @@ ws_status ws_recording_open(const char *path, ws_recording *recording, ws_error 
     if (!recording->stream || fstat(fileno(recording->stream), &info) != 0)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot open: %s; 'weedsight run --record' makes it", path,
                        strerror(errno));
-    stored_header header;
-    if (fread(&header, sizeof header, 1, recording->stream) != 1 ||
-        memcmp(header.mark, MARK, sizeof header.mark) != 0)
-        return WS_FAIL(err, WS_ERR_FORMAT, "%s: not a recording of this version of Weedsight", path);
-    if (header.start_us < 0 || header.start_us > LATEST_US)
+    stored_header header = {.writer = FORMAT_1_WRITER};
+    if (fread(&header, offsetof(stored_header, writer), 1, recording->stream) != 1 ||
+        memcmp(header.mark, MARK, sizeof header.mark) != 0 || header.format < '1')
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: not a recording of Weedsight", path);
+    if (header.format > '2')
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: a later version recorded it; update Weedsight", path);
+    if ((header.format == '2' && fread(header.writer, sizeof header.writer, 1, recording->stream) != 1) ||
+        !is_time(header.start_us) || header.writer[sizeof header.writer - 1] ||
+        header.writer[strspn(header.writer, "0123456789.")])
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: its header is damaged", path);
+    memcpy(recording->writer.version, header.writer, sizeof header.writer);
+    recording->writer.order = header.format == '1' ? -1 : strverscmp(header.writer, WS_VERSION);
     recording->size = info.st_size;
     recording->start_us = header.start_us;
     recording->folder = ws_path_of("%.*s", (int)sizeof header.folder, header.folder);
@@ -143,7 +159,7 @@ void ws_recording_close(ws_recording *recording)
     ws_depth_free(&recording->depth);
 }
 
-static ws_status read_frame(ws_recording *r, const stored_step *stored, ws_input *input, bool *found,
+static ws_status read_frame(ws_recording *r, const stored_step *stored, ws_control_input *input, bool *found,
                             ws_error *err)
 {
     WS_TRY(ws_image_reserve(&r->colour, (ws_pixel_format)stored->format, (int)stored->width,
@@ -171,13 +187,12 @@ ws_status ws_recording_next(ws_recording *recording, ws_pass_step *step, bool *f
         return ferror(recording->stream)
                    ? WS_FAIL(err, WS_ERR_IO, "%s: cannot read: %s", recording->path.text, strerror(errno))
                    : WS_OK;
-    if (stored.mark != STEP_MARK || stored.kind >= WS_STEP_KINDS ||
-        stored.input_kind > WS_INPUT_SENSITIVITY || stored.format > WS_PIXEL_YUYV ||
-        stored.width > LARGEST_PX || stored.height > LARGEST_PX || stored.time_us < 0 ||
-        stored.time_us > LATEST_US)
+    if (stored.mark != STEP_MARK || stored.kind >= WS_STEP_KINDS || stored.input_kind > WS_INPUT_POSE ||
+        stored.format > WS_PIXEL_YUYV || stored.width > LARGEST_PX || stored.height > LARGEST_PX ||
+        !is_time(stored.time_us))
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: damaged before byte %lld", recording->path.text,
                        (long long)ftello(recording->stream));
-    *step = (ws_pass_step){.kind = (ws_step_kind)stored.kind,
+    *step = (ws_pass_step){.kind = (ws_pass_step_kind)stored.kind,
                            .input = {.kind = (ws_input_kind)stored.input_kind,
                                      .time_us = stored.time_us,
                                      .camera = stored.camera},
@@ -185,7 +200,9 @@ ws_status ws_recording_next(ws_recording *recording, ws_pass_step *step, bool *f
     memcpy(&step->fix, stored.reals, sizeof step->fix);
     if (is_frame(step))
         return read_frame(recording, &stored, &step->input, found, err);
-    if (step->input.kind == WS_INPUT_ARM)
+    if (step->input.kind == WS_INPUT_POSE)
+        memcpy(&step->input.pose, stored.reals, sizeof step->input.pose);
+    else if (step->input.kind == WS_INPUT_ARM)
         step->input.armed = stored.whole != 0;
     else
         step->input.sections = stored.whole;

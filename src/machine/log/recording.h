@@ -6,23 +6,26 @@
 
 #include <weedsight/depth.h>
 
+#include <weedsight/control.h>
+
 #include "base/path.h"
-#include "control/controller.h"
 #include "device/protocols.h"
+#include "image/image.h"
 
 #define WS_RECORDING_NAME "recording.bin"
+#define WS_MACHINE_COPY_NAME "machine.ini"
 
-typedef enum ws_step_kind {
+typedef enum ws_pass_step_kind {
     WS_STEP_INPUT,
     WS_STEP_FIX,
     WS_STEP_PLAN,
     WS_STEP_FINISH,
     WS_STEP_KINDS
-} ws_step_kind;
+} ws_pass_step_kind;
 
 typedef struct ws_pass_step {
-    ws_step_kind kind;
-    ws_input input; /* its time counts for every kind */
+    ws_pass_step_kind kind;
+    ws_control_input input; /* its time counts for every kind */
     ws_fix fix;
     uint64_t plan_digest;
 } ws_pass_step;
@@ -35,7 +38,14 @@ void ws_recording_put_header(int64_t start_us, const char *folder, void *bytes);
 size_t ws_recording_step_bytes(const ws_pass_step *step);
 void ws_recording_put_step(const ws_pass_step *step, void *bytes);
 
+/* The Weedsight that made a recording. */
+typedef struct ws_recording_writer {
+    char version[32];
+    int order; /* below 0 if it is earlier than this one, and above 0 if later */
+} ws_recording_writer;
+
 typedef struct ws_recording {
+    ws_recording_writer writer;
     ws_path path, folder;
     int64_t start_us, size;
     FILE *stream;

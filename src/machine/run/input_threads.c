@@ -187,11 +187,11 @@ static void take_frames(ws_input_threads *f, ws_arrivals *arrivals)
         int at = arrivals->frame_count++;
         for (; at > 0 && arrivals->frames[at - 1].time_us > s->time_us; at--)
             arrivals->frames[at] = arrivals->frames[at - 1];
-        arrivals->frames[at] =
-            (ws_input){.kind = WS_INPUT_FRAME,
-                       .time_us = s->time_us,
-                       .camera = i,
-                       .frame = {s->colour.frame, s->has_depth ? s->depth.values : NULL, s->depth.unit_mm}};
+        arrivals->frames[at] = (ws_control_input){
+            .kind = WS_INPUT_FRAME,
+            .time_us = s->time_us,
+            .camera = i,
+            .frame = {s->colour.frame, s->has_depth ? s->depth.values : NULL, s->depth.unit_mm}};
     }
 }
 

@@ -3,7 +3,6 @@
 #ifndef WS_MACHINE_RUN_INPUT_THREADS_H
 #define WS_MACHINE_RUN_INPUT_THREADS_H
 
-#include "control/controller.h"
 #include "machine/safety/safety.h"
 
 enum { WS_MAX_READINGS = 256 };
@@ -18,7 +17,7 @@ void ws_input_threads_free(ws_input_threads *feeds);
 /* The frames' pixels hold until the next take. */
 typedef struct ws_arrivals {
     ws_reading readings[WS_MAX_READINGS];
-    ws_input frames[WS_MAX_CAMERAS]; /* the oldest first */
+    ws_control_input frames[WS_MAX_CAMERAS]; /* the oldest first */
     int reading_count, frame_count;
 } ws_arrivals;
 

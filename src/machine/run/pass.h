@@ -28,7 +28,7 @@ ws_status ws_pass_begin(ws_pass *pass, const ws_pass_options *options, ws_error 
 /* Frees the pass, having ended it at `now_us` if it had begun. */
 void ws_pass_finish(ws_pass *pass, int64_t now_us, ws_pass_result *result);
 
-ws_status ws_pass_feed(ws_pass *pass, const ws_input *input, ws_error *err);
+ws_status ws_pass_feed(ws_pass *pass, const ws_control_input *input, ws_error *err);
 void ws_pass_fix(ws_pass *pass, int64_t time_us, const ws_fix *fix);
 /* Holds until the next call. */
 const ws_plan *ws_pass_plan(ws_pass *pass, int64_t now_us);

@@ -34,6 +34,7 @@ static ws_status replay_with(ws_recording *recording, ws_machine_file *file, con
 {
     file->outputs = WS_OUTPUTS_DRY_RUN;
     file->log.record = false;
+    result->writer = recording->writer;
     ws_pass *pass = NULL;
     WS_TRY(ws_pass_create(file, options->threads, &pass, err));
     int64_t now_us = recording->start_us;
@@ -54,9 +55,10 @@ ws_status ws_replay(const char *pass_folder, const ws_replay_options *options, w
     ws_machine_file *file = NULL;
     ws_status status = ws_recording_open(ws_path_join(pass_folder, WS_RECORDING_NAME).text, &recording, err);
     if (status == WS_OK)
-        status = options->machine ? ws_machine_file_read(options->machine, &file, err)
-                                  : ws_machine_file_read_copy(ws_path_join(pass_folder, "machine.ini").text,
-                                                              recording.folder.text, &file, err);
+        status = options->machine
+                     ? ws_machine_file_read(options->machine, &file, err)
+                     : ws_machine_file_read_copy(ws_path_join(pass_folder, WS_MACHINE_COPY_NAME).text,
+                                                 recording.folder.text, &file, err);
     if (status == WS_OK)
         status = replay_with(&recording, file, options, result, err);
     ws_machine_file_free(file);

@@ -14,6 +14,7 @@ typedef struct ws_replay_options {
 
 typedef struct ws_replay_result {
     ws_pass_result pass;
+    ws_recording_writer writer;
     int64_t plans, plans_changed;
     bool cut_short; /* the recording lacks its end */
 } ws_replay_result;

@@ -71,7 +71,7 @@ static void remember_fix(ws_fix *last, const ws_fix *fix)
 static ws_status feed_reading(ws_rig *rig, const ws_reading *reading, ws_error *err)
 {
     const ws_machine_file *file = rig->file;
-    ws_input input = {.time_us = (int64_t)(reading->time_s * 1e6)};
+    ws_control_input input = {.time_us = (int64_t)(reading->time_s * 1e6)};
     if (reading->kind == WS_READING_WHEEL) {
         input.kind = WS_INPUT_WHEEL;
         input.wheel_pulses = rig->own.wheel_pulses = reading->pulses;
@@ -105,8 +105,8 @@ static ws_status feed_commands(ws_rig *rig, int64_t now_us, ws_error *err)
         ws_pass_note(rig->pass, "state", now_us,
                      json_pack("{ss so*}", "state", ws_arm_state_name(safety->state), "fault",
                                *safety->fault ? ws_json_text(safety->fault) : NULL));
-        WS_TRY(ws_pass_feed(rig->pass, &(ws_input){WS_INPUT_ARM, now_us, .armed = safety->state == WS_ARMED},
-                            err));
+        WS_TRY(ws_pass_feed(
+            rig->pass, &(ws_control_input){WS_INPUT_ARM, now_us, .armed = safety->state == WS_ARMED}, err));
     }
     ws_monitor_enter(&rig->shared);
     const double sensitivity = rig->sensitivity;
@@ -115,11 +115,11 @@ static ws_status feed_commands(ws_rig *rig, int64_t now_us, ws_error *err)
         return WS_OK;
     rig->fed_sensitivity = sensitivity;
     ws_pass_note(rig->pass, "sensitivity", now_us, json_pack("{sf}", "percent", 100 * sensitivity));
-    return ws_pass_feed(rig->pass, &(ws_input){WS_INPUT_SENSITIVITY, now_us, .sensitivity = sensitivity},
-                        err);
+    return ws_pass_feed(rig->pass,
+                        &(ws_control_input){WS_INPUT_SENSITIVITY, now_us, .sensitivity = sensitivity}, err);
 }
 
-static ws_status fill_view(const ws_rig *rig, const ws_input *input, ws_rig_view *view, ws_error *err)
+static ws_status fill_view(const ws_rig *rig, const ws_control_input *input, ws_rig_view *view, ws_error *err)
 {
     const ws_frame *frame = &input->frame.colour;
     const int width = ws_min(frame->width, VIEW_WIDTH),
@@ -157,7 +157,6 @@ static void note_camera_problems(ws_rig *rig, int64_t now_us)
 
 static void publish(ws_rig *rig)
 {
-    ws_controller_describe(ws_pass_controller(rig->pass), &rig->own.control);
     ws_monitor_enter(&rig->shared);
     rig->published = rig->own;
     ws_monitor_leave(&rig->shared);
@@ -174,7 +173,8 @@ static ws_status step(ws_rig *rig, ws_error *err)
     const int64_t now_us = ws_clock_us();
     WS_TRY(feed_commands(rig, now_us, err));
     ws_safety_follow(rig->safety, ws_pass_plan(rig->pass, now_us), rig->changes);
-    if (rig->own.safety.state == WS_ARMED && ws_controller_odometry_failed(ws_pass_controller(rig->pass)))
+    ws_controller_describe(ws_pass_controller(rig->pass), &rig->own.control);
+    if (rig->own.safety.state == WS_ARMED && rig->own.control.odometry_failed)
         ws_safety_fault(rig->safety, "neither the cameras nor a wheel could follow the ground");
     serve_view(rig);
     note_camera_problems(rig, now_us);
@@ -186,8 +186,9 @@ static void *control(void *context)
     ws_rig *rig = context;
     /* Until the guidance system has spoken, every section is closed. */
     const bool guided = rig->file->sensors.guidance.sin_port != 0;
-    ws_status status = ws_pass_feed(
-        rig->pass, &(ws_input){WS_INPUT_SECTIONS, .sections = guided ? 0 : UINT64_MAX}, &rig->failure);
+    ws_status status =
+        ws_pass_feed(rig->pass, &(ws_control_input){WS_INPUT_SECTIONS, .sections = guided ? 0 : UINT64_MAX},
+                     &rig->failure);
     while (status == WS_OK && !rig->own.safety.quitting) {
         status = step(rig, &rig->failure);
         publish(rig);
@@ -203,9 +204,14 @@ static void *control(void *context)
 static ws_status start(ws_rig *rig, const ws_rig_options *options, ws_error *err)
 {
     WS_TRY(ws_safety_start(rig->file, options->quit, &rig->safety, err));
+    if (rig->file->machine.takes_poses)
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "'odometry = poses' is for a program of your own that feeds the poses; delete the line");
     WS_TRY(ws_pass_create(rig->file, options->threads, &rig->pass, err));
     WS_TRY(ws_input_threads_start(rig->file, rig->safety, &rig->feeds, err));
     WS_TRY(ws_pass_begin(rig->pass, &(ws_pass_options){options->folder, .start_us = ws_clock_us()}, err));
+    ws_controller_describe(ws_pass_controller(rig->pass), &rig->own.control);
     publish(rig);
     return ws_thread_start(&rig->thread, "ws-control", control, rig, err);
 }

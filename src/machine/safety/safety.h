@@ -4,7 +4,6 @@
 
 #include <stdatomic.h>
 
-#include "control/schedule/plan.h"
 #include "machine/config/machine_file.h"
 
 #define WS_LONGEST_TEST_S 5.0

@@ -1,4 +1,4 @@
-#include "control/map/events.h"
+#include <weedsight/control.h>
 
 static const struct {
     const char *name, *text;
@@ -10,7 +10,8 @@ static const struct {
     [WS_HOLD_DARK] = {"dark", "The picture is too dark. Add light, or lengthen the exposure."},
     [WS_HOLD_GLARE] = {"glare", "The picture is glaring. Shade the ground, or shorten the exposure."},
     [WS_HOLD_BLUR] = {"blur", "The picture is blurred. Clean and focus the lens, or shorten the exposure."},
-    [WS_HOLD_NO_ODOMETRY] = {"no_odometry", "Neither the cameras nor a wheel can follow the ground."},
+    [WS_HOLD_NO_ODOMETRY] =
+        {"no_odometry", "Neither the cameras nor a wheel can follow the ground, or no poses are coming."},
     [WS_HOLD_STOPPED] = {"stopped", "The machine stands still."},
     [WS_HOLD_REVERSING] = {"reversing", "The machine is reversing."},
     [WS_HOLD_SECTION] = {"section", "The guidance system has closed a section."},
