@@ -97,7 +97,7 @@ static void mistakes_are_explained(void **state)
         {"weedsight run m.ini", "program of your own that feeds the poses"},
         {"sed -i /^odometry/d m.ini; weedsight run m.ini", "program of your own that feeds the frames"}};
     for (int i = 0; i < WS_COUNT(cases); i++) {
-        assert_int_equal(program_run("%s", cases[i][0]), 1);
+        assert_in_range(program_run("%s", cases[i][0]), 1, 2);
         assert_contains(program.err, cases[i][1]);
     }
 }

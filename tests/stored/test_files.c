@@ -1,6 +1,6 @@
-/* files/ holds what version 1 of each format looks like on disk, as the program wrote it. The pictures came
- * from `generate`, the models had two steps of training on them, and `calibrate` saw rendered photos. Never
- * make these files again to pass a test: raise the format's version, and add an example of that. */
+/* files/ holds what each version of each format looks like on disk, as the program wrote it. The pictures
+ * came from `generate`, the models had two steps of training on them, and `calibrate` saw rendered photos.
+ * Never make these files again to pass a test: raise the format's version, and add an example of that. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -226,6 +226,43 @@ static void a_recording_replays_to_its_log(void **state)
     assert_fails(ws_replay("s/pass", &options, &result, &test_error), "update Weedsight");
 }
 
+/* Version 0.1.0 treated three of its four weeds, in 31 plans. A later version may decide otherwise, and a
+ * moved nozzle makes sure that this one does. */
+static void a_pass_of_an_earlier_version_replays_and_says_so(void **state)
+{
+    (void)state;
+    assert_int_equal(program_run("sed -i 's/^distance = 180/distance = 170/' s/pass-0.1.0/machine.ini; "
+                                 "weedsight replay s/pass-0.1.0 --json"),
+                     0);
+    assert_true(program_number("plans") == 31 && program_number("frames") == 11);
+    assert_true(json_is_false(json_object_get(program.json, "cut_short")));
+    assert_true(program_number("plans_changed") > 0 && program_number("pulses") > 0);
+    assert_contains(program.err, "an earlier version of Weedsight (0.1.0), which decided differently");
+}
+
+/* Format 2, from examples/sprayer.c. The poses go along y at 640 mm/s, from 1000, 2000 mm. */
+static void a_pass_with_poses_replays(void **state)
+{
+    (void)state;
+    assert_int_equal(program_run("weedsight replay s/pass-with-poses -o again --json"), 0);
+    assert_true(program_number("plans") == 8 && program_number("frames") == 8);
+    json_t *weed = find_event("again/log.jsonl", "weed");
+    assert_float_equal(json_number_value(json_object_get(weed, "x_mm")), 1000, 50);
+    assert_float_equal(json_number_value(json_object_get(weed, "y_mm")), 2150, 150);
+    json_decref(weed);
+}
+
+static void the_released_examples_pass_their_check(void **state)
+{
+    (void)state;
+    assert_int_equal(program_run("weedsight run --check s/examples-0.1.0/owl.ini"), 0);
+    assert_int_equal(program_run("weedsight run --check s/examples-0.1.0/weeder.ini"), 0);
+    /* This one names product.ini, and a shipped model in ../models. */
+    assert_int_equal(
+        program_run("ln -s \"$MODELS\" s/models; weedsight run --check s/examples-0.1.0/rgbd-platform.ini"),
+        0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {stored_test(a_segmentation_model_and_an_ensemble_segment),
@@ -236,6 +273,9 @@ int main(void)
                                        stored_test(labels_and_a_draft_read_alike),
                                        stored_test(a_machine_file_keeps_its_calibration),
                                        stored_test(a_depth_camera_file_opens),
-                                       stored_test(a_recording_replays_to_its_log)};
+                                       stored_test(a_recording_replays_to_its_log),
+                                       stored_test(a_pass_of_an_earlier_version_replays_and_says_so),
+                                       stored_test(a_pass_with_poses_replays),
+                                       stored_test(the_released_examples_pass_their_check)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "image/image.h"
 
 /* A stamp further than this from the frame's arrival is on another clock, or the frame is useless. */
 #define OLDEST_FRAME_S 0.25
