@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # The Debian packages that each kind of build needs. Sourced by the other scripts.
 
-FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libtiff-dev libexif-dev libdeflate-dev libjansson-dev libcsv-dev libinih-dev libyaml-dev libexpat1-dev libunistring-dev libmicrohttpd-dev"
+FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libtiff-dev libexif-dev libdeflate-dev libisal-dev libjansson-dev libcsv-dev libyaml-dev libexpat1-dev libunistring-dev libmicrohttpd-dev"
 
 packages_for() {
     case $1 in

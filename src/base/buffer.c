@@ -1,24 +1,27 @@
 #include "base/buffer.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-static ssize_t append(void *context, const char *bytes, size_t size)
+bool ws_buffer_add(ws_buffer *buffer, const void *bytes, size_t size)
 {
-    ws_buffer *buffer = context;
     const size_t needed = buffer->size + size;
     if (needed > buffer->capacity) {
         const size_t capacity = needed + buffer->size;
         char *grown = capacity >= needed ? realloc(buffer->bytes, capacity) : NULL;
         if (!grown)
-            return 0;
+            return false;
         buffer->bytes = grown;
         buffer->capacity = capacity;
     }
     memcpy(buffer->bytes + buffer->size, bytes, size);
     buffer->size = needed;
-    return (ssize_t)size;
+    return true;
+}
+
+static ssize_t append(void *buffer, const char *bytes, size_t size)
+{
+    return ws_buffer_add(buffer, bytes, size) ? (ssize_t)size : 0;
 }
 
 ws_status ws_buffer_open(ws_buffer *buffer, ws_error *err)

@@ -4,6 +4,8 @@
 
 #include <weedsight/status.h>
 
+#include "base/scope.h"
+
 void ws_error_set(ws_error *err, ws_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
@@ -13,6 +15,16 @@ void ws_error_prefix(ws_error *err, const char *format, ...) __attribute__((form
 /* Records the error and yields its status. A macro, so that analysers see that it is not WS_OK. */
 #define WS_FAIL(err, status, ...) (ws_error_set((err), (status), __VA_ARGS__), (status))
 #define WS_FAIL_MEMORY(err) WS_FAIL((err), WS_ERR_MEMORY, "out of memory")
+
+/* Yields the status of `call`, and gives a failure's message a context such as the file's name. The arguments
+ * after `err` are those of ws_error_prefix, and are evaluated after the call. */
+#define WS_WITHIN(call, err, ...)                                                                            \
+    ({                                                                                                       \
+        const ws_status within_status_ = (call);                                                             \
+        if (within_status_ != WS_OK)                                                                         \
+            ws_error_prefix((err), __VA_ARGS__);                                                             \
+        within_status_;                                                                                      \
+    })
 
 #define WS_TRY(call)                                                                                         \
     do {                                                                                                     \

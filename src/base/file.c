@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -131,6 +132,14 @@ ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err)
     return WS_OK;
 }
 
+ws_status ws_file_finish(ws_file *file, ws_status status, ws_durability durability, ws_error *err)
+{
+    if (status == WS_OK)
+        return ws_file_commit(file, durability, err);
+    ws_file_abandon(file);
+    return status;
+}
+
 void ws_file_abandon(ws_file *file)
 {
     if (file->stream)
@@ -171,6 +180,19 @@ ws_status ws_file_copy(const char *from, const char *to, size_t limit, ws_error 
     const ws_status status = ws_file_write(to, data, size, WS_FILE_REMAKEABLE, err);
     free(data);
     return status;
+}
+
+bool ws_try_lock(int descriptor)
+{
+    return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+ws_status ws_folder_lock(const char *folder, const char *busy, int *lock, ws_error *err)
+{
+    *lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*lock < 0)
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read the folder: %s", folder, strerror(errno));
+    return ws_try_lock(*lock) ? WS_OK : WS_FAIL(err, WS_ERR_IO, "%s: %s", folder, busy);
 }
 
 bool ws_is_folder(const char *path)

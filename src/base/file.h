@@ -30,6 +30,8 @@ typedef struct ws_file {
 ws_status ws_file_begin(ws_file *file, const char *path, ws_error *err);
 /* Releases `file`, on failure too, when whatever had the name before is untouched. */
 ws_status ws_file_commit(ws_file *file, ws_durability durability, ws_error *err);
+/* Commits `file` if `status`, of writing it, is good, and otherwise abandons it. */
+ws_status ws_file_finish(ws_file *file, ws_status status, ws_durability durability, ws_error *err);
 /* Releases `file` and keeps nothing. Harmless on a zeroed or released one. */
 void ws_file_abandon(ws_file *file);
 
@@ -41,6 +43,12 @@ ws_status ws_file_write(const char *path, const void *data, size_t size, ws_dura
 
 /* Of a file of at most `limit` bytes. */
 ws_status ws_file_copy(const char *from, const char *to, size_t limit, ws_error *err);
+
+/* Takes the lock on an open file or folder, which closing it gives up. False only if another process has it:
+ * a file system without locks holds nobody up. */
+bool ws_try_lock(int descriptor);
+/* Opens and locks a folder, or fails with "FOLDER: BUSY". The caller closes *lock unless that is -1. */
+ws_status ws_folder_lock(const char *folder, const char *busy, int *lock, ws_error *err);
 
 /* Creates the folder and any missing parents. */
 ws_status ws_make_folder(const char *path, ws_error *err);

@@ -1,4 +1,5 @@
-/* INI files as people type them, through inih. */
+/* INI files as people type them: with indents, quotes, long lines and sections that hold nothing. inih takes
+ * none of those unless settings are changed for the whole process. */
 #ifndef WS_BASE_INI_H
 #define WS_BASE_INI_H
 

@@ -7,7 +7,8 @@
 
 /* Any member may be NULL. `show` is called on the caller's thread, and `note` on any. */
 typedef struct ws_progress {
-    /* `fraction` is how much of the present stage is done, and falls when the next begins. */
+    /* `fraction` is how much of the present stage is done, and falls when the next begins. It is negative
+     * where the end is not known. */
     void (*show)(double fraction, const char *text);
     /* Something that is worth a line in a log. */
     void (*note)(const char *text);

@@ -2,11 +2,9 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -50,10 +48,9 @@ static bool remove_hidden(const ws_staging *staging)
     return nftw(staging->hidden.text, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
 }
 
-static ws_status claim(const ws_staging *staging, ws_error *err)
+static ws_status claim(ws_staging *staging, ws_error *err)
 {
-    if (flock(staging->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return WS_FAIL(err, WS_ERR_IO, "%s: another command is writing there", staging->folder);
+    WS_TRY(ws_folder_lock(staging->folder, "another command is writing there", &staging->lock, err));
     WS_TRY(ws_require_empty(staging->folder, err));
     if (!remove_hidden(staging))
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot remove: %s", staging->hidden.text, strerror(errno));
@@ -62,11 +59,9 @@ static ws_status claim(const ws_staging *staging, ws_error *err)
 
 ws_status ws_staging_begin(ws_staging *staging, const char *folder, ws_error *err)
 {
-    *staging = (ws_staging){folder, ws_path_join(folder, HIDDEN), open(folder, O_RDONLY | O_CLOEXEC)};
-    if (staging->lock < 0)
-        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read the folder: %s", folder, strerror(errno));
+    *staging = (ws_staging){folder, ws_path_join(folder, HIDDEN), -1};
     const ws_status status = claim(staging, err);
-    if (status != WS_OK)
+    if (status != WS_OK && staging->lock >= 0)
         close(staging->lock);
     return status;
 }

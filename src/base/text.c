@@ -1,28 +1,18 @@
 #include "base/text.h"
 
-#include <stdbool.h>
+#include <ctype.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistr.h>
 
 /* The bytes of the printable character at `text`, or 0. The C library's decoder would depend on the locale.
  */
 static size_t printable_length(const uint8_t *text)
 {
-    static const uint32_t smallest[] = {[2] = 0xA0, [3] = 0x800, [4] = 0x10000};
-    if (text[0] < 0x80)
-        return text[0] >= ' ' && text[0] != 0x7F;
-    if (text[0] < 0xC0 || text[0] >= 0xF8)
-        return 0;
-    const size_t length = 2 + (size_t)(text[0] >= 0xE0) + (size_t)(text[0] >= 0xF0);
-    uint32_t code = text[0] & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    const bool surrogate = code >= 0xD800 && code < 0xE000;
-    return code >= smallest[length] && code <= 0x10FFFF && !surrogate ? length : 0;
+    ucs4_t code = 0;
+    const int length = u8_strmbtouc(&code, text);
+    return length > 0 && code >= ' ' && (code < 0x7F || code >= 0xA0) ? (size_t)length : 0;
 }
 
 char *ws_text_printable(const char *text, char *out, size_t size)
@@ -55,4 +45,21 @@ void ws_text_plain_spaces(char *text)
         text += length;
     }
     *out = 0;
+}
+
+char *ws_next_line(char **text, int *line)
+{
+    while (**text) {
+        char *start = *text, *end = start + strcspn(start, "\r\n");
+        *text = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != 0);
+        ++*line;
+        while (start < end && isspace((unsigned char)*start))
+            start++;
+        while (end > start && isspace((unsigned char)end[-1]))
+            end--;
+        *end = 0;
+        if (*start)
+            return start;
+    }
+    return NULL;
 }

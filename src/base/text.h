@@ -14,4 +14,8 @@ char *ws_text_printable(const char *text, char *out, size_t size);
 /* Turns no-break spaces, which come with text pasted from a page or a PDF, into plain ones, in place. */
 void ws_text_plain_spaces(char *text);
 
+/* Cuts the next line that is not blank out of *text, without the spaces around it. NULL at the end. Adds
+ * the lines that it passes to *line. */
+char *ws_next_line(char **text, int *line);
+
 #endif

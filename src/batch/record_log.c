@@ -6,8 +6,9 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 enum { VERSION = 1, MAX_RECORD_BYTES = 1 << 28 };
 
@@ -63,7 +64,7 @@ ws_status ws_record_log_open(const char *folder, uint64_t stamp, ws_record_log *
     own->file = open(own->path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (own->file < 0)
         return fail_write(own, err);
-    if (flock(own->file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    if (!ws_try_lock(own->file))
         return WS_FAIL(err, WS_ERR_IO, "%s: another job is writing its results here; wait for it to end",
                        folder);
     const log_header wanted = {"weedsight logbook", VERSION, stamp};

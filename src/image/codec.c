@@ -27,11 +27,7 @@ static ws_status decode(const char *path, const uint8_t *data, size_t size, int 
     case WS_TYPE_PNG:
         return ws_png_decode(data, size, image, err);
     case WS_TYPE_TIFF:
-        if (ws_tiff_has_jpeg_or_tiles(data, size)) /* FFmpeg gives a black picture and no error */
-            return WS_FAIL(err, WS_ERR_UNSUPPORTED,
-                           "a TIFF with tiles or JPEG compression is not supported; save it as JPEG or PNG");
-        WS_TRY(ws_ffmpeg_read_image(path, image, err));
-        return ws_image_make_upright(image, ws_exif_orientation(data, size), err);
+        return ws_tiff_read(path, image, err);
     case WS_TYPE_GIF:
         if (!has_gif_trailer(data, size))
             return WS_FAIL(err, WS_ERR_FORMAT,

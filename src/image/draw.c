@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistr.h>
 
 #include "base/num.h"
 
@@ -95,17 +96,13 @@ static int glyph_of(uint32_t code)
     return code >= ' ' && code < 0x7F ? (int)code - ' ' : GLYPH_OTHER;
 }
 
-/* Returns how many of `most` were set. Only characters of one and two bytes have glyphs to decode. */
+/* Returns how many of `most` were set. */
 static int spell(const uint8_t *text, uint8_t *spelled, int most)
 {
     int count = 0;
-    while (*text && count < most) {
-        const uint8_t *start = text++;
-        while (*start >= 0x80 && (*text & 0xC0) == 0x80)
-            text++;
-        uint32_t code = *start < 0x80 ? *start : 0;
-        if (text - start == 2 && (*start & 0xE0) == 0xC0)
-            code = (start[0] & 0x1FU) << 6 | (start[1] & 0x3FU);
+    for (const uint8_t *end = text + u8_strlen(text); text < end && count < most;) {
+        ucs4_t code = 0;
+        text += u8_mbtouc(&code, text, (size_t)(end - text));
         if (code < 0x300 || code >= 0x370) /* not an accent by itself, as macOS writes them */
             spelled[count++] = (uint8_t)glyph_of(code);
     }

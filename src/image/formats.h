@@ -25,14 +25,14 @@ ws_file_type ws_type_of_file(const char *path);
 /* "-", or something other than a file or folder, whose bytes can be read only once. */
 bool ws_is_stream(const char *path);
 
-/* The orientation in a TIFF structure, which is also what an EXIF block is; 0 if it has none. */
-int ws_exif_orientation(const uint8_t *tiff, size_t size);
-bool ws_tiff_has_jpeg_or_tiles(const uint8_t *tiff, size_t size);
+/* The orientation in an EXIF block, from its byte order mark on; 0 if it has none. */
+int ws_exif_orientation(const uint8_t *block, size_t size);
 
 ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_image *image, ws_error *err);
 /* False unless `data`, which may be the start of a file, holds a sound header. */
 bool ws_jpeg_measure(const uint8_t *data, size_t size, int *width, int *height);
 ws_status ws_png_decode(const uint8_t *data, size_t size, ws_image *image, ws_error *err);
+ws_status ws_tiff_read(const char *path, ws_image *image, ws_error *err);
 
 /* A PNG's samples as they are stored, except that those under 8 bits take a byte each. */
 typedef struct ws_png {
@@ -45,19 +45,6 @@ typedef struct ws_png {
 } ws_png;
 
 ws_status ws_png_decode_samples(const uint8_t *data, size_t size, ws_png *png, ws_error *err);
-
-/* A picture, filtered and compressed. */
-typedef struct ws_png_content {
-    int width, height;
-    const uint8_t *palette; /* R, G and B of 256 entries; NULL for an RGB picture */
-    const uint8_t *deflated;
-    size_t size;
-    int grey_bytes; /* of a grey picture's samples, 1 or 2; 0 for the others, whose samples have one */
-} ws_png_content;
-
-enum { WS_PNG_FILTER_NONE = 0, WS_PNG_FILTER_SUB = 1 };
-
-ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_error *err);
 
 /* Sets *rgbx to `frame` if that is RGBX, and else to a copy in `spare`, which the caller frees. */
 ws_status ws_frame_as_rgbx(const ws_frame *frame, ws_image *spare, const ws_frame **rgbx, ws_error *err);

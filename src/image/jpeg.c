@@ -262,8 +262,5 @@ ws_status ws_jpeg_write(const char *path, const ws_frame *frame, int quality, ws
     ws_file file;
     WS_TRY(ws_file_begin(&file, path, err));
     const ws_status status = ws_jpeg_put(file.stream, path, frame, quality, err);
-    if (status == WS_OK)
-        return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
-    ws_file_abandon(&file);
-    return status;
+    return ws_file_finish(&file, status, WS_FILE_REMAKEABLE, err);
 }

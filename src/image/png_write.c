@@ -1,7 +1,9 @@
-/* Writing PNG. libpng is tied to zlib, which is slow, so the four chunks are put together here. */
+/* Writing PNG. libpng is tied to zlib, which is slow, so the four chunks are put together here. ISA-L
+ * compresses them: on a mask it is ten times as fast as libdeflate, which takes as long as the network. */
 #include <stdlib.h>
 #include <string.h>
 
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 
 #include "base/file.h"
@@ -10,7 +12,20 @@
 #include "image/formats.h"
 #include "image/mask.h"
 
-enum { COLOUR_GREY = 0, COLOUR_RGB = 2, COLOUR_PALETTE = 3, PALETTE_BYTES = 3 * 256, FASTEST_LEVEL = 1 };
+enum { COLOUR_GREY = 0, COLOUR_RGB = 2, COLOUR_PALETTE = 3, PALETTE_BYTES = 3 * 256 };
+enum { FILTER_NONE = 0, FILTER_SUB = 1 };
+
+/* Writes row `y` of `picture`. Unless it has a palette, each byte is less the same one of the pixel before.
+ */
+typedef void filter_fn(const void *picture, size_t y, uint8_t *restrict row);
+
+typedef struct png_content {
+    int width, height;
+    int pixel_bytes;        /* 1 or 2 for grey, and 3 for RGB */
+    const uint8_t *palette; /* R, G and B of 256 entries, where a pixel's one byte is an index; or NULL */
+    filter_fn *filter;
+    const void *picture;
+} png_content;
 
 static void put_u32(uint8_t *bytes, size_t value)
 {
@@ -30,13 +45,11 @@ static void write_chunk(FILE *stream, const char *name, const void *data, size_t
     fwrite(checksum, 1, 4, stream);
 }
 
-ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_error *err)
+static ws_status write_chunks(const char *path, const png_content *png, const uint8_t *deflated, size_t size,
+                              ws_error *err)
 {
-    uint8_t header[13] = {[8] = 8, [9] = png->palette ? COLOUR_PALETTE : COLOUR_RGB};
-    if (png->grey_bytes) {
-        header[8] = (uint8_t)(8 * png->grey_bytes);
-        header[9] = COLOUR_GREY;
-    }
+    const uint8_t colour = png->palette ? COLOUR_PALETTE : png->pixel_bytes == 3 ? COLOUR_RGB : COLOUR_GREY;
+    uint8_t header[13] = {[8] = png->pixel_bytes == 2 ? 16 : 8, [9] = colour};
     put_u32(header, (size_t)png->width);
     put_u32(header + 4, (size_t)png->height);
     ws_file file;
@@ -45,13 +58,52 @@ ws_status ws_png_write_content(const char *path, const ws_png_content *png, ws_e
     write_chunk(file.stream, "IHDR", header, sizeof header);
     if (png->palette)
         write_chunk(file.stream, "PLTE", png->palette, PALETTE_BYTES);
-    write_chunk(file.stream, "IDAT", png->deflated, png->size);
+    write_chunk(file.stream, "IDAT", deflated, size);
     write_chunk(file.stream, "IEND", "", 0);
     return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
 }
 
-/* Writes row `y` of `picture`, each byte less the same one of the pixel before it. */
-typedef void filter_fn(const void *picture, size_t y, uint8_t *restrict row);
+static ws_status write_png(const char *path, const png_content *png, ws_error *err)
+{
+    WS_TRY(ws_size_check(png->width, png->height, err));
+    const size_t row_bytes = 1 + (size_t)png->pixel_bytes * (size_t)png->width;
+    const size_t size = row_bytes * (size_t)png->height, room = size + size / 1024 + 1024;
+    uint8_t *rows = malloc(size + room);
+    if (!rows)
+        return WS_FAIL_MEMORY(err);
+    for (size_t y = 0; y < (size_t)png->height; y++) {
+        rows[y * row_bytes] = png->palette ? FILTER_NONE : FILTER_SUB;
+        png->filter(png->picture, y, rows + y * row_bytes + 1);
+    }
+    struct isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.level = 1;
+    stream.gzip_flag = IGZIP_ZLIB;
+    stream.next_in = rows;
+    stream.avail_in = (uint32_t)size;
+    stream.next_out = rows + size;
+    stream.avail_out = (uint32_t)room;
+    const ws_status status = isal_deflate_stateless(&stream) == COMP_OK
+                                 ? write_chunks(path, png, rows + size, stream.total_out, err)
+                                 : WS_FAIL(err, WS_ERR_IO, "%s: cannot compress the picture", path);
+    free(rows);
+    return status;
+}
+
+static void copy_indices(const void *picture, size_t y, uint8_t *restrict row)
+{
+    const ws_frame *mask = picture;
+    memcpy(row, mask->planes[0] + y * mask->strides[0], (size_t)mask->width);
+}
+
+ws_status ws_mask_write(const char *path, const uint8_t *classes, int width, int height, ws_error *err)
+{
+    static const uint8_t palette[256][3] = {
+        [WS_MASK_CROP] = {0, 255, 0}, [WS_MASK_WEED] = {255, 0, 0}, [WS_MASK_UNLABELLED] = {255, 255, 255}};
+    const ws_frame mask = ws_frame_packed(WS_PIXEL_GREY, width, height, classes);
+    return write_png(path, &(png_content){width, height, 1, (const uint8_t *)palette, copy_indices, &mask},
+                     err);
+}
 
 static void filter_rgbx(const void *picture, size_t y, uint8_t *restrict row)
 {
@@ -74,34 +126,10 @@ static void filter_depth(const void *picture, size_t y, uint8_t *restrict row)
     }
 }
 
-static ws_status write_filtered(const char *path, ws_png_content png, filter_fn *filter, const void *picture,
-                                ws_error *err)
-{
-    const size_t row_bytes = 1 + (size_t)(png.grey_bytes ? png.grey_bytes : 3) * (size_t)png.width,
-                 size = row_bytes * (size_t)png.height;
-    const size_t room = libdeflate_zlib_compress_bound(NULL, size);
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
-    uint8_t *rows = malloc(size + room);
-    ws_status status = compressor && rows ? WS_OK : WS_FAIL_MEMORY(err);
-    if (status == WS_OK) {
-        for (size_t y = 0; y < (size_t)png.height; y++) {
-            rows[y * row_bytes] = WS_PNG_FILTER_SUB;
-            filter(picture, y, rows + y * row_bytes + 1);
-        }
-        png.deflated = rows + size;
-        png.size = libdeflate_zlib_compress(compressor, rows, size, rows + size, room);
-        status = ws_png_write_content(path, &png, err);
-    }
-    free(rows);
-    libdeflate_free_compressor(compressor);
-    return status;
-}
-
 ws_status ws_depth_write(const char *path, const ws_depth *depth, ws_error *err)
 {
     WS_TRY(ws_depth_check(depth, err));
-    const ws_png_content png = {.width = depth->width, .height = depth->height, .grey_bytes = 2};
-    return write_filtered(path, png, filter_depth, depth, err);
+    return write_png(path, &(png_content){depth->width, depth->height, 2, NULL, filter_depth, depth}, err);
 }
 
 typedef struct coded_mask {
@@ -127,20 +155,15 @@ static void filter_coded(const void *picture, size_t y, uint8_t *restrict row)
 ws_status ws_mask_write_coded(const char *path, const ws_image *mask, const int32_t codes[256],
                               int pixel_bytes, ws_error *err)
 {
-    const ws_png_content png = {.width = mask->frame.width,
-                                .height = mask->frame.height,
-                                .grey_bytes = pixel_bytes < 3 ? pixel_bytes : 0};
-    return write_filtered(path, png, filter_coded, &(coded_mask){mask, codes, pixel_bytes}, err);
+    const coded_mask coded = {mask, codes, pixel_bytes};
+    const png_content png = {mask->frame.width, mask->frame.height, pixel_bytes, NULL, filter_coded, &coded};
+    return write_png(path, &png, err);
 }
 
 ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err)
 {
-    ws_image spare = {0};
+    WS_SCOPED(ws_image_free) ws_image spare = {0};
     const ws_frame *rgbx = NULL;
-    ws_status status = ws_frame_as_rgbx(frame, &spare, &rgbx, err);
-    if (status == WS_OK)
-        status = write_filtered(path, (ws_png_content){.width = rgbx->width, .height = rgbx->height},
-                                filter_rgbx, rgbx, err);
-    ws_image_free(&spare);
-    return status;
+    WS_TRY(ws_frame_as_rgbx(frame, &spare, &rgbx, err));
+    return write_png(path, &(png_content){rgbx->width, rgbx->height, 3, NULL, filter_rgbx, rgbx}, err);
 }

@@ -1,12 +1,11 @@
 #include "label/folder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/num.h"
 #include "base/text.h"
 #include "data/formats/formats.h"
@@ -113,12 +112,11 @@ ws_status ws_label_folder_open(const char *dir, ws_label_folder *folder, ws_erro
     WS_TRY(check_layout(&folder->part, err));
     WS_TRY(ws_part_find_masks(&folder->part, err));
     char root[PATH_MAX];
-    if (!realpath(folder->part.folder, root) ||
-        (folder->lock = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+    if (!realpath(folder->part.folder, root))
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot open the folder: %s", dir, strerror(errno));
-    if (flock(folder->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return WS_FAIL(err, WS_ERR_IO,
-                       "%s: another 'weedsight label' has this folder open; use its page, or stop it", dir);
+    WS_TRY(ws_folder_lock(folder->part.folder,
+                          "another 'weedsight label' has this folder open; use its page, or stop it",
+                          &folder->lock, err));
     folder->root = ws_region_strdup(&folder->part.memory, root);
     if (!folder->root)
         return WS_FAIL_MEMORY(err);

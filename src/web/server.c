@@ -11,6 +11,7 @@
 
 #include <microhttpd.h>
 
+#include "base/buffer.h"
 #include "base/num.h"
 
 enum { MAX_FIELDS = 64, MAX_CONNECTIONS = 64, IDLE_TIMEOUT_S = 60, RANDOM_TOKEN = 16 };
@@ -32,8 +33,8 @@ typedef struct field_list {
 typedef struct exchange {
     ws_http_request request;
     field_list query, headers, cookies;
-    char *body;
-    size_t body_limit, capacity;
+    ws_buffer body;
+    size_t body_limit;
 } exchange;
 
 static enum MHD_Result add_field(void *context, enum MHD_ValueKind kind, const char *name, const char *value)
@@ -91,14 +92,9 @@ static bool add_to_body(exchange *under_way, const char *data, size_t size)
         request->body_size = under_way->body_limit + 1;
         return true;
     }
-    if (needed > under_way->capacity) {
-        char *grown = realloc(under_way->body, 2 * needed);
-        if (!grown)
-            return false;
-        request->body = under_way->body = grown;
-        under_way->capacity = 2 * needed;
-    }
-    memcpy(under_way->body + request->body_size, data, size);
+    if (!ws_buffer_add(&under_way->body, data, size))
+        return false;
+    request->body = under_way->body.bytes;
     request->body_size = needed;
     return true;
 }
@@ -144,7 +140,7 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
     (void)context, (void)connection, (void)reason;
     exchange *under_way = *state;
     if (under_way)
-        free(under_way->body);
+        free(under_way->body.bytes);
     free(under_way);
 }
 

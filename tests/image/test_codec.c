@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <libdeflate.h>
+#include <tiffio.h>
 
 #include "base/file.h"
 #include "base/num.h"
@@ -124,11 +125,6 @@ static void what_cannot_be_read_is_named(void **state)
     write_text("page.jpg", "<html>404 Not Found</html>\n");
     write_text("phone.jpg", "....ftypheic....");
     copy_fixture("card.mp4", "film.jpg");
-    copy_fixture("jpeg.tif", "jpeg.tif");
-    assert_fails(ws_image_read("jpeg.tif", 0, &image, &test_error), "TIFF with tiles or JPEG");
-    copy_fixture("card.tif", "tiled.tif"); /* its rows per strip become a tile width */
-    splice_file("tiled.tif", find_in_file("tiled.tif", "\x16\x01\x04"), 1, "\x42", 1);
-    assert_fails(ws_image_read("tiled.tif", 0, &image, &test_error), "TIFF with tiles or JPEG");
     assert_fails(ws_image_read("absent.jpg", 0, &image, &test_error), "absent.jpg: cannot open");
     assert_fails(ws_image_read("empty.jpg", 0, &image, &test_error), "empty.jpg: the file is empty");
     assert_fails(ws_image_read("page.jpg", 0, &image, &test_error), "page.jpg: not ");
@@ -136,12 +132,60 @@ static void what_cannot_be_read_is_named(void **state)
     assert_fails(ws_image_read("film.jpg", 0, &image, &test_error), "a video, not an image");
 }
 
+/* The card in tiles that overhang it, and almost transparent. */
+static void write_tiled_tiff(const char *path)
+{
+    enum { TILE = 32 };
+    TIFF *tiff = TIFFOpen(path, "w");
+    const int tags[][2] = {{TIFFTAG_IMAGEWIDTH, CARD_WIDTH},
+                           {TIFFTAG_IMAGELENGTH, CARD_HEIGHT},
+                           {TIFFTAG_SAMPLESPERPIXEL, 4},
+                           {TIFFTAG_BITSPERSAMPLE, 8},
+                           {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB},
+                           {TIFFTAG_TILEWIDTH, TILE},
+                           {TIFFTAG_TILELENGTH, TILE}};
+    for (int i = 0; i < WS_COUNT(tags); i++)
+        TIFFSetField(tiff, (uint32_t)tags[i][0], tags[i][1]);
+    TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, (uint16_t[]){EXTRASAMPLE_UNASSALPHA});
+    for (int top = 0; top < CARD_HEIGHT; top += TILE)
+        for (int left = 0; left < CARD_WIDTH; left += TILE) {
+            uint8_t tile[TILE * TILE][4];
+            memset(tile, 1, sizeof tile);
+            for (int i = 0; i < TILE * TILE; i++)
+                memcpy(tile[i],
+                       card_colour(left + i % TILE, ws_min(top + i / TILE, CARD_HEIGHT - 1), CARD_WIDTH,
+                                   CARD_HEIGHT),
+                       3);
+            assert_true(TIFFWriteTile(tiff, tile, (uint32_t)left, (uint32_t)top, 0, 0) > 0);
+        }
+    TIFFClose(tiff);
+}
+
+static void tiffs_of_each_kind_are_read_whole_or_refused(void **state)
+{
+    (void)state;
+    const char *names[] = {"tiled.tif", "card.tif", "turned.tif", "jpeg.tif"};
+    write_tiled_tiff(names[0]);
+    for (int i = 0; i < WS_COUNT(names); i++) {
+        if (i > 0)
+            copy_fixture(names[i], names[i]);
+        expect_card(names[i], 3);
+        for (size_t size = file_size(names[i]), quarters = 3; quarters > 0; quarters--) {
+            cut_file(names[i], size * quarters / 4);
+            assert_fails(ws_image_read(names[i], 0, &image, &test_error), "a damaged TIFF");
+        }
+    }
+    copy_fixture("grey16.tif", "grey16.tif");
+    assert_ok(ws_image_read("grey16.tif", 0, &image, &test_error));
+    assert_in_range(image.pixels[0], 39, 41); /* video's narrower range would make it 28 */
+}
+
 #ifdef WS_HAVE_FFMPEG
 
 static void other_types_go_by_content(void **state)
 {
     (void)state;
-    const char *names[] = {"card.bmp", "card.tif", "card.gif", "card.webp", "turned.tif", "turned.webp"};
+    const char *names[] = {"card.bmp", "card.gif", "card.webp", "turned.webp"};
     const char *path = "http:100%d.mp4"; /* FFmpeg could take this for an address, a pattern or a video */
     for (int i = 0; i < WS_COUNT(names); i++) {
         copy_fixture(names[i], path);
@@ -154,9 +198,6 @@ static void other_types_go_by_content(void **state)
     copy_fixture("card.gif", "cut.gif");
     cut_file("cut.gif", file_size("cut.gif") / 2);
     assert_fails(ws_image_read("cut.gif", 0, &image, &test_error), "the GIF is truncated");
-    copy_fixture("grey16.tif", "grey16.tif");
-    assert_ok(ws_image_read("grey16.tif", 0, &image, &test_error));
-    assert_in_range(image.pixels[0], 39, 41); /* video's narrower range would make it 28 */
     write_text("a.ppm", "P6\n2 1\n255\nabcdef");
     assert_ok(ws_image_read("a.ppm", 0, &image, &test_error));
     assert_memory_equal(image.pixels + 4, "def", 3);
@@ -244,6 +285,7 @@ int main(void)
         scratch_test(packed_comments_are_not_unpacked),
         scratch_test(a_huge_png_is_refused_from_its_header),
         scratch_test(what_cannot_be_read_is_named),
+        scratch_test(tiffs_of_each_kind_are_read_whole_or_refused),
 #ifdef WS_HAVE_FFMPEG
         scratch_test(other_types_go_by_content),
         scratch_test(other_types_have_the_size_limit),

@@ -197,6 +197,25 @@ const atomic_bool *cli_catch_interrupt(void)
     return &interrupted;
 }
 
+static void show_progress(double fraction, const char *text)
+{
+    static double last;
+    if (fraction < last)
+        cli_progress_end();
+    last = fraction;
+    cli_progress(fraction, "%s", text);
+}
+
+static void show_note(const char *text)
+{
+    cli_note("%s", text);
+}
+
+ws_progress cli_follow(void)
+{
+    return (ws_progress){show_progress, show_note, cli_catch_interrupt()};
+}
+
 static char fresh[64];
 
 void cli_drop_empty_output(void)

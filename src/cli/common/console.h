@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/progress.h"
 #include "cli/common/command.h"
 
 /* One line of results on standard output, or nothing under --json. Adds the newline; "%s", "" is a blank one.
@@ -34,6 +35,9 @@ void cli_json_needs_memory(bool json_output);
 
 /* From now on Ctrl-C and SIGTERM set the returned flag. A second one ends the program at once. */
 const atomic_bool *cli_catch_interrupt(void);
+
+/* Shows progress and notes on standard error, and catches Ctrl-C. */
+ws_progress cli_follow(void);
 
 /* Sets *folder to `chosen` or, if that is NULL, to a new folder runs/COMMAND-N. Creates it either way. The
  * text holds until the next call. Tell the user the folder with the results. */

@@ -7,25 +7,6 @@
 /* Beyond this many points of mIoU, the user should know. */
 #define WORRYING_LOSS 1.0
 
-static void show_progress(double fraction, const char *text)
-{
-    static double last;
-    if (fraction < last)
-        cli_progress_end();
-    last = fraction;
-    cli_progress(fraction, "%s", text);
-}
-
-static void show_note(const char *text)
-{
-    cli_note("%s", text);
-}
-
-ws_progress cli_watch(void)
-{
-    return (ws_progress){show_progress, show_note, cli_catch_interrupt()};
-}
-
 ws_status cli_model_output(const char *chosen, const char *command, const char **path, ws_error *err)
 {
     static char made[PATH_MAX];

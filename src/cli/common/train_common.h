@@ -6,9 +6,6 @@
 #include "report/segment_report.h"
 #include "train/segment/quantize.h"
 
-/* Shows progress and notes on standard error, and catches Ctrl-C. */
-ws_progress cli_watch(void);
-
 /* Sets *path to `chosen` or, if that is NULL, to model.onnx in a new folder under runs/. The text holds until
  * the next call. */
 ws_status cli_model_output(const char *chosen, const char *command, const char **path, ws_error *err);

@@ -21,13 +21,6 @@ static const cli_option options[] = {
 
 const cli_command cli_dataset_base = {.options = options, .option_count = WS_COUNT(options)};
 
-void cli_dataset_progress(const char *doing, int64_t done, int64_t total)
-{
-    if (done == 0)
-        cli_progress_end();
-    cli_progress(total > 0 ? (double)done / (double)total : -1, "%lld %s", (long long)done, doing);
-}
-
 static ws_status gather_classes(const cli_dataset_settings *chosen, ws_classes *classes, ws_error *err)
 {
     const cli_list *lists[] = {&chosen->soil, &chosen->crop, &chosen->weed, &chosen->unlabelled};
@@ -43,14 +36,14 @@ ws_status cli_dataset_run(cli_call *call, const void *settings, cli_dataset_fn *
 {
     ws_classes given = {0};
     ws_dataset dataset = {0};
-    ws_job job = {.progress = cli_dataset_progress};
+    ws_job job = {0};
     ws_status status = gather_classes(settings, &given, err);
     if (status == WS_OK)
         status = ws_dataset_open(call->operands[0], &given, &dataset, err);
     if (status == WS_OK)
         status = ws_pool_create(call->threads, &job.pool, err);
     if (status == WS_OK) {
-        job.stop = cli_catch_interrupt();
+        job.progress = cli_follow();
         status = work(call, settings, &dataset, &job, err);
     }
     ws_pool_free(job.pool);

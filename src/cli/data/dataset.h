@@ -24,7 +24,4 @@ ws_status cli_dataset_run(cli_call *call, const void *settings, cli_dataset_fn *
 ws_status cli_dataset_write(cli_call *call, const ws_dataset *dataset, const ws_export_options *written,
                             const char *folder, const ws_job *job, ws_error *err);
 
-/* For ws_job.progress. */
-void cli_dataset_progress(const char *doing, int64_t done, int64_t total);
-
 #endif

@@ -76,7 +76,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     }
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->output, "frames", &folder, err));
-    const ws_job job = {.stop = cli_catch_interrupt(), .progress = cli_dataset_progress};
+    const ws_job job = {.progress = cli_follow()};
     ws_picked picked;
     const ws_status status = ws_frames_extract(&wanted, folder, &job, &picked, err);
     if (status == WS_OK || picked.frames > 0)

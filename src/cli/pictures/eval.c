@@ -61,7 +61,7 @@ static ws_status choose_report(eval_command *work, const char *output, const cha
 static ws_status evaluate_masks(cli_call *call, const eval_settings *chosen, eval_command *work,
                                 ws_error *err)
 {
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     ws_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
                           .weed_threshold = work->weed_threshold,
                           .pool = work->pool,
@@ -83,7 +83,7 @@ static ws_status evaluate_masks(cli_call *call, const eval_settings *chosen, eva
 static ws_status evaluate_boxes(cli_call *call, const eval_settings *chosen, const eval_command *work,
                                 ws_error *err)
 {
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     const ws_detect_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
                                        .min_score = chosen->min_score,
                                        .pool = work->pool,

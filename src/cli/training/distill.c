@@ -50,7 +50,7 @@ static ws_status assist(const cli_call *call, const ws_training *training, ws_er
 {
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     const ws_status status = ws_teacher_assist(training->teaching, &training->data, pool, &progress, err);
     ws_pool_free(pool);
     return status;

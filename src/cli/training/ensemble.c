@@ -104,7 +104,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_ensembling ensembling = {chosen.base.training, chosen.members,
                                       chosen.combine == COMBINE_AS_BEFORE ? NULL : &combine,
                                       recipe_of(&chosen.base), call->ranks};
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     ws_ensembled ensembled;
     const ws_status status = ws_train_ensemble(&ensembling, pool, &progress, &ensembled, err);
     if (status == WS_OK)

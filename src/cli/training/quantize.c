@@ -42,7 +42,7 @@ static ws_status quantize_detector(cli_call *call, const ws_quantization *chosen
     if (chosen->int8.crop_budget > 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s is a detector, and --crop-budget is for segmentation",
                        chosen->model);
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     ws_detect_quantized result;
     WS_TRY(ws_detect_quantize(chosen, pool, &progress, &result, err));
     cli_detect_quantized_show(call, &result, call->result);
@@ -52,7 +52,7 @@ static ws_status quantize_detector(cli_call *call, const ws_quantization *chosen
 static ws_status quantize_segmenter(cli_call *call, const ws_quantization *chosen, ws_pool *pool,
                                     ws_error *err)
 {
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     ws_quantized result;
     WS_TRY(ws_quantize(chosen, pool, &progress, &result, err));
     cli_quantized_show(call, &result, call->result);

@@ -217,7 +217,7 @@ ws_status cli_training_run(cli_call *call, const char *command, ws_training *tra
     WS_TRY(cli_training_output(command, training, err));
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     const ws_status status = ws_train_segment(training, pool, &progress, trained, err);
     if (status == WS_OK)
         show(call, training, trained);

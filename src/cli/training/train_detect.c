@@ -133,7 +133,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     WS_TRY(cli_training_output("train", training, err));
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     ws_detect_trained trained;
     const ws_status status = ws_train_detect(&chosen.detect, pool, &progress, &trained, err);
     if (status == WS_OK)

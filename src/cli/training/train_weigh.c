@@ -168,7 +168,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     WS_TRY(complete(call, values, &training, err));
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_progress progress = cli_watch();
+    const ws_progress progress = cli_follow();
     ws_weigh_trained trained;
     const ws_status status = ws_train_weigh(&training, pool, &progress, &trained, err);
     if (status == WS_OK)

@@ -300,8 +300,5 @@ ws_status ws_coco_write(const char *path, const ws_annotations *annotations, ws_
     json_decref(w.images.taken);
     json_decref(w.shapes.taken);
     free(w.image_ids);
-    if (status == WS_OK)
-        return ws_file_commit(&file, WS_FILE_DURABLE, err);
-    ws_file_abandon(&file);
-    return status;
+    return ws_file_finish(&file, status, WS_FILE_DURABLE, err);
 }

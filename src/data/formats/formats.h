@@ -78,7 +78,4 @@ ws_status ws_labelmap_read(const ws_part *part, ws_annotations *classes, ws_erro
 /* What to do about labels that have another size than their image. */
 const char *ws_size_remedy(int label_width, int label_height, int width, int height);
 
-/* Cuts the next line that is not blank out of *text, without the spaces around it. NULL at the end. */
-char *ws_next_line(char **text, int *line);
-
 #endif

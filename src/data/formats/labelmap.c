@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "data/formats/formats.h"
 
 enum { MAX_FILE_BYTES = 1 << 20 };

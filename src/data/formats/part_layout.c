@@ -1,5 +1,4 @@
 /* Finding a part's images in the folder layouts of the common tools. */
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +6,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/num.h"
+#include "base/text.h"
 #include "data/formats/formats.h"
 #include "image/listing.h"
 
@@ -25,23 +25,6 @@ typedef struct part_place {
     ws_path folder, images;
     ws_path stems; /* a file that says which of the images belong, or "" */
 } part_place;
-
-char *ws_next_line(char **text, int *line)
-{
-    while (**text) {
-        char *start = *text, *end = start + strcspn(start, "\r\n");
-        *text = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != 0);
-        ++*line;
-        while (start < end && isspace((unsigned char)*start))
-            start++;
-        while (end > start && isspace((unsigned char)end[-1]))
-            end--;
-        *end = 0;
-        if (*start)
-            return start;
-    }
-    return NULL;
-}
 
 static bool is_image_folder_name(const char *name, size_t length)
 {

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/num.h"
+#include "base/text.h"
 #include "data/formats/formats.h"
 #include "data/formats/outline.h"
 

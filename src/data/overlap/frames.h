@@ -2,7 +2,7 @@
 #ifndef WS_DATA_OVERLAP_FRAMES_H
 #define WS_DATA_OVERLAP_FRAMES_H
 
-#include "base/job.h"
+#include "base/tasks.h"
 #include "data/overlap/frame_picker.h"
 
 typedef enum ws_edge { WS_EDGE_LEFT, WS_EDGE_TOP, WS_EDGE_RIGHT, WS_EDGE_BOTTOM, WS_EDGES } ws_edge;

@@ -3,7 +3,7 @@
 #ifndef WS_DATA_OVERLAP_TWINS_H
 #define WS_DATA_OVERLAP_TWINS_H
 
-#include "base/job.h"
+#include "base/tasks.h"
 #include "data/overlap/landmarks.h"
 
 /* The least share of ground that counts as an overlap, and as a copy or a crop. */

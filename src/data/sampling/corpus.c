@@ -207,8 +207,8 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_c
     set->train.pictures = lists;
     set->aside.pictures = lists + count;
     set->weedy.pictures = lists + 2 * count;
-    WS_TRY(ws_split_part(&set->part, options->aside_share, &(ws_job){.pool = pool, .stop = options->stop},
-                         aside, err));
+    WS_TRY(ws_split_part(&set->part, options->aside_share,
+                         &(ws_job){.pool = pool, .progress.stop = options->stop}, aside, err));
     for (size_t i = 0; i < count; i++) {
         const ws_picture *picture = &set->pictures[i];
         if (ws_stem_listed(options->left_out, set->part.examples[i].stem))

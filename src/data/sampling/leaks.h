@@ -3,7 +3,7 @@
 #ifndef WS_DATA_SAMPLING_LEAKS_H
 #define WS_DATA_SAMPLING_LEAKS_H
 
-#include "base/job.h"
+#include "base/tasks.h"
 #include "batch/inputs.h"
 #include "data/sampling/slices.h"
 

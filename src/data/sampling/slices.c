@@ -18,8 +18,8 @@ static ws_status take_aside(ws_part *trained, const ws_corpus_options *options, 
     bool *marks = ws_region_alloc(&aside->memory, (size_t)count, sizeof *marks);
     if (!aside->examples || !marks)
         return WS_FAIL_MEMORY(err);
-    WS_TRY(ws_split_part(trained, options->aside_share, &(ws_job){.pool = pool, .stop = options->stop}, marks,
-                         err));
+    WS_TRY(ws_split_part(trained, options->aside_share,
+                         &(ws_job){.pool = pool, .progress.stop = options->stop}, marks, err));
     trained->count = 0;
     for (int i = 0; i < count; i++) {
         ws_part *to = marks[i] ? aside : trained;

@@ -2,7 +2,7 @@
 #ifndef WS_DATA_SETS_DATASET_H
 #define WS_DATA_SETS_DATASET_H
 
-#include "base/job.h"
+#include "base/tasks.h"
 #include "data/formats/part.h"
 #include "data/formats/weights.h"
 

@@ -171,5 +171,5 @@ ws_status ws_write_cvat(ws_output_part *part, ws_error *err)
     WS_TRY(ws_write_image_set(part, "Segmentation", err));
     ws_file file;
     WS_TRY(ws_file_begin(&file, ws_path_join(part->folder.text, "labelmap.txt").text, err));
-    return ws_file_finish(&file, put_labels(file.stream, &w, err), err);
+    return ws_file_finish(&file, put_labels(file.stream, &w, err), WS_FILE_REMAKEABLE, err);
 }

@@ -32,8 +32,6 @@ ws_status ws_copy_part_files(const ws_output_part *part, ws_error *err);
 
 ws_status ws_write_yolo_file(const char *folder, const ws_annotations *kinds, bool stems,
                              const int images[WS_SIDES], ws_error *err);
-/* Commits `file` if `status`, of writing it, is good, and otherwise abandons it. */
-ws_status ws_file_finish(ws_file *file, ws_status status, ws_error *err);
 /* Writes ImageSets/KIND/PART.txt, as VOC and CVAT have it. */
 ws_status ws_write_image_set(const ws_output_part *part, const char *kind, ws_error *err);
 

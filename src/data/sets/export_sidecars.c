@@ -14,14 +14,6 @@
 typedef ws_status put_fn(FILE *stream, const ws_output_part *part, int index, ws_region *scratch,
                          ws_error *err);
 
-ws_status ws_file_finish(ws_file *file, ws_status status, ws_error *err)
-{
-    if (status == WS_OK)
-        return ws_file_commit(file, WS_FILE_REMAKEABLE, err);
-    ws_file_abandon(file);
-    return status;
-}
-
 /* These formats have no place for a role, so classes.csv gets it. */
 static ws_status list_classes(const ws_output_part *part, ws_error *err)
 {
@@ -46,7 +38,8 @@ static ws_status write_each(const ws_output_part *part, const char *folder, cons
         WS_TRY(ws_file_begin(
             &file, ws_path_of("%s/%s.%s", inner.text, part->plants.images[i].stem, extension).text, err));
         ws_region scratch = {0};
-        const ws_status status = ws_file_finish(&file, put(file.stream, part, i, &scratch, err), err);
+        const ws_status status =
+            ws_file_finish(&file, put(file.stream, part, i, &scratch, err), WS_FILE_REMAKEABLE, err);
         ws_region_free(&scratch);
         WS_TRY(status);
     }
@@ -147,12 +140,12 @@ ws_status ws_write_yolo_file(const char *folder, const ws_annotations *kinds, bo
     errno = 0;
     const bool ok = yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) &&
                     emit_names(file.stream, &document, kinds);
-    if (!ok && errno == ENOMEM)
-        return ws_file_finish(&file, WS_FAIL_MEMORY(err), err);
-    return ws_file_finish(
-        &file,
-        ok ? WS_OK : WS_FAIL(err, WS_ERR_IO, "%s: cannot write the names, which must be UTF-8", path.text),
-        err);
+    const ws_status status =
+        ok ? WS_OK
+        : errno == ENOMEM
+            ? WS_FAIL_MEMORY(err)
+            : WS_FAIL(err, WS_ERR_IO, "%s: cannot write the names, which must be UTF-8", path.text);
+    return ws_file_finish(&file, status, WS_FILE_REMAKEABLE, err);
 }
 
 ws_status ws_write_image_set(const ws_output_part *part, const char *kind, ws_error *err)

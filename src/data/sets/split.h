@@ -2,7 +2,7 @@
 #ifndef WS_DATA_SETS_SPLIT_H
 #define WS_DATA_SETS_SPLIT_H
 
-#include "base/job.h"
+#include "base/tasks.h"
 #include "data/formats/part.h"
 
 /* Marks about `share` (at most 0.5) of the examples in `aside`, and never all. Neighbouring frames show the

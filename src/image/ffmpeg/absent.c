@@ -7,9 +7,10 @@
 
 static ws_status refuse(ws_error *err)
 {
-    return WS_FAIL(err, WS_ERR_UNSUPPORTED,
-                   "not JPEG, PNG or Y4M, which are all that the field build reads; convert the file with "
-                   "ffmpeg, or use the full build");
+    return WS_FAIL(
+        err, WS_ERR_UNSUPPORTED,
+        "not JPEG, PNG, TIFF or Y4M, which are all that the field build reads; convert the file with "
+        "ffmpeg, or use the full build");
 }
 
 ws_status ws_ffmpeg_open(const char *path, ws_ffmpeg **reader, ws_error *err)

@@ -227,26 +227,6 @@ int64_t ws_ffmpeg_frame_count(const ws_ffmpeg *reader)
     return reader->stream->nb_frames;
 }
 
-static int gif_palette_bytes(uint8_t flags)
-{
-    return flags & 0x80 ? 6 << (flags & 7) : 0;
-}
-
-/* FFmpeg 7 says nothing of a cut GIF, so this follows its blocks to the end of the first picture. */
-static bool is_cut_gif(const uint8_t *bytes, int size)
-{
-    enum { HEADER = 13, EXTENSION = 2, PICTURE = 10 };
-    for (int at = size > HEADER ? HEADER + gif_palette_bytes(bytes[10]) : size; at + PICTURE < size; at++) {
-        const bool picture = bytes[at] == ',';
-        at += picture ? PICTURE + gif_palette_bytes(bytes[at + 9]) + 1 : EXTENSION;
-        while (at < size && bytes[at] > 0)
-            at += 1 + bytes[at];
-        if (picture)
-            return at >= size;
-    }
-    return true;
-}
-
 static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_error *err)
 {
     WS_TRY(open_container(r, path, "an image", err));
@@ -259,8 +239,6 @@ static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_
     const int code = decode_picture(r, false);
     if (code < 0 || complaint.text[0])
         return fail_decoding(code, err);
-    if (r->decoder->codec_id == AV_CODEC_ID_GIF && is_cut_gif(r->packet->data, r->packet->size))
-        return fail_decoding(AVERROR_EOF, err);
     WS_TRY(ws_converter_run(&r->converter, r->stream, r->picture, &r->frame, err));
     return ws_image_resize(&r->frame, r->frame.width, r->frame.height, image, err);
 }

@@ -61,7 +61,7 @@ static void put_line(FILE *out, const char *line, int length, const ws_amendment
         return;
     }
     /* The reader takes no-break spaces for plain ones. */
-    char plain[1024];
+    char plain[8192];
     snprintf(plain, sizeof plain, "%.*s", length, line);
     for (char *at = plain; (at = strstr(at, "\xC2\xA0"));)
         at[0] = at[1] = ' ';

@@ -12,7 +12,7 @@
 #include "base/words.h"
 #include "machine/config/settings.h"
 
-enum { VALUE_BYTES = 256, MAX_KEYS = 48 };
+enum { VALUE_BYTES = 4096, MAX_KEYS = 48 };
 
 /* The first of each kind is the field's own. */
 static const struct {
@@ -177,6 +177,8 @@ static ws_status read_value(const ws_ini_section *section, const ws_ini_key *key
         return WS_FAIL(err, WS_ERR_FORMAT, "is already set on line %d; delete one of the two", first->line);
     if (!*entry->value)
         return WS_FAIL(err, WS_ERR_FORMAT, "has no value; give one, or delete the line");
+    if (strlen(entry->value) >= VALUE_BYTES)
+        return WS_FAIL(err, WS_ERR_FORMAT, "is longer than %d bytes", VALUE_BYTES - 1);
     char text[VALUE_BYTES];
     snprintf(text, sizeof text, "%s", entry->value);
     switch (key->type) {

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -38,7 +37,7 @@ ws_status ws_latch_open(ws_latch *latch, const char *path, char *fault, size_t s
     *fault = 0;
     if (latch->fd < 0)
         return WS_OK;
-    if (flock(latch->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    if (!ws_try_lock(latch->fd))
         return WS_FAIL(err, WS_ERR_IO, "%s: another weedsight is running this machine; end that first", path);
     if (is_new)
         ws_sync_folder(ws_path_folder(path).text);

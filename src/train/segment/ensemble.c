@@ -1,10 +1,7 @@
 #include "train/segment/ensemble.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -49,10 +46,8 @@ static bool has_checkpoint(const char *member)
 static ws_status lock_folder(ensemble_training *run, ws_error *err)
 {
     WS_TRY(ws_make_folder(run->folder, err));
-    run->lock = open(run->folder, O_RDONLY | O_CLOEXEC);
-    if (run->lock >= 0 && flock(run->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return WS_FAIL(err, WS_ERR_IO, "%s: another run is training this ensemble; wait for it to end",
-                       run->folder);
+    WS_TRY(ws_folder_lock(run->folder, "another run is training this ensemble; wait for it to end",
+                          &run->lock, err));
     ws_file_sweep(run->folder);
     return WS_OK;
 }

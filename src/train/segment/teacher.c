@@ -113,8 +113,8 @@ ws_status ws_teacher_open(const ws_teaching *teaching, const ws_corpus_options *
 {
     WS_TRY(load(teaching, data, pool, progress, teacher, err));
     ws_teacher *own = *teacher;
-    return ws_overlap_find_copies(&own->overlap, &own->inputs, &(ws_job){.pool = pool, .stop = data->stop},
-                                  err);
+    return ws_overlap_find_copies(&own->overlap, &own->inputs,
+                                  &(ws_job){.pool = pool, .progress.stop = data->stop}, err);
 }
 
 void ws_teacher_free(ws_teacher *teacher)
