@@ -40,6 +40,8 @@ typedef struct ws_detections {
     const ws_detection *plants; /* the best score first */
     int count;
     int width, height; /* of the picture */
+    int faint_count; /* more follow those `count`, down to half the least score: a faint crop plant guards too
+                      */
 } ws_detections;
 
 /* `model` has the task WS_TASK_DETECT and must outlive the detector. `options` may be NULL. */
@@ -51,6 +53,12 @@ void ws_detector_free(ws_detector *detector);
  * limit on the number of plants. */
 ws_status ws_detect_frame(ws_detector *detector, const ws_frame *frame, ws_detections *result, ws_error *err);
 ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections *result, ws_error *err);
+
+/* The plants of the last picture, each with its verdict: one for each detection but the runners-up, in their
+ * order. A weed is unsure if it scores half as well as crop, or if most of its box lies on a plant that may
+ * be crop, even a faint one. They belong to the detector and hold until its next use. Allocates only for more
+ * detections than any picture had before. */
+ws_status ws_detector_plants(ws_detector *detector, const ws_plant **plants, int *count, ws_error *err);
 
 /* Intersection over union, from 0 to 1. */
 float ws_box_iou(ws_box a, ws_box b);

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "batch/results.h"
+#include "vision/detect/box_overlay.h"
 #include "vision/detect/detector.h"
 
 /* Among more plants than this, captions would hide the picture. The colours still tell the species. */
@@ -31,9 +32,11 @@ typedef struct worker {
     ws_image picture; /* as the network sees it, and then the overlay */
 } worker;
 
+/* The detections follow the plants, and give them their species: a pointer means nothing to another rank. */
 typedef struct record {
     int32_t width, height;
-    ws_detection plants[];
+    int32_t plant_count, detection_count;
+    ws_plant plants[];
 } record;
 
 static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
@@ -51,14 +54,15 @@ static void finish(void *state)
     ws_image_free(&w->picture);
 }
 
-static ws_status write_overlay(const job *run, worker *w, ws_batch_item *item, const ws_detections *found,
-                               ws_error *err)
+static void put_record(const ws_detections *found, const ws_plant *plants, int count, FILE *out)
 {
-    WS_TRY(ws_batch_canvas(item, found->width, found->height, &w->picture, err));
-    ws_detections_draw(found, run->info, found->count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SCORE,
-                       &w->picture);
-    return ws_batch_wrote(
-        item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->picture.frame, err));
+    fwrite(&(record){found->width, found->height, count, found->count}, sizeof(record), 1, out);
+    for (int i = 0; i < count; i++) {
+        ws_plant plant = plants[i];
+        plant.species = NULL;
+        fwrite(&plant, sizeof plant, 1, out);
+    }
+    fwrite(found->plants, sizeof *found->plants, (size_t)found->count, out);
 }
 
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
@@ -72,9 +76,17 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
                         item->picture ? ws_detect_frame(w->detector, item->picture, &found, err)
                                       : ws_detect_image(w->detector, &w->picture, &found, err),
                         err));
-    fwrite(&(record){found.width, found.height}, sizeof(record), 1, item->record);
-    fwrite(found.plants, sizeof *found.plants, (size_t)found.count, item->record);
-    return run->results.wanted[WS_RESULT_OVERLAY] ? write_overlay(run, w, item, &found, err) : WS_OK;
+    const ws_plant *plants = NULL;
+    int count = 0;
+    WS_TRY(ws_batch_ran(item, ws_detector_plants(w->detector, &plants, &count, err), err));
+    put_record(&found, plants, count, item->record);
+    if (!run->results.wanted[WS_RESULT_OVERLAY])
+        return WS_OK;
+    WS_TRY(ws_batch_canvas(item, found.width, found.height, &w->picture, err));
+    ws_draw_detected(&w->picture, plants, count, run->info, 1,
+                     count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SCORE);
+    return ws_batch_wrote(
+        item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->picture.frame, err));
 }
 
 /* Takes `object` over. */
@@ -104,8 +116,8 @@ static void put_categories(job *run)
 #define SCORE "%lld.%07lld"
 #define SCORE_PARTS(count) (count) / 10000000, (count) % 10000000
 
-/* The box is rounded outwards, so it is never empty. */
-static void put_annotation(job *run, const ws_detection *plant)
+/* The box is rounded outwards, so it is never empty. A runner-up has no verdict, since its plant has one. */
+static void put_annotation(job *run, const ws_detection *plant, const char *verdict)
 {
     FILE *out = run->table.stream;
     const ws_box box = plant->box;
@@ -124,7 +136,10 @@ static void put_annotation(job *run, const ws_detection *plant)
     if (run->info->stems)
         fprintf(out, ",\"keypoints\":[" MILLI "," MILLI ",2],\"num_keypoints\":1", MILLI_PARTS(x),
                 MILLI_PARTS(y));
-    fputs(plant->runner_up ? ",\"runner_up\":true}" : "}", out);
+    if (verdict)
+        fprintf(out, ",\"verdict\":\"%s\"}", verdict);
+    else
+        fputs(",\"runner_up\":true}", out);
 }
 
 static void put_image(job *run, const ws_input *input, int64_t frame, const record *found)
@@ -142,15 +157,20 @@ static void put_image(job *run, const ws_input *input, int64_t frame, const reco
 static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
                        ws_error *err)
 {
+    (void)size;
     job *run = context;
     const record *found = bytes;
     int by_role[WS_ROLE_COUNT] = {0};
     put_image(run, input, frame, found);
-    for (size_t i = 0; i < (size - sizeof *found) / sizeof *found->plants; i++) {
-        const ws_detection *plant = &found->plants[i];
-        put_annotation(run, plant);
-        by_role[plant->role] += !plant->runner_up;
-        run->batch->plants[plant->species] += !plant->runner_up;
+    const ws_detection *detections = (const ws_detection *)(found->plants + found->plant_count);
+    const ws_plant *plant = found->plants;
+    for (const ws_detection *at = detections; at < detections + found->detection_count; at++) {
+        put_annotation(run, at, at->runner_up ? NULL : ws_verdict_name(plant->verdict));
+        if (at->runner_up)
+            continue;
+        by_role[at->role]++;
+        run->batch->plants[at->species]++;
+        plant++;
     }
     return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%d,%d", found->width, found->height,
                               by_role[WS_ROLE_CROP], by_role[WS_ROLE_WEED]);

@@ -12,6 +12,7 @@
 #include "base/table.h"
 #include "batch/results.h"
 #include "image/listing.h"
+#include "vision/dose/dose_overlay.h"
 #include "vision/weigh/rgbd_picture.h"
 #include "vision/weigh/weigh_model.h"
 
@@ -24,8 +25,8 @@ typedef struct job {
 } job;
 
 typedef struct worker {
-    ws_survey survey;
-    ws_rgbd_picture pair;
+    ws_doser doser;
+    ws_rgbd_picture picture;
     ws_image overlay;
 } worker;
 
@@ -34,19 +35,19 @@ typedef struct record {
     double ground_m2;
     int32_t count;
     int32_t whole; /* the picture was taken as one plant */
-    ws_surveyed plants[];
+    ws_plant plants[];
 } record;
 
 static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
 {
-    return ws_survey_begin(&((worker *)state)->survey, &((const job *)context)->batch->setup, pool, err);
+    return ws_doser_begin(&((worker *)state)->doser, &((const job *)context)->batch->setup, pool, err);
 }
 
 static void finish(void *state)
 {
     worker *w = state;
-    ws_survey_end(&w->survey);
-    ws_rgbd_picture_free(&w->pair);
+    ws_doser_end(&w->doser);
+    ws_rgbd_picture_free(&w->picture);
     ws_image_free(&w->overlay);
 }
 
@@ -55,7 +56,7 @@ static void finish(void *state)
 static ws_status read_input(const job *run, worker *w, const ws_batch_item *item, ws_weigh_input *input,
                             ws_error *err)
 {
-    const bool needed = ws_weigher_needs_depth(w->survey.weigher) || run->batch->clouds;
+    const bool needed = ws_weigher_needs_depth(w->doser.weigher) || run->batch->clouds;
     const char *source = item->input->path;
     if (run->live) {
         *input = *run->live;
@@ -66,28 +67,29 @@ static ws_status read_input(const job *run, worker *w, const ws_batch_item *item
                                 source)
                       : WS_OK;
     } else {
-        WS_TRY(ws_rgbd_picture_read(&w->pair, source, needed ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));
-        *input = w->pair.input;
-        source = w->pair.depth_path.text;
+        WS_TRY(
+            ws_rgbd_picture_read(&w->picture, source, needed ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));
+        *input = w->picture.input;
+        source = w->picture.depth_path.text;
     }
     if (run->live && ws_depth_median_mm(input->depth) == 0)
         return WS_OK;
-    const ws_status status = ws_weigher_check_depth(w->survey.weigher, input->depth, err);
+    const ws_status status = ws_weigher_check_depth(w->doser.weigher, input->depth, err);
     if (status != WS_OK)
         ws_error_prefix(err, "%s", source);
     return status;
 }
 
-static void put_record(const ws_survey *survey, FILE *out)
+static void put_record(const ws_doser *doser, FILE *out)
 {
-    fwrite(&(record){survey->ground_m2, survey->count, survey->whole}, sizeof(record), 1, out);
-    for (int i = 0; i < survey->count; i++) {
-        ws_surveyed plant = survey->plants[i];
-        plant.target.species = NULL;
+    fwrite(&(record){doser->ground_m2, doser->list.count, doser->whole}, sizeof(record), 1, out);
+    for (int i = 0; i < doser->list.count; i++) {
+        ws_plant plant = doser->list.plants[i];
+        plant.species = NULL;
         fwrite(&plant, sizeof plant, 1, out);
     }
-    for (int i = 0; i < survey->count; i++) {
-        const char *species = survey->plants[i].target.species;
+    for (int i = 0; i < doser->list.count; i++) {
+        const char *species = doser->list.plants[i].species;
         fprintf(out, "%s%c", species ? species : "", 0);
     }
 }
@@ -100,15 +102,15 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     WS_TRY(read_input(run, w, item, &input, err));
     const ws_given_plants *given =
         run->batch->given && !run->live ? run->batch->given[item->input - run->inputs->items] : NULL;
-    WS_TRY(ws_batch_ran(item, ws_survey_frame(&w->survey, &input, given, err), err));
-    put_record(&w->survey, item->record);
+    WS_TRY(ws_batch_ran(item, ws_doser_take_frame(&w->doser, &input, given, err), err));
+    put_record(&w->doser, item->record);
     if (run->results.wanted[WS_RESULT_CLOUD]) {
         const ws_path path = ws_results_path(&run->results, WS_RESULT_CLOUD, item->input, item->frame);
         WS_TRY(ws_batch_wrote(item, ws_ply_write(path.text, input.colour, input.depth, input.lens, err)));
     }
     if (!run->results.wanted[WS_RESULT_OVERLAY])
         return WS_OK;
-    WS_TRY(ws_survey_draw(&w->survey, input.colour, &w->overlay, err));
+    WS_TRY(ws_draw_doses(&w->doser, input.colour, &w->overlay, err));
     return ws_batch_wrote(
         item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
 }
@@ -121,27 +123,28 @@ static void put_dose(FILE *out, const ws_dose *dose)
     fprintf(out, ",%s,%d", ws_dose_basis_name(dose->basis), dose->flagged);
 }
 
-static void put_plant(const job *run, const ws_input *input, int64_t frame, const ws_surveyed *plant)
+static void put_plant(const job *run, const ws_input *input, int64_t frame, const ws_plant *plant)
 {
     FILE *out = run->table.stream;
     const ws_weight *weight = &plant->weight;
-    const ws_box box = plant->target.box;
+    const ws_box box = plant->box;
     /* The name is that of the overlay, which no other picture of the batch has. */
     const char *extension = strrchr(ws_path_name(input->path), '.');
     ws_table_put_text(out, (input->video ? ws_path_of("%s_%06" PRId64, input->name, frame)
                                          : ws_path_of("%s%s", input->name, extension ? extension : ""))
                                .text);
     fputc(',', out);
-    ws_table_put_text(out, plant->target.species ? plant->target.species : "");
+    ws_table_put_text(out, plant->species ? plant->species : "");
     if (weight->outcome == WS_WEIGHED)
         fprintf(out, ",%.5g,%.5g,%.5g", weight->grams, weight->low_grams, weight->high_grams);
     else
         fputs(",,,", out);
     fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome),
-            ws_role_name(plant->role), box.left, box.top, box.right - box.left, box.bottom - box.top);
+            ws_role_name(plant->verdict == WS_SPARE ? WS_ROLE_CROP : WS_ROLE_WEED), box.left, box.top,
+            box.right - box.left, box.bottom - box.top);
     if (run->batch->setup.product)
         put_dose(out, &plant->dose);
-    fputc('\n', out);
+    fprintf(out, ",%s\n", ws_verdict_name(plant->verdict));
 }
 
 static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
@@ -156,10 +159,10 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     int weighed = 0;
     double grams = 0;
     for (int i = 0; i < count; i++, species += strlen(species) + 1) {
-        ws_surveyed named = found->plants[i];
-        named.target.species = *species ? species : NULL;
-        const ws_surveyed *plant = &named;
-        const ws_dose_plant counted = ws_weight_to_dose(&plant->weight, plant->target.species, plant->role);
+        ws_plant named = found->plants[i];
+        named.species = *species ? species : NULL;
+        const ws_plant *plant = &named;
+        const ws_dose_plant counted = ws_plant_to_dose(plant);
         WS_TRY(ws_dose_tally_add(&batch->tally, &counted, batch->setup.product ? &plant->dose : NULL, err));
         batch->outcomes[plant->weight.outcome] +=
             found->whole || counted.weed || plant->weight.outcome != WS_WEIGH_UNKNOWN_SPECIES;
@@ -179,7 +182,7 @@ static ws_status open_results(void *context, ws_error *err)
     const ws_status status = ws_file_begin(&run->table, ws_results_table_path(&run->results).text, err);
     if (status == WS_OK)
         fprintf(run->table.stream,
-                "image,species,grams,low_grams,high_grams,outcome,role,x,y,width,height%s\n",
+                "image,species,grams,low_grams,high_grams,outcome,role,x,y,width,height%s,verdict\n",
                 run->batch->setup.product ? ",l_per_ha,microlitres,basis,flagged" : "");
     else
         ws_results_close(&run->results, NULL);

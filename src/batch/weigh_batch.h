@@ -7,7 +7,7 @@
 #include "vision/dose/frame_doses.h"
 
 typedef struct ws_weigh_batch {
-    ws_survey_setup setup;
+    ws_dose_setup setup;
     const ws_given_plants *const *given; /* by input, each NULL for a picture of one plant; or NULL for all */
     bool clouds;
 

@@ -14,7 +14,7 @@ typedef struct ws_shared_ground {
     ws_reporter reporter;
     ws_weed_list roster;
     ws_judge judge;
-    ws_dosing dosing; /* in dose mode */
+    ws_doser dosing; /* in dose mode */
 } ws_shared_ground;
 
 typedef struct ws_camera_pipeline {

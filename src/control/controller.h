@@ -9,8 +9,8 @@ enum { WS_REVERSING_MM = 1500 }; /* that the map remembers behind the tools */
 
 /* What the files that a machine names hold. Each is NULL or empty where it is not needed. */
 typedef struct ws_controller_files {
-    ws_model *model, *detector, *weigher;
-    ws_product *product;
+    ws_model *model;
+    ws_dose_setup doses;
     ws_image masks[WS_MAX_CAMERAS];
 } ws_controller_files;
 

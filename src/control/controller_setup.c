@@ -69,12 +69,13 @@ ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
         machine->tool_count > WS_MAX_TOOLS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "a machine needs 1 to %d cameras and 1 to %d tools",
                        WS_MAX_CAMERAS, WS_MAX_TOOLS);
-    if (c->files.model)
+    if (c->files.model || machine->mode == WS_MODE_DOSE)
         WS_TRY(ws_pool_create(options->threads, &c->pool, err));
     if (machine->mode == WS_MODE_DOSE) {
-        c->ground.dosing = (ws_dosing){
-            .detector_model = files->detector, .weigher_model = files->weigher, .product = files->product};
-        WS_TRY(ws_dosing_init(&c->ground.dosing, machine, options->threads, err));
+        /* One view, because a frame may hold fifty new weeds, and the tools wait for them all. */
+        c->files.doses.views = 1;
+        WS_TRY(ws_dosing_check(&files->doses, machine, err));
+        WS_TRY(ws_doser_begin(&c->ground.dosing, &files->doses, c->pool, err));
     }
     for (int i = 0; i < machine->camera_count; i++) {
         const ws_strip_evidence_setup setup = {&c->machine,       i,      NULL, c->files.model,
@@ -101,11 +102,9 @@ void ws_controller_free(ws_controller *c)
     ws_judge_free(&c->ground.judge);
     ws_weed_list_free(&c->ground.roster);
     ws_ground_map_free(c->ground.map);
-    ws_dosing_free(&c->ground.dosing);
+    ws_doser_end(&c->ground.dosing);
     ws_model_free(c->files.model);
-    ws_model_free(c->files.detector);
-    ws_model_free(c->files.weigher);
-    ws_product_free(c->files.product);
+    ws_dose_setup_unload(&c->files.doses);
     ws_pool_free(c->pool);
     free(c);
 }

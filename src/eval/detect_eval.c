@@ -5,8 +5,8 @@
 #include "base/num.h"
 #include "base/tasks.h"
 #include "data/sampling/plant_corpus.h"
-#include "image/draw.h"
 #include "image/resample.h"
+#include "vision/detect/box_overlay.h"
 #include "vision/detect/detector.h"
 #include "vision/model/model.h"
 
@@ -18,6 +18,7 @@ typedef struct worker {
     ws_image decoded;
     const ws_image *image;
     ws_detections found;
+    ws_detected_plants decided;
 } worker;
 
 typedef struct scorer {
@@ -28,9 +29,9 @@ typedef struct scorer {
     const ws_corpus_set *set; /* with `list`, if the pictures are in memory */
     const ws_picture_list *list;
     ws_detect_scored *result;
-    ws_judging judging;
+    ws_match_setup setup;
     const ws_annotated_image **labels; /* of the images to score */
-    ws_judged *judged;
+    ws_image_matches *matched;
     int count;
     int first; /* of the present round */
     worker *workers;
@@ -46,7 +47,7 @@ static ws_status match_species(scorer *job, ws_error *err)
         ws_region_alloc(&job->memory, (size_t)annotations->category_count + 1, sizeof *species_of);
     if (!species_of)
         return WS_FAIL_MEMORY(err);
-    job->judging = (ws_judging){info, species_of, ws_min_score(info, job->scoring->min_score)};
+    job->setup = (ws_match_setup){info, species_of, ws_min_score(info, job->scoring->min_score)};
     for (int i = 0; i < annotations->category_count; i++)
         species_of[i] = ws_species_find(info, annotations->categories[i].name);
     for (int i = 0; i < job->count; i++)
@@ -81,10 +82,10 @@ static ws_status prepare(scorer *job, ws_error *err)
 {
     const int offered = job->list ? job->list->count : job->part->count;
     job->labels = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof(ws_annotated_image *));
-    job->judged = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof *job->judged);
+    job->matched = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof *job->matched);
     job->workers =
         ws_region_alloc(&job->memory, (size_t)ws_pool_threads(job->scoring->pool), sizeof *job->workers);
-    if (!job->labels || !job->judged || !job->workers)
+    if (!job->labels || !job->matched || !job->workers)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < offered; i++) {
         const ptrdiff_t example = job->list ? job->list->pictures[i] - job->set->pictures : i;
@@ -125,26 +126,28 @@ static ws_status detect(const scorer *job, int index, worker *w, ws_error *err)
     const ws_status status = ws_detect_image(w->detector, w->image, &w->found, err);
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path);
-    return status;
+    WS_TRY(status);
+    return ws_detected_plants_decide(&w->decided, &w->found, &job->result->info, job->setup.min_score, err);
 }
 
-static ws_status judge_image(void *context, int task, int thread, ws_error *err)
+static ws_status match_image(void *context, int task, int thread, ws_error *err)
 {
     const scorer *job = context;
     const int index = job->first + task;
-    WS_TRY(detect(job, index, &job->workers[thread], err));
-    return ws_judge_image(&job->judging, job->labels[index], &job->workers[thread].found, &job->judged[index],
-                          err);
+    worker *w = &job->workers[thread];
+    WS_TRY(detect(job, index, w, err));
+    return ws_match_image(&job->setup, job->labels[index], &w->found, &w->decided, &job->matched[index], err);
 }
 
-static ws_status draw(scorer *job, const ws_image *image, const ws_detections *plants, ws_jpeg_bytes *jpeg,
+static ws_status draw(scorer *job, const worker *w, const ws_plant *plants, int count, ws_jpeg_bytes *jpeg,
                       ws_error *err)
 {
-    const double scale = (double)DRAWN_SIDE / ws_max(plants->width, plants->height);
-    WS_TRY(ws_image_resize(&image->frame, (int)ceil(plants->width * scale), (int)ceil(plants->height * scale),
+    const int width = w->found.width, height = w->found.height;
+    const double scale = (double)DRAWN_SIDE / ws_max(width, height);
+    WS_TRY(ws_image_resize(&w->image->frame, (int)ceil(width * scale), (int)ceil(height * scale),
                            &job->canvas, err));
-    ws_detections_draw(plants, &job->result->info,
-                       plants->count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SPECIES, &job->canvas);
+    ws_draw_detected(&job->canvas, plants, count, &job->result->info, (float)scale,
+                     count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SPECIES);
     return ws_jpeg_keep(&job->canvas.frame, job->scoring->memory, jpeg, err);
 }
 
@@ -152,34 +155,32 @@ static ws_status draw_image(scorer *job, int index, struct ws_worst_detection *w
 {
     worker *w = &job->workers[0];
     WS_TRY(detect(job, index, w, err));
-    while (w->found.count > 0 && w->found.plants[w->found.count - 1].score < (float)job->judging.min_score)
-        w->found.count--;
     const ws_annotated_image *labels = job->labels[index];
-    ws_detection *plants = ws_region_alloc(&job->memory, (size_t)labels->count + 1, sizeof *plants);
+    ws_plant *plants = ws_region_alloc(&job->memory, (size_t)labels->count + 1, sizeof *plants);
     *worst = (struct ws_worst_detection){
         .stem = ws_region_strdup(job->scoring->memory, job->part->examples[example_of(job, index)].stem),
-        .missed = job->judged[index].missed,
-        .false_alarms = job->judged[index].false_alarms};
+        .missed = job->matched[index].missed,
+        .false_alarms = job->matched[index].false_alarms};
     if (!plants || !worst->stem)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < labels->count; i++) {
         const ws_annotation *label = &labels->plants[i];
-        const int species = job->judging.species_of[label->category];
+        const ws_species *species = &job->result->info.species[job->setup.species_of[label->category]];
         /* A stem that is not labelled is drawn outside the picture. */
-        plants[i] = (ws_detection){.box = ws_annotation_box(label),
-                                   .stem_x = (float)(label->has_stem ? label->stem_x : -labels->width),
-                                   .stem_y = (float)label->stem_y,
-                                   .species = species,
-                                   .role = job->result->info.species[species].role};
+        const ws_detection drawn = {.box = ws_annotation_box(label),
+                                    .stem_x = (float)(label->has_stem ? label->stem_x : -labels->width),
+                                    .stem_y = (float)label->stem_y,
+                                    .score = 1,
+                                    .role = species->role};
+        plants[i] = ws_plant_of_detection(&drawn, species->name);
     }
-    WS_TRY(draw(job, w->image, &(ws_detections){plants, labels->count, labels->width, labels->height},
-                &worst->labels, err));
-    return draw(job, w->image, &w->found, &worst->answer, err);
+    WS_TRY(draw(job, w, plants, labels->count, &worst->labels, err));
+    return draw(job, w, w->decided.plants, w->decided.count, &worst->answer, err);
 }
 
-static int mistakes_in(const ws_judged *judged)
+static int mistakes_in(const ws_image_matches *matched)
 {
-    return judged->missed + judged->false_alarms;
+    return matched->missed + matched->false_alarms;
 }
 
 static ws_status draw_worst(scorer *job, ws_error *err)
@@ -188,11 +189,11 @@ static ws_status draw_worst(scorer *job, ws_error *err)
     while (result->worst_count < WS_WORST_DETECTIONS) {
         int worst = 0;
         for (int i = 1; i < job->count; i++)
-            worst = mistakes_in(&job->judged[i]) > mistakes_in(&job->judged[worst]) ? i : worst;
-        if (mistakes_in(&job->judged[worst]) == 0)
+            worst = mistakes_in(&job->matched[i]) > mistakes_in(&job->matched[worst]) ? i : worst;
+        if (mistakes_in(&job->matched[worst]) == 0)
             break;
         WS_TRY(draw_image(job, worst, &result->worst[result->worst_count++], err));
-        job->judged[worst].missed = job->judged[worst].false_alarms = 0;
+        job->matched[worst].missed = job->matched[worst].false_alarms = 0;
     }
     return WS_OK;
 }
@@ -207,9 +208,9 @@ static ws_status score(scorer *job, ws_error *err)
             return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while scoring");
         ws_progress_show(scoring->watch, (double)job->first / job->count, "scored %d of %d images",
                          job->first, job->count);
-        WS_TRY(ws_tasks_run(scoring->pool, ws_min(round, job->count - job->first), judge_image, job, err));
+        WS_TRY(ws_tasks_run(scoring->pool, ws_min(round, job->count - job->first), match_image, job, err));
     }
-    WS_TRY(ws_detect_scores_of(&job->judging, job->labels, job->judged, job->count, scoring->interval,
+    WS_TRY(ws_detect_scores_of(&job->setup, job->labels, job->matched, job->count, scoring->interval,
                                &job->result->scores, err));
     return scoring->pictures ? draw_worst(job, err) : WS_OK;
 }
@@ -220,9 +221,10 @@ static ws_status score_and_end(scorer *job, ws_error *err)
     for (int i = 0; job->workers && i < ws_pool_threads(job->scoring->pool); i++) {
         ws_detector_free(job->workers[i].detector);
         ws_image_free(&job->workers[i].decoded);
+        ws_detected_plants_free(&job->workers[i].decided);
     }
     for (int i = 0; i < job->count; i++)
-        free(job->judged[i].verdicts);
+        free(job->matched[i].matches);
     ws_image_free(&job->canvas);
     ws_region_free(&job->memory);
     return status;

@@ -1,4 +1,4 @@
-/* Scoring a detector on labelled images, and its HTML report. */
+/* Scoring a detector on labelled images. */
 #ifndef WS_EVAL_DETECT_EVAL_H
 #define WS_EVAL_DETECT_EVAL_H
 
@@ -12,7 +12,7 @@ typedef struct ws_detect_scoring {
     double mm_per_pixel, min_score; /* as in ws_detect_options */
     ws_pool *pool;
     const ws_progress *watch;
-    bool interval, pictures; /* whether to work out mAP's interval, and to draw the worst images */
+    bool interval, pictures; /* whether to work out the intervals, and to draw the worst images */
     ws_region *memory;       /* for all that the result points to */
 } ws_detect_scoring;
 
@@ -44,16 +44,5 @@ typedef struct ws_detect_summary {
 
 ws_status ws_detect_summarise(const ws_graph *graph, const ws_corpus *corpus, const ws_picture_list *lists,
                               ws_pool *pool, ws_detect_summary *summary, ws_error *err);
-
-typedef struct ws_detect_report {
-    const char *model; /* its file */
-    const ws_model_info *info;
-    const ws_history *history; /* NULL if there was no training */
-    const ws_detect_scored *results;
-    int result_count;
-} ws_detect_report;
-
-/* Leaves a complete file or none. */
-ws_status ws_detect_report_write(const char *path, const ws_detect_report *report, ws_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-#include "eval/detect_eval.h"
+#include "report/detect_report.h"
 
 #include <string.h>
 
@@ -16,10 +16,16 @@ static void put_percent(FILE *out, double value)
     fprintf(out, "<td>%s", ws_percent_label(value, 2).text);
 }
 
+static void put_with_interval(FILE *out, double value, const ws_interval *interval)
+{
+    put_percent(out, value);
+    fprintf(out, "<small>%s</small>", ws_interval_label(interval).text);
+}
+
 static void put_scores(FILE *out, const ws_detect_report *report)
 {
-    fputs("<h2>Scores</h2>\n<table><tr><th>Data<th>Images<th>mAP50<th>mAP50-95<th>Mean IoU<th>Weeds found"
-          "<th>Crop called weed",
+    fputs("<h2>Scores</h2>\n<table><tr><th>Data<th>Images<th>Weeds found<th>Crop plants harmed"
+          "<th>mAP50<th>mAP50-95<th>Mean IoU<th>Crop called weed",
           out);
     bool set_aside = false;
     for (const ws_detect_scored *result = report->results; result < report->results + report->result_count;
@@ -28,17 +34,18 @@ static void put_scores(FILE *out, const ws_detect_report *report)
         fputs("\n<tr><th>", out);
         put_name(out, result);
         fprintf(out, "<td>%d", scores->images);
-        put_percent(out, scores->map50);
-        fprintf(out, "<small>%s</small>", ws_interval_label(&scores->map50_interval).text);
+        put_with_interval(out, scores->weeds_found, &scores->weeds_found_interval);
+        put_with_interval(out, scores->crops_harmed, &scores->crops_harmed_interval);
+        put_with_interval(out, scores->map50, &scores->map50_interval);
         put_percent(out, scores->map50_95);
         put_percent(out, scores->mean_iou);
-        put_percent(out, scores->roles[WS_ROLE_WEED].recall);
         put_percent(out, scores->crop_as_weed);
         set_aside |= strcmp(result->part, "set aside") == 0;
     }
     fprintf(out,
-            "\n</table>\n<p>AP is COCO's, and under mAP50 is its 95%% bootstrap interval over the images. "
-            "The other "
+            "\n</table>\n<p>The first two figures count only the boxes that would be treated. Under a figure "
+            "is its "
+            "95%% bootstrap interval over the images. AP is COCO's. The other "
             "figures count boxes with a score of at least %.3g that overlap a plant's by an IoU of 0.5.\n%s",
             report->results->scores.min_score,
             set_aside ? "The images that were set aside chose the model and that score, so they flatter it.\n"

@@ -7,7 +7,7 @@
 #include "support/domes.h"
 #include "support/plant_set.h"
 #include "support/program.h"
-#include "vision/detect/targets.h"
+#include "vision/detect/detected_plants.h"
 
 #define WEIGH "weedsight weigh a.png -m m.onnx --dose p.ini --threads 1 --json -o out "
 
@@ -57,6 +57,47 @@ static void a_weed_that_scores_well_as_crop_is_spared(void **state)
         program_run("LC_ALL=C sed -i 's/weed: dock/crop: dock/' d.onnx && " WEIGH "--detector d.onnx"), 1);
     assert_contains(program.err, "'dock' has rates but gets no dose");
     assert_contains(program.err, "none of its classes is a weed");
+}
+
+static void detect_and_weigh_show_the_verdicts(void **state)
+{
+    (void)state;
+    write_scene((const uint8_t[][3]){{0, 255, 0}, {255, 235, 0}, {200, 40, 40}}, 3);
+    cell_detector_write("d.onnx");
+    assert_int_equal(program_run("weedsight detect a.png -m d.onnx -o found >/dev/null && "
+                                 "grep -o 'verdict[^}]*' found/detections.json | cut -d'\"' -f3 | xargs"),
+                     0);
+    assert_string_equal(program.out, "spare treat unsure\n");
+    /* A verdict may rest on a crop plant too faint to be in the file, so doubt that is written there holds.
+     */
+    assert_int_equal(
+        program_run("sed -i s/treat/unsure/ found/detections.json && " WEIGH
+                    "--boxes found/detections.json >/dev/null && cut -d, -f16 out/weights.csv | xargs"),
+        0);
+    assert_string_equal(program.out, "verdict spare unsure unsure\n");
+}
+
+/* The detector sees a leek, a dock that may be leek, and two docks. The last is labelled as a leek. */
+static void eval_counts_only_the_boxes_that_are_treated(void **state)
+{
+    (void)state;
+    write_scene((const uint8_t[][3]){{0, 255, 0}, {255, 235, 0}, {200, 40, 40}, {200, 40, 40}}, 4);
+    cell_detector_write("d.onnx");
+    assert_int_equal(program_run("mkdir -p part/images && cp a.png part/images"), 0);
+    write_text("part/annotations.json",
+               "{\"images\": [{\"id\": 1, \"file_name\": \"a.png\", \"width\": 64, \"height\": 64}], "
+               "\"categories\": ["
+               "{\"id\": 1, \"name\": \"leek\", \"supercategory\": \"crop\"},"
+               "{\"id\": 2, \"name\": \"dock\", \"supercategory\": \"weed\"}], \"annotations\": ["
+               "{\"image_id\": 1, \"category_id\": 1, \"bbox\": [8, 24, 8, 8]},"
+               "{\"image_id\": 1, \"category_id\": 2, \"bbox\": [24, 24, 8, 8]},"
+               "{\"image_id\": 1, \"category_id\": 2, \"bbox\": [40, 24, 8, 8]},"
+               "{\"image_id\": 1, \"category_id\": 1, \"bbox\": [50, 14, 14, 30]},"
+               "{\"image_id\": 1, \"category_id\": 1, \"bbox\": [8, 44, 8, 8]},"
+               "{\"image_id\": 1, \"category_id\": 1, \"bbox\": [28, 44, 8, 8]}]}");
+    assert_int_equal(program_run("weedsight eval d.onnx part --json"), 0);
+    assert_true(program_number("weeds_found") == 50 && program_number("crops_harmed") == 25);
+    assert_true(json_number_value(json_object_get(json_object_get(program.json, "weed"), "recall")) == 100);
 }
 
 static void write_boxes(const char *score)
@@ -122,7 +163,7 @@ static void a_box_near_the_edge_counts_as_cut_off(void **state)
     (void)state;
     const ws_model_info info = {.working_size = 100, .species_count = 1, .species = {{"dock", WS_ROLE_WEED}}};
     const ws_frame picture = {.width = 600, .height = 400};
-    const ws_box box = ws_target_of(&(ws_detection){.box = {11, 13, 589, 387}}, &info, &picture).box;
+    const ws_box box = ws_box_to_weigh((ws_box){11, 13, 589, 387}, &info, &picture);
     assert_true(box.left == 0 && box.top == 13 && box.right == 600 && box.bottom == 387);
 }
 
@@ -146,7 +187,7 @@ static void colour_alone_weighs_a_larger_copy_alike_and_knows_no_volume(void **s
     dome_view_free(&seen);
     assert_float_equal(grams[1] / grams[0], 1, 0.05);
     assert_true(json_is_null(json_object_get(program.json, "microlitres")));
-    assert_int_equal(program_run("grep -q ',4,,unknown_species,1$' out/weights.csv"), 0);
+    assert_int_equal(program_run("grep -q ',4,,unknown_species,1,treat$' out/weights.csv"), 0);
 }
 
 /* After the header of a PNG file: an eXIf chunk whose orientation is 3, a half turn. */
@@ -187,6 +228,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(a_weed_that_scores_well_as_crop_is_spared),
+        scratch_test(detect_and_weigh_show_the_verdicts),
+        scratch_test(eval_counts_only_the_boxes_that_are_treated),
         scratch_test(a_weed_box_on_a_crop_plant_is_spared),
         scratch_test(a_whole_picture_is_dosed_only_as_a_known_weed),
         scratch_test(a_parts_weights_name_its_species),

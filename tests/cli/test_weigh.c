@@ -178,12 +178,12 @@ static void weeds_get_doses_and_the_crop_gets_none(void **state)
                      0);
     assert_true(program_number("saving_percent") > 0 && program_number("flagged") > 0);
     assert_int_equal(program_run("grep -q ',\"crop\",' out/weights.csv && ! grep ',\"crop\",' "
-                                 "out/weights.csv | grep -v ',0,0,crop,0$'"),
+                                 "out/weights.csv | grep -v ',0,0,crop,0,spare$'"),
                      0);
     assert_int_equal(program_run("grep -q broadleaf out/weights.csv && ! grep broadleaf out/weights.csv | "
-                                 "grep -v ',,,,unknown_species,.*,1$'"),
+                                 "grep -v ',,,,unknown_species,.*,1,treat$'"),
                      0);
-    assert_int_equal(program_run("grep -q ',weighed,weed,.*,0$' out/weights.csv"), 0);
+    assert_int_equal(program_run("grep -q ',weighed,weed,.*,0,treat$' out/weights.csv"), 0);
 
     assert_int_equal(
         program_run(

@@ -1,7 +1,10 @@
-#include "cli/pictures/weigh_setup.h"
+#include "cli/common/console.h"
+#include "data/formats/given_boxes.h"
 #include "vision/load/load.h"
 #include "vision/model/model.h"
 #include "vision/timing/network_timing.h"
+#include "vision/timing/weigh_timing.h"
+#include "vision/weigh/rgbd_picture.h"
 
 typedef struct bench_settings {
     cli_size size, frame;
@@ -109,15 +112,39 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
                                      "network_height", result->frame_network_height));
 }
 
+static ws_status read_picture(const char *path, bool boxes, ws_inputs *inputs, ws_rgbd_picture *picture,
+                              const ws_given_plants **given, ws_error *err)
+{
+    WS_TRY(ws_rgbd_picture_read(picture, path, WS_DEPTH_IF_PRESENT, err));
+    if (!boxes)
+        return WS_OK;
+    const ws_given_plants *const *entries = NULL;
+    WS_TRY(ws_inputs_collect(&path, 1, inputs, err));
+    WS_TRY(ws_given_boxes(inputs, NULL, &entries, err));
+    *given = entries[0];
+    return inputs->items[0].problem ? WS_FAIL(err, WS_ERR_FORMAT, "%s", inputs->items[0].problem) : WS_OK;
+}
+
+/* Times the picture of --input, with its depth and boxes, into result->frame. */
 static ws_status time_input(cli_call *call, const bench_settings *chosen, ws_bench_result *result,
                             ws_error *err)
 {
-    cli_survey survey = {0};
-    ws_status status =
-        cli_survey_load(&survey, (cli_list){call->operands, 1}, chosen->detector, chosen->dose, err);
+    ws_dose_setup setup = {0};
+    ws_inputs inputs = {0};
+    ws_rgbd_picture picture = {0};
+    ws_pool *pool = NULL;
+    const ws_given_plants *given = NULL;
+    ws_status status = ws_dose_setup_load(&setup, call->operands, 1, chosen->detector, chosen->dose, err);
     if (status == WS_OK)
-        status = cli_survey_time(call, &survey, chosen->input, chosen->seconds, result, err);
-    cli_survey_free(&survey);
+        status = read_picture(chosen->input, !setup.detector, &inputs, &picture, &given, err);
+    if (status == WS_OK)
+        status = ws_pool_create(call->threads, &pool, err);
+    if (status == WS_OK)
+        status = ws_bench_doses(&setup, &picture.input, given, pool, chosen->seconds, result, err);
+    ws_pool_free(pool);
+    ws_rgbd_picture_free(&picture);
+    ws_inputs_free(&inputs);
+    ws_dose_setup_unload(&setup);
     return status;
 }
 

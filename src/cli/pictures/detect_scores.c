@@ -1,6 +1,7 @@
 #include "cli/pictures/detect_scores.h"
 
 #include "cli/common/train_common.h"
+#include "report/detect_report.h"
 
 /* Beyond this many points of mAP50-95, the user should know. */
 #define WORRYING_LOSS 2.0
@@ -58,19 +59,31 @@ void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result
     cli_print(call, "%s, %s: %d image%s%s", result->data, result->part, scores->images,
               scores->images == 1 ? "" : "s",
               result->synthetic ? " (synthetic: these scores say nothing about a real field)" : "");
-    json_object_update_new(object, json_pack("{so ss si sb sf s{s[oo]}}", "data", cli_json_text(result->data),
-                                             "part", result->part, "images", scores->images, "synthetic",
-                                             result->synthetic, "min_score", scores->min_score, "intervals",
-                                             "map50", cli_json_number(scores->map50_interval.low),
-                                             cli_json_number(scores->map50_interval.high)));
-    const ws_metric metrics[] = {{"map50", "mAP50", scores->map50, &scores->map50_interval},
-                                 {"map50_95", "mAP50-95", scores->map50_95, NULL},
-                                 {"mean_iou", "Mean IoU", scores->mean_iou, NULL},
-                                 {"crop_as_weed", "Crop called weed", scores->crop_as_weed, NULL}};
+    const ws_box_plant_counts *plants = &scores->plants;
+    json_t *intervals = json_object();
+    json_object_update_new(object,
+                           json_pack("{so ss si sb sf si si sO}", "data", cli_json_text(result->data), "part",
+                                     result->part, "images", scores->images, "synthetic", result->synthetic,
+                                     "min_score", scores->min_score, "true_weeds", plants->weeds,
+                                     "true_crops", plants->crops, "intervals", intervals));
+    const ws_metric metrics[] = {
+        {"weeds_found", "Weeds found", scores->weeds_found, &scores->weeds_found_interval},
+        {"crops_harmed", "Crops harmed", scores->crops_harmed, &scores->crops_harmed_interval},
+        {"map50", "mAP50", scores->map50, &scores->map50_interval},
+        {"map50_95", "mAP50-95", scores->map50_95, NULL},
+        {"mean_iou", "Mean IoU", scores->mean_iou, NULL},
+        {"crop_as_weed", "Crop called weed", scores->crop_as_weed, NULL}};
     for (const ws_metric *metric = metrics; metric < metrics + WS_COUNT(metrics); metric++) {
         cli_metric_print(call, metric);
         json_object_set_new(object, metric->key, cli_json_number(metric->value));
+        if (metric->interval)
+            json_object_set_new(intervals, metric->key,
+                                json_pack("[oo]", cli_json_number(metric->interval->low),
+                                          cli_json_number(metric->interval->high)));
     }
+    json_decref(intervals);
+    cli_print(call, "  The boxes that would be treated find %d of %d weeds, and harm %d of %d crop plants.",
+              plants->weeds_found, plants->weeds, plants->crops_harmed, plants->crops);
     show_species(call, result, object);
     show_stems(call, scores, object);
     cli_print(call, "  All but AP count the boxes with a score of at least %.3g.", scores->min_score);

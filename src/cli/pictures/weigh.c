@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "batch/weigh_batch.h"
 #include "cli/common/batch.h"
-#include "cli/pictures/weigh_setup.h"
 #include "data/formats/given_boxes.h"
 #include "vision/dose/dose_json.h"
 #include "vision/weigh/weigh_model.h"
@@ -71,10 +70,17 @@ static const cli_option options[] = {
 };
 
 typedef struct weigh_command {
-    cli_survey survey;
     cli_batch run;
     ws_weigh_batch batch;
 } weigh_command;
+
+static void warn_of_crops_with_rates(const ws_dose_setup *setup, const char *path)
+{
+    const ws_model_info *info = ws_model_describe(setup->detector);
+    for (const ws_species *at = info->species; at < info->species + info->species_count; at++)
+        if (at->role == WS_ROLE_CROP && ws_product_covers(setup->product, at->name))
+            cli_warn("'%s' has rates but gets no dose, since it is a crop to %s", at->name, path);
+}
 
 static ws_status load(const weigh_settings *chosen, weigh_command *work, ws_error *err)
 {
@@ -82,13 +88,15 @@ static ws_status load(const weigh_settings *chosen, weigh_command *work, ws_erro
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give only one of --detector, --boxes and --species");
     if (chosen->min_score > 0 && !chosen->detector)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "--min-score needs --detector");
-    WS_TRY(cli_survey_load(&work->survey, chosen->models, chosen->detector, chosen->dose, err));
-    work->batch.setup = work->survey.setup;
-    work->batch.setup.views = chosen->views;
-    work->batch.setup.min_score = chosen->min_score;
-    work->batch.setup.species = chosen->species;
+    ws_dose_setup *setup = &work->batch.setup;
+    *setup =
+        (ws_dose_setup){.views = chosen->views, .min_score = chosen->min_score, .species = chosen->species};
     work->batch.clouds = chosen->ply;
-    return WS_OK;
+    const ws_status status = ws_dose_setup_load(setup, chosen->models.items, chosen->models.count,
+                                                chosen->detector, chosen->dose, err);
+    if (setup->detector && setup->product)
+        warn_of_crops_with_rates(setup, chosen->detector);
+    return status;
 }
 
 static void show_species(const cli_call *call, const ws_dose_tally *tally, bool dosed)
@@ -197,7 +205,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_status status = weigh(call, &chosen, &work, err);
     ws_dose_tally_free(&work.batch.tally);
     ws_inputs_free(&work.run.inputs);
-    cli_survey_free(&work.survey);
+    ws_dose_setup_unload(&work.batch.setup);
     return status;
 }
 

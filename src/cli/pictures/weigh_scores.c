@@ -1,7 +1,7 @@
 #include "cli/pictures/weigh_scores.h"
 
-#include "cli/pictures/weigh_setup.h"
 #include "report/weigh_report.h"
+#include "vision/dose/dose_setup.h"
 
 #define ROW_FORMAT "  %-22s %6s %9s %7s %7s %7s %12s"
 
@@ -82,7 +82,7 @@ ws_status cli_weigh_eval(cli_call *call, const ws_model *model, const char *dete
 {
     ws_model *loaded = NULL;
     ws_specimens set = {0};
-    ws_status status = detector ? cli_model_load_for(detector, WS_TASK_DETECT, &loaded, err) : WS_OK;
+    ws_status status = detector ? ws_model_load_for(detector, WS_TASK_DETECT, &loaded, err) : WS_OK;
     scoring.detector = loaded;
     if (status == WS_OK)
         status = evaluate(call, model, &set, &scoring, report, err);

@@ -1,44 +1,21 @@
 #include "control/map/dosing.h"
 
-#include "vision/detect/targets.h"
 #include "vision/weigh/weigh_model.h"
 
-ws_status ws_dosing_check(const ws_dosing *d, const ws_machine *machine, ws_error *err)
+ws_status ws_dosing_check(const ws_dose_setup *setup, const ws_machine *machine, ws_error *err)
 {
-    WS_TRY(ws_check_finds_weeds(d->detects, machine->detector, err));
-    if (!d->weigher_model)
+    if (setup->model_count == 0)
         return WS_OK;
-    for (const ws_species *at = d->detects->species; at < d->detects->species + d->detects->species_count;
-         at++)
+    const ws_model_info *finds = ws_model_describe(setup->detector);
+    for (const ws_species *at = finds->species; at < finds->species + finds->species_count; at++)
         if (at->role == WS_ROLE_WEED &&
-            ws_weigh_species_index(ws_model_describe(d->weigher_model), at->name) >= 0)
+            ws_weigh_species_index(ws_model_describe(setup->models[0]), at->name) >= 0)
             return WS_OK;
     return WS_FAIL(
         err, WS_ERR_ARGUMENT,
         "%s can weigh none of the weeds that %s finds; train it on those, or delete the 'weigher' line "
         "to give each the full rate",
         machine->weigher, machine->detector);
-}
-
-ws_status ws_dosing_init(ws_dosing *d, const ws_machine *machine, int threads, ws_error *err)
-{
-    d->detects = ws_model_describe(d->detector_model);
-    const ws_detect_options detecting = {.threads = threads,
-                                         .min_score = ws_doubting_score(d->detects->min_score)};
-    WS_TRY(ws_detector_create(d->detector_model, &detecting, &d->detector, err));
-    if (d->weigher_model) {
-        const ws_model *weigher_model = d->weigher_model;
-        /* One view, because a frame may hold fifty new weeds, and the tools wait for them all. */
-        const ws_weigh_options weighing = {.threads = threads, .views = 1};
-        WS_TRY(ws_weigher_create(&weigher_model, 1, &weighing, &d->weigher, err));
-    }
-    return ws_dosing_check(d, machine, err);
-}
-
-void ws_dosing_free(ws_dosing *d)
-{
-    ws_detector_free(d->detector);
-    ws_weigher_free(d->weigher);
 }
 
 /* In the view's millimetres. */
@@ -70,8 +47,7 @@ static bool shows_ground(const ws_overhead *view, ws_ground_box box)
            view->sources[row * view->columns + column].shrunken >= 0;
 }
 
-static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detection *plant,
-                       ws_mapped_weed *weed, ws_error *err)
+static ws_status dose(ws_doser *doser, const ws_dosing_frame *frame, ws_plant *plant, ws_error *err)
 {
     const ws_lens *l = &frame->evidence->setup.view->model.lens;
     const ws_intrinsics lens = {frame->colour->width,
@@ -81,17 +57,7 @@ static ws_status weigh(const ws_dosing *d, const ws_dosing_frame *frame, const w
                                 l->centre_x_px,
                                 l->centre_y_px,
                                 {l->k1, l->k2, l->p1, l->p2, l->k3}};
-    const ws_weigh_target target = ws_target_of(plant, d->detects, frame->colour);
-    weed->plant.species = target.species;
-    ws_weight weight = {.outcome = WS_WEIGH_NO_DEPTH};
-    if (d->weigher && (frame->depth || !ws_weigher_needs_depth(d->weigher)))
-        WS_TRY(ws_weigh_plants(d->weigher, &(ws_weigh_input){frame->colour, frame->depth, &lens}, &target, 1,
-                               &weight, err));
-    ws_dose_plant wanted = ws_weight_to_dose(&weight, weed->plant.species, WS_ROLE_WEED);
-    wanted.area_m2 = weed->width_mm * weed->length_mm * 1e-6;
-    weed->plant.weight = weight;
-    weed->plant.dose = ws_dose_for(d->product, &wanted);
-    return WS_OK;
+    return ws_doser_dose(doser, &(ws_weigh_input){frame->colour, frame->depth, &lens}, plant, 1, err);
 }
 
 static ws_xy middle_of(ws_ground_box box)
@@ -100,11 +66,11 @@ static ws_xy middle_of(ws_ground_box box)
 }
 
 /* Whether a weed that was entered earlier has its centre well inside the box. */
-static bool is_entered(const ws_weed_list *roster, ws_pose foot, ws_ground_box box)
+static bool is_entered(const ws_weed_list *weeds, ws_pose foot, ws_ground_box box)
 {
     const ws_xy middle = middle_of(box);
-    for (int i = 0; i < roster->count; i++) {
-        const ws_mapped_weed *weed = &roster->weeds[(roster->oldest + i) % roster->capacity];
+    for (int i = 0; i < weeds->count; i++) {
+        const ws_mapped_weed *weed = &weeds->weeds[(weeds->oldest + i) % weeds->capacity];
         const ws_xy p = ws_pose_undo(foot, weed->centre);
         if (fabs(p.x - middle.x) < 0.4 * fmax(box.right_mm - box.left_mm, weed->width_mm) &&
             fabs(p.y - middle.y) < 0.4 * fmax(box.front_mm - box.rear_mm, weed->length_mm))
@@ -113,43 +79,46 @@ static bool is_entered(const ws_weed_list *roster, ws_pose foot, ws_ground_box b
     return false;
 }
 
-static ws_status enter_weed(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detection *plant,
-                            ws_ground_box seen, ws_weed_list *roster, ws_error *err)
+static ws_status enter_weed(ws_doser *doser, const ws_dosing_frame *frame, const ws_plant *plant,
+                            ws_ground_box seen, ws_weed_list *weeds, ws_error *err)
 {
     const double scale = frame->from.scale;
     const ws_ground_box box = {seen.left_mm * scale, seen.right_mm * scale, seen.rear_mm * scale,
                                seen.front_mm * scale};
-    if (is_entered(roster, frame->from.foot, box))
+    if (is_entered(weeds, frame->from.foot, box))
         return WS_OK;
-    ws_mapped_weed weed = {.centre = ws_pose_apply(frame->from.foot, middle_of(box)),
+    ws_mapped_weed weed = {.plant = *plant,
+                           .centre = ws_pose_apply(frame->from.foot, middle_of(box)),
                            .width_mm = box.right_mm - box.left_mm,
                            .length_mm = box.front_mm - box.rear_mm};
     weed.plant.area_cm2 = (float)(weed.width_mm * weed.length_mm / 100);
-    WS_TRY(weigh(d, frame, plant, &weed, err));
-    const uint16_t target = ws_weed_list_add(roster, &weed, frame->motion);
+    WS_TRY(dose(doser, frame, &weed.plant, err));
+    const uint16_t target = ws_weed_list_add(weeds, &weed, frame->motion);
     /* A table may give the smallest weeds nothing. Where boxes overlap, the higher rate holds. */
-    for (ws_map_walk w = ws_map_walk_over(roster->map, frame->from.foot, box, true);
+    for (ws_map_walk w = ws_map_walk_over(weeds->map, frame->from.foot, box, true);
          weed.plant.dose.l_per_ha > 0 && ws_map_walk_next(&w);)
         for (ws_cell *cell = w.cells; cell < w.cells + w.count; cell++)
             if (!cell->target ||
-                ws_weed_list_weed(roster, cell->target)->plant.dose.l_per_ha < weed.plant.dose.l_per_ha)
+                ws_weed_list_weed(weeds, cell->target)->plant.dose.l_per_ha < weed.plant.dose.l_per_ha)
                 cell->target = target;
     return WS_OK;
 }
 
-ws_status ws_dosing_enter(const ws_dosing *d, const ws_dosing_frame *frame, const ws_detections *found,
-                          ws_weed_list *roster, ws_error *err)
+ws_status ws_dosing_enter(ws_doser *doser, const ws_dosing_frame *frame, const ws_detections *found,
+                          ws_weed_list *weeds, ws_error *err)
 {
     const ws_overhead *view = frame->evidence->setup.view;
-    const double min_score = d->detects->min_score;
-    for (const ws_detection *plant = found->plants; plant < found->plants + found->count; plant++) {
+    WS_TRY(ws_doser_decide(doser, found, err));
+    const ws_detected_plants *list = &doser->list;
+    for (const ws_plant *plant = list->plants; plant < list->plants + list->count + list->faint_count;
+         plant++) {
         ws_ground_box box;
-        if (plant->runner_up || !ground_under(view, plant->box, &box))
+        if (!ground_under(view, plant->box, &box))
             continue;
-        if (ws_may_be_crop(plant, min_score))
-            ws_strip_evidence_guard(frame->evidence, box, frame->from, roster->map);
-        else if (plant->score >= min_score && is_ready(view, box) && shows_ground(view, box))
-            WS_TRY(enter_weed(d, frame, plant, box, roster, err));
+        if (plant->verdict != WS_TREAT)
+            ws_strip_evidence_guard(frame->evidence, box, frame->from, weeds->map);
+        else if (is_ready(view, box) && shows_ground(view, box))
+            WS_TRY(enter_weed(doser, frame, plant, box, weeds, err));
     }
     return WS_OK;
 }

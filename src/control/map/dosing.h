@@ -2,25 +2,12 @@
 #ifndef WS_CONTROL_MAP_DOSING_H
 #define WS_CONTROL_MAP_DOSING_H
 
-#include <weedsight/weigh.h>
-
 #include "control/map/strip_evidence.h"
 #include "control/map/weed_list.h"
+#include "vision/dose/frame_doses.h"
 
-typedef struct ws_dosing {
-    ws_model *detector_model, *weigher_model;
-    ws_detector *detector;
-    const ws_model_info *detects;
-    ws_weigher *weigher; /* NULL gives every weed the full rate */
-    ws_product *product;
-} ws_dosing;
-
-/* Start with the models and the product set, which it borrows. The caller frees `dosing`, on failure too. */
-ws_status ws_dosing_init(ws_dosing *dosing, const ws_machine *machine, int threads, ws_error *err);
-void ws_dosing_free(ws_dosing *dosing);
-
-/* Part of ws_dosing_init. Fails for models with which no weed would be dosed, or none by its weight. */
-ws_status ws_dosing_check(const ws_dosing *dosing, const ws_machine *machine, ws_error *err);
+/* Fails for a weight model with which no weed of the detector would be dosed by its weight. */
+ws_status ws_dosing_check(const ws_dose_setup *setup, const ws_machine *machine, ws_error *err);
 
 typedef struct ws_dosing_frame {
     const ws_strip_evidence *evidence; /* of its camera */
@@ -31,7 +18,7 @@ typedef struct ws_dosing_frame {
 } ws_dosing_frame;
 
 /* Takes what the detector found in the frame. Guards the crop, and enters the weeds that are new. */
-ws_status ws_dosing_enter(const ws_dosing *dosing, const ws_dosing_frame *frame, const ws_detections *found,
-                          ws_weed_list *roster, ws_error *err);
+ws_status ws_dosing_enter(ws_doser *doser, const ws_dosing_frame *frame, const ws_detections *found,
+                          ws_weed_list *weeds, ws_error *err);
 
 #endif

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include <weedsight/plant.h>
+
 #include "vision/model/class_names.h"
 
 /* Each `extra` below is a JSON object, as text, with the fields of a COCO file that we do not know, or NULL.
@@ -145,5 +147,11 @@ ws_status ws_coco_read(const char *path, ws_annotations *annotations, ws_error *
 int64_t ws_coco_settle_ids(ws_annotations *annotations);
 /* Leaves a complete file or the old one, through a power cut too. */
 ws_status ws_coco_write(const char *path, const ws_annotations *annotations, ws_error *err);
+
+static inline ws_box ws_annotation_box(const ws_annotation *plant)
+{
+    return (ws_box){(float)plant->x, (float)plant->y, (float)(plant->x + plant->width),
+                    (float)(plant->y + plant->height)};
+}
 
 #endif

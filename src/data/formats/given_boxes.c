@@ -1,5 +1,6 @@
 #include "data/formats/given_boxes.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,7 +9,6 @@
 #include "base/file.h"
 #include "data/formats/annotations.h"
 #include "data/formats/weights.h"
-#include "vision/detect/targets.h"
 #include "vision/weigh/rgbd_picture.h"
 
 /* The file that was read last, with its images in the order of their stems. */
@@ -41,39 +41,41 @@ static ws_status read_labels(given_labels *open, const ws_path *path, ws_region 
     return complete ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-/* With the fields that `detect` adds to an annotation. */
-static ws_detection detection_of(const ws_annotations *all, const ws_annotation *plant)
+/* Adds an annotation to `plants`, by the fields that `detect` writes, unless it is a runner-up. */
+static void add_plant(const given_labels *open, const ws_annotation *at, ws_plant *plants, int *count)
 {
-    json_t *extra = plant->has_score && plant->extra ? json_loads(plant->extra, 0, NULL) : NULL;
-    const ws_detection found = {.box = {(float)plant->x, (float)plant->y, (float)(plant->x + plant->width),
-                                        (float)(plant->y + plant->height)},
-                                .score = (float)plant->score,
+    json_t *extra = at->has_score && at->extra ? json_loads(at->extra, 0, NULL) : NULL;
+    const bool weed = open->annotations.categories[at->category].role == WS_MASK_WEED;
+    const ws_detection found = {.box = ws_annotation_box(at),
+                                .score = at->has_score ? (float)fmax(at->score, WS_LEAST_SCORE) : 1,
                                 .crop_score = (float)json_number_value(json_object_get(extra, "crop_score")),
-                                .role = all->categories[plant->category].role == WS_MASK_WEED ? WS_ROLE_WEED
-                                                                                              : WS_ROLE_CROP,
-                                .runner_up = json_is_true(json_object_get(extra, "runner_up"))};
+                                .role = weed ? WS_ROLE_WEED : WS_ROLE_CROP};
+    /* Several plants in one box have no one weight, which leaves them the full rate. */
+    ws_plant plant = ws_plant_of_detection(&found, at->crowd ? "crowd" : open->names[at->category]);
+    /* The file leaves out the faint crop plants that a verdict may rest on. */
+    const char *verdict = json_string_value(json_object_get(extra, "verdict"));
+    if (verdict && strcmp(verdict, ws_verdict_name(WS_UNSURE)) == 0)
+        ws_doubt_weed(&plant);
+    if (!json_is_true(json_object_get(extra, "runner_up")))
+        plants[(*count)++] = plant;
     json_decref(extra);
-    return found;
 }
 
 static const ws_given_plants *plants_of(const given_labels *open, const ws_annotated_image *image,
                                         ws_region *memory)
 {
     ws_given_plants *given = ws_region_alloc(memory, 1, sizeof *given);
-    ws_surveyed *plants = ws_region_alloc(memory, (size_t)image->count + 1, sizeof *plants);
-    if (!given || !plants)
+    ws_plant *plants = ws_region_alloc(memory, (size_t)image->count + 1, sizeof *plants);
+    int *scratch = ws_region_alloc(memory, (size_t)image->count + 1, sizeof *scratch);
+    if (!given || !plants || !scratch)
         return NULL;
     *given = (ws_given_plants){.plants = plants, .width = image->width, .height = image->height};
-    for (const ws_annotation *at = image->plants; at && at < image->plants + image->count; at++) {
-        /* Several plants in one box have no one weight, which leaves them the full rate. */
-        const char *species = at->crowd ? "crowd" : open->names[at->category];
-        const ws_detection found = detection_of(&open->annotations, at);
-        if (!found.runner_up)
-            plants[given->count++] = (ws_surveyed){.target = {found.box, species},
-                                                   .role = found.role,
-                                                   .may_be_crop = ws_may_be_crop(&found, WS_LEAST_SCORE)};
-        given->detected |= at->has_score;
+    bool detected = false;
+    for (int i = 0; i < image->count; i++) {
+        add_plant(open, &image->plants[i], plants, &given->count);
+        detected |= image->plants[i].has_score;
     }
+    ws_doubt_weeds_on_crop(plants, given->count, detected ? WS_BOXES_DETECTED : WS_BOXES_LABELLED, scratch);
     return given;
 }
 

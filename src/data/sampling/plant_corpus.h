@@ -56,12 +56,6 @@ ws_status ws_corpus_species(const ws_corpus *corpus, ws_model_info *info, ws_err
 ws_status ws_plant_corpus_make(const ws_corpus *corpus, const ws_model_info *info, ws_plant_corpus *plants,
                                ws_error *err);
 
-static inline ws_box ws_annotation_box(const ws_annotation *plant)
-{
-    return (ws_box){(float)plant->x, (float)plant->y, (float)(plant->x + plant->width),
-                    (float)(plant->y + plant->height)};
-}
-
 static inline ws_role ws_category_role(const ws_category *category)
 {
     return category->role == WS_MASK_CROP ? WS_ROLE_CROP : WS_ROLE_WEED;

@@ -3,8 +3,8 @@
 #include "base/tasks.h"
 #include "data/sampling/specimens.h"
 #include "data/sampling/weigh_augment.h"
+#include "vision/detect/detected_plants.h"
 #include "vision/detect/detector.h"
-#include "vision/detect/targets.h"
 #include "vision/weigh/rgbd_picture.h"
 
 /* A detection is of a plant from this overlap on, as for mAP50. */
@@ -38,10 +38,12 @@ static ws_weigh_target target_of(const cut_job *run, int index, const ws_frame *
         target.box = misplaced(plant->box, index);
     if (!run->cutting->detector)
         return target;
+    const ws_model_info *info = ws_model_describe(run->cutting->detector);
     target.box = (ws_box){0};
     for (const ws_detection *at = found->plants; at < found->plants + found->count; at++)
         if (!at->runner_up && ws_box_iou(at->box, plant->box) > ws_box_iou(target.box, plant->box))
-            target = ws_target_of(at, ws_model_describe(run->cutting->detector), picture);
+            target =
+                (ws_weigh_target){ws_box_to_weigh(at->box, info, picture), info->species[at->species].name};
     return target;
 }
 

@@ -65,16 +65,15 @@ static ws_status read_files(const ws_machine *machine, const ws_controller_optio
         WS_TRY(ws_model_load(machine->model[0] ? machine->model : NULL, &files->model, err));
     if (machine->mode != WS_MODE_DOSE)
         return checked ? check_crop(machine, files->model, machine->model, err) : WS_OK;
-    WS_TRY(ws_model_load(machine->detector, &files->detector, err));
-    WS_TRY(ws_product_load(machine->dose_file, &files->product, err));
-    if (machine->weigher[0])
-        WS_TRY(ws_model_load(machine->weigher, &files->weigher, err));
+    const char *weigher = machine->weigher;
+    WS_TRY(ws_dose_setup_load(&files->doses, &weigher, weigher[0] ? 1 : 0, machine->detector,
+                              machine->dose_file, err));
     /* Segmentation is a second guard for a crop that the detector overlooks, if it knows that crop. */
     if (files->model && !knows_crop(files->model, machine->crop)) {
         ws_model_free(files->model);
         files->model = NULL;
     }
-    return checked ? check_crop(machine, files->detector, machine->detector, err) : WS_OK;
+    return checked ? check_crop(machine, files->doses.detector, machine->detector, err) : WS_OK;
 }
 
 ws_status ws_controller_create(const ws_machine *machine, const ws_controller_options *options,

@@ -4,6 +4,7 @@
 #include "graph/onnx.h"
 #include "graph/passes.h"
 #include "nets/detectors.h"
+#include "report/detect_report.h"
 #include "train/detect/detect_task.h"
 #include "train/segment/segment_task.h"
 #include "vision/detect/detector.h"

@@ -4,7 +4,7 @@
 
 #include "base/num.h"
 #include "image/codec.h"
-#include "image/draw.h"
+#include "vision/detect/detected_plants.h"
 #include "vision/detect/heads.h"
 #include "vision/model/model.h"
 #include "vision/model/tiler.h"
@@ -34,6 +34,8 @@ struct ws_detector {
     ws_pool *own_pool;
     plan plans[KEPT_PLANS]; /* the most recently used first */
     ws_image decoded;
+    ws_detections found; /* in the last picture */
+    ws_detected_plants decided;
     bool broken; /* the present frame's outputs are */
 };
 
@@ -57,8 +59,9 @@ ws_status ws_detector_create_on(const ws_model *model, const ws_detector_setup *
     WS_TRY(ws_heads_read(ws_model_member(model, 0), made.info, &made.heads, err));
     /* Another maker's model gives the boxes that it gives there. */
     const bool theirs = made.heads.kind == WS_HEAD_LIST && !setup->one_box;
+    made.setup.min_score = ws_min_score(made.info, setup->min_score);
     made.suppression = (ws_suppression){theirs ? ULTRALYTICS_IOU : SAME_PLANT_IOU,
-                                        (float)ws_min_score(made.info, setup->min_score), theirs};
+                                        (float)ws_guarding_score(made.setup.min_score), theirs};
     WS_TRY(ws_isa_choose(&made.isa, err));
     *detector = malloc(sizeof **detector);
     if (!*detector)
@@ -97,6 +100,7 @@ void ws_detector_free(ws_detector *detector)
     for (int i = 0; i < KEPT_PLANS; i++)
         free_plan(&detector->plans[i]);
     ws_image_free(&detector->decoded);
+    ws_detected_plants_free(&detector->decided);
     ws_pool_free(detector->own_pool);
     free(detector);
 }
@@ -191,7 +195,7 @@ static int place_in_picture(const ws_detector *d, const plan *p, int count)
 
 ws_status ws_detect_image(ws_detector *detector, const ws_image *image, ws_detections *result, ws_error *err)
 {
-    *result = (ws_detections){0};
+    *result = detector->found = (ws_detections){0};
     WS_TRY(ws_frame_check(&image->frame, err));
     WS_TRY(choose_plan(detector, image, err));
     plan *p = &detector->plans[0];
@@ -201,7 +205,14 @@ ws_status ws_detect_image(ws_detector *detector, const ws_image *image, ws_detec
     if (detector->broken)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "the model's output is not all finite numbers; the model is damaged");
-    *result = (ws_detections){p->suppressor.plants, count, p->width, p->height};
+    int listed = 0;
+    while (listed < count && p->suppressor.plants[listed].score >= (float)detector->setup.min_score)
+        listed++;
+    *result = detector->found = (ws_detections){.plants = p->suppressor.plants,
+                                                .count = listed,
+                                                .width = p->width,
+                                                .height = p->height,
+                                                .faint_count = count - listed};
     return WS_OK;
 }
 
@@ -219,7 +230,7 @@ ws_status ws_detector_read(const ws_detector *detector, const char *path, ws_ima
 
 ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections *result, ws_error *err)
 {
-    *result = (ws_detections){0};
+    *result = detector->found = (ws_detections){0};
     WS_TRY(ws_detector_read(detector, path, &detector->decoded, err));
     const ws_status status = ws_detect_image(detector, &detector->decoded, result, err);
     if (status != WS_OK)
@@ -227,27 +238,15 @@ ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections 
     return status;
 }
 
-static void draw_plant(const ws_detection *plant, const ws_model_info *info, float scale, ws_caption caption,
-                       ws_image *image)
+ws_status ws_detector_plants(ws_detector *detector, const ws_plant **plants, int *count, ws_error *err)
 {
-    const ws_ink ink = ws_ink_for(plant->role == WS_ROLE_CROP, plant->species);
-    const ws_box box = plant->box;
-    ws_draw_box(image, scale * box.left, scale * box.top, scale * (box.right - box.left),
-                scale * (box.bottom - box.top), ink);
-    if (info->stems)
-        ws_draw_mark(image, scale * plant->stem_x, scale * plant->stem_y, ink);
-    char text[256];
-    snprintf(text, sizeof text, caption == WS_CAPTION_SCORE ? "%s %.0f%%" : "%s",
-             info->species[plant->species].name, 100.0 * plant->score);
-    if (caption != WS_CAPTION_NONE)
-        ws_draw_label(image, scale * box.left, scale * box.top, text, ink);
-}
-
-void ws_detections_draw(const ws_detections *found, const ws_model_info *info, ws_caption caption,
-                        ws_image *image)
-{
-    for (int i = found->count - 1; i >= 0; i--)
-        if (!found->plants[i].runner_up)
-            draw_plant(&found->plants[i], info, (float)image->frame.width / (float)found->width, caption,
-                       image);
+    ws_detected_plants *list = &detector->decided;
+    const ws_status status =
+        ws_detected_plants_decide(list, &detector->found, detector->info, detector->setup.min_score, err);
+    const double cm_per_pixel = detector->setup.mm_per_pixel / 10;
+    for (int i = 0; i < list->count; i++)
+        list->plants[i].area_cm2 = (float)(list->plants[i].area_px * cm_per_pixel * cm_per_pixel);
+    *plants = list->plants;
+    *count = list->count;
+    return status;
 }

@@ -29,10 +29,4 @@ ws_status ws_detector_create_on(const ws_model *model, const ws_detector_setup *
 ws_status ws_detector_read(const ws_detector *detector, const char *path, ws_image *image, ws_error *err);
 ws_status ws_detect_image(ws_detector *detector, const ws_image *image, ws_detections *result, ws_error *err);
 
-typedef enum ws_caption { WS_CAPTION_NONE, WS_CAPTION_SPECIES, WS_CAPTION_SCORE } ws_caption;
-
-/* Draws all but the runners-up on an RGBX copy of their picture, which may have another size. */
-void ws_detections_draw(const ws_detections *found, const ws_model_info *info, ws_caption caption,
-                        ws_image *image);
-
 #endif

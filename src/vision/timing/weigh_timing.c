@@ -1,38 +1,39 @@
-/* Timing the way from pixels to weights. */
+#include "vision/timing/weigh_timing.h"
+
 #include <math.h>
 
 #include "base/num.h"
-#include "vision/timing/network_timing.h"
+#include "vision/timing/step_timing.h"
 #include "vision/weigh/weigh_model.h"
 
 typedef struct timed {
-    ws_survey survey;
+    ws_doser doser;
     const ws_weigh_input *input;
     const ws_given_plants *given;
 } timed;
 
-static ws_status survey_frame(void *context, ws_error *err)
+static ws_status take_frame(void *context, ws_error *err)
 {
     timed *run = context;
-    return ws_survey_frame(&run->survey, run->input, run->given, err);
+    return ws_doser_take_frame(&run->doser, run->input, run->given, err);
 }
 
-ws_status ws_bench_survey(const ws_survey_setup *setup, const ws_weigh_input *input,
-                          const ws_given_plants *given, ws_pool *pool, double seconds,
-                          ws_bench_result *result, ws_error *err)
+ws_status ws_bench_doses(const ws_dose_setup *setup, const ws_weigh_input *input,
+                         const ws_given_plants *given, ws_pool *pool, double seconds, ws_bench_result *result,
+                         ws_error *err)
 {
     timed run = {.input = input, .given = given};
-    ws_status status = ws_survey_begin(&run.survey, setup, pool, err);
+    ws_status status = ws_doser_begin(&run.doser, setup, pool, err);
     if (status == WS_OK)
-        status = ws_weigher_check_depth(run.survey.weigher, input->depth, err);
+        status = ws_weigher_check_depth(run.doser.weigher, input->depth, err);
     if (status == WS_OK)
-        status = ws_time_step(survey_frame, &run, seconds, &result->frame, err);
+        status = ws_time_step(take_frame, &run, seconds, &result->frame, err);
     result->frame_width = input->colour->width;
     result->frame_height = input->colour->height;
     result->weighed = 0;
-    for (int i = 0; i < run.survey.count; i++)
-        result->weighed += run.survey.plants[i].weight.outcome == WS_WEIGHED;
-    ws_survey_end(&run.survey);
+    for (int i = 0; i < run.doser.list.count; i++)
+        result->weighed += run.doser.list.plants[i].weight.outcome == WS_WEIGHED;
+    ws_doser_end(&run.doser);
     return status;
 }
 
@@ -51,16 +52,16 @@ ws_status ws_bench_weights(const ws_model *model, const ws_frame *frame, ws_pool
         .width = frame->width, .height = frame->height, .fx = focal_px, .fy = focal_px};
     const float side =
         fminf((float)(spec.canvas / spec.scale), (float)ws_min(frame->width, frame->height)) / 2;
-    ws_surveyed plants[PLANTS];
+    ws_plant plants[PLANTS];
     for (int i = 0; i < PLANTS; i++) {
         const float share = (float)(i + 1) / (PLANTS + 1), x = share * ((float)frame->width - side),
                     y = share * ((float)frame->height - side);
-        plants[i] =
-            (ws_surveyed){.target = {{x, y, x + side, y + side}, ws_model_describe(model)->species[0].name}};
+        plants[i] = (ws_plant){.box = {x, y, x + side, y + side},
+                               .species = ws_model_describe(model)->species[0].name};
     }
-    const ws_survey_setup setup = {.models = &model, .model_count = 1};
+    const ws_dose_setup setup = {.models = {model}, .model_count = 1};
     const ws_weigh_input input = {frame, spec.depth ? &depth : NULL, &lens};
-    const ws_status status = ws_bench_survey(
+    const ws_status status = ws_bench_doses(
         &setup, &input, &(ws_given_plants){.plants = plants, .count = PLANTS}, pool, seconds, result, err);
     ws_depth_free(&depth);
     return status;

@@ -43,11 +43,10 @@ struct ws_weigher {
     ws_isa isa;
     ws_patch_scratch *scratch; /* by worker */
     plant plants[PLANTS_AT_ONCE];
-    double ground_m2;
     /* The call in progress, from the first of `plants` on. */
     const ws_weigh_input *input;
-    const ws_weigh_target *targets;
-    ws_weight *weights;
+    ws_plant *asked;
+    double usual_ground_mm;
     ws_region memory;
 };
 
@@ -264,19 +263,19 @@ static ws_status cut_plant(void *context, int task, int worker, ws_error *err)
 {
     ws_weigher *weigher = context;
     plant *own = &weigher->plants[task];
-    ws_weight *weight = &weigher->weights[task];
+    ws_weight *weight = &weigher->asked[task].weight;
     *weight = (ws_weight){.outcome = WS_WEIGH_UNKNOWN_SPECIES};
     own->patch = NULL;
-    own->by = member_for(weigher, weigher->targets[task].species);
+    own->by = member_for(weigher, weigher->asked[task].species);
     own->own.head = own->by ? ws_weigh_head(ws_model_describe(own->by->model), &own->by->spec,
-                                            weigher->targets[task].species)
+                                            weigher->asked[task].species)
                             : -1;
     if (!own->by || own->own.head < 0)
         return WS_OK;
     const ws_weigh_spec *spec = &own->by->spec;
     ws_weigh_input input = *weigher->input;
     input.depth = spec->depth ? input.depth : NULL;
-    WS_TRY(ws_patch_cut(spec, &input, weigher->targets[task].box, 0, &weigher->scratch[worker], &own->own,
+    WS_TRY(ws_patch_cut(spec, &input, weigher->asked[task].box, 0, &weigher->scratch[worker], &own->own,
                         &weight->outcome, err));
     if (weight->outcome == WS_WEIGHED && spec->depth && !ws_depth_plausible(spec, own->own.ground_mm))
         weight->outcome = WS_WEIGH_IMPLAUSIBLE_DEPTH;
@@ -299,40 +298,62 @@ static double usual_ground_mm(const ws_weigher *weigher, const ws_depth *depth)
 
 static double box_m2(const ws_intrinsics *lens, ws_box box, double ground_mm)
 {
+    if (!lens)
+        return 0;
     const double width = fmin(box.right, lens->width) - fmax(box.left, 0),
                  height = fmin(box.bottom, lens->height) - fmax(box.top, 0);
     return width > 0 && height > 0 ? width * height / (lens->fx * lens->fy) * ground_mm * ground_mm / 1e6 : 0;
 }
 
-ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, const ws_weigh_target *targets,
-                          int count, ws_weight *weights, ws_error *err)
+static ws_status begin_frame(ws_weigher *weigher, const ws_weigh_input *input, ws_error *err)
 {
     WS_TRY(ws_weigh_input_check(input, err));
-    const double usual_mm = usual_ground_mm(weigher, input->depth);
-    const ws_box all = {0, 0, (float)input->colour->width, (float)input->colour->height};
-    weigher->ground_m2 = input->lens ? box_m2(input->lens, all, usual_mm) : 0;
     weigher->input = input;
-    for (int first = 0; first < count; first += PLANTS_AT_ONCE) {
-        const int some = ws_min(count - first, PLANTS_AT_ONCE);
-        weigher->targets = targets + first;
-        weigher->weights = weights + first;
-        WS_TRY(ws_tasks_run(weigher->pool, some, cut_plant, weigher, err));
-        WS_TRY(ws_tasks_run(weigher->pool, some * weigher->most_views, weigh_view, weigher, err));
-        for (int i = 0; i < some; i++) {
-            const plant *own = &weigher->plants[i];
-            if (own->patch)
-                weights[first + i] =
-                    ws_weight_of(ws_weigh_spread(&own->by->spec, own->patch->head), mean_grams(own));
-            const double ground_mm =
-                own->patch && own->patch->ground_mm > 0 ? own->patch->ground_mm : usual_mm;
-            weights[first + i].box_m2 =
-                input->lens ? box_m2(input->lens, targets[first + i].box, ground_mm) : 0;
-        }
+    weigher->usual_ground_mm = usual_ground_mm(weigher, input->depth);
+    return WS_OK;
+}
+
+/* Up to PLANTS_AT_ONCE. */
+static ws_status weigh_some(ws_weigher *weigher, ws_plant *plants, int count, ws_error *err)
+{
+    weigher->asked = plants;
+    WS_TRY(ws_tasks_run(weigher->pool, count, cut_plant, weigher, err));
+    WS_TRY(ws_tasks_run(weigher->pool, count * weigher->most_views, weigh_view, weigher, err));
+    for (int i = 0; i < count; i++) {
+        const plant *own = &weigher->plants[i];
+        if (own->patch)
+            plants[i].weight =
+                ws_weight_of(ws_weigh_spread(&own->by->spec, own->patch->head), mean_grams(own));
+        const double ground_mm =
+            own->patch && own->patch->ground_mm > 0 ? own->patch->ground_mm : weigher->usual_ground_mm;
+        plants[i].weight.box_m2 = box_m2(weigher->input->lens, plants[i].box, ground_mm);
     }
     return WS_OK;
 }
 
-double ws_weigher_ground_m2(const ws_weigher *weigher)
+ws_status ws_weigh_list(ws_weigher *weigher, const ws_weigh_input *input, ws_plant *plants, int count,
+                        double *ground_m2, ws_error *err)
 {
-    return weigher->ground_m2;
+    WS_TRY(begin_frame(weigher, input, err));
+    const ws_box all = {0, 0, (float)input->colour->width, (float)input->colour->height};
+    *ground_m2 = box_m2(input->lens, all, weigher->usual_ground_mm);
+    for (int first = 0; first < count; first += PLANTS_AT_ONCE)
+        WS_TRY(weigh_some(weigher, plants + first, ws_min(count - first, PLANTS_AT_ONCE), err));
+    return WS_OK;
+}
+
+ws_status ws_weigh_plants(ws_weigher *weigher, const ws_weigh_input *input, const ws_weigh_target *targets,
+                          int count, ws_weight *weights, ws_error *err)
+{
+    WS_TRY(begin_frame(weigher, input, err));
+    for (int first = 0; first < count; first += PLANTS_AT_ONCE) {
+        const int some = ws_min(count - first, PLANTS_AT_ONCE);
+        ws_plant plants[PLANTS_AT_ONCE];
+        for (int i = 0; i < some; i++)
+            plants[i] = (ws_plant){.box = targets[first + i].box, .species = targets[first + i].species};
+        WS_TRY(weigh_some(weigher, plants, some, err));
+        for (int i = 0; i < some; i++)
+            weights[first + i] = plants[i].weight;
+    }
+    return WS_OK;
 }
