@@ -48,9 +48,7 @@ ws_status ws_file_read(const char *path, size_t limit, uint8_t **data, size_t *s
     }
     const ws_status status = read_open(stream, limit, data, size, err);
     fclose(stream);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(status, err, "%s", path);
 }
 
 ws_status ws_file_read_text(const char *path, size_t limit, char **text, ws_error *err)

@@ -13,5 +13,7 @@ const char *ws_json_reading(void);
 
 /* A JSON string from text that need not be UTF-8. */
 json_t *ws_json_text(const char *text);
+/* NULL unless all are finite. */
+json_t *ws_json_list(const double *numbers, int count);
 
 #endif

@@ -16,6 +16,19 @@ char *ws_region_printf(ws_region *region, const char *format, ...) __attribute__
 /* Makes room for one more in an array of `count` items, which only this call has allocated. Returns the
  * array, which may have moved, with item `count` zeroed. Takes constant time on average. */
 void *ws_region_extend(ws_region *region, void *items, int count, size_t size);
+/* Appends the last argument to such an array, and counts it. False if memory has run out, and then nothing
+ * has changed. */
+#define WS_APPEND(region, items, count, ...)                                                                 \
+    ({                                                                                                       \
+        __typeof__(*(items)) *const longer_ =                                                                \
+            ws_region_extend((region), (void *)(items), (count), sizeof(__typeof__(*(items))));              \
+        if (longer_) {                                                                                       \
+            longer_[count] = __VA_ARGS__;                                                                    \
+            (items) = longer_;                                                                               \
+            (count)++;                                                                                       \
+        }                                                                                                    \
+        longer_ != NULL;                                                                                     \
+    })
 void ws_region_free(ws_region *region);
 
 #endif

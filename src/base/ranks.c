@@ -34,7 +34,7 @@ ws_status ws_ranks_check_file(const ws_ranks *ranks, const char *path, ws_error 
     return WS_OK;
 }
 
-ws_status ws_ranks_spread(const ws_ranks *ranks, const ws_spreading *job, ws_error *err)
+ws_status ws_ranks_scatter(const ws_ranks *ranks, const ws_rank_tasks *job, ws_error *err)
 {
     if (ws_ranks_count(ranks) == 1) {
         for (int task = 0; task < job->tasks; task++)
@@ -42,10 +42,10 @@ ws_status ws_ranks_spread(const ws_ranks *ranks, const ws_spreading *job, ws_err
         return WS_OK;
     }
     WS_TRY(ranks->agree(WS_OK, err));
-    return ranks->agree(ranks->spread(job, err), err);
+    return ranks->agree(ranks->scatter(job, err), err);
 }
 
-ws_status ws_ranks_post(const ws_ranks *ranks, const ws_spreading *job, const void *bytes, size_t size,
+ws_status ws_ranks_post(const ws_ranks *ranks, const ws_rank_tasks *job, const void *bytes, size_t size,
                         ws_error *err)
 {
     return ws_ranks_count(ranks) == 1 ? job->receive(job->context, bytes, size, err)

@@ -13,7 +13,7 @@
 
 #include "base/error.h"
 
-typedef struct ws_spreading {
+typedef struct ws_rank_tasks {
     int tasks;
     void *context;
     /* On the calling thread of whichever rank is free. After a failure no more tasks are handed out. */
@@ -21,14 +21,14 @@ typedef struct ws_spreading {
     /* On the leader, for each post, in the order of that rank's posts. One call at a time, from any thread,
      * and perhaps during `work`. `bytes` is aligned for any type. */
     ws_status (*receive)(void *context, const void *bytes, size_t size, ws_error *err);
-} ws_spreading;
+} ws_rank_tasks;
 
 /* The program fills this in, so that the library itself needs no MPI. A lone rank has no functions. */
 typedef struct ws_ranks {
     int rank, count;
     ws_status (*agree)(ws_status status, ws_error *err);
     void (*broadcast)(void *bytes, size_t size);
-    ws_status (*spread)(const ws_spreading *job, ws_error *err);
+    ws_status (*scatter)(const ws_rank_tasks *job, ws_error *err);
     ws_status (*post)(const void *bytes, size_t size, ws_error *err);
 } ws_ranks;
 
@@ -42,9 +42,9 @@ ws_status ws_ranks_share(const ws_ranks *ranks, void *bytes, size_t size, ws_err
 ws_status ws_ranks_check_file(const ws_ranks *ranks, const char *path, ws_error *err);
 
 /* Runs each task once, and returns when all ranks are done and every post is received. */
-ws_status ws_ranks_spread(const ws_ranks *ranks, const ws_spreading *job, ws_error *err);
+ws_status ws_ranks_scatter(const ws_ranks *ranks, const ws_rank_tasks *job, ws_error *err);
 /* During `work`, one call at a time: passes bytes, aligned for any type, to the leader's `receive`. */
-ws_status ws_ranks_post(const ws_ranks *ranks, const ws_spreading *job, const void *bytes, size_t size,
+ws_status ws_ranks_post(const ws_ranks *ranks, const ws_rank_tasks *job, const void *bytes, size_t size,
                         ws_error *err);
 
 #endif

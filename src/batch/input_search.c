@@ -15,18 +15,10 @@
 
 static ws_status add(ws_inputs *inputs, const char *path, ws_media media, ws_error *err)
 {
-    if (inputs->count == inputs->capacity) {
-        const int capacity = inputs->capacity ? 2 * inputs->capacity : 64;
-        ws_input *items = reallocarray(inputs->items, (size_t)capacity, sizeof *items);
-        if (!items)
-            return WS_FAIL_MEMORY(err);
-        inputs->items = items;
-        inputs->capacity = capacity;
-    }
-    const char *kept = ws_region_strdup(&inputs->memory, path);
-    if (!kept)
+    const ws_input input = {.path = ws_region_strdup(&inputs->memory, path),
+                            .video = media == WS_MEDIA_VIDEO};
+    if (!input.path || !WS_APPEND(&inputs->memory, inputs->items, inputs->count, input))
         return WS_FAIL_MEMORY(err);
-    inputs->items[inputs->count++] = (ws_input){.path = kept, .video = media == WS_MEDIA_VIDEO};
     inputs->usable++;
     return WS_OK;
 }
@@ -140,7 +132,6 @@ ws_status ws_inputs_compare(const ws_inputs *inputs, const ws_ranks *ranks, ws_e
 
 void ws_inputs_free(ws_inputs *inputs)
 {
-    free(inputs->items);
     ws_region_free(&inputs->memory);
     *inputs = (ws_inputs){0};
 }

@@ -20,7 +20,7 @@ typedef struct ws_input {
 /* Start with {0}. */
 typedef struct ws_inputs {
     ws_input *items;
-    int count, capacity;
+    int count;
     int usable;  /* items without a problem */
     int renamed; /* items whose name is not their stem, because that was taken */
     ws_region memory;

@@ -17,10 +17,10 @@ enum { IMAGES_PER_THREAD = 64, TASKS_LEFT_PER_RANK = 3 };
 /* Problems are not kept, so a resumed job tries those inputs again. */
 enum { ENTRY_PICTURE, ENTRY_VIDEO_END, ENTRY_PROBLEM };
 
-typedef struct progress {
+typedef struct input_progress {
     int64_t pictures; /* with a record, from the input's first on */
     bool over;
-} progress;
+} input_progress;
 
 typedef struct range {
     int first, end;
@@ -36,20 +36,20 @@ typedef struct scattered_batch {
     const ws_inputs *inputs;
     const ws_batch_options *options;
     ws_region memory;
-    progress *before; /* by input, as this run found it */
+    input_progress *before; /* by input, as this run found it */
     range *tasks;
-    ws_spreading spreading;
+    ws_rank_tasks rank_tasks;
 
-    /* The job as this rank's crew sees it. */
+    /* The job as this rank's threads see it. */
     ws_batch_job own_job;
     ws_batch_options own_options;
     ws_batch_totals own_totals;
-    ws_batch_threads *crew;
+    ws_batch_threads *threads;
     ws_error unposted; /* why a problem did not reach the leader */
 
     /* The leader's. */
-    ws_record_log *book;
-    progress *now;
+    ws_record_log *log;
+    input_progress *now;
     bookmark *marks; /* of the pictures */
     int mark_count, inputs_over;
     ws_batch_totals *totals;
@@ -57,16 +57,14 @@ typedef struct scattered_batch {
 
 static ws_status post(const scattered_batch *b, ws_record_log_entry head, const void *record, ws_error *err)
 {
-    ws_region memory = {0};
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
     const size_t size = sizeof head + (size_t)head.size;
     ws_record_log_entry *entry = ws_region_alloc(&memory, 1, size);
     if (!entry)
         return WS_FAIL_MEMORY(err);
     *entry = head;
     memcpy(entry + 1, record, (size_t)head.size);
-    const ws_status status = ws_ranks_post(b->options->ranks, &b->spreading, entry, size, err);
-    ws_region_free(&memory);
-    return status;
+    return ws_ranks_post(b->options->ranks, &b->rank_tasks, entry, size, err);
 }
 
 static bool done_before(const scattered_batch *b, const ws_input *input, int64_t frame)
@@ -109,7 +107,7 @@ static ws_status take_task(void *context, int task, ws_error *err)
     scattered_batch *b = context;
     const range inputs = b->tasks[task];
     b->own_totals = (ws_batch_totals){0};
-    WS_TRY(ws_batch_threads_take(b->crew, inputs.first, inputs.end, err));
+    WS_TRY(ws_batch_threads_take(b->threads, inputs.first, inputs.end, err));
     if (b->unposted.status != WS_OK)
         return WS_FAIL(err, b->unposted.status, "%s", b->unposted.message);
     if (!b->inputs->items[inputs.first].video || b->own_totals.failed > 0)
@@ -122,15 +120,12 @@ static ws_status take_task(void *context, int task, ws_error *err)
 static ws_status note_entry(scattered_batch *b, const ws_record_log_entry *entry, int64_t place,
                             ws_error *err)
 {
-    progress *input = &b->now[entry->input];
+    input_progress *input = &b->now[entry->input];
     if (input->over || entry->frame != input->pictures)
         return WS_OK;
     if (entry->kind == ENTRY_PICTURE) {
-        bookmark *marks = ws_region_extend(&b->memory, b->marks, b->mark_count, sizeof *marks);
-        if (!marks)
+        if (!WS_APPEND(&b->memory, b->marks, b->mark_count, (bookmark){entry->input, place}))
             return WS_FAIL_MEMORY(err);
-        b->marks = marks;
-        marks[b->mark_count++] = (bookmark){entry->input, place};
         input->pictures++;
     }
     input->over = entry->kind == ENTRY_VIDEO_END || !b->inputs->items[entry->input].video;
@@ -146,7 +141,7 @@ static ws_status receive(void *context, const void *bytes, size_t size, ws_error
     const char *problem = entry->kind == ENTRY_PROBLEM ? (const char *)(entry + 1) : NULL;
     if (!problem) {
         int64_t place = 0;
-        WS_TRY(ws_record_log_add(b->book, entry, &place, err));
+        WS_TRY(ws_record_log_add(b->log, entry, &place, err));
         WS_TRY(note_entry(b, entry, place, err));
     }
     b->totals->failed += problem != NULL;
@@ -171,7 +166,7 @@ static ws_status read_logbook(scattered_batch *b, ws_error *err)
     for (;;) {
         const ws_record_log_entry *entry = NULL;
         int64_t place = 0;
-        WS_TRY(ws_record_log_next(b->book, &entry, &place, err));
+        WS_TRY(ws_record_log_next(b->log, &entry, &place, err));
         if (!entry)
             break;
         if (entry->input < 0 || entry->input >= b->inputs->count)
@@ -200,7 +195,7 @@ static void plan_tasks(scattered_batch *b, int threads)
         const int most = items[first].video ? 1 : ws_clamp(fair, threads, IMAGES_PER_THREAD * threads);
         while (end < count && end - first < most && !items[end].video && !b->before[end].over)
             end++;
-        b->tasks[b->spreading.tasks++] = (range){first, end};
+        b->tasks[b->rank_tasks.tasks++] = (range){first, end};
         left -= end - first;
     }
 }
@@ -213,7 +208,7 @@ static ws_status take_part(scattered_batch *b, ws_error *err)
     WS_TRY(ws_ranks_share(ranks, b->before, (size_t)b->inputs->count * sizeof *b->before, err));
     WS_TRY(ws_ranks_check_file(ranks, ws_record_log_path(b->options->folder).text, err));
     plan_tasks(b, threads);
-    return ws_ranks_spread(ranks, &b->spreading, err);
+    return ws_ranks_scatter(ranks, &b->rank_tasks, err);
 }
 
 /* An input's entries lie in the order of its frames. */
@@ -229,7 +224,7 @@ static ws_status merge_all(scattered_batch *b, ws_error *err)
         qsort(b->marks, (size_t)b->mark_count, sizeof *b->marks, compare_marks);
     for (b->totals->pictures = 0; b->totals->pictures < b->mark_count; b->totals->pictures++) {
         const ws_record_log_entry *entry = NULL;
-        WS_TRY(ws_record_log_read(b->book, b->marks[b->totals->pictures].place, &entry, err));
+        WS_TRY(ws_record_log_read(b->log, b->marks[b->totals->pictures].place, &entry, err));
         WS_TRY(b->job->merge(b->job->context, &b->inputs->items[entry->input], entry->frame, entry + 1,
                              (size_t)entry->size, err));
     }
@@ -249,7 +244,7 @@ static ws_status lead(scattered_batch *b, ws_error *err)
 {
     /* Comes first, because opening the logbook would hide that masks were edited after a killed job. */
     WS_TRY(ws_results_check(b->job->results, b->inputs, err));
-    WS_TRY(ws_record_log_open(b->options->folder, stamp_of_job(b), &b->book, err));
+    WS_TRY(ws_record_log_open(b->options->folder, stamp_of_job(b), &b->log, err));
     ws_results_sweep(b->job->results);
     WS_TRY(b->job->open(b->job->context, err));
     WS_TRY(ws_batch_close(b->job, fill_tables(b, err), err));
@@ -265,17 +260,18 @@ static ws_status run(scattered_batch *b, ws_error *err)
     b->tasks = ws_region_alloc(&b->memory, count, sizeof *b->tasks);
     if (!b->before || !b->now || !b->tasks)
         return WS_FAIL_MEMORY(err);
-    WS_TRY(ws_batch_threads_create(&b->own_job, b->inputs, &b->own_options, &b->own_totals, &b->crew, err));
+    WS_TRY(
+        ws_batch_threads_create(&b->own_job, b->inputs, &b->own_options, &b->own_totals, &b->threads, err));
     WS_TRY(ws_inputs_compare(b->inputs, b->options->ranks, err));
     return ws_ranks_lead(b->options->ranks) ? lead(b, err) : take_part(b, err);
 }
 
-ws_status ws_batch_spread(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
-                          ws_batch_totals *totals, ws_error *err)
+ws_status ws_batch_scatter(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
+                           ws_batch_totals *totals, ws_error *err)
 {
     scattered_batch b = {
         .job = job, .inputs = inputs, .options = options, .own_options = *options, .totals = totals};
-    b.spreading = (ws_spreading){.context = &b, .work = take_task, .receive = receive};
+    b.rank_tasks = (ws_rank_tasks){.context = &b, .work = take_task, .receive = receive};
     b.own_job = (ws_batch_job){.context = &b,
                                .worker_bytes = job->worker_bytes,
                                .start = start,
@@ -285,8 +281,8 @@ ws_status ws_batch_spread(const ws_batch_job *job, const ws_inputs *inputs, cons
     b.own_options.report = post_problem;
     b.own_options.context = &b;
     const ws_status status = run(&b, err);
-    ws_batch_threads_free(b.crew);
-    ws_record_log_close(b.book);
+    ws_batch_threads_free(b.threads);
+    ws_record_log_close(b.log);
     ws_region_free(&b.memory);
     return status;
 }

@@ -35,29 +35,29 @@ void ws_record_log_remove(const char *folder)
     unlink(ws_record_log_path(folder).text);
 }
 
-static ws_status fail_write(const ws_record_log *book, ws_error *err)
+static ws_status fail_write(const ws_record_log *log, ws_error *err)
 {
     return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s; free some space or choose another folder",
-                   book->path.text, strerror(errno));
+                   log->path.text, strerror(errno));
 }
 
-static ws_status append(ws_record_log *book, const void *bytes, size_t size, ws_error *err)
+static ws_status append(ws_record_log *log, const void *bytes, size_t size, ws_error *err)
 {
     errno = ENOSPC; /* a short write sets none */
-    if (pwrite(book->file, bytes, size, book->end) != (ssize_t)size)
-        return fail_write(book, err);
-    book->end += (int64_t)size;
+    if (pwrite(log->file, bytes, size, log->end) != (ssize_t)size)
+        return fail_write(log, err);
+    log->end += (int64_t)size;
     return WS_OK;
 }
 
-static ws_status cut_at_end(const ws_record_log *book, ws_error *err)
+static ws_status cut_at_end(const ws_record_log *log, ws_error *err)
 {
-    return ftruncate(book->file, book->end) == 0 ? WS_OK : fail_write(book, err);
+    return ftruncate(log->file, log->end) == 0 ? WS_OK : fail_write(log, err);
 }
 
-ws_status ws_record_log_open(const char *folder, uint64_t stamp, ws_record_log **book, ws_error *err)
+ws_status ws_record_log_open(const char *folder, uint64_t stamp, ws_record_log **log, ws_error *err)
 {
-    ws_record_log *own = *book = calloc(1, sizeof *own);
+    ws_record_log *own = *log = calloc(1, sizeof *own);
     if (!own)
         return WS_FAIL_MEMORY(err);
     own->path = ws_record_log_path(folder);
@@ -77,14 +77,14 @@ ws_status ws_record_log_open(const char *folder, uint64_t stamp, ws_record_log *
     return append(own, &wanted, sizeof wanted, err);
 }
 
-void ws_record_log_close(ws_record_log *book)
+void ws_record_log_close(ws_record_log *log)
 {
-    if (!book)
+    if (!log)
         return;
-    if (book->file >= 0)
-        close(book->file);
-    free(book->entry);
-    free(book);
+    if (log->file >= 0)
+        close(log->file);
+    free(log->entry);
+    free(log);
 }
 
 static uint32_t checksum_of(const ws_record_log_entry *entry)
@@ -93,52 +93,52 @@ static uint32_t checksum_of(const ws_record_log_entry *entry)
     return libdeflate_crc32(head, entry + 1, (size_t)entry->size);
 }
 
-static ws_status make_room(ws_record_log *book, size_t size, ws_error *err)
+static ws_status make_room(ws_record_log *log, size_t size, ws_error *err)
 {
-    free(book->entry);
-    book->entry = aligned_alloc(sizeof *book->entry, (size / sizeof *book->entry + 1) * sizeof *book->entry);
-    return book->entry ? WS_OK : WS_FAIL_MEMORY(err);
+    free(log->entry);
+    log->entry = aligned_alloc(sizeof *log->entry, (size / sizeof *log->entry + 1) * sizeof *log->entry);
+    return log->entry ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static ws_status fail_damaged(const ws_record_log *book, ws_error *err)
+static ws_status fail_damaged(const ws_record_log *log, ws_error *err)
 {
-    return WS_FAIL(err, WS_ERR_FORMAT, "%s: damaged; run the same command again", book->path.text);
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: damaged; run the same command again", log->path.text);
 }
 
-ws_status ws_record_log_read(ws_record_log *book, int64_t place, const ws_record_log_entry **entry,
+ws_status ws_record_log_read(ws_record_log *log, int64_t place, const ws_record_log_entry **entry,
                              ws_error *err)
 {
     ws_record_log_entry head;
-    if (pread(book->file, &head, sizeof head, place) != sizeof head || head.size > MAX_RECORD_BYTES)
-        return fail_damaged(book, err);
+    if (pread(log->file, &head, sizeof head, place) != sizeof head || head.size > MAX_RECORD_BYTES)
+        return fail_damaged(log, err);
     const size_t size = sizeof head + (size_t)head.size;
-    WS_TRY(make_room(book, size, err));
-    if (pread(book->file, book->entry, size, place) != (ssize_t)size || book->entry->size != head.size ||
-        checksum_of(book->entry) != head.checksum)
-        return fail_damaged(book, err);
-    *entry = book->entry;
+    WS_TRY(make_room(log, size, err));
+    if (pread(log->file, log->entry, size, place) != (ssize_t)size || log->entry->size != head.size ||
+        checksum_of(log->entry) != head.checksum)
+        return fail_damaged(log, err);
+    *entry = log->entry;
     return WS_OK;
 }
 
-ws_status ws_record_log_next(ws_record_log *book, const ws_record_log_entry **entry, int64_t *place,
+ws_status ws_record_log_next(ws_record_log *log, const ws_record_log_entry **entry, int64_t *place,
                              ws_error *err)
 {
     *entry = NULL;
-    *place = book->end;
-    const ws_status status = ws_record_log_read(book, book->end, entry, NULL);
+    *place = log->end;
+    const ws_status status = ws_record_log_read(log, log->end, entry, NULL);
     if (status != WS_OK)
-        return status == WS_ERR_MEMORY ? WS_FAIL_MEMORY(err) : cut_at_end(book, err);
-    book->end += (int64_t)(sizeof **entry + (*entry)->size);
+        return status == WS_ERR_MEMORY ? WS_FAIL_MEMORY(err) : cut_at_end(log, err);
+    log->end += (int64_t)(sizeof **entry + (*entry)->size);
     return WS_OK;
 }
 
-ws_status ws_record_log_add(ws_record_log *book, const ws_record_log_entry *entry, int64_t *place,
+ws_status ws_record_log_add(ws_record_log *log, const ws_record_log_entry *entry, int64_t *place,
                             ws_error *err)
 {
     const size_t size = sizeof *entry + (size_t)entry->size;
-    WS_TRY(make_room(book, size, err));
-    memcpy(book->entry, entry, size);
-    book->entry->checksum = checksum_of(entry);
-    *place = book->end;
-    return append(book, book->entry, size, err);
+    WS_TRY(make_room(log, size, err));
+    memcpy(log->entry, entry, size);
+    log->entry->checksum = checksum_of(entry);
+    *place = log->end;
+    return append(log, log->entry, size, err);
 }

@@ -1,4 +1,4 @@
-/* The records of a batch that is spread over ranks, in the order that they came. It lies hidden among the
+/* The records of a batch that is shared among ranks, in the order that they came. It lies hidden among the
  * results until they are complete, so that a killed job can go on. */
 #ifndef WS_BATCH_RECORD_LOG_H
 #define WS_BATCH_RECORD_LOG_H
@@ -23,18 +23,18 @@ ws_path ws_record_log_path(const char *folder);
 void ws_record_log_remove(const char *folder);
 
 /* Takes the folder's logbook, or fails if another job has it. One with another `stamp` is emptied. The caller
- * closes `book`, on failure too. */
-ws_status ws_record_log_open(const char *folder, uint64_t stamp, ws_record_log **book, ws_error *err);
-void ws_record_log_close(ws_record_log *book);
+ * closes `log`, on failure too. */
+ws_status ws_record_log_open(const char *folder, uint64_t stamp, ws_record_log **log, ws_error *err);
+void ws_record_log_close(ws_record_log *log);
 
 /* After opening: gives each earlier entry and its place, and then NULL. What a kill left half written is
  * dropped. An entry holds until the next call. */
-ws_status ws_record_log_next(ws_record_log *book, const ws_record_log_entry **entry, int64_t *place,
+ws_status ws_record_log_next(ws_record_log *log, const ws_record_log_entry **entry, int64_t *place,
                              ws_error *err);
 /* Once the earlier entries are read. */
-ws_status ws_record_log_add(ws_record_log *book, const ws_record_log_entry *entry, int64_t *place,
+ws_status ws_record_log_add(ws_record_log *log, const ws_record_log_entry *entry, int64_t *place,
                             ws_error *err);
-ws_status ws_record_log_read(ws_record_log *book, int64_t place, const ws_record_log_entry **entry,
+ws_status ws_record_log_read(ws_record_log *log, int64_t place, const ws_record_log_entry **entry,
                              ws_error *err);
 
 #endif

@@ -92,11 +92,9 @@ static ws_status check_no_input_in(const char *folder, const struct stat *identi
 
 static ws_status check_no_pictures_in(const char *folder, ws_error *err)
 {
-    ws_listing listing;
+    WS_SCOPED(ws_listing_free) ws_listing listing = {0};
     WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
-    const int count = listing.count;
-    ws_listing_free(&listing);
-    if (count > 0)
+    if (listing.count > 0)
         return WS_FAIL(err, WS_ERR_IO,
                        "%s: holds pictures that are not earlier results, such as labels, and they could be "
                        "replaced; choose another output folder",
@@ -108,19 +106,17 @@ static ws_status check_no_pictures_in(const char *folder, ws_error *err)
  * newer than the summary is their work. */
 static ws_status check_no_edits_in(const char *folder, time_t summary_s, ws_error *err)
 {
-    ws_listing listing;
+    WS_SCOPED(ws_listing_free) ws_listing listing = {0};
     WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
-    ws_status status = WS_OK;
-    for (int i = 0; i < listing.count && status == WS_OK; i++) {
+    for (int i = 0; i < listing.count; i++) {
         struct stat info;
         if (stat(listing.paths[i], &info) == 0 && info.st_mtime > summary_s + LISTED_WITHIN_S)
-            status = WS_FAIL(err, WS_ERR_IO,
-                             "%s: changed since the earlier run, so it may hold corrected labels; move it or "
-                             "choose another output folder",
-                             listing.paths[i]);
+            return WS_FAIL(err, WS_ERR_IO,
+                           "%s: changed since the earlier run, so it may hold corrected labels; move it or "
+                           "choose another output folder",
+                           listing.paths[i]);
     }
-    ws_listing_free(&listing);
-    return status;
+    return WS_OK;
 }
 
 /* A job of several ranks lists its masks in the logbook, until it ends. */

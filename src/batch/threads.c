@@ -39,23 +39,23 @@ struct ws_batch_threads {
     ws_error failure;
 };
 
-static bool stopping(const ws_batch_threads *crew)
+static bool stopping(const ws_batch_threads *self)
 {
-    return atomic_load(&crew->halted) || (crew->options->stop && atomic_load(crew->options->stop));
+    return atomic_load(&self->halted) || (self->options->stop && atomic_load(self->options->stop));
 }
 
 /* Only the first cause is kept: on a full disk every thread fails. */
-static void halt(ws_batch_threads *crew, const ws_error *cause)
+static void halt(ws_batch_threads *self, const ws_error *cause)
 {
-    if (!atomic_exchange(&crew->halted, true))
-        crew->failure = *cause;
+    if (!atomic_exchange(&self->halted, true))
+        self->failure = *cause;
 }
 
-static void report(const ws_batch_threads *crew, const char *problem)
+static void report(const ws_batch_threads *self, const char *problem)
 {
-    crew->totals->failed += problem != NULL;
-    if (crew->options->report)
-        crew->options->report(crew->options->context, crew->totals, problem);
+    self->totals->failed += problem != NULL;
+    if (self->options->report)
+        self->options->report(self->options->context, self->totals, problem);
 }
 
 static void release(waiting_record *made)
@@ -64,35 +64,35 @@ static void release(waiting_record *made)
     *made = (waiting_record){0};
 }
 
-static void merge(ws_batch_threads *crew, const ws_input *input, int64_t frame, waiting_record *made)
+static void merge(ws_batch_threads *self, const ws_input *input, int64_t frame, waiting_record *made)
 {
     ws_error err;
-    if (crew->job->merge(crew->job->context, input, frame, made->bytes, made->size, &err) == WS_OK) {
-        crew->totals->pictures++;
-        report(crew, NULL);
+    if (self->job->merge(self->job->context, input, frame, made->bytes, made->size, &err) == WS_OK) {
+        self->totals->pictures++;
+        report(self, NULL);
     } else {
-        halt(crew, &err);
+        halt(self, &err);
     }
     release(made);
 }
 
 /* Marks an input as over, and merges the records that were waiting for it. */
-static void settle(ws_batch_threads *crew, int index, ws_status status, const ws_error *err)
+static void settle(ws_batch_threads *self, int index, ws_status status, const ws_error *err)
 {
-    pthread_mutex_lock(&crew->lock);
-    if (status != WS_OK && !stopping(crew))
-        report(crew, err->message);
-    crew->slots[index].settled = true;
-    while (crew->next_slot < crew->end_slot && crew->slots[crew->next_slot].settled) {
-        const int ready = crew->next_slot++;
-        crew->totals->fraction = (double)crew->next_slot / crew->inputs->count;
-        if (crew->slots[ready].record.bytes)
-            merge(crew, &crew->inputs->items[ready], 0, &crew->slots[ready].record);
+    pthread_mutex_lock(&self->lock);
+    if (status != WS_OK && !stopping(self))
+        report(self, err->message);
+    self->slots[index].settled = true;
+    while (self->next_slot < self->end_slot && self->slots[self->next_slot].settled) {
+        const int ready = self->next_slot++;
+        self->totals->fraction = (double)self->next_slot / self->inputs->count;
+        if (self->slots[ready].record.bytes)
+            merge(self, &self->inputs->items[ready], 0, &self->slots[ready].record);
     }
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_unlock(&self->lock);
 }
 
-static ws_status work(ws_batch_threads *crew, void *worker, ws_batch_item item, waiting_record *made,
+static ws_status work(ws_batch_threads *self, void *worker, ws_batch_item item, waiting_record *made,
                       ws_error *err)
 {
     if (item.input->problem)
@@ -101,136 +101,136 @@ static ws_status work(ws_batch_threads *crew, void *worker, ws_batch_item item, 
     WS_TRY(ws_buffer_open(&kept, err));
     item.record = kept.stream;
     const ws_status status =
-        ws_buffer_close(&kept, crew->job->work(crew->job->context, worker, &item, err), err);
+        ws_buffer_close(&kept, self->job->work(self->job->context, worker, &item, err), err);
     made->bytes = kept.bytes;
     made->size = kept.size;
     if (status != WS_OK && item.fatal)
-        halt(crew, err);
+        halt(self, err);
     if (status != WS_OK)
         release(made);
     return status;
 }
 
-static void take_images(ws_batch_threads *crew, void *worker)
+static void take_images(ws_batch_threads *self, void *worker)
 {
-    for (int index; !stopping(crew) && (index = atomic_fetch_add(&crew->next_image, 1)) < crew->end_image;) {
+    for (int index; !stopping(self) && (index = atomic_fetch_add(&self->next_image, 1)) < self->end_image;) {
         ws_error err;
-        const ws_batch_item item = {.input = &crew->inputs->items[index]};
-        settle(crew, index, work(crew, worker, item, &crew->slots[index].record, &err), &err);
+        const ws_batch_item item = {.input = &self->inputs->items[index]};
+        settle(self, index, work(self, worker, item, &self->slots[index].record, &err), &err);
     }
 }
 
 static void take_images_task(void *context, int task, int thread)
 {
     (void)task;
-    ws_batch_threads *crew = context;
-    take_images(crew, crew->workers[thread]);
+    ws_batch_threads *self = context;
+    take_images(self, self->workers[thread]);
 }
 
-static ws_status take_frames(ws_batch_threads *crew, void *worker, int index, ws_video *video, ws_error *err)
+static ws_status take_frames(ws_batch_threads *self, void *worker, int index, ws_video *video, ws_error *err)
 {
     const double declared = (double)ws_video_frame_count(video);
-    for (ws_batch_item item = {.input = &crew->inputs->items[index]}; !stopping(crew); item.frame++) {
+    for (ws_batch_item item = {.input = &self->inputs->items[index]}; !stopping(self); item.frame++) {
         WS_TRY(ws_video_next(video, &item.picture, err));
         if (!item.picture)
             break;
         waiting_record made = {0};
-        WS_TRY(work(crew, worker, item, &made, err));
-        crew->totals->fraction =
-            declared > 0 ? (index + fmin((double)(item.frame + 1) / declared, 1)) / crew->inputs->count : -1;
-        merge(crew, item.input, item.frame, &made);
+        WS_TRY(work(self, worker, item, &made, err));
+        self->totals->fraction =
+            declared > 0 ? (index + fmin((double)(item.frame + 1) / declared, 1)) / self->inputs->count : -1;
+        merge(self, item.input, item.frame, &made);
     }
     return WS_OK;
 }
 
-static void take_video(ws_batch_threads *crew, void *worker, int index)
+static void take_video(ws_batch_threads *self, void *worker, int index)
 {
     ws_error err;
     ws_video *video = NULL;
-    ws_status status = ws_video_open(crew->inputs->items[index].path, &video, &err);
+    ws_status status = ws_video_open(self->inputs->items[index].path, &video, &err);
     if (status == WS_OK) {
-        status = take_frames(crew, worker, index, video, &err);
+        status = take_frames(self, worker, index, video, &err);
         ws_video_close(video);
     }
-    settle(crew, index, status, &err);
+    settle(self, index, status, &err);
 }
 
-/* Judged by all the inputs, so that an image gets the same threads whichever rank takes it. */
+/* Decided by all the inputs, so that an image gets the same threads whichever rank takes it. */
 static bool is_lone(const ws_inputs *inputs, int image)
 {
     return (image == 0 || inputs->items[image - 1].video) &&
            (image + 1 == inputs->count || inputs->items[image + 1].video);
 }
 
-ws_status ws_batch_threads_take(ws_batch_threads *crew, int first, int end, ws_error *err)
+ws_status ws_batch_threads_take(ws_batch_threads *self, int first, int end, ws_error *err)
 {
-    const int threads = ws_pool_threads(crew->pool);
-    void *together = crew->workers[threads];
-    crew->next_slot = first;
-    crew->end_slot = end;
-    while (first < end && !stopping(crew)) {
-        if (crew->inputs->items[first].video) {
-            take_video(crew, together, first++);
+    const int threads = ws_pool_threads(self->pool);
+    void *together = self->workers[threads];
+    self->next_slot = first;
+    self->end_slot = end;
+    while (first < end && !stopping(self)) {
+        if (self->inputs->items[first].video) {
+            take_video(self, together, first++);
             continue;
         }
-        crew->end_image = first + 1;
-        while (crew->end_image < end && !crew->inputs->items[crew->end_image].video)
-            crew->end_image++;
-        atomic_store(&crew->next_image, first);
-        if (is_lone(crew->inputs, first))
-            take_images(crew, together);
+        self->end_image = first + 1;
+        while (self->end_image < end && !self->inputs->items[self->end_image].video)
+            self->end_image++;
+        atomic_store(&self->next_image, first);
+        if (is_lone(self->inputs, first))
+            take_images(self, together);
         else
-            ws_pool_run(crew->pool, threads, take_images_task, crew);
-        first = crew->end_image;
+            ws_pool_run(self->pool, threads, take_images_task, self);
+        first = self->end_image;
     }
-    if (atomic_load(&crew->halted))
-        return WS_FAIL(err, crew->failure.status, "%s", crew->failure.message);
-    if (stopping(crew))
+    if (atomic_load(&self->halted))
+        return WS_FAIL(err, self->failure.status, "%s", self->failure.message);
+    if (stopping(self))
         return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped on request; %s/summary.csv lists what was finished",
-                       crew->options->folder);
+                       self->options->folder);
     return WS_OK;
 }
 
-static ws_status prepare(ws_batch_threads *crew, ws_error *err)
+static ws_status prepare(ws_batch_threads *self, ws_error *err)
 {
-    WS_TRY(ws_pool_create(crew->options->threads, &crew->pool, err));
-    const int threads = ws_pool_threads(crew->pool);
-    crew->workers = ws_region_alloc(&crew->memory, (size_t)threads + 1, sizeof *crew->workers);
-    crew->slots = ws_region_alloc(&crew->memory, (size_t)crew->inputs->count, sizeof *crew->slots);
-    if (!crew->workers || !crew->slots)
+    WS_TRY(ws_pool_create(self->options->threads, &self->pool, err));
+    const int threads = ws_pool_threads(self->pool);
+    self->workers = ws_region_alloc(&self->memory, (size_t)threads + 1, sizeof *self->workers);
+    self->slots = ws_region_alloc(&self->memory, (size_t)self->inputs->count, sizeof *self->slots);
+    if (!self->workers || !self->slots)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i <= threads; i++) {
-        crew->workers[i] = ws_region_alloc(&crew->memory, 1, crew->job->worker_bytes);
-        if (!crew->workers[i])
+        self->workers[i] = ws_region_alloc(&self->memory, 1, self->job->worker_bytes);
+        if (!self->workers[i])
             return WS_FAIL_MEMORY(err);
-        crew->worker_count++;
-        WS_TRY(crew->job->start(crew->job->context, crew->workers[i], i == threads ? crew->pool : NULL, err));
+        self->worker_count++;
+        WS_TRY(self->job->start(self->job->context, self->workers[i], i == threads ? self->pool : NULL, err));
     }
     return WS_OK;
 }
 
 ws_status ws_batch_threads_create(const ws_batch_job *job, const ws_inputs *inputs,
                                   const ws_batch_options *options, ws_batch_totals *totals,
-                                  ws_batch_threads **crew, ws_error *err)
+                                  ws_batch_threads **self, ws_error *err)
 {
-    *crew = malloc(sizeof **crew);
-    if (!*crew)
+    *self = malloc(sizeof **self);
+    if (!*self)
         return WS_FAIL_MEMORY(err);
-    **crew = (ws_batch_threads){.job = job,
+    **self = (ws_batch_threads){.job = job,
                                 .inputs = inputs,
                                 .options = options,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .totals = totals};
-    return prepare(*crew, err);
+    return prepare(*self, err);
 }
 
-void ws_batch_threads_free(ws_batch_threads *crew)
+void ws_batch_threads_free(ws_batch_threads *self)
 {
-    if (!crew)
+    if (!self)
         return;
-    for (int i = 0; i < crew->worker_count; i++)
-        crew->job->finish(crew->workers[i]);
-    ws_pool_free(crew->pool);
-    ws_region_free(&crew->memory);
-    free(crew);
+    for (int i = 0; i < self->worker_count; i++)
+        self->job->finish(self->workers[i]);
+    ws_pool_free(self->pool);
+    ws_region_free(&self->memory);
+    free(self);
 }

@@ -6,13 +6,13 @@
 
 typedef struct ws_batch_threads ws_batch_threads;
 
-/* Starts the job's workers. Borrows all its arguments. The caller frees `crew`, on failure too. */
+/* Starts the job's workers. Borrows all its arguments. The caller frees `threads`, on failure too. */
 ws_status ws_batch_threads_create(const ws_batch_job *job, const ws_inputs *inputs,
                                   const ws_batch_options *options, ws_batch_totals *totals,
-                                  ws_batch_threads **crew, ws_error *err);
-void ws_batch_threads_free(ws_batch_threads *crew);
+                                  ws_batch_threads **threads, ws_error *err);
+void ws_batch_threads_free(ws_batch_threads *threads);
 
 /* Works on the inputs from `first` to before `end`, and merges their records. Fails as ws_batch_run does. */
-ws_status ws_batch_threads_take(ws_batch_threads *crew, int first, int end, ws_error *err);
+ws_status ws_batch_threads_take(ws_batch_threads *threads, int first, int end, ws_error *err);
 
 #endif

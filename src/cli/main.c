@@ -72,7 +72,7 @@ static ws_status run_parsed(const cli_command *command, const void *settings, co
 {
     const ws_ranks *ranks = launch->ranks;
     int cores = launch->cores;
-    if (ranks && command->spreads) {
+    if (ranks && command->uses_ranks) {
         call->ranks = ranks;
         call->stamp = cli_options_stamp(command, settings);
         json_object_set_new(call->result, "ranks", json_integer(ranks->count));

@@ -195,11 +195,8 @@ static ws_status infer_all(ws_graph *graph, const ws_shape *input_shapes, bool *
         ws_status status = infer_node(graph, node, ready, err);
         if (status == WS_OK)
             status = evaluate_if_known(graph, node, &spent, err);
-        if (status != WS_OK) {
-            ws_error_prefix(err, "%s '%s'", ws_op_describe(node->op)->name,
-                            label(&graph->tensors[node->outputs[0]]));
-            return status;
-        }
+        WS_TRY(WS_WITHIN(status, err, "%s '%s'", ws_op_describe(node->op)->name,
+                         label(&graph->tensors[node->outputs[0]])));
     }
     for (int i = 0; i < graph->output_count; i++)
         WS_REQUIRE(is_ready(graph, ready, graph->outputs[i]), err, "output %d is never computed", i);

@@ -405,8 +405,5 @@ ws_status ws_onnx_read(const char *path, ws_graph *graph, ws_error *err)
     WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &bytes, &size, err));
     Ws__Model *model = unpack(bytes, size);
     free(bytes); /* before the graph makes a third copy of the weights */
-    const ws_status status = take_model(model, graph, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(take_model(model, graph, err), err, "%s", path);
 }

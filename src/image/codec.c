@@ -45,14 +45,10 @@ static ws_status decode(const char *path, const uint8_t *data, size_t size, int 
 
 ws_status ws_image_read(const char *path, int short_side, ws_image *image, ws_error *err)
 {
-    uint8_t *data = NULL;
+    WS_SCOPED_MEMORY uint8_t *data = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
-    const ws_status status = decode(path, data, size, short_side, image, err);
-    free(data);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(decode(path, data, size, short_side, image, err), err, "%s", path);
 }
 
 static bool measure_header(const char *path, int *width, int *height)

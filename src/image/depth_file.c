@@ -20,41 +20,34 @@ ws_status ws_depth_check_samples(int channels, int bits, ws_error *err)
     return WS_OK;
 }
 
-static ws_status take_samples(const ws_png *png, double unit_mm, ws_depth *depth, ws_error *err)
+static ws_status read_png(const uint8_t *data, size_t size, double unit_mm, ws_depth *depth, int *orientation,
+                          ws_error *err)
 {
-    WS_TRY(ws_depth_check_samples(png->palette_size ? 3 : png->channels, 8 * png->sample_bytes, err));
-    WS_TRY(ws_depth_reserve(depth, png->width, png->height, unit_mm, err));
-    const uint8_t *restrict bytes = png->samples;
+    WS_SCOPED(ws_png_free) ws_png png = {0};
+    WS_TRY(ws_png_decode_samples(data, size, &png, err));
+    *orientation = png.orientation;
+    WS_TRY(ws_depth_check_samples(png.palette_size ? 3 : png.channels, 8 * png.sample_bytes, err));
+    WS_TRY(ws_depth_reserve(depth, png.width, png.height, unit_mm, err));
+    const uint8_t *restrict bytes = png.samples;
     uint16_t *restrict values = depth->values;
-    for (size_t i = 0, count = (size_t)png->width * (size_t)png->height; i < count; i++)
+    for (size_t i = 0, count = (size_t)png.width * (size_t)png.height; i < count; i++)
         values[i] = (uint16_t)(bytes[2 * i] << 8 | bytes[2 * i + 1]);
     return WS_OK;
 }
 
-static ws_status read_png(const uint8_t *data, size_t size, double unit_mm, ws_depth *depth, int *orientation,
-                          ws_error *err)
-{
-    ws_png png;
-    ws_status status = ws_png_decode_samples(data, size, &png, err);
-    if (status == WS_OK)
-        status = take_samples(&png, unit_mm, depth, err);
-    *orientation = png.orientation;
-    free(png.samples);
-    return status;
-}
-
 /* Each value is widened to an RGBX pixel, which pictures know how to turn. */
-static ws_status turn(ws_depth *depth, int orientation, ws_image *image, ws_error *err)
+static ws_status turn(ws_depth *depth, int orientation, ws_error *err)
 {
+    WS_SCOPED(ws_image_free) ws_image image = {0};
     const size_t count = (size_t)depth->width * (size_t)depth->height;
-    WS_TRY(ws_image_reserve(image, WS_PIXEL_RGBX, depth->width, depth->height, err));
+    WS_TRY(ws_image_reserve(&image, WS_PIXEL_RGBX, depth->width, depth->height, err));
     for (size_t i = 0; i < count; i++)
-        memcpy(image->pixels + 4 * i, &(uint16_t[2]){depth->values[i]}, 4);
-    WS_TRY(ws_image_make_upright(image, orientation, err));
+        memcpy(image.pixels + 4 * i, &(uint16_t[2]){depth->values[i]}, 4);
+    WS_TRY(ws_image_make_upright(&image, orientation, err));
     for (size_t i = 0; i < count; i++)
-        memcpy(&depth->values[i], image->pixels + 4 * i, 2);
-    depth->width = image->frame.width;
-    depth->height = image->frame.height;
+        memcpy(&depth->values[i], image.pixels + 4 * i, 2);
+    depth->width = image.frame.width;
+    depth->height = image.frame.height;
     return WS_OK;
 }
 
@@ -77,23 +70,16 @@ static ws_status decode(const char *path, const uint8_t *data, size_t size, doub
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "the depth is empty: every pixel is 0; check that the ground was within the camera's range");
-    ws_image spare = {0};
-    const ws_status status = *orientation > 1 ? turn(depth, *orientation, &spare, err) : WS_OK;
-    ws_image_free(&spare);
-    return status;
+    return *orientation > 1 ? turn(depth, *orientation, err) : WS_OK;
 }
 
 static ws_status read_upright(const char *path, double unit_mm, ws_depth *depth, int *orientation,
                               ws_error *err)
 {
-    uint8_t *data = NULL;
+    WS_SCOPED_MEMORY uint8_t *data = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
-    const ws_status status = decode(path, data, size, unit_mm, depth, orientation, err);
-    free(data);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(decode(path, data, size, unit_mm, depth, orientation, err), err, "%s", path);
 }
 
 ws_status ws_depth_read(const char *path, double unit_mm, ws_depth *depth, ws_error *err)
@@ -143,18 +129,13 @@ static ws_status fit(const ws_depth *raw, const ws_rgbd_camera *camera, ws_regis
 ws_status ws_depth_read_next(const char *path, const ws_rgbd_camera *camera, ws_registration **registration,
                              int width, int height, int turned, ws_depth *depth, ws_error *err)
 {
-    ws_depth unregistered = {0}, *raw = camera->has_depth_lens ? &unregistered : depth;
+    WS_SCOPED(ws_depth_free) ws_depth unregistered = {0};
+    ws_depth *raw = camera->has_depth_lens ? &unregistered : depth;
     int orientation = 0;
-    ws_status status = read_upright(path, camera->depth_unit_mm, raw, &orientation, err);
-    if (status == WS_OK) {
-        status = orientation == turned ? WS_OK : check_upright(raw, camera, width, height, turned, err);
-        if (status == WS_OK)
-            status = fit(raw, camera, registration, width, height, depth, err);
-        if (status != WS_OK)
-            ws_error_prefix(err, "%s", path);
-    }
-    ws_depth_free(&unregistered);
-    return status;
+    WS_TRY(read_upright(path, camera->depth_unit_mm, raw, &orientation, err));
+    if (orientation != turned)
+        WS_TRY(WS_WITHIN(check_upright(raw, camera, width, height, turned, err), err, "%s", path));
+    return WS_WITHIN(fit(raw, camera, registration, width, height, depth, err), err, "%s", path);
 }
 
 ws_status ws_depth_read_for(const char *path, const ws_rgbd_camera *camera, int width, int height,

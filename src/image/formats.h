@@ -36,7 +36,7 @@ ws_status ws_tiff_read(const char *path, ws_image *image, ws_error *err);
 
 /* A PNG's samples as they are stored, except that those under 8 bits take a byte each. */
 typedef struct ws_png {
-    uint8_t *samples; /* the caller frees them, on failure too */
+    uint8_t *samples;
     int width, height, channels;
     int sample_bytes; /* 1, or 2 with the high byte first */
     int orientation;
@@ -44,7 +44,13 @@ typedef struct ws_png {
     uint8_t palette[256][3];
 } ws_png;
 
+/* The caller frees `png`, on failure too. */
 ws_status ws_png_decode_samples(const uint8_t *data, size_t size, ws_png *png, ws_error *err);
+
+static inline void ws_png_free(ws_png *png)
+{
+    free(png->samples);
+}
 
 /* Sets *rgbx to `frame` if that is RGBX, and else to a copy in `spare`, which the caller frees. */
 ws_status ws_frame_as_rgbx(const ws_frame *frame, ws_image *spare, const ws_frame **rgbx, ws_error *err);

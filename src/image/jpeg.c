@@ -39,7 +39,7 @@ static bool skipped_only_padding(j_decompress_ptr jpeg)
 }
 
 /* After most warnings libjpeg would go on with invented pixels. */
-static void judge_warning(j_common_ptr jpeg, int level)
+static void check_warning(j_common_ptr jpeg, int level)
 {
     const int code = jpeg->err->msg_code;
     const bool harmless = level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
@@ -59,7 +59,7 @@ static struct jpeg_error_mgr *set_trap(error_trap *trap)
 {
     jpeg_std_error(&trap->manager);
     trap->manager.error_exit = escape;
-    trap->manager.emit_message = judge_warning;
+    trap->manager.emit_message = check_warning;
     return &trap->manager;
 }
 
@@ -246,14 +246,12 @@ static ws_status encode_trapped(jpeg_encoder *e, const ws_frame *rgbx, int quali
 
 ws_status ws_jpeg_put(FILE *stream, const char *name, const ws_frame *frame, int quality, ws_error *err)
 {
-    jpeg_encoder e = {.stream = stream, .name = name};
-    ws_image spare = {0};
+    WS_SCOPED(ws_image_free) ws_image spare = {0};
     const ws_frame *rgbx = NULL;
-    ws_status status = ws_frame_as_rgbx(frame, &spare, &rgbx, err);
-    if (status == WS_OK)
-        status = encode_trapped(&e, rgbx, quality, err);
+    WS_TRY(ws_frame_as_rgbx(frame, &spare, &rgbx, err));
+    jpeg_encoder e = {.stream = stream, .name = name};
+    const ws_status status = encode_trapped(&e, rgbx, quality, err);
     jpeg_destroy_compress(&e.jpeg);
-    ws_image_free(&spare);
     return status;
 }
 

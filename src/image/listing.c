@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "image/formats.h"
 
 /* HEIC and AVIF are listed so that they get a message instead of being passed over. */
@@ -97,14 +98,10 @@ static bool add_entry(ws_listing *listing, const char *folder, const struct dire
 {
     if (!is_wanted(entry, kinds))
         return true;
-    char *path = NULL;
-    if (asprintf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", entry->d_name) < 0)
-        return false;
-    if (entry->d_type == DT_REG || !(ws_is_folder(path) || ws_is_stream(path)))
-        listing->paths[listing->count++] = path;
-    else
-        free(path);
-    return true;
+    const ws_path path = ws_path_join(folder, entry->d_name);
+    if (entry->d_type != DT_REG && (ws_is_folder(path.text) || ws_is_stream(path.text)))
+        return true;
+    return (listing->paths[listing->count++] = strdup(path.text)) != NULL;
 }
 
 ws_status ws_listing_read(const char *folder, int kinds, ws_listing *listing, ws_error *err)

@@ -239,19 +239,13 @@ ws_status ws_mask_read(const char *path, ws_image *mask, ws_error *err)
 
 ws_status ws_mask_read_coded(const char *path, const ws_mask_coding *coding, ws_image *mask, ws_error *err)
 {
-    uint8_t *data = NULL;
+    WS_SCOPED_MEMORY uint8_t *data = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, WS_MAX_IMAGE_FILE_BYTES, &data, &size, err));
-    ws_png png = {0};
-    ws_status status =
-        ws_type_of_bytes(data, size) == WS_TYPE_PNG
-            ? ws_png_decode_samples(data, size, &png, err)
-            : WS_FAIL(err, WS_ERR_FORMAT, "not a PNG; masks must be PNG, which keeps values exact");
-    if (status == WS_OK)
-        status = translate(&png, coding, mask, err);
-    free(png.samples);
-    free(data);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    if (ws_type_of_bytes(data, size) != WS_TYPE_PNG)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: not a PNG; masks must be PNG, which keeps values exact",
+                       path);
+    WS_SCOPED(ws_png_free) ws_png png = {0};
+    WS_TRY(WS_WITHIN(ws_png_decode_samples(data, size, &png, err), err, "%s", path));
+    return WS_WITHIN(translate(&png, coding, mask, err), err, "%s", path);
 }

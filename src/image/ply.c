@@ -18,9 +18,18 @@ static void put_point(FILE *stream, ws_ray ray, float z_m, const uint8_t *rgb)
     fwrite_unlocked(words, 1, sizeof xyz + 3, stream);
 }
 
-static ws_status write_cloud(const char *path, const ws_frame *rgbx, const ws_depth *depth,
-                             const ws_intrinsics *lens, ws_error *err)
+ws_status ws_ply_write(const char *path, const ws_frame *colour, const ws_depth *depth,
+                       const ws_intrinsics *lens, ws_error *err)
 {
+    WS_TRY(ws_depth_check(depth, err));
+    if (colour->width != lens->width || colour->height != lens->height || depth->width != lens->width ||
+        depth->height != lens->height)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "%s: colour is %dx%d and depth %dx%d, but the camera's size is %dx%d", path,
+                       colour->width, colour->height, depth->width, depth->height, lens->width, lens->height);
+    WS_SCOPED(ws_image_free) ws_image spare = {0};
+    const ws_frame *rgbx = NULL;
+    WS_TRY(ws_frame_as_rgbx(colour, &spare, &rgbx, err));
     size_t points = 0;
     for (size_t i = 0; i < (size_t)depth->width * (size_t)depth->height; i++)
         points += depth->values[i] != 0;
@@ -38,22 +47,4 @@ static ws_status write_cloud(const char *path, const ws_frame *rgbx, const ws_de
                 put_point(file.stream, ws_lens_ray(lens, x, y), (float)(*value * depth->unit_mm / 1000),
                           rgbx->planes[0] + (size_t)y * rgbx->strides[0] + 4 * (size_t)x);
     return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
-}
-
-ws_status ws_ply_write(const char *path, const ws_frame *colour, const ws_depth *depth,
-                       const ws_intrinsics *lens, ws_error *err)
-{
-    WS_TRY(ws_depth_check(depth, err));
-    if (colour->width != lens->width || colour->height != lens->height || depth->width != lens->width ||
-        depth->height != lens->height)
-        return WS_FAIL(err, WS_ERR_ARGUMENT,
-                       "%s: colour is %dx%d and depth %dx%d, but the camera's size is %dx%d", path,
-                       colour->width, colour->height, depth->width, depth->height, lens->width, lens->height);
-    ws_image spare = {0};
-    const ws_frame *rgbx = NULL;
-    ws_status status = ws_frame_as_rgbx(colour, &spare, &rgbx, err);
-    if (status == WS_OK)
-        status = write_cloud(path, rgbx, depth, lens, err);
-    ws_image_free(&spare);
-    return status;
 }

@@ -122,11 +122,8 @@ ws_status ws_rgbd_camera_from_json(const json_t *root, ws_rgbd_camera *camera, w
     if (!lens && (json_object_get(root, "rotation") || json_object_get(root, "translation_mm")))
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "a registration also needs \"depth\", with the depth lens's intrinsics");
-    if (lens && get_lens(lens, &camera->depth, err) != WS_OK) {
-        ws_error_prefix(err, "in \"depth\"");
-        return WS_ERR_FORMAT;
-    }
     if (lens) {
+        WS_TRY(WS_WITHIN(get_lens(lens, &camera->depth, err), err, "in \"depth\""));
         WS_TRY(get_list(root, "rotation", 9, 9, camera->rotation, err));
         WS_TRY(get_list(root, "translation_mm", 3, 3, camera->translation_mm, err));
     }
@@ -135,44 +132,28 @@ ws_status ws_rgbd_camera_from_json(const json_t *root, ws_rgbd_camera *camera, w
 
 ws_status ws_rgbd_camera_read(const char *path, ws_rgbd_camera *camera, ws_error *err)
 {
-    json_t *root = NULL;
+    json_auto_t *root = NULL;
     WS_TRY(ws_json_read(path, MAX_FILE_BYTES, &root, err));
-    const ws_status status = ws_rgbd_camera_from_json(root, camera, err);
-    json_decref(root);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
-}
-
-static json_t *list_json(const double *values, int count)
-{
-    json_t *list = json_array();
-    for (int i = 0; i < count; i++)
-        json_array_append_new(list, json_real(values[i]));
-    return list;
+    return WS_WITHIN(ws_rgbd_camera_from_json(root, camera, err), err, "%s", path);
 }
 
 static json_t *lens_json(const ws_intrinsics *lens)
 {
     return json_pack("{si si sf sf sf sf so}", "width", lens->width, "height", lens->height, "fx", lens->fx,
                      "fy", lens->fy, "cx", lens->cx, "cy", lens->cy, "distortion",
-                     list_json(lens->distortion, WS_COUNT(lens->distortion)));
+                     ws_json_list(lens->distortion, WS_COUNT(lens->distortion)));
 }
 
 ws_status ws_rgbd_camera_write(const char *path, const ws_rgbd_camera *camera, ws_error *err)
 {
     WS_TRY(ws_rgbd_camera_check(camera, err));
-    json_t *root = json_pack("{si sf}", "version", VERSION, "depth_unit_mm", camera->depth_unit_mm);
+    json_auto_t *root = json_pack("{si sf}", "version", VERSION, "depth_unit_mm", camera->depth_unit_mm);
     int failed = json_object_update_new(root, lens_json(&camera->colour));
     if (camera->has_depth_lens)
-        failed |=
-            json_object_update_new(root, json_pack("{so so so}", "depth", lens_json(&camera->depth),
-                                                   "rotation", list_json(camera->rotation, 9),
-                                                   "translation_mm", list_json(camera->translation_mm, 3)));
-    char *text = failed ? NULL : json_dumps(root, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
-    json_decref(root);
-    const ws_status status =
-        text ? ws_file_write(path, text, strlen(text), WS_FILE_REMAKEABLE, err) : WS_FAIL_MEMORY(err);
-    free(text);
-    return status;
+        failed |= json_object_update_new(root, json_pack("{so so so}", "depth", lens_json(&camera->depth),
+                                                         "rotation", ws_json_list(camera->rotation, 9),
+                                                         "translation_mm",
+                                                         ws_json_list(camera->translation_mm, 3)));
+    WS_SCOPED_MEMORY char *text = failed ? NULL : json_dumps(root, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    return text ? ws_file_write(path, text, strlen(text), WS_FILE_REMAKEABLE, err) : WS_FAIL_MEMORY(err);
 }

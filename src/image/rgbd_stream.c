@@ -49,7 +49,7 @@ static ws_status open_folder(ws_rgbd_stream *s, ws_error *err)
     return WS_OK;
 }
 
-static ws_status read_pair(ws_rgbd_stream *s, const char *path, ws_error *err)
+static ws_status read_with_depth(ws_rgbd_stream *s, const char *path, ws_error *err)
 {
     WS_TRY(ws_image_read(path, 0, &s->colour, err));
     s->frame.name = ws_path_name(path);
@@ -112,15 +112,12 @@ static ws_status read_header(ws_rgbd_stream *s, ws_error *err)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "this Weedsight reads only version %d of the RGB-D stream",
                        VERSION);
     json_error_t problem;
-    json_t *header = json_loads(rest, JSON_REJECT_DUPLICATES, &problem);
+    json_auto_t *header = json_loads(rest, JSON_REJECT_DUPLICATES, &problem);
     if (!header)
         return WS_FAIL(err, WS_ERR_FORMAT, "the header must be JSON on one line of under %d bytes: %s",
                        HEADER_BYTES, problem.text);
-    ws_status status = ws_rgbd_camera_from_json(header, &s->camera, err);
-    if (status == WS_OK)
-        status = reserve_frames(s, header, err);
-    json_decref(header);
-    return status;
+    WS_TRY(ws_rgbd_camera_from_json(header, &s->camera, err));
+    return reserve_frames(s, header, err);
 }
 
 static bool read_depth(ws_rgbd_stream *s, ws_depth *depth)
@@ -242,8 +239,8 @@ ws_status ws_rgbd_next(ws_rgbd_stream *stream, const ws_rgbd_frame **frame, ws_e
     *frame = NULL;
     if (stream->pipe ? stream->ended : stream->index == stream->images.count)
         return WS_OK;
-    const ws_status status =
-        stream->pipe ? read_frame(stream, err) : read_pair(stream, stream->images.paths[stream->index], err);
+    const ws_status status = stream->pipe ? read_frame(stream, err)
+                                          : read_with_depth(stream, stream->images.paths[stream->index], err);
     if (status != WS_OK && stream->pipe) {
         ws_error_prefix(err, "%s: frame %" PRId64, stream->name.text, stream->index);
         stream->ended = true;

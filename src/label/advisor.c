@@ -142,25 +142,21 @@ int ws_advisor_doubt(const ws_advisor *advisor, int picture)
     return advisor->doubts[picture];
 }
 
-static ws_status propose(ws_advisor *advisor, int picture, ws_image *image, ws_image *mask, ws_error *err)
+static ws_status propose(ws_advisor *advisor, int picture, json_t **sheet, ws_error *err)
 {
+    WS_SCOPED(ws_image_free) ws_image image = {0}, mask = {0};
     if (!advisor->model)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no model yet; confirm a few pictures and fine-tune");
     WS_TRY(
-        ws_label_folder_read(advisor->folder, picture, ws_proposal_short_side(advisor->model), image, err));
-    return ws_proposal_make(advisor->model, image, mask, err);
+        ws_label_folder_read(advisor->folder, picture, ws_proposal_short_side(advisor->model), &image, err));
+    WS_TRY(ws_proposal_make(advisor->model, &image, &mask, err));
+    return ws_worksheet_make(mask.pixels, mask.frame.width, mask.frame.height, json_array(), sheet, err);
 }
 
 ws_status ws_advisor_propose(ws_advisor *advisor, int picture, json_t **sheet, ws_error *err)
 {
-    ws_image image = {0}, mask = {0};
     pthread_mutex_lock(&advisor->lock);
-    ws_status status = propose(advisor, picture, &image, &mask, err);
+    const ws_status status = propose(advisor, picture, sheet, err);
     pthread_mutex_unlock(&advisor->lock);
-    if (status == WS_OK)
-        status =
-            ws_worksheet_make(mask.pixels, mask.frame.width, mask.frame.height, json_array(), sheet, err);
-    ws_image_free(&image);
-    ws_image_free(&mask);
     return status;
 }

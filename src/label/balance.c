@@ -54,19 +54,15 @@ ws_status ws_balance_join(ws_store *store, ws_weights *balance, bool replace, js
     if (balance->count == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "the balance's file holds no weights");
     sort_by_tag(balance);
-    join joining = {balance, replace,      calloc((size_t)balance->count, sizeof(bool)),
-                    0,       json_array(), json_array()};
-    const ws_status status = joining.used ? ws_store_weigh(store, weigh, &joining, err) : WS_FAIL_MEMORY(err);
-    if (status == WS_OK) {
-        json_t *unused = json_array();
-        for (int i = 0; i < balance->count; i++)
-            if (!joining.used[i])
-                json_array_append_new(unused, json_string(balance->rows[i].tag));
-        *outcome = json_pack("{si sO sO so}", "plants", joining.plants, "kept", joining.kept, "unweighed",
-                             joining.unweighed, "unused", unused);
-    }
-    json_decref(joining.kept);
-    json_decref(joining.unweighed);
-    free(joining.used);
-    return status;
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    json_auto_t *kept = json_array(), *unweighed = json_array(), *unused = json_array();
+    bool *used = ws_region_alloc(&memory, (size_t)balance->count, sizeof *used);
+    join joining = {balance, replace, used, 0, kept, unweighed};
+    WS_TRY(used ? ws_store_weigh(store, weigh, &joining, err) : WS_FAIL_MEMORY(err));
+    for (int i = 0; i < balance->count; i++)
+        if (!used[i])
+            json_array_append_new(unused, json_string(balance->rows[i].tag));
+    *outcome = json_pack("{si sO sO sO}", "plants", joining.plants, "kept", kept, "unweighed", unweighed,
+                         "unused", unused);
+    return WS_OK;
 }

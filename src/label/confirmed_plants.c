@@ -36,64 +36,65 @@ static stamp stamp_of(const char *path)
     return (stamp){(int64_t)info.st_ino, info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
 }
 
-static void take_stamps(const ws_confirmed_plants *ledger, stamp stamps[2])
+static void take_stamps(const ws_confirmed_plants *confirmed, stamp stamps[2])
 {
-    stamps[0] = stamp_of(ledger->coco_path.text);
-    stamps[1] = stamp_of(ledger->weights_path.text);
+    stamps[0] = stamp_of(confirmed->coco_path.text);
+    stamps[1] = stamp_of(confirmed->weights_path.text);
 }
 
-static ws_annotated_image *image_of(const ws_confirmed_plants *ledger, int picture)
+static ws_annotated_image *image_of(const ws_confirmed_plants *confirmed, int picture)
 {
-    return picture >= 0 && ledger->image_of[picture] ? &ledger->set.images[ledger->image_of[picture] - 1]
-                                                     : NULL;
+    return picture >= 0 && confirmed->image_of[picture]
+               ? &confirmed->set.images[confirmed->image_of[picture] - 1]
+               : NULL;
 }
 
 /* NULL also while it is unconfirmed. Its plants are still held then, for a confirmation that follows. */
-static ws_annotated_image *labelled_image_of(const ws_confirmed_plants *ledger, int picture)
+static ws_annotated_image *labelled_image_of(const ws_confirmed_plants *confirmed, int picture)
 {
-    ws_annotated_image *image = image_of(ledger, picture);
+    ws_annotated_image *image = image_of(confirmed, picture);
     return image && image->labelled ? image : NULL;
 }
 
-static ws_status read_files(ws_confirmed_plants *ledger, const stamp stamps[2], ws_error *err)
+static ws_status read_files(ws_confirmed_plants *confirmed, const stamp stamps[2], ws_error *err)
 {
-    ws_annotations_free(&ledger->set);
-    ws_weight_rows_free(&ledger->weights);
+    ws_annotations_free(&confirmed->set);
+    ws_weight_rows_free(&confirmed->weights);
     if (stamps[0].size > 0)
-        WS_TRY(ws_coco_read(ledger->coco_path.text, &ledger->set, err));
-    memset(ledger->image_of, 0, (size_t)ledger->folder->part.count * sizeof *ledger->image_of);
-    for (int i = 0; i < ledger->set.image_count; i++) {
-        const int picture = ws_label_folder_find(ledger->folder, ledger->set.images[i].stem);
+        WS_TRY(ws_coco_read(confirmed->coco_path.text, &confirmed->set, err));
+    memset(confirmed->image_of, 0, (size_t)confirmed->folder->part.count * sizeof *confirmed->image_of);
+    for (int i = 0; i < confirmed->set.image_count; i++) {
+        const int picture = ws_label_folder_find(confirmed->folder, confirmed->set.images[i].stem);
         if (picture >= 0)
-            ledger->image_of[picture] = i + 1;
+            confirmed->image_of[picture] = i + 1;
     }
     if (stamps[1].size > 0)
-        WS_TRY(ws_weight_rows_read(ledger->weights_path.text, &ledger->folder->part, ledger->image_of,
-                                   &ledger->set, &ledger->weights, err));
-    ledger->last_id = ws_coco_settle_ids(&ledger->set);
-    ws_weight_rows_note_ids(&ledger->weights);
+        WS_TRY(ws_weight_rows_read(confirmed->weights_path.text, &confirmed->folder->part,
+                                   confirmed->image_of, &confirmed->set, &confirmed->weights, err));
+    confirmed->last_id = ws_coco_settle_ids(&confirmed->set);
+    ws_weight_rows_note_ids(&confirmed->weights);
     return WS_OK;
 }
 
-static ws_status refresh(ws_confirmed_plants *ledger, ws_error *err)
+static ws_status refresh(ws_confirmed_plants *confirmed, ws_error *err)
 {
     stamp now[2];
-    take_stamps(ledger, now);
-    if (ledger->current && memcmp(now, ledger->stamps, sizeof now) == 0)
+    take_stamps(confirmed, now);
+    if (confirmed->current && memcmp(now, confirmed->stamps, sizeof now) == 0)
         return WS_OK;
-    ledger->current = false;
-    WS_TRY(read_files(ledger, now, err));
-    memcpy(ledger->stamps, now, sizeof now);
-    ledger->current = true;
+    confirmed->current = false;
+    WS_TRY(read_files(confirmed, now, err));
+    memcpy(confirmed->stamps, now, sizeof now);
+    confirmed->current = true;
     return WS_OK;
 }
 
 /* Training takes a picture's outlines for its mask only until labelling has begun. */
-static ws_status check_outlines(const ws_confirmed_plants *ledger, ws_error *err)
+static ws_status check_outlines(const ws_confirmed_plants *confirmed, ws_error *err)
 {
-    const ws_label_folder *folder = ledger->folder;
+    const ws_label_folder *folder = confirmed->folder;
     for (int i = 0; i < folder->part.count; i++) {
-        const ws_annotations one = {.images = image_of(ledger, i), .image_count = 1};
+        const ws_annotations one = {.images = image_of(confirmed, i), .image_count = 1};
         if (one.images && !folder->part.examples[i].mask && ws_annotations_have_outlines(&one) &&
             !ws_is_file(ws_label_draft_path(folder, i).text))
             return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: this has outlines and no mask; " WS_CONVERT_FIRST,
@@ -102,9 +103,10 @@ static ws_status check_outlines(const ws_confirmed_plants *ledger, ws_error *err
     return WS_OK;
 }
 
-ws_status ws_confirmed_plants_open(const ws_label_folder *folder, ws_confirmed_plants **ledger, ws_error *err)
+ws_status ws_confirmed_plants_open(const ws_label_folder *folder, ws_confirmed_plants **confirmed,
+                                   ws_error *err)
 {
-    ws_confirmed_plants *made = *ledger = calloc(1, sizeof *made);
+    ws_confirmed_plants *made = *confirmed = calloc(1, sizeof *made);
     if (!made)
         return WS_FAIL_MEMORY(err);
     made->folder = folder;
@@ -117,25 +119,26 @@ ws_status ws_confirmed_plants_open(const ws_label_folder *folder, ws_confirmed_p
     return check_outlines(made, err);
 }
 
-void ws_confirmed_plants_free(ws_confirmed_plants *ledger)
+void ws_confirmed_plants_free(ws_confirmed_plants *confirmed)
 {
-    if (!ledger)
+    if (!confirmed)
         return;
-    ws_annotations_free(&ledger->set);
-    ws_weight_rows_free(&ledger->weights);
-    free(ledger->image_of);
-    free(ledger);
+    ws_annotations_free(&confirmed->set);
+    ws_weight_rows_free(&confirmed->weights);
+    free(confirmed->image_of);
+    free(confirmed);
 }
 
-ws_status ws_confirmed_plants_plants(ws_confirmed_plants *ledger, int picture, json_t **plants, ws_error *err)
+ws_status ws_confirmed_plants_plants(ws_confirmed_plants *confirmed, int picture, json_t **plants,
+                                     ws_error *err)
 {
-    WS_TRY(refresh(ledger, err));
-    const ws_annotated_image *image = labelled_image_of(ledger, picture);
+    WS_TRY(refresh(confirmed, err));
+    const ws_annotated_image *image = labelled_image_of(confirmed, picture);
     *plants = json_array();
     for (int i = 0; image && i < image->count; i++) {
         const ws_annotation *plant = &image->plants[i];
-        if (json_array_append_new(*plants,
-                                  ws_worksheet_plant_json(&ledger->set.categories[plant->category], plant))) {
+        if (json_array_append_new(
+                *plants, ws_worksheet_plant_json(&confirmed->set.categories[plant->category], plant))) {
             json_decref(*plants);
             return WS_FAIL_MEMORY(err);
         }
@@ -143,12 +146,12 @@ ws_status ws_confirmed_plants_plants(ws_confirmed_plants *ledger, int picture, j
     return WS_OK;
 }
 
-ws_status ws_confirmed_plants_species(ws_confirmed_plants *ledger, json_t **species, ws_error *err)
+ws_status ws_confirmed_plants_species(ws_confirmed_plants *confirmed, json_t **species, ws_error *err)
 {
-    WS_TRY(refresh(ledger, err));
+    WS_TRY(refresh(confirmed, err));
     *species = json_array();
-    for (int i = 0; i < ledger->set.category_count; i++) {
-        const ws_category *category = &ledger->set.categories[i];
+    for (int i = 0; i < confirmed->set.category_count; i++) {
+        const ws_category *category = &confirmed->set.categories[i];
         json_array_append_new(*species, json_pack("{ss ss}", "name", category->name, "role",
                                                   ws_class_name((ws_class)category->role)));
     }
@@ -156,33 +159,30 @@ ws_status ws_confirmed_plants_species(ws_confirmed_plants *ledger, json_t **spec
 }
 
 /* What the user brought can then be had back, whatever is clicked. An empty copy says that there was none. */
-static ws_status keep_original(const ws_confirmed_plants *ledger, const char *path, const char *name,
+static ws_status keep_original(const ws_confirmed_plants *confirmed, const char *path, const char *name,
                                ws_error *err)
 {
-    const ws_path copy = ws_label_work_path(ledger->folder, name);
+    const ws_path copy = ws_label_work_path(confirmed->folder, name);
     if (ws_is_file(copy.text))
         return WS_OK;
-    uint8_t *bytes = NULL;
+    WS_SCOPED_MEMORY uint8_t *bytes = NULL;
     size_t size = 0;
     if (ws_is_file(path))
         WS_TRY(ws_file_read(path, WS_MAX_LABEL_FILE_BYTES, &bytes, &size, err));
-    const ws_status status =
-        ws_file_write(copy.text, bytes ? (const void *)bytes : "", size, WS_FILE_DURABLE, err);
-    free(bytes);
-    return status;
+    return ws_file_write(copy.text, bytes ? (const void *)bytes : "", size, WS_FILE_DURABLE, err);
 }
 
-static ws_status write_files(ws_confirmed_plants *ledger, bool weights_too, ws_error *err)
+static ws_status write_files(ws_confirmed_plants *confirmed, bool weights_too, ws_error *err)
 {
-    WS_TRY(keep_original(ledger, ledger->coco_path.text, "annotations-before.json", err));
-    WS_TRY(ws_coco_write(ledger->coco_path.text, &ledger->set, err));
+    WS_TRY(keep_original(confirmed, confirmed->coco_path.text, "annotations-before.json", err));
+    WS_TRY(ws_coco_write(confirmed->coco_path.text, &confirmed->set, err));
     /* A row's plant may have got another id. */
-    if (weights_too || ledger->weights.link_count > 0) {
-        WS_TRY(keep_original(ledger, ledger->weights_path.text, "weights-before.csv", err));
-        WS_TRY(ws_weight_rows_write(ledger->weights_path.text, &ledger->weights, &ledger->set, err));
+    if (weights_too || confirmed->weights.link_count > 0) {
+        WS_TRY(keep_original(confirmed, confirmed->weights_path.text, "weights-before.csv", err));
+        WS_TRY(ws_weight_rows_write(confirmed->weights_path.text, &confirmed->weights, &confirmed->set, err));
     }
-    take_stamps(ledger, ledger->stamps);
-    ledger->current = true;
+    take_stamps(confirmed, confirmed->stamps);
+    confirmed->current = true;
     return WS_OK;
 }
 
@@ -224,10 +224,10 @@ static void inherit(ws_annotated_image *image, ws_annotated_image *old,
         }
 }
 
-static ws_status add_plant(ws_confirmed_plants *ledger, ws_annotated_image *image,
+static ws_status add_plant(ws_confirmed_plants *confirmed, ws_annotated_image *image,
                            const ws_worksheet_plant *given, ws_error *err)
 {
-    ws_annotations *set = &ledger->set;
+    ws_annotations *set = &confirmed->set;
     const ws_category *species = &given->category;
     ws_annotation *plant = NULL;
     WS_TRY(ws_annotations_add_plant(set, image, &plant, err));
@@ -242,20 +242,20 @@ static ws_status add_plant(ws_confirmed_plants *ledger, ws_annotated_image *imag
     return given->annotation.tag && !plant->tag ? WS_FAIL_MEMORY(err) : WS_OK;
 }
 
-static ws_status replace_plants(ws_confirmed_plants *ledger, ws_annotated_image *image, const json_t *sheet,
-                                ws_error *err)
+static ws_status replace_plants(ws_confirmed_plants *confirmed, ws_annotated_image *image,
+                                const json_t *sheet, ws_error *err)
 {
     ws_annotated_image old = *image;
     image->plants = NULL;
     image->count = 0;
     for (size_t i = 0; i < ws_worksheet_plant_count(sheet); i++) {
         const ws_worksheet_plant plant = ws_worksheet_plant_at(sheet, i);
-        WS_TRY(add_plant(ledger, image, &plant, err));
+        WS_TRY(add_plant(confirmed, image, &plant, err));
     }
     inherit(image, &old, has_same_box);
     inherit(image, &old, is_same_plant);
     for (int i = 0; i < image->count; i++)
-        image->plants[i].id = image->plants[i].id ? image->plants[i].id : ++ledger->last_id;
+        image->plants[i].id = image->plants[i].id ? image->plants[i].id : ++confirmed->last_id;
     return WS_OK;
 }
 
@@ -267,42 +267,42 @@ static bool has_weights(const ws_annotated_image *image)
     return false;
 }
 
-ws_status ws_confirmed_plants_put(ws_confirmed_plants *ledger, int picture, const json_t *sheet, bool bare,
+ws_status ws_confirmed_plants_put(ws_confirmed_plants *confirmed, int picture, const json_t *sheet, bool bare,
                                   ws_error *err)
 {
-    WS_TRY(refresh(ledger, err));
-    ws_annotated_image *image = image_of(ledger, picture);
+    WS_TRY(refresh(confirmed, err));
+    ws_annotated_image *image = image_of(confirmed, picture);
     const size_t count = sheet ? ws_worksheet_plant_count(sheet) : 0;
-    const bool recorded = count > 0 || (bare && ledger->set.category_count > 0);
-    if (!recorded && !labelled_image_of(ledger, picture))
+    const bool recorded = count > 0 || (bare && confirmed->set.category_count > 0);
+    if (!recorded && !labelled_image_of(confirmed, picture))
         return WS_OK;
-    ledger->current = false; /* until the files agree again */
+    confirmed->current = false; /* until the files agree again */
     if (!image) {
-        const ws_part *part = &ledger->folder->part;
+        const ws_part *part = &confirmed->folder->part;
         const char *file_name = part->examples[picture].image + strlen(ws_path_join(part->folder, "").text);
-        WS_TRY(ws_annotations_add_image(&ledger->set, file_name,
+        WS_TRY(ws_annotations_add_image(&confirmed->set, file_name,
                                         (int)json_integer_value(json_object_get(sheet, "width")),
                                         (int)json_array_size(json_object_get(sheet, "rows")), &image, err));
-        ledger->image_of[picture] = ledger->set.image_count;
+        confirmed->image_of[picture] = confirmed->set.image_count;
     }
     const bool had_weights = has_weights(image);
     image->labelled = recorded;
     if (recorded)
-        WS_TRY(replace_plants(ledger, image, sheet, err));
-    return write_files(ledger, had_weights || has_weights(image), err);
+        WS_TRY(replace_plants(confirmed, image, sheet, err));
+    return write_files(confirmed, had_weights || has_weights(image), err);
 }
 
-ws_status ws_confirmed_plants_weigh(ws_confirmed_plants *ledger, ws_weigh_fn *weigh, void *context,
+ws_status ws_confirmed_plants_weigh(ws_confirmed_plants *confirmed, ws_weigh_fn *weigh, void *context,
                                     ws_error *err)
 {
-    WS_TRY(refresh(ledger, err));
-    for (int i = 0; i < ledger->set.image_count; i++)
-        for (int p = 0; ledger->set.images[i].labelled && p < ledger->set.images[i].count; p++) {
-            ws_annotation *plant = &ledger->set.images[i].plants[p];
+    WS_TRY(refresh(confirmed, err));
+    for (int i = 0; i < confirmed->set.image_count; i++)
+        for (int p = 0; confirmed->set.images[i].labelled && p < confirmed->set.images[i].count; p++) {
+            ws_annotation *plant = &confirmed->set.images[i].plants[p];
             if (plant->tag && weigh(context, plant->tag, &plant->grams)) {
                 plant->has_grams = true;
-                ledger->current = false;
+                confirmed->current = false;
             }
         }
-    return ledger->current ? WS_OK : write_files(ledger, true, err);
+    return confirmed->current ? WS_OK : write_files(confirmed, true, err);
 }

@@ -21,7 +21,7 @@ typedef struct store_entry {
 struct ws_store {
     const ws_label_folder *folder;
     pthread_mutex_t lock;
-    ws_confirmed_plants *ledger;
+    ws_confirmed_plants *confirmed;
     store_entry *entries;
     atomic_uint changes;
 };
@@ -41,14 +41,14 @@ ws_status ws_store_open(const ws_label_folder *folder, ws_store **store, ws_erro
         made->entries[i].state =
             (begun && ws_is_file(ws_label_draft_path(folder, i).text) ? WS_HAS_DRAFT : 0) |
             (folder->part.examples[i].mask ? WS_HAS_LABEL : 0);
-    return ws_confirmed_plants_open(folder, &made->ledger, err);
+    return ws_confirmed_plants_open(folder, &made->confirmed, err);
 }
 
 void ws_store_free(ws_store *store)
 {
     if (!store)
         return;
-    ws_confirmed_plants_free(store->ledger);
+    ws_confirmed_plants_free(store->confirmed);
     pthread_mutex_destroy(&store->lock);
     free(store->entries);
     free(store);
@@ -84,15 +84,12 @@ static ws_status read_draft(const ws_store *store, int picture, json_t **sheet, 
 {
     const ws_path path = ws_label_draft_path(store->folder, picture);
     const store_entry *known = &store->entries[picture];
-    json_t *stored = NULL;
+    json_auto_t *stored = NULL;
     WS_TRY(ws_label_folder_holds(store->folder, path.text, err));
     WS_TRY(ws_json_read(path.text, WS_WORKSHEET_BYTES, &stored, err));
     const ws_status status = ws_worksheet_check(stored, known->width, known->height, sheet, err);
-    json_decref(stored);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s%s", path.text,
-                        status == WS_ERR_FORMAT ? " (remove this draft to start again)" : "");
-    return status;
+    return WS_WITHIN(status, err, "%s%s", path.text,
+                     status == WS_ERR_FORMAT ? " (remove this draft to start again)" : "");
 }
 
 static ws_status read_label(const ws_store *store, int picture, bool has_mask, json_t **sheet, ws_error *err)
@@ -100,17 +97,13 @@ static ws_status read_label(const ws_store *store, int picture, bool has_mask, j
     const ws_path path = ws_label_mask_path(store->folder, picture);
     const store_entry *known = &store->entries[picture];
     WS_TRY(ws_label_folder_holds(store->folder, path.text, err));
-    ws_image mask = {0};
+    WS_SCOPED(ws_image_free) ws_image mask = {0};
     json_t *plants = NULL;
     const ws_example example = {.mask = path.text, .labels = store->folder->part.labels};
-    ws_status status =
-        has_mask ? ws_example_read_mask(&example, known->width, known->height, &mask, err) : WS_OK;
-    if (status == WS_OK)
-        status = ws_confirmed_plants_plants(store->ledger, picture, &plants, err);
-    if (status == WS_OK)
-        status = ws_worksheet_make(mask.pixels, known->width, known->height, plants, sheet, err);
-    ws_image_free(&mask);
-    return status;
+    if (has_mask)
+        WS_TRY(ws_example_read_mask(&example, known->width, known->height, &mask, err));
+    WS_TRY(ws_confirmed_plants_plants(store->confirmed, picture, &plants, err));
+    return ws_worksheet_make(mask.pixels, known->width, known->height, plants, sheet, err);
 }
 
 static ws_status read_sheet(ws_store *store, int picture, json_t **sheet, ws_error *err)
@@ -134,11 +127,8 @@ static ws_status write_draft(const ws_store *store, int picture, const json_t *s
     ws_file file;
     WS_TRY(ws_make_folder(ws_label_work_path(store->folder, "drafts").text, err));
     WS_TRY(ws_file_begin(&file, ws_label_draft_path(store->folder, picture).text, err));
-    if (json_dumpf(sheet, file.stream, JSON_COMPACT) != 0 && !ferror(file.stream)) {
-        ws_file_abandon(&file);
-        return WS_FAIL_MEMORY(err);
-    }
-    return ws_file_commit(&file, WS_FILE_DURABLE, err);
+    const bool starved = json_dumpf(sheet, file.stream, JSON_COMPACT) != 0 && !ferror(file.stream);
+    return ws_file_finish(&file, starved ? WS_FAIL_MEMORY(err) : WS_OK, WS_FILE_DURABLE, err);
 }
 
 static ws_status remove_file(const char *path, ws_error *err)
@@ -158,17 +148,17 @@ static ws_status flush_to_disk(const char *path, ws_error *err)
 }
 
 /* The mask comes last, because it is what marks a picture as labelled. */
-static ws_status write_label(const ws_store *store, int picture, const json_t *sheet, ws_image *mask,
-                             ws_error *err)
+static ws_status write_label(const ws_store *store, int picture, const json_t *sheet, ws_error *err)
 {
+    WS_SCOPED(ws_image_free) ws_image mask = {0};
     const ws_path path = ws_label_mask_path(store->folder, picture);
-    WS_TRY(ws_worksheet_mask(sheet, mask, err));
-    const size_t count = (size_t)mask->frame.width * (size_t)mask->frame.height;
+    WS_TRY(ws_worksheet_mask(sheet, &mask, err));
+    const size_t count = (size_t)mask.frame.width * (size_t)mask.frame.height;
     uint64_t pixels[WS_MASK_CLASSES];
-    ws_mask_count(mask->pixels, count, pixels);
-    WS_TRY(ws_confirmed_plants_put(store->ledger, picture, sheet, pixels[WS_MASK_SOIL] == count, err));
+    ws_mask_count(mask.pixels, count, pixels);
+    WS_TRY(ws_confirmed_plants_put(store->confirmed, picture, sheet, pixels[WS_MASK_SOIL] == count, err));
     WS_TRY(ws_make_folder(ws_path_folder(path.text).text, err));
-    WS_TRY(ws_mask_write(path.text, mask->pixels, mask->frame.width, mask->frame.height, err));
+    WS_TRY(ws_mask_write(path.text, mask.pixels, mask.frame.width, mask.frame.height, err));
     return flush_to_disk(path.text, err);
 }
 
@@ -181,14 +171,10 @@ static ws_status apply(const ws_store *store, const ws_save *save, const json_t 
         return WS_OK;
     if (save->kind == WS_SAVE_WITHDRAW) {
         WS_TRY(remove_file(ws_label_mask_path(store->folder, save->picture).text, err));
-        return ws_confirmed_plants_put(store->ledger, save->picture, NULL, false, err);
+        return ws_confirmed_plants_put(store->confirmed, save->picture, NULL, false, err);
     }
-    if (save->kind == WS_SAVE_CONFIRM) {
-        ws_image mask = {0};
-        const ws_status status = write_label(store, save->picture, sheet, &mask, err);
-        ws_image_free(&mask);
-        WS_TRY(status);
-    }
+    if (save->kind == WS_SAVE_CONFIRM)
+        WS_TRY(write_label(store, save->picture, sheet, err));
     return remove_file(ws_label_draft_path(store->folder, save->picture).text, err);
 }
 
@@ -201,43 +187,42 @@ static ws_status stored_revision(ws_store *store, int picture, json_int_t *revis
     return WS_OK;
 }
 
-static ws_status save_sheet(ws_store *store, ws_save *save, json_t **sheet, ws_error *err)
+static ws_status save_sheet(ws_store *store, ws_save *save, ws_error *err)
 {
+    json_auto_t *sheet = NULL;
     const store_entry *known = &store->entries[save->picture];
     json_int_t stored = 0;
     WS_TRY(stored_revision(store, save->picture, &stored, err));
-    WS_TRY(ws_worksheet_check(save->sheet, known->width, known->height, sheet, err));
+    WS_TRY(ws_worksheet_check(save->sheet, known->width, known->height, &sheet, err));
     const bool nothing_to_discard = save->kind == WS_SAVE_DISCARD && !(known->state & WS_HAS_DRAFT);
     save->conflict =
-        stored != save->revision && stored != ws_worksheet_revision(*sheet) && !nothing_to_discard;
+        stored != save->revision && stored != ws_worksheet_revision(sheet) && !nothing_to_discard;
     if (save->conflict)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s has been changed in another tab or by another program",
                        store->folder->names[save->picture]);
-    WS_TRY(apply(store, save, *sheet, err));
+    WS_TRY(apply(store, save, sheet, err));
     return stored_revision(store, save->picture, &save->revision, err);
 }
 
 ws_status ws_store_save(ws_store *store, ws_save *save, ws_error *err)
 {
-    json_t *sheet = NULL;
     pthread_mutex_lock(&store->lock);
-    const ws_status status = save_sheet(store, save, &sheet, err);
+    const ws_status status = save_sheet(store, save, err);
     pthread_mutex_unlock(&store->lock);
-    json_decref(sheet);
     return status;
 }
 
 ws_status ws_store_species(ws_store *store, json_t **species, ws_error *err)
 {
     pthread_mutex_lock(&store->lock);
-    const ws_status status = ws_confirmed_plants_species(store->ledger, species, err);
+    const ws_status status = ws_confirmed_plants_species(store->confirmed, species, err);
     pthread_mutex_unlock(&store->lock);
     return status;
 }
 
 static ws_status weigh_draft(ws_store *store, int picture, ws_weigh_fn *weigh, void *context, ws_error *err)
 {
-    json_t *sheet = NULL;
+    json_auto_t *sheet = NULL;
     WS_TRY(read_sheet(store, picture, &sheet, err));
     bool changed = false;
     for (size_t i = 0; i < ws_worksheet_plant_count(sheet); i++) {
@@ -248,15 +233,13 @@ static ws_status weigh_draft(ws_store *store, int picture, ws_weigh_fn *weigh, v
                             json_real(plant.grams));
         changed = true;
     }
-    const ws_status status = changed ? write_draft(store, picture, sheet, err) : WS_OK;
-    json_decref(sheet);
-    return status;
+    return changed ? write_draft(store, picture, sheet, err) : WS_OK;
 }
 
 static ws_status weigh_all(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err)
 {
     WS_TRY(ws_make_folder(ws_label_work_path(store->folder, "").text, err));
-    WS_TRY(ws_confirmed_plants_weigh(store->ledger, weigh, context, err));
+    WS_TRY(ws_confirmed_plants_weigh(store->confirmed, weigh, context, err));
     for (int i = 0; i < store->folder->part.count; i++)
         if (store->entries[i].state & WS_HAS_DRAFT)
             WS_TRY(weigh_draft(store, i, weigh, context, err));

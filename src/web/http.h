@@ -72,10 +72,10 @@ typedef struct ws_site {
     const char *token;
 } ws_site;
 
-/* Judges a request by all but its body. True, and how long a body it may have; or false, and the refusal. */
+/* Checks a request by all but its body. True, and how long a body it may have; or false, and the refusal. */
 bool ws_site_admit(const ws_site *site, const ws_http_request *request, size_t *body_limit,
                    ws_http_response *response);
-/* Judges a whole request, and answers it. */
+/* Checks a whole request, and answers it. */
 void ws_site_answer(const ws_site *site, const ws_http_request *request, ws_http_response *response);
 /* Whether `token`, which may be NULL, is the site's. */
 bool ws_site_has_token(const ws_site *site, const char *token);

@@ -86,21 +86,15 @@ static ws_status get_picture(void *context, const ws_http_request *request, ws_h
     const bool small = ws_http_find(request->query, "thumbnail") != NULL;
     int picture = 0;
     WS_TRY(find_picture(labeller, request, response, &picture, err));
-    ws_image image = {0}, thumbnail = {0};
-    ws_status status =
-        ws_label_folder_read(&labeller->folder, picture, small ? THUMBNAIL_SIDE : 0, &image, err);
-    if (status == WS_OK && small) {
-        const int shorter = ws_max(ws_min(image.frame.width, image.frame.height), THUMBNAIL_SIDE);
-        status = ws_image_resize(&image.frame, ws_div_up(image.frame.width * THUMBNAIL_SIDE, shorter),
-                                 ws_div_up(image.frame.height * THUMBNAIL_SIDE, shorter), &thumbnail, err);
-    }
-    if (status == WS_OK)
-        status = small ? ws_http_send_jpeg(response, &thumbnail.frame, THUMBNAIL_QUALITY, err)
-                       : ws_http_send_jpeg(response, &image.frame, PICTURE_QUALITY, err);
+    WS_SCOPED(ws_image_free) ws_image image = {0}, thumbnail = {0};
+    WS_TRY(ws_label_folder_read(&labeller->folder, picture, small ? THUMBNAIL_SIDE : 0, &image, err));
     response->cacheable = true;
-    ws_image_free(&thumbnail);
-    ws_image_free(&image);
-    return status;
+    if (!small)
+        return ws_http_send_jpeg(response, &image.frame, PICTURE_QUALITY, err);
+    const int shorter = ws_max(ws_min(image.frame.width, image.frame.height), THUMBNAIL_SIDE);
+    WS_TRY(ws_image_resize(&image.frame, ws_div_up(image.frame.width * THUMBNAIL_SIDE, shorter),
+                           ws_div_up(image.frame.height * THUMBNAIL_SIDE, shorter), &thumbnail, err));
+    return ws_http_send_jpeg(response, &thumbnail.frame, THUMBNAIL_QUALITY, err);
 }
 
 static ws_status get_proposal(void *context, const ws_http_request *request, ws_http_response *response,
@@ -153,13 +147,11 @@ static ws_status post_sheet(void *context, const ws_http_request *request, ws_ht
 {
     const ws_labeller *labeller = context;
     ws_save save = {0};
-    json_t *body = NULL;
+    json_auto_t *body = NULL;
     WS_TRY(find_picture(labeller, request, response, &save.picture, err));
     WS_TRY(ws_http_read_json(request, &body, err));
-    ws_status status = read_save(labeller, body, &save, err);
-    if (status == WS_OK)
-        status = ws_store_save(labeller->store, &save, err);
-    json_decref(body);
+    WS_TRY(read_save(labeller, body, &save, err));
+    const ws_status status = ws_store_save(labeller->store, &save, err);
     if (save.conflict)
         response->code = WS_HTTP_CONFLICT;
     WS_TRY(status);
@@ -173,15 +165,13 @@ static ws_status post_balance(void *context, const ws_http_request *request, ws_
                               ws_error *err)
 {
     const ws_labeller *labeller = context;
-    ws_weights balance = {0};
+    WS_SCOPED(ws_weights_free) ws_weights balance = {0};
     json_t *outcome = NULL;
-    ws_status status = ws_weights_parse(request->body ? request->body : "", request->body_size,
-                                        "the balance's file", WS_WEIGHTS_BY_TAG, &balance, err);
-    if (status == WS_OK)
-        status = ws_balance_join(labeller->store, &balance, ws_http_find(request->query, "replace") != NULL,
-                                 &outcome, err);
-    ws_weights_free(&balance);
-    return status == WS_OK ? ws_http_send_json(response, outcome, err) : status;
+    WS_TRY(ws_weights_parse(request->body, request->body_size, "the balance's file", WS_WEIGHTS_BY_TAG,
+                            &balance, err));
+    WS_TRY(ws_balance_join(labeller->store, &balance, ws_http_find(request->query, "replace") != NULL,
+                           &outcome, err));
+    return ws_http_send_json(response, outcome, err);
 }
 
 static ws_status post_tune(void *context, const ws_http_request *request, ws_http_response *response,

@@ -119,7 +119,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                               .query = gather(connection, MHD_GET_ARGUMENT_KIND, &under_way->query),
                               .headers = gather(connection, MHD_HEADER_KIND, &under_way->headers),
                               .cookies = gather(connection, MHD_COOKIE_KIND, &under_way->cookies)};
-        /* Headers that are not seen could not be judged. */
+        /* Headers that are not seen could not be checked. */
         if (under_way->headers.count == MAX_FIELDS)
             return MHD_NO;
         if (ws_site_admit(&server->site, &under_way->request, &under_way->body_limit, &response))

@@ -60,7 +60,7 @@ typedef struct cli_call {
     const char **operands;
     int operand_count;
     int threads;           /* --threads, or one per core that this process has to itself */
-    const ws_ranks *ranks; /* under mpirun or srun, for a command that `spreads`; otherwise NULL */
+    const ws_ranks *ranks; /* under mpirun or srun, for a command that `uses_ranks`; otherwise NULL */
     uint64_t stamp; /* with ranks: of the program, the options but --output, and the files that they name */
     bool json;
     /* Put results here whether or not --json was given. It is printed afterwards, on failure too, when it
@@ -85,7 +85,7 @@ typedef struct cli_command {
      * settings start with that command's. */
     const struct cli_command *base;
     size_t settings_size;
-    bool spreads; /* its work over the call's ranks. Any other command runs on the leader alone. */
+    bool uses_ranks; /* shares its work among the call's ranks. Any other command runs on the leader alone. */
     /* The message of a failure is printed afterwards. WS_ERR_ARGUMENT exits with 2, any other with 1. */
     ws_status (*run)(cli_call *call, const void *settings, ws_error *err);
 } cli_command;

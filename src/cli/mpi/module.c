@@ -26,10 +26,10 @@ enum { SERVER_PAUSE_US = 2000, SHORTEST_PAUSE_US = 50, LONGEST_PAUSE_US = 20000 
 static int rank, count;
 static bool parted; /* a rank has failed or left, and all know it */
 
-/* The leader's, during a spread. */
+/* The leader's, during a scatter. */
 static struct {
     pthread_mutex_t lock; /* for the counter, and `receive` */
-    const ws_spreading *job;
+    const ws_rank_tasks *job;
     int next_task;
     ws_error failure; /* of receiving another rank's post */
 } desk = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -171,7 +171,7 @@ static void *serve(void *unused)
     return unused;
 }
 
-static ws_status lead(const ws_spreading *job, ws_error *err)
+static ws_status lead(const ws_rank_tasks *job, ws_error *err)
 {
     desk.job = job;
     desk.next_task = 0;
@@ -189,7 +189,7 @@ static ws_status lead(const ws_spreading *job, ws_error *err)
     return err->status;
 }
 
-static ws_status follow(const ws_spreading *job, ws_error *err)
+static ws_status follow(const ws_rank_tasks *job, ws_error *err)
 {
     for (;;) {
         int task = NO_TASK;
@@ -208,7 +208,7 @@ static ws_status follow(const ws_spreading *job, ws_error *err)
     }
 }
 
-static ws_status spread(const ws_spreading *job, ws_error *err)
+static ws_status scatter(const ws_rank_tasks *job, ws_error *err)
 {
     return rank == LEADER ? lead(job, err) : follow(job, err);
 }
@@ -238,7 +238,7 @@ static bool join(ws_ranks *ranks, int *cores)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &count);
-    *ranks = (ws_ranks){rank, count, agree, broadcast, spread, post};
+    *ranks = (ws_ranks){rank, count, agree, broadcast, scatter, post};
     *cores = share_of_cores();
     return level >= MPI_THREAD_SERIALIZED;
 }

@@ -168,10 +168,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_status status =
         ws_bench_graph(&graph, &bench, (ws_backend)chosen->backend, &result, &no_frame, err);
     ws_graph_free(&graph);
-    if (status != WS_OK) {
-        ws_error_prefix(err, "%s", ws_model_name(path));
-        return status;
-    }
+    WS_TRY(WS_WITHIN(status, err, "%s", ws_model_name(path)));
     if (chosen->input)
         WS_TRY(time_input(call, chosen, &result, err));
     show(call, ws_model_name(path), backends[chosen->backend], &result, &no_frame);

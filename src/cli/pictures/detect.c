@@ -97,6 +97,6 @@ const cli_command cli_detect = {
     .options = options,
     .option_count = WS_COUNT(options),
     .settings_size = sizeof(detect_settings),
-    .spreads = true,
+    .uses_ranks = true,
     .run = run,
 };

@@ -94,6 +94,6 @@ const cli_command cli_segment = {
     .options = options,
     .option_count = WS_COUNT(options),
     .settings_size = sizeof(segment_settings),
-    .spreads = true,
+    .uses_ranks = true,
     .run = run,
 };

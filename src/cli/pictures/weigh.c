@@ -223,6 +223,6 @@ const cli_command cli_weigh = {
     .options = options,
     .option_count = WS_COUNT(options),
     .settings_size = sizeof(weigh_settings),
-    .spreads = true,
+    .uses_ranks = true,
     .run = run,
 };

@@ -109,6 +109,6 @@ const cli_command cli_distill = {
     .option_count = WS_COUNT(options),
     .base = &cli_train_segment,
     .settings_size = sizeof(distill_settings),
-    .spreads = true,
+    .uses_ranks = true,
     .run = run,
 };

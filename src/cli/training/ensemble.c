@@ -131,6 +131,6 @@ const cli_command cli_ensemble = {
     .option_count = WS_COUNT(options),
     .base = &cli_train_segment,
     .settings_size = sizeof(ensemble_settings),
-    .spreads = true,
+    .uses_ranks = true,
     .run = run,
 };

@@ -37,11 +37,9 @@ ws_status ws_audit_say(ws_audit *audit, ws_messages *messages, ws_error *err, co
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    const char **items = ws_region_extend(&audit->memory, messages->items, messages->count, sizeof *items);
-    if (!items || !(items[messages->count] = ws_region_strdup(&audit->memory, text)))
-        return WS_FAIL_MEMORY(err);
-    *messages = (ws_messages){items, messages->count + 1};
-    return WS_OK;
+    const char *kept = ws_region_strdup(&audit->memory, text);
+    return kept && WS_APPEND(&audit->memory, messages->items, messages->count, kept) ? WS_OK
+                                                                                     : WS_FAIL_MEMORY(err);
 }
 
 static int part_of(const ws_dataset *dataset, const ws_item *item)
@@ -59,40 +57,36 @@ static bool passes(ws_status status, const ws_error *problem, finding *f, int ch
     return status == WS_OK;
 }
 
-static ws_status study(auditor *a, int index, ws_image *picture, ws_image *mask, ws_depth *depth,
-                       ws_error *err)
+static ws_status study(auditor *a, int index, ws_error *err)
 {
+    WS_SCOPED(ws_image_free) ws_image picture = {0}, mask = {0};
+    WS_SCOPED(ws_depth_free) ws_depth depth = {0};
     const ws_item *item = &a->dataset->items[index];
     finding *f = &a->findings[index];
     ws_error problem;
-    if (!passes(ws_image_read(item->example->image, WS_LANDMARK_SIDE, picture, &problem), &problem, f,
+    if (!passes(ws_image_read(item->example->image, WS_LANDMARK_SIDE, &picture, &problem), &problem, f,
                 PICTURE))
         return WS_OK;
-    const int width = picture->full_width, height = picture->full_height, part = part_of(a->dataset, item);
+    const int width = picture.full_width, height = picture.full_height, part = part_of(a->dataset, item);
     const bool fits = passes(ws_item_check_size(item, width, height, &problem), &problem, f, PLANTS);
     if (item->example->mask && (fits || ws_item_has_mask_file(item)) &&
-        passes(ws_example_read_mask(item->example, width, height, mask, &problem), &problem, f, MASK)) {
+        passes(ws_example_read_mask(item->example, width, height, &mask, &problem), &problem, f, MASK)) {
         f->area = (uint64_t)width * (uint64_t)height;
-        ws_mask_count(mask->pixels, (size_t)f->area, f->pixels);
+        ws_mask_count(mask.pixels, (size_t)f->area, f->pixels);
     }
     if (item->depth && a->has_camera[part])
-        passes(ws_depth_read_for(item->depth, &a->cameras[part], width, height, depth, &problem), &problem, f,
-               DEPTH);
-    WS_TRY(ws_contact_sheet_add(&a->audit->contact_sheet, a->dataset, index, picture, f->area ? mask : NULL,
+        passes(ws_depth_read_for(item->depth, &a->cameras[part], width, height, &depth, &problem), &problem,
+               f, DEPTH);
+    WS_TRY(ws_contact_sheet_add(&a->audit->contact_sheet, a->dataset, index, &picture, f->area ? &mask : NULL,
                                 err));
-    return a->landmarks ? ws_landmarks_find(&picture->frame, &a->landmarks[index], err) : WS_OK;
+    return a->landmarks ? ws_landmarks_find(&picture.frame, &a->landmarks[index], err) : WS_OK;
 }
 
 static ws_status study_item(void *context, int index, int worker, ws_error *err)
 {
     (void)worker;
-    ws_image picture = {0}, mask = {0};
-    ws_depth depth = {0};
-    const ws_status status = study(context, index, &picture, &mask, &depth, err);
-    ws_image_free(&picture);
-    ws_image_free(&mask);
-    ws_depth_free(&depth);
-    const auditor *a = context;
+    auditor *a = context;
+    const ws_status status = study(a, index, err);
     if (a->findings[index].starved)
         return WS_FAIL(err, WS_ERR_MEMORY, "%s: out of memory", a->dataset->items[index].example->image);
     return status;

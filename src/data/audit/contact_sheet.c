@@ -32,20 +32,21 @@ static void draw_plants(ws_image *tile, const ws_dataset *dataset, const ws_anno
 }
 
 static ws_status draw_tile(const ws_dataset *dataset, const ws_item *item, const ws_image *picture,
-                           const ws_image *mask, ws_image *classes, ws_image *tile, ws_error *err)
+                           const ws_image *mask, ws_image *tile, ws_error *err)
 {
+    WS_SCOPED(ws_image_free) ws_image classes = {0};
     const double scale =
         fmin((double)TILE_WIDTH / picture->full_width, (double)TILE_HEIGHT / picture->full_height);
     const int width = ws_clamp((int)lround(scale * picture->full_width), 1, TILE_WIDTH);
     const int height = ws_clamp((int)lround(scale * picture->full_height), 1, TILE_HEIGHT);
-    WS_TRY(ws_image_reserve(classes, WS_PIXEL_GREY, width, height, err));
+    WS_TRY(ws_image_reserve(&classes, WS_PIXEL_GREY, width, height, err));
     for (int y = 0; y < height; y++)
         for (int x = 0; x < width; x++)
-            classes->pixels[y * width + x] =
+            classes.pixels[y * width + x] =
                 mask ? ws_image_row(mask, (2 * y + 1) * mask->frame.height /
                                               (2 * height))[(2 * x + 1) * mask->frame.width / (2 * width)]
                      : WS_MASK_SOIL;
-    WS_TRY(ws_mask_overlay(&picture->frame, classes->pixels, width, height, tile, err));
+    WS_TRY(ws_mask_overlay(&picture->frame, classes.pixels, width, height, tile, err));
     draw_plants(tile, dataset, item->plants);
     const ws_path caption = ws_path_of("%s %s", item->part->files.role, item->example->stem);
     ws_draw_label(tile, 0, (float)height, caption.text, (ws_ink){PAPER, PAPER, PAPER});
@@ -59,13 +60,11 @@ ws_status ws_contact_sheet_add(ws_image *sheet, const ws_dataset *dataset, int i
     const int place = (int)(index * tiles / dataset->count);
     if (index > 0 && (index - 1) * tiles / dataset->count == place)
         return WS_OK;
-    ws_image classes = {0}, tile = {0};
-    const ws_status status = draw_tile(dataset, &dataset->items[index], picture, mask, &classes, &tile, err);
+    WS_SCOPED(ws_image_free) ws_image tile = {0};
+    WS_TRY(draw_tile(dataset, &dataset->items[index], picture, mask, &tile, err));
     const int left = GAP + place % COLUMNS * (TILE_WIDTH + GAP) + (TILE_WIDTH - tile.frame.width) / 2;
     const int top = GAP + place / COLUMNS * (TILE_HEIGHT + GAP) + (TILE_HEIGHT - tile.frame.height) / 2;
-    for (int y = 0; status == WS_OK && y < tile.frame.height; y++)
+    for (int y = 0; y < tile.frame.height; y++)
         memcpy(ws_image_row(sheet, top + y) + 4 * left, ws_image_row(&tile, y), 4 * (size_t)tile.frame.width);
-    ws_image_free(&classes);
-    ws_image_free(&tile);
-    return status;
+    return WS_OK;
 }

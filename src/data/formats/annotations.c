@@ -16,36 +16,16 @@ void ws_annotations_free(ws_annotations *annotations)
     *annotations = (ws_annotations){0};
 }
 
-ws_category *ws_category_append(ws_region *memory, ws_category **list, int *count)
-{
-    ws_category *longer = ws_region_extend(memory, *list, *count, sizeof *longer);
-    if (!longer)
-        return NULL;
-    *list = longer;
-    return &longer[(*count)++];
-}
-
-static ws_annotation *append_shape(ws_region *memory, ws_annotation **list, int *count)
-{
-    ws_annotation *longer = ws_region_extend(memory, *list, *count, sizeof *longer);
-    if (!longer)
-        return NULL;
-    *list = longer;
-    return &longer[(*count)++];
-}
-
 ws_status ws_annotations_append_category(ws_annotations *annotations, const char *name, int role,
                                          ws_category **category, ws_error *err)
 {
     if (annotations->category_count == WS_MAX_CLASSES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than %d classes", WS_MAX_CLASSES);
     const char *copy = ws_region_strdup(&annotations->memory, ws_class_name_plain(name).text);
-    *category = copy ? ws_category_append(&annotations->memory, &annotations->categories,
-                                          &annotations->category_count)
-                     : NULL;
-    if (!*category)
+    if (!copy || !WS_APPEND(&annotations->memory, annotations->categories, annotations->category_count,
+                            (ws_category){.name = copy, .role = role}))
         return WS_FAIL_MEMORY(err);
-    **category = (ws_category){.name = copy, .role = role};
+    *category = &annotations->categories[annotations->category_count - 1];
     return WS_OK;
 }
 
@@ -67,24 +47,23 @@ ws_status ws_annotations_add_image(ws_annotations *annotations, const char *file
     const char *name = ws_path_name(file_name), *backslash = strrchr(name, '\\');
     char *stem = ws_region_strdup(memory, backslash ? backslash + 1 : name);
     const char *copy = ws_region_strdup(memory, file_name);
-    ws_annotated_image *images =
-        ws_region_extend(memory, annotations->images, annotations->image_count, sizeof *images);
-    if (!stem || !copy || !images)
+    const ws_annotated_image added = {
+        .file_name = copy, .stem = stem, .width = width, .height = height, .labelled = true};
+    if (!stem || !copy || !WS_APPEND(memory, annotations->images, annotations->image_count, added))
         return WS_FAIL_MEMORY(err);
     if (ws_media_of_name(stem) == WS_MEDIA_IMAGE)
         *strrchr(stem, '.') = 0;
-    annotations->images = images;
-    *image = &images[annotations->image_count++];
-    **image = (ws_annotated_image){
-        .file_name = copy, .stem = stem, .width = width, .height = height, .labelled = true};
+    *image = &annotations->images[annotations->image_count - 1];
     return WS_OK;
 }
 
 ws_status ws_annotations_add_plant(ws_annotations *annotations, ws_annotated_image *image,
                                    ws_annotation **plant, ws_error *err)
 {
-    *plant = append_shape(&annotations->memory, &image->plants, &image->count);
-    return *plant ? WS_OK : WS_FAIL_MEMORY(err);
+    if (!WS_APPEND(&annotations->memory, image->plants, image->count, (ws_annotation){0}))
+        return WS_FAIL_MEMORY(err);
+    *plant = &image->plants[image->count - 1];
+    return WS_OK;
 }
 
 bool ws_annotations_have_outlines(const ws_annotations *annotations)
@@ -108,13 +87,9 @@ ws_status ws_annotation_add_polygon(ws_annotation *plant, int points, ws_region 
                                     ws_error *err)
 {
     ws_outline *outline = &plant->outline;
-    ws_polygon *polygons =
-        ws_region_extend(memory, outline->polygons, outline->polygon_count, sizeof *polygons);
     *xy = ws_region_alloc(memory, (size_t)points, 2 * sizeof **xy);
-    if (!polygons || !*xy)
+    if (!*xy || !WS_APPEND(memory, outline->polygons, outline->polygon_count, (ws_polygon){*xy, points}))
         return WS_FAIL_MEMORY(err);
-    outline->polygons = polygons;
-    polygons[outline->polygon_count++] = (ws_polygon){*xy, points};
     return WS_OK;
 }
 
@@ -173,12 +148,10 @@ static ws_status settle_image(ws_annotations *annotations, ws_annotated_image *i
         annotations->clamped += clamp_span(&shape.y, &shape.height, image->height) || across;
         const int place = places[shape.category];
         shape.category = place < 0 ? -1 - place : place;
-        ws_annotation *to = place < 0
-                                ? append_shape(&annotations->memory, &image->patches, &image->patch_count)
-                                : &image->plants[kept++];
-        if (!to)
+        if (place >= 0)
+            image->plants[kept++] = shape;
+        else if (!WS_APPEND(&annotations->memory, image->patches, image->patch_count, shape))
             return WS_FAIL_MEMORY(err);
-        *to = shape;
     }
     image->count = kept;
     return WS_OK;
@@ -195,12 +168,10 @@ ws_status ws_annotations_settle(ws_annotations *annotations, const ws_classes *c
     for (int i = 0; i < annotations->category_count; i++) {
         const ws_category category = annotations->categories[i];
         places[i] = ws_category_is_plant(&category) ? kept : -1 - annotations->other_count;
-        ws_category *to = places[i] < 0 ? ws_category_append(&annotations->memory, &annotations->others,
-                                                             &annotations->other_count)
-                                        : &annotations->categories[kept++];
-        if (!to)
+        if (places[i] >= 0)
+            annotations->categories[kept++] = category;
+        else if (!WS_APPEND(&annotations->memory, annotations->others, annotations->other_count, category))
             return WS_FAIL_MEMORY(err);
-        *to = category;
     }
     annotations->category_count = kept;
     for (int i = 0; i < annotations->image_count; i++)

@@ -97,8 +97,6 @@ ws_status ws_annotations_add_plant(ws_annotations *annotations, ws_annotated_ima
 
 /* For the readers. */
 
-/* Appends a zeroed one to `categories` or `others`. NULL if memory has run out. */
-ws_category *ws_category_append(ws_region *memory, ws_category **list, int *count);
 /* Appends a category, even if another has its name. `role` is what the file states, or WS_NO_ROLE. */
 ws_status ws_annotations_append_category(ws_annotations *annotations, const char *name, int role,
                                          ws_category **category, ws_error *err);

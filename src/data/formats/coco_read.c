@@ -236,20 +236,14 @@ static ws_status read_list(coco_reader *r, json_t *root, const char *key, record
     json_t *list = json_object_get(root, key);
     if (!json_is_array(list))
         return WS_FAIL(err, WS_ERR_FORMAT, "not a COCO file, since it has no list of \"%s\"", key);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const ws_status status = read(r, json_array_get(list, i), err);
-        if (status != WS_OK) {
-            ws_error_prefix(err, "entry %zu of \"%s\"", i + 1, key);
-            return status;
-        }
-    }
+    for (size_t i = 0; i < json_array_size(list); i++)
+        WS_TRY(WS_WITHIN(read(r, json_array_get(list, i), err), err, "entry %zu of \"%s\"", i + 1, key));
     json_object_del(root, key);
     return WS_OK;
 }
 
 static ws_status read_root(coco_reader *r, json_t *root, ws_error *err)
 {
-    r->categories = json_object_get(root, "categories");
     WS_TRY(read_list(r, root, "categories", read_category, err));
     WS_TRY(read_list(r, root, "images", read_image, err));
     WS_TRY(read_list(r, root, "annotations", read_plant, err));
@@ -259,33 +253,19 @@ static ws_status read_root(coco_reader *r, json_t *root, ws_error *err)
 ws_status ws_coco_parse(const char *path, ws_annotations *annotations, ws_error *err)
 {
     *annotations = (ws_annotations){0};
-    json_t *root = NULL;
+    json_auto_t *root = NULL, *category_places = json_object(), *image_places = json_object();
     WS_TRY(ws_json_read(path, WS_MAX_LABEL_FILE_BYTES, &root, err));
-    coco_reader r = {
-        .annotations = annotations, .category_places = json_object(), .image_places = json_object()};
-    const ws_status status = read_root(&r, root, err);
-    json_decref(r.category_places);
-    json_decref(r.image_places);
-    json_decref(root);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
-}
-
-static ws_status settle(const char *path, ws_annotations *annotations, ws_classes *classes, ws_error *err)
-{
-    const ws_path folder = ws_path_folder(path);
-    WS_TRY(ws_classes_read(folder.text, classes, err));
-    if (classes->count == 0)
-        WS_TRY(ws_classes_read(ws_path_join(folder.text, "..").text, classes, err));
-    return ws_annotations_settle(annotations, classes, path, err);
+    coco_reader r = {annotations, category_places, image_places, json_object_get(root, "categories")};
+    return WS_WITHIN(read_root(&r, root, err), err, "%s", path);
 }
 
 ws_status ws_coco_read(const char *path, ws_annotations *annotations, ws_error *err)
 {
     WS_TRY(ws_coco_parse(path, annotations, err));
-    ws_classes classes = {0};
-    const ws_status status = settle(path, annotations, &classes, err);
-    ws_region_free(&classes.memory);
-    return status;
+    WS_SCOPED(ws_classes_free) ws_classes classes = {0};
+    const ws_path folder = ws_path_folder(path);
+    WS_TRY(ws_classes_read(folder.text, &classes, err));
+    if (classes.count == 0)
+        WS_TRY(ws_classes_read(ws_path_join(folder.text, "..").text, &classes, err));
+    return ws_annotations_settle(annotations, &classes, path, err);
 }

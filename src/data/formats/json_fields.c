@@ -28,18 +28,6 @@ bool ws_record_numbers(const json_t *list, size_t count, double *numbers)
     return true;
 }
 
-json_t *ws_record_list(const double *numbers, int count)
-{
-    json_t *list = json_array();
-    for (int i = 0; i < count; i++) {
-        if (json_array_append_new(list, json_real(numbers[i])) != 0) {
-            json_decref(list);
-            return NULL;
-        }
-    }
-    return list;
-}
-
 /* A field of that name and another type, or below `least`, is somebody else's, and stays. */
 static bool take_number(json_t *record, const char *key, double least, double *number)
 {

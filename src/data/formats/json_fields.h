@@ -12,7 +12,6 @@
 double ws_record_number(const json_t *value);
 /* Reads a list of exactly `count` numbers, none beyond WS_MAX_COORDINATE. */
 bool ws_record_numbers(const json_t *list, size_t count, double *numbers);
-json_t *ws_record_list(const double *numbers, int count);
 
 /* Moves the tag, grams, covered share, score and crowd flag out of `record`, and keeps the rest as `extra`.
  */

@@ -69,19 +69,14 @@ ws_status ws_labelmap_read(const ws_part *part, ws_annotations *classes, ws_erro
     const bool colours = find_file(part, "labelmap.txt", &path);
     if (!colours && !find_file(part, "class_names.txt", &path))
         return WS_OK;
-    char *text = NULL;
+    WS_SCOPED_MEMORY char *text = NULL;
     WS_TRY(ws_file_read_text(path.text, MAX_FILE_BYTES, &text, err));
-    ws_status status = WS_OK;
     int number = 0;
-    for (char *rest = text, *line; status == WS_OK && (line = ws_next_line(&rest, &number));)
-        status = *line == '#' ? WS_OK
-                              : (colours ? read_colour_line : read_name_line)(line, &part->labels->classes,
-                                                                              classes, err);
-    free(text);
-    if (status != WS_OK) {
-        ws_error_prefix(err, "%s: line %d", path.text, number);
-        return status;
-    }
+    for (char *rest = text, *line; (line = ws_next_line(&rest, &number));)
+        if (*line != '#')
+            WS_TRY(WS_WITHIN(
+                (colours ? read_colour_line : read_name_line)(line, &part->labels->classes, classes, err),
+                err, "%s: line %d", path.text, number));
     ws_question question = {0};
     for (int i = 0; i < classes->category_count; i++)
         if (classes->categories[i].role == WS_NO_ROLE)

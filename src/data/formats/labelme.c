@@ -103,13 +103,10 @@ static ws_status add_mask(const labelme_reader *r, const shape *s, ws_annotation
     char *data = strdup(encoded ? encoded : "");
     if (!data)
         return WS_FAIL_MEMORY(err);
-    ws_image patch = {0};
-    ws_status status = ws_png_decode((const uint8_t *)data, decode_base64(data), &patch, err);
-    if (status == WS_OK)
-        status = add_patch(r, &patch, (int)s->xy[0], (int)s->xy[1], plant, err);
-    ws_image_free(&patch);
+    WS_SCOPED(ws_image_free) ws_image patch = {0};
+    const ws_status status = ws_png_decode((const uint8_t *)data, decode_base64(data), &patch, err);
     free(data);
-    return status;
+    return status == WS_OK ? add_patch(r, &patch, (int)s->xy[0], (int)s->xy[1], plant, err) : status;
 }
 
 static ws_status add_area(const labelme_reader *r, const shape *s, ws_error *err)
@@ -190,13 +187,8 @@ static ws_status read_shape(const labelme_reader *r, json_t *record, bool stems,
 
 static ws_status read_shapes(const labelme_reader *r, const json_t *shapes, bool stems, ws_error *err)
 {
-    for (size_t i = 0; i < json_array_size(shapes); i++) {
-        const ws_status status = read_shape(r, json_array_get(shapes, i), stems, err);
-        if (status != WS_OK) {
-            ws_error_prefix(err, "shape %zu", i + 1);
-            return status;
-        }
-    }
+    for (size_t i = 0; i < json_array_size(shapes); i++)
+        WS_TRY(WS_WITHIN(read_shape(r, json_array_get(shapes, i), stems, err), err, "shape %zu", i + 1));
     return WS_OK;
 }
 
@@ -224,15 +216,10 @@ static ws_status read_root(const labelme_reader *r, const json_t *root, ws_error
 static ws_status read_file(const ws_label_reader *labels, const char *path, ws_annotated_image *image,
                            ws_error *err)
 {
-    json_t *root = NULL;
+    json_auto_t *root = NULL, *groups = json_object();
     WS_TRY(ws_json_read(path, WS_MAX_LABEL_FILE_BYTES, &root, err));
-    const labelme_reader r = {labels->annotations, image, json_object()};
-    const ws_status status = read_root(&r, root, err);
-    json_decref(r.groups);
-    json_decref(root);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(read_root(&(labelme_reader){labels->annotations, image, groups}, root, err), err, "%s",
+                     path);
 }
 
 const ws_sidecar_format ws_labelme_format = {.name = "LabelMe",

@@ -180,12 +180,9 @@ double ws_outline_measure(const ws_outline *outline, int height, ws_annotation *
 
 static bool add_run(ws_run_builder *builder, uint32_t end, ws_region *memory)
 {
-    builder->runs = ws_region_extend(memory, builder->runs, builder->count, sizeof *builder->runs);
-    if (!builder->runs)
-        return false;
-    builder->runs[builder->count++] = end - builder->end;
+    const uint32_t length = end - builder->end;
     builder->end = end;
-    return true;
+    return WS_APPEND(memory, builder->runs, builder->count, length);
 }
 
 bool ws_runs_add(ws_run_builder *builder, uint32_t start, uint32_t end, ws_region *memory)

@@ -87,30 +87,40 @@ static void find_named(const char *data, ws_part_kind kind, part_place *found)
 
 static ws_status add_example(ws_part *part, const char *image, ws_error *err)
 {
-    ws_example *examples = ws_region_extend(&part->memory, part->examples, part->count, sizeof *examples);
-    if (!examples)
+    const ws_example example = {.image = ws_region_strdup(&part->memory, image),
+                                .stem = ws_region_strdup(&part->memory, ws_path_stem(image).text)};
+    if (!example.image || !example.stem || !WS_APPEND(&part->memory, part->examples, part->count, example))
         return WS_FAIL_MEMORY(err);
-    part->examples = examples;
-    ws_example *example = &examples[part->count++];
-    example->image = ws_region_strdup(&part->memory, image);
-    example->stem = ws_region_strdup(&part->memory, ws_path_stem(image).text);
-    return example->image && example->stem ? WS_OK : WS_FAIL_MEMORY(err);
+    return WS_OK;
 }
 
 static ws_status add_folder(ws_part *part, const char *folder, ws_error *err)
 {
-    ws_listing listing;
+    WS_SCOPED(ws_listing_free) ws_listing listing = {0};
     WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
-    ws_status status = WS_OK;
-    for (int i = 0; status == WS_OK && i < listing.count; i++)
-        status = add_example(part, listing.paths[i], err);
-    ws_listing_free(&listing);
-    return status;
+    for (int i = 0; i < listing.count; i++)
+        WS_TRY(add_example(part, listing.paths[i], err));
+    return WS_OK;
 }
 
-/* `wanted` holds the stems as keys. */
-static ws_status keep_wanted(ws_part *part, json_t *wanted, const char *list, ws_error *err)
+static ws_status read_list(const char *list, char **text, ws_error *err)
 {
+    WS_TRY(ws_file_read_text(list, MAX_LIST_BYTES, text, err));
+    if ((*text)[strspn(*text, " \t\r\n")])
+        return WS_OK;
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: it lists no images; fill it in or remove it", list);
+}
+
+static ws_status keep_listed(ws_part *part, const char *list, ws_error *err)
+{
+    WS_SCOPED_MEMORY char *text = NULL;
+    WS_TRY(read_list(list, &text, err));
+    json_auto_t *wanted = json_object(); /* the stems, as keys */
+    int line = 0;
+    for (char *rest = text, *stem; (stem = ws_next_line(&rest, &line));)
+        json_object_set_new_nocheck(
+            wanted, ws_name_composed(ws_media_of_name(stem) ? ws_path_stem(stem).text : stem).text,
+            json_null());
     int kept = 0;
     for (int i = 0; i < part->count; i++)
         if (json_object_get(wanted, ws_name_composed(part->examples[i].stem).text))
@@ -122,31 +132,6 @@ static ws_status keep_wanted(ws_part *part, json_t *wanted, const char *list, ws
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: lists '%s', and there is no such image (%zu are missing)",
                        list, json_object_iter_key(json_object_iter(wanted)), json_object_size(wanted));
     return WS_OK;
-}
-
-static ws_status read_list(const char *list, char **text, ws_error *err)
-{
-    WS_TRY(ws_file_read_text(list, MAX_LIST_BYTES, text, err));
-    if ((*text)[strspn(*text, " \t\r\n")])
-        return WS_OK;
-    free(*text);
-    return WS_FAIL(err, WS_ERR_FORMAT, "%s: it lists no images; fill it in or remove it", list);
-}
-
-static ws_status keep_listed(ws_part *part, const char *list, ws_error *err)
-{
-    char *text = NULL;
-    WS_TRY(read_list(list, &text, err));
-    json_t *wanted = json_object();
-    int line = 0;
-    for (char *rest = text, *stem; (stem = ws_next_line(&rest, &line));)
-        json_object_set_new_nocheck(
-            wanted, ws_name_composed(ws_media_of_name(stem) ? ws_path_stem(stem).text : stem).text,
-            json_null());
-    const ws_status status = keep_wanted(part, wanted, list, err);
-    json_decref(wanted);
-    free(text);
-    return status;
 }
 
 static bool exists(const char *path)
@@ -175,18 +160,16 @@ static ws_path resolve(const char *root, const char *base, const char *entry)
 
 static ws_status add_listed(ws_part *part, const char *list, ws_error *err)
 {
-    char *text = NULL;
+    WS_SCOPED_MEMORY char *text = NULL;
     WS_TRY(read_list(list, &text, err));
-    ws_status status = WS_OK;
     int line = 0;
-    for (char *rest = text, *entry; status == WS_OK && (entry = ws_next_line(&rest, &line));) {
+    for (char *rest = text, *entry; (entry = ws_next_line(&rest, &line));) {
         const ws_path image = resolve(ws_path_folder(list).text, NULL, entry);
-        status = ws_is_file(image.text)
-                     ? add_example(part, image.text, err)
-                     : WS_FAIL(err, WS_ERR_IO, "%s: line %d: there is no image %s", list, line, entry);
+        if (!ws_is_file(image.text))
+            return WS_FAIL(err, WS_ERR_IO, "%s: line %d: there is no image %s", list, line, entry);
+        WS_TRY(add_example(part, image.text, err));
     }
-    free(text);
-    return status;
+    return WS_OK;
 }
 
 /* As a copy in one folder lists them, so that its plants get the same numbers. */

@@ -10,21 +10,19 @@
 
 static ws_status refuse_shared_stems(const ws_part *part, ws_error *err)
 {
-    json_t *seen = json_object();
-    ws_status status = WS_OK;
-    for (int i = 0; status == WS_OK && i < part->count; i++) {
+    json_auto_t *seen = json_object();
+    for (int i = 0; i < part->count; i++) {
         const ws_example *example = &part->examples[i];
         const ws_path stem = ws_name_composed(example->stem);
         const json_t *earlier = json_object_get(seen, stem.text);
         if (earlier)
-            status = WS_FAIL(err, WS_ERR_FORMAT,
-                             "%s and %s would share one mask or label file; rename or remove one",
-                             part->examples[json_integer_value(earlier)].image, example->image);
-        else if (json_object_set_new_nocheck(seen, stem.text, json_integer(i)) != 0)
-            status = WS_FAIL_MEMORY(err);
+            return WS_FAIL(err, WS_ERR_FORMAT,
+                           "%s and %s would share one mask or label file; rename or remove one",
+                           part->examples[json_integer_value(earlier)].image, example->image);
+        if (json_object_set_new_nocheck(seen, stem.text, json_integer(i)) != 0)
+            return WS_FAIL_MEMORY(err);
     }
-    json_decref(seen);
-    return status;
+    return WS_OK;
 }
 
 ws_status ws_part_open_images(const char *data, ws_part_kind kind, ws_part *part, ws_error *err)
@@ -57,11 +55,8 @@ ws_path ws_mask_folder(const ws_part *part)
 static ws_status add_code(ws_part *part, int32_t code, int role, ws_error *err)
 {
     ws_mask_coding *coding = &part->labels->coding;
-    coding->codes = ws_region_extend(&part->memory, coding->codes, coding->count, sizeof *coding->codes);
-    if (!coding->codes)
-        return WS_FAIL_MEMORY(err);
-    coding->codes[coding->count++] = (ws_mask_code){code, (uint8_t)role};
-    return WS_OK;
+    const ws_mask_code added = {code, (uint8_t)role};
+    return WS_APPEND(&part->memory, coding->codes, coding->count, added) ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 /* A class may be called "0", and its line in classes.csv then says nothing about the value 0. */
@@ -76,17 +71,16 @@ static bool is_class_name(const ws_annotations *named, const char *name)
 static ws_status learn_coding(ws_part *part, ws_error *err)
 {
     const ws_classes *classes = &part->labels->classes;
-    ws_annotations named = {0};
-    ws_status status = ws_labelmap_read(part, &named, err);
-    for (int i = 0; status == WS_OK && i < classes->count; i++) {
+    WS_SCOPED(ws_annotations_free) ws_annotations named = {0};
+    WS_TRY(ws_labelmap_read(part, &named, err));
+    for (int i = 0; i < classes->count; i++) {
         const ws_class_role *entry = &classes->entries[i];
         if (ws_code_of_name(entry->name) >= 0 && !is_class_name(&named, entry->name))
-            status = add_code(part, ws_code_of_name(entry->name), entry->role, err);
+            WS_TRY(add_code(part, ws_code_of_name(entry->name), entry->role, err));
     }
-    for (int i = 0; status == WS_OK && i < named.category_count; i++)
-        status = add_code(part, (int32_t)named.categories[i].id, named.categories[i].role, err);
-    ws_annotations_free(&named);
-    return status;
+    for (int i = 0; i < named.category_count; i++)
+        WS_TRY(add_code(part, (int32_t)named.categories[i].id, named.categories[i].role, err));
+    return WS_OK;
 }
 
 ws_status ws_part_find_masks(ws_part *part, ws_error *err)
@@ -112,7 +106,7 @@ ws_status ws_part_find_masks(ws_part *part, ws_error *err)
     return WS_OK;
 }
 
-static int count_unpaired(const ws_part *part)
+static int count_unlabelled(const ws_part *part)
 {
     int count = 0;
     for (int i = 0; i < part->count; i++)
@@ -143,9 +137,9 @@ ws_status ws_part_find_outlines(ws_part *part, ws_error *err)
     return WS_OK;
 }
 
-static ws_status refuse_unpaired(const ws_part *part, ws_error *err)
+static ws_status refuse_unlabelled(const ws_part *part, ws_error *err)
 {
-    const int count = count_unpaired(part);
+    const int count = count_unlabelled(part);
     if (count == 0)
         return WS_OK;
     const ws_example *first = part->examples;
@@ -171,12 +165,12 @@ ws_status ws_part_open(const char *data, ws_part_kind kind, ws_part *part, ws_er
 {
     WS_TRY(ws_part_open_images(data, kind, part, err));
     WS_TRY(ws_part_find_masks(part, err));
-    const int unpaired = count_unpaired(part);
-    if (unpaired == 0)
+    const int unlabelled = count_unlabelled(part);
+    if (unlabelled == 0)
         return WS_OK;
-    if (unpaired == part->count || !ws_is_folder(ws_path_join(part->folder, "labelling").text)) {
+    if (unlabelled == part->count || !ws_is_folder(ws_path_join(part->folder, "labelling").text)) {
         WS_TRY(ws_part_find_outlines(part, err));
-        return refuse_unpaired(part, err);
+        return refuse_unlabelled(part, err);
     }
     int kept = 0;
     for (int i = 0; i < part->count; i++)

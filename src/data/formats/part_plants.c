@@ -87,10 +87,12 @@ static ws_status add_unlabelled(const ws_part *part, const ws_example *example, 
     return (*image)->stem ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-/* Puts the images of a COCO file in the part's order. `places` is an empty object. */
-static ws_status match_images(const ws_part *part, const char *path, json_t *places,
-                              ws_annotations *annotations, ws_error *err)
+/* Puts the images of the file in the part's order. */
+static ws_status read_coco(const ws_part *part, const char *path, ws_annotations *annotations, ws_error *err)
 {
+    if (*path)
+        WS_TRY(ws_coco_parse(path, annotations, err));
+    json_auto_t *places = json_object();
     const ws_annotated_image *listed = annotations->images;
     const int listed_count = annotations->image_count;
     annotations->image_count = 0;
@@ -112,16 +114,6 @@ static ws_status match_images(const ws_part *part, const char *path, json_t *pla
         image->stem = stem;
     }
     return WS_OK;
-}
-
-static ws_status read_coco(const ws_part *part, const char *path, ws_annotations *annotations, ws_error *err)
-{
-    if (*path)
-        WS_TRY(ws_coco_parse(path, annotations, err));
-    json_t *places = json_object();
-    const ws_status status = match_images(part, path, places, annotations, err);
-    json_decref(places);
-    return status;
 }
 
 static ws_status read_sidecars(const ws_part *part, const ws_label_source *source,

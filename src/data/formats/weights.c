@@ -22,7 +22,6 @@ typedef struct doubt {
 typedef struct weights_reader {
     ws_weights *weights;
     ws_weights_key key;
-    int room;
     char separator;
     bool is_decimal[2]; /* whether some weight shows that the point, or the comma, parts decimals */
     doubt doubts[2];    /* the first for each mark */
@@ -121,22 +120,6 @@ static const char *without_folders(const char *path)
     return name;
 }
 
-static ws_status append(weights_reader *r, ws_weight_row row, ws_error *err)
-{
-    ws_weights *weights = r->weights;
-    if (!row.image || !row.species || !row.tag)
-        return WS_FAIL_MEMORY(err);
-    if (weights->count == r->room) {
-        r->room = 2 * r->room + 64;
-        ws_weight_row *rows = reallocarray(weights->rows, (size_t)r->room, sizeof row);
-        if (!rows)
-            return WS_FAIL_MEMORY(err);
-        weights->rows = rows;
-    }
-    weights->rows[weights->count++] = row;
-    return WS_OK;
-}
-
 static ws_status take_row(void *context, const ws_sheet_row *row, ws_error *err)
 {
     weights_reader *r = context;
@@ -163,7 +146,11 @@ static ws_status take_row(void *context, const ws_sheet_row *row, ws_error *err)
     const ws_status status = parse_id(row->cells[ANNOTATION], &plant.annotation, err);
     if (weighed)
         WS_TRY(status);
-    return append(r, plant, err);
+    ws_weights *all = r->weights;
+    if (!plant.image || !plant.species || !plant.tag ||
+        !WS_APPEND(&all->memory, all->rows, all->count, plant))
+        return WS_FAIL_MEMORY(err);
+    return WS_OK;
 }
 
 /* A doubtful mark parts decimals if another weight shows that, or else if the separator goes with it. */
@@ -264,7 +251,6 @@ ws_status ws_weights_read(const char *path, ws_weights_key key, ws_weights *weig
 
 void ws_weights_free(ws_weights *weights)
 {
-    free(weights->rows);
     ws_region_free(&weights->memory);
     *weights = (ws_weights){0};
 }

@@ -26,14 +26,12 @@ static ws_status add_name(ws_annotations *annotations, const char *name, ws_erro
 
 static ws_status read_names(const char *path, ws_annotations *annotations, ws_error *err)
 {
-    char *text = NULL;
+    WS_SCOPED_MEMORY char *text = NULL;
     WS_TRY(ws_file_read_text(path, MAX_FILE_BYTES, &text, err));
-    ws_status status = WS_OK;
     int line = 0;
-    for (char *rest = text, *name; status == WS_OK && (name = ws_next_line(&rest, &line));)
-        status = add_name(annotations, name, err);
-    free(text);
-    return status;
+    for (char *rest = text, *name; (name = ws_next_line(&rest, &line));)
+        WS_TRY(add_name(annotations, name, err));
+    return WS_OK;
 }
 
 static ws_status begin(const ws_part *part, const char *label_folder, ws_label_reader *reader, ws_error *err)
@@ -156,9 +154,7 @@ static ws_status read_file(const ws_label_reader *reader, const char *path, ws_a
         status = *line == '#' ? WS_OK : read_line(reader, line, numbers, image, err);
     free(numbers);
     free(text);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s: line %d", path, number);
-    return status;
+    return WS_WITHIN(status, err, "%s: line %d", path, number);
 }
 
 const ws_sidecar_format ws_yolo_format = {.name = "YOLO",

@@ -29,13 +29,9 @@ static ws_status set_text(struct ws_texts *texts, long index, const yaml_node_t 
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "line %zu: expected a name, with its own number below %d if it has one",
                        node->start_mark.line + 1, WS_MAX_CLASSES);
-    while (texts->count <= index) {
-        const char **items = ws_region_extend(memory, texts->items, texts->count, sizeof *items);
-        if (!items)
+    while (texts->count <= index)
+        if (!WS_APPEND(memory, texts->items, texts->count, NULL))
             return WS_FAIL_MEMORY(err);
-        texts->items = items;
-        texts->count++;
-    }
     texts->items[index] = ws_region_strdup(memory, text_of(node));
     return texts->items[index] ? WS_OK : WS_FAIL_MEMORY(err);
 }
@@ -133,14 +129,10 @@ static ws_status parse(const char *text, ws_yolo_file *file, ws_error *err)
 
 static ws_status read_file(const char *path, ws_yolo_file *file, ws_error *err)
 {
-    char *text = NULL;
+    WS_SCOPED_MEMORY char *text = NULL;
     WS_TRY(ws_file_read_text(path, MAX_FILE_BYTES, &text, err));
     file->path = ws_region_strdup(&file->memory, path);
-    const ws_status status = file->path ? parse(text, file, err) : WS_FAIL_MEMORY(err);
-    free(text);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(file->path ? parse(text, file, err) : WS_FAIL_MEMORY(err), err, "%s", path);
 }
 
 bool ws_is_yaml_file(const char *path)

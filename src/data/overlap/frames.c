@@ -109,19 +109,19 @@ static ws_status read_frames(extractor *e, ws_error *err)
     for (int64_t number = 0, failures = 0; failures < MOST_FAILURES; number++) {
         WS_TRY(ws_job_step(e->job, "frames", number, total, err));
         const ws_frame *colour = NULL;
-        const ws_rgbd_frame *pair = NULL;
+        const ws_rgbd_frame *rgbd = NULL;
         ws_error problem;
         if ((e->video ? ws_video_next(e->video, &colour, &problem)
-                      : ws_rgbd_next(e->stream, &pair, &problem)) != WS_OK) {
+                      : ws_rgbd_next(e->stream, &rgbd, &problem)) != WS_OK) {
             complain(e, &problem);
             failures += e->video ? MOST_FAILURES : 1;
             continue;
         }
         failures = 0;
-        if (!colour && !pair)
+        if (!colour && !rgbd)
             break;
         if (number % e->options->every == 0)
-            WS_TRY(offer(e, number, pair ? &pair->colour : colour, pair ? &pair->depth : NULL, err));
+            WS_TRY(offer(e, number, rgbd ? &rgbd->colour : colour, rgbd ? &rgbd->depth : NULL, err));
     }
     return ws_picker_finish(&e->picker, err);
 }
@@ -215,17 +215,15 @@ static ws_status take_input(extractor *e, const char *path, ws_error *err)
         return take_recording(e, path, e->options->rgbd, err);
     if (ws_is_folder(ws_path_join(path, "depth").text))
         return take_recording(e, path, true, err);
-    ws_listing videos;
+    WS_SCOPED(ws_listing_free) ws_listing videos = {0};
     ws_error problem;
     ws_error_set(&problem, WS_ERR_FORMAT,
                  "%s: it holds no video, and no RGB-D recording with images/ and depth/", path);
     if (ws_listing_read(path, WS_MEDIA_VIDEO, &videos, &problem) != WS_OK || videos.count == 0)
         complain(e, &problem);
-    ws_status status = WS_OK;
-    for (int i = 0; status == WS_OK && i < videos.count; i++)
-        status = take_recording(e, videos.paths[i], false, err);
-    ws_listing_free(&videos);
-    return status;
+    for (int i = 0; i < videos.count; i++)
+        WS_TRY(take_recording(e, videos.paths[i], false, err));
+    return WS_OK;
 }
 
 ws_status ws_frames_extract(const ws_frames_options *options, const char *folder, const ws_job *job,

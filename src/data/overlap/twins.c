@@ -147,37 +147,31 @@ static void compare_candidates(void *context, int image, int worker)
     }
 }
 
-static void run_search(twin_search *s, int count, ws_pool *pool)
-{
-    twin_entry *next = s->entries;
-    for (int i = 0; i < count; i++)
-        for (int j = 0; j < s->images[i].count; j++)
-            *next++ = (twin_entry){.looks = s->images[i].spots[j].looks, .image = i};
-    ws_random random = ws_random_stream(1, 0);
-    for (int round = 0; round < ROUNDS; round++) {
-        choose_keys(s, &random);
-        sort_by_key(s);
-        vote_for_neighbours(s);
-    }
-    vote_for_equals(s, count);
-    ws_pool_run(pool, count, compare_candidates, s);
-}
-
 ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count, double least_share,
                         ws_pool *pool, ws_twins *twins, ws_error *err)
 {
     twin_search s = {.images = images, .sides = sides, .least_share = least_share, .twins = twins};
     for (int i = 0; i < count; i++)
         s.entry_count += (size_t)images[i].count;
-    ws_region memory = {0};
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
     s.entries = ws_region_alloc(&memory, s.entry_count + (size_t)count, sizeof *s.entries);
     s.spare = ws_region_alloc(&memory, s.entry_count + (size_t)count, sizeof *s.spare);
     s.ballots = ws_region_alloc(&memory, (size_t)count, sizeof *s.ballots);
-    const bool ready = s.entries && s.spare && s.ballots;
-    if (ready)
-        run_search(&s, count, pool);
-    ws_region_free(&memory);
-    return ready ? WS_OK : WS_FAIL_MEMORY(err);
+    if (!s.entries || !s.spare || !s.ballots)
+        return WS_FAIL_MEMORY(err);
+    twin_entry *next = s.entries;
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < s.images[i].count; j++)
+            *next++ = (twin_entry){.looks = s.images[i].spots[j].looks, .image = i};
+    ws_random random = ws_random_stream(1, 0);
+    for (int round = 0; round < ROUNDS; round++) {
+        choose_keys(&s, &random);
+        sort_by_key(&s);
+        vote_for_neighbours(&s);
+    }
+    vote_for_equals(&s, count);
+    ws_pool_run(pool, count, compare_candidates, &s);
+    return WS_OK;
 }
 
 typedef struct picture_reader {
@@ -189,13 +183,10 @@ static ws_status read_one(void *context, int index, int worker, ws_error *err)
 {
     (void)worker;
     const picture_reader *r = context;
-    ws_image image = {0};
+    WS_SCOPED(ws_image_free) ws_image image = {0};
     r->landmarks[index] = (ws_landmarks){.count = 0};
-    const ws_status status = ws_image_read(r->paths[index], WS_LANDMARK_SIDE, &image, NULL) == WS_OK
-                                 ? ws_landmarks_find(&image.frame, &r->landmarks[index], err)
-                                 : WS_OK;
-    ws_image_free(&image);
-    return status;
+    const bool readable = ws_image_read(r->paths[index], WS_LANDMARK_SIDE, &image, NULL) == WS_OK;
+    return readable ? ws_landmarks_find(&image.frame, &r->landmarks[index], err) : WS_OK;
 }
 
 ws_status ws_landmarks_read_all(const char *const *paths, int count, const ws_job *job,

@@ -24,10 +24,7 @@ static ws_status unite_category(ws_annotations *kinds, const ws_category *catego
     }
     if (*count == WS_MAX_CLASSES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than %d classes", WS_MAX_CLASSES);
-    if (!ws_category_append(&kinds->memory, list, count))
-        return WS_FAIL_MEMORY(err);
-    (*list)[*index] = *category;
-    return WS_OK;
+    return WS_APPEND(&kinds->memory, *list, *count, *category) ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 static ws_status unite_categories(ws_annotations *kinds, ws_annotations *part, ws_error *err)
@@ -62,25 +59,6 @@ static ws_status find_depth(ws_item *item, ws_region *memory, ws_error *err)
     return item->depth ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static ws_status add_row(ws_item *item, const ws_weight_row *row, ws_region *memory, ws_error *err)
-{
-    item->rows = ws_region_extend(memory, item->rows, item->row_count, sizeof(ws_weight_row *));
-    if (!item->rows)
-        return WS_FAIL_MEMORY(err);
-    item->rows[item->row_count++] = row;
-    item->weight_count += row->grams > 0;
-    return WS_OK;
-}
-
-static ws_status add_stray(ws_dataset_part *part, ws_stray stray, ws_region *memory, ws_error *err)
-{
-    part->strays = ws_region_extend(memory, part->strays, part->stray_count, sizeof *part->strays);
-    if (!part->strays)
-        return WS_FAIL_MEMORY(err);
-    part->strays[part->stray_count++] = stray;
-    return WS_OK;
-}
-
 static ws_status share_weights(ws_dataset_part *part, ws_item *items, ws_region *memory, ws_error *err)
 {
     int *examples = NULL;
@@ -90,10 +68,14 @@ static ws_status share_weights(ws_dataset_part *part, ws_item *items, ws_region 
         ws_item *item = examples[i] >= 0 ? &items[examples[i]] : NULL;
         const bool lacks_plant = item && row->grams > 0 && row->annotation >= 0 && item->plants->labelled &&
                                  !ws_weights_find_plant(row, item->plants);
-        if (item && !lacks_plant)
-            WS_TRY(add_row(item, row, memory, err));
-        else if (row->grams > 0)
-            WS_TRY(add_stray(part, (ws_stray){row, item != NULL}, memory, err));
+        if (item && !lacks_plant) {
+            if (!WS_APPEND(memory, item->rows, item->row_count, row))
+                return WS_FAIL_MEMORY(err);
+            item->weight_count += row->grams > 0;
+        } else if (row->grams > 0 &&
+                   !WS_APPEND(memory, part->strays, part->stray_count, (ws_stray){row, item != NULL})) {
+            return WS_FAIL_MEMORY(err);
+        }
     }
     return WS_OK;
 }
@@ -103,14 +85,12 @@ static ws_status add_items(ws_dataset *dataset, ws_dataset_part *part, ws_error 
     ws_region *memory = &dataset->kinds.memory;
     const int first = dataset->count;
     for (int i = 0; i < part->files.count; i++) {
-        dataset->items = ws_region_extend(memory, dataset->items, dataset->count, sizeof *dataset->items);
-        if (!dataset->items)
+        ws_item item = {.part = part,
+                        .example = &part->files.examples[i],
+                        .plants = &part->files.labels->outlines.images[i]};
+        WS_TRY(find_depth(&item, memory, err));
+        if (!WS_APPEND(memory, dataset->items, dataset->count, item))
             return WS_FAIL_MEMORY(err);
-        ws_item *item = &dataset->items[dataset->count++];
-        *item = (ws_item){.part = part,
-                          .example = &part->files.examples[i],
-                          .plants = &part->files.labels->outlines.images[i]};
-        WS_TRY(find_depth(item, memory, err));
     }
     return share_weights(part, dataset->items + first, memory, err);
 }
@@ -125,11 +105,8 @@ static ws_status add_part(ws_dataset *dataset, const char *data, ws_part_kind ki
         WS_TRY(ws_classes_add(&files->labels->classes, given->entries[i].name, given->entries[i].role, err));
     WS_TRY(ws_part_find_masks(files, err));
     WS_TRY(ws_part_find_outlines(files, err));
-    const ws_status united = unite_categories(&dataset->kinds, &files->labels->outlines, err);
-    if (united != WS_OK) {
-        ws_error_prefix(err, "%s", files->folder);
-        return united;
-    }
+    WS_TRY(WS_WITHIN(unite_categories(&dataset->kinds, &files->labels->outlines, err), err, "%s",
+                     files->folder));
     const ws_path weights = ws_path_join(files->folder, "weights.csv");
     if (ws_is_file(weights.text))
         WS_TRY(ws_weights_read(weights.text, WS_WEIGHTS_WHOLE, &part->weights, err));

@@ -22,7 +22,6 @@ typedef struct divider {
     int *order;   /* those images, shuffled */
     int *sides;
     ws_division *division;
-    ws_region memory;
 } divider;
 
 static int group_of(const divider *d, int image)
@@ -171,43 +170,36 @@ static ws_status divide(const divider *d, const ws_divide_options *options, ws_e
     return WS_OK;
 }
 
-static ws_status divide_items(divider *d, const ws_dataset *dataset, const ws_divide_options *options,
-                              int *sides, ws_error *err)
+ws_status ws_dataset_divide(const ws_dataset *dataset, const ws_divide_options *options, const ws_job *job,
+                            int *sides, ws_division *division, ws_error *err)
 {
+    *division = (ws_division){0};
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    divider d = {.job = job, .division = division};
     const size_t most = (size_t)dataset->count;
-    d->paths = ws_region_alloc(&d->memory, 2 * most, sizeof *d->paths);
-    d->landmarks = ws_region_alloc(&d->memory, most, sizeof *d->landmarks);
-    d->twins = ws_region_alloc(&d->memory, most, sizeof *d->twins);
-    d->parents = ws_region_alloc(&d->memory, 4 * most, sizeof *d->parents);
-    if (!d->paths || !d->landmarks || !d->twins || !d->parents)
+    d.paths = ws_region_alloc(&memory, 2 * most, sizeof *d.paths);
+    d.landmarks = ws_region_alloc(&memory, most, sizeof *d.landmarks);
+    d.twins = ws_region_alloc(&memory, most, sizeof *d.twins);
+    d.parents = ws_region_alloc(&memory, 4 * most, sizeof *d.parents);
+    if (!d.paths || !d.landmarks || !d.twins || !d.parents)
         return WS_FAIL_MEMORY(err);
-    d->stems = d->paths + most;
-    d->sizes = d->parents + most;
-    d->order = d->sizes + most;
-    d->sides = d->order + most;
+    d.stems = d.paths + most;
+    d.sizes = d.parents + most;
+    d.order = d.sizes + most;
+    d.sides = d.order + most;
     bool any_labelled = false;
     for (int i = 0; i < dataset->count; i++)
         any_labelled |= ws_item_is_labelled(&dataset->items[i]);
     for (int i = 0; i < dataset->count; i++) {
         const ws_item *item = &dataset->items[i];
         sides[i] = any_labelled && !ws_item_is_labelled(item) ? WS_SIDE_UNLABELLED : WS_SIDE_TRAIN;
-        d->paths[d->count] = item->example->image;
-        d->stems[d->count] = item->example->stem;
-        d->count += sides[i] == WS_SIDE_TRAIN;
+        d.paths[d.count] = item->example->image;
+        d.stems[d.count] = item->example->stem;
+        d.count += sides[i] == WS_SIDE_TRAIN;
     }
-    WS_TRY(divide(d, options, err));
+    WS_TRY(divide(&d, options, err));
     for (int i = 0, next = 0; i < dataset->count; i++)
         if (sides[i] == WS_SIDE_TRAIN)
-            sides[i] = d->sides[next++];
+            sides[i] = d.sides[next++];
     return WS_OK;
-}
-
-ws_status ws_dataset_divide(const ws_dataset *dataset, const ws_divide_options *options, const ws_job *job,
-                            int *sides, ws_division *division, ws_error *err)
-{
-    *division = (ws_division){0};
-    divider d = {.job = job, .division = division};
-    const ws_status status = divide_items(&d, dataset, options, sides, err);
-    ws_region_free(&d.memory);
-    return status;
 }

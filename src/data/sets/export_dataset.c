@@ -49,12 +49,10 @@ static ws_status write_ours(ws_output_part *part, ws_error *err)
 
 static ws_status add_fields(const char **extra, const char *fields, ws_region *memory, ws_error *err)
 {
-    json_t *record = json_object();
+    json_auto_t *record = json_object();
     ws_record_restore(record, *extra);
     ws_record_restore(record, fields);
-    const ws_status status = ws_record_keep(record, memory, extra, err);
-    json_decref(record);
-    return status;
+    return ws_record_keep(record, memory, extra, err);
 }
 
 /* How the field was grown and photographed is for the user to fill in. */
@@ -161,15 +159,12 @@ static ws_status choose_sides(exporter *e, ws_error *err)
 
 static ws_status copy_categories(const ws_annotations *from, ws_annotations *to, ws_error *err)
 {
-    for (int i = 0; i < from->category_count + from->other_count; i++) {
-        const bool other = i >= from->category_count;
-        ws_category *copy = ws_category_append(&to->memory, other ? &to->others : &to->categories,
-                                               other ? &to->other_count : &to->category_count);
-        if (!copy)
-            return WS_FAIL_MEMORY(err);
-        *copy = other ? from->others[i - from->category_count] : from->categories[i];
-    }
-    return WS_OK;
+    bool copied = true;
+    for (int i = 0; copied && i < from->category_count; i++)
+        copied = WS_APPEND(&to->memory, to->categories, to->category_count, from->categories[i]);
+    for (int i = 0; copied && i < from->other_count; i++)
+        copied = WS_APPEND(&to->memory, to->others, to->other_count, from->others[i]);
+    return copied ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 /* Every part must number the categories alike, so all are known before the first is written. */
@@ -226,11 +221,9 @@ static ws_status add_image(exporter *e, const ws_item *item, ws_output_part *par
         return WS_FAIL_MEMORY(err);
     image->plants = NULL;
     image->count = 0;
-    for (int i = 0; i < item->plants->count; i++) {
-        ws_annotation *plant = NULL;
-        WS_TRY(ws_annotations_add_plant(&part->plants, image, &plant, err));
-        *plant = item->plants->plants[i];
-    }
+    for (int i = 0; i < item->plants->count; i++)
+        if (!WS_APPEND(&part->plants.memory, image->plants, image->count, item->plants->plants[i]))
+            return WS_FAIL_MEMORY(err);
     if (!is_usable(e, item))
         return WS_OK;
     WS_TRY(ws_image_measure(item->example->image, &image->width, &image->height, err));

@@ -21,12 +21,11 @@ ws_status ws_write_part_weights(ws_output_part *part, bool with_plants, ws_error
     for (int i = 0; i < part->plants.image_count; i++) {
         const ws_annotated_image *image = &part->plants.images[i];
         for (int j = 0; j < part->items[i]->row_count; j++) {
-            if (!(rows = ws_region_extend(&part->plants.memory, rows, count, sizeof *rows)))
+            ws_weight_row row = *part->items[i]->rows[j];
+            row.image = ws_path_name(image->file_name);
+            row.annotation = with_plants ? new_id(part->items[i], image, &row) : -1;
+            if (!WS_APPEND(&part->plants.memory, rows, count, row))
                 return WS_FAIL_MEMORY(err);
-            ws_weight_row *row = &rows[count++];
-            *row = *part->items[i]->rows[j];
-            row->image = ws_path_name(image->file_name);
-            row->annotation = with_plants ? new_id(part->items[i], image, row) : -1;
         }
     }
     return count ? ws_weights_write(ws_path_join(part->folder.text, "weights.csv").text, rows, count, err)
@@ -36,15 +35,13 @@ ws_status ws_write_part_weights(ws_output_part *part, bool with_plants, ws_error
 static ws_status require_same_camera(const char *first, const char *second, ws_error *err)
 {
     enum { LIMIT = 1 << 20 };
-    json_t *a = NULL, *b = NULL;
+    json_auto_t *a = NULL, *b = NULL;
     WS_TRY(ws_json_read(first, LIMIT, &a, err));
-    ws_status status = ws_json_read(second, LIMIT, &b, err);
-    if (status == WS_OK && !json_equal(a, b))
-        status = WS_FAIL(err, WS_ERR_FORMAT, "%s and %s differ, so their images cannot share a part", first,
-                         second);
-    json_decref(a);
-    json_decref(b);
-    return status;
+    WS_TRY(ws_json_read(second, LIMIT, &b, err));
+    if (!json_equal(a, b))
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s and %s differ, so their images cannot share a part", first,
+                       second);
+    return WS_OK;
 }
 
 static ws_status copy_into(const ws_output_part *part, const char *from, const char *name, ws_error *err)

@@ -37,11 +37,8 @@ static ws_status write_each(const ws_output_part *part, const char *folder, cons
         ws_file file;
         WS_TRY(ws_file_begin(
             &file, ws_path_of("%s/%s.%s", inner.text, part->plants.images[i].stem, extension).text, err));
-        ws_region scratch = {0};
-        const ws_status status =
-            ws_file_finish(&file, put(file.stream, part, i, &scratch, err), WS_FILE_REMAKEABLE, err);
-        ws_region_free(&scratch);
-        WS_TRY(status);
+        WS_SCOPED(ws_region_free) ws_region scratch = {0};
+        WS_TRY(ws_file_finish(&file, put(file.stream, part, i, &scratch, err), WS_FILE_REMAKEABLE, err));
     }
     return WS_OK;
 }
@@ -206,7 +203,7 @@ static void add_shape(json_t *shapes, const char *type, const char *label, size_
 {
     json_t *points = json_array();
     for (int i = 0; i < polygon->count; i++)
-        json_array_append_new(points, ws_record_list(polygon->xy + 2 * i, 2));
+        json_array_append_new(points, ws_json_list(polygon->xy + 2 * i, 2));
     json_array_append_new(shapes, json_pack("{ss so sI ss s{}}", "label", label, "points", points, "group_id",
                                             (json_int_t)group, "shape_type", type, "flags"));
 }
@@ -250,22 +247,18 @@ static ws_status put_labelme(FILE *stream, const ws_output_part *part, int index
                              ws_error *err)
 {
     const ws_annotated_image *image = &part->plants.images[index];
-    json_t *root = json_pack("{ss s{} s[] ss sn si si}", "version", "5.0.1", "flags", "shapes", "imagePath",
-                             ws_path_name(image->file_name), "imageData", "imageHeight", image->height,
-                             "imageWidth", image->width);
+    json_auto_t *root = json_pack("{ss s{} s[] ss sn si si}", "version", "5.0.1", "flags", "shapes",
+                                  "imagePath", ws_path_name(image->file_name), "imageData", "imageHeight",
+                                  image->height, "imageWidth", image->width);
     if (!root)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: JSON holds only names in UTF-8", image->file_name);
     json_t *shapes = json_object_get(root, "shapes");
-    ws_status status = WS_OK;
-    for (int i = 0; status == WS_OK && i < image->count + image->patch_count; i++) {
+    for (int i = 0; i < image->count + image->patch_count; i++) {
         const ws_annotation *shape = i < image->count ? &image->plants[i] : &image->patches[i - image->count];
         const ws_category *kinds = i < image->count ? part->plants.categories : part->plants.others;
-        status = add_plant(shapes, shape, kinds[shape->category].name, image, scratch, err);
+        WS_TRY(add_plant(shapes, shape, kinds[shape->category].name, image, scratch, err));
     }
-    if (status == WS_OK && json_dumpf(root, stream, WS_RECORD_FLAGS) != 0 && !ferror(stream))
-        status = WS_FAIL_MEMORY(err);
-    json_decref(root);
-    return status;
+    return json_dumpf(root, stream, WS_RECORD_FLAGS) == 0 || ferror(stream) ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 ws_status ws_write_labelme(ws_output_part *part, ws_error *err)

@@ -35,20 +35,19 @@ static ws_category plain_kind(int role)
 /* Masks of ours, which `label` may have added to CVAT's, know no species. */
 ws_status ws_add_mask_categories(const ws_part *part, ws_annotations *annotations, ws_error *err)
 {
-    ws_annotations named = {0};
-    ws_status status = ws_labelmap_read(part, &named, err);
+    WS_SCOPED(ws_annotations_free) ws_annotations named = {0};
+    WS_TRY(ws_labelmap_read(part, &named, err));
     int index = 0;
-    for (int i = 0; status == WS_OK && i < named.category_count; i++)
+    for (int i = 0; i < named.category_count; i++)
         if (ws_category_is_plant(&named.categories[i]))
-            status = find_category(annotations, &named.categories[i], &index, err);
+            WS_TRY(find_category(annotations, &named.categories[i], &index, err));
     const bool plain =
         named.category_count == 0 || ws_is_folder(ws_path_join(part->folder, "labelling").text);
-    for (int role = WS_MASK_CROP; status == WS_OK && plain && role <= WS_MASK_WEED; role++) {
+    for (int role = WS_MASK_CROP; plain && role <= WS_MASK_WEED; role++) {
         const ws_category kind = plain_kind(role);
-        status = find_category(annotations, &kind, &index, err);
+        WS_TRY(find_category(annotations, &kind, &index, err));
     }
-    ws_annotations_free(&named);
-    return status;
+    return WS_OK;
 }
 
 /* Gives the pixels of each named species the value WS_FIRST_SPECIES + its place in the label map. */
@@ -148,15 +147,12 @@ static ws_status take_unlabelled(const separator *s, ws_error *err)
     int kind = 0;
     while (kind < all->other_count && all->others[kind].role != WS_MASK_UNLABELLED)
         kind++;
-    if (kind == all->other_count && !ws_category_append(&all->memory, &all->others, &all->other_count))
+    if (kind == all->other_count &&
+        !WS_APPEND(&all->memory, all->others, all->other_count, plain_kind(WS_MASK_UNLABELLED)))
         return WS_FAIL_MEMORY(err);
-    if (!all->others[kind].name)
-        all->others[kind] = plain_kind(WS_MASK_UNLABELLED);
-    s->image->patches = ws_region_extend(&all->memory, NULL, 0, sizeof *s->image->patches);
-    if (!s->image->patches)
+    if (!WS_APPEND(&all->memory, s->image->patches, s->image->patch_count,
+                   (ws_annotation){.category = kind, .crowd = true}))
         return WS_FAIL_MEMORY(err);
-    s->image->patch_count = 1;
-    *s->image->patches = (ws_annotation){.category = kind, .crowd = true};
     return ws_annotation_from_pixels(s->image->patches, s->mask.pixels, s->image->width, s->image->height,
                                      WS_MASK_UNLABELLED, &all->memory, err);
 }
@@ -205,17 +201,14 @@ ws_status ws_mask_differs(const ws_item *item, const ws_annotations *annotations
 {
     /* Tools differ by less than this on which pixels an outline covers. */
     enum { ONE_IN = 20 };
-    ws_image mask = {0}, painted = {0};
-    ws_status status = ws_example_read_mask(item->example, image->width, image->height, &mask, err);
-    if (status == WS_OK)
-        status = ws_annotations_mask(annotations, image, &painted, err);
+    WS_SCOPED(ws_image_free) ws_image mask = {0}, painted = {0};
+    WS_TRY(ws_example_read_mask(item->example, image->width, image->height, &mask, err));
+    WS_TRY(ws_annotations_mask(annotations, image, &painted, err));
     int64_t plants = 0, unlike = 0;
-    for (int i = 0; status == WS_OK && i < image->width * image->height; i++) {
+    for (int i = 0; i < image->width * image->height; i++) {
         plants += mask.pixels[i] != WS_MASK_SOIL;
         unlike += mask.pixels[i] != painted.pixels[i];
     }
     *differs = unlike * ONE_IN > plants;
-    ws_image_free(&mask);
-    ws_image_free(&painted);
-    return status;
+    return WS_OK;
 }

@@ -78,14 +78,17 @@ void ws_split_aside(const ws_example *examples, int count, double share, bool *a
         take_runs(count, wanted - taken, aside);
 }
 
-static ws_status add_copies(const ws_part *part, const ws_job *job, bool *aside, ws_region *memory,
-                            ws_error *err)
+ws_status ws_split_part(const ws_part *part, double share, const ws_job *job, bool *aside, ws_error *err)
 {
+    ws_split_aside(part->examples, part->count, share, aside);
+    if (!memchr(aside, true, (size_t)part->count))
+        return WS_OK;
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
     const size_t count = (size_t)part->count;
-    const char **paths = ws_region_alloc(memory, count, sizeof *paths);
-    int *sides = ws_region_alloc(memory, count, sizeof *sides);
-    ws_landmarks *landmarks = ws_region_alloc(memory, count, sizeof *landmarks);
-    ws_twins *twins = ws_region_alloc(memory, count, sizeof *twins);
+    const char **paths = ws_region_alloc(&memory, count, sizeof *paths);
+    int *sides = ws_region_alloc(&memory, count, sizeof *sides);
+    ws_landmarks *landmarks = ws_region_alloc(&memory, count, sizeof *landmarks);
+    ws_twins *twins = ws_region_alloc(&memory, count, sizeof *twins);
     if (!paths || !sides || !landmarks || !twins)
         return WS_FAIL_MEMORY(err);
     for (size_t i = 0; i < count; i++) {
@@ -100,17 +103,6 @@ static ws_status add_copies(const ws_part *part, const ws_job *job, bool *aside,
     for (size_t i = 0; 2 * total <= count && i < count; i++)
         aside[i] |= twins[i].count > 0;
     return WS_OK;
-}
-
-ws_status ws_split_part(const ws_part *part, double share, const ws_job *job, bool *aside, ws_error *err)
-{
-    ws_split_aside(part->examples, part->count, share, aside);
-    if (!memchr(aside, true, (size_t)part->count))
-        return WS_OK;
-    ws_region memory = {0};
-    const ws_status status = add_copies(part, job, aside, &memory, err);
-    ws_region_free(&memory);
-    return status;
 }
 
 bool ws_stem_listed(const char *stems, const char *stem)

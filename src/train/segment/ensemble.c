@@ -25,7 +25,7 @@ typedef struct ensemble_training {
     ws_pool *pool;
     const ws_progress *progress;
     ws_ensembled *result;
-    ws_spreading members;
+    ws_rank_tasks members;
 
     /* The leader's. */
     ws_manifest manifest;
@@ -155,10 +155,10 @@ static ws_status take_news(void *context, const void *bytes, size_t size, ws_err
 static ws_status train_members(ensemble_training *run, ws_error *err)
 {
     const ws_ranks *ranks = run->wanted->ranks;
-    run->members = (ws_spreading){run->result->members, run, train_member, take_news};
+    run->members = (ws_rank_tasks){run->result->members, run, train_member, take_news};
     WS_TRY(ws_ranks_share(ranks, &run->members.tasks, sizeof run->members.tasks, err));
     WS_TRY(ws_ranks_check_file(ranks, ws_manifest_path(run->folder).text, err));
-    return ws_ranks_spread(ranks, &run->members, err);
+    return ws_ranks_scatter(ranks, &run->members, err);
 }
 
 static ws_status compare_halves(const ensemble_training *run, ws_error *err)

@@ -48,7 +48,7 @@ struct ws_teacher {
     /* While the ranks share the labelling. */
     bool sharing;
     part *parts;
-    ws_spreading spreading;
+    ws_rank_tasks spreading;
     int computed_by_all;
 };
 
@@ -270,7 +270,7 @@ static ws_status plan_parts(ws_teacher *own, ws_error *err)
     own->parts = calloc((size_t)inputs->count + (size_t)videos * (size_t)per_video + 1, sizeof *own->parts);
     if (!own->parts)
         return WS_FAIL_MEMORY(err);
-    own->spreading = (ws_spreading){0, own, label_part, count_computed};
+    own->spreading = (ws_rank_tasks){0, own, label_part, count_computed};
     for (int i = 0; i < inputs->count; i++)
         for (part next = {i, 0, inputs->items[i].video ? per_video : 1}; next.index < next.count;
              next.index++)
@@ -289,7 +289,7 @@ static ws_status label_together(ws_teacher *own, ws_error *err)
     WS_TRY(ws_ranks_check_file(ranks, own->folder.text, err));
     WS_TRY(plan_parts(own, err));
     own->sharing = true;
-    WS_TRY(ws_ranks_spread(ranks, &own->spreading, err));
+    WS_TRY(ws_ranks_scatter(ranks, &own->spreading, err));
     own->sharing = false;
     *own->taught = (ws_taught){.computed = own->computed_by_all};
     return WS_OK;

@@ -38,10 +38,7 @@ ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err)
 
 static ws_status adopt(ws_graph *graph, const char *name, ws_model **model, ws_error *err)
 {
-    const ws_status status = ws_model_adopt(graph, model, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", name);
-    return status;
+    return WS_WITHIN(ws_model_adopt(graph, model, err), err, "%s", name);
 }
 
 static ws_status load_file(const char *path, ws_model **model, ws_error *err)
@@ -55,10 +52,7 @@ static ws_status add_member(ws_model *model, const char *path, ws_error *err)
 {
     ws_model *member = NULL;
     WS_TRY(load_file(path, &member, err));
-    const ws_status status = ws_model_add_member(model, member, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(ws_model_add_member(model, member, err), err, "%s", path);
 }
 
 ws_status ws_model_load_members(const char *folder, int first, int count, ws_combine combine,

@@ -58,4 +58,9 @@ void ws_question_add(ws_question *question, const char *name);
 /* Fails unless there is nothing to ask. `source` is the file that has the names. */
 ws_status ws_question_ask(const ws_question *question, const char *source, ws_error *err);
 
+static inline void ws_classes_free(ws_classes *classes)
+{
+    ws_region_free(&classes->memory);
+}
+
 #endif

@@ -54,9 +54,7 @@ ws_status ws_manifest_read(const char *folder, ws_manifest *manifest, ws_error *
     WS_TRY(ws_json_read(path.text, MAX_MANIFEST_BYTES, &root, err));
     const ws_status status = unpack(root, manifest, err);
     json_decref(root);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path.text);
-    return status;
+    return WS_WITHIN(status, err, "%s", path.text);
 }
 
 ws_status ws_manifest_write(const char *folder, const ws_manifest *manifest, ws_error *err)
