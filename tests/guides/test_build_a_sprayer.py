@@ -1,4 +1,4 @@
-"""The guides to the machine, on examples/weeder.ini with a film as its camera and a fake GPIO chip."""
+"""The guide's machine, with a film as its camera and a fake GPIO chip."""
 
 import json
 import os
@@ -7,7 +7,8 @@ import select
 import struct
 
 import numpy as np
-from synthetic_photos import HEIGHT, HELD, LYING, WIDTH, Camera, print_page, soil
+from habits import driving
+from synthetic_photos import HEIGHT, HELD, LYING, WIDTH, Camera, print_page
 from waiting import wait_for
 
 from bench.program import BUILD
@@ -25,11 +26,6 @@ def show_the_camera(reader, frames, fps):
     machine.write_text(text)
 
 
-def driving(count):
-    ground = np.uint8(255 * soil(2, WIDTH, HEIGHT + 32 * count))
-    return [ground[row : row + HEIGHT] for row in range(32 * count, 0, -32)]
-
-
 def fit_the_fake_chip(reader):
     """As tests/support/fake_kernel.h describes it, with every line low."""
     (reader.folder / "kernel").write_bytes(bytes(1 << 16))
@@ -37,19 +33,7 @@ def fit_the_fake_chip(reader):
     reader.environment["LD_PRELOAD"] = str(BUILD / "tests/libfake_kernel.so")
 
 
-def test_the_machine(reader):
-    fit_the_fake_chip(reader)
-    reader.follow(
-        "docs/reference/machine-file.md",
-        before={"--dry-run": lambda: show_the_camera(reader, driving(8), 30)},
-        # These would change the computer. The stages `field` and `install` build and install.
-        left_out="^(sudo |make field$)",
-    )
-    assert json.loads((reader.folder / "runs/run-1/summary.json").read_text())["frames"] > 0
-    assert (reader.folder / "runs/replay-2/log.jsonl").exists()
-
-
-def test_calibrating(reader):
+def test_build_a_sprayer(reader):
     camera = Camera()
 
     def show(take, poses, frames_each):
@@ -67,17 +51,19 @@ def test_calibrating(reader):
         terminal.type("")
 
     fit_the_fake_chip(reader)
-    reader.run("cp examples/weeder.ini my.ini")
     reader.follow(
-        "docs/reference/calibration.md",
         before={
             " lens ": lambda: show(camera.held, HELD, 5),
             " ground ": lambda: show(camera.lying, LYING, 12),
             " offset ": lambda: show(camera.lying, [(23, y) for y in (150, 10, -130)], 5),
             " mask ": lambda: show_the_camera(reader, driving(32), 30),
+            "--dry-run": lambda: show_the_camera(reader, driving(8), 30),
         },
         during={" wheel ": turn_the_wheel, " tools ": lambda terminal: terminal.type("fire")},
     )
     place = re.search(r"x (\S+) mm, y (\S+) mm", reader.run("weedsight run my.ini --check")).groups()
     np.testing.assert_allclose(np.float64(place), camera.place[:2], atol=3)
     assert "\npulses_per_metre = 15\n" in (reader.folder / "my.ini").read_text()
+    assert (reader.folder / "trial/pass.jpg").exists()
+    assert json.loads((reader.folder / "first-pass/summary.json").read_text())["frames"] > 0
+    assert (reader.folder / "second-look/log.jsonl").exists()
