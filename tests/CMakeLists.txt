@@ -40,20 +40,19 @@ foreach(helper trace_training write_resnet_unet)
   target_link_libraries(${helper} PRIVATE test_support)
 endforeach()
 
-# Stands in for the kernel's GPIO and V4L2 devices: linked into some tests, and preloaded into the program.
-add_library(fake_kernel SHARED device/fake_kernel.c device/fake_gpio.c device/fake_v4l2.c)
+# Stands in for the kernel's clock, GPIO and V4L2 devices: linked into some tests, and preloaded into the program.
+add_library(fake_kernel SHARED device/fake_kernel.c device/fake_clock.c device/fake_gpio.c device/fake_v4l2.c)
 target_include_directories(fake_kernel PRIVATE .)
 target_compile_options(fake_kernel PRIVATE -fno-sanitize=all)
 target_link_options(fake_kernel PRIVATE -fno-sanitize=all)
-foreach(name device_camera device_lines machine_rig web_cab)
+# A benchmark, which is here because it runs on the same fake machine.
+add_executable(safe_state ${PROJECT_SOURCE_DIR}/bench/safe_state.c)
+set_target_properties(safe_state PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(safe_state PRIVATE test_support)
+add_dependencies(safe_state weedsight)
+foreach(name cli_calibrate cli_run cli_safe_state cli_servers device_camera device_lines machine_rig safe_state web_cab)
   target_link_libraries(${name} PRIVATE -Wl,--push-state,--no-as-needed fake_kernel -Wl,--pop-state)
 endforeach()
-add_dependencies(cli_calibrate fake_kernel)
-add_dependencies(cli_run fake_kernel)
-add_dependencies(cli_servers fake_kernel)
-add_dependencies(cli_safe_state fake_kernel)
-# These run against the clock.
-set_tests_properties(cli_calibrate cli_run cli_safe_state cli_servers machine_rig PROPERTIES RUN_SERIAL ON)
 
 # Open MPI's own leaks would fail a sanitized build.
 if(NOT TARGET weedsight-mpi OR WEEDSIGHT_SANITIZE)

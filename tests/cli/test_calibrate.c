@@ -47,19 +47,14 @@ static void nothing_fires_unconfirmed(void **state)
     assert_int_equal(HEADER_LINE(TOOL_1)->edges + HEADER_LINE(TOOL_2)->edges + HEADER_LINE(TOOL_3)->edges, 0);
 }
 
-/* A busy computer can let a lease lapse, or sleep through a pulse, which is safe but proves nothing. */
 static void each_tool_fires_once_and_in_turn(void **state)
 {
     (void)state;
     fake_line *const lines[] = {HEADER_LINE(TOOL_1), HEADER_LINE(TOOL_2), HEADER_LINE(TOOL_3)};
-    for (int attempt = 0;; attempt++) {
-        assert_true(attempt < 8);
-        unlink("machine.ini.state");
-        lines[0]->edges = lines[1]->edges = lines[2]->edges = 0;
-        start_tools("--pause 0.02 --seconds 0.1", " Fire\r\n");
-        if (finish() == 0 && lines[0]->edges == 2 && lines[1]->edges == 2 && lines[2]->edges == 2)
-            break;
-    }
+    start_tools("--pause 0.02 --seconds 0.1", " Fire\r\n");
+    assert_int_equal(finish(), 0);
+    assert_true(lines[0]->edges == 2 && lines[1]->edges == 2 && lines[2]->edges == 2);
+    assert_in_range(lines[0]->high_us, 100000 - 4 * FAKE_TICK_US, 100000 + 4 * FAKE_TICK_US);
     assert_true(lines[0]->changed_us < lines[1]->changed_us && lines[1]->changed_us < lines[2]->changed_us);
     assert_int_equal(json_array_size(json_object_get(program.json, "fired")), 3);
     assert_all_safe();

@@ -1,4 +1,4 @@
-/* `run` and `replay`, on fake devices. */
+/* `run` and `replay`, on fake devices and the simulated clock. */
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -39,15 +39,6 @@ static void connect_sensors(const char *more)
                   guidance_port, more);
     started_s = ws_clock_s();
     machine_tick = play_sensors;
-}
-
-static void await_pulses_of_tool_2(int count)
-{
-    for (int i = 0; i < 10000 && HEADER_LINE(TOOL_2)->edges < 2 * count; i++) {
-        machine_fire();
-        machine_pause(0.002);
-    }
-    assert_true(HEADER_LINE(TOOL_2)->edges >= 2 * count);
 }
 
 static double number_in(const json_t *object, const char *key)
@@ -109,7 +100,8 @@ static void a_pass_is_mapped_summed_up_and_replayed(void **state)
     sections = UINT64_MAX;
     connect_sensors("[log]\nframe_every = 400 mm\n");
     machine_start("", "-o pass --record");
-    await_pulses_of_tool_2(3);
+    machine_fire();
+    machine_await_edges(TOOL_2, 2 * 3);
     assert_int_equal(machine_end(SIGINT), 0);
     close(gnss);
     assert_int_equal(HEADER_LINE(TOOL_3)->edges, 0);
@@ -135,7 +127,7 @@ static void a_closed_section_holds_its_tools(void **state)
     machine_pause(0.6);
     assert_int_equal(HEADER_LINE(TOOL_2)->edges, 0);
     sections = 3;
-    await_pulses_of_tool_2(1);
+    machine_await_edges(TOOL_2, 2);
     close(gnss);
 }
 
@@ -178,10 +170,8 @@ static void dose_mode_pulses_the_valve_and_replays(void **state)
                     "machine.ini"),
         0);
     machine_start("", "-o pass --record");
-    while (HEADER_LINE(TOOL_1)->edges < 12) {
-        machine_fire();
-        machine_await_line(TOOL_1, false);
-    }
+    machine_fire();
+    machine_await_edges(TOOL_1, 12);
     assert_int_equal(machine_end(SIGINT), 0);
     assert_int_equal(HEADER_LINE(TOOL_3)->edges, 0);
     assert_int_equal(program_run("grep -q '\"species\":\"dock\"' pass/log.jsonl && grep -q "

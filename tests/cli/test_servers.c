@@ -75,7 +75,8 @@ static void labelling_goes_on_while_a_model_is_tuned(void **state)
     assert_int_equal(unlink("set/masks/3.png"), 0);
     colour_model_write("colour.onnx");
     int input = -1;
-    machine_command("", "label set -m colour.onnx --minutes 0.002 --port 0", &input);
+    /* Tuning is timed, and the simulated clock would stand still while it runs. */
+    machine_command(FAKE_CLOCK_VARIABLE "=", "label set -m colour.onnx --minutes 0.002 --port 0", &input);
     await_port();
     char *save = confirmation();
     const request requests[] = {{"sheet?name=0", save}, {"sheet?name=0", save},    {"sheet?name=0", NULL},
@@ -83,11 +84,12 @@ static void labelling_goes_on_while_a_model_is_tuned(void **state)
                                 {"folder", NULL},       {"picture?name=1", NULL},  {"status", NULL}};
     ask_together(requests, WS_COUNT(requests));
     ask_together((request[]){{"tune", "{}"}, {"tune", "{}"}}, 2);
-    for (int round = 0; round == 0 || strstr(answer, "\"running\":true"); round++) {
-        assert_true(round < 3000);
+    const double since_s = machine_real_s();
+    do {
+        assert_true(machine_real_s() - since_s < 600); /* only a hang takes so long */
         ask_together(requests, WS_COUNT(requests));
-        machine_pause(0.03);
-    }
+        usleep(30000);
+    } while (strstr(answer, "\"running\":true"));
     assert_true(file_exists("set/labelling/model.onnx"));
     free(save);
 
@@ -110,10 +112,7 @@ static void the_cab_answers_while_the_machine_runs(void **state)
                                        {"status", NULL}};
     machine_start("", "--record --arm");
     await_port();
-    for (int round = 0; receive(send_request(requests[1])) != 200; round++) {
-        assert_true(round < 2000);
-        machine_pause(0.01);
-    }
+    machine_await_words("Armed");
     for (int round = 0; round < 5; round++) {
         ask_together(requests, WS_COUNT(requests));
         machine_pause(0.03);

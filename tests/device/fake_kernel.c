@@ -20,13 +20,6 @@ enum { MOST_FDS = 256 };
 
 static fake_device devices[MOST_FDS];
 
-int64_t fake_now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 fake_device *fake_device_at(int fd)
 {
     return fd >= 0 && fd < MOST_FDS ? &devices[fd] : NULL;

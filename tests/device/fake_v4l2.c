@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "device/fake_devices.h"
+#include "support/fake_clock.h"
 
 enum { COLOUR, METADATA, DEPTH, FASTEST_PERIOD_US = 33333 };
 
@@ -80,12 +81,15 @@ static int dequeue(fake_device *device, int fd, struct v4l2_buffer *buffer)
     fake_kernel *kernel = device->kernel;
     if (kernel->camera_unplugged || !device->streaming)
         return device->streaming ? ENODEV : EINVAL;
-    uint64_t ticks = 0;
-    if (read(fd, &ticks, sizeof ticks) < 0)
+    uint64_t wakings = 0;
+    if (read(fd, &wakings, sizeof wakings) < 0 && errno != EAGAIN)
+        return errno;
+    const int64_t due = (fake_now_us() - device->started_us) / device->period_us - device->frames;
+    if (due == 0)
         return EAGAIN;
     const bool jumps = kernel->camera_jumps;
-    device->frames += (int64_t)ticks;
-    device->row += jumps ? 3 * FAKE_HEIGHT + 7 : (int64_t)ticks * kernel->rows_per_frame;
+    device->frames += due;
+    device->row += jumps ? 3 * FAKE_HEIGHT + 7 : due * kernel->rows_per_frame;
     uint32_t index = 0;
     while (index < FAKE_BUFFERS && !device->queued[index])
         index++;
@@ -161,7 +165,9 @@ int fake_camera_ioctl(fake_device *device, int fd, unsigned request, void *argum
     case VIDIOC_DQBUF:
         return buffer_ioctl(device, fd, request, argument);
     case VIDIOC_STREAMON: {
-        const struct timespec period = {.tv_nsec = (long)device->period_us * 1000};
+        /* The timer is real, so on the simulated clock it only makes the reader look. */
+        const struct timespec period = {
+            .tv_nsec = 1000 * (fake_clock_is_in_use() ? FAKE_TICK_US : device->period_us)};
         if (!device->queued[FAKE_BUFFERS -
                             1]) /* it needs all that it granted, which is more than were asked for */
             return EINVAL;

@@ -100,10 +100,10 @@ static void mjpeg_comes_with_registered_depth(void **state)
     snprintf(settings.depth_path, sizeof settings.depth_path, "/dev/video2");
     snprintf(settings.depth_lens, sizeof settings.depth_lens, "camera.json");
     kernel->damaged_frames = 1;
+    fake_clock_hold(); /* so that the two devices start together */
     assert_ok(ws_camera_open(&settings, &camera, &test_error));
+    fake_clock_start(true);
     next_frame();
-    for (int i = 0; i < 100 && !capture->depth; i++)
-        next_frame();
     const uint8_t *crop = capture->frame.planes[0] + 10 * capture->frame.strides[0] + 40;
     assert_true(capture->frame.format == WS_PIXEL_RGBX && crop[1] > crop[0] + 50);
     assert_true(capture->depth && capture->depth->width == FAKE_WIDTH && capture->depth->unit_mm == 0.25);
@@ -121,6 +121,7 @@ static void rpicam_is_started_stamped_and_started_again(void **state)
     setenv("PATH", ".", 1);
     assert_fails(ws_camera_open(&settings, &camera, &test_error), "rpicam-apps");
     setenv("PATH", ws_path_of(".:%s", before.text).text, 1);
+    fake_clock_hold(); /* so that the script cannot be late */
     struct timespec boot;
     clock_gettime(CLOCK_BOOTTIME, &boot);
     const double stamp_s = ws_clock_s() - 0.5;
@@ -135,10 +136,11 @@ static void rpicam_is_started_stamped_and_started_again(void **state)
     assert_ok(ws_camera_open(&settings, &camera, &test_error));
     next_frame();
     assert_true(capture->frame.format == WS_PIXEL_YUV420 && capture->frame.full_range);
-    assert_true(fabs(capture->time_s - stamp_s) < 0.1);
+    assert_true(fabs(capture->time_s - stamp_s) < 1e-4);
     next_frame();
-    assert_true(fabs(capture->time_s - stamp_s - 0.25) < 0.1);
+    assert_true(fabs(capture->time_s - stamp_s - 0.25) < 1e-4);
     assert_fails(ws_camera_next(camera, &capture, &test_error), "has ended: ERROR: Device timeout");
+    fake_clock_start(true);
     next_frame();
     char *arguments = read_text("arguments");
     assert_contains(arguments,
@@ -162,7 +164,7 @@ static void an_rgbd_pipe_keeps_the_senders_times(void **state)
     next_frame();
     const double first_s = capture->time_s;
     assert_true(capture->depth->values[1] == 0x202 && first_s <= ws_clock_s());
-    usleep(50000);
+    machine_pause(0.05);
     next_frame();
     assert_true(fabs(capture->time_s - first_s - 0.01) < 1e-4);
     assert_fails(ws_camera_next(camera, &capture, &test_error), "sender has ended");

@@ -43,48 +43,67 @@ static void outputs_span_chips_and_are_exclusive(void **state)
     assert_true(HEADER_LINE(5)->high && !expander[4].high);
 }
 
-static ws_trip drive_for(ws_guard *guard, uint32_t arming, const float *duties, double seconds)
+/* Each step is just over the time after which a lease is renewed, so the guard wakes at each. */
+enum { STEP_US = 5001 };
+
+static ws_trip drive_for(ws_guard *guard, uint32_t arming, const float *duties, int steps)
 {
     ws_trip trip = WS_TRIP_NONE;
-    for (const double until_s = ws_clock_s() + seconds; ws_clock_s() < until_s; usleep(2000))
+    for (int i = 0; i < steps; i++) {
+        fake_clock_step(STEP_US);
         trip = ws_guard_drive(guard, arming, duties);
+    }
+    fake_clock_hold();
     return trip;
 }
 
-static void the_guard_keeps_a_duty_and_refuses_a_tripped_arming(void **state)
+static ws_guard *open_guard(void)
 {
-    (void)state;
     const ws_guard_settings settings = {
         .tools = {pin_of("GPIO27"), pin_of("mcp23017:0")}, .pwm_hz = {20}, .tool_count = 2};
     ws_guard *guard = NULL;
     assert_ok(ws_guard_open(&settings, &guard, &test_error));
-    const float duties[] = {0.3F, 0};
-    fake_line *line = HEADER_LINE(27);
-    uint32_t arming = 0;
-    bool kept = false;
-    while (!kept && ++arming < 20) {
-        drive_for(guard, 0, duties, 0.02);
-        line->high_us = 0;
-        line->edges = 0;
-        kept = drive_for(guard, arming, duties, 0.29) == WS_TRIP_NONE && line->edges == 12 &&
-               fabs((double)line->high_us - 6 * 15000) < 12000;
-    }
-    assert_true(kept);
+    return guard;
+}
 
-    usleep(150000);
-    const int edges = line->edges;
-    assert_int_not_equal(drive_for(guard, arming, duties, 0.1), WS_TRIP_NONE);
-    assert_true(line->edges <= edges + 1 && !line->high);
-
-    kernel->chip_is_broken = true;
-    ws_trip trip = WS_TRIP_NONE;
-    while (trip != WS_TRIP_LINE_FAILED && ++arming < 60) {
-        drive_for(guard, 0, duties, 0.02);
-        trip = drive_for(guard, arming, (const float[]){1, 1}, 0.05);
-    }
-    assert_int_equal(trip, WS_TRIP_LINE_FAILED);
+static void the_guard_keeps_a_duty(void **state)
+{
+    (void)state;
+    ws_guard *guard = open_guard();
+    assert_int_equal(drive_for(guard, 1, (const float[]){0.3F, 0}, 58), WS_TRIP_NONE);
+    assert_int_equal(HEADER_LINE(27)->edges, 12);
+    assert_int_equal(HEADER_LINE(27)->high_us, 6 * 3 * STEP_US);
     ws_guard_close(guard);
-    assert_false(line->high);
+}
+
+static void a_lease_runs_out_and_its_arming_is_refused(void **state)
+{
+    (void)state;
+    ws_guard *guard = open_guard();
+    const float duties[] = {1, 0};
+    assert_int_equal(drive_for(guard, 1, duties, 3), WS_TRIP_NONE);
+    fake_clock_step((int64_t)(WS_LEASE_S * 1e6) - 1000);
+    fake_clock_hold();
+    assert_true(HEADER_LINE(27)->high);
+    fake_clock_step(STEP_US + 1000);
+    /* The clock stands still, so it is the guard's own time limit that must wake it. */
+    for (const double since_s = machine_real_s(); HEADER_LINE(27)->high; usleep(1000))
+        assert_true(machine_real_s() - since_s < 60);
+    assert_int_equal(drive_for(guard, 1, duties, 5), WS_TRIP_LEASE_EXPIRED);
+    assert_int_equal(HEADER_LINE(27)->edges, 2);
+    assert_int_equal(drive_for(guard, 2, duties, 3), WS_TRIP_NONE);
+    assert_true(HEADER_LINE(27)->high);
+    ws_guard_close(guard);
+}
+
+static void a_line_that_fails_trips_the_guard(void **state)
+{
+    (void)state;
+    ws_guard *guard = open_guard();
+    kernel->chip_is_broken = true;
+    assert_int_equal(drive_for(guard, 1, (const float[]){1, 1}, 3), WS_TRIP_LINE_FAILED);
+    assert_false(HEADER_LINE(27)->high);
+    ws_guard_close(guard);
 }
 
 static ws_reading last[WS_READING_ARM_BUTTON + 1];
@@ -97,11 +116,11 @@ static void keep(void *context, const ws_reading *reading)
 
 #define POLL_UNTIL(sensors, send, condition)                                                                 \
     do {                                                                                                     \
-        for (int i = 0; i < 1000 && !(condition); i++) {                                                     \
+        for (const double start_s = machine_real_s(); !(condition);) {                                       \
+            assert_true(machine_real_s() - start_s < 60);                                                    \
             send;                                                                                            \
             ws_sensors_poll((sensors), keep, NULL);                                                          \
         }                                                                                                    \
-        assert_true(condition);                                                                              \
     } while (0)
 
 /* A and B are rising edges of the two lines, and a and b falling ones. */
@@ -164,8 +183,9 @@ static void sensors_count_listen_and_come_back(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {machine_test(outputs_span_chips_and_are_exclusive),
-                                       machine_test(the_guard_keeps_a_duty_and_refuses_a_tripped_arming),
-                                       machine_test(sensors_count_listen_and_come_back)};
+    const struct CMUnitTest tests[] = {
+        machine_test(outputs_span_chips_and_are_exclusive), machine_test(the_guard_keeps_a_duty),
+        machine_test(a_lease_runs_out_and_its_arming_is_refused),
+        machine_test(a_line_that_fails_trips_the_guard), machine_test(sensors_count_listen_and_come_back)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

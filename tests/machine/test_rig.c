@@ -9,18 +9,7 @@
 static ws_rig *rig;
 static ws_rig_status status;
 
-#define AWAIT(condition)                                                                                     \
-    do {                                                                                                     \
-        for (int i = 0; i < 5000 && (ws_rig_describe(rig, &status), !(condition)); i++)                      \
-            machine_pause(0.003);                                                                            \
-        assert_true(condition);                                                                              \
-    } while (0)
-
-/* A busy computer may starve the guard, which latches a fault. */
-static void arm(void)
-{
-    AWAIT(status.safety.state == WS_ARMED || (ws_rig_arm(rig, NULL, NULL), false));
-}
+#define AWAIT(condition) MACHINE_AWAIT((ws_rig_describe(rig, &status), (condition)))
 
 static void a_tool_is_tested_only_while_disarmed(void **state)
 {
@@ -33,8 +22,8 @@ static void a_tool_is_tested_only_while_disarmed(void **state)
     assert_fails(ws_safety_test(safety, 3, 0.1, &test_error), "1 to 3");
     assert_fails(ws_safety_test(safety, 0, 60, &test_error), "up to 5 s");
     ws_safety_heard_camera(safety, 0, INT64_MAX / 2);
-    while (ws_safety_arm(safety, NULL, NULL) != WS_OK)
-        machine_pause(0.003);
+    machine_pause(0.03);
+    assert_ok(ws_safety_arm(safety, NULL, &test_error));
     assert_fails(ws_safety_test(safety, 2, 0.1, &test_error), "the machine is armed");
     ws_safety_stop(safety);
     assert_ok(ws_safety_test(safety, 2, 0.1, &test_error));
@@ -47,9 +36,9 @@ static void shows_the_frame_and_its_classes(void)
     ws_rig_view view = {0};
     assert_fails(ws_rig_look(rig, 1, &view, &test_error), "1 to 1");
     const size_t row = (size_t)100 * FAKE_WIDTH;
-    AWAIT(view.time_us > 0 && view.classes.pixels[row + 30] == WS_MASK_WEED
-              ? true
-              : (ws_rig_look(rig, 0, &view, NULL), false));
+    machine_pause(0.5);
+    assert_ok(ws_rig_look(rig, 0, &view, &test_error));
+    assert_int_equal(view.classes.pixels[row + 30], WS_MASK_WEED);
     assert_int_equal(view.classes.pixels[row + 130], WS_MASK_CROP);
     assert_int_equal(view.frame.frame.width, FAKE_WIDTH);
     ws_image_free(&view.frame);
@@ -85,10 +74,11 @@ static void the_rig_obeys_and_reports(void **state)
     AWAIT(*status.camera_problems[0] && *status.safety.not_ready);
     assert_fails(ws_rig_arm(rig, NULL, &test_error), "cannot arm");
     kernel->camera_unplugged = false;
-    AWAIT(!*status.camera_problems[0]);
+    AWAIT(!*status.camera_problems[0] && !*status.safety.not_ready);
     ws_rig_stop(rig);
     assert_fails(ws_rig_arm(rig, &status.safety.changes, &test_error), "has changed meanwhile");
-    arm();
+    assert_ok(ws_rig_arm(rig, NULL, &test_error));
+    machine_await_line(TOOL_1, true);
 
     ws_pass_result result;
     assert_ok(ws_rig_finish(rig, &result, &test_error));

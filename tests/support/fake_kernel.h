@@ -21,11 +21,12 @@ typedef struct fake_line {
 } fake_line;
 
 typedef struct fake_kernel {
+    atomic_int rows_per_frame; /* first, where tests in Python set it */
+
     fake_line lines[FAKE_CHIPS][FAKE_LINES];
     atomic_int driver;          /* the process that last made a line active */
     atomic_bool chip_is_broken; /* the expander */
 
-    atomic_int rows_per_frame;
     atomic_bool camera_stalls, camera_unplugged, camera_jumps; /* a jump shows unrelated ground */
     atomic_bool camera_interlaces;
     atomic_int damaged_frames;                 /* that come next */

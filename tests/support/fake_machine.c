@@ -15,7 +15,7 @@
 #include "base/random.h"
 #include "support/colour_model.h"
 
-#define PATIENCE_S 20
+#define PATIENCE_S 60
 
 enum { GROUND_ROWS = 2048 };
 
@@ -66,7 +66,7 @@ void machine_write(const char *format, ...)
     assert_int_equal(fclose(file), 0);
 }
 
-int machine_enter(void **state)
+int machine_enter_real_time(void **state)
 {
     if (scratch_enter(state) != 0)
         return -1;
@@ -84,6 +84,12 @@ int machine_enter(void **state)
     colour_model_write("colour.onnx");
     machine_write("\n");
     return mkfifo(FAKE_EDGES_FILE, 0644);
+}
+
+int machine_enter(void **state)
+{
+    setenv(FAKE_CLOCK_VARIABLE, fake_clock_start(true), 1);
+    return machine_enter_real_time(state);
 }
 
 int machine_leave(void **state)
@@ -134,9 +140,16 @@ void machine_pause(double seconds)
     } while (ws_clock_s() < until_s);
 }
 
-static void wait_on(double since_s, const char *what)
+double machine_real_s(void)
 {
-    if (ws_clock_s() - since_s > PATIENCE_S)
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return (double)now.tv_sec;
+}
+
+void machine_wait_on(double since_s, const char *what)
+{
+    if (machine_real_s() - since_s > PATIENCE_S)
         fail_msg("waited in vain for %s; the program said: %s", what,
                  file_exists(".stderr") ? read_text(".stderr") : "");
     machine_pause(0.002);
@@ -144,8 +157,12 @@ static void wait_on(double since_s, const char *what)
 
 void machine_await_line(int line, bool high)
 {
-    for (const double start_s = ws_clock_s(); HEADER_LINE(line)->high != high;)
-        wait_on(start_s, "a line");
+    MACHINE_AWAIT(HEADER_LINE(line)->high == high);
+}
+
+void machine_await_edges(int line, int edges)
+{
+    MACHINE_AWAIT(HEADER_LINE(line)->edges >= edges);
 }
 
 static bool has_said(const char *words)
@@ -158,19 +175,17 @@ static bool has_said(const char *words)
 
 void machine_await_words(const char *words)
 {
-    for (const double start_s = ws_clock_s(); !has_said(words);)
-        wait_on(start_s, words);
+    for (const double start_s = machine_real_s(); !has_said(words);)
+        machine_wait_on(start_s, words);
 }
 
 void machine_fire(void)
 {
     machine_await_words("SIGUSR1");
-    double asked_s = 0;
-    for (const double start_s = ws_clock_s(); !HEADER_LINE(TOOL_1)->high; wait_on(start_s, "tool 1"))
-        if (ws_clock_s() - asked_s > (has_said("Armed") ? 1.5 : 0.05)) {
-            kill(process, SIGUSR1);
-            asked_s = ws_clock_s();
-        }
+    machine_pause(0.2); /* in which the camera and the guidance system are heard */
+    const int edges = HEADER_LINE(TOOL_1)->edges;
+    kill(process, SIGUSR1);
+    machine_await_edges(TOOL_1, edges + 1);
 }
 
 int open_serial_port(const char *link)

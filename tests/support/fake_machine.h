@@ -4,6 +4,7 @@
 #ifndef WS_TESTS_FAKE_MACHINE_H
 #define WS_TESTS_FAKE_MACHINE_H
 
+#include "support/fake_clock.h"
 #include "support/fake_kernel.h"
 #include "support/program.h"
 
@@ -14,9 +15,10 @@ enum { MACHINE_ROWS_PER_FRAME = 12, MACHINE_MM_S = MACHINE_ROWS_PER_FRAME * 2 * 
 extern fake_kernel *kernel;
 #define HEADER_LINE(number) (&kernel->lines[FAKE_HEADER][number])
 
-/* Writes the kernel's file, the ground, the model and machine.ini. Leaving kills a program that still runs.
- */
+/* Writes the kernel's file, the ground, the model and machine.ini, and starts the simulated clock, which the
+ * second, for benchmarks, leaves out. Leaving kills a program that still runs. */
 int machine_enter(void **state);
+int machine_enter_real_time(void **state);
 int machine_leave(void **state);
 #define machine_test(test) cmocka_unit_test_setup_teardown(test, machine_enter, machine_leave)
 
@@ -33,10 +35,17 @@ int machine_end(int signal_number);
 /* NULL, or what plays the sensors' part: it is called every millisecond or so while a test waits. */
 extern void (*machine_tick)(void);
 void machine_pause(double seconds);
-/* These fail the test after 20 s. The first two wait for a level and for words on standard error. */
+/* These fail the test after a minute of real time, which only a hang takes. They wait for a level, for a
+ * number of edges, for words on standard error, and for any condition. */
 void machine_await_line(int line, bool high);
+void machine_await_edges(int line, int edges);
 void machine_await_words(const char *words);
-/* Arms the program, again if a busy computer makes it stop, until tool 1 is on. */
+#define MACHINE_AWAIT(condition)                                                                             \
+    for (const double since_s = machine_real_s(); !(condition);)                                             \
+    machine_wait_on(since_s, #condition)
+double machine_real_s(void);
+void machine_wait_on(double since_s, const char *what);
+/* Arms the program, once, and waits until tool 1 is on. */
 void machine_fire(void);
 
 /* The far end of a new serial port, to which `link` leads. */

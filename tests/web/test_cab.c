@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "support/fake_machine.h"
 #include "support/site.h"
 #include "web/cab_site.h"
@@ -44,11 +43,9 @@ static void only_a_fresh_command_arms(void **state)
     ws_cab cab = {.machine = &file->machine};
     assert_ok(ws_rig_start(file, &(ws_rig_options){.threads = 1}, &cab.rig, &test_error));
     site = ws_cab_site(&cab);
-    const double until_s = ws_clock_s() + 20;
-    while (ask("/api/view", NULL, "1") != 200 || ask("/api/arm", arm_command(0), NULL) != 200) {
-        assert_true(ws_clock_s() < until_s);
-        machine_pause(0.01);
-    }
+    machine_pause(0.2);
+    assert_int_equal(ask("/api/view", NULL, "1"), 200);
+    assert_int_equal(ask("/api/arm", arm_command(0), NULL), 200);
 
     json_t *overtaken = arm_command(0);
     assert_int_equal(ask("/api/stop", json_object(), NULL), 200);
