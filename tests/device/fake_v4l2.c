@@ -56,7 +56,8 @@ static int set_control(fake_kernel *kernel, const struct v4l2_ext_control *contr
     return value ? 0 : EINVAL;
 }
 
-/* Ground comes in at the top of the picture. Depth is 1000 + the row. Returns the bytes used. */
+/* Ground comes in at the top of the picture. Depth is 1000 + the row. Returns the bytes used, which are none
+ * without ground. */
 static uint32_t expose(const fake_device *device, uint8_t *bytes)
 {
     const int ground = open(FAKE_GROUND_FILE, O_RDONLY | O_CLOEXEC);
@@ -64,7 +65,7 @@ static uint32_t expose(const fake_device *device, uint8_t *bytes)
     fstat(ground, &info);
     const int64_t row_bytes = 2 * FAKE_WIDTH, rows = info.st_size / row_bytes;
     ssize_t used = device->format.bytesperline == 0 ? read(ground, bytes, FAKE_BUFFER_BYTES) : 0;
-    for (uint32_t y = 0; device->format.bytesperline > 0 && y < device->format.height; y++) {
+    for (uint32_t y = 0; device->format.bytesperline > 0 && rows > 0 && y < device->format.height; y++) {
         uint8_t *row = bytes + y * FAKE_STRIDE;
         for (int x = 0; device->number == DEPTH && x < FAKE_DEPTH_WIDTH; x++)
             memcpy(row + 2 * x, &(uint16_t){(uint16_t)(1000 + y)}, 2);
