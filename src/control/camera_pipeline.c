@@ -166,13 +166,13 @@ static void judge_ground(ws_camera_pipeline *pipeline, const ws_motion *motion, 
     if (line_at <= pipeline->judged_at)
         return;
     const ws_ground_box view = ws_camera_pipeline_view(pipeline);
-    const double spread_mm = 0.1 * (view.right_mm - view.left_mm),
+    const double sideways_mm = 0.1 * (view.right_mm - view.left_mm),
                  origin_at = pipeline->foot_at - pipeline->camera->y_mm;
     /* The overlap is for turns, in which the two ends of the line move unequally. */
     const double from_at = fmax(pipeline->judged_at, line_at - 2 * (view.front_mm - view.rear_mm));
     const double overlap_mm = 5 + 0.3 * (line_at - from_at);
     ws_judge_plants(judge, motion,
-                    (ws_ground_box){view.left_mm - spread_mm, view.right_mm + spread_mm,
+                    (ws_ground_box){view.left_mm - sideways_mm, view.right_mm + sideways_mm,
                                     from_at - overlap_mm - origin_at, line_at - origin_at});
     pipeline->judged_at = line_at;
 }
@@ -193,7 +193,7 @@ static ws_status map_ground(ws_camera_pipeline *pipeline, const ws_dosing_frame 
         if (dosing) {
             ws_detections found;
             WS_TRY(ws_detect_frame(ground->dosing.detector, frame->colour, &found, err));
-            WS_TRY(ws_dosing_enter(&ground->dosing, frame, &found, &ground->roster, err));
+            WS_TRY(ws_dosing_enter(&ground->dosing, frame, &found, &ground->weed_list, err));
         }
         pipeline->segmented_frames +=
             (double)strip.box.width * strip.box.height / (pipeline->camera->width * pipeline->camera->height);

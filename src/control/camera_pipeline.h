@@ -1,4 +1,4 @@
-/* One camera's share of the control: it judges each frame, follows the ground, and fills the map. */
+/* One camera's share of the control: it checks each frame, follows the ground, and fills the map. */
 #ifndef WS_CONTROL_CAMERA_PIPELINE_H
 #define WS_CONTROL_CAMERA_PIPELINE_H
 
@@ -12,7 +12,7 @@ typedef struct ws_shared_ground {
     ws_odometry odometry;
     ws_ground_map *map;
     ws_reporter reporter;
-    ws_weed_list roster;
+    ws_weed_list weed_list;
     ws_judge judge;
     ws_doser dosing; /* in dose mode */
 } ws_shared_ground;

@@ -14,7 +14,7 @@ enum {
 /* Nothing in the map can be placed any more, so the tools wait for fresh ground. */
 static void start_map_afresh(ws_controller *c)
 {
-    ws_weed_list_report(&c->ground.roster, &c->ground.odometry.last, INFINITY, 0);
+    ws_weed_list_report(&c->ground.weed_list, &c->ground.odometry.last, INFINITY, 0);
     ws_ground_map_clear(c->ground.map);
     for (int i = 0; i < c->machine.camera_count; i++)
         c->pipelines[i].strips.started = false;
@@ -208,7 +208,7 @@ void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
     const ws_ground_box *extent = &c->extent;
     const double far_mm =
         hypot(fmax(-extent->left_mm, extent->right_mm), fmax(-extent->rear_mm, extent->front_mm));
-    ws_weed_list_report(&c->ground.roster, now, extent->rear_mm - WS_REVERSING_MM / 2.0,
+    ws_weed_list_report(&c->ground.weed_list, now, extent->rear_mm - WS_REVERSING_MM / 2.0,
                         far_mm + 10 * WS_REVERSING_MM);
     if (holds != c->holds)
         ws_report_event(
@@ -240,7 +240,7 @@ void ws_controller_finish(ws_controller *c, int64_t now_us)
         if (holds_of_camera(pipeline, now_us))
             ws_camera_pipeline_report_missed(pipeline, &c->motion, pipeline->view.pitch_mm,
                                              &c->ground.reporter);
-    ws_weed_list_report(&c->ground.roster, &c->motion, INFINITY, 0);
+    ws_weed_list_report(&c->ground.weed_list, &c->motion, INFINITY, 0);
 }
 
 void ws_controller_describe(const ws_controller *c, ws_controller_status *status)

@@ -44,10 +44,10 @@ static ws_status lay_out_ground(ws_controller *c, ws_error *err)
     ws_shared_ground *ground = &c->ground;
     ws_odometry_start(&ground->odometry, length_mm, c->machine.takes_poses);
     WS_TRY(ws_ground_map_create(cell_mm, hypot(across_mm, kept_mm), width_mm * kept_mm, &ground->map, err));
-    WS_TRY(ws_weed_list_init(&ground->roster, ground->map, &ground->reporter, width_mm * kept_mm, err));
+    WS_TRY(ws_weed_list_init(&ground->weed_list, ground->map, &ground->reporter, width_mm * kept_mm, err));
     const double threshold =
         c->files.model ? ws_weed_threshold(c->files.model, c->machine.weed_threshold) : 0;
-    return ws_judge_init(&ground->judge, &c->machine, threshold, &ground->roster, err);
+    return ws_judge_init(&ground->judge, &c->machine, threshold, &ground->weed_list, err);
 }
 
 /* The map is laid out from where the machine started, and events leave in the frame of the caller's poses. */
@@ -83,7 +83,7 @@ ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
         WS_TRY(ws_camera_pipeline_init(&c->pipelines[i], setup, &files->masks[i], err));
     }
     WS_TRY(lay_out_ground(c, err));
-    ws_scheduler_init(&c->scheduler, &c->machine, &c->ground.roster);
+    ws_scheduler_init(&c->scheduler, &c->machine, &c->ground.weed_list);
     c->events = options->events;
     c->ground.reporter.sink = (ws_event_sink){pass_on_event, c};
     c->tools_width_mm = width_of_tools(machine);
@@ -100,7 +100,7 @@ void ws_controller_free(ws_controller *c)
         ws_image_free(&c->files.masks[i]);
     }
     ws_judge_free(&c->ground.judge);
-    ws_weed_list_free(&c->ground.roster);
+    ws_weed_list_free(&c->ground.weed_list);
     ws_ground_map_free(c->ground.map);
     ws_doser_end(&c->ground.dosing);
     ws_model_free(c->files.model);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "device/guard_process.h"
 
 #define RENEW_S 0.005
 #define START_S 1.0 /* for a new guard's first answer; until then the machine cannot be armed */

@@ -4,7 +4,7 @@
 #ifndef WS_DEVICE_GUARD_H
 #define WS_DEVICE_GUARD_H
 
-#include "device/gpio.h"
+#include "device/guard_process.h"
 
 /* Both leave room within the 100 ms in which every tool must be safe. */
 #define WS_LEASE_S 0.06
@@ -17,15 +17,6 @@ typedef struct ws_guard_settings {
     ws_pin emergency_stop; /* a closed contact holds it low, so a cut wire stops the machine too */
     ws_pin heartbeat;      /* toggles while the guard and the program are both well */
 } ws_guard_settings;
-
-typedef enum ws_trip {
-    WS_TRIP_NONE,
-    WS_TRIP_EMERGENCY_STOP,
-    WS_TRIP_LEASE_EXPIRED,
-    WS_TRIP_LINE_FAILED,
-    WS_TRIP_GUARD_LOST,
-    WS_TRIP_TERMINATED /* the guard was sent a signal to end */
-} ws_trip;
 
 /* A clause for people. */
 const char *ws_trip_text(ws_trip trip);

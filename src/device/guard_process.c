@@ -155,7 +155,7 @@ static double act(guard_state *g, double now_s)
 _Noreturn void ws_guard_serve(const ws_guard_lines *lines, int link)
 {
     close_others(lines, link);
-    struct pollfd watched[] = {{.fd = link, .events = POLLIN}, {.fd = set_apart(), .events = POLLIN}};
+    struct pollfd polled[] = {{.fd = link, .events = POLLIN}, {.fd = set_apart(), .events = POLLIN}};
     guard_state g = {.lines = lines};
     for (;;) {
         const double now_s = ws_clock_s();
@@ -166,9 +166,9 @@ _Noreturn void ws_guard_serve(const ws_guard_lines *lines, int link)
         if (leases > 0)
             send(link, &g.trip, sizeof g.trip, MSG_DONTWAIT | MSG_NOSIGNAL);
         const struct timespec wait = ws_timespec(fmax(wake_s - ws_clock_s(), 0));
-        if (ppoll(watched, WS_COUNT(watched), &wait, NULL) > 0 && watched[1].revents) {
+        if (ppoll(polled, WS_COUNT(polled), &wait, NULL) > 0 && polled[1].revents) {
             g.terminated = true;
-            watched[1].fd = -1;
+            polled[1].fd = -1;
         }
     }
     ws_outputs_set(&lines->tools, 0);

@@ -2,7 +2,16 @@
 #ifndef WS_DEVICE_GUARD_PROCESS_H
 #define WS_DEVICE_GUARD_PROCESS_H
 
-#include "device/guard.h"
+#include "device/gpio.h"
+
+typedef enum ws_trip {
+    WS_TRIP_NONE,
+    WS_TRIP_EMERGENCY_STOP,
+    WS_TRIP_LEASE_EXPIRED,
+    WS_TRIP_LINE_FAILED,
+    WS_TRIP_GUARD_LOST,
+    WS_TRIP_TERMINATED /* the guard was sent a signal to end */
+} ws_trip;
 
 /* Each is answered with a ws_trip. */
 typedef struct ws_lease {

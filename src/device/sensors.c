@@ -18,11 +18,11 @@
 #define BUTTON_HOLD_S 0.1 /* longer than a spike of noise from a valve */
 
 enum { POLL_MS = 10, EVENTS_AT_ONCE = 1024 };
-enum { GNSS, HEIGHT, GUIDANCE, WATCHED };
+enum { GNSS, HEIGHT, GUIDANCE, POLLED };
 
 struct ws_sensors {
     const ws_sensor_settings *settings;
-    struct pollfd watched[WATCHED];
+    struct pollfd polled[POLLED];
     double reopen_s, wheel_told_s;
     ws_line sentence;
     ws_range_reader range;
@@ -105,10 +105,10 @@ static ws_status open_lines(ws_sensors *s, ws_error *err)
 static ws_status open_all(ws_sensors *s, bool rehearsal, ws_error *err)
 {
     const ws_sensor_settings *settings = s->settings;
-    WS_TRY(open_serial(&settings->gnss, &s->watched[GNSS].fd, err));
-    WS_TRY(open_serial(&settings->height, &s->watched[HEIGHT].fd, err));
+    WS_TRY(open_serial(&settings->gnss, &s->polled[GNSS].fd, err));
+    WS_TRY(open_serial(&settings->height, &s->polled[HEIGHT].fd, err));
     if (settings->guidance.sin_port != 0)
-        WS_TRY(open_guidance(&settings->guidance, &s->watched[GUIDANCE].fd, err));
+        WS_TRY(open_guidance(&settings->guidance, &s->polled[GUIDANCE].fd, err));
     const ws_status status = open_lines(s, err);
     return rehearsal && status == WS_ERR_UNSUPPORTED ? WS_OK : status;
 }
@@ -122,8 +122,8 @@ ws_status ws_sensors_open(const ws_sensor_settings *settings, bool rehearsal, ws
         return WS_FAIL_MEMORY(err);
     *s = (ws_sensors){
         .settings = settings, .range.protocol = settings->height_protocol, .wheel = -1, .button = -1};
-    for (int i = 0; i < WATCHED; i++)
-        s->watched[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+    for (int i = 0; i < POLLED; i++)
+        s->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     const ws_status status = open_all(s, rehearsal, err);
     if (status == WS_OK)
         *sensors = s;
@@ -136,7 +136,7 @@ void ws_sensors_close(ws_sensors *sensors)
 {
     if (!sensors)
         return;
-    const int fds[] = {sensors->watched[GNSS].fd, sensors->watched[HEIGHT].fd, sensors->watched[GUIDANCE].fd,
+    const int fds[] = {sensors->polled[GNSS].fd, sensors->polled[HEIGHT].fd, sensors->polled[GUIDANCE].fd,
                        sensors->wheel, sensors->button};
     for (int i = 0; i < WS_COUNT(fds); i++)
         if (fds[i] >= 0)
@@ -147,10 +147,10 @@ void ws_sensors_close(ws_sensors *sensors)
 static void read_serial(ws_sensors *s, int which, double now_s)
 {
     uint8_t bytes[1024];
-    const ssize_t count = read(s->watched[which].fd, bytes, sizeof bytes);
+    const ssize_t count = read(s->polled[which].fd, bytes, sizeof bytes);
     if (count == 0 || (count < 0 && errno != EAGAIN)) {
-        close(s->watched[which].fd);
-        s->watched[which].fd = -1;
+        close(s->polled[which].fd);
+        s->polled[which].fd = -1;
         s->range.in_step &= which != HEIGHT;
     }
     for (ssize_t i = 0; i < count; i++) {
@@ -171,7 +171,7 @@ static void read_serial(ws_sensors *s, int which, double now_s)
 static void read_guidance(ws_sensors *s, double now_s)
 {
     uint8_t datagram[512];
-    const ssize_t size = recv(s->watched[GUIDANCE].fd, datagram, sizeof datagram, 0);
+    const ssize_t size = recv(s->polled[GUIDANCE].fd, datagram, sizeof datagram, 0);
     ws_reading reading = {.kind = WS_READING_SECTIONS, .time_s = now_s};
     if (size > 0 && ws_agopengps_parse(datagram, (size_t)size, &reading.sections))
         s->deliver(s->context, &reading);
@@ -241,12 +241,12 @@ void ws_sensors_poll(ws_sensors *sensors, ws_reading_fn *deliver, void *context)
     ws_sensors *s = sensors;
     s->deliver = deliver;
     s->context = context;
-    const bool ready = poll(s->watched, WATCHED, POLL_MS) > 0;
+    const bool ready = poll(s->polled, POLLED, POLL_MS) > 0;
     const double now_s = ws_clock_s();
     for (int which = GNSS; ready && which <= HEIGHT; which++)
-        if (s->watched[which].revents)
+        if (s->polled[which].revents)
             read_serial(s, which, now_s);
-    if (ready && s->watched[GUIDANCE].revents)
+    if (ready && s->polled[GUIDANCE].revents)
         read_guidance(s, now_s);
     if (s->wheel >= 0)
         read_wheel(s, now_s);
@@ -254,7 +254,7 @@ void ws_sensors_poll(ws_sensors *sensors, ws_reading_fn *deliver, void *context)
         read_button(s, now_s);
     if (now_s >= s->reopen_s) {
         s->reopen_s = now_s + REOPEN_S;
-        open_serial(&s->settings->gnss, &s->watched[GNSS].fd, NULL);
-        open_serial(&s->settings->height, &s->watched[HEIGHT].fd, NULL);
+        open_serial(&s->settings->gnss, &s->polled[GNSS].fd, NULL);
+        open_serial(&s->settings->height, &s->polled[HEIGHT].fd, NULL);
     }
 }

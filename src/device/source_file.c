@@ -37,15 +37,15 @@ static ws_status read_frame(player *p, const ws_frame **frame, const ws_depth **
     if (p->video)
         return ws_video_next(p->video, frame, err);
     if (p->rgbd) {
-        const ws_rgbd_frame *pair = NULL;
-        WS_TRY(ws_rgbd_next(p->rgbd, &pair, err));
-        if (!pair)
+        const ws_rgbd_frame *with_depth = NULL;
+        WS_TRY(ws_rgbd_next(p->rgbd, &with_depth, err));
+        if (!with_depth)
             return WS_OK;
-        *frame = &pair->colour;
-        *depth = &pair->depth;
-        p->first_us = p->played == 0 ? pair->time_us : p->first_us;
-        if (pair->time_us >= 0)
-            *offset_s = ((double)pair->time_us - (double)p->first_us) * 1e-6;
+        *frame = &with_depth->colour;
+        *depth = &with_depth->depth;
+        p->first_us = p->played == 0 ? with_depth->time_us : p->first_us;
+        if (with_depth->time_us >= 0)
+            *offset_s = ((double)with_depth->time_us - (double)p->first_us) * 1e-6;
     } else if (p->played < p->images.count) {
         WS_TRY(ws_image_read(p->images.paths[p->played], 0, &p->image, err));
         *frame = &p->image.frame;

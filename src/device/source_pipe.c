@@ -27,9 +27,9 @@ static ssize_t read_waiting(void *cookie, char *bytes, size_t size)
 {
     const ws_source *source = cookie;
     reader *r = source->state;
-    struct pollfd watched = {.fd = r->fd};
+    struct pollfd polled = {.fd = r->fd};
     const double until_s = r->fd == STDIN_FILENO ? ws_clock_s() + 1e9 : ws_source_deadline_s(source);
-    r->waited = ws_source_wait(source, &watched, 1, until_s, NULL);
+    r->waited = ws_source_wait(source, &polled, 1, until_s, NULL);
     return r->waited == WS_OK ? read(r->fd, bytes, size) : -1;
 }
 
@@ -58,13 +58,14 @@ static ws_status read_rgbd(ws_source *source, ws_capture *capture, ws_error *err
     reader *r = source->state;
     if (!r->rgbd)
         WS_TRY(ws_rgbd_open_pipe(r->stream, source->settings->path, &r->rgbd, err));
-    const ws_rgbd_frame *pair = NULL;
-    WS_TRY(ws_rgbd_next(r->rgbd, &pair, err));
-    if (!pair)
+    const ws_rgbd_frame *with_depth = NULL;
+    WS_TRY(ws_rgbd_next(r->rgbd, &with_depth, err));
+    if (!with_depth)
         return WS_OK;
-    *capture = (ws_capture){pair->colour, &pair->depth, ws_clock_s()};
-    if (pair->time_us >= 0)
-        capture->time_s = our_time_s(r, !source->flowing, (double)pair->time_us * 1e-6, capture->time_s);
+    *capture = (ws_capture){with_depth->colour, &with_depth->depth, ws_clock_s()};
+    if (with_depth->time_us >= 0)
+        capture->time_s =
+            our_time_s(r, !source->flowing, (double)with_depth->time_us * 1e-6, capture->time_s);
     return WS_OK;
 }
 

@@ -126,12 +126,12 @@ static ws_status next(ws_source *source, ws_capture *capture, ws_error *err)
             capture->time_s = find_stamp(r);
         if (capture->time_s != 0 && filled == size)
             break;
-        struct pollfd watched[PIPES] = {{.fd = filled < size ? r->pipes[FRAMES] : -1},
-                                        {.fd = capture->time_s == 0 ? r->pipes[NOTES] : -1}};
-        WS_TRY(ws_source_wait(source, watched, PIPES, until_s, err));
+        struct pollfd polled[PIPES] = {{.fd = filled < size ? r->pipes[FRAMES] : -1},
+                                       {.fd = capture->time_s == 0 ? r->pipes[NOTES] : -1}};
+        WS_TRY(ws_source_wait(source, polled, PIPES, until_s, err));
         ssize_t count = 0;
         /* Notes first, so that the last words of a process that has ended are heard. */
-        if (watched[NOTES].revents) {
+        if (polled[NOTES].revents) {
             count = read(r->pipes[NOTES], r->notes, sizeof r->notes);
             r->notes_used = 0;
             r->notes_size = count > 0 ? (size_t)count : 0;

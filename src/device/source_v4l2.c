@@ -100,9 +100,9 @@ static ws_status add_depth(ws_source *source, ws_capture *capture, ws_error *err
     const double near_s = 0.6 / source->settings->frames_per_s;
     bool taken = false;
     WS_TRY(ws_v4l2_take(&c->depth, &taken, err));
-    struct pollfd watched = {.fd = c->depth.fd};
+    struct pollfd polled = {.fd = c->depth.fd};
     if (c->depth.time_s < capture->time_s - near_s &&
-        ws_source_wait(source, &watched, 1, ws_clock_s() + near_s, NULL) == WS_OK)
+        ws_source_wait(source, &polled, 1, ws_clock_s() + near_s, NULL) == WS_OK)
         WS_TRY(ws_v4l2_take(&c->depth, &taken, err));
     if (!c->depth.bytes || fabs(c->depth.time_s - capture->time_s) > near_s)
         return WS_OK;
@@ -122,8 +122,8 @@ static ws_status next(ws_source *source, ws_capture *capture, ws_error *err)
     for (bool taken = false; !taken || !view_colour(c, &capture->frame);) {
         if (ws_clock_s() > until_s)
             return WS_FAIL(err, WS_ERR_IO, "%s gives only damaged frames; check its cable", c->colour.path);
-        struct pollfd watched = {.fd = c->colour.fd};
-        WS_TRY(ws_source_wait(source, &watched, 1, until_s + WS_STALL_S / 4, err));
+        struct pollfd polled = {.fd = c->colour.fd};
+        WS_TRY(ws_source_wait(source, &polled, 1, until_s + WS_STALL_S / 4, err));
         WS_TRY(ws_v4l2_take(&c->colour, &taken, err));
     }
     capture->time_s = c->colour.time_s;

@@ -19,20 +19,9 @@ typedef struct place {
     float cover;  /* 0 to 1, or less than 0 well outside */
 } place;
 
-/* fminf and fmaxf are calls, for the sake of NaNs. */
-static inline float lesser(float a, float b)
-{
-    return a < b ? a : b;
-}
-
-static inline float greater(float a, float b)
-{
-    return a > b ? a : b;
-}
-
 static inline float unit_clamp(float value)
 {
-    return lesser(greater(value, 0), 1);
+    return ws_minf(ws_maxf(value, 0), 1);
 }
 
 /* Between 0 and 1 with period 1, for phases that are not negative. */
@@ -51,7 +40,7 @@ ws_point ws_blade_tip(const ws_blade *blade)
 static inline float breadth(const ws_blade_form *form, float along)
 {
     const float skewed = along * (1 + form->skew * (1 - along));
-    const float lens = greater(4 * skewed * (1 - skewed), 0), ellipse = sqrtf(lens);
+    const float lens = ws_maxf(4 * skewed * (1 - skewed), 0), ellipse = sqrtf(lens);
     return (ellipse + (lens - ellipse) * form->pointed) *
            (1 - form->tooth_depth * zigzag(along * form->teeth));
 }
@@ -72,8 +61,8 @@ static inline place locate(const outline *o, int x, int y)
     const float along = unit_clamp(u * (1 / o->length));
     const float across = dy * o->cos - dx * o->sin - o->swing * along * along;
     const float reach = o->half_width * breadth(&o->form, along);
-    const float inside = lesser(reach - fabsf(across), lesser(u, o->length - u));
-    return (place){along, across, lesser(inside * (1 / o->edge) + 0.5F, 1)};
+    const float inside = ws_minf(reach - fabsf(across), ws_minf(u, o->length - u));
+    return (place){along, across, ws_minf(inside * (1 / o->edge) + 0.5F, 1)};
 }
 
 /* Narrows `range` to the x for which slope * x + offset lies between `low` and `high`. */
@@ -82,33 +71,34 @@ static void narrow(float range[2], float slope, float offset, float low, float h
     if (fabsf(slope) < 1e-4F)
         return;
     const float a = (low - offset) / slope, b = (high - offset) / slope;
-    range[0] = greater(range[0], lesser(a, b));
-    range[1] = lesser(range[1], greater(a, b));
+    range[0] = ws_maxf(range[0], ws_minf(a, b));
+    range[1] = ws_minf(range[1], ws_maxf(a, b));
 }
 
-typedef struct span {
+typedef struct pixel_range {
     int first, end;
-} span;
+} pixel_range;
 
-static span pixels_between(float low, float high, int size)
+static pixel_range pixels_between(float low, float high, int size)
 {
-    return (span){(int)lesser(greater(low, 0), (float)size), (int)greater(lesser(high + 1, (float)size), 0)};
+    return (pixel_range){(int)ws_minf(ws_maxf(low, 0), (float)size),
+                         (int)ws_maxf(ws_minf(high + 1, (float)size), 0)};
 }
 
-static span rows_of(const outline *o, int height)
+static pixel_range rows_of(const outline *o, int height)
 {
     const float margin = (o->half_width + fabsf(o->swing)) * fabsf(o->cos) + o->edge,
                 rise = o->length * o->sin;
-    return pixels_between(o->y + lesser(rise, 0) - margin, o->y + greater(rise, 0) + margin, height);
+    return pixels_between(o->y + ws_minf(rise, 0) - margin, o->y + ws_maxf(rise, 0) + margin, height);
 }
 
 /* Where row `y` crosses the turned rectangle around the outline. */
-static span columns_of(const outline *o, int y, int width)
+static pixel_range columns_of(const outline *o, int y, int width)
 {
     const float dy = (float)y + 0.5F - o->y, side = o->half_width + o->edge / 2;
     float range[2] = {-INFINITY, INFINITY};
     narrow(range, o->cos, dy * o->sin, -o->edge / 2, o->length + o->edge / 2);
-    narrow(range, -o->sin, dy * o->cos, lesser(o->swing, 0) - side, greater(o->swing, 0) + side);
+    narrow(range, -o->sin, dy * o->cos, ws_minf(o->swing, 0) - side, ws_maxf(o->swing, 0) + side);
     return pixels_between(o->x + range[0], o->x + range[1], width);
 }
 
@@ -117,15 +107,15 @@ static void cast_shadow(ws_canvas *canvas, outline o, float height, float level_
     o.x -= canvas->light.sun_x * canvas->light.shadow_length * height;
     o.y -= canvas->light.sun_y * canvas->light.shadow_length * height;
     o.edge += canvas->light.shadow_blur * height;
-    const float density = lesser(2 * o.half_width / o.edge, 1); /* thin things cast faint shadows */
-    const span rows = rows_of(&o, canvas->view.height);
+    const float density = ws_minf(2 * o.half_width / o.edge, 1); /* thin things cast faint shadows */
+    const pixel_range rows = rows_of(&o, canvas->view.height);
     for (int y = rows.first; y < rows.end; y++) {
         const size_t row = (size_t)y * (size_t)canvas->view.width;
         ws_spot *spots = canvas->spots + row;
-        const span columns = columns_of(&o, y, canvas->view.width);
+        const pixel_range columns = columns_of(&o, y, canvas->view.width);
         for (int x = columns.first; x < columns.end; x++)
             if (canvas->heights_mm[row + (size_t)x] < level_mm)
-                spots[x].shade = greater(spots[x].shade, density * locate(&o, x, y).cover);
+                spots[x].shade = ws_maxf(spots[x].shade, density * locate(&o, x, y).cover);
     }
 }
 
@@ -136,8 +126,8 @@ static inline float ribs_at(const outline *o, place p)
     const float side = fabsf(p.across);
     const float midrib = unit_clamp(0.5F + o->length * 0.016F * (1.2F - p.along) - side);
     const float phase = VEIN_PAIRS * (p.along + 4 - 1.1F * side * (1 / o->length));
-    const float vein = unit_clamp(1 - zigzag(greater(phase, 0)) * o->length * (0.5F / VEIN_PAIRS));
-    return greater(o->form.midrib * midrib, o->form.veins * vein);
+    const float vein = unit_clamp(1 - zigzag(ws_maxf(phase, 0)) * o->length * (0.5F / VEIN_PAIRS));
+    return ws_maxf(o->form.midrib * midrib, o->form.veins * vein);
 }
 
 /* Notes that the newest plant reaches pixel `i`, and makes it the owner unless a higher leaf is there. */
@@ -151,7 +141,7 @@ static inline bool claim(ws_canvas *canvas, const ws_blade *blade, size_t i, pla
     canvas->plants[plant].pixels += canvas->spots[i].last_plant != plant;
     canvas->spots[i].last_plant = plant;
     if (seen) {
-        canvas->heights_mm[i] = greater(level_mm, canvas->heights_mm[i]); /* it lies over any clod */
+        canvas->heights_mm[i] = ws_maxf(level_mm, canvas->heights_mm[i]); /* it lies over any clod */
         canvas->owners[i] = plant;
         canvas->classes[i] = blade->label;
     }
@@ -164,10 +154,10 @@ static void paint_surface(ws_canvas *canvas, outline o, const ws_blade *blade)
     const float sun_along = canvas->light.sun_x * o.cos + canvas->light.sun_y * o.sin;
     const float sun_across = canvas->light.sun_y * o.cos - canvas->light.sun_x * o.sin;
     const ws_colour pale = {colour.r * 1.3F + 45, colour.g * 1.2F + 45, colour.b * 1.2F + 30};
-    const span rows = rows_of(&o, canvas->view.height);
+    const pixel_range rows = rows_of(&o, canvas->view.height);
     for (int y = rows.first; y < rows.end; y++) {
         const size_t row = (size_t)y * (size_t)canvas->view.width;
-        const span columns = columns_of(&o, y, canvas->view.width);
+        const pixel_range columns = columns_of(&o, y, canvas->view.width);
         for (int x = columns.first; x < columns.end; x++) {
             const place p = locate(&o, x, y);
             if (p.cover <= 0)
@@ -213,7 +203,7 @@ static ws_blade in_perspective(const ws_canvas *canvas, ws_blade blade)
     const float swing_mm = blade.bend * blade.length_mm * magnification(canvas, blade.tip_level_mm);
     blade.base = ws_canvas_project(canvas, blade.base, blade.base_level_mm);
     blade.angle = atan2f(tip.y - blade.base.y, tip.x - blade.base.x);
-    blade.length_mm = greater(hypotf(tip.x - blade.base.x, tip.y - blade.base.y), 0.1F);
+    blade.length_mm = ws_maxf(hypotf(tip.x - blade.base.x, tip.y - blade.base.y), 0.1F);
     blade.width_mm *= magnification(canvas, (blade.base_level_mm + blade.tip_level_mm) / 2);
     blade.bend = swing_mm / blade.length_mm;
     return blade;

@@ -1,6 +1,7 @@
 /* A depth camera over the generated field, with the faults of a real one. Their sizes are plausible, not
  * measured. */
 #include "base/num.h"
+#include "sim/field.h"
 #include "sim/ground.h"
 
 #define BASELINE_MM 40.0F    /* from the lens to the projector on its left */

@@ -11,7 +11,7 @@
 #include "data/formats/weights.h"
 #include "image/codec.h"
 #include "image/listing.h"
-#include "sim/scene.h"
+#include "sim/field.h"
 
 enum { JPEG_QUALITY = 92 };
 /* In shorter sides. A part has one lens, so pictures differ in scale by the camera's height: 600 to 1000 mm.

@@ -127,10 +127,10 @@ static void raise_plants(const ws_film *f, const ws_shot *shot, ws_pose foot)
             const uint8_t height_mm = t->heights_mm[index_at(t, column, row)];
             if (height_mm == 0 || height_mm >= lens_mm)
                 continue;
-            const double spread = t->mm_per_pixel * set_mm / (lens_mm - height_mm), x = column - foot.x_mm,
-                         y = row - foot.y_mm;
-            const ws_xy seeming = {f->model.foot.x + spread * (c * x + s * y),
-                                   f->model.foot.y + spread * (c * y - s * x)};
+            const double magnification = t->mm_per_pixel * set_mm / (lens_mm - height_mm),
+                         x = column - foot.x_mm, y = row - foot.y_mm;
+            const ws_xy seeming = {f->model.foot.x + magnification * (c * x + s * y),
+                                   f->model.foot.y + magnification * (c * y - s * x)};
             ws_xy pixel;
             if (ws_camera_to_pixel(&f->model, seeming, &pixel))
                 raise_pixels(f, pixel, height_mm);

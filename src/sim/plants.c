@@ -64,7 +64,7 @@ const char *ws_field_species_name(ws_field_species which)
     return names[which];
 }
 
-typedef struct plant {
+typedef struct grown_plant {
     const species *species;
     ws_point stem;
     float radius_mm;
@@ -72,7 +72,7 @@ typedef struct plant {
     stature stature;
     float ground_mm, top_mm; /* levels */
     float volume_mm3;        /* so far */
-} plant;
+} grown_plant;
 
 static float rod_volume_mm3(float length_mm, float diameter_mm)
 {
@@ -80,7 +80,7 @@ static float rod_volume_mm3(float length_mm, float diameter_mm)
 }
 
 /* Tilts the blade up from its base and paints it. Returns its real length. */
-static float paint_rising(ws_canvas *canvas, plant *p, ws_blade *blade, float slope)
+static float paint_rising(ws_canvas *canvas, grown_plant *p, ws_blade *blade, float slope)
 {
     blade->tip_level_mm = blade->base_level_mm + slope * blade->length_mm;
     p->top_mm = fmaxf(p->top_mm, blade->tip_level_mm);
@@ -88,7 +88,7 @@ static float paint_rising(ws_canvas *canvas, plant *p, ws_blade *blade, float sl
     return blade->length_mm * hypotf(1, slope);
 }
 
-static void paint_leaf(ws_canvas *canvas, plant *p, ws_blade leaf, float slope, ws_random *random)
+static void paint_leaf(ws_canvas *canvas, grown_plant *p, ws_blade leaf, float slope, ws_random *random)
 {
     const species *s = p->species;
     leaf.angle += ws_random_uniform(random, -0.16F, 0.16F);
@@ -102,7 +102,7 @@ static void paint_leaf(ws_canvas *canvas, plant *p, ws_blade leaf, float slope, 
 }
 
 /* `youth` is 0 for the oldest shoot and nears 1 for the newest, which is short, pale and on top. */
-static void paint_shoot(ws_canvas *canvas, plant *p, float angle, float youth, ws_random *random)
+static void paint_shoot(ws_canvas *canvas, grown_plant *p, float angle, float youth, ws_random *random)
 {
     static const ws_blade_form stalk_form = {.dome = 0.15F, .roughness = 0.08F};
     const species *s = p->species;
@@ -136,7 +136,7 @@ static void paint_shoot(ws_canvas *canvas, plant *p, float angle, float youth, w
     }
 }
 
-static void paint_shoots(ws_canvas *canvas, plant *p, ws_random *random)
+static void paint_shoots(ws_canvas *canvas, grown_plant *p, ws_random *random)
 {
     const float golden_angle = 2.4F;
     const species *s = p->species;
@@ -160,7 +160,7 @@ static ws_field_plant *add_plant(ws_canvas *canvas)
     return canvas->plant_room < 0 ? NULL : &canvas->plants[canvas->plant_count++];
 }
 
-static void paint_plant(ws_canvas *canvas, plant *p, ws_random *random)
+static void paint_plant(ws_canvas *canvas, grown_plant *p, ws_random *random)
 {
     const species *s = p->species;
     const ws_field_view *view = &canvas->view;
@@ -209,7 +209,7 @@ static void paint_crop(ws_canvas *canvas, const void *context, ws_point centre, 
     const planting *field = context;
     if (ws_random_uniform(random, 0, 1) < 0.08F) /* the seed did not come up */
         return;
-    plant p = {.species = field->crop};
+    grown_plant p = {.species = field->crop};
     p.stem = ws_point_near(centre, 10, 0.15F * field->plant_spacing_mm, random);
     p.radius_mm = field->crop_radius_mm * ws_random_uniform(random, 0.75F, 1.15F);
     p.yellowing = field->yellowing + ws_random_uniform(random, -0.06F, 0.06F);
@@ -223,7 +223,7 @@ static void paint_weed(ws_canvas *canvas, const void *context, ws_point centre, 
     const planting *field = context;
     if (ws_random_uniform(random, 0, 1) > field->weed_chance)
         return;
-    plant p = {.species = &weeds[ws_random_below(random, WS_COUNT(weeds))]};
+    grown_plant p = {.species = &weeds[ws_random_below(random, WS_COUNT(weeds))]};
     p.stem = ws_point_near(centre, WEED_CELL_MM / 2.0F, WEED_CELL_MM / 2.0F, random);
     p.radius_mm = field->weed_radius_mm * ws_random_uniform(random, 0.4F, 1);
     p.yellowing = field->yellowing + ws_random_uniform(random, -0.12F, 0.15F);

@@ -4,7 +4,15 @@
 
 #include <weedsight/depth.h>
 
-#include "sim/field.h"
+#include "image/mask.h"
+
+/* A window on the ground, seen from straight above. */
+typedef struct ws_field_view {
+    uint64_t seed;          /* decides the soil, the light, the crop and every plant */
+    double left_mm, top_mm; /* the outer corner of the first pixel */
+    float mm_per_pixel;
+    int width, height;
+} ws_field_view;
 
 typedef enum ws_field_species {
     WS_FIELD_CROP,
@@ -40,18 +48,5 @@ typedef struct ws_field_scene {
     ws_field_plant *plants;
     int plant_count;
 } ws_field_scene;
-
-/* Seen through a pinhole `camera_height_mm` (at least 300) above the view's centre, so that the view's scale
- * holds at the mean level and leaves look larger. With 0, every pixel is seen from straight above.
- * Overlapping views of one field show the same plants. The caller frees `scene`, on failure too. */
-ws_status ws_field_render(const ws_field_view *view, float camera_height_mm, ws_field_scene *scene,
-                          ws_error *err);
-void ws_field_scene_free(ws_field_scene *scene);
-
-/* These two need a scene with a camera height. The unit is 1 mm, and depth is registered. */
-ws_rgbd_camera ws_field_camera(const ws_field_scene *scene);
-/* What a depth camera measures: with noise, shadows beside edges and patches that the sun blinds. The caller
- * frees `depth`, on failure too. */
-ws_status ws_field_sense_depth(const ws_field_scene *scene, ws_depth *depth, ws_error *err);
 
 #endif

@@ -23,7 +23,7 @@ ws_status ws_terrain_reserve(ws_terrain *t, bool with_heights, ws_error *err)
 
 void ws_terrain_free(ws_terrain *terrain)
 {
-    free(terrain->plants);
+
     ws_region_free(&terrain->memory);
     *terrain = (ws_terrain){0};
 }
@@ -68,13 +68,10 @@ static ws_status measure(const ws_terrain *t, ws_true_plant *p, ws_error *err)
 
 static ws_status add_plant(ws_terrain *t, ws_true_plant plant, ws_error *err)
 {
-    if (t->plant_count == t->plant_capacity) {
-        ws_true_plant *more = reallocarray(t->plants, 2 * (size_t)t->plant_capacity + 64, sizeof *more);
-        if (!more)
-            return WS_FAIL_MEMORY(err);
-        t->plants = more;
-        t->plant_capacity = 2 * t->plant_capacity + 64;
-    }
+    ws_true_plant *plants = ws_region_extend(&t->memory, t->plants, t->plant_count, sizeof plant);
+    if (!plants)
+        return WS_FAIL_MEMORY(err);
+    t->plants = plants;
     WS_TRY(measure(t, &plant, err));
     t->plants[t->plant_count++] = plant;
     return WS_OK;

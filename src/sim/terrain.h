@@ -23,7 +23,7 @@ typedef struct ws_terrain {
     uint8_t *heights_mm;   /* of the plants */
     uint32_t *soil;        /* the ground without them */
     ws_true_plant *plants; /* in the order of `end_row` */
-    int plant_count, plant_capacity;
+    int plant_count;
     int picture_width, picture_height; /* of each photograph */
     bool synthetic;
     ws_region memory;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/num.h"
-#include "sim/scene.h"
+#include "sim/field.h"
 #include "sim/terrain.h"
 
 /* The field is painted in pieces, with enough around each to hold the whole of its plants. */

@@ -133,7 +133,8 @@ static ws_status post_arm(void *context, const ws_http_request *request, ws_http
     response->code = WS_HTTP_CONFLICT;
     if (fabs(ws_clock_s() - seen_s) > ARM_WITHIN_S)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the command took too long to arrive; arm again");
-    WS_TRY(ws_rig_arm(cab->rig, &(uint32_t){(uint32_t)ws_limit(changes, 0, UINT32_MAX)}, err));
+    WS_TRY(
+        ws_safety_arm(ws_rig_safety(cab->rig), &(uint32_t){(uint32_t)ws_limit(changes, 0, UINT32_MAX)}, err));
     response->code = WS_HTTP_OK;
     return get_status(context, request, response, err);
 }
@@ -142,7 +143,7 @@ static ws_status post_stop(void *context, const ws_http_request *request, ws_htt
                            ws_error *err)
 {
     const ws_cab *cab = context;
-    ws_rig_stop(cab->rig);
+    ws_safety_stop(ws_rig_safety(cab->rig));
     return get_status(context, request, response, err);
 }
 

@@ -24,7 +24,7 @@ static ws_camera_settings true_camera(void)
 }
 
 /* With the sheet's cross at `cross` on the ground, and soft edges. */
-static ws_sighting sight(const ws_camera_settings *camera, ws_xy cross)
+static ws_target_sighting sight(const ws_camera_settings *camera, ws_xy cross)
 {
     const ws_camera_model model = ws_camera_model_of(camera);
     ws_random random = ws_random_stream(1, 1);
@@ -40,7 +40,7 @@ static ws_sighting sight(const ws_camera_settings *camera, ws_xy cross)
                                               : ws_random_uniform(&random, 40, 160));
         }
     const ws_frame frame = ws_frame_packed(WS_PIXEL_GREY, WIDTH, HEIGHT, &pixels[0][0]);
-    ws_sighting sighting;
+    ws_target_sighting sighting;
     assert_ok(ws_sighting_find(&frame, &sighting, &test_error));
     return sighting;
 }
@@ -51,7 +51,7 @@ static void dots_are_named_rightly_when_the_sheet_is_partly_out_of_view(void **s
     const ws_camera_settings camera = true_camera();
     const ws_camera_model model = ws_camera_model_of(&camera);
     const ws_xy cross = {-330, 250};
-    const ws_sighting sighting = sight(&camera, cross);
+    const ws_target_sighting sighting = sight(&camera, cross);
     assert_in_range(sighting.count, WS_FEWEST_DOTS, WS_TARGET_DOTS - 7);
     for (int i = 0; i < sighting.count; i++) {
         const ws_xy place = sighting.places[i];
@@ -66,7 +66,7 @@ static void dots_are_named_rightly_when_the_sheet_is_partly_out_of_view(void **s
 static void a_camera_on_its_side_is_recovered(void **state)
 {
     (void)state;
-    static ws_sighting sightings[9];
+    static ws_target_sighting sightings[9];
     const ws_camera_settings truth = true_camera();
     for (int i = 0; i < 9; i++) {
         const div_t at = div(i, 3);

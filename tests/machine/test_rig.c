@@ -72,12 +72,13 @@ static void the_rig_obeys_and_reports(void **state)
 
     kernel->camera_unplugged = true;
     AWAIT(*status.camera_problems[0] && *status.safety.not_ready);
-    assert_fails(ws_rig_arm(rig, NULL, &test_error), "cannot arm");
+    assert_fails(ws_safety_arm(ws_rig_safety(rig), NULL, &test_error), "cannot arm");
     kernel->camera_unplugged = false;
     AWAIT(!*status.camera_problems[0] && !*status.safety.not_ready);
-    ws_rig_stop(rig);
-    assert_fails(ws_rig_arm(rig, &status.safety.changes, &test_error), "has changed meanwhile");
-    assert_ok(ws_rig_arm(rig, NULL, &test_error));
+    ws_safety_stop(ws_rig_safety(rig));
+    assert_fails(ws_safety_arm(ws_rig_safety(rig), &status.safety.changes, &test_error),
+                 "has changed meanwhile");
+    assert_ok(ws_safety_arm(ws_rig_safety(rig), NULL, &test_error));
     machine_await_line(TOOL_1, true);
 
     ws_pass_result result;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "image/codec.h"
-#include "sim/scene.h"
+#include "sim/field.h"
 #include "support/card.h"
 
 enum { WIDTH = 320, HEIGHT = 240, PIXELS = WIDTH * HEIGHT };

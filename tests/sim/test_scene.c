@@ -4,7 +4,7 @@
 #include "base/num.h"
 #include "data/formats/annotations.h"
 #include "data/formats/weights.h"
-#include "sim/scene.h"
+#include "sim/field.h"
 #include "support/scratch.h"
 
 enum { WIDTH = 320, HEIGHT = 240, PIXELS = WIDTH * HEIGHT, CAMERA_MM = 700 };

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "image/codec.h"
-#include "sim/scene.h"
+#include "sim/field.h"
 #include "support/labelled.h"
 
 ws_frame ground_view(int top)

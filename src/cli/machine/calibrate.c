@@ -20,7 +20,7 @@ static const cli_option base_options[] = {
 
 const cli_command cli_calibrate_base = {.options = base_options, .option_count = WS_COUNT(base_options)};
 
-ws_status cli_calibrate(cli_call *call, const void *settings, cli_calibration_fn *work, ws_error *err)
+ws_status cli_on_machine_file(cli_call *call, const void *settings, cli_machine_fn *work, ws_error *err)
 {
     ws_machine_file *file = NULL;
     WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
@@ -62,15 +62,15 @@ ws_status cli_listen(int wait_ms, cli_typed *typed, char word[16], ws_error *err
     return *interrupted ? WS_FAIL(err, WS_ERR_INTERRUPTED, "interrupted") : WS_OK;
 }
 
-typedef struct watch {
+typedef struct shot_taker {
     const ws_source_settings *source;
     cli_shot_fn *take;
     void *context;
     bool enough;
     ws_image photo;
-} watch;
+} shot_taker;
 
-static ws_status watch_photo(watch *w, const char *path, ws_error *err)
+static ws_status take_photo(shot_taker *w, const char *path, ws_error *err)
 {
     WS_TRY(ws_image_read(path, 0, &w->photo, err));
     const ws_frame *frame = &w->photo.frame;
@@ -85,20 +85,20 @@ static ws_status watch_photo(watch *w, const char *path, ws_error *err)
     return status;
 }
 
-static ws_status watch_photos(watch *w, const char *path, ws_error *err)
+static ws_status take_photos(shot_taker *w, const char *path, ws_error *err)
 {
     if (!ws_is_folder(path))
-        return watch_photo(w, path, err);
+        return take_photo(w, path, err);
     ws_listing listing;
     WS_TRY(ws_listing_read(path, WS_MEDIA_IMAGE, &listing, err));
     ws_status status = listing.count > 0 ? WS_OK : WS_FAIL(err, WS_ERR_FORMAT, "%s holds no images", path);
     for (int i = 0; i < listing.count && status == WS_OK && !w->enough; i++)
-        status = watch_photo(w, listing.paths[i], err);
+        status = take_photo(w, listing.paths[i], err);
     ws_listing_free(&listing);
     return status;
 }
 
-static ws_status watch_camera(watch *w, ws_camera *camera, ws_error *err)
+static ws_status take_frames(shot_taker *w, ws_camera *camera, ws_error *err)
 {
     const bool attended = tcgetpgrp(STDIN_FILENO) == getpgrp();
     for (cli_typed typed = CLI_NOTHING_TYPED; !w->enough && typed == CLI_NOTHING_TYPED;) {
@@ -117,10 +117,10 @@ static ws_status watch_camera(watch *w, ws_camera *camera, ws_error *err)
 ws_status cli_take_shots(const cli_call *call, const ws_machine_file *file, int camera,
                          const char *instructions, cli_shot_fn *take, void *context, ws_error *err)
 {
-    watch w = {.source = &file->sources[camera], .take = take, .context = context};
+    shot_taker w = {.source = &file->sources[camera], .take = take, .context = context};
     ws_status status = WS_OK;
     for (int i = 1; i < call->operand_count && status == WS_OK && !w.enough; i++)
-        status = watch_photos(&w, call->operands[i], err);
+        status = take_photos(&w, call->operands[i], err);
     ws_image_free(&w.photo);
     if (call->operand_count > 1)
         return status;
@@ -128,7 +128,7 @@ ws_status cli_take_shots(const cli_call *call, const ws_machine_file *file, int 
     status = ws_camera_open(w.source, &opened, err);
     if (status == WS_OK) {
         cli_note("%s It ends by itself, or on Enter.", instructions);
-        status = watch_camera(&w, opened, err);
+        status = take_frames(&w, opened, err);
     }
     ws_camera_close(opened);
     if (status != WS_OK)

@@ -1,4 +1,4 @@
-/* What the calibrate commands share. */
+/* What the calibrate commands share, and `run` in part. */
 #ifndef WS_CLI_MACHINE_CALIBRATE_H
 #define WS_CLI_MACHINE_CALIBRATE_H
 
@@ -13,11 +13,10 @@ typedef struct cli_camera_choice {
 
 extern const cli_command cli_calibrate_base;
 
-typedef ws_status cli_calibration_fn(cli_call *call, const void *settings, ws_machine_file *file,
-                                     ws_error *err);
+typedef ws_status cli_machine_fn(cli_call *call, const void *settings, ws_machine_file *file, ws_error *err);
 
 /* Reads the first operand, and runs `work` on it. */
-ws_status cli_calibrate(cli_call *call, const void *settings, cli_calibration_fn *work, ws_error *err);
+ws_status cli_on_machine_file(cli_call *call, const void *settings, cli_machine_fn *work, ws_error *err);
 /* From 0. */
 ws_status cli_chosen_camera(const void *settings, const ws_machine_file *file, int *camera, ws_error *err);
 
@@ -30,7 +29,7 @@ typedef struct cli_shot {
     double time_s;    /* of a camera's frame */
 } cli_shot;
 
-/* Sets *enough to end the watch. */
+/* Sets *enough once it needs no more. */
 typedef ws_status cli_shot_fn(void *context, const cli_shot *shot, bool *enough, ws_error *err);
 
 /* Hands over the photos that the other operands name, which may be folders. Without any, gives the person

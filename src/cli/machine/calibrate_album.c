@@ -14,15 +14,15 @@ typedef struct album {
     const cli_camera_step *step;
     const ws_machine_file *file;
     const ws_camera_settings *camera;
-    ws_sighting sightings[WS_MAX_SIGHTINGS];
+    ws_target_sighting sightings[WS_MAX_SIGHTINGS];
     const char *names[WS_MAX_SIGHTINGS];
     int count;
-    ws_sighting resting;
+    ws_target_sighting resting;
     double resting_since_s, seen_s;
     bool ever_seen;
 } album;
 
-static ws_status keep(album *a, const ws_sighting *sighting, const cli_shot *shot, ws_error *err)
+static ws_status keep(album *a, const ws_target_sighting *sighting, const cli_shot *shot, ws_error *err)
 {
     if (a->count == WS_MAX_SIGHTINGS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give at most %d photos of the target", WS_MAX_SIGHTINGS);
@@ -32,7 +32,7 @@ static ws_status keep(album *a, const ws_sighting *sighting, const cli_shot *sho
     return a->names[a->count++] ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static double rested_s(album *a, const ws_sighting *sighting, double now_s)
+static double rested_s(album *a, const ws_target_sighting *sighting, double now_s)
 {
     if (ws_sighting_shift(sighting, &a->resting) > RESTING * a->camera->width) {
         a->resting = *sighting;
@@ -41,7 +41,7 @@ static double rested_s(album *a, const ws_sighting *sighting, double now_s)
     return now_s - a->resting_since_s;
 }
 
-static bool is_new(const album *a, const ws_sighting *sighting, double share)
+static bool is_new(const album *a, const ws_target_sighting *sighting, double share)
 {
     for (int i = 0; i < a->count; i++)
         if (ws_sighting_shift(sighting, &a->sightings[i]) < share * a->camera->width)
@@ -67,7 +67,7 @@ static bool is_complete(const album *a)
     return complete;
 }
 
-static ws_status take_frame(album *a, const ws_sighting *sighting, const cli_shot *shot, bool *enough,
+static ws_status take_frame(album *a, const ws_target_sighting *sighting, const cli_shot *shot, bool *enough,
                             ws_error *err)
 {
     const bool following = a->step->rest_s == 0;
@@ -94,7 +94,7 @@ static ws_status take_frame(album *a, const ws_sighting *sighting, const cli_sho
 static ws_status take(void *context, const cli_shot *shot, bool *enough, ws_error *err)
 {
     album *a = context;
-    ws_sighting sighting;
+    ws_target_sighting sighting;
     WS_TRY(ws_sighting_find(shot->frame, &sighting, err));
     if (!shot->path)
         return take_frame(a, &sighting, shot, enough, err);

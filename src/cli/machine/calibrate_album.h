@@ -5,8 +5,9 @@
 #include "cli/machine/calibrate.h"
 #include "machine/calibration/camera_fit.h"
 
-typedef ws_status cli_fit_fn(const void *settings, const ws_machine_file *file, const ws_sighting *sightings,
-                             int count, ws_camera_settings *camera, ws_fit_report *report, ws_error *err);
+typedef ws_status cli_fit_fn(const void *settings, const ws_machine_file *file,
+                             const ws_target_sighting *sightings, int count, ws_camera_settings *camera,
+                             ws_fit_report *report, ws_error *err);
 
 typedef struct cli_camera_step {
     const char *instructions;

@@ -1,20 +1,21 @@
 /* calibrate lens, ground and offset. */
 #include "cli/machine/calibrate_album.h"
 
-typedef struct settings {
+typedef struct camera_step_settings {
     cli_camera_choice choice;
     double ruler_mm, ahead_mm, right_mm;
     int tool;
-} settings;
+} camera_step_settings;
 
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(camera_step_settings, field)
 #define CAMERA_COMMAND                                                                                       \
     .operands = "MACHINE.ini [PHOTO...]", .min_operands = 1, .max_operands = CLI_ANY_NUMBER,                 \
-    .base = &cli_calibrate_base, .settings_size = sizeof(settings)
+    .base = &cli_calibrate_base, .settings_size = sizeof(camera_step_settings)
 #define PHOTOS "\nWithout photos, or folders of them, it watches the camera and takes its own."
 
-static ws_status fit_lens(const void *values, const ws_machine_file *file, const ws_sighting *sightings,
-                          int count, ws_camera_settings *camera, ws_fit_report *report, ws_error *err)
+static ws_status fit_lens(const void *values, const ws_machine_file *file,
+                          const ws_target_sighting *sightings, int count, ws_camera_settings *camera,
+                          ws_fit_report *report, ws_error *err)
 {
     (void)values, (void)file;
     return ws_fit_lens(sightings, count, camera, report, err);
@@ -46,7 +47,7 @@ static ws_status calibrate_lens(cli_call *call, const void *values, ws_machine_f
 
 static ws_status run_lens(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_calibrate(call, values, calibrate_lens, err);
+    return cli_on_machine_file(call, values, calibrate_lens, err);
 }
 
 const cli_command cli_calibrate_lens = {
@@ -60,11 +61,13 @@ const cli_command cli_calibrate_lens = {
     .run = run_lens,
 };
 
-static ws_status fit_ground(const void *values, const ws_machine_file *file, const ws_sighting *sightings,
-                            int count, ws_camera_settings *camera, ws_fit_report *report, ws_error *err)
+static ws_status fit_ground(const void *values, const ws_machine_file *file,
+                            const ws_target_sighting *sightings, int count, ws_camera_settings *camera,
+                            ws_fit_report *report, ws_error *err)
 {
     (void)file;
-    return ws_fit_ground(sightings, count, ((const settings *)values)->ruler_mm, camera, report, err);
+    return ws_fit_ground(sightings, count, ((const camera_step_settings *)values)->ruler_mm, camera, report,
+                         err);
 }
 
 static ws_status calibrate_ground(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
@@ -92,7 +95,7 @@ static ws_status calibrate_ground(cli_call *call, const void *values, ws_machine
 
 static ws_status run_ground(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_calibrate(call, values, calibrate_ground, err);
+    return cli_on_machine_file(call, values, calibrate_ground, err);
 }
 
 static const cli_option ground_options[] = {
@@ -119,10 +122,11 @@ const cli_command cli_calibrate_ground = {
     .run = run_ground,
 };
 
-static ws_status fit_offset(const void *values, const ws_machine_file *file, const ws_sighting *sightings,
-                            int count, ws_camera_settings *camera, ws_fit_report *report, ws_error *err)
+static ws_status fit_offset(const void *values, const ws_machine_file *file,
+                            const ws_target_sighting *sightings, int count, ws_camera_settings *camera,
+                            ws_fit_report *report, ws_error *err)
 {
-    const settings *chosen = values;
+    const camera_step_settings *chosen = values;
     const ws_tool_settings *tool = &file->machine.tools[chosen->tool - 1];
     const ws_xy cross_mm = {tool->x_mm + chosen->right_mm, tool->y_mm + chosen->ahead_mm};
     return ws_fit_offset(sightings, count, cross_mm, camera, report, err);
@@ -134,7 +138,7 @@ static ws_status calibrate_offset(cli_call *call, const void *values, ws_machine
         "Stand still where you measured, and then drive slowly straight ahead, over the target.",
         .fit = fit_offset};
     int index = 0;
-    WS_TRY(cli_check_tool(file, ((const settings *)values)->tool, err));
+    WS_TRY(cli_check_tool(file, ((const camera_step_settings *)values)->tool, err));
     WS_TRY(cli_camera_step_run(call, values, &step, file, &index, err));
     const ws_camera_settings *camera = &file->machine.cameras[index];
     const ws_amendment changes[] = {ws_amendment_of("x", "%.1f mm", camera->x_mm),
@@ -147,7 +151,7 @@ static ws_status calibrate_offset(cli_call *call, const void *values, ws_machine
 
 static ws_status run_offset(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_calibrate(call, values, calibrate_offset, err);
+    return cli_on_machine_file(call, values, calibrate_offset, err);
 }
 
 static const cli_option offset_options[] = {

@@ -45,7 +45,7 @@ static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_calibrate(call, values, calibrate, err);
+    return cli_on_machine_file(call, values, calibrate, err);
 }
 
 const cli_command cli_calibrate_mask = {

@@ -6,10 +6,10 @@
 #include "cli/common/console.h"
 #include "machine/calibration/target.h"
 
-typedef struct settings {
+typedef struct target_settings {
     const char *output;
     ws_paper paper;
-} settings;
+} target_settings;
 
 static const char *const papers[] = {"a4", "letter", "a3", "tabloid", "a2", NULL};
 
@@ -18,12 +18,12 @@ static const cli_option options[] = {
      .letter = 'o',
      .value = "FILE",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, output),
+     .offset = offsetof(target_settings, output),
      .help = "the PDF to write (default: in a new folder under runs/)"},
     {.name = "paper",
      .value = "SIZE",
      .type = CLI_CHOICE,
-     .offset = offsetof(settings, paper),
+     .offset = offsetof(target_settings, paper),
      .choices = papers,
      .preset = "a4",
      .help = "the sheet"},
@@ -31,7 +31,7 @@ static const cli_option options[] = {
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const target_settings *chosen = values;
     const char *folder = NULL;
     if (!chosen->output)
         WS_TRY(cli_output_folder(NULL, "calibrate", &folder, err));
@@ -58,6 +58,6 @@ const cli_command cli_calibrate_target = {
     .example = "weedsight calibrate target --paper a3 -o target.pdf",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(target_settings),
     .run = run,
 };

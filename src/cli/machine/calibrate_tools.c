@@ -6,12 +6,12 @@
 
 enum { LOOK_EVERY_MS = 10 };
 
-typedef struct settings {
+typedef struct tool_test_settings {
     int tool;
     double seconds, pause_s;
-} settings;
+} tool_test_settings;
 
-#define AT(field) .offset = offsetof(settings, field)
+#define AT(field) .offset = offsetof(tool_test_settings, field)
 
 static const cli_option options[] = {
     {.name = "tool",
@@ -77,8 +77,8 @@ static ws_status attend(ws_safety *safety, double until_s, ws_error *err)
     return WS_OK;
 }
 
-static ws_status fire(cli_call *call, const settings *chosen, const ws_machine_file *file, ws_safety *safety,
-                      ws_error *err)
+static ws_status fire(cli_call *call, const tool_test_settings *chosen, const ws_machine_file *file,
+                      ws_safety *safety, ws_error *err)
 {
     const int first = ws_max(chosen->tool - 1, 0), last = chosen->tool ? first : file->machine.tool_count - 1;
     WS_TRY(confirm(file, first, last, err));
@@ -99,7 +99,7 @@ static ws_status fire(cli_call *call, const settings *chosen, const ws_machine_f
 
 static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
 {
-    const settings *chosen = values;
+    const tool_test_settings *chosen = values;
     WS_TRY(cli_check_tool(file, chosen->tool, err));
     file->start_armed = false;
     ws_safety *safety = NULL;
@@ -111,7 +111,7 @@ static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_calibrate(call, values, calibrate, err);
+    return cli_on_machine_file(call, values, calibrate, err);
 }
 
 const cli_command cli_calibrate_tools = {
@@ -126,6 +126,6 @@ const cli_command cli_calibrate_tools = {
     .example = "weedsight calibrate tools machine.ini",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(tool_test_settings),
     .run = run,
 };

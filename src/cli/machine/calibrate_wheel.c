@@ -4,14 +4,14 @@
 
 enum { FEWEST_PULSES = 200 }; /* so that one more or less is half a percent */
 
-typedef struct settings {
+typedef struct wheel_count_settings {
     double metres;
-} settings;
+} wheel_count_settings;
 
 static const cli_option options[] = {{.name = "metres",
                                       .value = "M",
                                       .type = CLI_NUMBER,
-                                      .offset = offsetof(settings, metres),
+                                      .offset = offsetof(wheel_count_settings, metres),
                                       .min = 2,
                                       .max = 1000,
                                       .required = true,
@@ -38,7 +38,7 @@ static ws_status count_pulses(ws_sensors *sensors, int64_t *pulses, ws_error *er
 
 static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
 {
-    const double metres = ((const settings *)values)->metres;
+    const double metres = ((const wheel_count_settings *)values)->metres;
     if (!file->sensors.wheel[0].used)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "%s has no [wheel]; add one with its pins, and a guess at "
@@ -71,7 +71,7 @@ static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_calibrate(call, values, calibrate, err);
+    return cli_on_machine_file(call, values, calibrate, err);
 }
 
 const cli_command cli_calibrate_wheel = {
@@ -86,6 +86,6 @@ const cli_command cli_calibrate_wheel = {
     .example = "weedsight calibrate wheel machine.ini --metres 20",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(wheel_count_settings),
     .run = run,
 };

@@ -5,21 +5,21 @@
 #include "cli/machine/pass_summary.h"
 #include "machine/run/replay.h"
 
-typedef struct settings {
+typedef struct replay_settings {
     const char *machine, *output;
-} settings;
+} replay_settings;
 
 static const cli_option options[] = {
     {.name = "machine",
      .value = "MACHINE.ini",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, machine),
+     .offset = offsetof(replay_settings, machine),
      .help = "other settings to try on the same ground (default: those of the pass)"},
     {.name = "output",
      .letter = 'o',
      .value = "DIR",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, output),
+     .offset = offsetof(replay_settings, output),
      .help = "the folder for the new log and maps (default: a new one under runs/)"},
 };
 
@@ -28,7 +28,7 @@ static void show_progress(double fraction)
     cli_progress(fraction, "replaying");
 }
 
-static void explain_changes(const settings *chosen, const ws_replay_result *result)
+static void explain_changes(const replay_settings *chosen, const ws_replay_result *result)
 {
     if (result->plans_changed == 0)
         return;
@@ -46,7 +46,7 @@ static void explain_changes(const settings *chosen, const ws_replay_result *resu
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    const settings *chosen = values;
+    const replay_settings *chosen = values;
     ws_replay_options replay = {.machine = chosen->machine,
                                 .threads = call->threads,
                                 .stop = cli_catch_interrupt(),
@@ -84,6 +84,6 @@ const cli_command cli_replay = {
     .example = "weedsight replay runs/run-1 --machine wider-margin.ini",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(replay_settings),
     .run = run,
 };

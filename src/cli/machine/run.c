@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "cli/common/console.h"
 #include "cli/common/serving.h"
+#include "cli/machine/calibrate.h"
 #include "cli/machine/pass_summary.h"
 #include "web/cab_site.h"
 
@@ -15,51 +16,51 @@
 
 enum { LOOK_EVERY_MS = 20 };
 
-typedef struct settings {
+typedef struct run_settings {
     const char *output, *token;
     ws_server_options server;
     bool dry_run, arm, record, check, make_safe;
-} settings;
+} run_settings;
 
 static const cli_option options[] = {
     {.name = "output",
      .letter = 'o',
      .value = "DIR",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, output),
+     .offset = offsetof(run_settings, output),
      .help = "the folder for the log and maps (default: a new one under runs/)"},
     {.name = "dry-run",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, dry_run),
+     .offset = offsetof(run_settings, dry_run),
      .help = "only log what the tools would do"},
     {.name = "arm",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, arm),
+     .offset = offsetof(run_settings, arm),
      .help = "arm once the cameras deliver, unless a fault is latched"},
     {.name = "record",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, record),
+     .offset = offsetof(run_settings, record),
      .help = "keep every frame and reading, for 'weedsight replay'"},
     {.name = "check",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, check),
+     .offset = offsetof(run_settings, check),
      .help = "check the file and its models, show the layout, and open no device"},
     {.name = "make-safe",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, make_safe),
+     .offset = offsetof(run_settings, make_safe),
      .help = "only switch every tool off: for after the program and its guard were both killed"},
-    CLI_SERVING_OPTIONS(settings, "8718"),
+    CLI_SERVING_OPTIONS(run_settings, "8718"),
 };
 
 /* What the driver has been told. */
-typedef struct teller {
+typedef struct told_so_far {
     ws_rig_status told;
     double hold_told_s[WS_HOLD_COUNT];
     double start_s;
     bool typing, waiting_told;
-} teller;
+} told_so_far;
 
-static void tell_state(const teller *t, const ws_safety_status *now)
+static void tell_state(const told_so_far *t, const ws_safety_status *now)
 {
     const char *how = t->typing ? "Type arm and Enter" : "Press the arm button, or send SIGUSR1,";
     if (now->state == WS_FAULTED)
@@ -77,7 +78,7 @@ static void tell_problem(const char *told, const char *now)
         cli_warn("%s", now);
 }
 
-static void tell_changes(teller *t, const ws_rig_status *now)
+static void tell_changes(told_so_far *t, const ws_rig_status *now)
 {
     const double now_s = ws_clock_s();
     if (now->safety.state != t->told.safety.state)
@@ -110,46 +111,46 @@ static void obey(ws_rig *rig, bool arm)
 {
     ws_error refusal;
     if (!arm)
-        ws_rig_stop(rig);
-    else if (ws_rig_arm(rig, NULL, &refusal) != WS_OK)
+        ws_safety_stop(ws_rig_safety(rig));
+    else if (ws_safety_arm(ws_rig_safety(rig), NULL, &refusal) != WS_OK)
         cli_note("weedsight: %s", refusal.message);
 }
 
 /* Anything that is typed, other than the word, stops the tools. */
-static void take_commands(ws_rig *rig, struct pollfd watched[2])
+static void take_commands(ws_rig *rig, struct pollfd polled[2])
 {
-    if (poll(watched, 2, LOOK_EVERY_MS) <= 0)
+    if (poll(polled, 2, LOOK_EVERY_MS) <= 0)
         return;
     struct signalfd_siginfo heard;
-    if (watched[0].revents && read(watched[0].fd, &heard, sizeof heard) == (ssize_t)sizeof heard)
+    if (polled[0].revents && read(polled[0].fd, &heard, sizeof heard) == (ssize_t)sizeof heard)
         obey(rig, heard.ssi_signo == SIGUSR1);
-    if (watched[1].revents) {
+    if (polled[1].revents) {
         char line[256] = "";
-        if (read(watched[1].fd, line, sizeof line - 1) <= 0)
-            watched[1].fd = -1;
+        if (read(polled[1].fd, line, sizeof line - 1) <= 0)
+            polled[1].fd = -1;
         obey(rig, strcasecmp(line, "arm\n") == 0);
     }
 }
 
-static void attend(ws_rig *rig, int signals, teller *t)
+static void attend(ws_rig *rig, int signals, told_so_far *t)
 {
     t->typing = tcgetpgrp(STDIN_FILENO) == getpgrp();
     t->start_s = ws_clock_s();
-    struct pollfd watched[] = {{.fd = signals, .events = POLLIN},
-                               {.fd = t->typing ? STDIN_FILENO : -1, .events = POLLIN}};
+    struct pollfd polled[] = {{.fd = signals, .events = POLLIN},
+                              {.fd = t->typing ? STDIN_FILENO : -1, .events = POLLIN}};
     ws_rig_status now;
     ws_rig_describe(rig, &now);
     t->told.safety.state = now.safety.state;
     tell_state(t, &now.safety);
     while (!now.over) {
-        take_commands(rig, watched);
+        take_commands(rig, polled);
         ws_rig_describe(rig, &now);
         tell_changes(t, &now);
     }
 }
 
 /* A port that is taken, or a network that is not up yet, is no reason to stop weeding. */
-static void open_cab(ws_cab *cab, const settings *chosen, ws_server **server)
+static void open_cab(ws_cab *cab, const run_settings *chosen, ws_server **server)
 {
     ws_site site = ws_cab_site(cab);
     site.token = chosen->token;
@@ -160,7 +161,7 @@ static void open_cab(ws_cab *cab, const settings *chosen, ws_server **server)
         cli_warn("there is no cab page: %s", problem.message);
 }
 
-static ws_status drive(cli_call *call, const ws_machine_file *file, const settings *chosen, int signals,
+static ws_status drive(cli_call *call, const ws_machine_file *file, const run_settings *chosen, int signals,
                        ws_error *err)
 {
     const char *output = chosen->output;
@@ -177,7 +178,7 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const settin
             rmdir(rig_options.folder);
         return status;
     }
-    teller t = {0};
+    told_so_far t = {0};
     ws_cab cab = {rig, &file->machine};
     ws_server *server = NULL;
     open_cab(&cab, chosen, &server);
@@ -223,8 +224,9 @@ static ws_status check(cli_call *call, const ws_machine_file *file, ws_error *er
     return WS_OK;
 }
 
-static ws_status run_file(cli_call *call, const settings *chosen, ws_machine_file *file, ws_error *err)
+static ws_status run_file(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
 {
+    const run_settings *chosen = values;
     file->outputs = chosen->dry_run ? WS_OUTPUTS_DRY_RUN : file->outputs;
     file->start_armed |= chosen->arm;
     file->log.record |= chosen->record;
@@ -250,11 +252,7 @@ static ws_status run_file(cli_call *call, const settings *chosen, ws_machine_fil
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    ws_machine_file *file = NULL;
-    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
-    const ws_status status = run_file(call, values, file, err);
-    ws_machine_file_free(file);
-    return status;
+    return cli_on_machine_file(call, values, run_file, err);
 }
 
 const cli_command cli_run = {
@@ -273,6 +271,6 @@ const cli_command cli_run = {
     .example = "weedsight run examples/owl.ini --dry-run",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(run_settings),
     .run = run,
 };

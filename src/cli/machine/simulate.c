@@ -5,22 +5,22 @@
 #include "cli/common/console.h"
 #include "cli/common/decision.h"
 #include "eval/metrics.h"
-#include "machine/config/machine_file.h"
+#include "machine/log/pass_log.h"
 #include "sim/pass.h"
 
-typedef struct settings {
+typedef struct simulate_settings {
     const char *output, *ground, *model;
     double speed_kmh, metres, mm_per_pixel, sway_mm, slip, tool_width_mm, sensitivity;
     int masks, cameras;
     bool stops, camera_only;
     cli_decision decision;
     uint64_t seed;
-} settings;
+} simulate_settings;
 
 static const char *const mask_sources[] = {"model", "true", "colour", NULL};
 
 #define NUMBER(option, field, unit, least, most)                                                             \
-    .name = (option), .value = (unit), .type = CLI_NUMBER, .offset = offsetof(settings, field),              \
+    .name = (option), .value = (unit), .type = CLI_NUMBER, .offset = offsetof(simulate_settings, field),     \
     .min = (least), .max = (most)
 
 static const cli_option options[] = {
@@ -28,12 +28,12 @@ static const cli_option options[] = {
      .letter = 'o',
      .value = "DIR",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, output),
+     .offset = offsetof(simulate_settings, output),
      .help = "the folder for pass.jpg (default: a new one under runs/)"},
     {.name = "ground",
      .value = "DATA",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, ground),
+     .offset = offsetof(simulate_settings, ground),
      .help = "drive over the labelled images of DATA/val, or of DATA itself (default: generated ground)"},
     {NUMBER("mm-per-pixel", mm_per_pixel, "MM", 0.2, 10), .preset = "1.15", .help = "the ground's scale"},
     {NUMBER("speed-kmh", speed_kmh, "V", 0.3, 40), .preset = "4", .help = "the mean speed"},
@@ -42,13 +42,13 @@ static const cli_option options[] = {
     {.name = "seed",
      .value = "S",
      .type = CLI_SEED,
-     .offset = offsetof(settings, seed),
+     .offset = offsetof(simulate_settings, seed),
      .preset = "1",
      .help = "decides the ground or the images' order, and every disturbance"},
     {.name = "masks",
      .value = "FROM",
      .type = CLI_CHOICE,
-     .offset = offsetof(settings, masks),
+     .offset = offsetof(simulate_settings, masks),
      .choices = mask_sources,
      .preset = "model",
      .help =
@@ -57,10 +57,10 @@ static const cli_option options[] = {
      .letter = 'm',
      .value = "MODEL",
      .type = CLI_TEXT,
-     .offset = offsetof(settings, model),
+     .offset = offsetof(simulate_settings, model),
      .help = "for segmentation (default: the machine's, or the built-in one)"},
-    CLI_THRESHOLD_OPTION(settings),
-    CLI_MOST_LIKELY_OPTION(settings),
+    CLI_THRESHOLD_OPTION(simulate_settings),
+    CLI_MOST_LIKELY_OPTION(simulate_settings),
     {NUMBER("sensitivity", sensitivity, "S", 0.01, 1),
      .help = "higher treats smaller and less certain weeds (default: the machine's, or 0.5)"},
     {NUMBER("sway-mm", sway_mm, "MM", 0, 200), .preset = "15",
@@ -68,16 +68,16 @@ static const cli_option options[] = {
     {NUMBER("slip", slip, "PERCENT", -30, 100), .preset = "10", .help = "by which the wheel reads too far"},
     {.name = "stops",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, stops),
+     .offset = offsetof(simulate_settings, stops),
      .help = "halt and reverse every 10 seconds"},
     {.name = "camera-only",
      .type = CLI_FLAG,
-     .offset = offsetof(settings, camera_only),
+     .offset = offsetof(simulate_settings, camera_only),
      .help = "drive without the wheel and the height sensor"},
     {.name = "cameras",
      .value = "N",
      .type = CLI_INT,
-     .offset = offsetof(settings, cameras),
+     .offset = offsetof(simulate_settings, cameras),
      .min = 1,
      .max = WS_MAX_CAMERAS,
      .help = "side by side, without a MACHINE.ini (default: 1)"},
@@ -85,13 +85,13 @@ static const cli_option options[] = {
      .help = "of each nozzle, without a MACHINE.ini (default: 30)"},
 };
 
-typedef struct job {
+typedef struct simulation {
     ws_machine machine;
     ws_terrain terrain;
-} job;
+} simulation;
 
 /* The paper's camera, or one that sees the whole of each photograph. */
-static void choose_machine(const settings *chosen, const ws_terrain *terrain, ws_machine *machine)
+static void choose_machine(const simulate_settings *chosen, const ws_terrain *terrain, ws_machine *machine)
 {
     const bool photos = terrain->picture_width > 0;
     const ws_camera_settings camera =
@@ -111,7 +111,8 @@ static double width_under(const ws_machine *machine)
     return 2 * half_mm;
 }
 
-static ws_status read_machine(const char *path, const settings *chosen, ws_machine *machine, ws_error *err)
+static ws_status read_machine(const char *path, const simulate_settings *chosen, ws_machine *machine,
+                              ws_error *err)
 {
     if (chosen->cameras > 0 || chosen->tool_width_mm > 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT,
@@ -124,7 +125,8 @@ static ws_status read_machine(const char *path, const settings *chosen, ws_machi
     return status;
 }
 
-static ws_status prepare(const cli_call *call, const settings *chosen, job *work, ws_error *err)
+static ws_status prepare(const cli_call *call, const simulate_settings *chosen, simulation *work,
+                         ws_error *err)
 {
     enum { VERGE_MM = 75, GENERATED_METRES = 10 };
     ws_machine *machine = &work->machine;
@@ -217,13 +219,10 @@ static void show(cli_call *call, const ws_sim_setup *setup, const ws_sim_result 
         cli_print(call, "It missed %.2f m² of ground. %s", r->summary.missed_m2,
                   r->holds >> WS_HOLD_TOO_FAST & 1 ? ws_hold_text(WS_HOLD_TOO_FAST) : "");
     cli_print(call, "Picture: %s", setup->picture);
-    json_t *holds = json_array();
-    for (int i = 0; i < WS_HOLD_COUNT; i++)
-        if (r->holds >> i & 1)
-            json_array_append_new(holds, json_string(ws_hold_name((ws_hold)i)));
-    json_object_update_new(
-        call->result, json_pack("{so so sb sf}", "holds", holds, "picture", cli_json_text(setup->picture),
-                                "synthetic", setup->terrain->synthetic, "metres", setup->length_mm / 1000));
+    json_object_update_new(call->result,
+                           json_pack("{so so sb sf}", "holds", ws_hold_names_json(r->holds), "picture",
+                                     cli_json_text(setup->picture), "synthetic", setup->terrain->synthetic,
+                                     "metres", setup->length_mm / 1000));
     put_numbers(call, r);
 }
 
@@ -233,7 +232,7 @@ static bool show_progress(void *interrupted, double share)
     return !atomic_load((const atomic_bool *)interrupted);
 }
 
-static ws_status simulate(cli_call *call, const settings *chosen, job *work, ws_error *err)
+static ws_status simulate(cli_call *call, const simulate_settings *chosen, simulation *work, ws_error *err)
 {
     enum { BOUNCE_MM = 20 };
     WS_TRY(prepare(call, chosen, work, err));
@@ -260,7 +259,7 @@ static ws_status simulate(cli_call *call, const settings *chosen, job *work, ws_
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    job *work = calloc(1, sizeof *work);
+    simulation *work = calloc(1, sizeof *work);
     if (!work)
         return WS_FAIL_MEMORY(err);
     const ws_status status = simulate(call, values, work, err);
@@ -283,6 +282,6 @@ const cli_command cli_simulate = {
     .example = "weedsight simulate --ground data/peanut --speed-kmh 6",
     .options = options,
     .option_count = WS_COUNT(options),
-    .settings_size = sizeof(settings),
+    .settings_size = sizeof(simulate_settings),
     .run = run,
 };

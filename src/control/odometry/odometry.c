@@ -103,17 +103,17 @@ static ws_pose weigh_in(ws_odometry *o, ws_xy foot, ws_pose surprise)
     const double measured[3] = {surprise.x_mm, surprise.y_mm, surprise.turn_rad};
     double correction[3] = {0};
     for (int m = 0; m < 3; m++) {
-        double spread[3] = {0}, variance = measuring_noise[m] * measuring_noise[m], left = measured[m];
+        double with_measured[3] = {0}, variance = measuring_noise[m] * measuring_noise[m], left = measured[m];
         for (int i = 0; i < 3; i++) {
             for (int j = 0; j < 3; j++)
-                spread[i] += o->covariance[i][j] * rows[m][j];
-            variance += rows[m][i] * spread[i];
+                with_measured[i] += o->covariance[i][j] * rows[m][j];
+            variance += rows[m][i] * with_measured[i];
             left -= rows[m][i] * correction[i];
         }
         for (int i = 0; i < 3; i++) {
-            correction[i] += spread[i] / variance * left;
+            correction[i] += with_measured[i] / variance * left;
             for (int j = 0; j < 3; j++)
-                o->covariance[i][j] -= spread[i] * spread[j] / variance;
+                o->covariance[i][j] -= with_measured[i] * with_measured[j] / variance;
         }
     }
     return (ws_pose){correction[0], correction[1], correction[2]};

@@ -28,7 +28,7 @@ double ws_patch_merit(const ws_overhead *view, int column, int row, bool *soil)
     return hidden > 0 || texture < 2 ? 0 : texture / (1 + green * green);
 }
 
-void ws_patch_take(const ws_overhead *view, int column, int row, bool soil, ws_patch *patch)
+void ws_patch_take(const ws_overhead *view, int column, int row, bool soil, ws_ground_patch *patch)
 {
     const int stride = view->columns;
     patch->column = column;
@@ -56,7 +56,7 @@ static int dot(const int16_t *a, const int16_t *b, int count)
 }
 
 /* The best match in whole cells. The levels add up to about 0, so brightness plays no part. */
-static ws_xy search(const ws_overhead *view, const ws_patch *patch, int column, int row)
+static ws_xy search(const ws_overhead *view, const ws_ground_patch *patch, int column, int row)
 {
     enum { WINDOW = SIDE + 2 * REACH };
     ws_xy best = {column, row};
@@ -98,7 +98,7 @@ static void sample(const ws_overhead *view, ws_xy corner, int16_t *levels)
 }
 
 /* Lucas and Kanade's steps, with the contrast matched. They stay within a cell and a half of the start. */
-static bool refine(const ws_overhead *view, const ws_patch *p, ws_xy *corner)
+static bool refine(const ws_overhead *view, const ws_ground_patch *p, ws_xy *corner)
 {
     const double xx = dot(p->slope_x, p->slope_x, CELLS), xy = dot(p->slope_x, p->slope_y, CELLS);
     const double yy = dot(p->slope_y, p->slope_y, CELLS), energy = dot(p->levels, p->levels, CELLS);
@@ -121,7 +121,7 @@ static bool refine(const ws_overhead *view, const ws_patch *p, ws_xy *corner)
     return false;
 }
 
-bool ws_patch_find(const ws_overhead *view, const ws_patch *patch, ws_xy *corner)
+bool ws_patch_find(const ws_overhead *view, const ws_ground_patch *patch, ws_xy *corner)
 {
     enum { EDGE = REACH + 3 };
     if (!(corner->x >= EDGE && corner->x < view->columns - SIDE - EDGE && corner->y >= EDGE &&

@@ -9,7 +9,7 @@ enum { ZONES = 6, PATCHES = ZONES * ZONES, TRIES = 3, FEWEST_MATCHES = 5, COARSE
 
 struct ws_tracker {
     const ws_overhead *view;
-    ws_patch patches[PATCHES];
+    ws_ground_patch patches[PATCHES];
     int patch_count;
     /* For a search without a guess: the key and the present frame, COARSE times smaller. */
     int coarse_columns, coarse_rows;
@@ -123,7 +123,7 @@ static int find_matches(const ws_tracker *t, const ws_image_motion *guess, ws_ma
     const double half = (WS_PATCH_SIDE - 1) / 2.0;
     int count = 0;
     for (int soil = 1; soil >= 0 && count < FEWEST_MATCHES + 1; soil--)
-        for (const ws_patch *patch = t->patches; patch < t->patches + t->patch_count; patch++) {
+        for (const ws_ground_patch *patch = t->patches; patch < t->patches + t->patch_count; patch++) {
             if (patch->soil != soil)
                 continue;
             const ws_xy key = ws_overhead_place(view, patch->column + half, patch->row + half);

@@ -24,9 +24,9 @@ static int join(ws_stretch *stretches, int steps)
     return count;
 }
 
-void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *roster)
+void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *weed_list)
 {
-    const double cell_mm = ws_ground_map_cell_mm(roster->map), per_mm = 1 / cell_mm,
+    const double cell_mm = ws_ground_map_cell_mm(weed_list->map), per_mm = 1 / cell_mm,
                  half_cell = 0.55 * cell_mm;
     /* A cell is judged by its middle, and reaches half its diagonal further. */
     const double margin_mm = r->guarding ? r->margin_mm + M_SQRT1_2 * cell_mm : 0;
@@ -41,7 +41,7 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *r
         lane->weeds[i] = lane->barred[i] = (ws_stretch){INFINITY, -INFINITY, 0};
 
     static const ws_cell unseen = {0};
-    for (ws_map_walk w = ws_map_walk_over(roster->map, r->track, box, false); ws_map_walk_next(&w);)
+    for (ws_map_walk w = ws_map_walk_over(weed_list->map, r->track, box, false); ws_map_walk_next(&w);)
         for (int i = 0; i < w.count; i++) {
             const ws_cell *cell = w.cells ? &w.cells[i] : &unseen;
             const bool guarded = r->guarding && (!cell->sightings || (cell->flags & WS_CELL_GUARDED));
@@ -56,7 +56,7 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *r
                 widen(&lane->barred[step], p.y - reach, p.y + reach);
             } else if (aside <= 0 && !(cell->flags & WS_CELL_TREATED)) {
                 const double rate =
-                    cell->target ? ws_weed_list_weed(roster, cell->target)->plant.dose.l_per_ha : 0;
+                    cell->target ? ws_weed_list_weed(weed_list, cell->target)->plant.dose.l_per_ha : 0;
                 widen(&lane->weeds[step], p.y - half_cell, p.y + half_cell);
                 if (rate > lane->weeds[step].l_per_ha)
                     lane->weeds[step].l_per_ha = rate;

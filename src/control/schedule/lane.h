@@ -27,6 +27,6 @@ typedef struct ws_lane_request {
 } ws_lane_request;
 
 /* Leaves out weed that has been treated. */
-void ws_lane_scan(ws_lane *lane, const ws_lane_request *request, const ws_weed_list *roster);
+void ws_lane_scan(ws_lane *lane, const ws_lane_request *request, const ws_weed_list *weed_list);
 
 #endif

@@ -9,11 +9,11 @@ static const double slowest_mm_s = 20;
  * does not cover it. */
 static const double aim_mm = 3, aim_s = 0.002;
 
-void ws_scheduler_init(ws_scheduler *s, const ws_machine *machine, ws_weed_list *roster)
+void ws_scheduler_init(ws_scheduler *s, const ws_machine *machine, ws_weed_list *weed_list)
 {
     memset(s, 0, sizeof *s);
     s->machine = machine;
-    s->roster = roster;
+    s->weed_list = weed_list;
     s->plan.tool_count = machine->tool_count;
     for (int i = 0; i < machine->tool_count; i++)
         s->courses[i].ended_us = INT64_MIN / 2;
@@ -52,7 +52,7 @@ static void end_pulse(ws_scheduler *s, int index, const ws_motion *now)
     const double to_mm = landing_mm(&course->track, pulse.off_us, trail_s(tool));
     const double from_mm = fmin(ws_pose_undo(track, course->start).y, to_mm);
     const double beyond_mm = tool->length_mm / 2;
-    ws_ground_map_flag(s->roster->map, track,
+    ws_ground_map_flag(s->weed_list->map, track,
                        (ws_ground_box){-tool->width_mm / 2, tool->width_mm / 2, from_mm - beyond_mm,
                                        to_mm + beyond_mm + serves_mm},
                        WS_CELL_TREATED);
@@ -66,7 +66,7 @@ static void end_pulse(ws_scheduler *s, int index, const ws_motion *now)
                             .length_mm = to_mm - from_mm + tool->length_mm,
                             .pulse = {index, pulse.on_us, pulse.off_us, pulse.duty,
                                       tool->flow_ml_min * pulse.duty * fmax(open_ms, 0) / 60000}};
-    ws_reporter *reporter = s->roster->reporter;
+    ws_reporter *reporter = s->weed_list->reporter;
     reporter->summary.pulses++;
     reporter->summary.litres += event.pulse.ml / 1000;
     reporter->summary.treated_m2 += event.width_mm * event.length_mm * 1e-6;
@@ -232,7 +232,7 @@ static void plan_tool(ws_scheduler *s, int index, const ws_motion *now, int64_t 
                                      tool->length_mm,
                                      s->machine->mode != WS_MODE_FALLOW,
                                      margin_of(s->machine, tool, now, track)};
-    ws_lane_scan(&s->lane, &request, s->roster);
+    ws_lane_scan(&s->lane, &request, s->weed_list);
     const int64_t closed_us = course->ended_us + llround(1000 * tool->close_lag_ms);
     draft d = {.tool = tool,
                .speed_mm_s = speed,

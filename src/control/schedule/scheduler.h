@@ -24,14 +24,14 @@ typedef struct ws_tool_course {
 
 typedef struct ws_scheduler {
     const ws_machine *machine;
-    ws_weed_list *roster;
+    ws_weed_list *weed_list;
     ws_plan plan;
     ws_tool_course courses[WS_MAX_TOOLS];
     ws_lane lane;
 } ws_scheduler;
 
-/* Borrows the machine and the roster. */
-void ws_scheduler_init(ws_scheduler *scheduler, const ws_machine *machine, ws_weed_list *roster);
+/* Borrows the machine and the weed_list. */
+void ws_scheduler_init(ws_scheduler *scheduler, const ws_machine *machine, ws_weed_list *weed_list);
 
 /* From switching a tool on until it acts on the ground. */
 static inline double ws_tool_lead_s(const ws_tool_settings *tool)

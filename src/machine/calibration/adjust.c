@@ -6,7 +6,7 @@
 
 enum { MOST_ROUNDS = 200 };
 
-ws_station ws_station_of(const ws_sighting *sighting, const ws_camera_settings *camera)
+ws_station ws_station_of(const ws_target_sighting *sighting, const ws_camera_settings *camera)
 {
     const ws_lens *l = &camera->lens;
     return (ws_station){sighting,
@@ -34,7 +34,7 @@ bool ws_station_place(ws_station *station)
     v[WS_HEIGHT] = 1;
     v[WS_YAW] = v[WS_FOOT_X] = v[WS_FOOT_Y] = 0;
     const ws_camera_model model = ws_station_model(station);
-    const ws_sighting *sighting = station->sighting;
+    const ws_target_sighting *sighting = station->sighting;
     ws_match matches[WS_TARGET_DOTS];
     for (int i = 0; i < sighting->count; i++) {
         matches[i].to = sighting->places[i];
@@ -52,7 +52,7 @@ bool ws_station_place(ws_station *station)
 static double find_misses(const ws_station *station, double *misses)
 {
     const ws_camera_model model = ws_station_model(station);
-    const ws_sighting *sighting = station->sighting;
+    const ws_target_sighting *sighting = station->sighting;
     double sum = 0;
     for (int i = 0; i < sighting->count; i++, misses += 2) {
         ws_xy pixel = {0};
@@ -73,7 +73,7 @@ double ws_station_miss_px(const ws_station *station)
 double ws_station_miss_pitches(const ws_station *station)
 {
     const ws_camera_model model = ws_station_model(station);
-    const ws_sighting *sighting = station->sighting;
+    const ws_target_sighting *sighting = station->sighting;
     double sum = 0;
     for (int i = 0; i < sighting->count; i++) {
         ws_xy p;

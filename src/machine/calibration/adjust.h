@@ -35,12 +35,12 @@ enum {
 };
 
 typedef struct ws_station {
-    const ws_sighting *sighting;
+    const ws_target_sighting *sighting;
     double values[WS_UNKNOWNS];
 } ws_station;
 
 /* With the camera's lens, pitch and roll. The place is still to be found. */
-ws_station ws_station_of(const ws_sighting *sighting, const ws_camera_settings *camera);
+ws_station ws_station_of(const ws_target_sighting *sighting, const ws_camera_settings *camera);
 ws_camera_model ws_station_model(const ws_station *station);
 
 /* Sets the height, yaw and foot that suit its lens, pitch and roll, in closed form. False if some dot would

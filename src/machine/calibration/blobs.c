@@ -88,15 +88,15 @@ typedef struct window {
     double ink;                     /* as a share of the paper's level */
 } window;
 
-typedef struct sample {
+typedef struct blob_pixel {
     ws_xy step; /* from the centre */
     double radius, level;
-} sample;
+} blob_pixel;
 
-static sample sample_at(const window *w, int x, int y)
+static blob_pixel sample_at(const window *w, int x, int y)
 {
     const ws_xy step = {x - w->blob.centre.x, y - w->blob.centre.y};
-    return (sample){step, sqrt(ws_blob_product(&w->blob, step, step)), ws_image_row(w->grey, y)[x]};
+    return (blob_pixel){step, sqrt(ws_blob_product(&w->blob, step, step)), ws_image_row(w->grey, y)[x]};
 }
 
 /* Fits a plane to the ring. A shadow's edge or a finger leaves much that the plane does not explain. */
@@ -105,7 +105,7 @@ static bool measure_light(window *w)
     double n = 0, sx = 0, sy = 0, sv = 0, xx = 0, xy = 0, yy = 0, xv = 0, yv = 0, vv = 0, ink = 0, inked = 0;
     for (int y = w->top; y <= w->bottom; y++)
         for (int x = w->left; x <= w->right; x++) {
-            const sample s = sample_at(w, x, y);
+            const blob_pixel s = sample_at(w, x, y);
             if (s.radius < 0.6)
                 ink += s.level, inked++;
             if (s.radius < w->inner || s.radius > w->outer)
@@ -133,7 +133,7 @@ static ws_xy centre_of_ink(const window *w)
     ws_xy moment = {0};
     for (int y = w->top; y <= w->bottom; y++)
         for (int x = w->left; x <= w->right; x++) {
-            const sample s = sample_at(w, x, y);
+            const blob_pixel s = sample_at(w, x, y);
             const double paper = fmax(w->paper + w->slope_x * s.step.x + w->slope_y * s.step.y, 1);
             const double weight =
                 s.radius < w->inner ? ws_limit((1 - s.level / paper) / (1 - w->ink), 0.1, 0.9) - 0.1 : 0;

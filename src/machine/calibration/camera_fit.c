@@ -20,7 +20,7 @@ enum { FEWEST_FOR_LENS = 6, FEWEST_FOR_GROUND = 3, POSE_UNKNOWNS = WS_PLANE_UNKN
 typedef struct bundle {
     ws_station stations[WS_MAX_SIGHTINGS];
     int count;
-    const ws_sighting *first;
+    const ws_target_sighting *first;
     double errors[WS_UNKNOWNS];
 } bundle;
 
@@ -29,8 +29,8 @@ static int longer_side(const ws_camera_settings *camera)
     return ws_max(camera->width, camera->height);
 }
 
-static ws_status gather(const ws_sighting *sightings, int count, int fewest, const ws_camera_settings *camera,
-                        bundle *b, ws_error *err)
+static ws_status gather(const ws_target_sighting *sightings, int count, int fewest,
+                        const ws_camera_settings *camera, bundle *b, ws_error *err)
 {
     if (count < fewest)
         return WS_FAIL(err, WS_ERR_FORMAT,
@@ -172,7 +172,7 @@ static ws_status check_lens(const bundle *b, const ws_lens *lens, const ws_camer
     return WS_OK;
 }
 
-ws_status ws_fit_lens(const ws_sighting *sightings, int count, ws_camera_settings *camera,
+ws_status ws_fit_lens(const ws_target_sighting *sightings, int count, ws_camera_settings *camera,
                       ws_fit_report *report, ws_error *err)
 {
     *report = (ws_fit_report){0};
@@ -238,8 +238,8 @@ static ws_status level(bundle *b, ws_error *err)
     return WS_OK;
 }
 
-ws_status ws_fit_ground(const ws_sighting *sightings, int count, double ruler_mm, ws_camera_settings *camera,
-                        ws_fit_report *report, ws_error *err)
+ws_status ws_fit_ground(const ws_target_sighting *sightings, int count, double ruler_mm,
+                        ws_camera_settings *camera, ws_fit_report *report, ws_error *err)
 {
     *report = (ws_fit_report){0};
     const double tolerance_px = GROUND_TOLERANCE * longer_side(camera),
@@ -300,8 +300,8 @@ static ws_status find_travel(const bundle *b, const ws_camera_settings *camera, 
     return WS_OK;
 }
 
-ws_status ws_fit_offset(const ws_sighting *sightings, int count, ws_xy cross_mm, ws_camera_settings *camera,
-                        ws_fit_report *report, ws_error *err)
+ws_status ws_fit_offset(const ws_target_sighting *sightings, int count, ws_xy cross_mm,
+                        ws_camera_settings *camera, ws_fit_report *report, ws_error *err)
 {
     *report = (ws_fit_report){0};
     bundle b;

@@ -131,7 +131,7 @@ static bool find_grid(search *s)
     return false;
 }
 
-static ws_status read_grid(const search *s, ws_sighting *sighting, ws_error *err)
+static ws_status read_grid(const search *s, ws_target_sighting *sighting, ws_error *err)
 {
     const ws_xy right = step_between(dot_at(s, 0, 0), dot_at(s, 1, 0));
     const ws_xy up = step_between(dot_at(s, 0, 0), dot_at(s, 0, 1));
@@ -151,7 +151,7 @@ static ws_status read_grid(const search *s, ws_sighting *sighting, ws_error *err
     return WS_OK;
 }
 
-static ws_status find(search *s, const ws_frame *frame, ws_sighting *sighting, ws_error *err)
+static ws_status find(search *s, const ws_frame *frame, ws_target_sighting *sighting, ws_error *err)
 {
     WS_TRY(ws_image_grey(frame, frame->width, frame->height, &s->grey, err));
     /* The mean must be taken over more than a dot, and the dots' size is not known. */
@@ -164,7 +164,7 @@ static ws_status find(search *s, const ws_frame *frame, ws_sighting *sighting, w
     return WS_OK;
 }
 
-ws_status ws_sighting_find(const ws_frame *frame, ws_sighting *sighting, ws_error *err)
+ws_status ws_sighting_find(const ws_frame *frame, ws_target_sighting *sighting, ws_error *err)
 {
     sighting->count = 0;
     search *s = calloc(1, sizeof *s);
@@ -176,7 +176,7 @@ ws_status ws_sighting_find(const ws_frame *frame, ws_sighting *sighting, ws_erro
     return status;
 }
 
-double ws_sighting_shift(const ws_sighting *a, const ws_sighting *b)
+double ws_sighting_shift(const ws_target_sighting *a, const ws_target_sighting *b)
 {
     double sum = 0;
     int shared = 0;

@@ -9,17 +9,17 @@
 
 enum { WS_FEWEST_DOTS = 24 };
 
-typedef struct ws_sighting {
+typedef struct ws_target_sighting {
     ws_xy places[WS_TARGET_DOTS]; /* on the sheet */
     ws_xy pixels[WS_TARGET_DOTS];
     int count;
-} ws_sighting;
+} ws_target_sighting;
 
 /* Leaves a count of 0 unless the three large dots and WS_FEWEST_DOTS in all are in view. Fails for a mirror
  * image, with which the machine would mix up left and right. */
-ws_status ws_sighting_find(const ws_frame *frame, ws_sighting *sighting, ws_error *err);
+ws_status ws_sighting_find(const ws_frame *frame, ws_target_sighting *sighting, ws_error *err);
 
 /* The mean distance in pixels between the same dots of two sightings; infinite if they share none. */
-double ws_sighting_shift(const ws_sighting *a, const ws_sighting *b);
+double ws_sighting_shift(const ws_target_sighting *a, const ws_target_sighting *b);
 
 #endif

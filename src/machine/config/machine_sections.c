@@ -1,4 +1,5 @@
-#include "machine/config/machine_file.h"
+/* Reading MACHINE.ini section by section, and its [machine] and [log]. */
+#include "machine/config/machine_sections.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 #include "base/num.h"
 #include "base/path.h"
 #include "base/words.h"
-#include "machine/config/machine_sections.h"
 
 enum { FILE_VERSION = 1, MAX_FILE_BYTES = 1 << 20 };
 

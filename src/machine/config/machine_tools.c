@@ -18,7 +18,7 @@ typedef struct places {
     }
 
 /* Turns a count and a spacing around one x into a list. */
-static ws_status spread(const ws_ini_section *section, places *p, int room, ws_error *err)
+static ws_status list_places(const ws_ini_section *section, places *p, int room, ws_error *err)
 {
     if (p->x_mm.count > 1 && (p->spacing_mm > 0 || (p->count > 0 && p->count != p->x_mm.count)))
         return WS_INI_FAIL(section, "x", err,
@@ -84,7 +84,7 @@ ws_status ws_read_rows_section(const ws_ini_section *section, ws_machine_file *f
     ws_machine *machine = &file->machine;
     row_values v = {0};
     WS_TRY(ws_ini_bind(section, keys, &v, err));
-    WS_TRY(spread(section, &v.places, WS_MAX_ROWS - machine->row_count, err));
+    WS_TRY(list_places(section, &v.places, WS_MAX_ROWS - machine->row_count, err));
     for (int i = 0; i < v.places.count; i++) {
         const ws_row_settings row = {.x_mm = v.places.x_mm.values[i], .width_mm = v.width_mm};
         double rear_mm;
@@ -223,7 +223,7 @@ ws_status ws_read_tools_section(const ws_ini_section *section, ws_machine_file *
     WS_TRY(ws_ini_bind(section, tool_keys, &v, err));
     v = (tool_values){.tool = ws_tool_typical(v.tool.kind)};
     WS_TRY(ws_ini_bind(section, tool_keys, &v, err));
-    WS_TRY(spread(section, &v.places, WS_MAX_TOOLS - machine->tool_count, err));
+    WS_TRY(list_places(section, &v.places, WS_MAX_TOOLS - machine->tool_count, err));
     WS_TRY(check_tool_keys(section, file, &v, err));
     v.tool.y_mm = -v.distance_mm;
     for (int i = 0; i < v.places.count; i++) {

@@ -18,8 +18,8 @@ typedef struct ws_append_file {
 } ws_append_file;
 
 /* A piece that does not fit on the disk is taken back. */
-ws_status ws_append_file_add(ws_append_file *journal, const void *bytes, size_t size, ws_error *err);
-ws_status ws_append_file_sync(ws_append_file *journal, ws_error *err);
-void ws_append_file_close(ws_append_file *journal);
+ws_status ws_append_file_add(ws_append_file *file, const void *bytes, size_t size, ws_error *err);
+ws_status ws_append_file_sync(ws_append_file *file, ws_error *err);
+void ws_append_file_close(ws_append_file *file);
 
 #endif

@@ -21,11 +21,11 @@ static const char *const names[] = {"weeds.geojson", "applied.geojson", "missed.
                                     "log.jsonl",     "machine.ini",     "summary.json"};
 
 struct ws_pass_log {
-    ws_writer_thread *spool;
+    ws_writer_thread *writer;
     int64_t start_us;
     ws_geo geo;
     ws_path folder;
-    ws_append_file lines; /* the spool's, as the maps are */
+    ws_append_file lines; /* the writer's, as the maps are */
     ws_map_file maps[MAPS];
 };
 
@@ -51,11 +51,11 @@ static ws_status sync_files(void *context, ws_error *err)
 static void send_text(ws_pass_log *log, int kind, const char *text, const char *after)
 {
     const size_t sizes[] = {strlen(text), strlen(after)};
-    char *room = ws_writer_thread_reserve(log->spool, kind, sizes[0] + sizes[1]);
+    char *room = ws_writer_thread_reserve(log->writer, kind, sizes[0] + sizes[1]);
     if (!room)
         return;
     memcpy(mempcpy(room, text, sizes[0]), after, sizes[1]);
-    ws_writer_thread_send(log->spool);
+    ws_writer_thread_send(log->writer);
 }
 
 /* Takes over `value`. */
@@ -101,9 +101,8 @@ ws_status ws_pass_log_start(const ws_machine_file *file, const char *folder, int
     l->lines = (ws_append_file){.path = ws_path_join(folder, names[LOG]), .head = "", .tail = ""};
     for (int i = 0; i < MAPS; i++)
         ws_map_file_init(&l->maps[i], ws_path_join(folder, names[i]).text);
-    const ws_writer_thread_writer writer = {write_piece, sync_files,         l,
-                                            "the log",   MOST_WAITING_BYTES, patient};
-    const ws_status status = ws_writer_thread_start(&writer, &l->spool, err);
+    const ws_writer_setup writer = {write_piece, sync_files, l, "the log", MOST_WAITING_BYTES, patient};
+    const ws_status status = ws_writer_thread_start(&writer, &l->writer, err);
     if (status != WS_OK) {
         free(l);
         return status;
@@ -141,7 +140,7 @@ void ws_pass_log_finish(ws_pass_log *log, const ws_pass_summary *summary, int64_
     json_t *whole = json_pack("{si}", "version", LOG_VERSION);
     json_object_update_new(whole, ws_pass_summary_json(summary));
     send_json(log, SUMMARY, whole);
-    ws_writer_thread_finish(log->spool, problem, size);
+    ws_writer_thread_finish(log->writer, problem, size);
     ws_append_file_close(&log->lines);
     for (int i = 0; i < MAPS; i++)
         ws_map_file_close(&log->maps[i]);
@@ -150,7 +149,7 @@ void ws_pass_log_finish(ws_pass_log *log, const ws_pass_summary *summary, int64_
 
 void ws_pass_log_problem(ws_pass_log *log, char *problem, size_t size)
 {
-    ws_writer_thread_problem(log->spool, problem, size);
+    ws_writer_thread_problem(log->writer, problem, size);
 }
 
 void ws_pass_log_fix(ws_pass_log *log, int64_t time_us, const ws_fix *fix)
@@ -197,13 +196,13 @@ static json_t *own_fields(const ws_pass_log *log, const ws_event *event)
     return fields;
 }
 
-static void log_holds(ws_pass_log *log, const ws_event *event)
+json_t *ws_hold_names_json(unsigned holds)
 {
     json_t *reasons = json_array();
     for (int reason = 0; reason < WS_HOLD_COUNT; reason++)
-        if (event->holds >> reason & 1)
+        if (holds >> reason & 1)
             json_array_append_new(reasons, json_string(ws_hold_name((ws_hold)reason)));
-    ws_pass_log_line(log, "hold", event->time_us, json_pack("{so}", "reasons", reasons));
+    return reasons;
 }
 
 void ws_pass_log_event(ws_pass_log *log, const ws_event *event)
@@ -215,7 +214,8 @@ void ws_pass_log_event(ws_pass_log *log, const ws_event *event)
                  [WS_EVENT_PULSE] = {"pulse", APPLIED},
                  [WS_EVENT_MISSED] = {"missed", MISSED}};
     if (event->kind == WS_EVENT_HOLD) {
-        log_holds(log, event);
+        ws_pass_log_line(log, "hold", event->time_us,
+                         json_pack("{so}", "reasons", ws_hold_names_json(event->holds)));
         return;
     }
     json_t *fields = own_fields(log, event), *middle = position(log, event, 0, 0);

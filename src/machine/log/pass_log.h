@@ -25,7 +25,8 @@ void ws_pass_log_fix(ws_pass_log *log, int64_t time_us, const ws_fix *fix);
 /* From any thread. Leaves `problem` alone unless something was left out. */
 void ws_pass_log_problem(ws_pass_log *log, char *problem, size_t size);
 
-/* The caller owns the result. */
+/* The caller owns the results. */
+json_t *ws_hold_names_json(unsigned holds);
 json_t *ws_pass_summary_json(const ws_pass_summary *summary);
 
 #endif

@@ -46,8 +46,8 @@ ws_status ws_recorder_open(const ws_machine_file *file, const char *folder, int6
     if (!r)
         return WS_FAIL_MEMORY(err);
     r->file = (ws_append_file){.path = ws_path_join(folder, WS_RECORDING_NAME), .head = "", .tail = ""};
-    const ws_writer_thread_writer writer = {write_step, sync_steps, &r->file, "the recording",
-                                            .most_bytes = MOST_WAITING_BYTES};
+    const ws_writer_setup writer = {write_step, sync_steps, &r->file, "the recording",
+                                    .most_bytes = MOST_WAITING_BYTES};
     const ws_status status = ws_writer_thread_start(&writer, &r->writer, err);
     if (status != WS_OK) {
         free(r);

@@ -134,10 +134,10 @@ static ws_status start(ws_input_threads *f, ws_error *err)
     return ws_thread_start(&f->sensor_thread, "ws-sensors", read_sensors, f, err);
 }
 
-ws_status ws_input_threads_start(const ws_machine_file *file, ws_safety *safety, ws_input_threads **feeds,
+ws_status ws_input_threads_start(const ws_machine_file *file, ws_safety *safety, ws_input_threads **inputs,
                                  ws_error *err)
 {
-    ws_input_threads *f = *feeds = calloc(1, sizeof *f);
+    ws_input_threads *f = *inputs = calloc(1, sizeof *f);
     if (!f)
         return WS_FAIL_MEMORY(err);
     f->file = file;
@@ -146,7 +146,7 @@ ws_status ws_input_threads_start(const ws_machine_file *file, ws_safety *safety,
     const ws_status status = start(f, err);
     if (status != WS_OK) {
         ws_input_threads_free(f);
-        *feeds = NULL;
+        *inputs = NULL;
     }
     return status;
 }
@@ -157,12 +157,13 @@ static void free_shot(shot *s)
     ws_depth_free(&s->depth);
 }
 
-void ws_input_threads_free(ws_input_threads *feeds)
+void ws_input_threads_free(ws_input_threads *inputs)
 {
-    if (!feeds)
+    if (!inputs)
         return;
-    atomic_store(&feeds->ending, true);
-    for (camera_feed *feed = feeds->cameras; feed < feeds->cameras + WS_MAX_CAMERAS && feed->camera; feed++) {
+    atomic_store(&inputs->ending, true);
+    for (camera_feed *feed = inputs->cameras; feed < inputs->cameras + WS_MAX_CAMERAS && feed->camera;
+         feed++) {
         ws_camera_interrupt(feed->camera);
         ws_thread_join(&feed->thread);
         ws_camera_close(feed->camera);
@@ -170,10 +171,10 @@ void ws_input_threads_free(ws_input_threads *feeds)
         free_shot(&feed->waiting);
         free_shot(&feed->taken);
     }
-    ws_thread_join(&feeds->sensor_thread);
-    ws_sensors_close(feeds->sensors);
-    ws_monitor_destroy(&feeds->shared);
-    free(feeds);
+    ws_thread_join(&inputs->sensor_thread);
+    ws_sensors_close(inputs->sensors);
+    ws_monitor_destroy(&inputs->shared);
+    free(inputs);
 }
 
 static void take_frames(ws_input_threads *f, ws_arrivals *arrivals)
@@ -196,27 +197,28 @@ static void take_frames(ws_input_threads *f, ws_arrivals *arrivals)
     }
 }
 
-ws_status ws_input_threads_take(ws_input_threads *feeds, double until_s, ws_arrivals *arrivals, ws_error *err)
+ws_status ws_input_threads_take(ws_input_threads *inputs, double until_s, ws_arrivals *arrivals,
+                                ws_error *err)
 {
     arrivals->frame_count = 0;
-    ws_monitor_enter(&feeds->shared);
+    ws_monitor_enter(&inputs->shared);
     do
-        take_frames(feeds, arrivals);
-    while (arrivals->frame_count == 0 && ws_monitor_wait(&feeds->shared, until_s));
-    arrivals->reading_count = feeds->reading_count;
-    memcpy(arrivals->readings, feeds->readings, (size_t)feeds->reading_count * sizeof(ws_reading));
-    feeds->reading_count = 0;
-    const ws_status status = feeds->failure.status;
+        take_frames(inputs, arrivals);
+    while (arrivals->frame_count == 0 && ws_monitor_wait(&inputs->shared, until_s));
+    arrivals->reading_count = inputs->reading_count;
+    memcpy(arrivals->readings, inputs->readings, (size_t)inputs->reading_count * sizeof(ws_reading));
+    inputs->reading_count = 0;
+    const ws_status status = inputs->failure.status;
     if (status != WS_OK)
-        ws_error_set(err, status, "%s", feeds->failure.message);
-    ws_monitor_leave(&feeds->shared);
+        ws_error_set(err, status, "%s", inputs->failure.message);
+    ws_monitor_leave(&inputs->shared);
     return status;
 }
 
-void ws_input_threads_problems(ws_input_threads *feeds, char problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES])
+void ws_input_threads_problems(ws_input_threads *inputs, char problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES])
 {
-    ws_monitor_enter(&feeds->shared);
+    ws_monitor_enter(&inputs->shared);
     for (int i = 0; i < WS_MAX_CAMERAS; i++)
-        memcpy(problems[i], feeds->cameras[i].problem, WS_PROBLEM_BYTES);
-    ws_monitor_leave(&feeds->shared);
+        memcpy(problems[i], inputs->cameras[i].problem, WS_PROBLEM_BYTES);
+    ws_monitor_leave(&inputs->shared);
 }

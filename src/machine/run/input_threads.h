@@ -9,10 +9,10 @@ enum { WS_MAX_READINGS = 256 };
 
 typedef struct ws_input_threads ws_input_threads;
 
-/* Tells `safety` what it hears, and makes it quit at the end of a recording. Both must outlive the feeds. */
-ws_status ws_input_threads_start(const ws_machine_file *file, ws_safety *safety, ws_input_threads **feeds,
+/* Tells `safety` what it hears, and makes it quit at the end of a recording. Both must outlive the inputs. */
+ws_status ws_input_threads_start(const ws_machine_file *file, ws_safety *safety, ws_input_threads **inputs,
                                  ws_error *err);
-void ws_input_threads_free(ws_input_threads *feeds);
+void ws_input_threads_free(ws_input_threads *inputs);
 
 /* The frames' pixels hold until the next take. */
 typedef struct ws_arrivals {
@@ -22,10 +22,10 @@ typedef struct ws_arrivals {
 } ws_arrivals;
 
 /* Waits until a frame has come, or `until_s`. Fails once a camera cannot go on. */
-ws_status ws_input_threads_take(ws_input_threads *feeds, double until_s, ws_arrivals *arrivals,
+ws_status ws_input_threads_take(ws_input_threads *inputs, double until_s, ws_arrivals *arrivals,
                                 ws_error *err);
 
 /* From any thread. */
-void ws_input_threads_problems(ws_input_threads *feeds, char problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES]);
+void ws_input_threads_problems(ws_input_threads *inputs, char problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES]);
 
 #endif

@@ -94,8 +94,8 @@ ws_status ws_pass_begin(ws_pass *pass, const ws_pass_options *options, ws_error 
     pass->totals_us = options->start_us;
     WS_TRY(
         ws_pass_log_start(pass->file, options->folder, options->start_us, options->patient, &pass->log, err));
-    const ws_writer_thread_writer writer = {write_frame,     NULL, pass, "the saving of frames", FRAMES_BYTES,
-                                            options->patient};
+    const ws_writer_setup writer = {write_frame,     NULL, pass, "the saving of frames", FRAMES_BYTES,
+                                    options->patient};
     if (pass->file->log.frame_every_mm > 0)
         WS_TRY(ws_writer_thread_start(&writer, &pass->frames, err));
     return pass->file->log.record

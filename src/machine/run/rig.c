@@ -6,20 +6,16 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/num.h"
+
 #include "base/thread.h"
 #include "machine/run/input_threads.h"
 
 #define PLAN_EVERY_S 0.02
-#define VIEW_EVERY_S 0.1
-#define VIEW_PATIENCE_S 1.0
-
-enum { VIEW_WIDTH = 320 };
 
 struct ws_rig {
     const ws_machine_file *file;
     ws_safety *safety;
-    ws_input_threads *feeds;
+    ws_input_threads *inputs;
     ws_thread thread;
 
     /* The control thread's, while it runs. */
@@ -36,12 +32,8 @@ struct ws_rig {
     ws_rig_status published;
     double sensitivity;
 
-    ws_monitor viewers; /* lets in one at a time, and is around `view_s` */
-    double view_s;
-    ws_monitor viewing; /* around the request */
-    ws_rig_view *view;  /* NULL once it is served */
-    int view_camera;
-    ws_error view_failure;
+    ws_monitor viewers; /* lets in one at a time */
+    ws_view_requests views;
 };
 
 /* The message of 16 sections is heeded only where the one of 64 does not come, as the two may disagree. */
@@ -119,34 +111,10 @@ static ws_status feed_commands(ws_rig *rig, int64_t now_us, ws_error *err)
                         &(ws_control_input){WS_INPUT_SENSITIVITY, now_us, .sensitivity = sensitivity}, err);
 }
 
-static ws_status fill_view(const ws_rig *rig, const ws_control_input *input, ws_rig_view *view, ws_error *err)
-{
-    const ws_frame *frame = &input->frame.colour;
-    const int width = ws_min(frame->width, VIEW_WIDTH),
-              height = ws_max(frame->height * width / frame->width, 1);
-    WS_TRY(ws_image_copy(frame, &view->frame, err));
-    WS_TRY(ws_image_reserve(&view->classes, WS_PIXEL_GREY, width, height, err));
-    ws_controller_classes(ws_pass_controller(rig->pass), input->camera, width, height, view->classes.pixels);
-    view->time_us = input->time_us;
-    return WS_OK;
-}
-
-static void serve_view(ws_rig *rig)
-{
-    ws_monitor_enter(&rig->viewing);
-    for (int i = 0; i < rig->arrivals.frame_count && rig->view; i++)
-        if (rig->arrivals.frames[i].camera == rig->view_camera) {
-            fill_view(rig, &rig->arrivals.frames[i], rig->view, &rig->view_failure);
-            rig->view = NULL;
-            pthread_cond_broadcast(&rig->viewing.changed);
-        }
-    ws_monitor_leave(&rig->viewing);
-}
-
 static void note_camera_problems(ws_rig *rig, int64_t now_us)
 {
     char problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES];
-    ws_input_threads_problems(rig->feeds, problems);
+    ws_input_threads_problems(rig->inputs, problems);
     for (int i = 0; i < rig->file->machine.camera_count; i++)
         if (!*problems[i] != !*rig->own.camera_problems[i])
             ws_pass_note(rig->pass, "camera", now_us,
@@ -165,7 +133,7 @@ static void publish(ws_rig *rig)
 static ws_status step(ws_rig *rig, ws_error *err)
 {
     ws_arrivals *arrivals = &rig->arrivals;
-    WS_TRY(ws_input_threads_take(rig->feeds, ws_clock_s() + PLAN_EVERY_S, arrivals, err));
+    WS_TRY(ws_input_threads_take(rig->inputs, ws_clock_s() + PLAN_EVERY_S, arrivals, err));
     for (int i = 0; i < arrivals->reading_count; i++)
         WS_TRY(feed_reading(rig, &arrivals->readings[i], err));
     for (int i = 0; i < arrivals->frame_count; i++)
@@ -176,7 +144,8 @@ static ws_status step(ws_rig *rig, ws_error *err)
     ws_controller_describe(ws_pass_controller(rig->pass), &rig->own.control);
     if (rig->own.safety.state == WS_ARMED && rig->own.control.odometry_failed)
         ws_safety_fault(rig->safety, "neither the cameras nor a wheel could follow the ground");
-    serve_view(rig);
+    for (int i = 0; i < arrivals->frame_count; i++)
+        ws_view_requests_serve(&rig->views, ws_pass_controller(rig->pass), &arrivals->frames[i]);
     note_camera_problems(rig, now_us);
     return WS_OK;
 }
@@ -209,7 +178,7 @@ static ws_status start(ws_rig *rig, const ws_rig_options *options, ws_error *err
             err, WS_ERR_ARGUMENT,
             "'odometry = poses' is for a program of your own that feeds the poses; delete the line");
     WS_TRY(ws_pass_create(rig->file, options->threads, &rig->pass, err));
-    WS_TRY(ws_input_threads_start(rig->file, rig->safety, &rig->feeds, err));
+    WS_TRY(ws_input_threads_start(rig->file, rig->safety, &rig->inputs, err));
     WS_TRY(ws_pass_begin(rig->pass, &(ws_pass_options){options->folder, .start_us = ws_clock_us()}, err));
     ws_controller_describe(ws_pass_controller(rig->pass), &rig->own.control);
     publish(rig);
@@ -228,7 +197,7 @@ ws_status ws_rig_start(const ws_machine_file *file, const ws_rig_options *option
     r->own.fix = (ws_fix){NAN, NAN, NAN, NAN};
     ws_monitor_init(&r->shared);
     ws_monitor_init(&r->viewers);
-    ws_monitor_init(&r->viewing);
+    ws_monitor_init(&r->views.shared);
     const ws_status status = start(r, options, err);
     if (status != WS_OK) {
         ws_rig_finish(r, &(ws_pass_result){0}, NULL);
@@ -243,7 +212,7 @@ ws_status ws_rig_finish(ws_rig *rig, ws_pass_result *result, ws_error *err)
         ws_safety_quit(rig->safety);
     ws_thread_join(&rig->thread);
     const int64_t now_us = ws_clock_us();
-    ws_input_threads_free(rig->feeds);
+    ws_input_threads_free(rig->inputs);
     ws_safety_free(rig->safety);
     ws_pass_finish(rig->pass, now_us, result);
     const ws_status status = rig->failure.status;
@@ -251,7 +220,7 @@ ws_status ws_rig_finish(ws_rig *rig, ws_pass_result *result, ws_error *err)
         ws_error_set(err, status, "%s", rig->failure.message);
     ws_monitor_destroy(&rig->shared);
     ws_monitor_destroy(&rig->viewers);
-    ws_monitor_destroy(&rig->viewing);
+    ws_monitor_destroy(&rig->views.shared);
     free(rig);
     return status;
 }
@@ -267,14 +236,9 @@ void ws_rig_describe(ws_rig *rig, ws_rig_status *status)
     status->over = status->safety.quitting;
 }
 
-ws_status ws_rig_arm(ws_rig *rig, const uint32_t *seen, ws_error *err)
+ws_safety *ws_rig_safety(const ws_rig *rig)
 {
-    return ws_safety_arm(rig->safety, seen, err);
-}
-
-void ws_rig_stop(ws_rig *rig)
-{
-    ws_safety_stop(rig->safety);
+    return rig->safety;
 }
 
 ws_status ws_rig_set_sensitivity(ws_rig *rig, double sensitivity, ws_error *err)
@@ -287,28 +251,6 @@ ws_status ws_rig_set_sensitivity(ws_rig *rig, double sensitivity, ws_error *err)
     return WS_OK;
 }
 
-static ws_status await_view(ws_rig *rig, int camera, ws_rig_view *view, ws_error *err)
-{
-    const struct timespec turn = ws_timespec(rig->view_s + VIEW_EVERY_S);
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &turn, NULL);
-    rig->view_s = ws_clock_s();
-    const double until_s = rig->view_s + VIEW_PATIENCE_S;
-    ws_monitor_enter(&rig->viewing);
-    rig->view = view;
-    rig->view_camera = camera;
-    rig->view_failure.status = WS_OK;
-    while (rig->view && ws_monitor_wait(&rig->viewing, until_s))
-        continue;
-    if (rig->view)
-        ws_error_set(&rig->view_failure, WS_ERR_IO, "camera %d gives no frames", camera + 1);
-    rig->view = NULL;
-    const ws_status status = rig->view_failure.status;
-    if (status != WS_OK)
-        ws_error_set(err, status, "%s", rig->view_failure.message);
-    ws_monitor_leave(&rig->viewing);
-    return status;
-}
-
 ws_status ws_rig_look(ws_rig *rig, int camera, ws_rig_view *view, ws_error *err)
 {
     if (camera < 0 || camera >= rig->file->machine.camera_count)
@@ -318,8 +260,8 @@ ws_status ws_rig_look(ws_rig *rig, int camera, ws_rig_view *view, ws_error *err)
     /* Viewers that are still queueing must not hold up the end. */
     ws_safety_status safety;
     ws_safety_describe(rig->safety, &safety);
-    const ws_status status =
-        safety.quitting ? WS_FAIL(err, WS_ERR_IO, "the pass is over") : await_view(rig, camera, view, err);
+    const ws_status status = safety.quitting ? WS_FAIL(err, WS_ERR_IO, "the pass is over")
+                                             : ws_view_requests_ask(&rig->views, camera, view, err);
     ws_monitor_leave(&rig->viewers);
     return status;
 }

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "machine/run/pass.h"
+#include "machine/run/view_requests.h"
 
 typedef struct ws_rig ws_rig;
 
@@ -38,21 +39,10 @@ typedef struct ws_rig_status {
 
 void ws_rig_describe(ws_rig *rig, ws_rig_status *status);
 
-/* For a person's command only, because it clears a latched fault. Fails with the reason while the emergency
- * stop is pressed, or a camera or the guidance system is silent. Fails too if the safety's `changes` are no
- * longer those that the person has `seen`, unless that is NULL. Waits for the disk. */
-ws_status ws_rig_arm(ws_rig *rig, const uint32_t *seen, ws_error *err);
-/* Disarms, and ends a test. It is not a fault. */
-void ws_rig_stop(ws_rig *rig);
+/* For arming and stopping. */
+ws_safety *ws_rig_safety(const ws_rig *rig);
 /* From 0 to 1. It is not written to the machine's file. */
 ws_status ws_rig_set_sensitivity(ws_rig *rig, double sensitivity, ws_error *err);
-
-/* Start with {0}. The caller frees both images, on failure too. */
-typedef struct ws_rig_view {
-    ws_image frame;   /* as the camera gave it */
-    ws_image classes; /* a ws_class per pixel, for ws_mask_overlay, at most 320 wide; it spans the frame */
-    int64_t time_us;  /* on ws_clock_us */
-} ws_rig_view;
 
 /* Waits for the camera's next frame, and fails after a second without one. Ten views a second are served,
  * among all callers. */

@@ -79,7 +79,7 @@ static bool find_silence(const ws_safety *s, int64_t now_us, char *text, size_t 
     return false;
 }
 
-static void judge(ws_safety *s, int64_t now_us)
+static void check_faults(ws_safety *s, int64_t now_us)
 {
     ws_safety_status *status = &s->status;
     if ((s->quit && atomic_load(s->quit)) || s->trip == WS_TRIP_TERMINATED)
@@ -103,7 +103,7 @@ static void *drive_tools(void *context)
     s->status.real_time = real_time;
     while (!s->ending) {
         const int64_t now_us = ws_clock_us();
-        judge(s, now_us);
+        check_faults(s, now_us);
         const ws_tool_states tools = ws_plan_at(&s->plan, now_us);
         if (s->status.state == WS_TESTING && tools.next_change_us == INT64_MAX)
             disarm(s);
@@ -113,7 +113,7 @@ static void *drive_tools(void *context)
         /* With the lock held, so that no lease goes out after a stop has returned. */
         if (s->guard)
             s->trip = ws_guard_drive(s->guard, is_live(s) ? s->status.changes : 0, tools.duty);
-        judge(s, now_us);
+        check_faults(s, now_us);
         const int64_t latest_us = now_us + LONGEST_SLEEP_US;
         ws_monitor_wait(&s->shared,
                         (double)(tools.next_change_us < latest_us ? tools.next_change_us : latest_us) * 1e-6);
@@ -233,7 +233,7 @@ static ws_status start(ws_safety *s, ws_error *err)
     const ws_status status = real ? ws_guard_open(&s->file->guard, &s->guard, err) : WS_OK;
     update_latch(s);
     WS_TRY(status);
-    judge(s, ws_clock_us());
+    check_faults(s, ws_clock_us());
     WS_TRY(ws_thread_start(&s->tool_thread, "ws-tools", drive_tools, s, err));
     return ws_thread_start(&s->keeper, "ws-keeper", keep, s, err);
 }

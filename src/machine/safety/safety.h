@@ -42,8 +42,11 @@ void ws_safety_follow(ws_safety *safety, const ws_plan *plan, uint32_t changes);
 void ws_safety_heard_camera(ws_safety *safety, int camera, int64_t time_us);
 void ws_safety_heard_guidance(ws_safety *safety, int64_t time_us);
 
-/* As ws_rig_arm and ws_rig_stop. */
+/* For a person's command only, because it clears a latched fault. Fails with the reason while the emergency
+ * stop is pressed, or a camera or the guidance system is silent. Fails too if the status's `changes` are no
+ * longer those that the person has `seen`, unless that is NULL. Waits for the disk. */
 ws_status ws_safety_arm(ws_safety *safety, const uint32_t *seen, ws_error *err);
+/* Disarms, and ends a test. It is not a fault. */
 void ws_safety_stop(ws_safety *safety);
 /* Switches one tool (from 0) on for up to WS_LONGEST_TEST_S, and returns at once. Refused while the machine
  * is armed or a fault is latched. */
