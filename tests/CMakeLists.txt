@@ -1,4 +1,4 @@
-# Each FOLDER/test_NAME.c is one cmocka program, called FOLDER_NAME. Helpers are in support/.
+# Each FOLDER/[SUBFOLDER/]test_NAME.c is one cmocka program, called FOLDER_NAME. Helpers are in support/.
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
@@ -9,13 +9,13 @@ target_link_libraries(test_support PUBLIC libweedsight PkgConfig::CMOCKA PkgConf
 target_compile_definitions(test_support PRIVATE WS_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 target_compile_definitions(test_support PRIVATE WS_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
-file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 # A sanitizer owns malloc, and reserves more memory than any cap allows.
 if(WEEDSIGHT_SANITIZE)
   list(FILTER programs EXCLUDE REGEX "^faults/")
 endif()
 foreach(source IN LISTS programs)
-  string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
+  string(REGEX REPLACE "^([^/]*)/.*test_(.*)\\.c" "\\1_\\2" name ${source})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
   if(name MATCHES "^cli_")
