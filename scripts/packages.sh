@@ -14,7 +14,7 @@ packages_for() {
     cache) echo ccache ;;
     cuda) echo g++ ;; # the toolkit and cuDNN come from NVIDIA
     mpi) echo libopenmpi-dev openmpi-bin ;;
-    test) echo libcmocka-dev libonnx-testdata ;;
+    test) echo libcmocka-dev locales libonnx-testdata ;;
     python) echo python3 python3-venv ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
     clang) echo clang libclang-rt-dev lld ;;

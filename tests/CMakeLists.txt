@@ -35,6 +35,15 @@ if(TARGET faults_writes)
   add_dependencies(faults_writes weedsight)
 endif()
 
+set(comma_locale ${CMAKE_CURRENT_BINARY_DIR}/tr_TR.ISO-8859-9)
+add_custom_command(OUTPUT ${comma_locale}/LC_NUMERIC COMMAND localedef -i tr_TR -f ISO-8859-9 ${comma_locale})
+target_sources(locale_comma PRIVATE ${comma_locale}/LC_NUMERIC)
+target_compile_definitions(locale_comma PRIVATE LOCALE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
+                           EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+
+file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/check_*.c)
+target_sources(kernels_levels PRIVATE kernels/trial.c ${kernel_checks})
+
 foreach(helper trace_training write_resnet_unet)
   add_executable(${helper} oracle/${helper}.c)
   target_link_libraries(${helper} PRIVATE test_support)

@@ -3,8 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/c_locale.h"
+
 void ws_error_set(ws_error *err, ws_status status, const char *format, ...)
 {
+    WS_IN_C_LOCALE;
     if (!err)
         return;
     va_list args;
@@ -16,6 +19,7 @@ void ws_error_set(ws_error *err, ws_status status, const char *format, ...)
 
 void ws_error_prefix(ws_error *err, const char *format, ...)
 {
+    WS_IN_C_LOCALE;
     if (!err)
         return;
     const ws_error cause = *err;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -14,6 +15,7 @@ const char *ws_json_reading(void)
 
 ws_status ws_json_read(const char *path, size_t limit, json_t **object, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     *object = NULL;
     WS_SCOPED_MEMORY char *text = NULL;
     WS_TRY(ws_file_read_text(path, limit, &text, err));

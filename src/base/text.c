@@ -63,3 +63,20 @@ char *ws_next_line(char **text, int *line)
     }
     return NULL;
 }
+
+void ws_put_decimal(FILE *stream, int64_t units, int decimals)
+{
+    uint64_t rest = units < 0 ? -(uint64_t)units : (uint64_t)units;
+    for (; decimals > 1 && rest % 10 == 0; decimals--)
+        rest /= 10;
+    char digits[24], *first = digits + sizeof digits;
+    for (; rest > 0 || decimals >= 0; rest /= 10) {
+        *--first = (char)('0' + rest % 10);
+        if (--decimals == 0)
+            *--first = '.';
+    }
+    if (units < 0)
+        *--first = '-';
+    for (; first < digits + sizeof digits; first++)
+        putc_unlocked(*first, stream);
+}

@@ -4,16 +4,25 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/clock.h"
+
+static void *begin(void *context)
+{
+    WS_IN_C_LOCALE;
+    const ws_thread *thread = context;
+    return thread->run(thread->context);
+}
 
 ws_status ws_thread_start(ws_thread *thread, const char *name, void *(*run)(void *), void *context,
                           ws_error *err)
 {
+    *thread = (ws_thread){.run = run, .context = context};
     sigset_t blocked, before;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int code = pthread_create(&thread->id, NULL, run, context);
+    const int code = pthread_create(&thread->id, NULL, begin, thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (code != 0)
         return WS_FAIL(err, WS_ERR_MEMORY,

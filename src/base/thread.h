@@ -7,10 +7,12 @@
 
 #include "base/error.h"
 
-/* Start with {0}. */
+/* Start with {0}. It must not move while it runs. */
 typedef struct ws_thread {
     pthread_t id;
     bool started;
+    void *(*run)(void *);
+    void *context;
 } ws_thread;
 
 /* The thread takes none of the process's signals. `name` has up to 15 characters. */

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "batch/results.h"
 #include "vision/detect/box_overlay.h"
 #include "vision/detect/detector.h"
@@ -110,11 +111,11 @@ static void put_categories(job *run)
     }
 }
 
-/* Whole thousandths and ten-millionths, which print several times as fast as floats. None is negative. */
-#define MILLI "%lld.%03lld"
-#define MILLI_PARTS(count) (count) / 1000, (count) % 1000
-#define SCORE "%lld.%07lld"
-#define SCORE_PARTS(count) (count) / 10000000, (count) % 10000000
+static void put_number(FILE *out, const char *before, int64_t units, int decimals)
+{
+    fputs(before, out);
+    ws_put_decimal(out, units, decimals);
+}
 
 /* The box is rounded outwards, so it is never empty. A runner-up has no verdict, since its plant has one. */
 static void put_annotation(job *run, const ws_detection *plant, const char *verdict)
@@ -123,19 +124,20 @@ static void put_annotation(job *run, const ws_detection *plant, const char *verd
     const ws_box box = plant->box;
     const long long left = llrint(floor(1e3 * box.left)), width = llrint(ceil(1e3 * box.right)) - left;
     const long long top = llrint(floor(1e3 * box.top)), height = llrint(ceil(1e3 * box.bottom)) - top;
-    const long long x = llrint(1e3 * plant->stem_x), y = llrint(1e3 * plant->stem_y);
-    const long long score = llrint(1e7 * plant->score), crop_score = llrint(1e7 * plant->crop_score);
     const int64_t id = ++run->annotation_count;
-    fprintf(out,
-            "%s\n{\"id\":%" PRId64 ",\"image_id\":%" PRId64 ",\"category_id\":%d,"
-            "\"bbox\":[" MILLI "," MILLI "," MILLI "," MILLI "],\"area\":" MILLI ",\"iscrowd\":0,"
-            "\"score\":" SCORE ",\"crop_score\":" SCORE,
-            id > 1 ? "," : "", id, run->image_count, plant->species + 1, MILLI_PARTS(left), MILLI_PARTS(top),
-            MILLI_PARTS(width), MILLI_PARTS(height), MILLI_PARTS(width * height / 1000), SCORE_PARTS(score),
-            SCORE_PARTS(crop_score));
-    if (run->info->stems)
-        fprintf(out, ",\"keypoints\":[" MILLI "," MILLI ",2],\"num_keypoints\":1", MILLI_PARTS(x),
-                MILLI_PARTS(y));
+    fprintf(out, "%s\n{\"id\":%" PRId64 ",\"image_id\":%" PRId64 ",\"category_id\":%d", id > 1 ? "," : "", id,
+            run->image_count, plant->species + 1);
+    const int64_t corners[] = {left, top, width, height};
+    for (int i = 0; i < 4; i++)
+        put_number(out, i ? "," : ",\"bbox\":[", corners[i], 3);
+    put_number(out, "],\"area\":", width * height / 1000, 3);
+    put_number(out, ",\"iscrowd\":0,\"score\":", llrint(1e7 * plant->score), 7);
+    put_number(out, ",\"crop_score\":", llrint(1e7 * plant->crop_score), 7);
+    if (run->info->stems) {
+        put_number(out, ",\"keypoints\":[", llrint(1e3 * plant->stem_x), 3);
+        put_number(out, ",", llrint(1e3 * plant->stem_y), 3);
+        fputs(",2],\"num_keypoints\":1", out);
+    }
     if (verdict)
         fprintf(out, ",\"verdict\":\"%s\"}", verdict);
     else

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/c_locale.h"
 #include "base/num.h"
 #include "base/tasks.h"
 #include "vision/model/model.h"
@@ -211,6 +212,7 @@ ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int 
 ws_status ws_evaluate(const ws_model *model, const char *data, const ws_segment_options *options,
                       ws_scores *scores, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     const ws_segment_options chosen = options ? *options : (ws_segment_options){0};
     ws_scoring scoring = {.mm_per_pixel = chosen.mm_per_pixel, .weed_threshold = chosen.weed_threshold};
     WS_TRY(ws_pool_create(chosen.threads, &scoring.pool, err));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/num.h"
@@ -146,6 +147,7 @@ static json_t *lens_json(const ws_intrinsics *lens)
 
 ws_status ws_rgbd_camera_write(const char *path, const ws_rgbd_camera *camera, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     WS_TRY(ws_rgbd_camera_check(camera, err));
     json_auto_t *root = json_pack("{si sf}", "version", VERSION, "depth_unit_mm", camera->depth_unit_mm);
     int failed = json_object_update_new(root, lens_json(&camera->colour));

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/num.h"
 #include "base/path.h"
@@ -194,11 +195,13 @@ static ws_status open_stream(FILE *pipe, const char *name, ws_rgbd_stream **stre
 
 ws_status ws_rgbd_open_pipe(FILE *pipe, const char *name, ws_rgbd_stream **stream, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     return open_stream(pipe, name, stream, err);
 }
 
 ws_status ws_rgbd_open(const char *path, ws_rgbd_stream **stream, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     if (strcmp(path, "-") == 0)
         return open_stream(stdin, "standard input", stream, err);
     if (ws_is_folder(path))

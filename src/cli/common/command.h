@@ -51,6 +51,20 @@ typedef struct cli_option {
     bool tells_absence; /* a CLI_INT that is -1 unless given, where 0 has a meaning */
 } cli_option;
 
+/* Gives an option its field, and the `type` that goes with the field's own. A choice sets both itself. */
+/* clang-format off */
+#define CLI_FIELD(settings, field) \
+    .offset = offsetof(settings, field), \
+    .type = _Generic(((settings *)NULL)->field, bool: CLI_FLAG, int: CLI_INT, double: CLI_NUMBER, uint64_t: CLI_SEED, \
+                     cli_size: CLI_SIZE, const char *: CLI_TEXT, cli_list: CLI_LIST)
+
+/* Options that many commands have. */
+#define CLI_OUTPUT_OPTION(settings, field, value_name, text) \
+    {.name = "output", .letter = 'o', .value = (value_name), CLI_FIELD(settings, field), .help = (text)}
+#define CLI_SEED_OPTION(settings, field, text) \
+    {.name = "seed", .value = "S", CLI_FIELD(settings, field), .preset = "1", .help = (text)}
+/* clang-format on */
+
 /* A macro's value, as a preset. */
 #define CLI_QUOTE(value) #value
 #define CLI_TEXT_OF(macro) CLI_QUOTE(macro)

@@ -14,8 +14,7 @@ enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256 };
 static const cli_option common_options[] = {
     {.name = "threads",
      .value = "N",
-     .type = CLI_INT,
-     .offset = offsetof(cli_common, threads),
+     CLI_FIELD(cli_common, threads),
      .max = WS_MAX_THREADS,
      .help = "threads to use (default: one per core)"},
     {.name = "device",
@@ -24,15 +23,8 @@ static const cli_option common_options[] = {
      .offset = offsetof(cli_common, processor),
      .choices = (const char *const[]){"auto", "cpu", "cuda", NULL},
      .help = "where float networks are trained and run (default: auto)"},
-    {.name = "json",
-     .type = CLI_FLAG,
-     .offset = offsetof(cli_common, json),
-     .help = "print the result as one JSON object"},
-    {.name = "help",
-     .letter = 'h',
-     .type = CLI_FLAG,
-     .offset = offsetof(cli_common, help),
-     .help = "show this text"},
+    {.name = "json", CLI_FIELD(cli_common, json), .help = "print the result as one JSON object"},
+    {.name = "help", .letter = 'h', CLI_FIELD(cli_common, help), .help = "show this text"},
 };
 
 static bool declares(const cli_command *command, const char *name)

@@ -2,17 +2,12 @@
 
 #define ROLE_OPTION(role, text)                                                                              \
     {                                                                                                        \
-        .name = #role, .value = "NAME...", .type = CLI_LIST, .offset = offsetof(cli_dataset_settings, role), \
-        .help = (text)                                                                                       \
+        .name = #role, .value = "NAME...", CLI_FIELD(cli_dataset_settings, role), .help = (text)             \
     }
 
 static const cli_option options[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "DIR",
-     .type = CLI_TEXT,
-     .offset = offsetof(cli_dataset_settings, output),
-     .help = "the folder for the results (default: a new one under runs/)"},
+    CLI_OUTPUT_OPTION(cli_dataset_settings, output, "DIR",
+                      "the folder for the results (default: a new one under runs/)"),
     ROLE_OPTION(crop, "the classes, mask values or colours ('#00ff00') that are crop, as in classes.csv"),
     ROLE_OPTION(weed, "those that are weed"),
     ROLE_OPTION(soil, "those that are soil, or anything else that is no plant"),

@@ -17,14 +17,12 @@ static const cli_option options[] = {
      .help = "what to write"},
     {.name = "coding",
      .value = "VALUE...",
-     .type = CLI_LIST,
-     .offset = offsetof(dataset_convert_settings, coding),
+     CLI_FIELD(dataset_convert_settings, coding),
      .help = "for --to masks: the values or colours ('#ff0000') of soil, crop, weed and perhaps unlabelled, "
              "in that "
              "order (default: 0 1 2 255)"},
     {.name = "16-bit",
-     .type = CLI_FLAG,
-     .offset = offsetof(dataset_convert_settings, sixteen_bits),
+     CLI_FIELD(dataset_convert_settings, sixteen_bits),
      .help = "for --to masks: write 16 bits a pixel"},
 };
 

@@ -13,29 +13,25 @@ typedef struct label_settings {
     double minutes;
 } label_settings;
 
-#define AT(field) .offset = offsetof(label_settings, field)
+#define AT(field) CLI_FIELD(label_settings, field)
 
 static const cli_option options[] = {
     {.name = "model",
      .letter = 'm',
      .value = "MODEL",
-     .type = CLI_TEXT,
      AT(labelling.model),
      .help = "the model or ensemble that proposes masks (default: the folder's fine-tuned model, or else the "
              "built-in one)"},
     {.name = "vegetation",
-     .type = CLI_FLAG,
      AT(labelling.vegetation),
      .help = "propose whatever is green, until a model has been fine-tuned"},
     {.name = "from",
      .value = "MODEL",
-     .type = CLI_TEXT,
      AT(from),
      .help = "the float model that fine-tuning starts from (default: --model if that is one, or else the "
              "shipped one)"},
     {.name = "minutes",
      .value = "M",
-     .type = CLI_NUMBER,
      AT(minutes),
      .preset = "1",
      .min = 0.001,

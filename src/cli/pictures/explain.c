@@ -13,7 +13,7 @@ typedef struct explain_settings {
     double mm_per_pixel;
 } explain_settings;
 
-#define TEXT(field) .type = CLI_TEXT, .offset = offsetof(explain_settings, field)
+#define TEXT(field) CLI_FIELD(explain_settings, field)
 
 static const cli_option options[] = {
     {.name = "class",

@@ -17,55 +17,42 @@ typedef struct weigh_settings {
     bool no_overlays, ply;
 } weigh_settings;
 
-#define AT(field) .offset = offsetof(weigh_settings, field)
+#define AT(field) CLI_FIELD(weigh_settings, field)
 
 static const cli_option options[] = {
     {.name = "model",
      .letter = 'm',
      .value = "MODEL...",
-     .type = CLI_LIST,
      AT(models),
      .required = true,
      .help = "a file from 'weedsight train weigh', or one for each species"},
-    {.name = "detector",
-     .value = "MODEL",
-     .type = CLI_TEXT,
-     AT(detector),
-     .help = "finds the plants and names their species"},
+    {.name = "detector", .value = "MODEL", AT(detector), .help = "finds the plants and names their species"},
     {.name = "min-score",
      .value = "S",
-     .type = CLI_NUMBER,
      AT(min_score),
      .min = WS_LEAST_SCORE,
      .max = 1,
      .help = "the detector's least score (default: its own)"},
     {.name = "boxes",
      .value = "FILE",
-     .type = CLI_TEXT,
      AT(boxes),
      .help = "a COCO file with the plants' boxes and species (default: the annotations.json beside images/, "
              "if there is one)"},
     {.name = "species",
      .value = "NAME",
-     .type = CLI_TEXT,
      AT(species),
      .help = "of the plant, where each picture is one plant"},
     {.name = "dose",
      .value = "FILE",
-     .type = CLI_TEXT,
      AT(dose),
      .help = "a product file with your rates, to give each weed a dose and report the saving"},
     {.name = "views",
      .value = "N",
-     .type = CLI_INT,
      AT(views),
      .min = 1,
      .max = WS_VIEWS,
      .help = "turned and mirrored views to average (default: the model's own, for which its intervals hold)"},
-    {.name = "ply",
-     .type = CLI_FLAG,
-     AT(ply),
-     .help = "also write each picture as coloured points, in clouds/STEM.ply"},
+    {.name = "ply", AT(ply), .help = "also write each picture as coloured points, in clouds/STEM.ply"},
     CLI_BATCH_OPTIONS(weigh_settings),
 };
 

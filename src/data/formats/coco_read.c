@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "data/formats/formats.h"
 #include "data/formats/json_fields.h"
 #include "data/formats/outline.h"
@@ -261,6 +262,7 @@ ws_status ws_coco_parse(const char *path, ws_annotations *annotations, ws_error 
 
 ws_status ws_coco_read(const char *path, ws_annotations *annotations, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     WS_TRY(ws_coco_parse(path, annotations, err));
     WS_SCOPED(ws_classes_free) ws_classes classes = {0};
     const ws_path folder = ws_path_folder(path);

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "data/formats/formats.h"
 #include "data/formats/json_fields.h"
 #include "data/formats/outline.h"
@@ -163,24 +165,11 @@ static json_t *pack_runs(const ws_outline *outline, const ws_annotated_image *im
 static void put_coordinate(FILE *stream, double value)
 {
     const double scaled = fabs(value) * 1000 + 0.5;
-    uint32_t thousandths = scaled < UINT32_MAX ? (uint32_t)scaled : 0;
-    if (thousandths / 1000.0 != fabs(value)) {
+    const int64_t thousandths = scaled < UINT32_MAX ? (int64_t)scaled : 0;
+    if ((double)thousandths / 1000 == fabs(value))
+        ws_put_decimal(stream, value < 0 ? -thousandths : thousandths, 3);
+    else
         fprintf(stream, "%.15g", value);
-        return;
-    }
-    int decimals = 3;
-    for (; decimals > 1 && thousandths % 10 == 0; decimals--)
-        thousandths /= 10;
-    char digits[16], *first = digits + sizeof digits;
-    for (; thousandths > 0 || decimals >= 0; thousandths /= 10) {
-        *--first = (char)('0' + thousandths % 10);
-        if (--decimals == 0)
-            *--first = '.';
-    }
-    if (value < 0)
-        *--first = '-';
-    for (; first < digits + sizeof digits; first++)
-        putc_unlocked(*first, stream);
 }
 
 /* False if a number is not finite. */
@@ -284,6 +273,7 @@ static ws_status put_all(coco_writer *w, ws_error *err)
 
 ws_status ws_coco_write(const char *path, const ws_annotations *annotations, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     if (annotations->category_count > WS_MAX_CLASSES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: more than %d classes", path, WS_MAX_CLASSES);
     ws_file file;

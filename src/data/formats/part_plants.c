@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/num.h"
@@ -136,6 +137,7 @@ static ws_status read_sidecars(const ws_part *part, const ws_label_source *sourc
 
 ws_status ws_part_annotations(const ws_part *part, ws_annotations *annotations, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     *annotations = (ws_annotations){0};
     const ws_label_source source = ws_label_source_of(part);
     WS_TRY(source.format ? read_sidecars(part, &source, annotations, err)

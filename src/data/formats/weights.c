@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 
 #define DIGITS "0123456789"
@@ -228,6 +229,7 @@ static ws_status parse_text(const char *text, const char *name, ws_weights_key k
 ws_status ws_weights_parse(const void *data, size_t size, const char *name, ws_weights_key key,
                            ws_weights *weights, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     const char *bytes = size > 0 ? data : "";
     if (memchr(bytes, 0, size))
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: a workbook or UTF-16, not CSV text; save it as \"CSV UTF-8\"",

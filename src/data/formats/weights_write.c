@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -91,6 +92,7 @@ static void put_row(FILE *stream, const ws_weight_row *row, const columns *all)
 
 ws_status ws_weights_write(const char *path, const ws_weight_row *rows, int count, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     columns all = {0};
     for (int i = 0; i < count; i++)
         if (!add_columns(&all, &rows[i]))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/json.h"
 #include "base/num.h"
 #include "base/staging.h"
@@ -297,6 +298,7 @@ static ws_status write_all(exporter *e, ws_error *err)
 ws_status ws_dataset_export(const ws_dataset *dataset, const ws_export_options *options, const char *folder,
                             const ws_job *job, ws_exported *exported, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     *exported = (ws_exported){0};
     ws_staging staging;
     WS_TRY(ws_staging_begin(&staging, folder, err));

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/ini.h"
 #include "machine/config/machine_file.h"
@@ -149,6 +150,7 @@ static ws_status replace(const edit *e, const char *real_path, ws_path *kept, ws
 ws_status ws_machine_file_amend(const char *path, const char *kind, int index, const ws_amendment *changes,
                                 int count, ws_path *kept, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     edit e = {.path = path, .changes = changes, .count = count};
     ws_path real;
     if (!realpath(path, real.text) || stat(path, &e.info) != 0)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/num.h"
 #include "base/path.h"
@@ -166,6 +167,7 @@ static ws_status read_sections(const char *path, const char *folder, ws_region *
 ws_status ws_machine_file_read_copy(const char *path, const char *folder, ws_machine_file **file,
                                     ws_error *err)
 {
+    WS_IN_C_LOCALE;
     *file = calloc(1, sizeof **file);
     if (!*file)
         return WS_FAIL_MEMORY(err);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/ini.h"
 #include "base/num.h"
 #include "base/text.h"
@@ -204,6 +205,7 @@ static ws_status check_product(ws_product *product, ws_error *err)
 
 ws_status ws_product_load(const char *path, ws_product **product, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     loader l = {.product = calloc(1, sizeof *l.product)};
     if (!l.product)
         return WS_FAIL_MEMORY(err);

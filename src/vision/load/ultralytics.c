@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/num.h"
 #include "base/path.h"
 #include "vision/detect/heads.h"
@@ -127,6 +128,7 @@ static bool lists_corners(const ws_graph *graph)
 
 ws_status ws_ultralytics_adopt(ws_graph *graph, const char *path, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     static const char *const keys[] = {"names", "imgsz", "stride", "task"};
     for (int i = 0; i < WS_COUNT(keys); i++)
         if (ws_metadata_present(graph) || !ws_graph_property(graph, keys[i]))

@@ -8,6 +8,7 @@
 #include <uninorm.h>
 #include <unistr.h>
 
+#include "base/c_locale.h"
 #include "base/file.h"
 #include "base/num.h"
 #include "base/table.h"
@@ -145,6 +146,7 @@ static ws_status take_row(void *context, const ws_table_row *row, ws_error *err)
 
 ws_status ws_classes_read(const char *folder, ws_classes *classes, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     const ws_path path = ws_path_join(folder, FILE_NAME);
     if (!ws_is_file(path.text))
         return WS_OK;

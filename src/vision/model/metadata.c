@@ -1,11 +1,11 @@
 /* What a model says about itself, in ONNX's metadata_props. docs/reference/model-files.md describes the keys.
  */
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/num.h"
 #include "vision/model/metadata.h"
 
@@ -80,17 +80,6 @@ static const char **text_field(ws_model_info *info, int index)
     return (const char **)((char *)info + texts[index].offset);
 }
 
-/* Numbers are stored with a point, whatever locale the calling program has chosen. */
-static locale_t enter_c_locale(void)
-{
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-}
-
-static void leave_c_locale(locale_t before)
-{
-    freelocale(uselocale(before));
-}
-
 /* Takes `text` over. It is NULL if memory has run out. */
 static void set_made_property(ws_graph *graph, const char *key, char *text)
 {
@@ -103,12 +92,11 @@ static void set_made_property(ws_graph *graph, const char *key, char *text)
 
 void ws_metadata_write_numbers(ws_graph *graph, const char *key, const double *values, int count)
 {
+    WS_IN_C_LOCALE;
     enum { NUMBER_BYTES = 24 };
     char *text = calloc((size_t)count + 1, NUMBER_BYTES);
-    const locale_t before = enter_c_locale();
     for (int i = 0, used = 0; text && i < count; i++)
         used += snprintf(text + used, NUMBER_BYTES, i > 0 ? ",%.9g" : "%.9g", values[i]);
-    leave_c_locale(before);
     set_made_property(graph, key, text);
 }
 
@@ -128,14 +116,13 @@ static ws_status require(const ws_graph *graph, const char *key, const char **te
 ws_status ws_metadata_read_numbers(const ws_graph *graph, const char *key, double low, double high,
                                    double *values, int count, ws_error *err)
 {
+    WS_IN_C_LOCALE;
     const char *text = NULL;
     WS_TRY(require(graph, key, &text, err));
     const char *next = text;
     for (int i = 0; i < count; i++) {
         char *end = NULL;
-        const locale_t before = enter_c_locale();
         values[i] = strtod(next, &end);
-        leave_c_locale(before);
         if (end == next || *end != (i + 1 < count ? ',' : 0) || !(values[i] >= low && values[i] <= high))
             return WS_FAIL(err, WS_ERR_FORMAT, "%s is '%.40s', not %s from %g to %g", key, text,
                            count == 1 ? "a number" : "the right count of numbers", low, high);
