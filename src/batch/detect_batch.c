@@ -18,7 +18,7 @@
 /* Among more plants than this, captions would hide the picture. The colours still tell the species. */
 enum { MOST_CAPTIONS = 200, FORMAT_VERSION = 1 };
 
-typedef struct job {
+typedef struct detect_job {
     ws_detect_batch *batch;
     const ws_model_info *info;
     const ws_inputs *inputs;
@@ -26,38 +26,38 @@ typedef struct job {
     ws_file table, images;
     int64_t image_count, annotation_count;
     bool out_of_memory;
-} job;
+} detect_job;
 
-typedef struct worker {
+typedef struct detect_worker {
     ws_detector *detector;
     ws_image picture; /* as the network sees it, and then the overlay */
-} worker;
+} detect_worker;
 
 /* The detections follow the plants, and give them their species: a pointer means nothing to another rank. */
-typedef struct record {
+typedef struct detect_record {
     int32_t width, height;
     int32_t plant_count, detection_count;
     ws_plant plants[];
-} record;
+} detect_record;
 
 static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
 {
-    const ws_detect_batch *batch = ((const job *)context)->batch;
+    const ws_detect_batch *batch = ((const detect_job *)context)->batch;
     const ws_detector_setup setup = {
         .pool = pool, .mm_per_pixel = batch->mm_per_pixel, .min_score = batch->min_score};
-    return ws_detector_create_on(batch->model, &setup, &((worker *)state)->detector, err);
+    return ws_detector_create_on(batch->model, &setup, &((detect_worker *)state)->detector, err);
 }
 
 static void finish(void *state)
 {
-    worker *w = state;
+    detect_worker *w = state;
     ws_detector_free(w->detector);
     ws_image_free(&w->picture);
 }
 
 static void put_record(const ws_detections *found, const ws_plant *plants, int count, FILE *out)
 {
-    fwrite(&(record){found->width, found->height, count, found->count}, sizeof(record), 1, out);
+    fwrite(&(detect_record){found->width, found->height, count, found->count}, sizeof(detect_record), 1, out);
     for (int i = 0; i < count; i++) {
         ws_plant plant = plants[i];
         plant.species = NULL;
@@ -68,8 +68,8 @@ static void put_record(const ws_detections *found, const ws_plant *plants, int c
 
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
 {
-    const job *run = context;
-    worker *w = state;
+    const detect_job *run = context;
+    detect_worker *w = state;
     if (!item->picture)
         WS_TRY(ws_detector_read(w->detector, item->input->path, &w->picture, err));
     ws_detections found;
@@ -91,7 +91,7 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
 }
 
 /* Takes `object` over. */
-static void put_entry(job *run, FILE *out, int64_t id, json_t *object)
+static void put_entry(detect_job *run, FILE *out, int64_t id, json_t *object)
 {
     fputs(id > 1 ? ",\n" : "\n", out);
     run->out_of_memory |= !object;
@@ -99,7 +99,7 @@ static void put_entry(job *run, FILE *out, int64_t id, json_t *object)
     json_decref(object);
 }
 
-static void put_categories(job *run)
+static void put_categories(detect_job *run)
 {
     for (int i = 0; i < run->info->species_count; i++) {
         const ws_species *species = &run->info->species[i];
@@ -118,7 +118,7 @@ static void put_number(FILE *out, const char *before, int64_t units, int decimal
 }
 
 /* The box is rounded outwards, so it is never empty. A runner-up has no verdict, since its plant has one. */
-static void put_annotation(job *run, const ws_detection *plant, const char *verdict)
+static void put_annotation(detect_job *run, const ws_detection *plant, const char *verdict)
 {
     FILE *out = run->table.stream;
     const ws_box box = plant->box;
@@ -144,7 +144,7 @@ static void put_annotation(job *run, const ws_detection *plant, const char *verd
         fputs(",\"runner_up\":true}", out);
 }
 
-static void put_image(job *run, const ws_input *input, int64_t frame, const record *found)
+static void put_image(detect_job *run, const ws_input *input, int64_t frame, const detect_record *found)
 {
     const int64_t id = ++run->image_count;
     const char *path = strcmp(input->path, "-") == 0 ? WS_STDIN_NAME : input->path;
@@ -160,8 +160,8 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
                        ws_error *err)
 {
     (void)size;
-    job *run = context;
-    const record *found = bytes;
+    detect_job *run = context;
+    const detect_record *found = bytes;
     int by_role[WS_ROLE_COUNT] = {0};
     put_image(run, input, frame, found);
     const ws_detection *detections = (const ws_detection *)(found->plants + found->plant_count);
@@ -178,7 +178,7 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
                               by_role[WS_ROLE_CROP], by_role[WS_ROLE_WEED]);
 }
 
-static ws_status open_table(job *run, ws_error *err)
+static ws_status open_table(detect_job *run, ws_error *err)
 {
     const ws_path path = ws_results_table_path(&run->results);
     WS_TRY(ws_file_begin(&run->table, path.text, err));
@@ -194,7 +194,7 @@ static ws_status open_table(job *run, ws_error *err)
 
 static ws_status open_results(void *context, ws_error *err)
 {
-    job *run = context;
+    detect_job *run = context;
     WS_TRY(ws_results_open(&run->results, run->inputs, err));
     const ws_status status = open_table(run, err);
     if (status != WS_OK)
@@ -202,7 +202,7 @@ static ws_status open_results(void *context, ws_error *err)
     return status;
 }
 
-static ws_status close_table(job *run, ws_error *err)
+static ws_status close_table(detect_job *run, ws_error *err)
 {
     FILE *out = run->table.stream;
     const bool whole = fflush(run->images.stream) == 0 && !ferror(run->images.stream);
@@ -227,7 +227,7 @@ static ws_status close_table(job *run, ws_error *err)
 /* Without a picture, an earlier run's table stays, as its summary does. */
 static ws_status close_results(void *context, ws_error *err)
 {
-    job *run = context;
+    detect_job *run = context;
     const ws_status closed = ws_results_close(&run->results, err);
     if (run->image_count > 0)
         WS_TRY(close_table(run, err));
@@ -237,16 +237,16 @@ static ws_status close_results(void *context, ws_error *err)
 ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
                           ws_batch_totals *totals, ws_error *err)
 {
-    job run = {.batch = batch,
-               .info = ws_model_describe(batch->model),
-               .inputs = inputs,
-               .results = {.folder = options->folder,
-                           .columns = "width,height,crop_plants,weed_plants",
-                           .table = "detections.json",
-                           .wanted[WS_RESULT_OVERLAY] = options->overlays}};
-    const ws_batch_job steps = {&run,   sizeof(worker), start,
-                                finish, open_results,   work,
-                                merge,  close_results,  .results = &run.results};
+    detect_job run = {.batch = batch,
+                      .info = ws_model_describe(batch->model),
+                      .inputs = inputs,
+                      .results = {.folder = options->folder,
+                                  .columns = "width,height,crop_plants,weed_plants",
+                                  .table = "detections.json",
+                                  .wanted[WS_RESULT_OVERLAY] = options->overlays}};
+    const ws_batch_job steps = {&run,   sizeof(detect_worker), start,
+                                finish, open_results,          work,
+                                merge,  close_results,         .results = &run.results};
     const ws_status status = ws_batch_run(&steps, inputs, options, totals, err);
     ws_file_abandon(&run.images);
     ws_file_abandon(&run.table);

@@ -16,36 +16,37 @@
 #include "vision/weigh/rgbd_picture.h"
 #include "vision/weigh/weigh_model.h"
 
-typedef struct job {
+typedef struct weigh_job {
     ws_weigh_batch *batch;
     const ws_inputs *inputs;
     ws_results results;
     ws_file table;
     const ws_weigh_input *live; /* the stream's present frame */
-} job;
+} weigh_job;
 
-typedef struct worker {
+typedef struct weigh_worker {
     ws_doser doser;
     ws_rgbd_picture picture;
     ws_image overlay;
-} worker;
+} weigh_worker;
 
 /* The plants' species follow them as strings, since a pointer means nothing to another rank. */
-typedef struct record {
+typedef struct weigh_record {
     double ground_m2;
     int32_t count;
     int32_t whole; /* the picture was taken as one plant */
     ws_plant plants[];
-} record;
+} weigh_record;
 
 static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
 {
-    return ws_doser_begin(&((worker *)state)->doser, &((const job *)context)->batch->setup, pool, err);
+    return ws_doser_begin(&((weigh_worker *)state)->doser, &((const weigh_job *)context)->batch->setup, pool,
+                          err);
 }
 
 static void finish(void *state)
 {
-    worker *w = state;
+    weigh_worker *w = state;
     ws_doser_end(&w->doser);
     ws_rgbd_picture_free(&w->picture);
     ws_image_free(&w->overlay);
@@ -53,8 +54,8 @@ static void finish(void *state)
 
 /* A live frame may be blinded for a moment, and its weeds then get the full rate. Any other fault is named.
  */
-static ws_status read_input(const job *run, worker *w, const ws_batch_item *item, ws_weigh_input *input,
-                            ws_error *err)
+static ws_status read_input(const weigh_job *run, weigh_worker *w, const ws_batch_item *item,
+                            ws_weigh_input *input, ws_error *err)
 {
     const bool needed = ws_weigher_needs_depth(w->doser.weigher) || run->batch->clouds;
     const char *source = item->input->path;
@@ -82,7 +83,7 @@ static ws_status read_input(const job *run, worker *w, const ws_batch_item *item
 
 static void put_record(const ws_doser *doser, FILE *out)
 {
-    fwrite(&(record){doser->ground_m2, doser->list.count, doser->whole}, sizeof(record), 1, out);
+    fwrite(&(weigh_record){doser->ground_m2, doser->list.count, doser->whole}, sizeof(weigh_record), 1, out);
     for (int i = 0; i < doser->list.count; i++) {
         ws_plant plant = doser->list.plants[i];
         plant.species = NULL;
@@ -96,8 +97,8 @@ static void put_record(const ws_doser *doser, FILE *out)
 
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
 {
-    const job *run = context;
-    worker *w = state;
+    const weigh_job *run = context;
+    weigh_worker *w = state;
     ws_weigh_input input;
     WS_TRY(read_input(run, w, item, &input, err));
     const ws_given_plants *given =
@@ -123,7 +124,7 @@ static void put_dose(FILE *out, const ws_dose *dose)
     fprintf(out, ",%s,%d", ws_dose_basis_name(dose->basis), dose->flagged);
 }
 
-static void put_plant(const job *run, const ws_input *input, int64_t frame, const ws_plant *plant)
+static void put_plant(const weigh_job *run, const ws_input *input, int64_t frame, const ws_plant *plant)
 {
     FILE *out = run->table.stream;
     const ws_weight *weight = &plant->weight;
@@ -151,9 +152,9 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
                        ws_error *err)
 {
     (void)size;
-    job *run = context;
+    weigh_job *run = context;
     ws_weigh_batch *batch = run->batch;
-    const record *found = bytes;
+    const weigh_record *found = bytes;
     const int count = found->count;
     const char *species = (const char *)(found->plants + count);
     int weighed = 0;
@@ -177,7 +178,7 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
 
 static ws_status open_results(void *context, ws_error *err)
 {
-    job *run = context;
+    weigh_job *run = context;
     WS_TRY(ws_results_open(&run->results, run->inputs, err));
     const ws_status status = ws_file_begin(&run->table, ws_results_table_path(&run->results).text, err);
     if (status == WS_OK)
@@ -191,7 +192,7 @@ static ws_status open_results(void *context, ws_error *err)
 
 static ws_status close_results(void *context, ws_error *err)
 {
-    job *run = context;
+    weigh_job *run = context;
     /* A run without a single result leaves an earlier one's table, as it does the summary. */
     if (run->results.rows == 0) {
         ws_file_abandon(&run->table);
@@ -202,7 +203,7 @@ static ws_status close_results(void *context, ws_error *err)
     return status == WS_OK ? closed : status;
 }
 
-static ws_status take_frame(job *run, worker *w, ws_batch_item *item, ws_error *err)
+static ws_status take_frame(weigh_job *run, weigh_worker *w, ws_batch_item *item, ws_error *err)
 {
     ws_buffer kept;
     WS_TRY(ws_buffer_open(&kept, err));
@@ -214,8 +215,8 @@ static ws_status take_frame(job *run, worker *w, ws_batch_item *item, ws_error *
     return status;
 }
 
-static ws_status take_stream(job *run, worker *w, ws_rgbd_stream *stream, const ws_batch_options *options,
-                             ws_batch_totals *totals, ws_error *err)
+static ws_status take_stream(weigh_job *run, weigh_worker *w, ws_rgbd_stream *stream,
+                             const ws_batch_options *options, ws_batch_totals *totals, ws_error *err)
 {
     ws_input input = run->inputs->items[0];
     input.video = true;
@@ -239,9 +240,10 @@ static ws_status take_stream(job *run, worker *w, ws_rgbd_stream *stream, const 
                    options->folder);
 }
 
-static ws_status run_stream(job *run, const ws_batch_options *options, ws_batch_totals *totals, ws_error *err)
+static ws_status run_stream(weigh_job *run, const ws_batch_options *options, ws_batch_totals *totals,
+                            ws_error *err)
 {
-    worker w = {0};
+    weigh_worker w = {0};
     ws_pool *pool = NULL;
     ws_rgbd_stream *stream = NULL;
     ws_status status = ws_pool_create(options->threads, &pool, err);
@@ -265,7 +267,7 @@ static ws_status run_stream(job *run, const ws_batch_options *options, ws_batch_
 ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
                          ws_batch_totals *totals, ws_error *err)
 {
-    job run = {
+    weigh_job run = {
         .batch = batch,
         .inputs = inputs,
         .results = {.folder = options->folder,
@@ -284,7 +286,8 @@ ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const w
     if (reads_depth && inputs->count == 1 && media != WS_MEDIA_IMAGE &&
         ws_media_of_name(first) == WS_MEDIA_OTHER)
         return ws_ranks_lead(options->ranks) ? run_stream(&run, options, totals, err) : WS_OK;
-    const ws_batch_job steps = {&run, sizeof(worker), start,         finish,       open_results,
-                                work, merge,          close_results, &run.results, ws_rgbd_picture_stamp};
+    const ws_batch_job steps = {
+        &run,         sizeof(weigh_worker), start, finish, open_results, work, merge, close_results,
+        &run.results, ws_rgbd_picture_stamp};
     return ws_batch_run(&steps, inputs, options, totals, err);
 }

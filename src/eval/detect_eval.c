@@ -13,15 +13,15 @@
 enum { IMAGES_PER_ROUND = 16 }; /* for each worker, between reports of progress */
 enum { DRAWN_SIDE = 640, MOST_CAPTIONS = 30 };
 
-typedef struct worker {
+typedef struct scoring_worker {
     ws_detector *detector;
     ws_image decoded;
     const ws_image *image;
     ws_detections found;
     ws_detected_plants decided;
-} worker;
+} scoring_worker;
 
-typedef struct scorer {
+typedef struct detect_evaluation {
     const ws_model *model;
     const ws_detect_scoring *scoring;
     const ws_part *part;
@@ -34,12 +34,12 @@ typedef struct scorer {
     ws_image_matches *matched;
     int count;
     int first; /* of the present round */
-    worker *workers;
+    scoring_worker *workers;
     ws_image canvas;
     ws_region memory;
-} scorer;
+} detect_evaluation;
 
-static ws_status match_species(scorer *job, ws_error *err)
+static ws_status match_species(detect_evaluation *job, ws_error *err)
 {
     const ws_annotations *annotations = job->annotations;
     ws_model_info *info = &job->result->info;
@@ -71,14 +71,14 @@ static ws_status match_species(scorer *job, ws_error *err)
     return WS_OK;
 }
 
-static const char *kept(const scorer *job, const char *text, bool *whole)
+static const char *kept(const detect_evaluation *job, const char *text, bool *whole)
 {
     const char *copy = ws_region_strdup(job->scoring->memory, text);
     *whole &= copy != NULL;
     return copy;
 }
 
-static ws_status prepare(scorer *job, ws_error *err)
+static ws_status prepare(detect_evaluation *job, ws_error *err)
 {
     const int offered = job->list ? job->list->count : job->part->count;
     job->labels = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof(ws_annotated_image *));
@@ -108,12 +108,12 @@ static ws_status prepare(scorer *job, ws_error *err)
     return whole ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static ptrdiff_t example_of(const scorer *job, int index)
+static ptrdiff_t example_of(const detect_evaluation *job, int index)
 {
     return job->labels[index] - job->annotations->images;
 }
 
-static ws_status detect(const scorer *job, int index, worker *w, ws_error *err)
+static ws_status detect(const detect_evaluation *job, int index, scoring_worker *w, ws_error *err)
 {
     const ws_detector_setup setup = {.mm_per_pixel = job->scoring->mm_per_pixel, .min_score = WS_LEAST_SCORE};
     if (!w->detector)
@@ -132,15 +132,15 @@ static ws_status detect(const scorer *job, int index, worker *w, ws_error *err)
 
 static ws_status match_image(void *context, int task, int thread, ws_error *err)
 {
-    const scorer *job = context;
+    const detect_evaluation *job = context;
     const int index = job->first + task;
-    worker *w = &job->workers[thread];
+    scoring_worker *w = &job->workers[thread];
     WS_TRY(detect(job, index, w, err));
     return ws_match_image(&job->setup, job->labels[index], &w->found, &w->decided, &job->matched[index], err);
 }
 
-static ws_status draw(scorer *job, const worker *w, const ws_plant *plants, int count, ws_jpeg_bytes *jpeg,
-                      ws_error *err)
+static ws_status draw(detect_evaluation *job, const scoring_worker *w, const ws_plant *plants, int count,
+                      ws_jpeg_bytes *jpeg, ws_error *err)
 {
     const int width = w->found.width, height = w->found.height;
     const double scale = (double)DRAWN_SIDE / ws_max(width, height);
@@ -151,9 +151,10 @@ static ws_status draw(scorer *job, const worker *w, const ws_plant *plants, int 
     return ws_jpeg_keep(&job->canvas.frame, job->scoring->memory, jpeg, err);
 }
 
-static ws_status draw_image(scorer *job, int index, struct ws_worst_detection *worst, ws_error *err)
+static ws_status draw_image(detect_evaluation *job, int index, struct ws_worst_detection *worst,
+                            ws_error *err)
 {
-    worker *w = &job->workers[0];
+    scoring_worker *w = &job->workers[0];
     WS_TRY(detect(job, index, w, err));
     const ws_annotated_image *labels = job->labels[index];
     ws_plant *plants = ws_region_alloc(&job->memory, (size_t)labels->count + 1, sizeof *plants);
@@ -183,7 +184,7 @@ static int mistakes_in(const ws_image_matches *matched)
     return matched->missed + matched->false_alarms;
 }
 
-static ws_status draw_worst(scorer *job, ws_error *err)
+static ws_status draw_worst(detect_evaluation *job, ws_error *err)
 {
     ws_detect_scored *result = job->result;
     while (result->worst_count < WS_WORST_DETECTIONS) {
@@ -198,15 +199,15 @@ static ws_status draw_worst(scorer *job, ws_error *err)
     return WS_OK;
 }
 
-static ws_status score(scorer *job, ws_error *err)
+static ws_status score(detect_evaluation *job, ws_error *err)
 {
     const ws_detect_scoring *scoring = job->scoring;
     WS_TRY(prepare(job, err));
     const int round = IMAGES_PER_ROUND * ws_pool_threads(scoring->pool);
     for (job->first = 0; job->first < job->count; job->first += round) {
-        if (ws_progress_stopped(scoring->watch))
+        if (ws_progress_stopped(scoring->progress))
             return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while scoring");
-        ws_progress_show(scoring->watch, (double)job->first / job->count, "scored %d of %d images",
+        ws_progress_show(scoring->progress, (double)job->first / job->count, "scored %d of %d images",
                          job->first, job->count);
         WS_TRY(ws_tasks_run(scoring->pool, ws_min(round, job->count - job->first), match_image, job, err));
     }
@@ -215,7 +216,7 @@ static ws_status score(scorer *job, ws_error *err)
     return scoring->pictures ? draw_worst(job, err) : WS_OK;
 }
 
-static ws_status score_and_end(scorer *job, ws_error *err)
+static ws_status score_and_end(detect_evaluation *job, ws_error *err)
 {
     const ws_status status = score(job, err);
     for (int i = 0; job->workers && i < ws_pool_threads(job->scoring->pool); i++) {
@@ -233,7 +234,7 @@ static ws_status score_and_end(scorer *job, ws_error *err)
 ws_status ws_detect_score_part(const ws_model *model, const ws_part *part, const ws_annotations *annotations,
                                const ws_detect_scoring *scoring, ws_detect_scored *result, ws_error *err)
 {
-    scorer job = {model, scoring, part, annotations, .result = result};
+    detect_evaluation job = {model, scoring, part, annotations, .result = result};
     return score_and_end(&job, err);
 }
 
@@ -241,7 +242,7 @@ ws_status ws_detect_score_pictures(const ws_model *model, const ws_corpus_set *s
                                    const ws_picture_list *list, const ws_detect_scoring *scoring,
                                    ws_detect_scored *result, ws_error *err)
 {
-    scorer job = {model, scoring, &set->part, &set->annotations, set, list, .result = result};
+    detect_evaluation job = {model, scoring, &set->part, &set->annotations, set, list, .result = result};
     return score_and_end(&job, err);
 }
 

@@ -11,7 +11,7 @@ enum { WS_WORST_DETECTIONS = 4 };
 typedef struct ws_detect_scoring {
     double mm_per_pixel, min_score; /* as in ws_detect_options */
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     bool interval, pictures; /* whether to work out the intervals, and to draw the worst images */
     ws_region *memory;       /* for all that the result points to */
 } ws_detect_scoring;

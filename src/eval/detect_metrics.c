@@ -18,7 +18,7 @@ typedef struct group {
     int *plants; /* by image */
 } group;
 
-typedef struct scorer {
+typedef struct match_table {
     const ws_match_setup *setup;
     const ws_image_matches *matched; /* by image */
     int images;
@@ -26,7 +26,7 @@ typedef struct scorer {
     int *draws;     /* how often each image counts */
     double *values; /* room for one for each match or resample */
     ws_region memory;
-} scorer;
+} match_table;
 
 static int compare_matches(const void *first, const void *second)
 {
@@ -38,8 +38,8 @@ static int compare_matches(const void *first, const void *second)
     return a->image != b->image ? a->image - b->image : a->rank - b->rank;
 }
 
-static ws_status gather(scorer *s, const ws_annotated_image *const *labels, const ws_image_matches *matched,
-                        ws_error *err)
+static ws_status gather(match_table *s, const ws_annotated_image *const *labels,
+                        const ws_image_matches *matched, ws_error *err)
 {
     const size_t groups = (size_t)ws_damage_group(s->setup) + 1, images = (size_t)s->images;
     size_t total = 0;
@@ -72,7 +72,7 @@ static ws_status gather(scorer *s, const ws_annotated_image *const *labels, cons
     return WS_OK;
 }
 
-static int plants_in(const scorer *s, const group *g)
+static int plants_in(const match_table *s, const group *g)
 {
     int plants = 0;
     for (int i = 0; i < s->images; i++)
@@ -80,14 +80,14 @@ static int plants_in(const scorer *s, const group *g)
     return plants;
 }
 
-static int weight_of(const scorer *s, const ws_box_match *match, int level)
+static int weight_of(const match_table *s, const ws_box_match *match, int level)
 {
     return match->rank < WS_RANKED_PER_IMAGE && !(match->excused >> level & 1) ? s->draws[match->image] : 0;
 }
 
 /* The mean, over 101 recalls, of the best precision with at least that recall. It goes from the worst score
  * up, so that the best precision so far is the one wanted. */
-static double average_precision(const scorer *s, const group *g, int level)
+static double average_precision(const match_table *s, const group *g, int level)
 {
     const double plants = plants_in(s, g);
     double hits = 0, listed = 0;
@@ -107,7 +107,7 @@ static double average_precision(const scorer *s, const group *g, int level)
     return plants > 0 ? 100 * (sum + (point + 1) * best) / RECALL_POINTS : NAN;
 }
 
-static ws_kind_scores scores_at(const scorer *s, const group *g, double min_score)
+static ws_kind_scores scores_at(const match_table *s, const group *g, double min_score)
 {
     uint64_t hits = 0, listed = 0;
     for (size_t i = 0; i < g->count && g->matches[i].score >= (float)min_score; i++) {
@@ -120,7 +120,7 @@ static ws_kind_scores scores_at(const scorer *s, const group *g, double min_scor
                             .recall = ws_percent(hits, (uint64_t)plants)};
 }
 
-static ws_kind_scores scores_of(const scorer *s, const group *g)
+static ws_kind_scores scores_of(const match_table *s, const group *g)
 {
     ws_kind_scores scores = scores_at(s, g, s->setup->min_score);
     scores.ap50 = average_precision(s, g, 0);
@@ -129,7 +129,7 @@ static ws_kind_scores scores_of(const scorer *s, const group *g)
     return scores;
 }
 
-static double mean_ap(const scorer *s, int levels)
+static double mean_ap(const match_table *s, int levels)
 {
     double sum = 0;
     int count = 0;
@@ -140,7 +140,7 @@ static double mean_ap(const scorer *s, int levels)
 }
 
 /* Puts in `values` the field at `offset` of each hit that has one, in some groups. Returns how many. */
-static int list_hits(const scorer *s, int first_group, int end_group, size_t offset)
+static int list_hits(const match_table *s, int first_group, int end_group, size_t offset)
 {
     int count = 0;
     for (const group *g = s->groups + first_group; g < s->groups + end_group; g++)
@@ -153,7 +153,7 @@ static int list_hits(const scorer *s, int first_group, int end_group, size_t off
     return count;
 }
 
-static ws_stem_errors stem_errors(const scorer *s, size_t offset, int *count)
+static ws_stem_errors stem_errors(const match_table *s, size_t offset, int *count)
 {
     *count = list_hits(s, ws_role_group(s->setup, 0), ws_damage_group(s->setup), offset);
     if (*count == 0)
@@ -162,7 +162,7 @@ static ws_stem_errors stem_errors(const scorer *s, size_t offset, int *count)
     return (ws_stem_errors){median, ws_quantile(s->values, *count, 0.9)};
 }
 
-static double mean_iou(const scorer *s)
+static double mean_iou(const match_table *s)
 {
     const int count = list_hits(s, 0, s->setup->info->species_count, offsetof(ws_box_match, iou));
     double sum = 0;
@@ -171,7 +171,7 @@ static double mean_iou(const scorer *s)
     return count > 0 ? 100 * sum / count : NAN;
 }
 
-static double best_min_score(const scorer *s)
+static double best_min_score(const match_table *s)
 {
     double best = 0, chosen = 0;
     for (int step = 0; step < MIN_SCORE_STEPS; step++) {
@@ -189,7 +189,7 @@ static double best_min_score(const scorer *s)
     return chosen;
 }
 
-static ws_box_plant_counts count_plants(const scorer *s)
+static ws_box_plant_counts count_plants(const match_table *s)
 {
     ws_box_plant_counts sum = {0};
     for (int i = 0; i < s->images; i++) {
@@ -202,25 +202,25 @@ static ws_box_plant_counts count_plants(const scorer *s)
     return sum;
 }
 
-static double weeds_found(const scorer *s)
+static double weeds_found(const match_table *s)
 {
     const ws_box_plant_counts sum = count_plants(s);
     return ws_percent((uint64_t)sum.weeds_found, (uint64_t)sum.weeds);
 }
 
-static double crops_harmed(const scorer *s)
+static double crops_harmed(const match_table *s)
 {
     const ws_box_plant_counts sum = count_plants(s);
     return ws_percent((uint64_t)sum.crops_harmed, (uint64_t)sum.crops);
 }
 
-static double map50(const scorer *s)
+static double map50(const match_table *s)
 {
     return mean_ap(s, 1);
 }
 
 /* Leaves the draws as in its last round. */
-static ws_interval resample(const scorer *s, int rounds, double (*score)(const scorer *))
+static ws_interval resample(const match_table *s, int rounds, double (*score)(const match_table *))
 {
     ws_random random = {0};
     int kept = 0;
@@ -237,7 +237,7 @@ static ws_interval resample(const scorer *s, int rounds, double (*score)(const s
     return (ws_interval){low, ws_quantile(s->values, kept, 0.975)};
 }
 
-static void fill_scores(const scorer *s, bool interval, ws_detect_scores *scores)
+static void fill_scores(const match_table *s, bool interval, ws_detect_scores *scores)
 {
     const ws_match_setup *setup = s->setup;
     *scores = (ws_detect_scores){
@@ -268,7 +268,7 @@ ws_status ws_detect_scores_of(const ws_match_setup *setup, const ws_annotated_im
                               const ws_image_matches *matched, int images, bool interval,
                               ws_detect_scores *scores, ws_error *err)
 {
-    scorer s = {.setup = setup, .matched = matched, .images = images};
+    match_table s = {.setup = setup, .matched = matched, .images = images};
     const ws_status status = gather(&s, labels, matched, err);
     if (status == WS_OK)
         fill_scores(&s, interval, scores);

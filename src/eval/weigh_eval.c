@@ -42,8 +42,8 @@ static ws_status estimate(const ws_model *model, const ws_specimen *const *plant
     const ws_status status = ws_weigh_patches(weigher, patches, count, grams, err);
     ws_weigher_free(weigher);
     for (int i = 0; i < count; i++) {
-        const double spread = ws_spread_at(ws_weigh_spread(&spec, patches[i].head), grams[i]);
-        estimates[i] = (ws_estimate){plants[i]->grams,   grams[i],       spread,
+        const double half_width = ws_interval_half_width(ws_weigh_interval(&spec, patches[i].head), grams[i]);
+        estimates[i] = (ws_estimate){plants[i]->grams,   grams[i],       half_width,
                                      plants[i]->species, plants[i]->iou, plants[i]->covered};
     }
     return status;
@@ -62,7 +62,7 @@ ws_estimate ws_baseline_estimate(const ws_quadratic *fit, const ws_canopy *canop
 {
     return (ws_estimate){.true_grams = plant->grams,
                          .grams = ws_quadratic_at(fit, ws_canopy_area(canopy, &plant->patch)),
-                         .spread = NAN};
+                         .half_width = NAN};
 }
 
 bool ws_all_whole(const ws_specimen *const *plants, int count)
@@ -84,7 +84,7 @@ ws_status ws_weigh_result_score(ws_weigh_result *result, int count, const ws_spe
     return result->data ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-typedef struct job {
+typedef struct weigh_evaluation {
     const ws_model *model;
     ws_specimens *set;
     const ws_weigh_scoring *scoring;
@@ -92,9 +92,9 @@ typedef struct job {
     int count;
     ws_estimate *spare;
     ws_weigh_spec spec;
-} job;
+} weigh_evaluation;
 
-static ws_status cut_and_estimate(job *run, bool misplace, ws_estimate *estimates, ws_error *err)
+static ws_status cut_and_estimate(weigh_evaluation *run, bool misplace, ws_estimate *estimates, ws_error *err)
 {
     const ws_weigh_scoring *scoring = run->scoring;
     const ws_cutting cutting = {.spec = &run->spec,
@@ -113,7 +113,7 @@ static ws_status cut_and_estimate(job *run, bool misplace, ws_estimate *estimate
                               err);
 }
 
-static ws_status count_unweighed(const job *run, ws_weigh_result *result, ws_error *err)
+static ws_status count_unweighed(const weigh_evaluation *run, ws_weigh_result *result, ws_error *err)
 {
     ws_weigh_outcome commonest = WS_WEIGH_UNKNOWN_SPECIES;
     for (const ws_specimen *plant = run->set->plants; plant < run->set->plants + run->set->count; plant++) {
@@ -131,7 +131,8 @@ static ws_status count_unweighed(const job *run, ws_weigh_result *result, ws_err
     return WS_OK;
 }
 
-static ws_status score_shown(const job *run, ws_showing showing, ws_weight_scores *scores, ws_error *err)
+static ws_status score_shown(const weigh_evaluation *run, ws_showing showing, ws_weight_scores *scores,
+                             ws_error *err)
 {
     WS_TRY(ws_estimate_plants(run->model, run->usable, run->count, showing, run->scoring->pool, run->spare,
                               err));
@@ -139,7 +140,7 @@ static ws_status score_shown(const job *run, ws_showing showing, ws_weight_score
     return WS_OK;
 }
 
-static ws_status add_checks(const job *run, ws_weigh_result *result, ws_error *err)
+static ws_status add_checks(const weigh_evaluation *run, ws_weigh_result *result, ws_error *err)
 {
     const ws_weigh_scoring *scoring = run->scoring;
     if (run->spec.unnamed_head)
@@ -161,11 +162,12 @@ ws_status ws_weigh_evaluate(const ws_model *model, ws_specimens *set, const ws_w
     const size_t most = (size_t)set->count + 1;
     *result = (ws_weigh_result){.part = ws_region_strdup(memory, set->role),
                                 .estimates = ws_region_alloc(memory, most, sizeof(ws_estimate))};
-    job run = {.model = model,
-               .set = set,
-               .scoring = scoring,
-               .usable = (const ws_specimen **)ws_region_alloc(memory, most, sizeof(ws_specimen *)),
-               .spare = ws_region_alloc(memory, most, sizeof(ws_estimate))};
+    weigh_evaluation run = {.model = model,
+                            .set = set,
+                            .scoring = scoring,
+                            .usable =
+                                (const ws_specimen **)ws_region_alloc(memory, most, sizeof(ws_specimen *)),
+                            .spare = ws_region_alloc(memory, most, sizeof(ws_estimate))};
     if (!result->part || !result->estimates || !run.usable || !run.spare)
         return WS_FAIL_MEMORY(err);
     WS_TRY(ws_weigh_spec_read(model, &run.spec, err));

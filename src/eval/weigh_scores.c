@@ -28,7 +28,7 @@ ws_weight_scores ws_weight_scores_of(const ws_estimate *estimates, int count)
         variation += (at->true_grams - mean_g) * (at->true_grams - mean_g);
         relative += fabs(error) / at->true_grams;
         bias += error / at->true_grams;
-        inside += isnan(at->spread) ? NAN : (double)(log_error(at) <= at->spread);
+        inside += isnan(at->half_width) ? NAN : (double)(log_error(at) <= at->half_width);
     }
     const double each = count > 0 ? 1.0 / count : NAN;
     return (ws_weight_scores){count,
@@ -118,7 +118,8 @@ static double error_slope(const ranked *by_grams, int count)
     return fmax(-0.5, fmin(0.5, log(errors[1] / errors[0]) / fmax(sizes[1] - sizes[0], 0.5)));
 }
 
-ws_status ws_spread_fit(const ws_estimate *estimates, int count, ws_spread *spread, ws_error *err)
+ws_status ws_weight_interval_fit(const ws_estimate *estimates, int count, ws_weight_interval *interval,
+                                 ws_error *err)
 {
     if (count < WS_FEWEST_CALIBRATION_PLANTS)
         return WS_FAIL(
@@ -131,12 +132,12 @@ ws_status ws_spread_fit(const ws_estimate *estimates, int count, ws_spread *spre
     for (int i = 0; i < count; i++)
         sorted[i] = (ranked){estimates[i].grams, estimates[i]};
     qsort(sorted, (size_t)count, sizeof *sorted, by_rank);
-    *spread = (ws_spread){1, count >= ENOUGH_FOR_A_SLOPE ? error_slope(sorted, count) : 0, sorted[0].rank,
-                          sorted[count - 1].rank};
+    *interval = (ws_weight_interval){1, count >= ENOUGH_FOR_A_SLOPE ? error_slope(sorted, count) : 0,
+                                     sorted[0].rank, sorted[count - 1].rank};
     for (ranked *at = sorted; at < sorted + count; at++)
-        at->rank = log_error(&at->estimate) / ws_spread_at(spread, at->estimate.grams);
+        at->rank = log_error(&at->estimate) / ws_interval_half_width(interval, at->estimate.grams);
     qsort(sorted, (size_t)count, sizeof *sorted, by_rank);
-    spread->width = fmin(sorted[ws_div_up(9 * (count + 1), 10) - 1].rank, 1e3);
+    interval->width = fmin(sorted[ws_div_up(9 * (count + 1), 10) - 1].rank, 1e3);
     free(sorted);
     return WS_OK;
 }

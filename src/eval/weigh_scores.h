@@ -6,7 +6,7 @@
 
 typedef struct ws_estimate {
     double true_grams, grams;
-    double spread; /* its interval's half width, as a logarithm; NaN without one */
+    double half_width; /* its interval's half width, as a logarithm; NaN without one */
     int species;
     double iou;     /* of its box with the true one */
     double covered; /* negative if unknown */
@@ -44,7 +44,8 @@ enum { WS_FEWEST_CALIBRATION_PLANTS = 9 };
 
 /* A conformal 90% interval from estimates of plants that the model has not seen. Small plants may get a wider
  * one than large ones, or the other way round. */
-ws_status ws_spread_fit(const ws_estimate *estimates, int count, ws_spread *spread, ws_error *err);
+ws_status ws_weight_interval_fit(const ws_estimate *estimates, int count, ws_weight_interval *interval,
+                                 ws_error *err);
 
 /* Least squares for grams = c[0] + c[1] * area + c[2] * area^2. Start with {0}. */
 typedef struct ws_quadratic {

@@ -84,7 +84,7 @@ void dome_write_model(const char *path, const char *species)
                                 .far_mm = 820,
                                 .unit_g = 0.01,
                                 .views = 1,
-                                .spread = {0.2, 0, 1, 1}};
+                                .interval = {0.2, 0, 1, 1}};
     ws_weigh_spec_write(&graph, &spec);
     assert_ok(ws_metadata_write(&graph, &info, &test_error));
     assert_ok(ws_onnx_write(&graph, path, &test_error));

@@ -53,13 +53,13 @@ static void intervals_hold_nine_in_ten_of_small_and_of_large_plants(void **state
     ws_random random = ws_random_stream(1, 0);
     for (int i = 0; i < COUNT; i++)
         estimates[i] = noisy_estimate(&random, 1, 400);
-    ws_spread spread;
-    assert_fails(ws_spread_fit(estimates, 8, &spread, &test_error), "needs 9 plants");
-    assert_ok(ws_spread_fit(estimates, COUNT, &spread, &test_error));
+    ws_weight_interval interval;
+    assert_fails(ws_weight_interval_fit(estimates, 8, &interval, &test_error), "needs 9 plants");
+    assert_ok(ws_weight_interval_fit(estimates, COUNT, &interval, &test_error));
     for (int large = 0; large < 2; large++) {
         for (int i = 0; i < COUNT; i++) {
             estimates[i] = noisy_estimate(&random, large ? 100 : 1, large ? 400 : 4);
-            estimates[i].spread = ws_spread_at(&spread, estimates[i].grams);
+            estimates[i].half_width = ws_interval_half_width(&interval, estimates[i].grams);
         }
         assert_float_equal(ws_weight_scores_of(estimates, COUNT).coverage, 90, 3);
     }

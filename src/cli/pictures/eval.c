@@ -87,7 +87,7 @@ static ws_status evaluate_boxes(cli_call *call, const eval_settings *chosen, con
     const ws_detect_scoring scoring = {.mm_per_pixel = chosen->mm_per_pixel,
                                        .min_score = chosen->min_score,
                                        .pool = work->pool,
-                                       .watch = &progress};
+                                       .progress = &progress};
     return cli_detect_eval(call, work->model, scoring, chosen->output ? work->report : NULL, err);
 }
 

@@ -11,7 +11,7 @@
 static const float MATCHING_IOU = 0.5F;
 
 typedef struct cut_worker {
-    ws_rgbd_picture pair;
+    ws_rgbd_picture rgbd;
     ws_patch_scratch scratch;
     ws_detector *detector;
 } cut_worker;
@@ -52,15 +52,15 @@ static ws_status cut_plant(const cut_job *run, cut_worker *own, int index, const
 {
     const ws_cutting *cutting = run->cutting;
     ws_specimen *plant = &run->set->plants[index];
-    const ws_weigh_target target = target_of(run, index, own->pair.input.colour, found);
-    plant->short_side_px = ws_min(own->pair.colour.frame.width, own->pair.colour.frame.height);
+    const ws_weigh_target target = target_of(run, index, own->rgbd.input.colour, found);
+    plant->short_side_px = ws_min(own->rgbd.colour.frame.width, own->rgbd.colour.frame.height);
     plant->iou = ws_box_iou(target.box, plant->box);
     plant->missed = plant->iou < MATCHING_IOU;
     plant->outcome = WS_WEIGH_UNKNOWN_SPECIES;
     plant->patch.head = ws_weigh_head(cutting->known, cutting->spec, target.species);
     if (plant->missed || plant->patch.head < 0)
         return WS_OK;
-    WS_TRY(ws_patch_cut(cutting->spec, &own->pair.input, target.box, cutting->spare, &own->scratch,
+    WS_TRY(ws_patch_cut(cutting->spec, &own->rgbd.input, target.box, cutting->spare, &own->scratch,
                         &plant->patch, &plant->outcome, err));
     if (plant->outcome == WS_WEIGHED && cutting->spec->far_mm > 0 &&
         !ws_depth_plausible(cutting->spec, plant->patch.ground_mm))
@@ -68,14 +68,14 @@ static ws_status cut_plant(const cut_job *run, cut_worker *own, int index, const
     return WS_OK;
 }
 
-static ws_status check_depth(const ws_weigh_spec *spec, const ws_rgbd_picture *pair, ws_error *err)
+static ws_status check_depth(const ws_weigh_spec *spec, const ws_rgbd_picture *rgbd, ws_error *err)
 {
-    const ws_depth *depth = pair->input.depth;
+    const ws_depth *depth = rgbd->input.depth;
     const ws_status status =
         spec->far_mm > 0 ? ws_depth_require_plausible(spec, ws_depth_median_mm(depth), depth->unit_mm, err)
                          : WS_OK;
     if (status != WS_OK)
-        ws_error_prefix(err, "%s", pair->depth_path.text);
+        ws_error_prefix(err, "%s", rgbd->depth_path.text);
     return status;
 }
 
@@ -90,17 +90,17 @@ static ws_status cut_picture(void *context, int first, int thread, ws_error *err
         return WS_OK;
     if (cutting->stop && atomic_load(cutting->stop))
         return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped on request");
-    WS_TRY(ws_rgbd_picture_read(&own->pair, plants[first].picture,
+    WS_TRY(ws_rgbd_picture_read(&own->rgbd, plants[first].picture,
                                 cutting->spec->depth ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));
     if (cutting->spec->depth)
-        WS_TRY(check_depth(cutting->spec, &own->pair, err));
+        WS_TRY(check_depth(cutting->spec, &own->rgbd, err));
     ws_detections found = {0};
     if (cutting->detector && !own->detector)
         WS_TRY(ws_detector_create_on(cutting->detector,
                                      &(ws_detector_setup){.min_score = cutting->min_score, .one_box = true},
                                      &own->detector, err));
     if (cutting->detector)
-        WS_TRY(ws_detect_frame(own->detector, own->pair.input.colour, &found, err));
+        WS_TRY(ws_detect_frame(own->detector, own->rgbd.input.colour, &found, err));
     for (int i = first; i < run->set->count && plants[i].picture == plants[first].picture; i++)
         WS_TRY(cut_plant(run, own, i, &found, err));
     return WS_OK;
@@ -115,7 +115,7 @@ ws_status ws_specimens_cut(ws_specimens *set, const ws_cutting *cutting, ws_erro
         return WS_FAIL_MEMORY(err);
     const ws_status status = ws_tasks_run(cutting->pool, set->count, cut_picture, &run, err);
     for (cut_worker *own = run.workers; own < run.workers + threads; own++) {
-        ws_rgbd_picture_free(&own->pair);
+        ws_rgbd_picture_free(&own->rgbd);
         ws_patch_scratch_free(&own->scratch);
         ws_detector_free(own->detector);
     }

@@ -221,7 +221,7 @@ static ws_status report(detect_training *run, ws_error *err)
     if (!trained->results)
         return WS_FAIL_MEMORY(err);
     const ws_detect_scoring scoring = {.pool = run->pool,
-                                       .watch = run->progress,
+                                       .progress = run->progress,
                                        .interval = true,
                                        .pictures = true,
                                        .memory = &trained->memory};

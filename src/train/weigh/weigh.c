@@ -196,7 +196,7 @@ static ws_status describe_model(weigh_training *run, ws_error *err)
         ws_min(ws_study_canvas(run->plants, run->count, spec->multiple), WS_MAX_CANVAS);
     spec->boxes = !ws_all_whole(run->plants, run->count);
     spec->views = training->views ? training->views : spec->boxes > 0 ? 1 : WS_VIEWS;
-    spec->spread = spec->unnamed_spread = (ws_spread){0, 0, 1, 1};
+    spec->interval = spec->unnamed_interval = (ws_weight_interval){0, 0, 1, 1};
     const double share = fmax(training->aside_share, (double)FEWEST_ASIDE / run->count);
     WS_TRY(ws_study_folds(run->plants, run->count, run->folds, share, run->fold_of, err));
     name_species(run);
@@ -265,7 +265,7 @@ static ws_status hold_out(weigh_training *run, const ws_graph *graph, int fold, 
                                   run->pool, run->transplants + first, err));
     for (int i = 0; i < count; i++) {
         run->baseline[first + i] = ws_baseline_estimate(&run->quadratic, &run->canopy, run->chosen[i]);
-        run->transplants[first + i].spread = NAN;
+        run->transplants[first + i].half_width = NAN;
     }
     run->fold_start[fold + 1] = run->held_out += count;
     const ws_weight_scores scores = ws_weight_scores_of(run->estimates + first, count);
@@ -275,23 +275,23 @@ static ws_status hold_out(weigh_training *run, const ws_graph *graph, int fold, 
     return WS_OK;
 }
 
-/* Fits `spread` to all of `estimates`. Their own intervals come from the other folds alone, so that their
+/* Fits `interval` to all of `estimates`. Their own intervals come from the other folds alone, so that their
  * coverage is a test. */
-static ws_status fit_intervals(const weigh_training *run, ws_estimate *estimates, ws_spread *spread,
-                               ws_error *err)
+static ws_status fit_intervals(const weigh_training *run, ws_estimate *estimates,
+                               ws_weight_interval *interval, ws_error *err)
 {
     for (int fold = 0; fold < run->folds; fold++) {
         const int first = run->fold_start[fold], end = run->fold_start[fold + 1],
                   count = first + run->held_out - end;
         memcpy(run->spare, estimates, (size_t)first * sizeof *estimates);
         memcpy(run->spare + first, estimates + end, (size_t)(run->held_out - end) * sizeof *estimates);
-        ws_spread of_others = {NAN, 0, 1, 1};
+        ws_weight_interval of_others = {NAN, 0, 1, 1};
         if (count >= WS_FEWEST_CALIBRATION_PLANTS)
-            WS_TRY(ws_spread_fit(run->spare, count, &of_others, err));
+            WS_TRY(ws_weight_interval_fit(run->spare, count, &of_others, err));
         for (ws_estimate *at = estimates + first; at < estimates + end; at++)
-            at->spread = ws_spread_at(&of_others, at->grams);
+            at->half_width = ws_interval_half_width(&of_others, at->grams);
     }
-    return ws_spread_fit(estimates, run->held_out, spread, err);
+    return ws_weight_interval_fit(estimates, run->held_out, interval, err);
 }
 
 static ws_status check_folds(weigh_training *run, ws_error *err)
@@ -317,9 +317,9 @@ static ws_status train(weigh_training *run, ws_error *err)
     }
     WS_TRY(run->folds > 1 ? fit(run, &run->graph, ALL_PLANTS, err) : hold_out(run, &run->graph, 0, err));
     ws_weigh_spec *spec = &run->trained->spec;
-    WS_TRY(fit_intervals(run, run->estimates, &spec->spread, err));
+    WS_TRY(fit_intervals(run, run->estimates, &spec->interval, err));
     if (spec->unnamed_head)
-        WS_TRY(fit_intervals(run, run->unnamed, &spec->unnamed_spread, err));
+        WS_TRY(fit_intervals(run, run->unnamed, &spec->unnamed_interval, err));
     ws_weigh_spec_write(&run->graph, spec);
     WS_TRY(open_model(run, &run->graph, err));
     return ws_onnx_write(&run->graph, run->training->output, err);

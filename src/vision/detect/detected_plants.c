@@ -130,7 +130,8 @@ ws_status ws_detected_plants_decide(ws_detected_plants *list, const ws_detection
     WS_TRY(ws_detected_plants_reserve(list, offered, err));
     const float guarding_score = (float)ws_guarding_score(min_score);
     int kept = 0;
-    for (const ws_detection *at = found->plants; at < found->plants + offered; at++) {
+    for (int i = 0; i < offered; i++) {
+        const ws_detection *at = &found->plants[i];
         const ws_plant plant = ws_plant_of_detection(at, info->species[at->species].name);
         const bool listed = at->score >= (float)min_score;
         if (!at->runner_up && (listed || plant.crop >= guarding_score)) {

@@ -21,11 +21,11 @@ typedef struct setting {
     double least, most;
 } setting;
 
-typedef struct settings {
+typedef struct setting_list {
     const setting *list;
     int count;
     const char *others; /* that the section takes, for a message */
-} settings;
+} setting_list;
 
 static const setting label_list[] = {
     {"lowest_l_per_ha", "L/ha", offsetof(ws_product, lowest_l_per_ha), 0.0001, MOST_L_PER_HA},
@@ -37,8 +37,8 @@ static const setting curve_list[] = {
     {"ed50_at_grams", "g", offsetof(ws_dose_curve, ed50_at_grams), 0.001, MOST_GRAMS},
     {"ed50_exponent", "", offsetof(ws_dose_curve, ed50_exponent), 0, 3},
     {"control_percent", "%", offsetof(ws_dose_curve, control_percent), 50, 99.99}};
-static const settings label = {label_list, WS_COUNT(label_list), "name and version"};
-static const settings curve = {curve_list, WS_COUNT(curve_list), "rows of GRAMS = L_PER_HA"};
+static const setting_list label = {label_list, WS_COUNT(label_list), "name and version"};
+static const setting_list curve = {curve_list, WS_COUNT(curve_list), "rows of GRAMS = L_PER_HA"};
 
 typedef struct loader {
     ws_product *product;
@@ -50,14 +50,14 @@ static double *number_of(const setting *s, void *holder)
     return (double *)((char *)holder + s->offset);
 }
 
-static void unset(const settings *all, void *holder)
+static void unset(const setting_list *all, void *holder)
 {
     for (int i = 0; i < all->count; i++)
         *number_of(&all->list[i], holder) = NAN;
 }
 
 /* The first key that is set, or the first that is not; NULL if there is none. */
-static const char *first_key(const settings *all, void *holder, bool set)
+static const char *first_key(const setting_list *all, void *holder, bool set)
 {
     for (int i = 0; i < all->count; i++)
         if (!isnan(*number_of(&all->list[i], holder)) == set)
@@ -74,7 +74,7 @@ static ws_status parse_within(const setting *s, const char *text, double *number
     return WS_OK;
 }
 
-static ws_status take_setting(const settings *all, void *holder, const ws_ini_entry *entry, ws_error *err)
+static ws_status take_setting(const setting_list *all, void *holder, const ws_ini_entry *entry, ws_error *err)
 {
     char keys[256] = "";
     for (const setting *s = all->list; s < all->list + all->count; s++) {

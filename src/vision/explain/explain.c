@@ -12,14 +12,14 @@
 #include "vision/weigh/cutout.h"
 #include "vision/weigh/rgbd_picture.h"
 
-typedef struct job {
+typedef struct explain_job {
     const ws_model *model;
     const ws_model_info *info;
     const ws_explain_options *options;
     ws_explanation *result;
     bool wanted[WS_MAX_SPECIES]; /* or classes */
     ws_heads heads;
-    ws_rgbd_picture pair; /* only its colour, except to weigh */
+    ws_rgbd_picture rgbd; /* only its colour, except to weigh */
     ws_patch patch;
     ws_patch_scratch scratch;
     ws_tiler tiler;
@@ -29,9 +29,9 @@ typedef struct job {
     ws_box place;      /* of that input, in the picture */
     uint8_t *row;
     ws_region memory;
-} job;
+} explain_job;
 
-static ws_status choose_targets(job *run, ws_error *err)
+static ws_status choose_targets(explain_job *run, ws_error *err)
 {
     const ws_model_info *info = run->info;
     const bool segments = info->task == WS_TASK_SEGMENT;
@@ -71,7 +71,7 @@ static ws_status keep_class_logits(ws_graph *graph, int species, ws_error *err)
 }
 
 /* Makes the scores, before any Softmax or Sigmoid, the only outputs. */
-static ws_status open_network(job *run, int channels, ws_error *err)
+static ws_status open_network(explain_job *run, int channels, ws_error *err)
 {
     ws_graph *graph = &run->graph;
     WS_TRY(ws_graph_copy(ws_model_member(run->model, 0), WS_BORROW_CONSTANTS, graph, err));
@@ -93,7 +93,7 @@ static ws_status open_network(job *run, int channels, ws_error *err)
 static void take_pixels(void *context, int left, int top, ws_pixel_row_fn *row, void *rows)
 {
     (void)left, (void)top;
-    const job *run = context;
+    const explain_job *run = context;
     float *input = ws_session_input(run->cam.session, 0, 0);
     for (int y = 0; y < run->height; y++) {
         row(rows, y, run->row, 0);
@@ -105,11 +105,11 @@ static void take_pixels(void *context, int left, int top, ws_pixel_row_fn *row, 
 }
 
 /* In one piece, since the channels' weights are sums over the whole picture. */
-static ws_status run_on_picture(job *run, const char *path, ws_error *err)
+static ws_status run_on_picture(explain_job *run, const char *path, ws_error *err)
 {
-    const ws_frame *picture = &run->pair.colour.frame;
+    const ws_frame *picture = &run->rgbd.colour.frame;
     ws_layout layout;
-    WS_TRY(ws_image_read(path, 0, &run->pair.colour, err));
+    WS_TRY(ws_image_read(path, 0, &run->rgbd.colour, err));
     WS_TRY(ws_layout_choose(run->info, picture->width, picture->height, run->options->mm_per_pixel, &layout,
                             err));
     layout.x.tile_count = layout.y.tile_count = 1;
@@ -132,7 +132,8 @@ static ws_status run_on_picture(job *run, const char *path, ws_error *err)
 
 /* Gives a gradient of 1 to the best of `classes` logits, `plane` apart, if that class is wanted and its score
  * is at least `least`. */
-static bool mark_best(job *run, const float *logits, float *gradient, size_t plane, int classes, float least)
+static bool mark_best(explain_job *run, const float *logits, float *gradient, size_t plane, int classes,
+                      float least)
 {
     size_t best = 0;
     for (size_t i = 1; i < (size_t)classes; i++)
@@ -144,7 +145,7 @@ static bool mark_best(job *run, const float *logits, float *gradient, size_t pla
     return true;
 }
 
-static void mark_scores(job *run, int output)
+static void mark_scores(explain_job *run, int output)
 {
     const ws_shape shape = ws_session_output_shape(run->cam.session, output);
     const size_t plane = (size_t)shape.dim[2] * (size_t)shape.dim[3];
@@ -164,11 +165,11 @@ static void mark_scores(job *run, int output)
     }
 }
 
-static ws_status cut_plant(job *run, const ws_weigh_spec *spec, const char *path, ws_error *err)
+static ws_status cut_plant(explain_job *run, const ws_weigh_spec *spec, const char *path, ws_error *err)
 {
     WS_TRY(
-        ws_rgbd_picture_read(&run->pair, path, spec->depth ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));
-    ws_weigh_input input = run->pair.input;
+        ws_rgbd_picture_read(&run->rgbd, path, spec->depth ? WS_DEPTH_REQUIRED : WS_DEPTH_IF_PRESENT, err));
+    ws_weigh_input input = run->rgbd.input;
     input.depth = spec->depth ? input.depth : NULL;
     WS_TRY(ws_weigh_input_check(&input, err));
     const ws_box all = {0, 0, (float)input.colour->width, (float)input.colour->height};
@@ -183,7 +184,7 @@ static ws_status cut_plant(job *run, const ws_weigh_spec *spec, const char *path
                        : WS_OK;
 }
 
-static ws_status mark_grams(job *run, const char *path, ws_error *err)
+static ws_status mark_grams(explain_job *run, const char *path, ws_error *err)
 {
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(run->model, &spec, err));
@@ -234,7 +235,7 @@ static int input_pixel(int at, float first, float end, int size)
     return place >= 0 && place < (float)size ? (int)place : WS_NONE;
 }
 
-static ws_status paint(job *run, const float *heat, ws_error *err)
+static ws_status paint(explain_job *run, const float *heat, ws_error *err)
 {
     ws_explanation *result = run->result;
     const int width = result->overlay.frame.width, height = result->overlay.frame.height;
@@ -265,7 +266,7 @@ static ws_status paint(job *run, const float *heat, ws_error *err)
     return WS_OK;
 }
 
-static ws_status explain(job *run, const char *path, ws_error *err)
+static ws_status explain(explain_job *run, const char *path, ws_error *err)
 {
     if (ws_model_member_count(run->model) > 1)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "an ensemble cannot be explained; name one of its members");
@@ -279,8 +280,8 @@ static ws_status explain(job *run, const char *path, ws_error *err)
         mark_scores(run, output);
     float *heat = ws_region_alloc(&run->memory, (size_t)run->width * (size_t)run->height, sizeof *heat);
     WS_TRY(heat ? ws_cam_draw(&run->cam, weighs, run->width, run->height, heat, err) : WS_FAIL_MEMORY(err));
-    run->result->overlay = run->pair.colour;
-    run->pair.colour = (ws_image){0};
+    run->result->overlay = run->rgbd.colour;
+    run->rgbd.colour = (ws_image){0};
     return paint(run, heat, err);
 }
 
@@ -288,14 +289,15 @@ ws_status ws_explain(const ws_model *model, const char *path, const ws_explain_o
                      ws_explanation *explanation, ws_error *err)
 {
     *explanation = (ws_explanation){0};
-    job run = {.model = model, .info = ws_model_describe(model), .options = options, .result = explanation};
+    explain_job run = {
+        .model = model, .info = ws_model_describe(model), .options = options, .result = explanation};
     const ws_status status = explain(&run, path, err);
     ws_session_free(run.cam.session);
     ws_graph_free(&run.graph);
     ws_tiler_free(&run.tiler);
     ws_patch_free(&run.patch);
     ws_patch_scratch_free(&run.scratch);
-    ws_rgbd_picture_free(&run.pair);
+    ws_rgbd_picture_free(&run.rgbd);
     ws_region_free(&run.memory);
     return status;
 }

@@ -143,12 +143,12 @@ static void subtract_mean(const float *gradients, int channels, size_t cells, fl
 }
 
 /* The two cells that pixel `at` of `size` lies between, and the second's share. */
-static float between(int at, int size, int cells, int pair[2])
+static float between(int at, int size, int cells, int nearest[2])
 {
     const float place = ws_maxf(((float)at + 0.5F) * (float)cells / (float)size - 0.5F, 0);
-    pair[0] = ws_min((int)place, cells - 1);
-    pair[1] = ws_min(pair[0] + 1, cells - 1);
-    return place - (float)pair[0];
+    nearest[0] = ws_min((int)place, cells - 1);
+    nearest[1] = ws_min(nearest[0] + 1, cells - 1);
+    return place - (float)nearest[0];
 }
 
 static void add_enlarged(const float *map, int columns, int rows, float *heat, int width, int height)

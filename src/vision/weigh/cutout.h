@@ -9,14 +9,6 @@
 #include "image/image.h"
 #include "vision/weigh/weigh_model.h"
 
-/* Red, green, blue and where the box is; then height above the ground and the ground's distance. */
-enum { WS_CROP_COLOUR_PLANES = 4, WS_CROP_PLANES = 6 };
-
-static inline int ws_crop_planes(const ws_weigh_spec *spec)
-{
-    return spec->depth ? WS_CROP_PLANES : WS_CROP_COLOUR_PLANES;
-}
-
 enum { WS_HEIGHT_STEPS_PER_MM = 8 };
 
 /* The ground on each side of a box, as a share of its longer side. */
@@ -71,7 +63,7 @@ void ws_patch_scratch_free(ws_patch_scratch *scratch);
 ws_status ws_weigh_input_check(const ws_weigh_input *input, ws_error *err);
 
 /* Takes `spare` times the box's longer side more on each side than weighing needs. Uses depth wherever
- * `input` has it, and does not judge its plausibility. A plant that is nearer or farther than the model's
+ * `input` has it, and does not check its plausibility. A plant that is nearer or farther than the model's
  * range is shown as from the end of that range. The patch is good if *outcome is WS_WEIGHED. */
 ws_status ws_patch_cut(const ws_weigh_spec *spec, const ws_weigh_input *input, ws_box box, float spare,
                        ws_patch_scratch *scratch, ws_patch *patch, ws_weigh_outcome *outcome, ws_error *err);

@@ -10,7 +10,7 @@ enum { MIRROR_X = 1, MIRROR_Y = 2, SWAP = 4 };
 /* These bring the depth planes to about the size of the colour ones. */
 static const float HEIGHT_UNIT_MM = 100, DISTANCE_GAIN = 4;
 
-typedef float sample __attribute__((vector_size(16))); /* red, green, blue and height */
+typedef float patch_sample __attribute__((vector_size(16))); /* red, green, blue and height */
 
 ws_view ws_view_plain(const ws_patch *patch, int turn)
 {
@@ -27,24 +27,24 @@ int ws_canvas_side(const ws_weigh_spec *spec, const ws_patch *patch)
     return ws_div_up(ws_min(seen, ws_max(crop, spec->canvas)), spec->multiple) * spec->multiple;
 }
 
-static sample pixel_at(const ws_patch *patch, int x, int y)
+static patch_sample pixel_at(const ws_patch *patch, int x, int y)
 {
     if ((unsigned)x >= (unsigned)patch->width || (unsigned)y >= (unsigned)patch->height)
-        return (sample){0};
+        return (patch_sample){0};
     const ws_patch_pixel *pixel = &patch->pixels[y * patch->width + x];
-    return (sample){pixel->r, pixel->g, pixel->b, pixel->height};
+    return (patch_sample){pixel->r, pixel->g, pixel->b, pixel->height};
 }
 
 /* The first pixel's centre is (0, 0). */
-static sample sample_at(const ws_patch *patch, float x, float y)
+static patch_sample sample_at(const ws_patch *patch, float x, float y)
 {
     const int left = (int)x - (x < 0), top = (int)y - (y < 0);
     const float across = x - (float)left, down = y - (float)top;
-    const sample first = pixel_at(patch, left, top);
+    const patch_sample first = pixel_at(patch, left, top);
     if (across == 0 && down == 0)
         return first;
-    const sample upper = first * (1 - across) + pixel_at(patch, left + 1, top) * across;
-    const sample lower =
+    const patch_sample upper = first * (1 - across) + pixel_at(patch, left + 1, top) * across;
+    const patch_sample lower =
         pixel_at(patch, left, top + 1) * (1 - across) + pixel_at(patch, left + 1, top + 1) * across;
     return upper * (1 - down) + lower * down;
 }
@@ -102,7 +102,7 @@ void ws_view_render(const ws_weigh_spec *spec, const ws_patch *patch, const ws_v
             for (int u = first; u < ws_min(first + spec->cell, map.width); u++) {
                 const float x = map.origin[0] + map.along[0] * (float)u + map.down[0] * (float)v;
                 const float y = map.origin[1] + map.along[1] * (float)u + map.down[1] * (float)v;
-                const sample value = sample_at(patch, x, y);
+                const patch_sample value = sample_at(patch, x, y);
                 float *out = planes + (size_t)v * (size_t)side + (size_t)u;
                 for (size_t c = 0; c < 3; c++)
                     out[c * plane] = at_most_one(value[c] * gain);

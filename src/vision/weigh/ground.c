@@ -58,12 +58,13 @@ static bool mostly_measured(const ws_patch *patch, const ws_depth *depth, float 
 }
 
 /* x and y count from the box's centre; z is in the depth's unit. */
-typedef struct point {
+typedef struct ground_point {
     float x, y, z;
-} point;
+} ground_point;
 
 /* Measured pixels of the window that are not in `hole`, thinned evenly. */
-static int gather(const ws_patch *patch, const ws_depth *depth, ws_box hole, point points[GROUND_POINTS])
+static int gather(const ws_patch *patch, const ws_depth *depth, ws_box hole,
+                  ground_point points[GROUND_POINTS])
 {
     const ws_box window = ws_crop_window(patch, patch->box);
     const float centre_x = (patch->box.left + patch->box.right) / 2,
@@ -79,13 +80,13 @@ static int gather(const ws_patch *patch, const ws_depth *depth, ws_box hole, poi
                     points[count] = points[2 * count];
                 every *= 2;
             }
-            points[count++] = (point){(float)x + 0.5F - centre_x, (float)y + 0.5F - centre_y, z};
+            points[count++] = (ground_point){(float)x + 0.5F - centre_x, (float)y + 0.5F - centre_y, z};
         }
     return count;
 }
 
 /* The depth that a tenth of the points lie beyond. */
-static float far_decile(const point *points, int count)
+static float far_decile(const ground_point *points, int count)
 {
     int level = 0;
     for (int bit = 1 << 15; bit > 0; bit /= 2) {
@@ -99,10 +100,10 @@ static float far_decile(const point *points, int count)
 
 /* Least squares on the points within `band` of `plane`, whose x and y are slopes. They are damped a little,
  * for ground that shows on one side only. */
-static point refit(const point *points, int count, point plane, float band, float side)
+static ground_point refit(const ground_point *points, int count, ground_point plane, float band, float side)
 {
     double n = 0, sx = 0, sy = 0, sz = 0, xx = 0, xy = 0, yy = 0, xz = 0, yz = 0;
-    for (const point *p = points; p < points + count; p++) {
+    for (const ground_point *p = points; p < points + count; p++) {
         const double off = p->z - (plane.z + plane.x * p->x + plane.y * p->y);
         if (fabs(off) > band)
             continue;
@@ -126,18 +127,19 @@ static point refit(const point *points, int count, point plane, float band, floa
     yz -= sy * sz / n;
     const double determinant = xx * yy - xy * xy;
     const double dx = (xz * yy - yz * xy) / determinant, dy = (yz * xx - xz * xy) / determinant;
-    return (point){plane.x + (float)dx, plane.y + (float)dy, plane.z + (float)((sz - dx * sx - dy * sy) / n)};
+    return (ground_point){plane.x + (float)dx, plane.y + (float)dy,
+                          plane.z + (float)((sz - dx * sx - dy * sy) / n)};
 }
 
 /* Starts from the far side of the points, since neighbours' leaves are all nearer than the ground. */
-static point fit_ground(const ws_patch *patch, const ws_depth *depth)
+static ground_point fit_ground(const ws_patch *patch, const ws_depth *depth)
 {
     static const float band_shares[] = {0.025F, 0.018F, 0.012F};
-    point points[GROUND_POINTS];
+    ground_point points[GROUND_POINTS];
     int count = gather(patch, depth, patch->box, points);
     if (count < ENOUGH_GROUND_POINTS)
         count = gather(patch, depth, (ws_box){0}, points);
-    point plane = {0, 0, far_decile(points, count)};
+    ground_point plane = {0, 0, far_decile(points, count)};
     for (int i = 0; i < WS_COUNT(band_shares); i++)
         plane = refit(points, count, plane, band_shares[i] * plane.z, ws_box_longer_side(patch->box));
     return plane;
@@ -145,7 +147,7 @@ static point fit_ground(const ws_patch *patch, const ws_depth *depth)
 
 static ws_status add_heights(ws_patch *patch, ws_depth *depth, ws_error *err)
 {
-    const point plane = fit_ground(patch, depth);
+    const ground_point plane = fit_ground(patch, depth);
     WS_TRY(ws_depth_fill(depth, WS_FILL_NEIGHBOURS, err));
     patch->ground_mm = plane.z * (float)depth->unit_mm;
     const float steps = (float)depth->unit_mm * WS_HEIGHT_STEPS_PER_MM;

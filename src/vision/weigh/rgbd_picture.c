@@ -18,47 +18,47 @@ ws_path ws_part_of_picture(const char *path)
                                                                                     : folder;
 }
 
-static ws_status enter_part(ws_rgbd_picture *pair, const ws_path *part, ws_error *err)
+static ws_status enter_part(ws_rgbd_picture *rgbd, const ws_path *part, ws_error *err)
 {
-    if (strcmp(part->text, pair->part.text) == 0)
+    if (strcmp(part->text, rgbd->part.text) == 0)
         return WS_OK;
-    ws_registration_free(pair->registration);
-    pair->registration = NULL;
-    pair->part.text[0] = 0;
+    ws_registration_free(rgbd->registration);
+    rgbd->registration = NULL;
+    rgbd->part.text[0] = 0;
     const ws_path path = ws_path_join(part->text, "camera.json");
-    pair->has_camera = ws_is_file(path.text);
-    if (pair->has_camera)
-        WS_TRY(ws_rgbd_camera_read(path.text, &pair->camera, err));
-    pair->part = *part;
+    rgbd->has_camera = ws_is_file(path.text);
+    if (rgbd->has_camera)
+        WS_TRY(ws_rgbd_camera_read(path.text, &rgbd->camera, err));
+    rgbd->part = *part;
     return WS_OK;
 }
 
-ws_status ws_rgbd_picture_read(ws_rgbd_picture *pair, const char *path, ws_depth_use use, ws_error *err)
+ws_status ws_rgbd_picture_read(ws_rgbd_picture *rgbd, const char *path, ws_depth_use use, ws_error *err)
 {
-    WS_TRY(ws_image_read(path, 0, &pair->colour, err));
+    WS_TRY(ws_image_read(path, 0, &rgbd->colour, err));
     const ws_path part = ws_part_of_picture(path);
-    WS_TRY(enter_part(pair, &part, err));
-    const ws_frame *colour = &pair->colour.frame;
-    pair->input = (ws_weigh_input){colour, NULL, pair->has_camera ? &pair->camera.colour : NULL};
-    const bool has_depth = ws_depth_find(ws_path_join(part.text, "depth").text, path, &pair->depth_path);
+    WS_TRY(enter_part(rgbd, &part, err));
+    const ws_frame *colour = &rgbd->colour.frame;
+    rgbd->input = (ws_weigh_input){colour, NULL, rgbd->has_camera ? &rgbd->camera.colour : NULL};
+    const bool has_depth = ws_depth_find(ws_path_join(part.text, "depth").text, path, &rgbd->depth_path);
     if (use == WS_DEPTH_REQUIRED && !has_depth)
         return WS_FAIL(err, WS_ERR_IO, "%s: its depth is missing, and the model needs it; put it in %s", path,
-                       pair->depth_path.text);
-    if (use == WS_DEPTH_REQUIRED && !pair->has_camera)
+                       rgbd->depth_path.text);
+    if (use == WS_DEPTH_REQUIRED && !rgbd->has_camera)
         return WS_FAIL(err, WS_ERR_IO,
                        "%s: there is no camera.json to give the depth's unit and the focal length; see "
                        "docs/reference/depth.md",
                        part.text);
-    if (has_depth && pair->has_camera) {
-        const ws_status status = ws_depth_read_next(pair->depth_path.text, &pair->camera, &pair->registration,
-                                                    colour->width, colour->height, pair->colour.turned,
-                                                    &pair->depth, use == WS_DEPTH_REQUIRED ? err : NULL);
+    if (has_depth && rgbd->has_camera) {
+        const ws_status status = ws_depth_read_next(rgbd->depth_path.text, &rgbd->camera, &rgbd->registration,
+                                                    colour->width, colour->height, rgbd->colour.turned,
+                                                    &rgbd->depth, use == WS_DEPTH_REQUIRED ? err : NULL);
         if (status == WS_OK)
-            pair->input.depth = &pair->depth;
+            rgbd->input.depth = &rgbd->depth;
         else if (use == WS_DEPTH_REQUIRED)
             return status;
     }
-    const ws_status status = ws_weigh_input_check(&pair->input, err);
+    const ws_status status = ws_weigh_input_check(&rgbd->input, err);
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path);
     return status;
@@ -75,10 +75,10 @@ uint64_t ws_rgbd_picture_stamp(uint64_t stamp, const char *path)
     return ws_stamp_file(stamp, ws_path_join(part.text, "annotations.json").text);
 }
 
-void ws_rgbd_picture_free(ws_rgbd_picture *pair)
+void ws_rgbd_picture_free(ws_rgbd_picture *rgbd)
 {
-    ws_image_free(&pair->colour);
-    ws_depth_free(&pair->depth);
-    ws_registration_free(pair->registration);
-    pair->registration = NULL;
+    ws_image_free(&rgbd->colour);
+    ws_depth_free(&rgbd->depth);
+    ws_registration_free(rgbd->registration);
+    rgbd->registration = NULL;
 }

@@ -26,8 +26,8 @@ typedef enum ws_depth_use { WS_DEPTH_IF_PRESENT, WS_DEPTH_REQUIRED } ws_depth_us
 /* The folder above the picture's, if that is called images; or else the picture's own. */
 ws_path ws_part_of_picture(const char *path);
 
-ws_status ws_rgbd_picture_read(ws_rgbd_picture *pair, const char *path, ws_depth_use use, ws_error *err);
-void ws_rgbd_picture_free(ws_rgbd_picture *pair);
+ws_status ws_rgbd_picture_read(ws_rgbd_picture *rgbd, const char *path, ws_depth_use use, ws_error *err);
+void ws_rgbd_picture_free(ws_rgbd_picture *rgbd);
 
 /* As ws_stamp_file, for the picture and all that its part says about it. */
 uint64_t ws_rgbd_picture_stamp(uint64_t stamp, const char *path);

@@ -6,7 +6,6 @@
 #include "base/ini.h"
 #include "base/num.h"
 #include "vision/model/model.h"
-#include "vision/weigh/cutout.h"
 
 /* The nearest mistake of unit is a factor of 4, with a RealSense L515's quarter millimetres. Depth may stray
  * half way there from the range of training, and however wide that is, such a mistake must fall outside. */
@@ -30,11 +29,12 @@ static const number spec_numbers[] = {{"focal_px", offsetof(ws_weigh_spec, focal
                                       {"boxes", offsetof(ws_weigh_spec, boxes), 0, 1},
                                       {"views", offsetof(ws_weigh_spec, views), 1, WS_VIEWS},
                                       {0}};
-static const number spread_numbers[] = {{"interval_width", offsetof(ws_spread, width), 0, 1e3},
-                                        {"interval_slope", offsetof(ws_spread, slope), -1, 1},
-                                        {"lightest_g", offsetof(ws_spread, lightest_g), 1e-15, 1e15},
-                                        {"heaviest_g", offsetof(ws_spread, heaviest_g), 1e-15, 1e15},
-                                        {0}};
+static const number interval_numbers[] = {
+    {"interval_width", offsetof(ws_weight_interval, width), 0, 1e3},
+    {"interval_slope", offsetof(ws_weight_interval, slope), -1, 1},
+    {"lightest_g", offsetof(ws_weight_interval, lightest_g), 1e-15, 1e15},
+    {"heaviest_g", offsetof(ws_weight_interval, heaviest_g), 1e-15, 1e15},
+    {0}};
 static const char PREFIX[] = "weedsight.weigh.", UNNAMED_PREFIX[] = "weedsight.weigh.unnamed.";
 
 static ws_status read_numbers(const ws_graph *graph, const char *prefix, const number *list, void *to,
@@ -126,7 +126,7 @@ ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_erro
     const ws_model_info *info = ws_model_describe(model);
     *spec = (ws_weigh_spec){.canvas = info->working_size, .multiple = info->size_multiple};
     WS_TRY(read_numbers(graph, PREFIX, spec_numbers, spec, err));
-    WS_TRY(read_numbers(graph, PREFIX, spread_numbers, &spec->spread, err));
+    WS_TRY(read_numbers(graph, PREFIX, interval_numbers, &spec->interval, err));
     if (ws_graph_property(graph, SHORT_SIDE_KEY))
         WS_TRY(ws_metadata_read_numbers(graph, SHORT_SIDE_KEY, 1, WS_MAX_SIDE, &spec->short_side_px, 1, err));
     WS_TRY(ws_weigh_spec_of_network(graph, spec, err));
@@ -139,16 +139,16 @@ ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_erro
             "the species, the working size or the range of depth in the metadata is impossible; use the file "
             "as Weedsight wrote it");
     return spec->unnamed_head
-               ? read_numbers(graph, UNNAMED_PREFIX, spread_numbers, &spec->unnamed_spread, err)
+               ? read_numbers(graph, UNNAMED_PREFIX, interval_numbers, &spec->unnamed_interval, err)
                : WS_OK;
 }
 
 void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec)
 {
     write_numbers(graph, PREFIX, spec_numbers, spec);
-    write_numbers(graph, PREFIX, spread_numbers, &spec->spread);
+    write_numbers(graph, PREFIX, interval_numbers, &spec->interval);
     if (spec->unnamed_head)
-        write_numbers(graph, UNNAMED_PREFIX, spread_numbers, &spec->unnamed_spread);
+        write_numbers(graph, UNNAMED_PREFIX, interval_numbers, &spec->unnamed_interval);
     if (spec->short_side_px > 0)
         ws_metadata_write_numbers(graph, SHORT_SIDE_KEY, &spec->short_side_px, 1);
 }
@@ -189,20 +189,20 @@ ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm
                    spec->near_mm, spec->far_mm);
 }
 
-const ws_spread *ws_weigh_spread(const ws_weigh_spec *spec, int head)
+const ws_weight_interval *ws_weigh_interval(const ws_weigh_spec *spec, int head)
 {
-    return spec->unnamed_head && head == spec->heads - 1 ? &spec->unnamed_spread : &spec->spread;
+    return spec->unnamed_head && head == spec->heads - 1 ? &spec->unnamed_interval : &spec->interval;
 }
 
-double ws_spread_at(const ws_spread *spread, double grams)
+double ws_interval_half_width(const ws_weight_interval *interval, double grams)
 {
-    const double inside = fmin(fmax(grams, spread->lightest_g), spread->heaviest_g);
-    return spread->width * pow(inside / spread->lightest_g, spread->slope);
+    const double inside = fmin(fmax(grams, interval->lightest_g), interval->heaviest_g);
+    return interval->width * pow(inside / interval->lightest_g, interval->slope);
 }
 
-ws_weight ws_weight_of(const ws_spread *spread, double grams)
+ws_weight ws_weight_of(const ws_weight_interval *interval, double grams)
 {
-    const double factor = exp(ws_spread_at(spread, grams));
+    const double factor = exp(ws_interval_half_width(interval, grams));
     return (ws_weight){
         .outcome = WS_WEIGHED, .grams = grams, .low_grams = grams / factor, .high_grams = grams * factor};
 }

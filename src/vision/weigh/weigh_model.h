@@ -10,9 +10,9 @@ enum { WS_VIEWS = 8, WS_MAX_CANVAS = 1024 };
 
 /* A 90% interval reaches a factor of exp(width * (grams / lightest)^slope) each way, with the grams kept from
  * `lightest_g` to `heaviest_g`. */
-typedef struct ws_spread {
+typedef struct ws_weight_interval {
     double width, slope, lightest_g, heaviest_g;
-} ws_spread;
+} ws_weight_interval;
 
 typedef struct ws_weigh_spec {
     /* Every crop is resized by one factor: to this focal length, or by `scale` where either it or the
@@ -22,8 +22,8 @@ typedef struct ws_weigh_spec {
     double near_mm, far_mm; /* the ground's distance in training; 0 without depth */
     double unit_g;          /* what a pixel of mass 1 weighs at the middle of that range */
     double views;
-    double boxes;                     /* 1 if training had boxes; 0 if every picture was one plant */
-    ws_spread spread, unnamed_spread; /* the second only with `unnamed_head` */
+    double boxes; /* 1 if training had boxes; 0 if every picture was one plant */
+    ws_weight_interval interval, unnamed_interval; /* the second only with `unnamed_head` */
     /* These follow from the network and the common metadata. */
     bool depth;
     int heads;         /* the output has a plane for each species, or 1 for all */
@@ -33,6 +33,14 @@ typedef struct ws_weigh_spec {
     int cell;          /* pixels from one output to the next */
     int reach;         /* the last pixel that an output depends on, counted from its cell's first */
 } ws_weigh_spec;
+
+/* Red, green, blue and where the box is; then height above the ground and the ground's distance. */
+enum { WS_CROP_COLOUR_PLANES = 4, WS_CROP_PLANES = 6 };
+
+static inline int ws_crop_planes(const ws_weigh_spec *spec)
+{
+    return spec->depth ? WS_CROP_PLANES : WS_CROP_COLOUR_PLANES;
+}
 
 /* Fills in the fields that follow from a network, and refuses one that cannot weigh. */
 ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, ws_error *err);
@@ -51,9 +59,9 @@ ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm
                                      ws_error *err);
 
 /* The intervals of a plane of the output. */
-const ws_spread *ws_weigh_spread(const ws_weigh_spec *spec, int head);
+const ws_weight_interval *ws_weigh_interval(const ws_weigh_spec *spec, int head);
 /* The half width, as a logarithm, of the interval around an estimate. */
-double ws_spread_at(const ws_spread *spread, double grams);
-ws_weight ws_weight_of(const ws_spread *spread, double grams);
+double ws_interval_half_width(const ws_weight_interval *interval, double grams);
+ws_weight ws_weight_of(const ws_weight_interval *interval, double grams);
 
 #endif

@@ -29,12 +29,12 @@ typedef struct member {
     canvases *by_worker;
 } member;
 
-typedef struct plant {
+typedef struct weighed_plant {
     const member *by;
     const ws_patch *patch; /* NULL if it is not to be weighed */
     ws_patch own;
     double grams[WS_VIEWS];
-} plant;
+} weighed_plant;
 
 struct ws_weigher {
     member *members;
@@ -42,7 +42,7 @@ struct ws_weigher {
     ws_pool *pool, *own_pool;
     ws_isa isa;
     ws_patch_scratch *scratch; /* by worker */
-    plant plants[PLANTS_AT_ONCE];
+    weighed_plant plants[PLANTS_AT_ONCE];
     /* The call in progress, from the first of `plants` on. */
     const ws_weigh_input *input;
     ws_plant *asked;
@@ -214,7 +214,7 @@ static ws_status canvas_of(const ws_weigher *weigher, const member *by, int work
 static ws_status weigh_view(void *context, int task, int worker, ws_error *err)
 {
     ws_weigher *weigher = context;
-    plant *own = &weigher->plants[task / weigher->most_views];
+    weighed_plant *own = &weigher->plants[task / weigher->most_views];
     const int turn = task % weigher->most_views;
     if (!own->patch || turn >= own->by->spec.views)
         return WS_OK;
@@ -235,7 +235,7 @@ static ws_status weigh_view(void *context, int task, int worker, ws_error *err)
 }
 
 /* Never quite nothing, which would mean that it was not weighed. */
-static double mean_grams(const plant *own)
+static double mean_grams(const weighed_plant *own)
 {
     double sum = 0;
     for (int turn = 0; turn < own->by->spec.views; turn++)
@@ -262,7 +262,7 @@ ws_status ws_weigh_patches(ws_weigher *weigher, const ws_patch *patches, int cou
 static ws_status cut_plant(void *context, int task, int worker, ws_error *err)
 {
     ws_weigher *weigher = context;
-    plant *own = &weigher->plants[task];
+    weighed_plant *own = &weigher->plants[task];
     ws_weight *weight = &weigher->asked[task].weight;
     *weight = (ws_weight){.outcome = WS_WEIGH_UNKNOWN_SPECIES};
     own->patch = NULL;
@@ -320,10 +320,10 @@ static ws_status weigh_some(ws_weigher *weigher, ws_plant *plants, int count, ws
     WS_TRY(ws_tasks_run(weigher->pool, count, cut_plant, weigher, err));
     WS_TRY(ws_tasks_run(weigher->pool, count * weigher->most_views, weigh_view, weigher, err));
     for (int i = 0; i < count; i++) {
-        const plant *own = &weigher->plants[i];
+        const weighed_plant *own = &weigher->plants[i];
         if (own->patch)
             plants[i].weight =
-                ws_weight_of(ws_weigh_spread(&own->by->spec, own->patch->head), mean_grams(own));
+                ws_weight_of(ws_weigh_interval(&own->by->spec, own->patch->head), mean_grams(own));
         const double ground_mm =
             own->patch && own->patch->ground_mm > 0 ? own->patch->ground_mm : weigher->usual_ground_mm;
         plants[i].weight.box_m2 = box_m2(weigher->input->lens, plants[i].box, ground_mm);
