@@ -9,7 +9,9 @@ typedef struct ws_ink {
     uint8_t r, g, b;
 } ws_ink;
 
-/* Green for a crop. Weeds get colours that are not, one for each `species` from 0, which repeat after a
+#define WS_UNSURE_INK ((ws_ink){70, 170, 255})
+
+/* Green for a crop. Weeds get colours that are neither green nor blue, one for each `species` from 0, which repeat after a
  * while. */
 ws_ink ws_ink_for(bool crop, int species);
 

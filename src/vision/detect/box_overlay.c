@@ -7,7 +7,7 @@
 
 ws_ink ws_plant_ink(const ws_plant *plant, int species)
 {
-    return plant->verdict == WS_UNSURE ? (ws_ink){255, 200, 0}
+    return plant->verdict == WS_UNSURE ? WS_UNSURE_INK
                                        : ws_ink_for(plant->verdict == WS_SPARE, species);
 }
 

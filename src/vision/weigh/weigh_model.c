@@ -5,6 +5,7 @@
 
 #include "base/ini.h"
 #include "base/num.h"
+#include "image/image.h"
 #include "vision/model/model.h"
 
 /* The nearest mistake of unit is a factor of 4, with a RealSense L515's quarter millimetres. Depth may stray
