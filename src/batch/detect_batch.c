@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "batch/results.h"
 #include "vision/detect/box_overlay.h"
+#include "vision/detect/detected_plants.h"
 #include "vision/detect/detector.h"
 
 /* Among more plants than this, captions would hide the picture. The colours still tell the species. */
@@ -24,6 +25,7 @@ typedef struct detect_job {
     const ws_inputs *inputs;
     ws_results results;
     ws_file table, images;
+    ws_detected_plants decided; /* of the record being merged */
     int64_t image_count, annotation_count;
     bool out_of_memory;
 } detect_job;
@@ -33,11 +35,11 @@ typedef struct detect_worker {
     ws_image picture; /* as the network sees it, and then the overlay */
 } detect_worker;
 
-/* The detections follow the plants, and give them their species: a pointer means nothing to another rank. */
+/* Merging decides from these again, since a plant's pointer to its species means nothing to another rank. */
 typedef struct detect_record {
     int32_t width, height;
-    int32_t plant_count, detection_count;
-    ws_plant plants[];
+    int32_t count, faint_count;
+    ws_detection plants[];
 } detect_record;
 
 static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
@@ -55,17 +57,6 @@ static void finish(void *state)
     ws_image_free(&w->picture);
 }
 
-static void put_record(const ws_detections *found, const ws_plant *plants, int count, FILE *out)
-{
-    fwrite(&(detect_record){found->width, found->height, count, found->count}, sizeof(detect_record), 1, out);
-    for (int i = 0; i < count; i++) {
-        ws_plant plant = plants[i];
-        plant.species = NULL;
-        fwrite(&plant, sizeof plant, 1, out);
-    }
-    fwrite(found->plants, sizeof *found->plants, (size_t)found->count, out);
-}
-
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
 {
     const detect_job *run = context;
@@ -77,12 +68,14 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
                         item->picture ? ws_detect_frame(w->detector, item->picture, &found, err)
                                       : ws_detect_image(w->detector, &w->picture, &found, err),
                         err));
+    const detect_record head = {found.width, found.height, found.count, found.faint_count};
+    fwrite(&head, sizeof head, 1, item->record);
+    fwrite(found.plants, sizeof *found.plants, (size_t)found.count + (size_t)found.faint_count, item->record);
+    if (!run->results.wanted[WS_RESULT_OVERLAY])
+        return WS_OK;
     const ws_plant *plants = NULL;
     int count = 0;
     WS_TRY(ws_batch_ran(item, ws_detector_plants(w->detector, &plants, &count, err), err));
-    put_record(&found, plants, count, item->record);
-    if (!run->results.wanted[WS_RESULT_OVERLAY])
-        return WS_OK;
     WS_TRY(ws_batch_canvas(item, found.width, found.height, &w->picture, err));
     ws_draw_detected(&w->picture, plants, count, run->info, 1,
                      count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SCORE);
@@ -163,10 +156,13 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     detect_job *run = context;
     const detect_record *found = bytes;
     int by_role[WS_ROLE_COUNT] = {0};
+    const ws_detections all = {found->plants, found->count, .faint_count = found->faint_count};
+    WS_TRY(ws_detected_plants_decide(&run->decided, &all, run->info,
+                                     ws_min_score(run->info, run->batch->min_score), run->batch->mm_per_pixel,
+                                     err));
     put_image(run, input, frame, found);
-    const ws_detection *detections = (const ws_detection *)(found->plants + found->plant_count);
-    const ws_plant *plant = found->plants;
-    for (const ws_detection *at = detections; at < detections + found->detection_count; at++) {
+    const ws_plant *plant = run->decided.plants;
+    for (const ws_detection *at = found->plants; at < found->plants + found->count; at++) {
         put_annotation(run, at, at->runner_up ? NULL : ws_verdict_name(plant->verdict));
         if (at->runner_up)
             continue;
@@ -248,6 +244,7 @@ ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const
                                 finish, open_results,          work,
                                 merge,  close_results,         .results = &run.results};
     const ws_status status = ws_batch_run(&steps, inputs, options, totals, err);
+    ws_detected_plants_free(&run.decided);
     ws_file_abandon(&run.images);
     ws_file_abandon(&run.table);
     return status;

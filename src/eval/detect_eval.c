@@ -127,7 +127,8 @@ static ws_status detect(const detect_evaluation *job, int index, scoring_worker 
     if (status != WS_OK)
         ws_error_prefix(err, "%s", path);
     WS_TRY(status);
-    return ws_detected_plants_decide(&w->decided, &w->found, &job->result->info, job->setup.min_score, err);
+    return ws_detected_plants_decide(&w->decided, &w->found, &job->result->info, job->setup.min_score, 0,
+                                     err);
 }
 
 static ws_status match_image(void *context, int task, int thread, ws_error *err)

@@ -36,7 +36,7 @@ static const char plain_letters[] =
 
 ws_ink ws_ink_for(bool crop, int species)
 {
-    static const ws_ink weeds[] = {{255, 64, 48},  {255, 200, 0},   {230, 90, 255},  {190, 150, 100},
+    static const ws_ink weeds[] = {{255, 64, 48},  {255, 200, 0},   {230, 90, 255}, {190, 150, 100},
                                    {255, 135, 30}, {255, 160, 190}, {220, 70, 130}, {240, 240, 240}};
     return crop ? (ws_ink){40, 220, 70} : weeds[(unsigned)species % WS_COUNT(weeds)];
 }

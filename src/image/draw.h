@@ -11,8 +11,8 @@ typedef struct ws_ink {
 
 #define WS_UNSURE_INK ((ws_ink){70, 170, 255})
 
-/* Green for a crop. Weeds get colours that are neither green nor blue, one for each `species` from 0, which repeat after a
- * while. */
+/* Green for a crop. Weeds get colours that are neither green nor blue, one for each `species` from 0, which
+ * repeat after a while. */
 ws_ink ws_ink_for(bool crop, int species);
 
 void ws_draw_box(ws_image *image, float left, float top, float width, float height, ws_ink ink);

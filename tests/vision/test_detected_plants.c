@@ -46,7 +46,7 @@ static void a_faint_crop_plant_guards_down_to_half_the_least_score(void **state)
                                 dock(third, 0.3F, 0.19F), leek(first, 0.2F),     leek(second, 0.19F)};
     ws_detected_plants list = {0};
     assert_ok(ws_detected_plants_decide(&list, &(ws_detections){.plants = all, .count = 3, .faint_count = 3},
-                                        &info, 0.4, &test_error));
+                                        &info, 0.4, 0, &test_error));
     assert_true(list.count == 3 && list.faint_count == 1);
     assert_int_equal(list.plants[0].verdict, WS_UNSURE);
     assert_int_equal(list.plants[1].verdict, WS_TREAT);
@@ -68,7 +68,7 @@ static void many_boxes_get_the_verdicts_of_comparing_each_with_all(void **state)
         all[i] = i % 5 == 0 ? leek(box, 0.8F) : dock(box, 0.8F, i % 5 == 1 ? 0.5F : 0.1F);
     }
     ws_detected_plants list = {0};
-    assert_ok(ws_detected_plants_decide(&list, &(ws_detections){.plants = all, .count = COUNT}, &info, 0.4,
+    assert_ok(ws_detected_plants_decide(&list, &(ws_detections){.plants = all, .count = COUNT}, &info, 0.4, 0,
                                         &test_error));
     int changed = 0;
     for (int i = 0; i < COUNT; i++) {

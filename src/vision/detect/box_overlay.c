@@ -7,8 +7,7 @@
 
 ws_ink ws_plant_ink(const ws_plant *plant, int species)
 {
-    return plant->verdict == WS_UNSURE ? WS_UNSURE_INK
-                                       : ws_ink_for(plant->verdict == WS_SPARE, species);
+    return plant->verdict == WS_UNSURE ? WS_UNSURE_INK : ws_ink_for(plant->verdict == WS_SPARE, species);
 }
 
 void ws_draw_plant_box(ws_image *image, const ws_plant *plant, float scale, ws_ink ink)

@@ -124,7 +124,8 @@ void ws_doubt_weeds_on_crop(ws_plant *plants, int count, ws_box_source source, i
 }
 
 ws_status ws_detected_plants_decide(ws_detected_plants *list, const ws_detections *found,
-                                    const ws_model_info *info, double min_score, ws_error *err)
+                                    const ws_model_info *info, double min_score, double mm_per_pixel,
+                                    ws_error *err)
 {
     const int offered = found->count + found->faint_count;
     WS_TRY(ws_detected_plants_reserve(list, offered, err));
@@ -132,7 +133,8 @@ ws_status ws_detected_plants_decide(ws_detected_plants *list, const ws_detection
     int kept = 0;
     for (int i = 0; i < offered; i++) {
         const ws_detection *at = &found->plants[i];
-        const ws_plant plant = ws_plant_of_detection(at, info->species[at->species].name);
+        ws_plant plant = ws_plant_of_detection(at, info->species[at->species].name);
+        plant.area_cm2 = (float)(plant.area_px * mm_per_pixel * mm_per_pixel / 100);
         const bool listed = at->score >= (float)min_score;
         if (!at->runner_up && (listed || plant.crop >= guarding_score)) {
             list->plants[kept++] = plant;

@@ -20,9 +20,11 @@ typedef struct ws_detected_plants {
 ws_status ws_detected_plants_reserve(ws_detected_plants *list, int count, ws_error *err);
 void ws_detected_plants_free(ws_detected_plants *list);
 
-/* `found` must go down to ws_guarding_score(min_score), with its faint detections. */
+/* `found` must go down to ws_guarding_score(min_score), with its faint detections. `mm_per_pixel` is 0 if
+ * unknown. */
 ws_status ws_detected_plants_decide(ws_detected_plants *list, const ws_detections *found,
-                                    const ws_model_info *info, double min_score, ws_error *err);
+                                    const ws_model_info *info, double min_score, double mm_per_pixel,
+                                    ws_error *err);
 
 /* A box that scores this much as crop guards what lies on it, though a plant needs `min_score`. */
 double ws_guarding_score(double min_score);

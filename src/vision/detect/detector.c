@@ -241,11 +241,8 @@ ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections 
 ws_status ws_detector_plants(ws_detector *detector, const ws_plant **plants, int *count, ws_error *err)
 {
     ws_detected_plants *list = &detector->decided;
-    const ws_status status =
-        ws_detected_plants_decide(list, &detector->found, detector->info, detector->setup.min_score, err);
-    const double cm_per_pixel = detector->setup.mm_per_pixel / 10;
-    for (int i = 0; i < list->count; i++)
-        list->plants[i].area_cm2 = (float)(list->plants[i].area_px * cm_per_pixel * cm_per_pixel);
+    const ws_status status = ws_detected_plants_decide(
+        list, &detector->found, detector->info, detector->setup.min_score, detector->setup.mm_per_pixel, err);
     *plants = list->plants;
     *count = list->count;
     return status;

@@ -29,7 +29,7 @@ ws_status ws_doser_decide(ws_doser *doser, const ws_detections *found, ws_error 
 {
     const ws_model_info *info = ws_model_describe(doser->setup->detector);
     return ws_detected_plants_decide(&doser->list, found, info, ws_min_score(info, doser->setup->min_score),
-                                     err);
+                                     0, err);
 }
 
 ws_dose_plant ws_plant_to_dose(const ws_plant *plant)
