@@ -1,17 +1,15 @@
 """The guide's machine, with a film as its camera and a fake GPIO chip."""
 
 import json
-import os
 import re
 import select
 import struct
 
 import numpy as np
+from fake_machine import fit_fake_devices
 from habits import driving
 from synthetic_photos import HEIGHT, HELD, LYING, WIDTH, Camera, print_page
 from waiting import wait_for
-
-from bench.program import BUILD
 
 
 def show_the_camera(reader, frames, fps):
@@ -24,13 +22,6 @@ def show_the_camera(reader, frames, fps):
     for key, value in ("source", "video"), ("path", "film.y4m"), ("rate", f"{fps} fps"):
         text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text)
     machine.write_text(text)
-
-
-def fit_the_fake_chip(reader):
-    """As tests/support/fake_kernel.h describes it, with every line low."""
-    (reader.folder / "kernel").write_bytes(bytes(1 << 16))
-    os.mkfifo(reader.folder / "edges")
-    reader.environment["LD_PRELOAD"] = str(BUILD / "tests/libfake_kernel.so")
 
 
 def test_build_a_sprayer(reader):
@@ -50,7 +41,7 @@ def test_build_a_sprayer(reader):
             wait_for(lambda: not select.select([edges], [], [], 0)[0])
         terminal.type("")
 
-    fit_the_fake_chip(reader)
+    reader.environment.update(fit_fake_devices(reader.folder))
     reader.follow(
         before={
             " lens ": lambda: show(camera.held, HELD, 5),
