@@ -37,8 +37,8 @@ endif()
 
 set(comma_locale ${CMAKE_CURRENT_BINARY_DIR}/tr_TR.ISO-8859-9)
 add_custom_command(OUTPUT ${comma_locale}/LC_NUMERIC COMMAND localedef -i tr_TR -f ISO-8859-9 ${comma_locale})
-target_sources(locale_comma PRIVATE ${comma_locale}/LC_NUMERIC)
-target_compile_definitions(locale_comma PRIVATE LOCALE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
+target_sources(base_locale PRIVATE ${comma_locale}/LC_NUMERIC)
+target_compile_definitions(base_locale PRIVATE LOCALE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
                            EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
 file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/check_*.c)

@@ -112,7 +112,7 @@ ws_status ws_infer_conv_weight_grad(ws_graph *graph, ws_node *node, ws_error *er
 }
 
 /* Changes an input's size along one axis to that of the transposed convolution. */
-static ws_status spread(ws_window *window, int axis, int *size, ws_error *err)
+static ws_status transposed_size(ws_window *window, int axis, int *size, ws_error *err)
 {
     const int stride = window->stride[axis], extra = window->output_pad[axis];
     WS_REQUIRE(extra >= 0 && extra < ws_max(stride, window->dilation[axis]), err,
@@ -140,7 +140,7 @@ ws_status ws_infer_conv_transpose(ws_graph *graph, ws_node *node, ws_error *err)
                ws_shape_format(weights).text, shape.dim[1]);
     shape.dim[1] = weights->dim[1] * window->groups;
     for (int a = 0; a < 2; a++)
-        WS_TRY(spread(window, a, &shape.dim[2 + a], err));
+        WS_TRY(transposed_size(window, a, &shape.dim[2 + a], err));
     WS_TRY(check_padded_size(window, shape, err));
     return finish_conv(graph, node, shape, err);
 }

@@ -61,18 +61,18 @@ void WS_KERNEL(depthwise_f32)(const ws_depthwise *shape, const float *filter, co
 }
 
 /* What one input row gives an output row: sums[0] for its even columns, and sums[1] for the odd ones. */
-INLINE void spread_row(vf sums[2], taps t, const vf weights[3])
+INLINE void add_enlarged_row(vf sums[2], taps t, const vf weights[3])
 {
     sums[0] = vf_fma((vf)t.centre, weights[1], sums[0]);
     sums[1] = vf_fma((vf)t.right, weights[0], vf_fma((vf)t.centre, weights[2], sums[1]));
 }
 
-INLINE void store_spread(const strip *s, const float_window *j, char *out, const vf sums[2])
+INLINE void store_enlarged(const strip *s, const float_window *j, char *out, const vf sums[2])
 {
     v_store_zipped(out, (vi)vf_max(j->floor, sums[0]), (vi)vf_max(j->floor, sums[1]), 2 * s->count);
 }
 
-INLINE void spread_strip(const strip *s, void *context)
+INLINE void enlarge_strip(const strip *s, void *context)
 {
     const float_window *j = context;
     char *out = j->out + (ptrdiff_t)2 * s->x * WS_CELL;
@@ -80,12 +80,12 @@ INLINE void spread_strip(const strip *s, void *context)
     for (int y = j->y0; y < j->y1; y++, out += 2 * j->out_row_bytes) {
         vf even[2] = {j->bias, j->bias};
         vf odd[2] = {j->bias, j->bias};
-        spread_row(even, row, j->weights + 3);
-        spread_row(odd, row, j->weights + 6);
+        add_enlarged_row(even, row, j->weights + 3);
+        add_enlarged_row(odd, row, j->weights + 6);
         row = strip_load(s, y + 1);
-        spread_row(odd, row, j->weights);
-        store_spread(s, j, out, even);
-        store_spread(s, j, out + j->out_row_bytes, odd);
+        add_enlarged_row(odd, row, j->weights);
+        store_enlarged(s, j, out, even);
+        store_enlarged(s, j, out + j->out_row_bytes, odd);
     }
 }
 
@@ -93,7 +93,7 @@ void WS_KERNEL(depthwise_transposed)(const ws_depthwise *shape, const float *fil
                                      void *out, int y0, int y1)
 {
     float_window j = make_job(shape, filter, out, 2 * shape->width, y0, y1);
-    each_strip(shape, in, 1, 0, spread_strip, &j);
+    each_strip(shape, in, 1, 0, enlarge_strip, &j);
 }
 
 typedef struct correlation {

@@ -5,7 +5,7 @@
 
 enum { SIDE = WS_WINOGRAD_SIDE, STEP = WS_WINOGRAD_STEP };
 
-INLINE void spread(const vf d[SIDE], vf v[SIDE])
+INLINE void transform(const vf d[SIDE], vf v[SIDE])
 {
     const vf even = vf_fma(d[2], vf_set(-4), d[4]), odd = vf_fma(d[1], vf_set(-4), d[3]);
     const vf near = d[4] - d[2], far = d[3] - d[1];
@@ -49,7 +49,7 @@ INLINE vi every_fourth(const float *from, int phase)
 
 /* Transforms one input row along x, into SIDE runs that are `pitch` floats apart. NULL is a row of padding.
  */
-INLINE void spread_row(const float *row, int width, float *out, ptrdiff_t pitch)
+INLINE void transform_row(const float *row, int width, float *out, ptrdiff_t pitch)
 {
     for (int x = 0; x < width; x += STEP * LANES, out += LANES) {
         const vi left = v_lane_indices() * STEP + (x - 1);
@@ -61,7 +61,7 @@ INLINE void spread_row(const float *row, int width, float *out, ptrdiff_t pitch)
                 const vi inside = i == 0 ? (left >= 0) & (left < width) : left < width - i;
                 d[i] = (vf)(every_fourth(row + x + shift, i - 1 - shift) & inside);
             }
-            spread(d, v);
+            transform(d, v);
         }
         UNROLL
         for (int i = 0; i < SIDE; i++)
@@ -77,8 +77,8 @@ void WS_KERNEL(winograd_in)(const ws_winograd *plan, const float *in, float *spa
     /* Rows go by their place in a patch. The last two of a patch are the first two of the one below. */
     for (int i = 0; i < down * STEP + 2; i++) {
         const int y = p.first_row - 1 + i;
-        spread_row(y >= 0 && y < p.height ? in + (ptrdiff_t)y * p.width : NULL, p.width,
-                   spare + pitch * (i % STEP) * SIDE + (ptrdiff_t)(i / STEP) * across, pitch);
+        transform_row(y >= 0 && y < p.height ? in + (ptrdiff_t)y * p.width : NULL, p.width,
+                      spare + pitch * (i % STEP) * SIDE + (ptrdiff_t)(i / STEP) * across, pitch);
     }
     for (int column = 0; column < SIDE; column++) {
         for (int at = 0; at < across * down; at += LANES) {
@@ -89,7 +89,7 @@ void WS_KERNEL(winograd_in)(const ws_winograd *plan, const float *in, float *spa
                 d[i] =
                     (vf)(v_load(spare + (i % STEP * SIDE + column) * pitch + (i < STEP ? 0 : across) + at) &
                          wanted);
-            spread(d, v);
+            transform(d, v);
             UNROLL
             for (int i = 0; i < SIDE; i++)
                 v_store(points + (i * SIDE + column) * p.point_pitch + at, (vi)v[i]);

@@ -30,8 +30,8 @@ bool ws_stage_extend(ws_stage *stage, ws_link link)
         next->rows == first->rows || (link != WS_LINK_NONE && next->rows == 2 * first->rows);
     /* Four rows from two at a stride of 3 look like a doubling, but are three and one. */
     const ws_node *last = next[-1].node;
-    const bool spreads = last->op == WS_OP_CONV_TRANSPOSE && last->attrs.window.stride[0] > 2;
-    if (!rows_match || spreads || (link != WS_LINK_NONE && !(next->kind->traits & WS_POINTWISE)))
+    const bool wide_stride = last->op == WS_OP_CONV_TRANSPOSE && last->attrs.window.stride[0] > 2;
+    if (!rows_match || wide_stride || (link != WS_LINK_NONE && !(next->kind->traits & WS_POINTWISE)))
         split &= ~(unsigned)WS_BY_ROWS;
     if (next->planes != first->planes || link == WS_LINK_ALIAS)
         split &= ~(unsigned)WS_BY_PLANES;

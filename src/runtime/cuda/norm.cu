@@ -74,7 +74,7 @@ template <class T> __global__ void normalise(ws_cuda_norm job)
     else if (own.has_channel)
         set_affine(job, c, job.mean[c], rsqrtf(job.variance[c] + job.epsilon), mine);
     octet terms[2];
-    own.spread(mine, terms);
+    own.share_out(mine, terms);
     FOR_PIXELS (pixel, own)
         put<T>(job.out, pixel, own.channel, job.finish,
                curve_of(job.finish.curve, affine(load(place<T>(job.x, pixel, own.channel)), terms)));
@@ -98,7 +98,7 @@ template <class T> __global__ void sum_gradients(ws_cuda_norm job)
                    mine);
     }
     octet terms[3], sum = {}, moment = {};
-    own.spread(mine, terms);
+    own.share_out(mine, terms);
 #pragma unroll 2
     FOR_PIXELS (pixel, own) {
         const octet x = load(place<T>(job.x, pixel, own.channel));
@@ -129,7 +129,7 @@ template <class T> __global__ void normalise_back(ws_cuda_norm job)
         }
     }
     octet terms[4];
-    own.spread(mine, terms);
+    own.share_out(mine, terms);
     FOR_PIXELS (pixel, own) {
         const octet x = load(place<T>(job.x, pixel, own.channel));
         octet v =

@@ -140,7 +140,7 @@ struct walk {
     }
 
     /* Hands each thread its octet of the values that were worked out for each `block_channel`. */
-    template <int COUNT> __device__ void spread(const float (&own)[COUNT], octet (&all)[COUNT]) const
+    template <int COUNT> __device__ void share_out(const float (&own)[COUNT], octet (&all)[COUNT]) const
     {
         __shared__ __align__(16) float values[COUNT][BLOCK];
         for (int k = 0; k < COUNT; k++)

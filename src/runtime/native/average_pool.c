@@ -67,13 +67,13 @@ static void spread_row(const ws_step *step, const ws_step_part *part, int plane,
     const pool_span rows = span_of(&step->node->attrs.window, 0, y, dx->height);
     const pool_span *columns = ((const pooling *)step->state)->columns;
     const float *dy = ws_view_row(step->in[0], part->image, plane, y);
-    float *spread = memset(part->scratch, 0, (size_t)dx->width * sizeof(float));
+    float *shares = memset(part->scratch, 0, (size_t)dx->width * sizeof(float));
     for (int x = 0; x < step->in[0]->width; x++)
         for (int i = columns[x].first; i < columns[x].end; i++)
-            spread[i] += dy[x] * columns[x].share * rows.share;
+            shares[i] += dy[x] * columns[x].share * rows.share;
     for (int row = rows.first; row < rows.end; row++) {
         float *sums = ws_view_row(dx, part->image, plane, row);
-        step->context->kernels->add(sums, spread, sums, dx->width, -INFINITY);
+        step->context->kernels->add(sums, shares, sums, dx->width, -INFINITY);
     }
 }
 

@@ -48,7 +48,7 @@ struct ws_teacher {
     /* While the ranks share the labelling. */
     bool sharing;
     part *parts;
-    ws_rank_tasks spreading;
+    ws_rank_tasks rank_tasks;
     int computed_by_all;
 };
 
@@ -248,7 +248,7 @@ static ws_status label_part(void *context, int task, ws_error *err)
     own->part = own->parts[task];
     own->taught->computed = 0;
     WS_TRY(label_input(own, &own->inputs.items[own->part.input], err));
-    return ws_ranks_post(own->teaching->ranks, &own->spreading, &own->taught->computed, sizeof(int), err);
+    return ws_ranks_post(own->teaching->ranks, &own->rank_tasks, &own->taught->computed, sizeof(int), err);
 }
 
 static ws_status count_computed(void *context, const void *bytes, size_t size, ws_error *err)
@@ -270,11 +270,11 @@ static ws_status plan_parts(ws_teacher *own, ws_error *err)
     own->parts = calloc((size_t)inputs->count + (size_t)videos * (size_t)per_video + 1, sizeof *own->parts);
     if (!own->parts)
         return WS_FAIL_MEMORY(err);
-    own->spreading = (ws_rank_tasks){0, own, label_part, count_computed};
+    own->rank_tasks = (ws_rank_tasks){0, own, label_part, count_computed};
     for (int i = 0; i < inputs->count; i++)
         for (part next = {i, 0, inputs->items[i].video ? per_video : 1}; next.index < next.count;
              next.index++)
-            own->parts[own->spreading.tasks++] = next;
+            own->parts[own->rank_tasks.tasks++] = next;
     return WS_OK;
 }
 
@@ -289,7 +289,7 @@ static ws_status label_together(ws_teacher *own, ws_error *err)
     WS_TRY(ws_ranks_check_file(ranks, own->folder.text, err));
     WS_TRY(plan_parts(own, err));
     own->sharing = true;
-    WS_TRY(ws_ranks_scatter(ranks, &own->spreading, err));
+    WS_TRY(ws_ranks_scatter(ranks, &own->rank_tasks, err));
     own->sharing = false;
     *own->taught = (ws_taught){.computed = own->computed_by_all};
     return WS_OK;

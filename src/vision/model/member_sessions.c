@@ -24,11 +24,11 @@ struct ws_member_sessions {
 };
 
 ws_status ws_member_sessions_create(const ws_model *model, const ws_shape *input,
-                                    const ws_session_options *options, ws_member_sessions **panel,
+                                    const ws_session_options *options, ws_member_sessions **sessions,
                                     ws_error *err)
 {
     const int count = ws_model_member_count(model);
-    ws_member_sessions *p = *panel = calloc(1, sizeof *p + (size_t)count * sizeof *p->members);
+    ws_member_sessions *p = *sessions = calloc(1, sizeof *p + (size_t)count * sizeof *p->members);
     if (!p)
         return WS_FAIL_MEMORY(err);
     *p = (ws_member_sessions){.pool = options->pool, .combine = ws_model_combine(model), .count = count};
@@ -47,32 +47,32 @@ ws_status ws_member_sessions_create(const ws_model *model, const ws_shape *input
     return p->combined ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-void ws_member_sessions_free(ws_member_sessions *panel)
+void ws_member_sessions_free(ws_member_sessions *sessions)
 {
-    if (!panel)
+    if (!sessions)
         return;
-    for (int i = 0; i < panel->count; i++)
-        ws_session_free(panel->members[i].session);
-    free(panel->combined);
-    free(panel);
+    for (int i = 0; i < sessions->count; i++)
+        ws_session_free(sessions->members[i].session);
+    free(sessions->combined);
+    free(sessions);
 }
 
-ws_shape ws_member_sessions_output_shape(const ws_member_sessions *panel)
+ws_shape ws_member_sessions_output_shape(const ws_member_sessions *sessions)
 {
-    return panel->shape;
+    return sessions->shape;
 }
 
-const float *ws_member_sessions_output(const ws_member_sessions *panel)
+const float *ws_member_sessions_output(const ws_member_sessions *sessions)
 {
-    return panel->combined ? panel->combined : panel->members[0].output;
+    return sessions->combined ? sessions->combined : sessions->members[0].output;
 }
 
-static float mean_at(const ws_member_sessions *panel, size_t at)
+static float mean_at(const ws_member_sessions *sessions, size_t at)
 {
     float sum = 0;
-    for (int i = 0; i < panel->count; i++)
-        sum += panel->members[i].output[at];
-    return sum / (float)panel->count;
+    for (int i = 0; i < sessions->count; i++)
+        sum += sessions->members[i].output[at];
+    return sum / (float)sessions->count;
 }
 
 static int compare_floats(const void *a, const void *b)
@@ -80,39 +80,39 @@ static int compare_floats(const void *a, const void *b)
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-static float median_at(const ws_member_sessions *panel, size_t at)
+static float median_at(const ws_member_sessions *sessions, size_t at)
 {
     float values[WS_MAX_MEMBERS];
-    for (int i = 0; i < panel->count; i++)
-        values[i] = panel->members[i].output[at];
-    qsort(values, (size_t)panel->count, sizeof *values, compare_floats);
-    return (values[(panel->count - 1) / 2] + values[panel->count / 2]) / 2;
+    for (int i = 0; i < sessions->count; i++)
+        values[i] = sessions->members[i].output[at];
+    qsort(values, (size_t)sessions->count, sizeof *values, compare_floats);
+    return (values[(sessions->count - 1) / 2] + values[sessions->count / 2]) / 2;
 }
 
 static void combine_row(void *context, int row, int worker)
 {
     (void)worker;
-    const ws_member_sessions *panel = context;
-    const size_t columns = (size_t)panel->shape.dim[3];
-    const size_t plane = columns * (size_t)panel->shape.dim[2];
+    const ws_member_sessions *sessions = context;
+    const size_t columns = (size_t)sessions->shape.dim[3];
+    const size_t plane = columns * (size_t)sessions->shape.dim[2];
     for (size_t cell = (size_t)row * columns; cell < (size_t)(row + 1) * columns; cell++) {
-        float *out = panel->combined + cell;
+        float *out = sessions->combined + cell;
         for (size_t c = 0; c < WS_CLASS_COUNT; c++)
-            out[c * plane] = mean_at(panel, c * plane + cell);
-        if (panel->combine == WS_COMBINE_MEAN)
+            out[c * plane] = mean_at(sessions, c * plane + cell);
+        if (sessions->combine == WS_COMBINE_MEAN)
             continue;
         float sum = 0;
         for (size_t c = 0; c < WS_CLASS_COUNT; c++)
-            sum += out[c * plane] = median_at(panel, c * plane + cell) + MEAN_IN_MEDIAN * out[c * plane];
+            sum += out[c * plane] = median_at(sessions, c * plane + cell) + MEAN_IN_MEDIAN * out[c * plane];
         for (size_t c = 0; c < WS_CLASS_COUNT; c++)
             out[c * plane] /= sum;
     }
 }
 
-void ws_member_sessions_run(ws_member_sessions *panel, ws_pixel_row_fn *row, void *context)
+void ws_member_sessions_run(ws_member_sessions *sessions, ws_pixel_row_fn *row, void *context)
 {
-    for (int i = 0; i < panel->count; i++)
-        ws_session_run_pixels(panel->members[i].session, row, context);
-    if (panel->combined)
-        ws_pool_run(panel->pool, panel->shape.dim[2], combine_row, panel);
+    for (int i = 0; i < sessions->count; i++)
+        ws_session_run_pixels(sessions->members[i].session, row, context);
+    if (sessions->combined)
+        ws_pool_run(sessions->pool, sessions->shape.dim[2], combine_row, sessions);
 }

@@ -8,17 +8,17 @@
 
 typedef struct ws_member_sessions ws_member_sessions;
 
-/* As ws_session_create, for one image. The caller frees `panel`, on failure too. */
+/* As ws_session_create, for one image. The caller frees `sessions`, on failure too. */
 ws_status ws_member_sessions_create(const ws_model *model, const ws_shape *input,
-                                    const ws_session_options *options, ws_member_sessions **panel,
+                                    const ws_session_options *options, ws_member_sessions **sessions,
                                     ws_error *err);
-void ws_member_sessions_free(ws_member_sessions *panel);
+void ws_member_sessions_free(ws_member_sessions *sessions);
 
-ws_shape ws_member_sessions_output_shape(const ws_member_sessions *panel);
-/* The combined probabilities. The pointer holds for the panel's life. */
-const float *ws_member_sessions_output(const ws_member_sessions *panel);
+ws_shape ws_member_sessions_output_shape(const ws_member_sessions *sessions);
+/* The combined probabilities. The pointer holds until `sessions` is freed. */
+const float *ws_member_sessions_output(const ws_member_sessions *sessions);
 
 /* As ws_session_run_pixels. */
-void ws_member_sessions_run(ws_member_sessions *panel, ws_pixel_row_fn *row, void *context);
+void ws_member_sessions_run(ws_member_sessions *sessions, ws_pixel_row_fn *row, void *context);
 
 #endif

@@ -92,12 +92,15 @@ static void mistakes_get_their_line_and_a_remedy(void **state)
     }
 }
 
+#define BLANKS "                                                                "
+
 static void other_spellings_mean_the_same(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
         {"[machine]\n", "\xEF\xBB\xBF# mine\r\n[ Machine ]\r\n"},
         {"in-crop", "In crop ; careful"},
+        {"height = 800 mm", "height =" BLANKS BLANKS BLANKS BLANKS "800 mm"},
         {"height = 800 mm", "\tHeight: 0,8 m"},
         {"view_width = 740 mm", "view width=74cm"},
         {"640x480", "640 x 480 px"},
