@@ -180,11 +180,11 @@ ws_metric ws_metric_at(const ws_scores *scores, int index)
     return metrics[index];
 }
 
-ws_label ws_percent_label(double value, int decimals)
+ws_label ws_score_label(double value, int decimals, const char *unit)
 {
     ws_label label = {"-"};
     if (!isnan(value))
-        snprintf(label.text, sizeof label.text, "%.*f%%", decimals, value);
+        snprintf(label.text, sizeof label.text, "%.*f%s", decimals, value, unit);
     return label;
 }
 

@@ -35,7 +35,11 @@ typedef struct ws_label {
 } ws_label;
 
 /* With `decimals` places, or "-" for NaN. */
-ws_label ws_percent_label(double value, int decimals);
+ws_label ws_score_label(double value, int decimals, const char *unit);
+static inline ws_label ws_percent_label(double value, int decimals)
+{
+    return ws_score_label(value, decimals, "%");
+}
 /* "71.20-80.05", or nothing for NULL and NaN. */
 ws_label ws_interval_label(const ws_interval *interval);
 /* "100-399" */

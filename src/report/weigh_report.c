@@ -28,8 +28,7 @@ ws_weight_cells ws_weight_cells_of(const ws_weight_scores *scores)
     const int decimals[WS_WEIGHT_COLUMNS] = {0, scores->rmse_g < 10 ? 3 : 1, 3, 1, 1, 1};
     ws_weight_cells cells;
     for (int i = 0; i < WS_WEIGHT_COLUMNS; i++)
-        snprintf(cells.text[i], sizeof cells.text[i], isnan(values[i]) ? "-" : "%.*f%s", decimals[i],
-                 values[i], i >= 3 ? "%" : "");
+        cells.labels[i] = ws_score_label(values[i], decimals[i], i >= 3 ? "%" : "");
     return cells;
 }
 
@@ -48,7 +47,7 @@ static void put_row(FILE *out, const char *label, const ws_weight_scores *scores
     ws_html_text(out, label);
     const ws_weight_cells cells = ws_weight_cells_of(scores);
     for (int i = 0; i < WS_WEIGHT_COLUMNS; i++)
-        fprintf(out, "<td>%s", cells.text[i]);
+        fprintf(out, "<td>%s", cells.labels[i].text);
 }
 
 static void put_scatter(FILE *out, const ws_weigh_result *result, bool logarithmic)

@@ -2,6 +2,7 @@
 #ifndef WS_REPORT_WEIGH_REPORT_H
 #define WS_REPORT_WEIGH_REPORT_H
 
+#include "eval/metrics.h"
 #include "eval/weigh_eval.h"
 #include "train/loop/loop.h"
 
@@ -25,7 +26,7 @@ const char *ws_breakdown_title(const ws_weigh_result *result, ws_breakdown by);
 #define WS_OTHER_GROUND_TITLE "On other ground"
 
 typedef struct ws_weight_cells {
-    char text[WS_WEIGHT_COLUMNS][24];
+    ws_label labels[WS_WEIGHT_COLUMNS];
 } ws_weight_cells;
 
 ws_weight_cells ws_weight_cells_of(const ws_weight_scores *scores);

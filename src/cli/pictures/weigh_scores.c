@@ -11,8 +11,8 @@ static json_t *show_row(const cli_call *call, const char *label, const ws_weight
     if (scores->plants == 0)
         return json_null();
     const ws_weight_cells cells = ws_weight_cells_of(scores);
-    cli_print(call, ROW_FORMAT, label, cells.text[0], cells.text[1], cells.text[2], cells.text[3],
-              cells.text[4], cells.text[5]);
+    cli_print(call, ROW_FORMAT, label, cells.labels[0].text, cells.labels[1].text, cells.labels[2].text,
+              cells.labels[3].text, cells.labels[4].text, cells.labels[5].text);
     return json_pack("{si so so so so so}", "plants", scores->plants, "rmse_g",
                      cli_json_number(scores->rmse_g), "r2", cli_json_number(scores->r2), "mape",
                      cli_json_number(scores->mape), "bias", cli_json_number(scores->bias), "coverage",
