@@ -75,10 +75,7 @@ static ws_status read_input(const weigh_job *run, weigh_worker *w, const ws_batc
     }
     if (run->live && ws_depth_median_mm(input->depth) == 0)
         return WS_OK;
-    const ws_status status = ws_weigher_check_depth(w->doser.weigher, input->depth, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", source);
-    return status;
+    return WS_WITHIN(ws_weigher_check_depth(w->doser.weigher, input->depth, err), err, "%s", source);
 }
 
 static void put_record(const ws_doser *doser, FILE *out)

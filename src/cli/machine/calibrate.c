@@ -12,8 +12,7 @@
 static const cli_option base_options[] = {
     {.name = "camera",
      .value = "N",
-     .type = CLI_INT,
-     .offset = offsetof(cli_camera_choice, camera),
+     CLI_FIELD(cli_camera_choice, camera),
      .min = 1,
      .max = WS_MAX_CAMERAS,
      .help = "which camera, counted through the file; needed if it has several"}};
@@ -79,10 +78,7 @@ static ws_status take_photo(shot_taker *w, const char *path, ws_error *err)
             err, WS_ERR_FORMAT,
             "%s is %dx%d, but the camera is set to %dx%d; take the photos with that camera at that size",
             path, frame->width, frame->height, w->source->width, w->source->height);
-    const ws_status status = w->take(w->context, &(cli_shot){frame, path, 0}, &w->enough, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(w->take(w->context, &(cli_shot){frame, path, 0}, &w->enough, err), err, "%s", path);
 }
 
 static ws_status take_photos(shot_taker *w, const char *path, ws_error *err)
@@ -131,9 +127,7 @@ ws_status cli_take_shots(const cli_call *call, const ws_machine_file *file, int 
         status = take_frames(&w, opened, err);
     }
     ws_camera_close(opened);
-    if (status != WS_OK)
-        ws_error_prefix(err, "camera %d", camera + 1);
-    return status;
+    return WS_WITHIN(status, err, "camera %d", camera + 1);
 }
 
 ws_status cli_amend(cli_call *call, const char *kind, int index, const ws_amendment *changes, int count,

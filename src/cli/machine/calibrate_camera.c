@@ -7,7 +7,7 @@ typedef struct camera_step_settings {
     int tool;
 } camera_step_settings;
 
-#define AT(field) .offset = offsetof(camera_step_settings, field)
+#define AT(field) CLI_FIELD(camera_step_settings, field)
 #define CAMERA_COMMAND                                                                                       \
     .operands = "MACHINE.ini [PHOTO...]", .min_operands = 1, .max_operands = CLI_ANY_NUMBER,                 \
     .base = &cli_calibrate_base, .settings_size = sizeof(camera_step_settings)
@@ -101,7 +101,6 @@ static ws_status run_ground(cli_call *call, const void *values, ws_error *err)
 static const cli_option ground_options[] = {
     {.name = "ruler",
      .value = "MM",
-     .type = CLI_NUMBER,
      AT(ruler_mm),
      .min = 100,
      .max = 2000,
@@ -157,7 +156,6 @@ static ws_status run_offset(cli_call *call, const void *values, ws_error *err)
 static const cli_option offset_options[] = {
     {.name = "tool",
      .value = "N",
-     .type = CLI_INT,
      AT(tool),
      .min = 1,
      .max = WS_MAX_TOOLS,
@@ -165,7 +163,6 @@ static const cli_option offset_options[] = {
      .help = "the tool that you measured from"},
     {.name = "ahead",
      .value = "MM",
-     .type = CLI_NUMBER,
      AT(ahead_mm),
      .min = 20,
      .max = 10000,
@@ -173,7 +170,6 @@ static const cli_option offset_options[] = {
      .help = "how far the target's cross lies ahead of where that tool meets the ground"},
     {.name = "right",
      .value = "MM",
-     .type = CLI_NUMBER,
      AT(right_mm),
      .min = -5000,
      .max = 5000,

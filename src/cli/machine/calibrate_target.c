@@ -14,12 +14,8 @@ typedef struct target_settings {
 static const char *const papers[] = {"a4", "letter", "a3", "tabloid", "a2", NULL};
 
 static const cli_option options[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "FILE",
-     .type = CLI_TEXT,
-     .offset = offsetof(target_settings, output),
-     .help = "the PDF to write (default: in a new folder under runs/)"},
+    CLI_OUTPUT_OPTION(target_settings, output, "FILE",
+                      "the PDF to write (default: in a new folder under runs/)"),
     {.name = "paper",
      .value = "SIZE",
      .type = CLI_CHOICE,

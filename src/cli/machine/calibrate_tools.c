@@ -11,31 +11,18 @@ typedef struct tool_test_settings {
     double seconds, pause_s;
 } tool_test_settings;
 
-#define AT(field) .offset = offsetof(tool_test_settings, field)
+#define AT(field) CLI_FIELD(tool_test_settings, field)
 
 static const cli_option options[] = {
-    {.name = "tool",
-     .value = "N",
-     .type = CLI_INT,
-     AT(tool),
-     .min = 1,
-     .max = WS_MAX_TOOLS,
-     .help = "fire only this one"},
+    {.name = "tool", .value = "N", AT(tool), .min = 1, .max = WS_MAX_TOOLS, .help = "fire only this one"},
     {.name = "seconds",
      .value = "S",
-     .type = CLI_NUMBER,
      AT(seconds),
      .preset = "0.5",
      .min = 0.01,
      .max = WS_LONGEST_TEST_S,
      .help = "how long each is on"},
-    {.name = "pause",
-     .value = "S",
-     .type = CLI_NUMBER,
-     AT(pause_s),
-     .preset = "1",
-     .max = 600,
-     .help = "the wait before each"},
+    {.name = "pause", .value = "S", AT(pause_s), .preset = "1", .max = 600, .help = "the wait before each"},
 };
 
 static ws_status confirm(const ws_machine_file *file, int first, int last, ws_error *err)

@@ -10,8 +10,7 @@ typedef struct wheel_count_settings {
 
 static const cli_option options[] = {{.name = "metres",
                                       .value = "M",
-                                      .type = CLI_NUMBER,
-                                      .offset = offsetof(wheel_count_settings, metres),
+                                      CLI_FIELD(wheel_count_settings, metres),
                                       .min = 2,
                                       .max = 1000,
                                       .required = true,

@@ -12,15 +12,10 @@ typedef struct replay_settings {
 static const cli_option options[] = {
     {.name = "machine",
      .value = "MACHINE.ini",
-     .type = CLI_TEXT,
-     .offset = offsetof(replay_settings, machine),
+     CLI_FIELD(replay_settings, machine),
      .help = "other settings to try on the same ground (default: those of the pass)"},
-    {.name = "output",
-     .letter = 'o',
-     .value = "DIR",
-     .type = CLI_TEXT,
-     .offset = offsetof(replay_settings, output),
-     .help = "the folder for the new log and maps (default: a new one under runs/)"},
+    CLI_OUTPUT_OPTION(replay_settings, output, "DIR",
+                      "the folder for the new log and maps (default: a new one under runs/)"),
 };
 
 static void show_progress(double fraction)

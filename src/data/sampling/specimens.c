@@ -117,11 +117,8 @@ static ws_status take_rows(reading *in, ws_error *err)
     }
     qsort(rows, (size_t)count, sizeof *rows, picture_order);
     for (int i = 0; i < count; i++) {
-        const ws_status status = take_row(in, &rows[i], i > 0 && rows[i - 1].example == rows[i].example, err);
-        if (status != WS_OK) {
-            ws_error_prefix(err, "%s: line %d", in->table.text, rows[i].row->line);
-            return status;
-        }
+        WS_TRY(WS_WITHIN(take_row(in, &rows[i], i > 0 && rows[i - 1].example == rows[i].example, err), err,
+                         "%s: line %d", in->table.text, rows[i].row->line));
     }
     return WS_OK;
 }

@@ -71,12 +71,10 @@ static ws_status cut_plant(const cut_job *run, cut_worker *own, int index, const
 static ws_status check_depth(const ws_weigh_spec *spec, const ws_rgbd_picture *rgbd, ws_error *err)
 {
     const ws_depth *depth = rgbd->input.depth;
-    const ws_status status =
-        spec->far_mm > 0 ? ws_depth_require_plausible(spec, ws_depth_median_mm(depth), depth->unit_mm, err)
-                         : WS_OK;
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", rgbd->depth_path.text);
-    return status;
+    return WS_WITHIN(spec->far_mm > 0
+                         ? ws_depth_require_plausible(spec, ws_depth_median_mm(depth), depth->unit_mm, err)
+                         : WS_OK,
+                     err, "%s", rgbd->depth_path.text);
 }
 
 /* A picture's first plant does the work for all of them. */

@@ -226,10 +226,7 @@ ws_status ws_ini_bind(const ws_ini_section *section, const ws_ini_key *keys, voi
         ws_status status = find_key(section, keys, entry->key, &key, err);
         if (status == WS_OK)
             status = read_value(section, key, entry, (char *)target + key->offset, err);
-        if (status != WS_OK) {
-            ws_error_prefix(err, "%s: line %d: %s", section->path, entry->line, entry->key);
-            return status;
-        }
+        WS_TRY(WS_WITHIN(status, err, "%s: line %d: %s", section->path, entry->line, entry->key));
     }
     for (const ws_ini_key *key = keys; key->name; key++)
         if (key->needed && !ws_ini_find(section, key->name))

@@ -123,11 +123,8 @@ static ws_status start(ws_input_threads *f, ws_error *err)
     WS_TRY(ws_sensors_open(&f->file->sensors, f->file->outputs == WS_OUTPUTS_DRY_RUN, &f->sensors, err));
     for (int i = 0; i < count; i++) {
         f->cameras[i].owner = f;
-        const ws_status status = ws_camera_open(&f->file->sources[i], &f->cameras[i].camera, err);
-        if (status != WS_OK) {
-            ws_error_prefix(err, "camera %d", i + 1);
-            return status;
-        }
+        WS_TRY(WS_WITHIN(ws_camera_open(&f->file->sources[i], &f->cameras[i].camera, err), err, "camera %d",
+                         i + 1));
     }
     for (int i = 0; i < count; i++)
         WS_TRY(ws_thread_start(&f->cameras[i].thread, "ws-camera", read_camera, &f->cameras[i], err));

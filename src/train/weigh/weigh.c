@@ -63,10 +63,7 @@ static ws_status load_model(weigh_training *run, ws_error *err)
     const char *from = run->training->from;
     WS_TRY(ws_float_model_read(from, &run->graph, &run->info, err));
     WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));
-    const ws_status status = ws_weigh_spec_read(run->model, &run->trained->spec, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", from);
-    return status;
+    return WS_WITHIN(ws_weigh_spec_read(run->model, &run->trained->spec, err), err, "%s", from);
 }
 
 static void plan_model(weigh_training *run)
@@ -82,11 +79,9 @@ static ws_status adapt_model(weigh_training *run, ws_error *err)
 {
     ws_weigh_spec old;
     WS_TRY(ws_weigh_spec_read(run->model, &old, err));
-    const ws_status status = ws_weigh_heads_adopt(&run->graph, ws_model_describe(run->model), &old,
-                                                  &run->info, &run->trained->spec, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", run->training->from);
-    return status;
+    return WS_WITHIN(ws_weigh_heads_adopt(&run->graph, ws_model_describe(run->model), &old, &run->info,
+                                          &run->trained->spec, err),
+                     err, "%s", run->training->from);
 }
 
 static ws_status build_model(weigh_training *run, ws_error *err)

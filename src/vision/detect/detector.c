@@ -232,10 +232,7 @@ ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections 
 {
     *result = detector->found = (ws_detections){0};
     WS_TRY(ws_detector_read(detector, path, &detector->decoded, err));
-    const ws_status status = ws_detect_image(detector, &detector->decoded, result, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(ws_detect_image(detector, &detector->decoded, result, err), err, "%s", path);
 }
 
 ws_status ws_detector_plants(ws_detector *detector, const ws_plant **plants, int *count, ws_error *err)

@@ -7,11 +7,9 @@ ws_status ws_model_load_for(const char *path, ws_model_task task, ws_model **mod
 {
     WS_TRY(ws_model_load(path, model, err));
     ws_weigh_spec spec;
-    const ws_status status =
-        task == WS_TASK_WEIGH ? ws_weigh_spec_read(*model, &spec, err) : ws_model_require(*model, task, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(task == WS_TASK_WEIGH ? ws_weigh_spec_read(*model, &spec, err)
+                                           : ws_model_require(*model, task, err),
+                     err, "%s", path);
 }
 
 /* A detector that does not know its weeds would seem to save all the herbicide. */

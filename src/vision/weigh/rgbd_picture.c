@@ -58,10 +58,7 @@ ws_status ws_rgbd_picture_read(ws_rgbd_picture *rgbd, const char *path, ws_depth
         else if (use == WS_DEPTH_REQUIRED)
             return status;
     }
-    const ws_status status = ws_weigh_input_check(&rgbd->input, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(ws_weigh_input_check(&rgbd->input, err), err, "%s", path);
 }
 
 uint64_t ws_rgbd_picture_stamp(uint64_t stamp, const char *path)
