@@ -42,11 +42,14 @@ typedef struct ws_model_info {
     int fit_width, fit_height;
     bool fixed_size;
     double mm_per_pixel; /* the ground scale at the network's input in training, or 0 if unknown */
-    /* How far weed must outweigh the crop nearby, from 0 to 1. At 0 the most likely class decides. */
+    /* The weed probability that a plant needs to be treated, up to 1. At 0 the most likely class decides. */
     double weed_threshold;
-    /* The percentage of crop that the threshold let be called weed on the images that it was chosen on, at
-     * most; 0 if none was chosen. */
+    /* The percentage of crop plants that the threshold was allowed to harm, in the images that chose it; 0 if
+     * none was chosen. Other images may fare worse. */
     double crop_budget;
+    /* The model has format 1, whose threshold and budget were for the crop's area. `weed_threshold` is the
+     * stricter one that stands for it, and no budget of plants was ever checked. */
+    bool budget_by_area;
     double set_aside; /* the percentage of each train part that training left out, or 0 */
     double min_score; /* below which a detector drops a box by default */
     bool stems;       /* a detector has learnt where stems are */

@@ -160,6 +160,7 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     WS_TRY(ws_detected_plants_decide(&run->decided, &all, run->info,
                                      ws_min_score(run->info, run->batch->min_score), run->batch->mm_per_pixel,
                                      err));
+    WS_TRY(ws_results_add_plants(&run->results, input, frame, run->decided.plants, run->decided.count, err));
     put_image(run, input, frame, found);
     const ws_plant *plant = run->decided.plants;
     for (const ws_detection *at = found->plants; at < found->plants + found->count; at++) {
@@ -238,6 +239,7 @@ ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const
                       .inputs = inputs,
                       .results = {.folder = options->folder,
                                   .columns = "width,height,crop_plants,weed_plants",
+                                  .lists_plants = true,
                                   .table = "detections.json",
                                   .wanted[WS_RESULT_OVERLAY] = options->overlays}};
     const ws_batch_job steps = {&run,   sizeof(detect_worker), start,

@@ -1,4 +1,4 @@
-/* Detecting plants in many images and videos, into detections.json, overlays/ and summary.csv. */
+/* Detecting plants in many images and videos, into detections.json, plants.csv, overlays/ and summary.csv. */
 #ifndef WS_BATCH_DETECT_BATCH_H
 #define WS_BATCH_DETECT_BATCH_H
 

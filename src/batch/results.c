@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "batch/record_log.h"
 #include "image/codec.h"
@@ -22,6 +24,8 @@ enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_W
 
 /* Also the mark of a folder of results. */
 #define FIRST_COLUMNS "image,frame,"
+#define PLANT_COLUMNS                                                                                        \
+    FIRST_COLUMNS "x,y,area_px,area_cm2,verdict,weed_probability,species,left,top,width,height"
 
 static const struct {
     const char *folder, *extension;
@@ -32,12 +36,18 @@ typedef struct summary_header {
     char text[HEADER_BYTES];
 } summary_header;
 
-static summary_header header_of(const ws_results *results, const char *end)
+static summary_header header_of(const ws_results *results, bool whole)
 {
     summary_header line;
-    snprintf(line.text, sizeof line.text, FIRST_COLUMNS "%s%s%s",
-             results->wanted[WS_RESULT_MASK] ? "mask," : "", results->columns, end);
+    snprintf(line.text, sizeof line.text, FIRST_COLUMNS "%s%s%s%s",
+             results->wanted[WS_RESULT_MASK] ? "mask," : "", results->columns,
+             whole && results->added_columns ? results->added_columns : "", whole ? "\n" : "");
     return line;
+}
+
+static ws_path plants_path(const char *folder)
+{
+    return ws_path_join(folder, "plants.csv");
 }
 
 static ws_path summary_path(const char *folder)
@@ -51,10 +61,10 @@ static ws_path folder_of(const char *folder, int kind)
 }
 
 /* Later versions may add columns at the end. */
-static bool summary_starts_with(const char *folder, const char *columns)
+static bool starts_with(const char *path, const char *columns)
 {
     summary_header start = {""};
-    const int file = open(summary_path(folder).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return false;
     const bool ours = read(file, start.text, strlen(columns)) > 0 && strcmp(start.text, columns) == 0;
@@ -66,7 +76,7 @@ bool ws_results_own(const char *parent, const char *name)
 {
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
         if (strcmp(name, kinds[kind].folder) == 0)
-            return summary_starts_with(parent, FIRST_COLUMNS);
+            return starts_with(summary_path(parent).text, FIRST_COLUMNS);
     }
     return false;
 }
@@ -130,7 +140,16 @@ static time_t last_listed_s(const ws_results *results, const struct stat *summar
 
 static bool is_ours(const ws_results *results)
 {
-    return summary_starts_with(results->folder, header_of(results, "").text);
+    return starts_with(summary_path(results->folder).text, header_of(results, false).text);
+}
+
+static ws_status check_absent(const char *path, ws_error *err)
+{
+    if (access(path, F_OK) == 0)
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: not an earlier result, so it is kept; move it or choose another output folder",
+                       path);
+    return WS_OK;
 }
 
 ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err)
@@ -144,10 +163,10 @@ ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, w
                        "%s: not as an earlier run of this command left it, so it is kept; move it or choose "
                        "another output folder",
                        summary_path(results->folder).text);
-    if (results->table && !ours && stat(ws_results_table_path(results).text, &info) == 0)
-        return WS_FAIL(err, WS_ERR_IO,
-                       "%s: not an earlier result, so it is kept; move it or choose another output folder",
-                       ws_results_table_path(results).text);
+    if (results->table && !ours)
+        WS_TRY(check_absent(ws_results_table_path(results).text, err));
+    if (results->lists_plants && !(ours && starts_with(plants_path(results->folder).text, PLANT_COLUMNS)))
+        WS_TRY(check_absent(plants_path(results->folder).text, err));
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
         const ws_path folder = folder_of(results->folder, kind);
         if (!results->wanted[kind] || stat(folder.text, &info) != 0)
@@ -169,20 +188,23 @@ void ws_results_sweep(const ws_results *results)
             ws_file_sweep(folder_of(results->folder, kind).text);
 }
 
-static ws_status fail_summary(const ws_results *results, int code, ws_error *err)
+static ws_status fail_table(const char *path, int code, ws_error *err)
 {
-    return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s; free some space or choose another folder",
-                   summary_path(results->folder).text, strerror(code));
+    return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s; free some space or choose another folder", path,
+                   strerror(code));
+}
+
+static ws_status start_table(ws_growing_table *table, const char *path, const char *header, ws_error *err)
+{
+    WS_TRY(ws_file_write(path, header, strlen(header), WS_FILE_REMAKEABLE, err));
+    *table = (ws_growing_table){open(path, O_WRONLY | O_APPEND | O_CLOEXEC), (off_t)strlen(header)};
+    return table->file >= 0 ? WS_OK : fail_table(path, errno, err);
 }
 
 static ws_status start_summary(ws_results *results, ws_error *err)
 {
-    const summary_header line = header_of(results, "\n");
-    const ws_path path = summary_path(results->folder);
-    WS_TRY(ws_file_write(path.text, line.text, strlen(line.text), WS_FILE_REMAKEABLE, err));
-    results->summary_bytes = (off_t)strlen(line.text);
-    results->summary = open(path.text, O_WRONLY | O_APPEND | O_CLOEXEC);
-    return results->summary >= 0 ? WS_OK : fail_summary(results, errno, err);
+    return start_table(&results->summary, summary_path(results->folder).text, header_of(results, true).text,
+                       err);
 }
 
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
@@ -191,13 +213,15 @@ ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
         if (results->wanted[kind])
             WS_TRY(ws_make_folder(folder_of(results->folder, kind).text, err));
-    results->summary = -1;
+    results->summary.file = results->plants.file = -1;
     return is_ours(results) ? WS_OK : start_summary(results, err);
 }
 
 void ws_results_discard(const char *folder)
 {
     unlink(summary_path(folder).text);
+    if (starts_with(plants_path(folder).text, PLANT_COLUMNS))
+        unlink(plants_path(folder).text);
     ws_record_log_remove(folder);
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
         rmdir(folder_of(folder, kind).text);
@@ -205,7 +229,12 @@ void ws_results_discard(const char *folder)
 
 ws_status ws_results_close(ws_results *results, ws_error *err)
 {
-    return results->summary < 0 || close(results->summary) == 0 ? WS_OK : fail_summary(results, errno, err);
+    const ws_status status = results->plants.file < 0 || close(results->plants.file) == 0
+                                 ? WS_OK
+                                 : fail_table(plants_path(results->folder).text, errno, err);
+    return results->summary.file < 0 || close(results->summary.file) == 0
+               ? status
+               : fail_table(summary_path(results->folder).text, errno, err);
 }
 
 /* Relative to the results' folder. */
@@ -259,53 +288,78 @@ static void put_path(FILE *line, const char *path)
     csv_fwrite(line, safe, strlen(safe));
 }
 
-static void put_first_cells(FILE *line, const ws_results *results, const ws_input *input, int64_t frame)
+static void put_picture(FILE *line, const ws_input *input, int64_t frame)
 {
-    char name[FILE_NAME_BYTES];
     put_path(line, strcmp(input->path, "-") == 0 ? WS_STDIN_NAME : input->path);
     fputc(',', line);
     if (input->video)
         fprintf(line, "%" PRId64, frame);
     fputc(',', line);
-    if (results->wanted[WS_RESULT_MASK]) {
-        put_path(line, file_name(WS_RESULT_MASK, input, frame, name));
-        fputc(',', line);
-    }
 }
 
-/* A line that a full disk cuts short is taken back. */
-static ws_status append_line(ws_results *results, const char *line, size_t length, ws_error *err)
+/* Closes and frees `lines`. Those that a full disk cuts short are taken back. */
+static ws_status append_lines(ws_growing_table *table, const char *path, ws_buffer *lines, ws_error *err)
 {
-    for (size_t done = 0; done < length;) {
-        const ssize_t written = write(results->summary, line + done, length - done);
-        if (written < 0) {
-            const int code = errno;
-            return fail_summary(results, ftruncate(results->summary, results->summary_bytes) ? errno : code,
-                                err);
-        }
+    ws_status status = ws_buffer_close(lines, WS_OK, err);
+    for (size_t done = 0; status == WS_OK && done < lines->size;) {
+        const ssize_t written = write(table->file, lines->bytes + done, lines->size - done);
+        const int code = errno;
+        if (written < 0)
+            status = fail_table(path, ftruncate(table->file, table->bytes) ? errno : code, err);
         done += (size_t)written;
     }
-    results->summary_bytes += (off_t)length;
-    results->rows++;
-    return WS_OK;
+    table->bytes += status == WS_OK ? (off_t)lines->size : 0;
+    free(lines->bytes);
+    return status;
 }
 
 ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
                              const char *format, ...)
 {
-    if (results->summary < 0)
+    if (results->summary.file < 0)
         WS_TRY(start_summary(results, err));
     ws_buffer line;
     WS_TRY(ws_buffer_open(&line, err));
-    put_first_cells(line.stream, results, input, frame);
+    put_picture(line.stream, input, frame);
+    if (results->wanted[WS_RESULT_MASK]) {
+        char name[FILE_NAME_BYTES];
+        put_path(line.stream, file_name(WS_RESULT_MASK, input, frame, name));
+        fputc(',', line.stream);
+    }
     va_list cells;
     va_start(cells, format);
     vfprintf(line.stream, format, cells);
     va_end(cells);
     fputc('\n', line.stream);
-    ws_status status = ws_buffer_close(&line, WS_OK, err);
-    if (status == WS_OK)
-        status = append_line(results, line.bytes, line.size, err);
-    free(line.bytes);
-    return status;
+    WS_TRY(append_lines(&results->summary, summary_path(results->folder).text, &line, err));
+    results->rows++;
+    return WS_OK;
+}
+
+static void put_plant(FILE *line, const ws_plant *plant)
+{
+    const ws_box box = plant->box;
+    fprintf(line, "%ld,%ld,%ld,", (long)plant->x, (long)plant->y, lroundf(plant->area_px));
+    if (plant->area_cm2 > 0)
+        fprintf(line, "%.5g", plant->area_cm2);
+    fprintf(line, ",%s,%.4f,", ws_verdict_name(plant->verdict), ws_weed_probability(plant));
+    if (plant->species)
+        ws_table_put_text(line, plant->species);
+    fprintf(line, ",%ld,%ld,%ld,%ld\n", lroundf(box.left), lroundf(box.top),
+            lroundf(box.right) - lroundf(box.left), lroundf(box.bottom) - lroundf(box.top));
+}
+
+ws_status ws_results_add_plants(ws_results *results, const ws_input *input, int64_t frame,
+                                const ws_plant *plants, int count, ws_error *err)
+{
+    const ws_path path = plants_path(results->folder);
+    if (results->plants.file < 0)
+        WS_TRY(start_table(&results->plants, path.text, PLANT_COLUMNS "\n", err));
+    ws_buffer lines;
+    WS_TRY(ws_buffer_open(&lines, err));
+    for (int i = 0; i < count; i++) {
+        put_picture(lines.stream, input, frame);
+        put_plant(lines.stream, &plants[i]);
+    }
+    return append_lines(&results->plants, path.text, &lines, err);
 }

@@ -1,8 +1,11 @@
-/* A folder of results: summary.csv, with a line for each picture, and subfolders with a file for each. */
+/* A folder of results: summary.csv, with a line for each picture, plants.csv, with one for each plant, and
+ * subfolders with a file for each. */
 #ifndef WS_BATCH_RESULTS_H
 #define WS_BATCH_RESULTS_H
 
 #include <sys/types.h>
+
+#include <weedsight/plant.h>
 
 #include "base/path.h"
 #include "batch/inputs.h"
@@ -16,16 +19,23 @@ typedef enum ws_result_kind {
     WS_RESULT_KINDS
 } ws_result_kind;
 
-/* Set the first four fields, then open. */
+/* A table that at every moment holds whole lines only. */
+typedef struct ws_growing_table {
+    int file; /* -1 while an earlier run's table is still in place */
+    off_t bytes;
+} ws_growing_table;
+
+/* Set the fields up to `wanted`, then open. */
 typedef struct ws_results {
     const char *folder;
     /* The summary's, after "image,frame," and, with masks, "mask,". They mark the folder as this command's.
      */
     const char *columns;
+    const char *added_columns; /* that follow those, and that an earlier version did not write; or NULL */
+    bool lists_plants;
     const char *table; /* the name of one more file that the caller will write, or NULL */
     bool wanted[WS_RESULT_KINDS];
-    int summary; /* a file descriptor, or -1 while an earlier run's summary is still in place */
-    off_t summary_bytes;
+    ws_growing_table summary, plants;
     int64_t rows; /* that this run has added */
 } ws_results;
 
@@ -50,10 +60,14 @@ ws_path ws_results_table_path(const ws_results *results);
 ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
                                    const ws_frame *overlay, ws_error *err);
 
-/* Appends to summary.csv, which at every moment holds whole lines only. The format gives the cells under
+/* Appends to summary.csv. The format gives the cells under
  * `columns`, which must not be a user's text. One thread at a time. */
 ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
                              const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* Appends a picture's plants to plants.csv. Call it for every picture, before its row of the summary. */
+ws_status ws_results_add_plants(ws_results *results, const ws_input *input, int64_t frame,
+                                const ws_plant *plants, int count, ws_error *err);
 
 /* Removes what opening made in a new folder, after a run without a single result. */
 void ws_results_discard(const char *folder);

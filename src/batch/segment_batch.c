@@ -1,7 +1,6 @@
 #include "batch/segment_batch.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "base/tasks.h"
@@ -11,13 +10,13 @@
 
 enum { NPY_HEADER_BYTES = 128 };
 
-typedef struct job {
+typedef struct segment_job {
     ws_segment_batch *batch;
     const ws_inputs *inputs;
     ws_results results;
-} job;
+} segment_job;
 
-typedef struct worker {
+typedef struct segment_worker {
     ws_pool *pool;
     ws_segmenter *segmenter;
     ws_image picture; /* as the network sees it, and then the overlay */
@@ -25,18 +24,20 @@ typedef struct worker {
     const ws_results *results;
     const ws_batch_item *item;
     ws_segmentation found;
-} worker;
+} segment_worker;
 
-typedef struct record {
-    int32_t width, height;
-    uint64_t pixels[WS_CLASS_COUNT];
-} record;
+typedef struct segment_record {
+    int32_t width, height, plant_count;
+    ws_ground_cover cover;
+    double target_percent;
+    ws_plant plants[];
+} segment_record;
 
 static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
 {
-    const job *run = context;
-    worker *w = state;
-    *w = (worker){.pool = pool, .results = &run->results};
+    const segment_job *run = context;
+    segment_worker *w = state;
+    *w = (segment_worker){.pool = pool, .results = &run->results};
     const ws_segmenter_setup setup = {
         .pool = pool, .mm_per_pixel = run->batch->mm_per_pixel, .weed_threshold = run->batch->weed_threshold};
     return ws_segmenter_create_on(run->batch->model, &setup, &w->segmenter, err);
@@ -44,7 +45,7 @@ static ws_status start(void *context, void *state, ws_pool *pool, ws_error *err)
 
 static void finish(void *state)
 {
-    worker *w = state;
+    segment_worker *w = state;
     ws_segmenter_free(w->segmenter);
     ws_image_free(&w->picture);
 }
@@ -74,7 +75,7 @@ static ws_status write_probabilities(const char *path, const ws_probabilities *f
 static ws_status write_kind(void *context, int kind, int thread, ws_error *err)
 {
     (void)thread;
-    worker *w = context;
+    segment_worker *w = context;
     const ws_batch_item *item = w->item;
     const ws_segmentation *found = &w->found;
     if (!w->results->wanted[kind])
@@ -91,7 +92,7 @@ static ws_status write_kind(void *context, int kind, int thread, ws_error *err)
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
 {
     (void)context;
-    worker *w = state;
+    segment_worker *w = state;
     w->item = item;
     if (!item->picture)
         WS_TRY(ws_segmenter_read(w->segmenter, item->input->path, &w->picture, err));
@@ -101,9 +102,12 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
                         err));
     if (w->results->wanted[WS_RESULT_OVERLAY])
         WS_TRY(ws_batch_canvas(item, w->found.width, w->found.height, &w->picture, err));
-    record row = {.width = w->found.width, .height = w->found.height};
-    memcpy(row.pixels, w->found.pixels, sizeof row.pixels);
+    const ws_segmentation *found = &w->found;
+    const segment_record row = {found->width, found->height, found->plant_count, found->cover,
+                                100 * (double)found->pixels[WS_WEED] /
+                                    ((double)found->width * found->height)};
     fwrite(&row, sizeof row, 1, item->record);
+    fwrite(found->plants, sizeof *found->plants, (size_t)found->plant_count, item->record);
     return ws_batch_wrote(item, ws_tasks_run(w->pool, WS_RESULT_KINDS, write_kind, w, err));
 }
 
@@ -111,41 +115,54 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
                        ws_error *err)
 {
     (void)size;
-    job *run = context;
-    const record *row = bytes;
-    double cover[WS_CLASS_COUNT];
-    for (int c = 0; c < WS_CLASS_COUNT; c++)
-        cover[c] = 100 * (double)row->pixels[c] / ((double)row->width * row->height);
-    WS_TRY(ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.3f,%.3f,%.3f", row->width,
-                              row->height, cover[WS_SOIL], cover[WS_CROP], cover[WS_WEED]));
-    for (int c = 0; c < WS_CLASS_COUNT; c++)
-        run->batch->cover_percent[c] += (cover[c] - run->batch->cover_percent[c]) / (double)run->results.rows;
+    segment_job *run = context;
+    const segment_record *row = bytes;
+    const ws_ground_cover cover = row->cover;
+    int plants[WS_VERDICT_COUNT] = {0};
+    for (int i = 0; i < row->plant_count; i++)
+        plants[row->plants[i].verdict]++;
+    WS_TRY(ws_results_add_plants(&run->results, input, frame, row->plants, row->plant_count, err));
+    WS_TRY(ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.3f,%.3f,%.3f,%.3f,%.3f,%d,%d,%d",
+                              row->width, row->height, cover.soil, cover.crop, cover.weed, cover.unsure,
+                              row->target_percent, plants[WS_TREAT], plants[WS_SPARE], plants[WS_UNSURE]));
+    ws_segment_batch *all = run->batch;
+    const double share = 1 / (double)run->results.rows;
+    all->cover.soil += share * (cover.soil - all->cover.soil);
+    all->cover.crop += share * (cover.crop - all->cover.crop);
+    all->cover.weed += share * (cover.weed - all->cover.weed);
+    all->cover.unsure += share * (cover.unsure - all->cover.unsure);
+    all->target_percent += share * (row->target_percent - all->target_percent);
+    for (int verdict = 0; verdict < WS_VERDICT_COUNT; verdict++)
+        all->plants[verdict] += plants[verdict];
     return WS_OK;
 }
 
 static ws_status open_results(void *context, ws_error *err)
 {
-    job *run = context;
+    segment_job *run = context;
     return ws_results_open(&run->results, run->inputs, err);
 }
 
 static ws_status close_results(void *context, ws_error *err)
 {
-    return ws_results_close(&((job *)context)->results, err);
+    return ws_results_close(&((segment_job *)context)->results, err);
 }
 
 ws_status ws_batch_segment(ws_segment_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
                            ws_batch_totals *totals, ws_error *err)
 {
-    job run = {.batch = batch,
-               .inputs = inputs,
-               .results = {.folder = options->folder,
-                           .columns = "width,height,soil_percent,crop_percent,weed_percent",
-                           .wanted = {[WS_RESULT_MASK] = true,
-                                      [WS_RESULT_OVERLAY] = options->overlays,
-                                      [WS_RESULT_PROBABILITIES] = batch->probabilities}}};
-    const ws_batch_job steps = {&run,   sizeof(worker), start,
-                                finish, open_results,   work,
-                                merge,  close_results,  .results = &run.results};
+    segment_job run = {
+        .batch = batch,
+        .inputs = inputs,
+        .results = {.folder = options->folder,
+                    .columns = "width,height,soil_percent,crop_percent,weed_percent",
+                    .added_columns = ",unsure_percent,target_percent,weeds,crops,unsure_plants",
+                    .lists_plants = true,
+                    .wanted = {[WS_RESULT_MASK] = true,
+                               [WS_RESULT_OVERLAY] = options->overlays,
+                               [WS_RESULT_PROBABILITIES] = batch->probabilities}}};
+    const ws_batch_job steps = {&run,   sizeof(segment_worker), start,
+                                finish, open_results,           work,
+                                merge,  close_results,          .results = &run.results};
     return ws_batch_run(&steps, inputs, options, totals, err);
 }

@@ -1,4 +1,4 @@
-/* Segmenting many images and videos into masks/, overlays/, probabilities/ and summary.csv. */
+/* Segmenting many images and videos into masks/, overlays/, probabilities/, summary.csv and plants.csv. */
 #ifndef WS_BATCH_SEGMENT_BATCH_H
 #define WS_BATCH_SEGMENT_BATCH_H
 
@@ -10,7 +10,10 @@ typedef struct ws_segment_batch {
     const ws_model *model;
     double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
     bool probabilities;
-    double cover_percent[WS_CLASS_COUNT]; /* a result: the mean over the pictures */
+    /* Results. Cover and the percentage to treat are means over the pictures. */
+    ws_ground_cover cover;
+    double target_percent;
+    int64_t plants[WS_VERDICT_COUNT];
 } ws_segment_batch;
 
 /* As ws_batch_run. */

@@ -4,7 +4,7 @@
 #include "control/schedule/scheduler.h"
 
 static const double darkest = 0.08, most_glare = 0.4, least_focus = 0.17;
-/* A plant is judged once this much ground beyond its near end has been seen twice, if there is time. */
+/* A plant is decided once this much ground beyond its near end has been seen twice, if there is time. */
 static const double usual_plant_mm = 120;
 
 ws_ground_box ws_camera_pipeline_view(const ws_camera_pipeline *pipeline)
@@ -155,26 +155,26 @@ void ws_camera_pipeline_report_missed(ws_camera_pipeline *pipeline, const ws_mot
     ws_report_event(reporter, now, event);
 }
 
-/* Plants are judged on ground that has been seen twice, or sooner where the tools cannot wait for that. */
-static void judge_ground(ws_camera_pipeline *pipeline, const ws_motion *motion, ws_judge *judge)
+/* Plants are decided on ground that has been seen twice, or sooner where the tools cannot wait for that. */
+static void decide_plants(ws_camera_pipeline *pipeline, const ws_motion *motion, ws_map_plants *plants)
 {
     const double speed_mm_s = speed_of(pipeline, motion);
     const double due_at = pipeline->foot_at + needed_line_mm(pipeline, speed_mm_s) +
                           speed_mm_s * (3 * pipeline->interval_s + 0.1);
     const double line_at =
         fmin(fmax(pipeline->strips.twice_at - usual_plant_mm, due_at), pipeline->strips.once_at);
-    if (line_at <= pipeline->judged_at)
+    if (line_at <= pipeline->decided_at)
         return;
     const ws_ground_box view = ws_camera_pipeline_view(pipeline);
     const double sideways_mm = 0.1 * (view.right_mm - view.left_mm),
                  origin_at = pipeline->foot_at - pipeline->camera->y_mm;
     /* The overlap is for turns, in which the two ends of the line move unequally. */
-    const double from_at = fmax(pipeline->judged_at, line_at - 2 * (view.front_mm - view.rear_mm));
+    const double from_at = fmax(pipeline->decided_at, line_at - 2 * (view.front_mm - view.rear_mm));
     const double overlap_mm = 5 + 0.3 * (line_at - from_at);
-    ws_judge_plants(judge, motion,
-                    (ws_ground_box){view.left_mm - sideways_mm, view.right_mm + sideways_mm,
-                                    from_at - overlap_mm - origin_at, line_at - origin_at});
-    pipeline->judged_at = line_at;
+    ws_map_plants_decide(plants, motion,
+                         (ws_ground_box){view.left_mm - sideways_mm, view.right_mm + sideways_mm,
+                                         from_at - overlap_mm - origin_at, line_at - origin_at});
+    pipeline->decided_at = line_at;
 }
 
 static ws_status map_ground(ws_camera_pipeline *pipeline, const ws_dosing_frame *frame,
@@ -185,7 +185,7 @@ static ws_status map_ground(ws_camera_pipeline *pipeline, const ws_dosing_frame 
                                       needed_line_mm(pipeline, speed_mm_s)};
     const bool dosing = ground->dosing.detector;
     if (!pipeline->strips.started)
-        pipeline->judged_at = -INFINITY;
+        pipeline->decided_at = -INFINITY;
     ws_strip strip;
     if (ws_strips_next(&pipeline->strips, &request, &strip)) {
         WS_TRY(ws_strip_evidence_look(&pipeline->evidence, frame->colour, &strip, err));
@@ -199,7 +199,7 @@ static ws_status map_ground(ws_camera_pipeline *pipeline, const ws_dosing_frame 
             (double)strip.box.width * strip.box.height / (pipeline->camera->width * pipeline->camera->height);
     }
     if (!dosing)
-        judge_ground(pipeline, frame->motion, &ground->judge);
+        decide_plants(pipeline, frame->motion, &ground->plants);
     return WS_OK;
 }
 
@@ -215,7 +215,7 @@ static void note_frame(ws_camera_pipeline *pipeline, const ws_motion *motion, ws
     const double foot_at = ws_path_at(motion->path, pipeline->camera->x_mm);
     if (foot_at < pipeline->foot_at && ws_path_at(motion->rate, pipeline->camera->x_mm) < -20) {
         ws_strips_back_up(&pipeline->strips, pipeline->foot_at - foot_at);
-        pipeline->judged_at -= pipeline->foot_at - foot_at;
+        pipeline->decided_at -= pipeline->foot_at - foot_at;
     }
     pipeline->foot_at = foot_at;
     pipeline->frames++;
@@ -270,7 +270,7 @@ static uint8_t class_of(const ws_cell *cell)
     if (!cell)
         return WS_SOIL;
     if (cell->target || (cell->flags & WS_CELL_SPECK) ||
-        (cell->weed >= 128 && !(cell->flags & (WS_CELL_JUDGED | WS_CELL_GUARDED))))
+        (cell->weed >= 128 && !(cell->flags & (WS_CELL_DECIDED | WS_CELL_GUARDED))))
         return WS_WEED;
     return cell->crop >= 128 || (cell->flags & WS_CELL_GUARDED) ? WS_CROP : WS_SOIL;
 }

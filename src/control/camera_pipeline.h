@@ -13,7 +13,7 @@ typedef struct ws_shared_ground {
     ws_ground_map *map;
     ws_reporter reporter;
     ws_weed_list weed_list;
-    ws_judge judge;
+    ws_map_plants plants;
     ws_doser dosing; /* in dose mode */
 } ws_shared_ground;
 
@@ -32,7 +32,7 @@ typedef struct ws_camera_pipeline {
     double key_zoomed;
 
     ws_camera_status status;
-    double scale, foot_at, judged_at;
+    double scale, foot_at, decided_at;
     double interval_s, latency_s; /* between its frames, and from their capture to a plan */
     ws_hold trouble;              /* the likely cause if ground turns out missed */
     int64_t too_fast_us, planned_frame_us;

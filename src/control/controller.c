@@ -100,7 +100,7 @@ ws_status ws_controller_feed(ws_controller *c, const ws_control_input *input, ws
         break;
     case WS_INPUT_SENSITIVITY:
         if (input->sensitivity >= 0 && input->sensitivity <= 1)
-            c->ground.judge.sensitivity = input->sensitivity;
+            c->ground.plants.sensitivity = input->sensitivity;
         break;
     }
     if (c->ground.odometry.lost)
@@ -251,7 +251,7 @@ void ws_controller_describe(const ws_controller *c, ws_controller_status *status
                                      .odometry_failed = odometry_failed(c),
                                      .speed_mm_s = c->motion.rate.y_mm,
                                      .wheel_slip = ws_wheel_slip(wheel),
-                                     .sensitivity = c->ground.judge.sensitivity,
+                                     .sensitivity = c->ground.plants.sensitivity,
                                      .tools_on = ws_plan_at(&c->scheduler.plan, c->motion.time_us).on,
                                      .summary = c->ground.reporter.summary};
     for (int i = 0; i < c->machine.camera_count; i++) {

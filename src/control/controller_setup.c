@@ -47,7 +47,7 @@ static ws_status lay_out_ground(ws_controller *c, ws_error *err)
     WS_TRY(ws_weed_list_init(&ground->weed_list, ground->map, &ground->reporter, width_mm * kept_mm, err));
     const double threshold =
         c->files.model ? ws_weed_threshold(c->files.model, c->machine.weed_threshold) : 0;
-    return ws_judge_init(&ground->judge, &c->machine, threshold, &ground->weed_list, err);
+    return ws_map_plants_init(&ground->plants, &c->machine, threshold, &ground->weed_list, err);
 }
 
 /* The map is laid out from where the machine started, and events leave in the frame of the caller's poses. */
@@ -99,7 +99,7 @@ void ws_controller_free(ws_controller *c)
         ws_camera_pipeline_free(&c->pipelines[i]);
         ws_image_free(&c->files.masks[i]);
     }
-    ws_judge_free(&c->ground.judge);
+    ws_map_plants_free(&c->ground.plants);
     ws_weed_list_free(&c->ground.weed_list);
     ws_ground_map_free(c->ground.map);
     ws_doser_end(&c->ground.dosing);

@@ -33,7 +33,7 @@ static ws_status compare_part(comparison *job, const ws_part *part, const ws_pro
         const int width = answers[0].width, height = answers[0].height;
         WS_TRY(ws_image_reserve(&job->labels, WS_PIXEL_GREY, width, height, err));
         memcpy(job->labels.pixels, answers[0].classes, (size_t)width * (size_t)height);
-        WS_TRY(ws_tally_image(job->labels.pixels, answers[1].classes, width, height,
+        WS_TRY(ws_tally_image(job->labels.pixels, answers[1].classes, width, height, NULL,
                               &job->tallies[job->done++], err));
     }
     return WS_OK;

@@ -1,5 +1,6 @@
 #include "eval/detect_eval.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/num.h"

@@ -2,9 +2,12 @@
 #ifndef WS_EVAL_DETECT_EVAL_H
 #define WS_EVAL_DETECT_EVAL_H
 
+#include "base/progress.h"
 #include "data/sampling/corpus.h"
 #include "eval/detect_metrics.h"
-#include "report/html.h"
+#include "eval/history.h"
+#include "eval/kept_picture.h"
+#include "graph/graph.h"
 
 enum { WS_WORST_DETECTIONS = 4 };
 

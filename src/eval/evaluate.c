@@ -1,6 +1,7 @@
 #include "eval/evaluate.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/c_locale.h"
 #include "base/num.h"
@@ -17,7 +18,7 @@ typedef struct worker_state {
     ws_segmentation answer;
 } worker_state;
 
-typedef struct scorer {
+typedef struct mask_scorer {
     const ws_model *model;
     ws_scoring scoring;
     /* The source is `pictures`, or without them the examples of `part`. */
@@ -30,7 +31,7 @@ typedef struct scorer {
     ws_tally *tallies;
     ws_tradeoff *tradeoffs; /* NULL if they are not wanted */
     ws_region memory;
-} scorer;
+} mask_scorer;
 
 static ws_status segment_example(const ws_example *example, worker_state *state, ws_error *err)
 {
@@ -53,7 +54,7 @@ static ws_status segment_picture(const ws_picture *picture, worker_state *state,
     return WS_OK;
 }
 
-static ws_status segment(const scorer *job, int index, worker_state *state, ws_error *err)
+static ws_status segment(const mask_scorer *job, int index, worker_state *state, ws_error *err)
 {
     const ws_segmenter_setup setup = {.mm_per_pixel = job->scoring.mm_per_pixel,
                                       .weed_threshold = job->scoring.weed_threshold};
@@ -65,19 +66,20 @@ static ws_status segment(const scorer *job, int index, worker_state *state, ws_e
 
 static ws_status score_image(void *context, int task, int worker, ws_error *err)
 {
-    const scorer *job = context;
+    const mask_scorer *job = context;
     const int index = job->first + task;
     worker_state *state = &job->workers[worker];
     WS_TRY(segment(job, index, state, err));
     const ws_segmentation *answer = &state->answer;
     if (job->tradeoffs)
-        WS_TRY(ws_tradeoff_count(answer, state->labels.pixels, &job->tradeoffs[index], err));
-    return ws_tally_image(state->labels.pixels, answer->classes, answer->width, answer->height,
+        return ws_tradeoff_count(answer, state->labels.pixels, &job->tallies[index], &job->tradeoffs[index],
+                                 err);
+    return ws_tally_image(state->labels.pixels, answer->classes, answer->width, answer->height, NULL,
                           &job->tallies[index], err);
 }
 
 /* The caller ends the job, on failure too. */
-static ws_status score_images(scorer *job, ws_error *err)
+static ws_status score_images(mask_scorer *job, ws_error *err)
 {
     ws_pool *pool = job->scoring.pool;
     const ws_progress *watch = job->scoring.watch;
@@ -96,7 +98,7 @@ static ws_status score_images(scorer *job, ws_error *err)
     return WS_OK;
 }
 
-static void end_job(scorer *job)
+static void end_job(mask_scorer *job)
 {
     for (int i = 0; job->workers && i < ws_pool_threads(job->scoring.pool); i++) {
         ws_segmenter_free(job->workers[i].segmenter);
@@ -106,7 +108,7 @@ static void end_job(scorer *job)
     ws_region_free(&job->memory);
 }
 
-static ws_status draw_worst(const scorer *job, ws_scored *result, ws_error *err)
+static ws_status draw_worst(const mask_scorer *job, ws_scored *result, ws_error *err)
 {
     int indices[WS_WORST_IMAGES];
     const int count = ws_worst_choose(job->tallies, job->count, indices);
@@ -122,7 +124,7 @@ static ws_status draw_worst(const scorer *job, ws_scored *result, ws_error *err)
     return WS_OK;
 }
 
-static ws_status fill_result(scorer *job, ws_scored *result, ws_error *err)
+static ws_status fill_result(mask_scorer *job, ws_scored *result, ws_error *err)
 {
     *result = (ws_scored){.data = result->data, .part = result->part};
     job->tradeoffs = ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tradeoffs);
@@ -132,6 +134,7 @@ static ws_status fill_result(scorer *job, ws_scored *result, ws_error *err)
     result->scores = ws_scores_of(job->tallies, job->count);
     result->scores.synthetic = job->part->synthetic;
     result->scores.weed_threshold = ws_weed_threshold(job->model, job->scoring.weed_threshold);
+    result->crop_budget = ws_budget_at(ws_model_describe(job->model), result->scores.weed_threshold);
     if (result->scores.images == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: nothing to score: the masks hold only 255 (not labelled)",
                        job->part->folder);
@@ -141,7 +144,7 @@ static ws_status fill_result(scorer *job, ws_scored *result, ws_error *err)
     return job->scoring.memory ? draw_worst(job, result, err) : WS_OK;
 }
 
-static ws_status score_in_full(scorer *job, ws_scored *result, ws_error *err)
+static ws_status score_in_full(mask_scorer *job, ws_scored *result, ws_error *err)
 {
     const ws_status status = fill_result(job, result, err);
     end_job(job);
@@ -151,24 +154,28 @@ static ws_status score_in_full(scorer *job, ws_scored *result, ws_error *err)
 ws_status ws_score_part(const ws_model *model, const ws_part *part, const ws_scoring *scoring,
                         ws_scored *result, ws_error *err)
 {
-    scorer job = {.model = model, .scoring = *scoring, .part = part, .count = part->count};
-    return score_in_full(&job, result, err);
+    mask_scorer job = {.model = model, .scoring = *scoring, .part = part, .count = part->count};
+    WS_TRY(score_in_full(&job, result, err));
+    result->chose_threshold = result->crop_budget > 0 && strcmp(part->role, "train") == 0;
+    return WS_OK;
 }
 
 ws_status ws_score_aside(const ws_model *model, const ws_corpus_set *set, const ws_scoring *scoring,
                          ws_scored *result, ws_error *err)
 {
-    scorer job = {.model = model,
-                  .scoring = *scoring,
-                  .part = &set->part,
-                  .pictures = set->aside.pictures,
-                  .part_pictures = set->pictures,
-                  .count = set->aside.count};
-    return score_in_full(&job, result, err);
+    mask_scorer job = {.model = model,
+                       .scoring = *scoring,
+                       .part = &set->part,
+                       .pictures = set->aside.pictures,
+                       .part_pictures = set->pictures,
+                       .count = set->aside.count};
+    WS_TRY(score_in_full(&job, result, err));
+    result->chose_threshold = true;
+    return WS_OK;
 }
 
 /* Under the most likely class. */
-static ws_status score_list(const ws_graph *graph, const ws_picture_list *list, scorer job, double *miou,
+static ws_status score_list(const ws_graph *graph, const ws_picture_list *list, mask_scorer job, double *miou,
                             ws_error *err)
 {
     ws_model *model = NULL;
@@ -188,8 +195,9 @@ static ws_status score_list(const ws_graph *graph, const ws_picture_list *list, 
 ws_status ws_trace_pictures(const ws_graph *graph, const ws_picture_list *list, ws_pool *pool,
                             const ws_progress *watch, ws_tradeoff *images, ws_error *err)
 {
-    return score_list(graph, list, (scorer){.scoring = {.pool = pool, .watch = watch}, .tradeoffs = images},
-                      NULL, err);
+    return score_list(graph, list,
+                      (mask_scorer){.scoring = {.pool = pool, .watch = watch}, .tradeoffs = images}, NULL,
+                      err);
 }
 
 ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int count, ws_pool *pool,
@@ -201,7 +209,7 @@ ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int 
         if (lists[i].count == 0)
             continue;
         double own = 0;
-        WS_TRY(score_list(graph, &lists[i], (scorer){.scoring.pool = pool}, &own, err));
+        WS_TRY(score_list(graph, &lists[i], (mask_scorer){.scoring.pool = pool}, &own, err));
         sum += own;
         scored++;
     }

@@ -11,6 +11,8 @@
 
 typedef struct ws_scored {
     const char *data, *part; /* "peanut", "val": the caller's to set */
+    double crop_budget;      /* of the threshold that applied, or 0 */
+    bool chose_threshold;    /* so these images cannot show that it keeps its budget */
     ws_scores scores;
     ws_tradeoff tradeoff;
     ws_worst_image worst[WS_WORST_IMAGES]; /* the worst first */

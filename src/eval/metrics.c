@@ -27,41 +27,63 @@ static void count_pixels(const uint8_t *labels, const uint8_t *answers, size_t c
         }
         for (; i < end; i++)
             if (labels[i] < WS_CLASS_COUNT)
-                tally->confusion[labels[i]][answers[i]]++;
+                tally->confusion[labels[i]][ws_min(answers[i], WS_ANSWER_UNSURE)]++;
     }
 }
 
-static uint64_t labelled_as(const uint64_t confusion[][WS_CLASS_COUNT], int label)
+static uint64_t labelled_as(const ws_tally *tally, int label)
 {
-    return confusion[label][WS_SOIL] + confusion[label][WS_CROP] + confusion[label][WS_WEED];
+    const uint64_t *row = tally->confusion[label];
+    return row[WS_SOIL] + row[WS_CROP] + row[WS_WEED] + row[WS_ANSWER_UNSURE];
 }
 
-static uint64_t answered_as(const uint64_t confusion[][WS_CLASS_COUNT], int answer)
+static uint64_t answered_as(const ws_tally *tally, int answer)
 {
-    return confusion[WS_SOIL][answer] + confusion[WS_CROP][answer] + confusion[WS_WEED][answer];
+    return tally->confusion[WS_SOIL][answer] + tally->confusion[WS_CROP][answer] +
+           tally->confusion[WS_WEED][answer];
 }
 
-ws_status ws_tally_image(uint8_t *labels, const uint8_t *answers, int width, int height, ws_tally *tally,
-                         ws_error *err)
+bool ws_label_region_is_hit(const ws_label_region *plant, uint64_t treated)
+{
+    return plant->label == WS_WEED ? 4 * treated >= plant->area : 20 * treated > plant->area;
+}
+
+static void count_plant(const ws_label_region *plant, const uint8_t *answers, ws_tally *tally)
+{
+    uint64_t treated = 0;
+    for (size_t i = 0; i < plant->area; i++)
+        treated += answers[plant->pixels[i]] == WS_WEED;
+    const bool hit = ws_label_region_is_hit(plant, treated);
+    tally->true_plants[plant->label] += plant->counts;
+    tally->hit_plants[plant->label] += plant->counts && hit;
+    if (plant->label != WS_WEED)
+        return;
+    int size = WS_WEED_SIZES - 1;
+    while (size > 0 && plant->area < weed_min_pixels[size])
+        size--;
+    tally->weeds[size]++;
+    tally->found[size] += hit;
+}
+
+ws_status ws_tally_image(uint8_t *labels, const uint8_t *answers, int width, int height,
+                         const ws_label_region_sink *also, ws_tally *tally, ws_error *err)
 {
     *tally = (ws_tally){0};
     const size_t count = (size_t)width * (size_t)height;
     count_pixels(labels, answers, count, tally);
-    const uint64_t weed_pixels = labelled_as(((const ws_tally *)tally)->confusion, WS_WEED);
-    int *pixels = malloc(((size_t)weed_pixels + 1) * sizeof *pixels);
+    int *pixels =
+        malloc(((size_t)(labelled_as(tally, WS_CROP) + labelled_as(tally, WS_WEED)) + 1) * sizeof *pixels);
     if (!pixels)
         return WS_FAIL_MEMORY(err);
-    for (uint8_t *at = labels; (at = memchr(at, WS_WEED, count - (size_t)(at - labels))) != NULL;) {
-        const size_t area = ws_mask_take_plant(labels, width, height, (int)(at - labels), pixels);
-        size_t hits = 0;
-        for (size_t i = 0; i < area; i++)
-            hits += answers[pixels[i]] == WS_WEED;
-        int size = WS_WEED_SIZES - 1;
-        while (size > 0 && area < weed_min_pixels[size])
-            size--;
-        tally->weeds[size]++;
-        tally->found[size] += 2 * hits >= area;
-    }
+    for (ws_class label = WS_CROP; label <= WS_WEED; label++)
+        for (uint8_t *at = labels; (at = memchr(at, (int)label, count - (size_t)(at - labels))) != NULL;) {
+            const size_t area = ws_mask_take_plant(labels, width, height, (int)(at - labels), pixels);
+            const ws_label_region plant = {label, pixels, area,
+                                           10000 * (uint64_t)area >= 3 * (uint64_t)count};
+            count_plant(&plant, answers, tally);
+            if (also)
+                also->take(also->context, &plant);
+        }
     free(pixels);
     return WS_OK;
 }
@@ -77,55 +99,72 @@ static double dice_of(const ws_tally *tally)
     double sum = 0;
     uint64_t all = 0;
     for (int c = 0; c < WS_CLASS_COUNT; c++) {
-        const uint64_t both = labelled_as(tally->confusion, c) + answered_as(tally->confusion, c);
+        const uint64_t both = labelled_as(tally, c) + answered_as(tally, c);
         sum += both ? ws_percent(2 * tally->confusion[c][c], both) : 100;
         all += both;
     }
     return all ? sum / WS_CLASS_COUNT : NAN;
 }
 
-static void derive_shares(ws_scores *scores)
+static ws_scores shares_of(const ws_tally *all)
 {
-    const uint64_t(*confusion)[WS_CLASS_COUNT] = ((const ws_scores *)scores)->confusion;
+    ws_scores scores = {0};
     double sum = 0;
     int present = 0;
+    uint64_t pixels = 0;
     for (int c = 0; c < WS_CLASS_COUNT; c++) {
-        const uint64_t either = labelled_as(confusion, c) + answered_as(confusion, c) - confusion[c][c];
-        scores->iou[c] = ws_percent(confusion[c][c], either);
-        sum += either ? scores->iou[c] : 0;
+        const uint64_t either = labelled_as(all, c) + answered_as(all, c) - all->confusion[c][c];
+        scores.iou[c] = ws_percent(all->confusion[c][c], either);
+        sum += either ? scores.iou[c] : 0;
         present += either != 0;
+        pixels += labelled_as(all, c);
+        memcpy(scores.confusion[c], all->confusion[c], sizeof scores.confusion[c]);
+        scores.unsure[c] = all->confusion[c][WS_ANSWER_UNSURE];
+        scores.true_plants[c] = all->true_plants[c];
+        scores.hit_plants[c] = all->hit_plants[c];
     }
-    scores->miou = present ? sum / present : NAN;
-    scores->weed_recall = ws_percent(confusion[WS_WEED][WS_WEED], labelled_as(confusion, WS_WEED));
-    scores->weed_precision = ws_percent(confusion[WS_WEED][WS_WEED], answered_as(confusion, WS_WEED));
-    scores->crop_as_weed = ws_percent(confusion[WS_CROP][WS_WEED], labelled_as(confusion, WS_CROP));
+    const uint64_t both_soil = all->confusion[WS_SOIL][WS_SOIL];
+    scores.weeds_found = ws_percent(all->hit_plants[WS_WEED], all->true_plants[WS_WEED]);
+    scores.crops_harmed = ws_percent(all->hit_plants[WS_CROP], all->true_plants[WS_CROP]);
+    scores.plant_iou = ws_percent(pixels + both_soil - labelled_as(all, WS_SOIL) - answered_as(all, WS_SOIL),
+                                  pixels - both_soil);
+    scores.miou = present ? sum / present : NAN;
+    scores.weed_recall = ws_percent(all->confusion[WS_WEED][WS_WEED], labelled_as(all, WS_WEED));
+    scores.weed_precision = ws_percent(all->confusion[WS_WEED][WS_WEED], answered_as(all, WS_WEED));
+    scores.crop_as_weed = ws_percent(all->confusion[WS_CROP][WS_WEED], labelled_as(all, WS_CROP));
+    return scores;
 }
 
-static void add_confusion(ws_scores *scores, const ws_tally *tally)
+static void add_tally(ws_tally *sum, const ws_tally *tally)
 {
-    for (int label = 0; label < WS_CLASS_COUNT; label++)
-        for (int answer = 0; answer < WS_CLASS_COUNT; answer++)
-            scores->confusion[label][answer] += tally->confusion[label][answer];
+    for (int label = 0; label < WS_CLASS_COUNT; label++) {
+        for (int answer = 0; answer < WS_ANSWERS; answer++)
+            sum->confusion[label][answer] += tally->confusion[label][answer];
+        sum->true_plants[label] += tally->true_plants[label];
+        sum->hit_plants[label] += tally->hit_plants[label];
+    }
+    for (int size = 0; size < WS_WEED_SIZES; size++) {
+        sum->weeds[size] += tally->weeds[size];
+        sum->found[size] += tally->found[size];
+    }
 }
 
 ws_scores ws_scores_of(const ws_tally *tallies, int count)
 {
-    ws_scores scores = {0};
+    ws_tally all = {0};
     double dice_sum = 0;
+    int images = 0;
     for (const ws_tally *tally = tallies; tally < tallies + count; tally++) {
-        add_confusion(&scores, tally);
-        for (int size = 0; size < WS_WEED_SIZES; size++) {
-            scores.weeds[size].weeds += tally->weeds[size];
-            scores.weeds[size].found += tally->found[size];
-        }
+        add_tally(&all, tally);
         const double dice = dice_of(tally);
         dice_sum += isnan(dice) ? 0 : dice;
-        scores.images += !isnan(dice);
+        images += !isnan(dice);
     }
+    ws_scores scores = shares_of(&all);
     for (int size = 0; size < WS_WEED_SIZES; size++)
-        scores.weeds[size].min_pixels = weed_min_pixels[size];
-    scores.dice_error = scores.images ? 100 - dice_sum / scores.images : NAN;
-    derive_shares(&scores);
+        scores.weeds[size] = (ws_weed_size){weed_min_pixels[size], all.weeds[size], all.found[size]};
+    scores.images = images;
+    scores.dice_error = images ? 100 - dice_sum / images : NAN;
     return scores;
 }
 
@@ -134,40 +173,67 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Of the score at `offset` in ws_scores. Resamples in which it has nothing to divide by are left out. */
-static ws_interval interval_of(size_t offset, const ws_tally *tallies, int count)
+void ws_interval_widen(ws_interval *interval, uint64_t part, uint64_t whole)
 {
-    double values[RESAMPLES];
-    size_t kept = 0;
-    ws_random random = {SEED};
-    for (int resample = 0; resample < RESAMPLES; resample++) {
-        ws_scores drawn = {0};
-        for (int i = 0; i < count; i++)
-            add_confusion(&drawn, &tallies[ws_random_below(&random, count)]);
-        derive_shares(&drawn);
-        memcpy(&values[kept], (const char *)&drawn + offset, sizeof *values);
-        kept += !isnan(values[kept]);
-    }
-    if (kept == 0)
-        return (ws_interval){NAN, NAN};
-    qsort(values, kept, sizeof *values, compare_doubles);
-    const size_t tail = kept / 40;
-    return (ws_interval){values[tail], values[kept - 1 - tail]};
+    const double z2 = 1.96 * 1.96, k = (double)part, n = (double)whole;
+    if (whole == 0)
+        return;
+    const double middle = k + z2 / 2, half = sqrt(z2 * (k * (n - k) / n + z2 / 4));
+    *interval = (ws_interval){fmin(interval->low, fmax(100 * (middle - half) / (n + z2), 0)),
+                              fmax(interval->high, fmin(100 * (middle + half) / (n + z2), 100))};
 }
 
 void ws_scores_add_intervals(ws_scores *scores, const ws_tally *tallies, int count)
 {
+    /* A resample in which a score has nothing to divide by is left out for that score. */
+    double values[WS_METRICS][RESAMPLES];
+    size_t kept[WS_METRICS] = {0};
+    ws_random random = {SEED};
     /* Every resample of one image is that image, which would claim certainty. */
-    const int drawn = scores->images > 1 ? count : 0;
-    scores->intervals.miou = interval_of(offsetof(ws_scores, miou), tallies, drawn);
-    scores->intervals.weed_recall = interval_of(offsetof(ws_scores, weed_recall), tallies, drawn);
-    scores->intervals.weed_precision = interval_of(offsetof(ws_scores, weed_precision), tallies, drawn);
-    scores->intervals.crop_as_weed = interval_of(offsetof(ws_scores, crop_as_weed), tallies, drawn);
+    for (int resample = 0; scores->images > 1 && resample < RESAMPLES; resample++) {
+        ws_tally all = {0};
+        for (int i = 0; i < count; i++)
+            add_tally(&all, &tallies[ws_random_below(&random, count)]);
+        const ws_scores drawn = shares_of(&all);
+        for (int m = 0; m < WS_METRICS; m++) {
+            values[m][kept[m]] = ws_metric_at(&drawn, m).value;
+            kept[m] += !isnan(values[m][kept[m]]);
+        }
+    }
+    for (int m = 0; m < WS_METRICS; m++) {
+        ws_interval *interval = (ws_interval *)ws_metric_at(scores, m).interval;
+        const size_t tail = kept[m] / 40;
+        qsort(values[m], kept[m], sizeof **values, compare_doubles);
+        if (interval)
+            *interval = kept[m] ? (ws_interval){values[m][tail], values[m][kept[m] - 1 - tail]}
+                                : (ws_interval){NAN, NAN};
+    }
+    ws_interval_widen(&scores->intervals.weeds_found, scores->hit_plants[WS_WEED],
+                      scores->true_plants[WS_WEED]);
+    ws_interval_widen(&scores->intervals.crops_harmed, scores->hit_plants[WS_CROP],
+                      scores->true_plants[WS_CROP]);
+}
+
+ws_budget_words ws_budget_check(const ws_scores *scores, double budget)
+{
+    ws_budget_words words;
+    const char *finding = "which is too few plants to show that it keeps";
+    if (scores->crops_harmed > budget)
+        finding = "which is OVER";
+    else if (scores->intervals.crops_harmed.high <= budget)
+        finding = "which, with its whole interval, is within";
+    snprintf(words.text, sizeof words.text,
+             "%" PRIu64 " of %" PRIu64 " crop plants were harmed, %s the budget of %g%%.",
+             scores->hit_plants[WS_CROP], scores->true_plants[WS_CROP], finding, budget);
+    return words;
 }
 
 ws_metric ws_metric_at(const ws_scores *scores, int index)
 {
     const ws_metric metrics[WS_METRICS] = {
+        {"weeds_found", "Weeds found", scores->weeds_found, &scores->intervals.weeds_found},
+        {"crops_harmed", "Crop plants harmed", scores->crops_harmed, &scores->intervals.crops_harmed},
+        {"plant_iou", "Plant IoU", scores->plant_iou, &scores->intervals.plant_iou},
         {"miou", "mIoU", scores->miou, &scores->intervals.miou},
         {"soil_iou", "Soil IoU", scores->iou[WS_SOIL], NULL},
         {"crop_iou", "Crop IoU", scores->iou[WS_CROP], NULL},

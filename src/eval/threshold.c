@@ -8,10 +8,10 @@
 
 enum { MOST_TRAINED_IMAGES = 100 }; /* of one data set */
 
-/* Points of weed recall that one image may cost before it is named. */
+/* Points of weeds found that one image may cost before it is named. */
 #define SUSPECT_COST 10
 
-typedef struct job {
+typedef struct threshold_choice {
     const ws_graph *graph;
     double budget;
     ws_pool *pool;
@@ -19,7 +19,7 @@ typedef struct job {
     ws_threshold *chosen;
     int level;
     ws_region memory;
-} job;
+} threshold_choice;
 
 static bool shows_crop(const ws_picture_list *list)
 {
@@ -31,7 +31,7 @@ static bool shows_crop(const ws_picture_list *list)
 
 /* Weeds labelled as crop in a single image can force a threshold that finds hardly any. Only a person can
  * tell that from a real failure, so the image is named and still counts. */
-static void name_suspect(const job *run, const ws_corpus_set *set, const ws_picture_list *list,
+static void name_suspect(const threshold_choice *run, const ws_corpus_set *set, const ws_picture_list *list,
                          ws_tradeoff *images, int level)
 {
     if (level == 0 || list->count < 2)
@@ -40,24 +40,25 @@ static void name_suspect(const job *run, const ws_corpus_set *set, const ws_pict
     int worst = 0;
     for (int i = 0; i < list->count; i++) {
         ws_tradeoff_add(&all, &images[i]);
-        if (images[i].crop.at_level[level - 1] > images[worst].crop.at_level[level - 1])
+        if (images[i].crops.at_level[level - 1] > images[worst].crops.at_level[level - 1])
             worst = i;
     }
     const ws_tradeoff suspect = images[worst];
     images[worst] = (ws_tradeoff){0};
     const int without = ws_budget_level(images, list->count, run->budget);
     images[worst] = suspect;
-    const double recall = ws_percent(all.weed.at_level[level], all.weed.labelled);
-    const double recall_without = ws_percent(all.weed.at_level[without], all.weed.labelled);
-    if (recall_without - recall > SUSPECT_COST)
+    const double found = ws_treated_percent(&all.weeds, level);
+    const double found_without = ws_treated_percent(&all.weeds, without);
+    if (found_without - found > SUSPECT_COST)
         ws_progress_note(
             run->watch,
-            "One image takes weed recall from %.0f%% to %.0f%%. If its mask has weeds labelled as "
+            "One image takes the weeds found from %.0f%% to %.0f%%. If its mask has weeds labelled as "
             "crop, mend it or use --leave-out: %s",
-            recall_without, recall, set->part.examples[list->pictures[worst] - set->pictures].mask);
+            found_without, found, set->part.examples[list->pictures[worst] - set->pictures].mask);
 }
 
-static ws_status judge_list(job *run, const ws_corpus_set *set, const ws_picture_list *list, ws_error *err)
+static ws_status choose_on_list(threshold_choice *run, const ws_corpus_set *set, const ws_picture_list *list,
+                                ws_error *err)
 {
     const bool aside = list == &set->aside;
     if (!shows_crop(list))
@@ -80,24 +81,24 @@ static ws_status judge_list(job *run, const ws_corpus_set *set, const ws_picture
 
 /* Each set gets its own margin for chance. One on all together would let a set with much crop hide the
  * damage to another. A few images can easily hold no hard plant, so the trained ones then have a say too. */
-static ws_status judge_set(job *run, const ws_corpus_set *set, ws_error *err)
+static ws_status choose_on_set(threshold_choice *run, const ws_corpus_set *set, ws_error *err)
 {
-    WS_TRY(judge_list(run, set, &set->aside, err));
+    WS_TRY(choose_on_list(run, set, &set->aside, err));
     if (set->aside.count >= WS_ENOUGH_THRESHOLD_IMAGES && shows_crop(&set->aside))
         return WS_OK;
     ws_picture_list trained;
     WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &trained, err));
-    return judge_list(run, set, &trained, err);
+    return choose_on_list(run, set, &trained, err);
 }
 
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
                               const ws_progress *watch, ws_threshold *chosen, ws_error *err)
 {
     *chosen = (ws_threshold){0};
-    job run = {.graph = graph, .budget = budget, .pool = pool, .watch = watch, .chosen = chosen};
+    threshold_choice run = {.graph = graph, .budget = budget, .pool = pool, .watch = watch, .chosen = chosen};
     ws_status status = WS_OK;
     for (int i = 0; status == WS_OK && i < corpus->count; i++)
-        status = judge_set(&run, &corpus->sets[i], err);
+        status = choose_on_set(&run, &corpus->sets[i], err);
     ws_region_free(&run.memory);
     WS_TRY(status);
 

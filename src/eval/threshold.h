@@ -9,7 +9,7 @@
 #include "graph/graph.h"
 
 /* Percentages, for a model that names none. */
-#define WS_USUAL_CROP_BUDGET 0.5
+#define WS_USUAL_CROP_BUDGET 1
 #define WS_USUAL_SET_ASIDE 10
 
 /* Resampling fewer images than this adds hardly any margin to the threshold. */
@@ -27,9 +27,9 @@ typedef struct ws_threshold {
     int images, trained_images; /* all that it was chosen on, and those of them that were not set aside */
 } ws_threshold;
 
-/* Stores in `graph`'s metadata the lowest threshold that keeps every data set within `budget` percent, judged
- * by the set's slice set aside and, if that is small or shows no crop, by some of its training images. Where
- * no image shows crop, the graph keeps the threshold that it has. */
+/* Stores in `graph`'s metadata the lowest threshold that harms at most `budget` percent of each data set's
+ * crop plants, judged by the set's slice set aside and, if that is small or shows no crop, by some of its
+ * training images. Where no image shows crop, the graph keeps the threshold that it has. */
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
                               const ws_progress *watch, ws_threshold *chosen, ws_error *err);
 

@@ -5,62 +5,91 @@
 #include "base/num.h"
 #include "base/random.h"
 #include "vision/segment/classify.h"
+#include "vision/segment/picture_plants.h"
 
-#define LOWEST_LOG_ODDS (-4.0)
-#define LOG_ODDS_STEP 0.0625
+#define LOG_ODDS_STEP (1.0 / 32)
 
 enum { RESAMPLES = 1000, RESAMPLES_TO_MEET = 900, SEED = 1 };
 
 double ws_level_threshold(int level)
 {
-    if (level == 0 || level == WS_LEVELS - 1)
-        return level != 0;
-    return 1 / (1 + exp(-LOWEST_LOG_ODDS - level * LOG_ODDS_STEP));
+    return level == WS_LEVELS - 1 ? 1 : 1 / (1 + exp(-level * LOG_ODDS_STEP));
 }
 
-/* The last level whose threshold is below a positive `share`. */
-static int last_level_passed(double share)
+/* The last level whose threshold is below `probability`, which is above a half. */
+static int last_level_passed(double probability)
 {
-    const double steps = (log(share / (1 - share)) - LOWEST_LOG_ODDS) / LOG_ODDS_STEP;
-    return (int)fmin(fmax(ceil(steps) - 1, 0), WS_LEVELS - 2);
+    return (int)ws_limit(ceil(log(probability / (1 - probability)) / LOG_ODDS_STEP) - 1, 0, WS_LEVELS - 2);
 }
 
-static void count_row(const ws_classifier *classifier, const uint8_t *labels, int width, int y,
-                      ws_tradeoff *image)
+typedef struct threshold_trace {
+    ws_picture_plants found;
+    ws_classifier *classifier;
+    uint8_t *classes; /* the mask if every plant were treated */
+    int width;
+    ws_tradeoff *tradeoff;
+} threshold_trace;
+
+static void trace_plant(void *context, const ws_label_region *plant)
 {
-    for (int x = 0; x < width; x++) {
-        if (labels[x] != WS_CROP && labels[x] != WS_WEED)
+    const threshold_trace *t = context;
+    uint64_t last_passed[WS_LEVELS] = {0}, treated = 0;
+    float before = 0;
+    for (size_t i = 0, level = 0; i < plant->area; i++) {
+        const int pixel = plant->pixels[i];
+        if (t->classes[pixel] != WS_WEED)
             continue;
-        ws_called_weed *pixels = labels[x] == WS_CROP ? &image->crop : &image->weed;
-        const double share = ws_classifier_weed_share(classifier, x, y);
-        pixels->labelled++;
-        if (share > 0)
-            pixels->at_level[last_level_passed(share)]++;
+        const float probability =
+            ws_classifier_highest(t->classifier, t->found.treated_below, pixel % t->width, pixel / t->width);
+        if (probability != before)
+            level = (size_t)last_level_passed(before = probability);
+        last_passed[level]++;
+    }
+    ws_treated *plants = plant->label == WS_CROP ? &t->tradeoff->crops : &t->tradeoff->weeds;
+    ws_treated *pixels = plant->label == WS_CROP ? &t->tradeoff->crop_pixels : &t->tradeoff->weed_pixels;
+    plants->labelled += plant->counts;
+    pixels->labelled += plant->area;
+    for (int level = WS_LEVELS - 1; level >= 0; level--) {
+        treated += last_passed[level];
+        pixels->at_level[level] += treated;
+        plants->at_level[level] += plant->counts && ws_label_region_is_hit(plant, treated);
     }
 }
 
-ws_status ws_tradeoff_count(const ws_segmentation *answer, const uint8_t *labels, ws_tradeoff *image,
-                            ws_error *err)
+static ws_status draw_all_treated(threshold_trace *t, const ws_segmentation *answer, ws_error *err)
 {
-    *image = (ws_tradeoff){0};
-    ws_classify_options options =
-        ws_classify_options_for(&answer->probabilities, answer->width, answer->height);
-    options.threshold = 1; /* the margins are then the rivals themselves, negated, with no rounding */
-    WS_TRY(ws_isa_choose(&options.isa, err));
-    ws_classifier *classifier = NULL;
-    WS_TRY(ws_classifier_create(&options, &classifier, err));
-    ws_classifier_bind(classifier, answer->probabilities.values);
-    for (int y = 0; y < answer->height; y++)
-        count_row(classifier, labels + (size_t)y * (size_t)answer->width, answer->width, y, image);
-    ws_classifier_free(classifier);
-    for (int level = WS_LEVELS - 2; level >= 0; level--) {
-        image->crop.at_level[level] += image->crop.at_level[level + 1];
-        image->weed.at_level[level] += image->weed.at_level[level + 1];
-    }
+    const ws_probabilities *cells = &answer->probabilities;
+    const ws_picture_plants_options finding = {*cells, answer->width, answer->height, .threshold = 1,
+                                               .every_threshold = true};
+    WS_TRY(ws_picture_plants_init(&t->found, &finding, err));
+    WS_TRY(ws_picture_plants_find(&t->found, cells->values, err));
+    ws_classify_options drawing = ws_classify_options_for(cells, answer->width, answer->height);
+    WS_TRY(ws_isa_choose(&drawing.isa, err));
+    WS_TRY(ws_classifier_create(&drawing, &t->classifier, err));
+    t->classes = malloc((size_t)answer->width * (size_t)answer->height);
+    if (!t->classes)
+        return WS_FAIL_MEMORY(err);
+    ws_classifier_bind(t->classifier, cells->values, t->found.marks);
+    ws_classifier_rows(t->classifier, 0, answer->height, t->classes, 0);
     return WS_OK;
 }
 
-static void add_pixels(ws_called_weed *sum, const ws_called_weed *more)
+ws_status ws_tradeoff_count(const ws_segmentation *answer, uint8_t *labels, ws_tally *tally,
+                            ws_tradeoff *tradeoff, ws_error *err)
+{
+    *tradeoff = (ws_tradeoff){0};
+    threshold_trace t = {.width = answer->width, .tradeoff = tradeoff};
+    ws_status status = draw_all_treated(&t, answer, err);
+    if (status == WS_OK)
+        status = ws_tally_image(labels, answer->classes, answer->width, answer->height,
+                                &(ws_label_region_sink){trace_plant, &t}, tally, err);
+    free(t.classes);
+    ws_classifier_free(t.classifier);
+    ws_picture_plants_free(&t.found);
+    return status;
+}
+
+static void add_treated(ws_treated *sum, const ws_treated *more)
 {
     sum->labelled += more->labelled;
     for (int level = 0; level < WS_LEVELS; level++)
@@ -69,21 +98,23 @@ static void add_pixels(ws_called_weed *sum, const ws_called_weed *more)
 
 void ws_tradeoff_add(ws_tradeoff *sum, const ws_tradeoff *image)
 {
-    add_pixels(&sum->crop, &image->crop);
-    add_pixels(&sum->weed, &image->weed);
+    add_treated(&sum->crops, &image->crops);
+    add_treated(&sum->weeds, &image->weeds);
+    add_treated(&sum->crop_pixels, &image->crop_pixels);
+    add_treated(&sum->weed_pixels, &image->weed_pixels);
 }
 
-typedef struct sample {
+typedef struct image_draw {
     const ws_tradeoff *images;
     int *picks; /* indices of images, or NULL for each once */
     int count;
-} sample;
+} image_draw;
 
-static bool within_budget(const sample *drawn, int level, double budget)
+static bool within_budget(const image_draw *drawn, int level, double budget)
 {
     uint64_t labelled = 0, harmed = 0;
     for (int i = 0; i < drawn->count; i++) {
-        const ws_called_weed *crop = &drawn->images[drawn->picks ? drawn->picks[i] : i].crop;
+        const ws_treated *crop = &drawn->images[drawn->picks ? drawn->picks[i] : i].crops;
         labelled += crop->labelled;
         harmed += crop->at_level[level];
     }
@@ -91,7 +122,7 @@ static bool within_budget(const sample *drawn, int level, double budget)
 }
 
 /* Damage never rises with the level, and the last does none. */
-static int lowest_level(const sample *drawn, double budget)
+static int lowest_level(const image_draw *drawn, double budget)
 {
     int low = 0;
     for (int high = WS_LEVELS - 1; low < high;) {
@@ -106,12 +137,12 @@ static int lowest_level(const sample *drawn, double budget)
 
 int ws_budget_level(const ws_tradeoff *images, int count, double budget)
 {
-    return lowest_level(&(sample){images, NULL, count}, budget);
+    return lowest_level(&(image_draw){images, NULL, count}, budget);
 }
 
 ws_status ws_safe_level(const ws_tradeoff *images, int count, double budget, int *level, ws_error *err)
 {
-    const sample drawn = {images, calloc((size_t)count + 1, sizeof(int)), count};
+    const image_draw drawn = {images, calloc((size_t)count + 1, sizeof(int)), count};
     if (!drawn.picks)
         return WS_FAIL_MEMORY(err);
     int first_met[WS_LEVELS] = {0};
@@ -126,5 +157,10 @@ ws_status ws_safe_level(const ws_tradeoff *images, int count, double budget, int
     for (int met = first_met[0]; met < RESAMPLES_TO_MEET;)
         met += first_met[++bound];
     *level = ws_max(ws_budget_level(images, count, budget), bound);
+    uint64_t crops = 0;
+    for (int i = 0; i < count; i++)
+        crops += images[i].crops.labelled;
+    if (budget * (double)crops < 100 && *level < WS_LEVELS - 1)
+        *level = ws_min(*level + (int)ceil(M_LN2 / LOG_ODDS_STEP), WS_LEVELS - 2);
     return WS_OK;
 }

@@ -13,7 +13,7 @@ static double mistakes_of(const ws_tally *tally, uint64_t crop_as_weed_cost)
 {
     uint64_t all = 0, wrong = (crop_as_weed_cost - 1) * tally->confusion[WS_CROP][WS_WEED];
     for (int label = 0; label < WS_CLASS_COUNT; label++)
-        for (int answer = 0; answer < WS_CLASS_COUNT; answer++) {
+        for (int answer = 0; answer < WS_ANSWERS; answer++) {
             all += tally->confusion[label][answer];
             wrong += label != answer ? tally->confusion[label][answer] : 0;
         }

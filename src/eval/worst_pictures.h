@@ -3,9 +3,9 @@
 #define WS_EVAL_WORST_PICTURES_H
 
 #include "base/memory.h"
+#include "eval/kept_picture.h"
 #include "eval/metrics.h"
 #include "image/image.h"
-#include "report/html.h"
 
 enum { WS_WORST_IMAGES = 4 };
 

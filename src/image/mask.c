@@ -36,6 +36,7 @@ void ws_mask_tint(const uint8_t *restrict classes, ws_image *picture)
         const uint32_t half = pixel >> 1 & 0x7F7F7FU;
         pixel = classes[i] == WS_MASK_CROP ? half + 0x008000U : pixel;
         pixel = classes[i] == WS_MASK_WEED ? half + 0x000080U : pixel;
+        pixel = classes[i] == WS_MASK_UNLABELLED ? half + 0x801000U : pixel;
         memcpy(rgbx + 4 * i, &pixel, 4);
     }
 }

@@ -44,7 +44,8 @@ void ws_mask_count(const uint8_t *classes, size_t count, uint64_t pixels[WS_MASK
  * their number. `pixels` has room for all of that class. */
 size_t ws_mask_take_plant(uint8_t *labels, int width, int height, int start, int *pixels);
 
-/* Tints crop green and weeds red, in an RGBX picture of the mask's size. */
+/* Tints crop green, weeds red and what is unsure or unlabelled blue, in an RGBX picture of the mask's size.
+ */
 void ws_mask_tint(const uint8_t *restrict classes, ws_image *picture);
 /* The same in `overlay`, which becomes a copy of `frame` at that size. */
 ws_status ws_mask_overlay(const ws_frame *frame, const uint8_t *classes, int width, int height,

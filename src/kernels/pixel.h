@@ -46,23 +46,13 @@ typedef struct ws_mask_chunk {
 typedef struct ws_mask_band {
     const float *top, *bottom; /* soil's probabilities; crop's and weed's follow at `plane` and twice that */
     size_t plane;
-    const float *top_margins, *bottom_margins; /* weed needs a positive one */
+    const float *top_marks, *bottom_marks; /* each adds its size to weed's probability */
+    float least_mark;                      /* weed whose mark is not above this is unsure */
     int cells;
     const ws_mask_chunk *chunks;
     const float *shares; /* for each row, the weight of `bottom` */
     int width, rows;
 } ws_mask_band;
-
-enum { WS_CROP_REACH = 2 }; /* cells, in each direction */
-
-/* A cell's rival is the highest crop probability within reach, and its margin is
- * weed_weight * weed - rival_weight * rival. */
-typedef struct ws_margin_plane {
-    const float *crop, *weed;
-    size_t stride; /* of those and of the margins */
-    int columns, rows;
-    float weed_weight, rival_weight;
-} ws_margin_plane;
 
 #define WS_PIXEL_KERNELS(F)                                                                                  \
     /* The mean of `count` rows, whose weights add up to WS_BLEND_ONE. Touches only `bytes` of each. */      \
@@ -72,8 +62,6 @@ typedef struct ws_margin_plane {
     F(filter_row, (const ws_row_filter *filter, const uint8_t *row, uint8_t *out))                           \
     F(yuv_to_rgbx, (const uint8_t *y, const uint8_t *u, const uint8_t *v, ws_yuv_matrix matrix, int count,   \
                     uint8_t *rgbx))                                                                          \
-    /* `scratch` has a value for each column, and WS_CROP_REACH zeros on either side. */                     \
-    F(weed_margins, (const ws_margin_plane *plane, float *scratch, float *margins))                          \
     /* `scratch` has a value for each cell. */                                                               \
     F(classify_band, (const ws_mask_band *band, int32_t *scratch, uint8_t *classes))
 

@@ -1,35 +1,33 @@
-/* Enlarging probabilities and picking each pixel's class. Only the weed margin and the leads of crop and weed
- * over soil are interpolated, and only where the cells around a chunk disagree. */
+/* Enlarging probabilities and picking each pixel's class. Only the marks and the leads of crop and weed over
+ * soil are interpolated, and only where the cells around a chunk disagree. */
+#include <math.h>
+
 #include "base/num.h"
 #include "kernels/vec.h"
 
 enum { CHUNK_VECTORS = WS_CHUNK_PIXELS / LANES };
 
+/* A vote is a bit, so that a chunk's votes can be or-ed together. */
+enum { VOTE_SOIL = 1, VOTE_CROP = 2, VOTE_WEED = 4, VOTE_UNSURE = 8, UNSURE = 255 };
+
 typedef struct leads {
-    vf crop, weed, margin;
+    vf crop, weed, mark;
 } leads;
 
-INLINE vi weed_is_likeliest(leads l)
-{
-    return (l.weed > l.crop) & (l.weed > vf_set(0));
-}
-
 /* Ties, and values that are not numbers, go to the lower class. */
-INLINE vi decide(leads l)
+INLINE vi choose(leads l, float least_mark, int soil, int crop, int weed, int unsure)
 {
-    const vi weed = weed_is_likeliest(l) & (l.margin > vf_set(0));
-    return v_select(weed, v_set(2), (l.crop > vf_set(0)) & 1);
+    return v_select((l.weed > l.crop) & (l.weed > vf_set(0)),
+                    v_select(l.mark > vf_set(least_mark), v_set(weed), v_set(unsure)),
+                    v_select(l.crop > vf_set(0), v_set(crop), v_set(soil)));
 }
 
-/* A vote is its class's bit, so that a chunk's votes can be or-ed together. A weed that lacks the margin
- * votes for weed as well, since mixing it with soil that has the margin can give weed. */
-INLINE vi vote(const float *cells, size_t plane, const float *margins, int count)
+INLINE vi vote(const ws_mask_band *band, const float *cells, const float *marks, int count)
 {
-    const vf soil = vf_load_upto(cells, count);
-    const leads l = {vf_load_upto(cells + plane, count) - soil, vf_load_upto(cells + 2 * plane, count) - soil,
-                     vf_load_upto(margins, count)};
-    const vi winner = decide(l);
-    return (winner + (winner >> 1) + 1) | (weed_is_likeliest(l) & 4);
+    const vf soil = vf_load_upto(cells, count), mark = vf_load_upto(marks, count);
+    const leads l = {vf_load_upto(cells + band->plane, count) - soil,
+                     vf_load_upto(cells + 2 * band->plane, count) - soil + (vf)((vi)mark & INT32_MAX), mark};
+    return choose(l, band->least_mark, VOTE_SOIL, VOTE_CROP, VOTE_WEED, VOTE_UNSURE);
 }
 
 /* Returns the votes of the whole band. */
@@ -38,8 +36,8 @@ INLINE int collect_votes(const ws_mask_band *band, int32_t *votes)
     vi all = {0};
     for (int c = 0; c < band->cells; c += LANES) {
         const int count = band->cells - c;
-        const vi both = vote(band->top + c, band->plane, band->top_margins + c, count) |
-                        vote(band->bottom + c, band->plane, band->bottom_margins + c, count);
+        const vi both = vote(band, band->top + c, band->top_marks + c, count) |
+                        vote(band, band->bottom + c, band->bottom_marks + c, count);
         v_store_upto(votes + c, both, count);
         all |= both;
     }
@@ -49,11 +47,11 @@ INLINE int collect_votes(const ws_mask_band *band, int32_t *votes)
     return cast;
 }
 
-INLINE void add_cell(leads *sum, vf weight, const float *soil, size_t plane, float margin)
+INLINE void add_cell(leads *sum, vf weight, const float *soil, size_t plane, float mark)
 {
-    sum->margin += weight * margin;
+    sum->mark += weight * mark;
     sum->crop += weight * (soil[plane] - soil[0]);
-    sum->weed += weight * (soil[2 * plane] - soil[0]);
+    sum->weed += weight * (soil[2 * plane] - soil[0] + fabsf(mark));
 }
 
 /* Adds each cell under its triangular weight, which needs no gather. */
@@ -68,8 +66,8 @@ INLINE void interpolate_along(const ws_mask_band *band, const ws_mask_chunk *chu
         for (int v = 0; v < CHUNK_VECTORS; v++) {
             const vf offset = (vf)v_load(chunk->cells + (ptrdiff_t)v * LANES) - (float)c;
             const vf weight = vf_max(vf_set(0), 1 - (vf)((vi)offset & INT32_MAX));
-            add_cell(&top[v], weight, band->top + c, band->plane, band->top_margins[c]);
-            add_cell(&bottom[v], weight, band->bottom + c, band->plane, band->bottom_margins[c]);
+            add_cell(&top[v], weight, band->top + c, band->plane, band->top_marks[c]);
+            add_cell(&bottom[v], weight, band->bottom + c, band->plane, band->bottom_marks[c]);
         }
     }
 }
@@ -98,9 +96,10 @@ INLINE void classify_chunk(const ws_mask_band *band, const ws_mask_chunk *chunk,
         vi winners[CHUNK_VECTORS];
         UNROLL
         for (int v = 0; v < CHUNK_VECTORS; v++)
-            winners[v] = decide((leads){upper * top[v].crop + lower * bottom[v].crop,
+            winners[v] = choose((leads){upper * top[v].crop + lower * bottom[v].crop,
                                         upper * top[v].weed + lower * bottom[v].weed,
-                                        upper * top[v].margin + lower * bottom[v].margin});
+                                        upper * top[v].mark + lower * bottom[v].mark},
+                                band->least_mark, 0, 1, 2, UNSURE);
         const chunk_bytes bytes = narrow(winners);
         memcpy(classes + (size_t)row * (size_t)band->width, &bytes, pixels);
     }
@@ -115,48 +114,17 @@ INLINE void finish_chunk(const ws_mask_band *band, const ws_mask_chunk *chunk, c
         cast |= votes[c];
     if (cast & (cast - 1))
         classify_chunk(band, chunk, pixels, classes);
-    else if (cast > 1)
+    else if (cast != VOTE_SOIL)
         for (int row = 0; row < band->rows; row++)
-            memset(classes + (size_t)row * (size_t)band->width, cast >> 1, pixels);
-}
-
-/* The highest of 2 * WS_CROP_REACH + 1 vectors, `offset` values after each of `starts`. */
-INLINE vf highest(const float *const starts[], int offset, int count)
-{
-    vf high = vf_load_upto(starts[0] + offset, count);
-    UNROLL
-    for (int i = 1; i <= 2 * WS_CROP_REACH; i++)
-        high = vf_max(high, vf_load_upto(starts[i] + offset, count));
-    return high;
-}
-
-void WS_KERNEL(weed_margins)(const ws_margin_plane *shared, float *scratch, float *margins)
-{
-    const ws_margin_plane p = *shared;
-    for (int y = 0; y < p.rows; y++) {
-        const float *down[2 * WS_CROP_REACH + 1], *across[2 * WS_CROP_REACH + 1];
-        UNROLL
-        for (int i = 0; i <= 2 * WS_CROP_REACH; i++) {
-            down[i] = p.crop + (size_t)ws_clamp(y + i - WS_CROP_REACH, 0, p.rows - 1) * p.stride;
-            across[i] = scratch + i;
-        }
-        for (int x = 0; x < p.columns; x += LANES)
-            vf_store_upto(scratch + WS_CROP_REACH + x, highest(down, x, p.columns - x), p.columns - x);
-        for (int x = 0; x < p.columns; x += LANES) {
-            const size_t at = (size_t)y * p.stride + (size_t)x;
-            const int count = p.columns - x;
-            const vf rival = highest(across, x, count);
-            vf_store_upto(margins + at,
-                          p.weed_weight * vf_load_upto(p.weed + at, count) - p.rival_weight * rival, count);
-        }
-    }
+            memset(classes + (size_t)row * (size_t)band->width, cast == VOTE_UNSURE ? UNSURE : cast >> 1,
+                   pixels);
 }
 
 void WS_KERNEL(classify_band)(const ws_mask_band *shared, int32_t *scratch, uint8_t *classes)
 {
     const ws_mask_band band = *shared; /* a copy that stores of bytes cannot alias */
     memset(classes, 0, (size_t)band.rows * (size_t)band.width);
-    if (collect_votes(&band, scratch) == 1)
+    if (collect_votes(&band, scratch) == VOTE_SOIL)
         return;
     const size_t whole = (size_t)band.width / WS_CHUNK_PIXELS, rest = (size_t)band.width % WS_CHUNK_PIXELS;
     for (size_t i = 0; i < whole; i++)

@@ -50,12 +50,12 @@ static void *rank(void *context)
         setpriority(PRIO_PROCESS, (id_t)gettid(), RANKING_NICENESS);
     for (int first = 0; first < STRIDE; first++)
         for (int i = first; i < advisor->folder->part.count && !advisor->stop; i += STRIDE) {
-            ws_segmentation result;
+            ws_probabilities answer;
             /* A picture that cannot be read goes last, and tells why when it is opened. */
             if (!(ws_store_state(advisor->store, i) & WS_HAS_LABEL) &&
                 ws_label_folder_read(advisor->folder, i, short_side, &image, NULL) == WS_OK &&
-                ws_segment_frame_to_size(advisor->ranker, &image.frame, 1, 1, &result, NULL) == WS_OK)
-                advisor->doubts[i] = doubt_of(&result.probabilities);
+                ws_segment_probabilities(advisor->ranker, &image.frame, &answer, NULL) == WS_OK)
+                advisor->doubts[i] = doubt_of(&answer);
             advisor->ranked++;
         }
     ws_image_free(&image);

@@ -59,17 +59,17 @@ static ws_status look(ws_segmenter *segmenter, const ws_frame *frame, const view
                       average *sum, ws_error *err)
 {
     static const int orientations[2][2] = {{1, 2}, {4, 3}}; /* as EXIF numbers them */
-    ws_segmentation result;
+    ws_probabilities answer;
     WS_TRY(ws_image_orient(frame, orientations[seen->down][seen->across], mirrored, err));
-    WS_TRY(ws_segment_frame_to_size(segmenter, &mirrored->frame, 1, 1, &result, err));
+    WS_TRY(ws_segment_probabilities(segmenter, &mirrored->frame, &answer, err));
     if (!sum->values) {
-        sum->grid = result.probabilities;
+        sum->grid = answer;
         sum->values =
             calloc((size_t)sum->grid.rows * (size_t)sum->grid.columns, WS_CLASS_COUNT * sizeof(float));
     }
     if (!sum->values)
         return WS_FAIL_MEMORY(err);
-    add_view(sum, &result.probabilities, seen);
+    add_view(sum, &answer, seen);
     return WS_OK;
 }
 
@@ -102,7 +102,7 @@ static ws_status classify(const average *sum, ws_image *mask, ws_error *err)
     ws_classifier *classifier = NULL;
     WS_TRY(ws_isa_choose(&options.isa, err));
     WS_TRY(ws_classifier_create(&options, &classifier, err));
-    ws_classifier_bind(classifier, sum->values);
+    ws_classifier_bind(classifier, sum->values, NULL);
     ws_classifier_rows(classifier, 0, mask->frame.height, mask->pixels, 0);
     ws_classifier_free(classifier);
     return WS_OK;

@@ -1,14 +1,12 @@
 #include "report/html.h"
+#include "vision/model/metadata.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
-#include "image/codec.h"
 #include "report/chart.h"
-
-enum { JPEG_QUALITY = 70 };
 
 static const char HEAD[] =
     "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
@@ -56,8 +54,8 @@ void ws_html_begin(FILE *out, const char *model, const ws_model_info *info, cons
     put_fact(out, "Images left out", info->left_out);
     if (info->task != WS_TASK_WEIGH)
         fprintf(out, "<tr><th>Working size<td>%d pixels\n", info->working_size);
-    if (info->crop_budget > 0)
-        fprintf(out, "<tr><th>Weed threshold<td>%.6g, chosen to keep crop called weed under %g%%\n",
+    if (ws_budget_at(info, info->weed_threshold) > 0)
+        fprintf(out, "<tr><th>Weed threshold<td>%.6g, chosen with a budget of %g%% of crop plants harmed\n",
                 info->weed_threshold, info->crop_budget);
     if (history)
         fprintf(out, "<tr><th>Training<td>%d steps in %.1f minutes; the model is from step %d\n",
@@ -96,19 +94,6 @@ void ws_html_training(FILE *out, const ws_history *history, const char *score)
     put_curve(out, "Images set aside<small>The ring is the step that was kept</small>", score,
               history->scores, history->scorings, history, &history->best);
     fputs("</div>\n", out);
-}
-
-ws_status ws_jpeg_keep(const ws_frame *frame, ws_region *memory, ws_jpeg_bytes *kept, ws_error *err)
-{
-    ws_buffer jpeg;
-    WS_TRY(ws_buffer_open(&jpeg, err));
-    const ws_status status =
-        ws_buffer_close(&jpeg, ws_jpeg_put(jpeg.stream, "a report's picture", frame, JPEG_QUALITY, err), err);
-    uint8_t *copy = status == WS_OK ? ws_region_alloc(memory, jpeg.size + 1, 1) : NULL;
-    if (copy)
-        *kept = (ws_jpeg_bytes){memcpy(copy, jpeg.bytes, jpeg.size), jpeg.size};
-    free(jpeg.bytes);
-    return copy || status != WS_OK ? status : WS_FAIL_MEMORY(err);
 }
 
 static void put_base64(FILE *out, const uint8_t *bytes, size_t size)

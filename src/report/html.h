@@ -7,7 +7,8 @@
 #include <weedsight/frame.h>
 #include <weedsight/model.h>
 
-#include "train/loop/loop.h"
+#include "eval/history.h"
+#include "eval/kept_picture.h"
 
 /* The head, and a table of facts about the model in the file `model`. `history` is NULL without training. */
 void ws_html_begin(FILE *out, const char *model, const ws_model_info *info, const ws_history *history);
@@ -16,13 +17,6 @@ void ws_html_text(FILE *out, const char *text);
 /* The curves of the loss and of the score on the images set aside, whose axis is called `score`. */
 void ws_html_training(FILE *out, const ws_history *history, const char *score);
 
-typedef struct ws_jpeg_bytes {
-    const uint8_t *data;
-    size_t size;
-} ws_jpeg_bytes;
-
-/* The bytes live in `memory`. */
-ws_status ws_jpeg_keep(const ws_frame *frame, ws_region *memory, ws_jpeg_bytes *kept, ws_error *err);
 void ws_html_picture(FILE *out, const char *description, ws_jpeg_bytes jpeg);
 
 #endif

@@ -1,29 +1,30 @@
 #include "report/segment_report.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/file.h"
 #include "report/chart.h"
 #include "report/html.h"
 
-static void put_tradeoff(FILE *out, const ws_scored *result, double budget)
+static void put_tradeoff(FILE *out, const ws_scored *result)
 {
-    const ws_called_weed *crop = &result->tradeoff.crop, *weed = &result->tradeoff.weed;
-    if (crop->labelled == 0 || weed->labelled == 0)
+    const ws_treated *crops = &result->tradeoff.crops, *weeds = &result->tradeoff.weeds;
+    if (crops->labelled == 0 || weeds->labelled == 0)
         return;
     ws_chart_point points[WS_LEVELS];
     for (int level = 0; level < WS_LEVELS; level++)
-        points[level] = (ws_chart_point){ws_percent(crop->at_level[level], crop->labelled),
-                                         ws_percent(weed->at_level[level], weed->labelled)};
-    const ws_chart_point chosen = {result->scores.crop_as_weed, result->scores.weed_recall};
-    const ws_chart chart = {"Weed recall against crop damage<small>Every threshold; the ring is the one in "
-                            "use, and a dashed line the budget</small>",
-                            {"Crop called weed, % (0.01 stands for less too)", 0.01, 100, true},
-                            {"Weed recall, %", 0, 100, false},
-                            points,
-                            WS_LEVELS,
-                            &chosen,
-                            .limit_x = budget};
+        points[level] = (ws_chart_point){ws_treated_percent(crops, level), ws_treated_percent(weeds, level)};
+    const ws_chart_point chosen = {result->scores.crops_harmed, result->scores.weeds_found};
+    const ws_chart chart = {
+        "Weeds found against crop plants harmed<small>Every threshold; the ring is the one "
+        "in use, and a dashed line the budget</small>",
+        {"Crop plants harmed, % (0.1 stands for less too)", 0.1, 100, true},
+        {"Weeds found, %", 0, 100, false},
+        points,
+        WS_LEVELS,
+        &chosen,
+        .limit_x = result->crop_budget};
     ws_chart_put(out, &chart);
 }
 
@@ -31,7 +32,8 @@ static void put_worst(FILE *out, const ws_scored *result)
 {
     static const char *const view_names[WS_WORST_VIEWS] = {"the picture", "its labels", "the answer"};
     if (result->worst_count > 0)
-        fputs("<h3>Worst images<small>The picture, its labels and the answer: crop is green and weed red. "
+        fputs("<h3>Worst images<small>The picture, its labels and the answer: crop is green, weed red, and "
+              "unsure or unlabelled blue. "
               "Ranked by wrong pixels, where crop called weed counts tenfold.</small></h3>\n",
               out);
     for (const ws_worst_image *worst = result->worst; worst < result->worst + result->worst_count; worst++) {
@@ -72,10 +74,12 @@ static void put_scores(FILE *out, const ws_report *report)
     fputs("\n</table>\n", out);
     const double threshold = report->results->scores.weed_threshold;
     if (threshold > 0)
-        fprintf(out, "<p>Weed is decided with a threshold of %.6g.", threshold);
+        fprintf(out, "<p>A plant is treated where its weed probability is above %.6g.", threshold);
     else
         fputs("<p>Each pixel has its most likely class.", out);
-    fputs(" Under a score is its 95% bootstrap interval over the images.\n", out);
+    fputs(" A weed is found if a quarter of it is treated, and a crop plant is harmed if over 5% of it is. "
+          "Under a score is its 95% interval.\n",
+          out);
     if (report->has_set_aside)
         fputs(
             "The images that were set aside chose the model and its threshold, so their scores flatter it.\n",
@@ -87,11 +91,14 @@ static void put_confusion(FILE *out, const ws_scores *scores)
     fputs("<table><caption>Confusion matrix</caption><tr><th>Labelled<th>Pixels", out);
     for (ws_class answer = WS_SOIL; answer < WS_CLASS_COUNT; answer++)
         fprintf(out, "<th>Called %s", ws_class_name(answer));
+    fputs("<th>Unsure", out);
     for (ws_class label = WS_SOIL; label < WS_CLASS_COUNT; label++) {
-        const uint64_t *row = scores->confusion[label];
-        const uint64_t pixels = row[WS_SOIL] + row[WS_CROP] + row[WS_WEED];
+        const uint64_t *called = scores->confusion[label];
+        const uint64_t row[WS_ANSWERS] = {called[WS_SOIL], called[WS_CROP], called[WS_WEED],
+                                          scores->unsure[label]};
+        const uint64_t pixels = row[WS_SOIL] + row[WS_CROP] + row[WS_WEED] + row[WS_ANSWER_UNSURE];
         fprintf(out, "\n<tr><th>%s<td>%" PRIu64, ws_class_name(label), pixels);
-        for (ws_class answer = WS_SOIL; answer < WS_CLASS_COUNT; answer++) {
+        for (unsigned answer = 0; answer < WS_ANSWERS; answer++) {
             const double share = ws_percent(row[answer], pixels);
             fprintf(out, "<td style=\"background:rgb(%s/%d%%)\">%s",
                     answer == label ? "43 122 59" : "200 40 30", pixels ? (int)(5 * sqrt(share)) : 0,
@@ -126,10 +133,13 @@ ws_status ws_report_write(const char *path, const ws_report *report, ws_error *e
          result++) {
         fputs("<h2>", out);
         put_name(out, result);
-        fputs("</h2>\n<div class=\"row\">\n", out);
+        fputs("</h2>\n", out);
+        if (result->crop_budget > 0 && !result->chose_threshold)
+            fprintf(out, "<p>%s\n", ws_budget_check(&result->scores, result->crop_budget).text);
+        fputs("<div class=\"row\">\n", out);
         put_confusion(out, &result->scores);
         put_weeds(out, &result->scores);
-        put_tradeoff(out, result, report->info->crop_budget);
+        put_tradeoff(out, result);
         fputs("</div>\n", out);
         put_worst(out, result);
     }

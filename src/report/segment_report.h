@@ -3,7 +3,7 @@
 #define WS_REPORT_SEGMENT_REPORT_H
 
 #include "eval/evaluate.h"
-#include "train/loop/loop.h"
+#include "eval/history.h"
 
 typedef struct ws_report {
     const char *model; /* its file */

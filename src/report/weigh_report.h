@@ -2,9 +2,9 @@
 #ifndef WS_REPORT_WEIGH_REPORT_H
 #define WS_REPORT_WEIGH_REPORT_H
 
+#include "eval/history.h"
 #include "eval/metrics.h"
 #include "eval/weigh_eval.h"
-#include "train/loop/loop.h"
 
 typedef struct ws_weigh_report {
     const char *path; /* the model's */

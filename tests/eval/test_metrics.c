@@ -6,7 +6,7 @@
 #include "eval/evaluate.h"
 #include "support/colour_model.h"
 
-/* Rows of '.', 'c', 'w' and '?', for unlabelled. */
+/* Rows of '.', 'c', 'w' and '?', for unlabelled or unsure. */
 static ws_tally tally_of(const char *labels, const char *answers, int width)
 {
     uint8_t masks[2][64];
@@ -16,7 +16,7 @@ static ws_tally tally_of(const char *labels, const char *answers, int width)
         masks[i / count][i % count] = mark == '?' ? 255 : mark == 'w' ? WS_WEED : mark == 'c';
     }
     ws_tally tally;
-    assert_ok(ws_tally_image(masks[0], masks[1], width, count / width, &tally, &test_error));
+    assert_ok(ws_tally_image(masks[0], masks[1], width, count / width, NULL, &tally, &test_error));
     return tally;
 }
 
@@ -69,14 +69,14 @@ static void weeds_are_counted_as_regions(void **state)
                                     ".....",
                                     5);
     assert_int_equal(tally.weeds[0], 3);
-    assert_int_equal(tally.found[0], 1);
+    assert_int_equal(tally.found[0], 2);
 
     uint8_t labels[400];
     uint8_t answers[400];
     memset(labels, WS_WEED, sizeof labels);
     memset(answers, WS_WEED, sizeof answers);
     ws_tally large;
-    assert_ok(ws_tally_image(labels, answers, 20, 20, &large, &test_error));
+    assert_ok(ws_tally_image(labels, answers, 20, 20, NULL, &large, &test_error));
     const ws_scores scores = ws_scores_of(&large, 1);
     assert_int_equal(scores.weeds[2].found, 1);
     assert_string_equal(ws_weed_size_label(&scores, 2).text, "400-1599");
@@ -114,10 +114,10 @@ static void damage_in_few_images_needs_a_higher_level(void **state)
     (void)state;
     static ws_tradeoff even[20], lumped[20];
     for (int i = 0; i < 20; i++) {
-        even[i].crop.labelled = lumped[i].crop.labelled = 1000;
+        even[i].crops.labelled = lumped[i].crops.labelled = 1000;
         for (int level = 0; level < 40; level++) {
-            even[i].crop.at_level[level] = (uint64_t)(40 - level);
-            lumped[0].crop.at_level[level] += (uint64_t)(40 - level);
+            even[i].crops.at_level[level] = (uint64_t)(40 - level);
+            lumped[0].crops.at_level[level] += (uint64_t)(40 - level);
         }
     }
     int level = 0;
@@ -126,6 +126,33 @@ static void damage_in_few_images_needs_a_higher_level(void **state)
     /* That image is drawn at most once in 74% of resamples, and at most twice in 92%. */
     assert_ok(ws_safe_level(lumped, 20, 1, &level, &test_error));
     assert_int_equal(level, 35);
+    /* With no harm among 99 plants, a budget of 1% is not shown. */
+    even[0] = (ws_tradeoff){.crops.labelled = 99};
+    assert_ok(ws_safe_level(even, 1, 1, &level, &test_error));
+    assert_float_equal(ws_level_threshold(level), 2.0 / 3, 0.01);
+}
+
+static void plants_are_hit_by_their_share_and_doubt_is_a_miss(void **state)
+{
+    (void)state;
+    const ws_tally tallies[] = {
+        tally_of("wwww.wwwww", "w???.w????", 10),
+        tally_of("cccccccccccccccccccc.ccccccccccccccccccc", "wccccccccccccccccccc.wccccccccccccccccc.", 40)};
+    ws_scores scores = ws_scores_of(tallies, 2);
+    assert_true(scores.weeds_found == 50 && scores.crops_harmed == 50 && scores.unsure[WS_WEED] == 7);
+    assert_float_equal(scores.weed_recall, 100 * 2 / 9.0, 1e-4);
+    assert_float_equal(scores.plant_iou, 100 * 47 / 48.0, 1e-4);
+
+    static uint8_t labels[100 * 100], answers[100 * 100];
+    memset(labels, WS_CROP, 3);
+    memset(labels + 10, WS_CROP, 2); /* under 0.03% of the picture */
+    ws_tally spared[2];
+    assert_ok(ws_tally_image(labels, answers, 100, 100, NULL, spared, &test_error));
+    spared[1] = spared[0];
+    scores = ws_scores_of(spared, 2);
+    ws_scores_add_intervals(&scores, spared, 2);
+    assert_int_equal(scores.true_plants[WS_CROP], 2);
+    assert_float_equal(scores.intervals.crops_harmed.high, 65.76, 0.01); /* Wilson's, for none of two */
 }
 
 static void the_public_call_scores_val_on_any_threads(void **state)
@@ -151,6 +178,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scores_match_a_worked_example),
+        cmocka_unit_test(plants_are_hit_by_their_share_and_doubt_is_a_miss),
         cmocka_unit_test(an_absent_class_has_no_score),
         cmocka_unit_test(weeds_are_counted_as_regions),
         cmocka_unit_test(intervals_are_those_of_the_binomial),

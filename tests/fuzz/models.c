@@ -86,7 +86,7 @@ static ws_status segment(const ws_model *model, ws_error *err)
     ws_segmentation result;
     const ws_status status = ws_segment_frame(segmenter, &view.colour.frame, &result, err);
     for (int i = 0; status == WS_OK && i < SIDE * SIDE; i++)
-        REQUIRE(result.classes[i] < WS_CLASS_COUNT);
+        REQUIRE(result.classes[i] < WS_CLASS_COUNT || result.classes[i] == WS_CLASS_UNSURE);
     ws_segmenter_free(segmenter);
     return status;
 }

@@ -132,7 +132,7 @@ static void masks_and_overlays_have_our_colours(void **state)
     (void)state;
     const uint8_t classes[] = {0, 1, 2, 255}, grey = 100;
     const png_color colours[] = {black, green, red, white};
-    const uint8_t tinted[][3] = {{100, 100, 100}, {50, 178, 50}, {178, 50, 50}, {100, 100, 100}};
+    const uint8_t tinted[][3] = {{100, 100, 100}, {50, 178, 50}, {178, 50, 50}, {50, 66, 178}};
     const ws_frame frame = ws_frame_packed(WS_PIXEL_GREY, 1, 1, &grey);
     ws_image seen = {0}, overlay = {0};
     assert_ok(ws_mask_write("m.png", classes, 2, 2, &test_error));

@@ -31,8 +31,9 @@ void check_classify_band(trial *t)
     const ws_mask_band band = {.top = top,
                                .bottom = bottom,
                                .plane = (size_t)cells,
-                               .top_margins = top + 3 * (ptrdiff_t)cells,
-                               .bottom_margins = bottom + 3 * (ptrdiff_t)cells,
+                               .top_marks = top + 3 * (ptrdiff_t)cells,
+                               .bottom_marks = bottom + 3 * (ptrdiff_t)cells,
+                               .least_mark = any_float(t),
                                .cells = cells,
                                .chunks = chunks_over(t, width, cells),
                                .shares = (const float[]){0.125F, 0.375F, 0.625F, 0.875F},
@@ -41,15 +42,4 @@ void check_classify_band(trial *t)
     int32_t *scratch = new_output(t, SCRATCH, (size_t)cells * sizeof *scratch, 0);
     uint8_t *classes = new_output(t, EXACT_OUTPUT, (size_t)width * (size_t)rows, 0);
     CALL(t, classify_band, &band, scratch, classes);
-}
-
-void check_weed_margins(trial *t)
-{
-    const int columns = any_size(t, 1, 80), rows = any_size(t, 1, 8);
-    const float *values = random_floats(t, 2 * columns * rows);
-    const ws_margin_plane plane = {
-        values, values + (ptrdiff_t)columns * rows, (size_t)columns, columns, rows, 0.25F, 0.75F};
-    float *scratch = new_output(t, SCRATCH, (size_t)(columns + 2 * WS_CROP_REACH) * WS_CELL, 0);
-    float *margins = float_output(t, columns * rows);
-    CALL(t, weed_margins, &plane, scratch + WS_CROP_REACH, margins);
 }

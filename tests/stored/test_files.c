@@ -7,12 +7,14 @@
 
 #include "base/file.h"
 #include "data/sampling/soft_labels.h"
+#include "graph/onnx.h"
 #include "label/store.h"
 #include "machine/run/replay.h"
 #include "support/domes.h"
 #include "support/program.h"
 #include "train/loop/checkpoint.h"
 #include "train/loop/loop.h"
+#include "vision/model/metadata.h"
 
 #define PICTURE "s/labelled/images/a.jpg"
 
@@ -28,8 +30,8 @@ static void raise_version(const char *path, const char *text, size_t gap)
 {
     const size_t at = find_in_file(path, text) + strlen(text) + gap;
     char *bytes = read_text(path);
-    assert_true(bytes[at] == 1 || bytes[at] == '1');
-    bytes[at]++;
+    assert_in_range(bytes[at] & 15, 1, 2);
+    bytes[at] = (char)((bytes[at] & ~15) | 9);
     splice_file(path, at, 1, bytes + at, 1);
     free(bytes);
 }
@@ -50,17 +52,44 @@ static ws_model *open_model(const char *path)
 static void a_segmentation_model_and_an_ensemble_segment(void **state)
 {
     (void)state;
-    static const char *const paths[] = {"s/segment-int8.onnx", "s/ensemble"};
-    for (int i = 0; i < 2; i++) {
+    static const char *const paths[] = {"s/segment-int8.onnx", "s/ensemble", "s/segment-2.onnx"};
+    for (int i = 0; i < 3; i++) {
         ws_model *model = open_model(paths[i]);
         assert_int_equal(ws_model_describe(model)->working_size, 32);
         ws_segmenter *segmenter = NULL;
         assert_ok(ws_segmenter_create(model, &(ws_segment_options){.threads = 1}, &segmenter, &test_error));
         ws_segmentation result;
         assert_ok(ws_segment_file(segmenter, PICTURE, &result, &test_error));
-        assert_int_equal(result.pixels[WS_SOIL] + result.pixels[WS_CROP] + result.pixels[WS_WEED], 64 * 64);
+        assert_int_equal(result.width * result.height, 64 * 64);
+        assert_float_equal(result.cover.soil + result.cover.crop + result.cover.weed + result.cover.unsure,
+                           100, 1e-6);
+        assert_true(result.plant_count > 0);
         ws_segmenter_free(segmenter);
         ws_model_free(model);
+    }
+}
+
+/* Version 1 of a model or a machine file asked 2.3 times its threshold's odds of a plant. */
+static void thresholds_of_version_1_keep_their_caution(void **state)
+{
+    (void)state;
+    for (int version = 1; version <= 2; version++) {
+        ws_graph graph;
+        ws_model_info info;
+        assert_ok(
+            ws_onnx_read(version == 1 ? "s/segment-int8.onnx" : "s/segment-2.onnx", &graph, &test_error));
+        ws_graph_set_property(&graph, "weedsight.weed_threshold", "0.8");
+        assert_ok(ws_metadata_read(&graph, &info, &test_error));
+        assert_float_equal(info.weed_threshold, version == 1 ? 9.2 / 10.2 : 0.8, 1e-9);
+        assert_true((ws_budget_at(&info, info.weed_threshold) > 0) == (version == 2));
+
+        ws_machine_file *file = NULL;
+        assert_int_equal(program_run("sed 's/^version = 2/version = %d/' s/machine-2.ini >s/m.ini", version),
+                         0);
+        assert_ok(ws_machine_file_read("s/m.ini", &file, &test_error));
+        assert_float_equal(file->machine.weed_threshold, info.weed_threshold, 1e-9);
+        ws_machine_file_free(file);
+        ws_graph_free(&graph);
     }
 }
 
@@ -266,6 +295,7 @@ static void the_released_examples_pass_their_check(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {stored_test(a_segmentation_model_and_an_ensemble_segment),
+                                       stored_test(thresholds_of_version_1_keep_their_caution),
                                        stored_test(a_detector_detects),
                                        stored_test(a_weight_model_weighs),
                                        stored_test(a_checkpoint_gives_its_history),

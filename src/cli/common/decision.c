@@ -1,6 +1,7 @@
 #include "cli/common/decision.h"
 
 #include "cli/common/console.h"
+#include "vision/model/metadata.h"
 #include "vision/segment/segmenter.h"
 
 ws_status cli_decision_read(const cli_decision *chosen, double *weed_threshold, ws_error *err)
@@ -16,7 +17,7 @@ void cli_budget_show(cli_call *call, double threshold, double budget)
     json_object_update_new(call->result, json_pack("{sf so}", "weed_threshold", threshold, "crop_budget",
                                                    budget > 0 ? json_real(budget) : json_null()));
     if (budget > 0)
-        cli_print(call, "Weed threshold %.6g, chosen to keep crop called weed under %g%%.", threshold,
+        cli_print(call, "Weed threshold %.6g, chosen with a budget of %g%% of crop plants harmed.", threshold,
                   budget);
     else if (threshold > 0)
         cli_print(call, "Weed threshold %.6g.", threshold);
@@ -26,6 +27,6 @@ void cli_budget_show(cli_call *call, double threshold, double budget)
 
 void cli_decision_show(cli_call *call, const ws_model *model, double weed_threshold)
 {
-    cli_budget_show(call, ws_weed_threshold(model, weed_threshold),
-                    weed_threshold == 0 ? ws_model_describe(model)->crop_budget : 0);
+    const double threshold = ws_weed_threshold(model, weed_threshold);
+    cli_budget_show(call, threshold, ws_budget_at(ws_model_describe(model), threshold));
 }

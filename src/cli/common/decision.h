@@ -16,8 +16,7 @@ typedef struct cli_decision {
     {                                                                                                        \
         .name = "threshold", .value = "T", .type = CLI_NUMBER,                                               \
         .offset = offsetof(settings, decision.threshold), .min = 0.001, .max = 1,                            \
-        .help = "call weed only where its share against the crop nearby is above this (default: the "        \
-                "model's own)"                                                                               \
+        .help = "treat only the plants whose weed probability is above this (default: the model's own)"      \
     }
 #define CLI_MOST_LIKELY_OPTION(settings)                                                                     \
     {                                                                                                        \

@@ -27,11 +27,18 @@ static json_t *tradeoff_json(const ws_tradeoff *tradeoff)
     for (int level = 0; level < WS_LEVELS; level += LEVELS_APART)
         json_array_append_new(
             points,
-            json_pack("{sf so so}", "threshold", ws_level_threshold(level), "weed_recall",
-                      cli_json_number(ws_percent(tradeoff->weed.at_level[level], tradeoff->weed.labelled)),
-                      "crop_as_weed",
-                      cli_json_number(ws_percent(tradeoff->crop.at_level[level], tradeoff->crop.labelled))));
+            json_pack("{sf so so so so}", "threshold", ws_level_threshold(level), "weeds_found",
+                      cli_json_number(ws_treated_percent(&tradeoff->weeds, level)), "crops_harmed",
+                      cli_json_number(ws_treated_percent(&tradeoff->crops, level)), "weed_recall",
+                      cli_json_number(ws_treated_percent(&tradeoff->weed_pixels, level)), "crop_as_weed",
+                      cli_json_number(ws_treated_percent(&tradeoff->crop_pixels, level))));
     return points;
+}
+
+static json_t *by_class_json(const uint64_t counts[WS_CLASS_COUNT])
+{
+    return json_pack("[III]", (json_int_t)counts[WS_SOIL], (json_int_t)counts[WS_CROP],
+                     (json_int_t)counts[WS_WEED]);
 }
 
 void cli_scores_json(const ws_scored *result, json_t *object)
@@ -53,12 +60,13 @@ void cli_scores_json(const ws_scored *result, json_t *object)
                            json_pack("{so sf so}", "intervals", intervals, "weed_threshold",
                                      scores->weed_threshold, "tradeoff", tradeoff_json(&result->tradeoff)));
     json_t *confusion = json_array();
-    for (int label = 0; label < WS_CLASS_COUNT; label++) {
-        const uint64_t *row = scores->confusion[label];
-        json_array_append_new(confusion, json_pack("[III]", (json_int_t)row[WS_SOIL],
-                                                   (json_int_t)row[WS_CROP], (json_int_t)row[WS_WEED]));
-    }
-    json_object_set_new(object, "confusion", confusion);
+    for (int label = 0; label < WS_CLASS_COUNT; label++)
+        json_array_append_new(confusion, by_class_json(scores->confusion[label]));
+    json_object_update_new(object, json_pack("{so so sI sI sb}", "confusion", confusion, "unsure",
+                                             by_class_json(scores->unsure), "weeds",
+                                             (json_int_t)scores->true_plants[WS_WEED], "crops",
+                                             (json_int_t)scores->true_plants[WS_CROP], "chose_threshold",
+                                             result->chose_threshold));
     json_t *sizes = json_array();
     for (const ws_weed_size *size = scores->weeds; size < scores->weeds + WS_WEED_SIZES; size++)
         json_array_append_new(sizes,
@@ -78,8 +86,9 @@ void cli_metric_print(const cli_call *call, const ws_metric *metric)
 void cli_scores_table(const cli_call *call, const ws_scored *result)
 {
     const ws_scores *scores = &result->scores;
-    cli_print(call, "%s, %s: %d image%s%s", result->data, result->part, scores->images,
-              scores->images == 1 ? "" : "s",
+    cli_print(call, "%s, %s: %d image%s with %" PRIu64 " weeds and %" PRIu64 " crop plants%s", result->data,
+              result->part, scores->images, scores->images == 1 ? "" : "s", scores->true_plants[WS_WEED],
+              scores->true_plants[WS_CROP],
               scores->synthetic ? " (synthetic: these scores say nothing about a real field)" : "");
     for (int m = 0; m < WS_METRICS; m++) {
         const ws_metric metric = ws_metric_at(scores, m);
@@ -91,6 +100,12 @@ void cli_scores_table(const cli_call *call, const ws_scored *result)
         cli_print(call, "    %-16s %8s  of %" PRIu64, ws_weed_size_label(scores, size).text,
                   ws_percent_label(ws_percent(weeds->found, weeds->weeds), 0).text, weeds->weeds);
     }
+    if (result->chose_threshold)
+        cli_print(
+            call,
+            "  Images of a train part choose the threshold, so they cannot show that it keeps its budget.");
+    else if (result->crop_budget > 0)
+        cli_print(call, "  %s", ws_budget_check(scores, result->crop_budget).text);
 }
 
 void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
@@ -104,11 +119,11 @@ void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
                  threshold->value > 0 ? "the inherited threshold is unchecked" : "nothing spares it");
     else if (threshold->trained_images > 0 || threshold->images < WS_ENOUGH_THRESHOLD_IMAGES)
         cli_warn("too little crop was set aside: %d of the %d images that chose the threshold were trained "
-                 "on, so on others more crop may be called weed; check it on val, and label more or raise "
+                 "on, so on others more crop may be harmed; check it on val, and label more or raise "
                  "--set-aside",
                  threshold->trained_images, threshold->images);
     if (threshold->value == 1)
-        cli_warn("this model keeps the crop budget only by calling nothing weed; check the labels, train for "
+        cli_warn("this model keeps the crop budget only by treating nothing; check the labels, train for "
                  "longer or raise --crop-budget");
 }
 

@@ -54,7 +54,7 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
                  "NAME,weed in a classes.csv beside it");
     else
         cli_print(call, "The model knows no other species, so any other crop may be called a weed.");
-    cli_print(call, "Results are in %s: detections.json, %ssummary.csv", batch->options.folder,
+    cli_print(call, "Results are in %s: detections.json, plants.csv, %ssummary.csv", batch->options.folder,
               batch->options.overlays ? "overlays/, " : "");
 }
 
@@ -89,8 +89,9 @@ const cli_command cli_detect = {
     .details =
         "Finds plants. An INPUT is an image, a video, a folder of them (with its subfolders), or - for a "
         "Y4M stream on standard input.\n\n"
-        "Writes detections.json (a COCO file with boxes, species, scores and stems), overlays/STEM.jpg "
-        "(crop in green) and summary.csv (the crop and weed plants in each picture).",
+        "Writes detections.json (a COCO file with boxes, species, scores, stems and verdicts), plants.csv (a "
+        "line for each plant), overlays/STEM.jpg (crop in green, unsure plants in blue) and summary.csv (the "
+        "crop and weed plants in each picture).",
     .example = "weedsight detect photos/ -m models/bean-detector.onnx -o results",
     .options = options,
     .option_count = WS_COUNT(options),

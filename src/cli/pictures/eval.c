@@ -153,7 +153,8 @@ const cli_command cli_eval = {
     .summary = "score a model on labelled images",
     .details =
         "Segments DATA/val, or DATA itself if it holds images/ and masks/, and compares the result with the "
-        "labels at their own size. Pixels labelled 255 are left out. Intervals hold the middle 95% of 1,000 "
+        "labels at their own size. A weed is found if a quarter of it is treated, and a crop plant is harmed "
+        "if over 5% of it is. Pixels labelled 255 are left out. Intervals hold the middle 95% of 1,000 "
         "seeded resamples of the images.\n"
         "A detector's boxes are compared with the labelled plants, by species and as crop and weed, with "
         "COCO's AP. A weight model's grams are compared with weights.csv.",

@@ -43,13 +43,21 @@ static void show_model(cli_call *call, const segment_settings *chosen, const ws_
 static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment_batch *segmenting)
 {
     const int64_t pictures = batch->totals.pictures;
-    const double *cover = segmenting->cover_percent;
-    json_object_update_new(call->result,
-                           json_pack("{sf sf sf}", "soil_percent", cover[WS_SOIL], "crop_percent",
-                                     cover[WS_CROP], "weed_percent", cover[WS_WEED]));
+    const ws_ground_cover cover = segmenting->cover;
+    const int64_t *plants = segmenting->plants;
+    json_object_update_new(
+        call->result,
+        json_pack("{sf sf sf sf sf sI sI sI}", "soil_percent", cover.soil, "crop_percent", cover.crop,
+                  "weed_percent", cover.weed, "unsure_percent", cover.unsure, "target_percent",
+                  segmenting->target_percent, "weeds", (json_int_t)plants[WS_TREAT], "crop_plants",
+                  (json_int_t)plants[WS_SPARE], "unsure_plants", (json_int_t)plants[WS_UNSURE]));
     cli_print(call, "Segmented %" PRId64 " picture%s in %.2f s: %.1f%% crop and %.1f%% weed.", pictures,
-              pictures == 1 ? "" : "s", batch->seconds, cover[WS_CROP], cover[WS_WEED]);
-    cli_print(call, "Results are in %s: masks/, %s%ssummary.csv", batch->options.folder,
+              pictures == 1 ? "" : "s", batch->seconds, cover.crop, cover.weed);
+    cli_print(call,
+              "Plants: %" PRId64 " to treat, %" PRId64 " to spare and %" PRId64
+              " unsure. %.1f%% of the ground is marked for treatment.",
+              plants[WS_TREAT], plants[WS_SPARE], plants[WS_UNSURE], segmenting->target_percent);
+    cli_print(call, "Results are in %s: masks/, %s%ssummary.csv, plants.csv", batch->options.folder,
               batch->options.overlays ? "overlays/, " : "",
               segmenting->probabilities ? "probabilities/, " : "");
 }
@@ -88,8 +96,9 @@ const cli_command cli_segment = {
     .details =
         "Finds crop, weed and soil. An INPUT is an image, a video, a folder of them (with its subfolders), "
         "or - for a Y4M stream on standard input.\n\n"
-        "Writes masks/STEM.png (0 soil, 1 crop, 2 weed), overlays/STEM.jpg (crop green, weeds red) and "
-        "summary.csv (the cover in each picture). A video's frames are STEM_000000 and so on.",
+        "Writes masks/STEM.png (0 soil, 1 crop, 2 weed to treat, 255 a plant that the model is unsure of), "
+        "overlays/STEM.jpg (crop green, weeds red, unsure blue), summary.csv (the cover in each picture) and "
+        "plants.csv (a line for each plant). A video's frames are STEM_000000 and so on.",
     .example = "weedsight segment photos/ -o results",
     .options = options,
     .option_count = WS_COUNT(options),

@@ -32,7 +32,7 @@ static const cli_option options[] = {
      .offset = offsetof(ws_quantization, int8.crop_budget),
      .min = 0.001,
      .max = 100,
-     .help = "how much of the crop the weed threshold may let be called weed (default: the model's own, or "
+     .help = "the share of crop plants that the weed threshold may harm (default: the model's own, or "
              "else " CLI_TEXT_OF(WS_USUAL_CROP_BUDGET) ")"},
 };
 

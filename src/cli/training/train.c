@@ -31,7 +31,7 @@ static const cli_option options[] = {
      .preset = CLI_TEXT_OF(WS_USUAL_CROP_BUDGET),
      .min = 0.001,
      .max = 100,
-     .help = "how much of each DATA's crop the weed threshold may let be called weed"},
+     .help = "the share of each DATA's crop plants that the weed threshold may harm"},
     {.name = "int8",
      .type = CLI_FLAG,
      AT(training.int8),

@@ -8,7 +8,7 @@
 
 enum {
     WS_CELL_GUARDED = 1, /* crop may stand here: tools keep the margin from it */
-    WS_CELL_JUDGED = 2,  /* part of a plant that has been decided on */
+    WS_CELL_DECIDED = 2, /* part of a plant that has been decided on */
     WS_CELL_TREATED = 4,
     WS_CELL_SPECK = 8 /* may be a seedling: treated, but too uncertain to be counted as a weed */
 };

@@ -1,194 +1,198 @@
 #include "control/map/map_plants.h"
 
-#include <stdlib.h>
-
 #include "base/num.h"
 
-/* A larger mat of weed is decided in parts. */
-enum { MOST_CELLS = 32768 };
+/* The finder gets a window on the map: the cells that are due, up to this many each way from the first that
+ * needs it, and the ground around those. A larger mat of weed is decided in pieces. */
+enum { DUE_CELLS = 192, AROUND_CELLS = 64, WINDOW_CELLS = 2 * (DUE_CELLS + AROUND_CELLS) + 1 };
 
-/* Of 255. A plant is a patch above the first level, which bare soil of an unfamiliar kind can come close to.
- * Plants that touch share that patch, and one doubtful among them would spare all. So a patch that fails is
- * parted at the next level. */
-static const int levels[] = {51, 128, 200};
-/* The network's answer fades out well beyond a plant. Ground is treated only where it is this share of what
- * it is nearby, which drops the rim of a clear weed and keeps the middle of a faint one. */
-static const double core_share = 0.5, nearby_mm = 7;
-/* A thin seedling gets an answer far below the first level, but many times that of the soil around it. */
-static const double least_speck = 13, speck_contrast = 8, around_mm = 18;
+/* A thin seedling gets an answer far below a plant's, but many times that of the soil around it. */
+static const double least_speck = 13, speck_contrast = 8, around_speck_mm = 18;
 
-/* The model's threshold bounds the share of the crop's area that is called weed, and small plants count for
- * little in that. So a plant needs this many times its odds. Less hit over 1% of the plants set aside. */
-static const double caution = 2.3;
+typedef struct cell_range {
+    ws_cell_index low, high;
+} cell_range;
 
-typedef struct plant {
-    ws_cell_index *patch;
-    int level, cells;
-    double weed, crop; /* sums over them */
-    uint16_t joins;    /* a weed decided earlier that it touches, or 0 */
-} plant;
+typedef struct map_search {
+    const ws_map_plants *plants;
+    ws_ground_map *map;
+    const ws_motion *now;
+    ws_find_request request;
+    cell_range due, served; /* all that is to be decided, and the part that the window is for */
+    ws_cell_index corner;   /* of the window */
+} map_search;
 
-ws_status ws_judge_init(ws_judge *judge, const ws_machine *machine, double threshold, ws_weed_list *roster,
-                        ws_error *err)
+ws_status ws_map_plants_init(ws_map_plants *plants, const ws_machine *machine, double threshold,
+                             ws_weed_list *weeds, ws_error *err)
 {
-    *judge = (ws_judge){machine, roster, machine->mode == WS_MODE_FALLOW ? 0 : threshold,
-                        machine->sensitivity, calloc(WS_COUNT(levels) * MOST_CELLS, sizeof *judge->patches)};
-    return judge->patches ? WS_OK : WS_FAIL_MEMORY(err);
+    *plants = (ws_map_plants){machine, weeds, machine->mode == WS_MODE_FALLOW ? 0 : threshold,
+                              .sensitivity = machine->sensitivity};
+    return ws_plant_finder_init(&plants->finder, WINDOW_CELLS, WINDOW_CELLS,
+                                ws_ground_map_cell_mm(weeds->map), err);
 }
 
-void ws_judge_free(ws_judge *judge)
+void ws_map_plants_free(ws_map_plants *plants)
 {
-    free(judge->patches);
+    ws_plant_finder_free(&plants->finder);
 }
 
-static bool awaits_judgement(const ws_cell *cell, int level)
+static int64_t at_least(int64_t a, int64_t b)
 {
-    return cell->weed >= levels[level] && cell->weed > cell->crop && !(cell->flags & WS_CELL_JUDGED);
+    return a > b ? a : b;
 }
 
-static int cells_in(const ws_judge *judge, double length_mm)
+static int64_t at_most(int64_t a, int64_t b)
 {
-    return (int)lround(length_mm / ws_ground_map_cell_mm(judge->roster->map));
+    return a < b ? a : b;
 }
 
-/* Of the eight places `reach` cells away, those that were seen with at most `most` of weed; with `or_unseen`,
- * the unseen ones too. */
-static int count_below(const ws_judge *judge, ws_cell_index index, int reach, int most, bool or_unseen)
+static cell_range range_around(const ws_ground_map *map, ws_pose pose, ws_ground_box box)
 {
-    int count = 0;
-    for (int i = 0; i < 9; i += i == 3 ? 2 : 1) {
-        const ws_cell *near =
-            ws_ground_map_cell(judge->roster->map, (ws_cell_index){index.column + (i % 3 - 1) * reach,
-                                                                   index.row + (i / 3 - 1) * reach});
-        count += near && near->sightings ? near->weed <= most : or_unseen;
+    ws_ground_box all = {INFINITY, -INFINITY, INFINITY, -INFINITY};
+    for (int i = 0; i < 4; i++)
+        ws_ground_box_include(&all, ws_pose_apply(pose, (ws_xy){i % 2 ? box.right_mm : box.left_mm,
+                                                                i / 2 ? box.front_mm : box.rear_mm}));
+    return (cell_range){ws_ground_map_index(map, (ws_xy){all.left_mm, all.rear_mm}),
+                        ws_ground_map_index(map, (ws_xy){all.right_mm, all.front_mm})};
+}
+
+static bool is_within(cell_range range, ws_cell_index index)
+{
+    return index.column >= range.low.column && index.column <= range.high.column &&
+           index.row >= range.low.row && index.row <= range.high.row;
+}
+
+static bool awaits_verdict(const ws_cell *cell)
+{
+    return ws_evidence_opening(cell->crop, cell->weed) == WS_OPEN_WEED && !(cell->flags & WS_CELL_DECIDED);
+}
+
+static int window_index(const map_search *s, ws_cell_index index)
+{
+    return (int)((index.row - s->corner.row) * s->plants->finder.evidence.stride + index.column -
+                 s->corner.column);
+}
+
+static ws_cell_index map_index(const map_search *s, int index)
+{
+    const int stride = s->plants->finder.evidence.stride;
+    return (ws_cell_index){s->corner.column + index % stride, s->corner.row + index / stride};
+}
+
+/* Of a point in the window, whose first cell spans 0 to 1. */
+static ws_xy place_of(const map_search *s, double x, double y)
+{
+    const double cell_mm = ws_ground_map_cell_mm(s->map);
+    return (ws_xy){((double)s->corner.column + x - 0.5) * cell_mm,
+                   ((double)s->corner.row + y - 0.5) * cell_mm};
+}
+
+static void open_window(map_search *s, ws_plant_finder *finder, ws_cell_index at)
+{
+    const cell_range due = s->due;
+    s->served = (cell_range){
+        {at_least(due.low.column, at.column - DUE_CELLS), at_least(due.low.row, at.row - DUE_CELLS)},
+        {at_most(due.high.column, at.column + DUE_CELLS), at_most(due.high.row, at.row + DUE_CELLS)}};
+    s->corner = (ws_cell_index){s->served.low.column - AROUND_CELLS, s->served.low.row - AROUND_CELLS};
+    ws_plant_finder_clear(finder, (int)(s->served.high.column - s->corner.column) + AROUND_CELLS + 1,
+                          (int)(s->served.high.row - s->corner.row) + AROUND_CELLS + 1);
+    const ws_evidence e = finder->evidence;
+    const ws_xy low = place_of(s, 0, 0), high = place_of(s, e.columns, e.rows);
+    const ws_ground_box box = {low.x, high.x, low.y, high.y};
+    for (ws_map_walk w = ws_map_walk_over(s->map, (ws_pose){0}, box, false); ws_map_walk_next(&w);) {
+        const ws_cell *cells = w.cells;
+        for (int i = 0, to = window_index(s, w.index), count = cells ? w.count : 0; i < count; i++, to++) {
+            const ws_cell cell = cells[i];
+            if (cell.crop + cell.weed == 0)
+                continue;
+            e.crop[to] = cell.crop;
+            e.weed[to] = cell.weed;
+            e.open[to] = awaits_verdict(&cell) ? WS_OPEN_WEED : WS_OPEN_NOTHING;
+        }
     }
-    return count;
 }
 
-static bool is_core(const ws_judge *judge, ws_cell_index index)
+static ws_cell *neighbour(const map_search *s, ws_cell_index index, int which, int reach)
 {
-    const int most = (int)(ws_ground_map_cell(judge->roster->map, index)->weed / core_share);
-    return most >= 255 || count_below(judge, index, cells_in(judge, nearby_mm), most, true) == 8;
+    return ws_ground_map_cell(
+        s->map, (ws_cell_index){index.column + (which % 3 - 1) * reach, index.row + (which / 3 - 1) * reach});
 }
 
-static void take_cell(plant *p, ws_cell_index index, ws_cell *cell)
+/* A weed that was entered earlier and that this one touches, or 0. */
+static uint16_t touched_weed(const map_search *s, const ws_found_plant *found)
 {
-    cell->flags |= WS_CELL_JUDGED;
-    p->patch[p->cells++] = index;
-    p->weed += cell->weed;
-    p->crop += cell->crop;
-}
-
-static plant gather(const ws_judge *judge, ws_cell_index start, int level)
-{
-    plant p = {.patch = judge->patches + level * MOST_CELLS, .level = level};
-    take_cell(&p, start, ws_ground_map_cell(judge->roster->map, start));
-    for (int next = 0; next < p.cells && p.cells + 8 <= MOST_CELLS; next++)
+    for (const ws_weed_cell *own = found->cells; own < found->cells + found->cell_count; own++) {
+        const ws_cell_index index = map_index(s, own->index);
         for (int i = 0; i < 9; i++) {
-            const ws_cell_index index = {p.patch[next].column + i % 3 - 1, p.patch[next].row + i / 3 - 1};
-            ws_cell *cell = ws_ground_map_cell(judge->roster->map, index);
-            if (cell && awaits_judgement(cell, level))
-                take_cell(&p, index, cell);
-            else if (cell && cell->target)
-                p.joins = cell->target;
-        }
-    return p;
-}
-
-static ws_xy place_of(ws_cell_index index, double cell_mm)
-{
-    return (ws_xy){(double)index.column * cell_mm, (double)index.row * cell_mm};
-}
-
-/* Its centre is the cell of its core nearest to the middle of its box. */
-static ws_mapped_weed measure(const ws_judge *judge, const plant *p, double turn_rad)
-{
-    const double cell_mm = ws_ground_map_cell_mm(judge->roster->map), c = cos(turn_rad), s = sin(turn_rad);
-    const ws_xy origin = place_of(p->patch[0], cell_mm);
-    ws_ground_box box = {0};
-    for (int i = 0; i < p->cells; i++) {
-        const ws_xy place = place_of(p->patch[i], cell_mm), way = {place.x - origin.x, place.y - origin.y};
-        ws_ground_box_include(&box, (ws_xy){c * way.x + s * way.y, c * way.y - s * way.x});
-    }
-    const ws_xy middle =
-        ws_pose_apply((ws_pose){origin.x, origin.y, turn_rad},
-                      (ws_xy){(box.left_mm + box.right_mm) / 2, (box.rear_mm + box.front_mm) / 2});
-    ws_mapped_weed weed = {.centre = origin,
-                           .width_mm = box.right_mm - box.left_mm + cell_mm,
-                           .length_mm = box.front_mm - box.rear_mm + cell_mm,
-                           .plant.area_cm2 = (float)(p->weed / 255 * cell_mm * cell_mm / 100)};
-    double nearest = INFINITY;
-    for (int i = 0; i < p->cells; i++) {
-        const ws_xy place = place_of(p->patch[i], cell_mm), way = {place.x - middle.x, place.y - middle.y};
-        if (way.x * way.x + way.y * way.y < nearest && is_core(judge, p->patch[i])) {
-            nearest = way.x * way.x + way.y * way.y;
-            weed.centre = place;
+            const ws_cell *cell = neighbour(s, index, i, 1);
+            if (cell && cell->target)
+                return cell->target;
         }
     }
-    return weed;
+    return 0;
 }
 
-static bool stands_in_row(const ws_machine *machine, double x_mm)
+/* Returns the value for its cells' `target`. */
+static uint16_t enter_weed(const map_search *s, const ws_found_plant *found)
 {
+    const double cell_mm = ws_ground_map_cell_mm(s->map);
+    ws_mapped_weed weed = {.plant = found->plant, .centre = place_of(s, found->plant.x, found->plant.y)};
+    weed.plant.area_cm2 = found->plant.area_px * (float)(cell_mm * cell_mm / 100);
+    const uint16_t touched = touched_weed(s, found);
+    if (touched)
+        ws_weed_list_weed(s->plants->weeds, touched)->plant.area_cm2 += weed.plant.area_cm2;
+    if (touched || found->tiny)
+        return touched;
+    const ws_xy way = ws_pose_undo((ws_pose){0, 0, s->now->pose.turn_rad}, (ws_xy){cell_mm, 0});
+    const int stride = s->plants->finder.evidence.stride;
+    ws_ground_box box = {INFINITY, -INFINITY, INFINITY, -INFINITY};
+    for (const ws_weed_cell *cell = found->cells; cell < found->cells + found->cell_count; cell++) {
+        const int x = cell->index % stride, y = cell->index / stride;
+        if (cell->leaf)
+            ws_ground_box_include(&box, (ws_xy){x * way.x - y * way.y, x * way.y + y * way.x});
+    }
+    weed.width_mm = box.right_mm - box.left_mm + cell_mm;
+    weed.length_mm = box.front_mm - box.rear_mm + cell_mm;
+    return ws_weed_list_add(s->plants->weeds, &weed, s->now);
+}
+
+static bool stands_in_row(const map_search *s, const ws_found_plant *found)
+{
+    const ws_machine *machine = s->plants->machine;
+    const double x_mm = ws_pose_undo(s->now->pose, place_of(s, found->patch_x, found->patch_y)).x;
     for (int i = 0; i < machine->row_count; i++)
         if (fabs(x_mm - machine->rows[i].x_mm) <= machine->rows[i].width_mm / 2)
             return true;
     return false;
 }
 
-/* Multiplies the odds that a weed needs, and its least size. It is 1 at the usual sensitivity. */
-static double strictness(const ws_judge *judge)
+/* In a row, an unsure patch is spared as crop is, with its clearer parts. */
+static ws_status take_plant(void *context, const ws_found_plant *found, ws_error *err)
 {
-    return pow(16, 1 - 2 * judge->sensitivity);
-}
-
-static bool is_surely_weed(const ws_judge *judge, double weed, double crop)
-{
-    return weed * (1 - judge->threshold) > caution * strictness(judge) * judge->threshold * crop;
-}
-
-/* NOLINTBEGIN(misc-no-recursion): once for each level */
-static void decide(const ws_judge *judge, const ws_motion *now, ws_cell_index start, int level);
-
-static void decide_in_parts(const ws_judge *judge, const ws_motion *now, const plant *p)
-{
-    const ws_ground_map *map = judge->roster->map;
-    const int level = p->level + 1;
-    for (int i = 0; i < p->cells; i++) {
-        ws_cell *cell = ws_ground_map_cell(map, p->patch[i]);
-        if (cell->weed >= levels[level])
-            cell->flags &= (uint8_t)~WS_CELL_JUDGED;
+    (void)err;
+    const map_search *s = context;
+    const bool treat = found->plant.verdict == WS_TREAT;
+    const bool guarded = (found->parted || (!treat && !found->tiny)) && stands_in_row(s, found);
+    const uint16_t target = treat && !guarded ? enter_weed(s, found) : 0;
+    for (const ws_weed_cell *own = found->cells; own < found->cells + found->cell_count; own++) {
+        ws_cell *cell = ws_ground_map_cell(s->map, map_index(s, own->index));
+        cell->target = own->leaf && !own->beside_crop ? target : 0;
+        cell->flags |= WS_CELL_DECIDED | (guarded ? WS_CELL_GUARDED : 0);
     }
-    for (int i = 0; i < p->cells; i++)
-        if (awaits_judgement(ws_ground_map_cell(map, p->patch[i]), level))
-            decide(judge, now, p->patch[i], level);
+    return WS_OK;
 }
 
-static void decide(const ws_judge *judge, const ws_motion *now, ws_cell_index start, int level)
+/* Of the eight places `reach` cells away, those that were seen with at most `most` of weed; with `or_unseen`,
+ * the unseen ones too. */
+static int count_below(const map_search *s, ws_cell_index index, int reach, int most, bool or_unseen)
 {
-    const double smallest_mm2 = 6 * strictness(judge);
-    const plant p = gather(judge, start, level);
-    const ws_mapped_weed weed = measure(judge, &p, now->pose.turn_rad);
-    const bool counts = 100 * weed.plant.area_cm2 >= smallest_mm2,
-               sure = is_surely_weed(judge, p.weed, p.crop);
-    uint16_t target = 0;
-    if (sure && p.joins) {
-        target = p.joins;
-        ws_weed_list_weed(judge->roster, target)->plant.area_cm2 += weed.plant.area_cm2;
-    } else if (sure && counts) {
-        target = ws_weed_list_add(judge->roster, &weed, now);
+    int count = 0;
+    for (int i = 0; i < 9; i += i == 3 ? 2 : 1) {
+        const ws_cell *near = neighbour(s, index, i, reach);
+        count += near && near->sightings ? near->weed <= most : or_unseen;
     }
-    const bool spared =
-        !sure && counts && stands_in_row(judge->machine, ws_pose_undo(now->pose, weed.centre).x);
-    for (int i = 0; i < p.cells; i++) {
-        ws_cell *cell = ws_ground_map_cell(judge->roster->map, p.patch[i]);
-        cell->target = target && is_core(judge, p.patch[i]) ? target : 0;
-        cell->flags |= spared ? WS_CELL_GUARDED : 0;
-    }
-    if (!sure && !spared && level + 1 < WS_COUNT(levels))
-        decide_in_parts(judge, now, &p);
+    return count;
 }
-/* NOLINTEND(misc-no-recursion) */
 
 /* A quick first test, which few cells pass. */
 static bool tops_neighbours(const ws_map_walk *w, int i)
@@ -198,28 +202,43 @@ static bool tops_neighbours(const ws_map_walk *w, int i)
 }
 
 /* The highest place nearby, with soil on at least half of the sides. */
-static bool is_speck(const ws_judge *judge, ws_cell_index index, const ws_cell *cell)
+static bool is_speck(const map_search *s, ws_cell_index index, const ws_cell *cell)
 {
-    for (int reach = 1; reach <= ws_max(cells_in(judge, nearby_mm), 1); reach++)
-        if (count_below(judge, index, reach, cell->weed, true) < 8)
+    for (int reach = 1; reach <= s->plants->finder.reach; reach++)
+        if (count_below(s, index, reach, cell->weed, true) < 8)
             return false;
-    return count_below(judge, index, cells_in(judge, around_mm), (int)(cell->weed / speck_contrast), false) >=
-               4 &&
-           is_surely_weed(judge, cell->weed, cell->crop);
+    const int around = (int)lround(around_speck_mm / ws_ground_map_cell_mm(s->map));
+    const ws_plant speck = {.crop = (float)cell->crop / 255, .weed = (float)cell->weed / 255};
+    return count_below(s, index, around, (int)(cell->weed / speck_contrast), false) >= 4 &&
+           ws_decide(&speck, s->request.threshold) == WS_TREAT;
 }
 
-void ws_judge_plants(ws_judge *judge, const ws_motion *now, ws_ground_box box)
+void ws_map_plants_decide(ws_map_plants *plants, const ws_motion *now, ws_ground_box box)
 {
-    const int least = (int)fmin(least_speck * fmax(strictness(judge), 0.5), levels[0]);
-    for (ws_map_walk w = ws_map_walk_over(judge->roster->map, now->pose, box, false); ws_map_walk_next(&w);)
+    /* Multiplies the odds that a weed needs, and its least size. It is 1 at the usual sensitivity. */
+    const double strictness = pow(16, 1 - 2 * plants->sensitivity);
+    ws_ground_map *map = plants->weeds->map;
+    map_search s = {
+        plants,
+        map,
+        now,
+        {ws_threshold_with_odds(plants->threshold, strictness), strictness, false, take_plant, &s},
+        range_around(map, now->pose, box),
+        .served = {.low = {1, 1}}};
+    const int least = (int)fmin(least_speck * fmax(strictness, 0.5), WS_FAINT_WEED);
+    for (ws_map_walk w = ws_map_walk_over(map, now->pose, box, false); ws_map_walk_next(&w);)
         for (int i = 0; w.cells && i < w.count; i++) {
             ws_cell *cell = &w.cells[i];
             if (cell->weed < least)
                 continue;
             const ws_cell_index index = {w.index.column + i, w.index.row};
-            if (awaits_judgement(cell, 0))
-                decide(judge, now, index, 0);
-            else if (cell->weed < levels[0] && tops_neighbours(&w, i) && is_speck(judge, index, cell))
+            if (awaits_verdict(cell)) {
+                if (!is_within(s.served, index))
+                    open_window(&s, &plants->finder, index);
+                /* Only `take_plant` could make it fail. */
+                (void)ws_find_plants_at(&plants->finder, window_index(&s, index), &s.request, NULL);
+            } else if (cell->weed < WS_FAINT_WEED && tops_neighbours(&w, i) && is_speck(&s, index, cell)) {
                 cell->flags |= WS_CELL_SPECK;
+            }
         }
 }

@@ -4,10 +4,8 @@
 
 #include "base/num.h"
 #include "vision/model/input_layout.h"
+#include "vision/plants/finder.h"
 #include "vision/segment/segmenter.h"
-
-/* Of 255. Where the network takes part of a crop plant for weed, it seldom rules crop out. */
-static const int least_crop = 64;
 
 ws_status ws_strip_evidence_init(ws_strip_evidence *s, const ws_strip_evidence_setup *setup, ws_error *err)
 {
@@ -58,11 +56,6 @@ static float blend(const float *at, int right, int down, float across, float bel
     return upper + below * (lower - upper);
 }
 
-static uint8_t to_byte(float probability)
-{
-    return (uint8_t)(254.5F * probability + 0.5F);
-}
-
 /* At a place among the cells of `p`. */
 static ws_sighting sighting_at(const ws_probabilities *p, float x, float y)
 {
@@ -76,7 +69,7 @@ static ws_sighting sighting_at(const ws_probabilities *p, float x, float y)
     const float across = column - (float)left, below = row - (float)top;
     const float crop = blend(soil + WS_CROP * plane, right, down, across, below);
     const float weed = blend(soil + WS_WEED * plane, right, down, across, below);
-    return (ws_sighting){to_byte(crop), to_byte(weed), true};
+    return (ws_sighting){ws_evidence_byte(crop), ws_evidence_byte(weed), true};
 }
 
 static ws_status look_by_model(ws_strip_evidence *s, const ws_frame *frame, const ws_strip *strip,
@@ -85,10 +78,10 @@ static ws_status look_by_model(ws_strip_evidence *s, const ws_frame *frame, cons
     const ws_overhead *view = s->setup.view;
     const ws_pixel_box box = strip->box;
     const ws_frame part = part_of(frame, box);
-    ws_segmentation answer;
-    WS_TRY(ws_segment_frame_to_size(s->segmenter, &part, 1, 1, &answer, err)); /* the mask is not used */
+    ws_probabilities answer;
+    WS_TRY(ws_segment_probabilities(s->segmenter, &part, &answer, err));
     /* Copies, since a byte that is stored might otherwise have changed any of these. */
-    const ws_probabilities p = answer.probabilities;
+    const ws_probabilities p = answer;
     const ws_overhead_source *from = view->sources;
     ws_sighting *to = s->sightings;
     const float per_column = p.covered_columns / (float)box.width,
@@ -135,7 +128,7 @@ void ws_strip_evidence_guard(const ws_strip_evidence *s, ws_ground_box box, ws_v
 
 static bool shows_crop(ws_sighting sighting)
 {
-    return sighting.crop >= least_crop;
+    return sighting.crop >= WS_SOME_CROP;
 }
 
 /* One frame's word is enough to spare a plant. */

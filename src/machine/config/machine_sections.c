@@ -10,8 +10,9 @@
 #include "base/num.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "vision/plants/decide.h"
 
-enum { FILE_VERSION = 1, MAX_FILE_BYTES = 1 << 20 };
+enum { FILE_VERSION = 2, MAX_FILE_BYTES = 1 << 20 };
 
 static const char *const modes[] = {"in-crop", "fallow", "dose", NULL};
 static const char *const odometries[] = {"cameras", "poses", NULL};
@@ -27,7 +28,7 @@ const char *ws_mode_name(ws_mode mode)
 static ws_status read_machine(const ws_ini_section *section, ws_machine_file *file, ws_error *err)
 {
     static const ws_ini_key keys[] = {
-        {"version", WS_INI_WHOLE, FIELD(version), .min = FILE_VERSION, .max = FILE_VERSION},
+        {"version", WS_INI_WHOLE, FIELD(version), .min = 1, .max = FILE_VERSION},
         {"mode", WS_INI_CHOICE, FIELD(machine.mode), .choices = modes, .needed = "in-crop"},
         {"crop", WS_INI_TEXT, FIELD(machine.crop)},
         {"margin", WS_INI_NUMBER, FIELD(machine.margin_mm), WS_UNIT_MM, .max = 500},
@@ -45,6 +46,8 @@ static ws_status read_machine(const ws_ini_section *section, ws_machine_file *fi
     WS_TRY(ws_ini_bind(section, keys, file, err));
     ws_machine *machine = &file->machine;
     machine->takes_poses = file->odometry == WS_ODOMETRY_POSES;
+    if (file->version < 2)
+        machine->weed_threshold = ws_threshold_from_area(machine->weed_threshold);
     if (ws_ini_find(section, "sensitivity"))
         machine->sensitivity /= 100;
     if (machine->mode == WS_MODE_DOSE && (!*machine->detector || !*machine->dose_file))

@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "base/random.h"
+#include "eval/history.h"
 #include "runtime/session.h"
 #include "train/loop/optimizer.h"
 
@@ -42,28 +43,6 @@ typedef struct ws_schedule {
     const char *checkpoint; /* the file to resume from and save to, or NULL. The caller removes it. */
     double checkpoint_every_s;
 } ws_schedule;
-
-enum { WS_CURVE_POINTS = 100, WS_MAX_SCORINGS = 20 };
-
-/* Part of a checkpoint, so it has no pointers and the same layout on every processor. */
-typedef struct ws_history {
-    double seconds, step_seconds; /* in all, and in steps alone */
-    struct ws_curve_point {
-        double value;
-        int32_t step, count; /* the last step, and how many were averaged */
-    } losses[WS_CURVE_POINTS], scores[WS_MAX_SCORINGS + 1], best; /* count is 0 in an unused one */
-    int32_t steps, scorings;
-    int32_t resumed_at; /* the step that the last start began from */
-    int32_t scored_stage;
-    int32_t batch_shape[4];
-    int64_t on_gpu; /* whether the last start was */
-} ws_history;
-
-/* The step whose weights training ended with. */
-static inline int ws_history_kept_step(const ws_history *history)
-{
-    return history->best.count > 0 ? history->best.step : history->steps;
-}
 
 /* Steps allocate nothing, outside `prepare`. A stop request saves a checkpoint and gives WS_ERR_INTERRUPTED.
  */

@@ -8,8 +8,9 @@
 #include "base/c_locale.h"
 #include "base/num.h"
 #include "vision/model/metadata.h"
+#include "vision/plants/decide.h"
 
-enum { FORMAT_VERSION = 1, MIN_WORKING_SIZE = 16, MAX_WORKING_SIZE = 8192, MAX_SIZE_MULTIPLE = 128 };
+enum { FORMAT_VERSION = 2, MIN_WORKING_SIZE = 16, MAX_WORKING_SIZE = 8192, MAX_SIZE_MULTIPLE = 128 };
 
 static const char VERSION_KEY[] = "weedsight.format";
 static const char WORKING_SIZE_KEY[] = "weedsight.working_size";
@@ -148,19 +149,18 @@ static ws_status read_whole(const ws_graph *graph, const char *key, int low, int
     return WS_OK;
 }
 
-static ws_status check_format(const ws_graph *graph, ws_error *err)
+static ws_status read_format(const ws_graph *graph, int *version, ws_error *err)
 {
     if (!ws_metadata_present(graph))
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "an ONNX file without Weedsight's metadata, so its classes and input are unknown; use a "
             "model from 'weedsight train', or add the keys in docs/reference/model-files.md");
-    int version = 0;
-    WS_TRY(read_whole(graph, VERSION_KEY, 1, 999999, &version, err));
-    if (version > FORMAT_VERSION)
+    WS_TRY(read_whole(graph, VERSION_KEY, 1, 999999, version, err));
+    if (*version > FORMAT_VERSION)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED,
                        "the model has format %d, and this Weedsight reads format %d; update Weedsight",
-                       version, FORMAT_VERSION);
+                       *version, FORMAT_VERSION);
     return WS_OK;
 }
 
@@ -253,7 +253,8 @@ bool ws_metadata_present(const ws_graph *graph)
 ws_status ws_metadata_read(const ws_graph *graph, ws_model_info *info, ws_error *err)
 {
     *info = (ws_model_info){0};
-    WS_TRY(check_format(graph, err));
+    int version = 0;
+    WS_TRY(read_format(graph, &version, err));
     WS_TRY(read_task(graph, &info->task, err));
     WS_TRY(read_classes(graph, info, err));
     WS_TRY(check_convention(graph, INPUT_KEY, INPUT, err));
@@ -266,7 +267,16 @@ ws_status ws_metadata_read(const ws_graph *graph, ws_model_info *info, ws_error 
     for (int i = 0; i < WS_COUNT(numbers); i++)
         if (ws_graph_property(graph, numbers[i].key))
             WS_TRY(read_number(graph, numbers[i].key, 0, numbers[i].most, number_field(info, i), err));
+    if (version == 1) {
+        info->weed_threshold = ws_threshold_from_area(info->weed_threshold);
+        info->budget_by_area = info->crop_budget > 0;
+    }
     return read_fit(graph, info, err);
+}
+
+double ws_budget_at(const ws_model_info *info, double threshold)
+{
+    return threshold == info->weed_threshold && !info->budget_by_area ? info->crop_budget : 0;
 }
 
 ws_status ws_metadata_write(ws_graph *graph, const ws_model_info *info, ws_error *err)

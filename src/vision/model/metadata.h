@@ -23,4 +23,7 @@ ws_status ws_metadata_read_numbers(const ws_graph *graph, const char *key, doubl
 /* The index of a species, or -1. */
 int ws_species_find(const ws_model_info *info, const char *name);
 
+/* The budget of crop plants that `threshold` was chosen for, or 0 if none or if it is not the model's own. */
+double ws_budget_at(const ws_model_info *info, double threshold);
+
 #endif

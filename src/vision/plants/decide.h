@@ -11,4 +11,11 @@ ws_verdict ws_decide(const ws_plant *plant, double threshold);
 /* The threshold that asks for `times` the odds of weed that `threshold` does. */
 double ws_threshold_with_odds(double threshold, double times);
 
+/* For a threshold from version 1 of a model or a machine file. That bounded the share of the crop's area
+ * which was called weed, where small plants count for little, so a plant needs 2.3 times its odds. */
+static inline double ws_threshold_from_area(double threshold)
+{
+    return ws_threshold_with_odds(threshold, 2.3);
+}
+
 #endif

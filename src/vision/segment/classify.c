@@ -16,9 +16,9 @@ struct ws_classifier {
     int *upper_cells; /* for each row of the mask, the row of cells above it */
     float *shares;    /* and the weight of the one below */
     int32_t *scratch;
-    size_t worker_cells; /* whole cache lines */
-    float *margins, *margin_scratch;
-    const float *probabilities;
+    size_t worker_cells;   /* whole cache lines */
+    const float *no_marks; /* a row of zeros */
+    const float *probabilities, *marks;
 };
 
 /* The centre of a pixel, counted from the centre of the first cell. Cells of padding never take part. */
@@ -77,11 +77,8 @@ ws_status ws_classifier_create(const ws_classify_options *options, ws_classifier
     c->shares = ws_region_alloc(&c->region, (size_t)options->height, sizeof *c->shares);
     c->scratch = ws_region_alloc(&c->region, (size_t)ws_max(options->workers, 1) * c->worker_cells,
                                  sizeof *c->scratch);
-    c->margins =
-        ws_region_alloc(&c->region, (size_t)c->cells_down, (size_t)options->plane_width * sizeof(float));
-    c->margin_scratch =
-        ws_region_alloc(&c->region, (size_t)(c->cells_across + 2 * WS_CROP_REACH), sizeof(float));
-    if (!c->margins || !c->margin_scratch || !c->chunks || !c->upper_cells || !c->shares || !c->scratch) {
+    c->no_marks = ws_region_alloc(&c->region, c->worker_cells, sizeof *c->no_marks);
+    if (!c->no_marks || !c->chunks || !c->upper_cells || !c->shares || !c->scratch) {
         ws_classifier_free(c);
         return WS_FAIL_MEMORY(err);
     }
@@ -98,33 +95,18 @@ void ws_classifier_free(ws_classifier *classifier)
     free(classifier);
 }
 
-static const float *plane_of(const ws_classifier *c, int which)
+void ws_classifier_bind(ws_classifier *classifier, const float *probabilities, const float *marks)
 {
-    return c->probabilities +
-           (size_t)which * (size_t)c->options.plane_width * (size_t)c->options.plane_height;
-}
-
-void ws_classifier_bind(ws_classifier *classifier, const float *probabilities)
-{
-    ws_classifier *c = classifier;
-    c->probabilities = probabilities;
-    const ws_margin_plane plane = {.crop = plane_of(c, WS_MASK_CROP),
-                                   .weed = plane_of(c, WS_MASK_WEED),
-                                   .stride = (size_t)c->options.plane_width,
-                                   .columns = c->cells_across,
-                                   .rows = c->cells_down,
-                                   .weed_weight = (float)(1 - c->options.threshold),
-                                   .rival_weight = (float)c->options.threshold};
-    if (c->options.threshold > 0)
-        c->kernels->weed_margins(&plane, c->margin_scratch, c->margins);
+    classifier->probabilities = probabilities;
+    classifier->marks = marks;
 }
 
 void ws_classifier_rows(ws_classifier *classifier, int first, int end, uint8_t *classes, int worker)
 {
     const ws_classifier *c = classifier;
     const size_t stride = (size_t)c->options.plane_width;
-    const float *margins = c->options.threshold > 0 ? c->margins : plane_of(c, WS_MASK_WEED);
     ws_mask_band band = {.plane = stride * (size_t)c->options.plane_height,
+                         .least_mark = c->marks ? 0 : -1,
                          .cells = c->cells_across,
                          .chunks = c->chunks,
                          .width = c->options.width};
@@ -133,8 +115,8 @@ void ws_classifier_rows(ws_classifier *classifier, int first, int end, uint8_t *
         const size_t down = upper + 1 < c->cells_down ? stride : 0;
         band.top = c->probabilities + (size_t)upper * stride;
         band.bottom = band.top + down;
-        band.top_margins = margins + (size_t)upper * stride;
-        band.bottom_margins = band.top_margins + down;
+        band.top_marks = c->marks ? c->marks + (size_t)upper * stride : c->no_marks;
+        band.bottom_marks = c->marks ? band.top_marks + down : c->no_marks;
         band.shares = c->shares + y;
         band.rows = 1;
         while (y + band.rows < end && c->upper_cells[y + band.rows] == upper)
@@ -144,32 +126,12 @@ void ws_classifier_rows(ws_classifier *classifier, int first, int end, uint8_t *
     }
 }
 
-/* The four cells around a pixel: the first, the steps to the others, and the weights of those steps. */
-typedef struct corners {
-    size_t first, right, down;
-    float across, below;
-} corners;
-
-static float between(const float *plane, const corners *at)
-{
-    const float *top = plane + at->first, *bottom = top + at->down;
-    const float upper = top[0] + at->across * (top[at->right] - top[0]);
-    const float lower = bottom[0] + at->across * (bottom[at->right] - bottom[0]);
-    return upper + at->below * (lower - upper);
-}
-
-double ws_classifier_weed_share(const ws_classifier *classifier, int x, int y)
+float ws_classifier_highest(const ws_classifier *classifier, const float *plane, int x, int y)
 {
     const ws_classifier *c = classifier;
-    const size_t stride = (size_t)c->options.plane_width;
     const float position = c->chunks[x / WS_CHUNK_PIXELS].cells[x % WS_CHUNK_PIXELS];
-    const int column = (int)position, row = c->upper_cells[y];
-    const corners at = {(size_t)row * stride + (size_t)column, column + 1 < c->cells_across,
-                        row + 1 < c->cells_down ? stride : 0, position - (float)column, c->shares[y]};
-    const float weed = between(plane_of(c, WS_MASK_WEED), &at);
-    if (!(weed > between(plane_of(c, WS_MASK_CROP), &at) && weed > between(plane_of(c, WS_MASK_SOIL), &at)))
-        return 0;
-    const double threshold = c->options.threshold;
-    const double rival = ((1 - threshold) * weed - between(c->margins, &at)) / threshold;
-    return weed / (weed + fmax(rival, 0));
+    const int left = (int)position, right = left + (position > (float)left);
+    const float *top = plane + (size_t)c->upper_cells[y] * (size_t)c->options.plane_width;
+    const float *bottom = c->shares[y] > 0 ? top + c->options.plane_width : top;
+    return ws_maxf(ws_maxf(top[left], top[right]), ws_maxf(bottom[left], bottom[right]));
 }

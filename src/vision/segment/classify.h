@@ -1,8 +1,7 @@
 /* A network's coarse class probabilities to a mask of any size: bilinear between cell centres, then the most
  * likely class. A tie goes to the lower class, so never to weed.
- * Weed must also have a share above the threshold, or else the pixel is the likelier of soil and crop. The
- * share is weed / (weed + rival), and the rival is the highest crop probability within WS_CROP_REACH cells.
- */
+ * The plants' verdicts come in as a plane of marks. A mark's size is added to its cell's probability of weed,
+ * and a pixel of weed is unsure unless its mark is positive. */
 #ifndef WS_VISION_SEGMENT_CLASSIFY_H
 #define WS_VISION_SEGMENT_CLASSIFY_H
 
@@ -21,7 +20,6 @@ typedef struct ws_classify_options {
     int width, height; /* of the mask */
     int workers;       /* threads that ask for rows at once; 0 counts as 1 */
     ws_isa isa;        /* from ws_isa_choose */
-    double threshold;  /* from 0, which every weed passes, to 1, which none does */
 } ws_classify_options;
 
 static inline ws_classify_options ws_classify_options_for(const ws_probabilities *cells, int width,
@@ -38,15 +36,14 @@ static inline ws_classify_options ws_classify_options_for(const ws_probabilities
 ws_status ws_classifier_create(const ws_classify_options *options, ws_classifier **classifier, ws_error *err);
 void ws_classifier_free(ws_classifier *classifier);
 
-/* Borrows one picture's probabilities, for the rows that follow. Allocates nothing. */
-void ws_classifier_bind(ws_classifier *classifier, const float *probabilities);
+/* Borrows one picture's planes, for the rows that follow. Without `marks`, nothing is unsure. */
+void ws_classifier_bind(ws_classifier *classifier, const float *probabilities, const float *marks);
 
 /* Writes rows `first` to `end` - 1 of the dense mask that starts at `classes`, and nothing else. Allocates
  * nothing. ws_mask_count gives the pixels of each class. */
 void ws_classifier_rows(ws_classifier *classifier, int first, int end, uint8_t *classes, int worker);
 
-/* A pixel's weed share, or 0 if weed is not its most likely class: the pixel is weed under every lower
- * threshold. For a classifier whose own threshold is above 0. */
-double ws_classifier_weed_share(const ws_classifier *classifier, int x, int y);
+/* The highest value of `plane` among the cells that a pixel is mixed from. */
+float ws_classifier_highest(const ws_classifier *classifier, const float *plane, int x, int y);
 
 #endif

@@ -1,13 +1,16 @@
 #include "vision/segment/pipeline.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/num.h"
 #include "vision/model/member_sessions.h"
+#include "vision/model/tiler.h"
 #include "vision/segment/classify.h"
+#include "vision/segment/picture_plants.h"
 
 _Static_assert((int)WS_SOIL == WS_MASK_SOIL && (int)WS_CROP == WS_MASK_CROP && (int)WS_WEED == WS_MASK_WEED &&
-                   (int)WS_CLASS_COUNT == WS_MASK_CLASSES,
+                   (int)WS_CLASS_COUNT == WS_MASK_CLASSES && (int)WS_CLASS_UNSURE == WS_MASK_UNLABELLED,
                "class maps are masks");
 
 struct ws_pipeline {
@@ -16,9 +19,9 @@ struct ws_pipeline {
     ws_pipeline_request request; /* without its frame */
     ws_layout layout;
     ws_tiler tiler;
-    ws_member_sessions *panel;
+    ws_member_sessions *members;
     ws_classifier *classifier;
-    int cell; /* network pixels to the side of one cell of probabilities */
+    ws_picture_plants found;
     ws_probabilities probabilities;
     float *stitched; /* only with tiles: their answers put together */
 
@@ -26,24 +29,30 @@ struct ws_pipeline {
     uint64_t (*strip_pixels)[WS_CLASS_COUNT]; /* the mask is made in one strip per thread */
 };
 
+double ws_weed_threshold(const ws_model *model, double wanted)
+{
+    return wanted == 0 ? ws_model_describe(model)->weed_threshold : fmax(wanted, 0);
+}
+
 static ws_status plan_network(ws_pipeline *p, const ws_model *model, const ws_session_options *options,
                               ws_error *err)
 {
     const ws_axis *x = &p->layout.x;
     const ws_axis *y = &p->layout.y;
     const ws_shape input = {4, {1, 3, y->tile, x->tile}};
-    WS_TRY(ws_member_sessions_create(model, &input, options, &p->panel, err));
-    const ws_shape output = ws_member_sessions_output_shape(p->panel);
-    p->cell = x->tile / output.dim[3];
-    if (p->cell * output.dim[3] != x->tile || p->cell * output.dim[2] != y->tile ||
-        ws_model_describe(model)->size_multiple % p->cell != 0)
+    WS_TRY(ws_member_sessions_create(model, &input, options, &p->members, err));
+    const ws_shape output = ws_member_sessions_output_shape(p->members);
+    const int cell = x->tile / output.dim[3];
+    if (cell * output.dim[3] != x->tile || cell * output.dim[2] != y->tile ||
+        ws_model_describe(model)->size_multiple % cell != 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "the model's %dx%d output does not divide its %dx%d input evenly",
                        output.dim[3], output.dim[2], x->tile, y->tile);
-    p->probabilities = (ws_probabilities){.values = ws_member_sessions_output(p->panel),
-                                          .columns = x->padded / p->cell,
-                                          .rows = y->padded / p->cell,
-                                          .covered_columns = (float)x->size / (float)p->cell,
-                                          .covered_rows = (float)y->size / (float)p->cell};
+    p->probabilities = (ws_probabilities){.values = ws_member_sessions_output(p->members),
+                                          .columns = x->padded / cell,
+                                          .rows = y->padded / cell,
+                                          .covered_columns = (float)x->size / (float)cell,
+                                          .covered_rows = (float)y->size / (float)cell,
+                                          .cell_px = cell};
     return WS_OK;
 }
 
@@ -78,12 +87,17 @@ static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_
     WS_TRY(plan_network(p, model, &running, err));
     WS_TRY(plan_buffers(p, err));
     WS_TRY(ws_tiler_create(&p->layout, frame, p->pool, running.isa, &p->tiler, err));
-    ws_classify_options deciding =
-        ws_classify_options_for(&p->probabilities, p->request.mask_width, p->request.mask_height);
-    deciding.workers = ws_pool_threads(p->pool);
-    deciding.isa = running.isa;
-    deciding.threshold = ws_weed_threshold(model, setup->weed_threshold);
-    return ws_classifier_create(&deciding, &p->classifier, err);
+    if (p->request.mask_width == 0)
+        return WS_OK;
+    const int columns = p->request.mask_width, rows = p->request.mask_height;
+    const double frame_cm2 = setup->mm_per_pixel * setup->mm_per_pixel / 100 * width * height;
+    const ws_picture_plants_options finding = {p->probabilities, columns, rows, frame_cm2 / columns / rows,
+                                               .threshold = ws_weed_threshold(model, setup->weed_threshold)};
+    WS_TRY(ws_picture_plants_init(&p->found, &finding, err));
+    ws_classify_options drawing = ws_classify_options_for(&p->probabilities, columns, rows);
+    drawing.workers = ws_pool_threads(p->pool);
+    drawing.isa = running.isa;
+    return ws_classifier_create(&drawing, &p->classifier, err);
 }
 
 ws_status ws_pipeline_create(const ws_model *model, const ws_segmenter_setup *setup,
@@ -109,7 +123,8 @@ void ws_pipeline_free(ws_pipeline *pipeline)
     if (!pipeline)
         return;
     ws_classifier_free(pipeline->classifier);
-    ws_member_sessions_free(pipeline->panel);
+    ws_picture_plants_free(&pipeline->found);
+    ws_member_sessions_free(pipeline->members);
     ws_tiler_free(&pipeline->tiler);
     ws_region memory = pipeline->memory;
     ws_region_free(&memory);
@@ -128,16 +143,17 @@ bool ws_pipeline_fits(const ws_pipeline *pipeline, const ws_pipeline_request *re
 static void stitch_tile(const ws_pipeline *p, int left, int top)
 {
     const ws_layout *layout = &p->layout;
-    const int columns = layout->x.tile / p->cell;
-    const int rows = layout->y.tile / p->cell;
-    const int first_column = left > 0 ? layout->x.margin / p->cell : 0;
-    const int first_row = top > 0 ? layout->y.margin / p->cell : 0;
-    const float *tile = ws_member_sessions_output(p->panel);
+    const int cell = p->probabilities.cell_px;
+    const int columns = layout->x.tile / cell;
+    const int rows = layout->y.tile / cell;
+    const int first_column = left > 0 ? layout->x.margin / cell : 0;
+    const int first_row = top > 0 ? layout->y.margin / cell : 0;
+    const float *tile = ws_member_sessions_output(p->members);
     for (int c = 0; c < WS_CLASS_COUNT; c++) {
         for (int row = first_row; row < rows; row++) {
             const int from = (c * rows + row) * columns;
             const int to =
-                (c * p->probabilities.rows + top / p->cell + row) * p->probabilities.columns + left / p->cell;
+                (c * p->probabilities.rows + top / cell + row) * p->probabilities.columns + left / cell;
             memcpy(p->stitched + to + first_column, tile + from + first_column,
                    (size_t)(columns - first_column) * sizeof *tile);
         }
@@ -147,7 +163,7 @@ static void stitch_tile(const ws_pipeline *p, int left, int top)
 static void run_tile(void *pipeline, int left, int top, ws_pixel_row_fn *row, void *rows)
 {
     const ws_pipeline *p = pipeline;
-    ws_member_sessions_run(p->panel, row, rows);
+    ws_member_sessions_run(p->members, row, rows);
     if (p->stitched)
         stitch_tile(p, left, top);
 }
@@ -171,6 +187,31 @@ static void classify_strip(void *pipeline, int strip, int worker)
     ws_mask_count(p->classes + (size_t)first * width, (size_t)(end - first) * width, p->strip_pixels[strip]);
 }
 
+static ws_status draw_plants(ws_pipeline *p, ws_segmentation *result, ws_error *err)
+{
+    const bool doubting = p->found.options.threshold > 0;
+    WS_TRY(ws_picture_plants_find(&p->found, p->probabilities.values, err));
+    ws_classifier_bind(p->classifier, p->probabilities.values, doubting ? p->found.marks : NULL);
+    ws_pool_run(p->pool, ws_pool_threads(p->pool), classify_strip, p);
+    *result = (ws_segmentation){.classes = p->classes,
+                                .width = p->request.mask_width,
+                                .height = p->request.mask_height,
+                                .probabilities = p->probabilities,
+                                .cover = p->found.cover,
+                                .plants = p->found.plants,
+                                .plant_count = p->found.count};
+    uint64_t *pixels = result->pixels;
+    for (int strip = 0; strip < ws_pool_threads(p->pool); strip++)
+        for (int c = 0; c < WS_CLASS_COUNT; c++)
+            pixels[c] += p->strip_pixels[strip][c];
+    const double percent = 100 / ((double)result->width * result->height);
+    if (!doubting)
+        result->cover =
+            (ws_ground_cover){percent * (double)pixels[WS_SOIL], percent * (double)pixels[WS_CROP],
+                              percent * (double)pixels[WS_WEED], 0};
+    return WS_OK;
+}
+
 ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t *classes,
                           ws_segmentation *result, ws_error *err)
 {
@@ -180,18 +221,9 @@ ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t 
             err, WS_ERR_FORMAT,
             "the model's output is not all numbers from 0 to 1; the model is damaged or does not end "
             "in Softmax");
-
-    const int strips = ws_pool_threads(pipeline->pool);
     pipeline->classes = classes;
-    ws_classifier_bind(pipeline->classifier, pipeline->probabilities.values);
-    ws_pool_run(pipeline->pool, strips, classify_strip, pipeline);
-    *result = (ws_segmentation){.classes = classes,
-                                .width = pipeline->request.mask_width,
-                                .height = pipeline->request.mask_height,
-                                .probabilities = pipeline->probabilities};
-    for (int strip = 0; strip < strips; strip++) {
-        for (int c = 0; c < WS_CLASS_COUNT; c++)
-            result->pixels[c] += pipeline->strip_pixels[strip][c];
-    }
+    if (classes)
+        return draw_plants(pipeline, result, err);
+    result->probabilities = pipeline->probabilities;
     return WS_OK;
 }

@@ -1,11 +1,10 @@
 #include "vision/segment/segmenter.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "image/codec.h"
+#include "vision/model/input_layout.h"
 #include "vision/model/model.h"
-#include "vision/segment/pipeline.h"
 
 /* Enough for a folder of upright and sideways photos from two cameras. */
 enum { KEPT_PIPELINES = 4 };
@@ -21,12 +20,9 @@ struct ws_segmenter {
 const char *ws_class_name(ws_class which)
 {
     static const char *const names[WS_CLASS_COUNT] = {"soil", "crop", "weed"};
+    if ((int)which == WS_CLASS_UNSURE)
+        return "unsure";
     return (unsigned)which < WS_CLASS_COUNT ? names[which] : "unknown";
-}
-
-double ws_weed_threshold(const ws_model *model, double wanted)
-{
-    return wanted == 0 ? ws_model_describe(model)->weed_threshold : fmax(wanted, 0);
 }
 
 ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup *setup,
@@ -118,6 +114,17 @@ ws_status ws_segment_frame(ws_segmenter *segmenter, const ws_frame *frame, ws_se
                            ws_error *err)
 {
     return ws_segment_frame_to_size(segmenter, frame, frame->width, frame->height, result, err);
+}
+
+ws_status ws_segment_probabilities(ws_segmenter *segmenter, const ws_frame *frame,
+                                   ws_probabilities *probabilities, ws_error *err)
+{
+    ws_segmentation result;
+    WS_TRY(ws_frame_check(frame, err));
+    WS_TRY(choose_pipeline(segmenter, &(ws_pipeline_request){frame, frame->width, frame->height, 0, 0}, err));
+    WS_TRY(ws_pipeline_run(segmenter->pipelines[0], frame, NULL, &result, err));
+    *probabilities = result.probabilities;
+    return WS_OK;
 }
 
 ws_status ws_segmenter_read(const ws_segmenter *segmenter, const char *path, ws_image *image, ws_error *err)

@@ -5,21 +5,14 @@
 #include <weedsight/segment.h>
 
 #include "image/image.h"
-#include "runtime/session.h"
-
-typedef struct ws_segmenter_setup {
-    ws_pool *pool; /* borrowed; NULL for the calling thread alone, which suits one segmenter per worker */
-    ws_backend backend;
-    double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
-    /* 0, or the network's pixels to one of a picture's: for strips, which must be seen as their frame is. */
-    double scale;
-} ws_segmenter_setup;
-
-/* The threshold that applies, from 0 to 1, where the options ask for `wanted`. */
-double ws_weed_threshold(const ws_model *model, double wanted);
+#include "vision/segment/pipeline.h"
 
 ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup *setup,
                                  ws_segmenter **segmenter, ws_error *err);
+
+/* The network's answer alone, which holds until the segmenter's next use. */
+ws_status ws_segment_probabilities(ws_segmenter *segmenter, const ws_frame *frame,
+                                   ws_probabilities *probabilities, ws_error *err);
 
 /* The two halves of ws_segment_file, for a caller that tells a bad file from a bad model. Reading decodes no
  * more pixels than the network needs; the caller frees `image`, on failure too. */

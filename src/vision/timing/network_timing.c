@@ -5,7 +5,9 @@
 #include "vision/detect/detector.h"
 #include "vision/model/model.h"
 #include "vision/model/network.h"
+#include "vision/model/tiler.h"
 #include "vision/segment/pipeline.h"
+#include "vision/segment/segmenter.h"
 #include "vision/timing/step_timing.h"
 #include "vision/timing/weigh_timing.h"
 

@@ -65,7 +65,9 @@ static void dose_mode_weighs_by_depth_and_sprays_less(void **state)
     (void)state;
     ws_graph graph;
     cell_detector_build(&graph);
-    ((float *)graph.tensors[graph.nodes[0].inputs[2]].data)[1] = -99; /* the bias of its second class */
+    float *bias = graph.tensors[graph.nodes[0].inputs[2]].data;
+    bias[0] = -3.2F; /* for the field's duller greens */
+    bias[1] = -99;
     assert_ok(ws_onnx_write(&graph, "d.onnx", &test_error));
     ws_graph_free(&graph);
     assert_int_equal(program_run("LC_ALL=C sed -i 's/crop: leek/weed: leek/' d.onnx"), 0);

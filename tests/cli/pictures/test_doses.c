@@ -68,6 +68,9 @@ static void detect_and_weigh_show_the_verdicts(void **state)
                                  "grep -o 'verdict[^}]*' found/detections.json | cut -d'\"' -f3 | xargs"),
                      0);
     assert_string_equal(program.out, "spare treat unsure\n");
+    assert_int_equal(program_run("cut -d, -f3-7,9 found/plants.csv | xargs"), 0);
+    assert_string_equal(program.out, "x,y,area_px,area_cm2,verdict,species 14,28,64,,spare,leek "
+                                     "46,28,64,,treat,dock 30,28,64,,unsure,dock\n");
     /* A verdict may rest on a crop plant too faint to be in the file, so doubt that is written there holds.
      */
     assert_int_equal(

@@ -88,6 +88,44 @@ static void a_folder_gives_masks_overlays_and_cover(void **state)
         assert_true(fabs(strtod(field, &field) - percent[c]) < 2);
 }
 
+static void each_plant_has_a_line_and_doubt_is_shown(void **state)
+{
+    (void)state;
+    assert_int_equal(program_run(SEGMENT "in -o out --threshold 0.9 --mm-per-pixel 10 --json"), 0);
+    const double cover = program_number("weed_percent");
+    char *plants = read_text("out/plants.csv");
+    assert_contains(plants, "image,frame,x,y,area_px,area_cm2,verdict,weed_probability,");
+    assert_int_equal(count_lines(plants), 3);
+    char *field = strstr(plants, "\"in/a.jpg\",,") + 12;
+    static const double crop[] = {80, 60, 19200, 19200};
+    for (int i = 0; i < 4; i++, field++)
+        assert_float_equal(strtod(field, &field), crop[i], 0.05 * crop[i]);
+    assert_memory_equal(field, "spare,0.0", 9);
+    assert_contains(field, ",treat,0.9");
+    free(plants);
+
+    assert_int_equal(program_run(SEGMENT "in -o out --threshold 1 --mm-per-pixel 10 --json"), 0);
+    assert_true(program_number("weed_percent") == cover && program_number("target_percent") == 0);
+    assert_true(program_number("unsure_plants") >= 1 && program_number("weeds") == 0);
+    ws_image mask = {0};
+    assert_ok(ws_mask_read("out/masks/a.png", &mask, &test_error));
+    assert_int_equal(ws_image_row(&mask, 200)[280], 255);
+    ws_image_free(&mask);
+}
+
+static void the_first_releases_results_are_replaced_but_no_table_of_the_users(void **state)
+{
+    (void)state;
+    assert_ok(ws_make_folder("out", &test_error));
+    write_text("out/summary.csv", "image,frame,mask,width,height,soil_percent,crop_percent,weed_percent\n");
+    write_text("out/plants.csv", "plot,species\n");
+    assert_int_not_equal(program_run(SEGMENT "in -o out"), 0);
+    assert_contains(program.err, "plants.csv: not an earlier result");
+    assert_int_equal(program_run("rm out/plants.csv && " SEGMENT "in -o out"), 0);
+    assert_int_equal(summary_rows(), 1);
+    assert_contains(summary, "weed_percent,unsure_percent,target_percent,weeds,crops,unsure_plants\n");
+}
+
 static void masks_and_order_depend_on_neither_overlays_nor_threads(void **state)
 {
     (void)state;
@@ -266,7 +304,8 @@ static void a_stream_that_is_cut_keeps_its_good_frames(void **state)
     write_video("clip.y4m", 3);
     assert_int_equal(program_run("cat clip.y4m | " SEGMENT "- -o out"), 0);
     assert_int_equal(summary_rows(), 3);
-    assert_contains(summary, "\"stdin\",2,\"masks/stdin_000002.png\",64,48,100.000,0.000,0.000\n");
+    assert_contains(summary,
+                    "\"stdin\",2,\"masks/stdin_000002.png\",64,48,100.000,0.000,0.000,0.000,0.000,0,0,0\n");
     assert_int_equal(program_run("head -c -100 clip.y4m | " SEGMENT "- -o out"), 1);
     assert_int_equal(summary_rows(), 2);
     assert_int_equal(program_run(SEGMENT "- -o out"), 1);
@@ -334,6 +373,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         segment_test(a_folder_gives_masks_overlays_and_cover),
         segment_test(masks_and_order_depend_on_neither_overlays_nor_threads),
+        segment_test(each_plant_has_a_line_and_doubt_is_shown),
+        segment_test(the_first_releases_results_are_replaced_but_no_table_of_the_users),
         segment_test(probabilities_are_a_numpy_array_without_padding),
         segment_test(bad_files_are_named_and_the_rest_is_finished),
         segment_test(a_mistyped_input_or_model_touches_nothing),

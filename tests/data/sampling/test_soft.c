@@ -24,7 +24,7 @@ static ws_soft_frame write_frame(int number, const float left[3], int side)
     colour_picture(side, side, &picture);
     const ws_soft_frame frame = {NULL, (uint64_t)number, 7};
     assert_ok(ws_soft_write(".", &frame, &picture.frame, SIZE,
-                            &(ws_probabilities){values[0], COLUMNS, ROWS, COVERED, COVERED}, &test_error));
+                            &(ws_probabilities){values[0], COLUMNS, ROWS, COVERED, COVERED, 4}, &test_error));
     ws_image_free(&picture);
     return frame;
 }

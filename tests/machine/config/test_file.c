@@ -82,7 +82,7 @@ static void mistakes_get_their_line_and_a_remedy(void **state)
         {"", "[gnss]\npath = /dev/ttyS0\nbaud = 9000\n", "line 20: write a usual rate"},
         {"", "[rows]\ncount = 2\nspacing = 50 mm\nwidth = 80 mm\n", "line 21: rows 1 and 2 overlap"},
         {"", "[machine]\n", "line 18: there is a [machine] on line 1 already"},
-        {"crop = bean", "version = 2", "line 3: the file has version 2"},
+        {"crop = bean", "version = 3", "line 3: the file has version 3"},
     };
     for (int i = 0; i < WS_COUNT(cases); i++) {
         ws_machine_file *file = NULL;

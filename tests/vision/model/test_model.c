@@ -79,7 +79,7 @@ static void other_conventions_are_refused(void **state)
 {
     (void)state;
     static const char *const cases[][3] = {
-        {"weedsight.format", "2", "update Weedsight"},
+        {"weedsight.format", "3", "update Weedsight"},
         {"weedsight.format", "one", "not a number"},
         {"weedsight.task", "count", "'count'"},
         {"weedsight.task", "detect", "lacks weedsight.species"},

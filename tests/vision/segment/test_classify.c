@@ -8,12 +8,13 @@
 #include "vision/segment/classify.h"
 
 /* The caller frees the mask. */
-static uint8_t *classify(const ws_classify_options *options, const float *probabilities, int rows_at_once)
+static uint8_t *classify(const ws_classify_options *options, const float *probabilities, const float *marks,
+                         int rows_at_once)
 {
     uint8_t *classes = malloc((size_t)options->width * (size_t)options->height);
     ws_classifier *classifier = NULL;
     assert_ok(ws_classifier_create(options, &classifier, &test_error));
-    ws_classifier_bind(classifier, probabilities);
+    ws_classifier_bind(classifier, probabilities, marks);
     /* Bottom first, so that a range which wrote past its end would show. */
     for (int end = options->height; end > 0; end -= rows_at_once)
         ws_classifier_rows(classifier, ws_max(end - rows_at_once, 0), end, classes, end % options->workers);
@@ -34,43 +35,33 @@ static double exact_probability(const ws_classify_options *o, const float *plane
     return sum;
 }
 
-/* The caller frees the plane. */
-static float *rivals_of(const ws_classify_options *o, const float *crop)
-{
-    const int columns = (int)ceilf(o->covered_width), rows = (int)ceilf(o->covered_height);
-    float *rivals = calloc((size_t)o->plane_width * (size_t)o->plane_height, sizeof *rivals);
-    for (int y = 0; y < rows; y++)
-        for (int x = 0; x < columns; x++)
-            for (int v = ws_max(y - 2, 0); v <= ws_min(y + 2, rows - 1); v++)
-                for (int u = ws_max(x - 2, 0); u <= ws_min(x + 2, columns - 1); u++)
-                    rivals[y * o->plane_width + x] =
-                        fmaxf(rivals[y * o->plane_width + x], crop[v * o->plane_width + u]);
-    return rivals;
-}
-
-static void expect_decided(const ws_classify_options *o, const float *probabilities, const uint8_t *classes)
+static void expect_drawn(const ws_classify_options *o, const float *probabilities, const float *marks,
+                         const uint8_t *classes)
 {
     const size_t plane = (size_t)o->plane_width * (size_t)o->plane_height;
-    float *rivals = rivals_of(o, probabilities + plane);
-    ws_classifier *tracer = NULL;
-    ws_classify_options tracing = *o;
-    tracing.threshold = 0.5;
-    assert_ok(ws_classifier_create(&tracing, &tracer, &test_error));
-    ws_classifier_bind(tracer, probabilities);
+    float *lifts = calloc(plane, sizeof *lifts);
+    for (size_t i = 0; marks && i < plane; i++)
+        lifts[i] = fabsf(marks[i]);
     for (int y = 0; y < o->height; y++)
         for (int x = 0; x < o->width; x++, classes++) {
             const double soil = exact_probability(o, probabilities, x, y),
                          crop = exact_probability(o, probabilities + plane, x, y),
-                         weed = exact_probability(o, probabilities + 2 * plane, x, y),
-                         share = weed / (weed + exact_probability(o, rivals, x, y)),
-                         lead = weed - fmax(soil, crop);
-            if (fmin(fabs(lead), fmin(fabs(share - o->threshold), fabs(soil - crop))) < 1e-4)
-                continue;
-            assert_int_equal(*classes, lead > 0 && share > o->threshold ? WS_MASK_WEED : crop > soil);
-            assert_float_equal(ws_classifier_weed_share(tracer, x, y), lead > 0 ? share : 0, 1e-4);
+                         weed = exact_probability(o, probabilities + 2 * plane, x, y) +
+                                exact_probability(o, lifts, x, y),
+                         mark = marks ? exact_probability(o, marks, x, y) : 1, lead = weed - fmax(soil, crop);
+            if (fmin(fabs(lead), fmin(mark == 0 ? 1 : fabs(mark), fabs(soil - crop))) > 1e-4)
+                assert_int_equal(*classes, lead < 0 ? crop > soil : mark > 0 ? WS_WEED : WS_CLASS_UNSURE);
         }
-    ws_classifier_free(tracer);
-    free(rivals);
+    free(lifts);
+}
+
+/* Stretches of either sign, and of none. */
+static float *patchy_marks(const ws_classify_options *o, ws_random *random)
+{
+    float *marks = calloc((size_t)o->plane_width * (size_t)o->plane_height, sizeof *marks);
+    for (int i = 0; i < o->plane_width * o->plane_height; i++)
+        marks[i] = (float)(i % o->plane_width / 9 % 3 - 1) * ws_random_uniform(random, 0.01F, 0.2F);
+    return marks;
 }
 
 /* Patches of one class, so that chunks are skipped as well as computed. Padding is certain weed. */
@@ -90,12 +81,12 @@ static float *patchy_probabilities(const ws_classify_options *o, ws_random *rand
     return probabilities;
 }
 
-static void every_level_picks_the_likeliest_class_that_passes(void **state)
+static void every_level_picks_the_likeliest_class(void **state)
 {
     (void)state;
     ws_random random = {1};
     for (int i = 0; i < 60; i++) {
-        ws_classify_options o = {.workers = 2, .threshold = (double[]){0, 0.45, 0.55, 0.6, 1}[i % 5]};
+        ws_classify_options o = {.workers = 2};
         o.plane_width = 1 + ws_random_below(&random, 50);
         o.plane_height = 1 + ws_random_below(&random, 12);
         o.covered_width = (float)o.plane_width * (i % 2 ? 1 : ws_random_uniform(&random, 0.7F, 1));
@@ -103,16 +94,18 @@ static void every_level_picks_the_likeliest_class_that_passes(void **state)
         o.width = 1 + ws_random_below(&random, i % 3 ? 300 : 20);
         o.height = 1 + ws_random_below(&random, 50);
         float *probabilities = patchy_probabilities(&o, &random);
-        uint8_t *plain = classify(&o, probabilities, o.height);
-        expect_decided(&o, probabilities, plain);
+        float *marks = i % 5 ? patchy_marks(&o, &random) : NULL;
+        uint8_t *plain = classify(&o, probabilities, marks, o.height);
+        expect_drawn(&o, probabilities, marks, plain);
         for (o.isa = WS_ISA_C; o.isa < WS_ISA_COUNT; o.isa++) {
             if (!ws_isa_available(o.isa))
                 continue;
-            uint8_t *fast = classify(&o, probabilities, 1 + i % 7);
+            uint8_t *fast = classify(&o, probabilities, marks, 1 + i % 7);
             assert_memory_equal(fast, plain, (size_t)o.width * (size_t)o.height);
             free(fast);
         }
         free(plain);
+        free(marks);
         free(probabilities);
     }
 }
@@ -128,9 +121,9 @@ static void ties_never_go_to_weed(void **state)
                  {{0.4F, 0.1F, 0.2F, 0.8F, 0.4F, 0.1F}, WS_MASK_SOIL},
                  {{0.3F, 0.3F, 0.3F, 0.3F, 0.3F, 0.3F}, WS_MASK_SOIL},
                  {{NAN, NAN, NAN, NAN, NAN, NAN}, WS_MASK_SOIL}};
-    for (ws_classify_options o = {2, 1, 2, 1, 37, 3, 1, WS_ISA_C, 0}; o.isa < WS_ISA_COUNT; o.isa++)
+    for (ws_classify_options o = {2, 1, 2, 1, 37, 3, 1, WS_ISA_C}; o.isa < WS_ISA_COUNT; o.isa++)
         for (int i = 0; i < WS_COUNT(cases) && ws_isa_available(o.isa); i++) {
-            uint8_t *classes = classify(&o, cases[i].probabilities, 3);
+            uint8_t *classes = classify(&o, cases[i].probabilities, NULL, 3);
             assert_int_equal(classes[0], cases[i].first);
             assert_null(memchr(classes, WS_MASK_WEED, (size_t)o.width * (size_t)o.height));
             free(classes);
@@ -141,14 +134,14 @@ static void a_picture_beyond_the_planes_is_refused(void **state)
 {
     (void)state;
     ws_classifier *classifier = NULL;
-    const ws_classify_options options = {8, 6, 8.5F, 6, 32, 24, 1, WS_ISA_C, 0};
+    const ws_classify_options options = {8, 6, 8.5F, 6, 32, 24, 1, WS_ISA_C};
     assert_fails(ws_classifier_create(&options, &classifier, &test_error), "cannot cover 8.5 by 6");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_level_picks_the_likeliest_class_that_passes),
+        cmocka_unit_test(every_level_picks_the_likeliest_class),
         cmocka_unit_test(ties_never_go_to_weed),
         cmocka_unit_test(a_picture_beyond_the_planes_is_refused),
     };

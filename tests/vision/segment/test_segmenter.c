@@ -11,6 +11,7 @@
 #include "support/colour_model.h"
 #include "support/scratch.h"
 #include "vision/model/model.h"
+#include "vision/model/tiler.h"
 #include "vision/segment/pipeline.h"
 
 static ws_graph graph;

@@ -1,0 +1,136 @@
+#include "vision/segment/picture_plants.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/num.h"
+
+enum { USUAL_PLANTS = 512 };
+
+/* A mark that says treat or unsure, and adds next to nothing to the probability of weed. */
+static const float least_mark = 1e-4F;
+/* Cover counts as crop or weed where that is twice as likely as the other. */
+static const double clear_probability = 2.0 / 3;
+
+static size_t cell_count(const ws_probabilities *grid)
+{
+    return (size_t)grid->columns * (size_t)grid->rows;
+}
+
+ws_status ws_picture_plants_init(ws_picture_plants *found, const ws_picture_plants_options *options,
+                                 ws_error *err)
+{
+    const ws_probabilities *grid = &options->grid;
+    *found = (ws_picture_plants){.options = *options, .capacity = USUAL_PLANTS};
+    /* A network's pixel counts as a millimetre, since it is in those pixels that its answers blur. */
+    WS_TRY(ws_plant_finder_init(&found->finder, (int)ceilf(grid->covered_columns),
+                                (int)ceilf(grid->covered_rows), grid->cell_px, err));
+    found->plants = calloc(USUAL_PLANTS, sizeof *found->plants);
+    found->marks = calloc(cell_count(grid), (options->every_threshold ? 2 : 1) * sizeof(float));
+    if (!found->plants || !found->marks)
+        return WS_FAIL_MEMORY(err);
+    found->treated_below = options->every_threshold ? found->marks + cell_count(grid) : NULL;
+    return WS_OK;
+}
+
+void ws_picture_plants_free(ws_picture_plants *found)
+{
+    ws_plant_finder_free(&found->finder);
+    free(found->plants);
+    free(found->marks);
+}
+
+static void read_row(const float *restrict crops, const float *restrict weeds, int count, uint8_t least_weed,
+                     uint8_t *restrict crop, uint8_t *restrict weed, uint8_t *restrict open)
+{
+    for (int i = 0; i < count; i++) {
+        crop[i] = ws_evidence_byte(crops[i]);
+        weed[i] = ws_evidence_byte(weeds[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        const uint8_t opening = ws_evidence_opening(crop[i], weed[i]);
+        open[i] = opening == WS_OPEN_WEED && weed[i] < least_weed ? WS_OPEN_NOTHING : opening;
+    }
+}
+
+/* Returns how many of the cells are likelier weed than soil. */
+static int mark_weed(ws_picture_plants *p, const ws_found_plant *found)
+{
+    const ws_evidence *e = &p->finder.evidence;
+    const float *soil = p->probabilities, *weed = soil + WS_WEED * cell_count(&p->options.grid);
+    const bool passes = !found->tiny && (found->plant.verdict == WS_TREAT || p->treated_below);
+    int likely = 0;
+    for (const ws_weed_cell *cell = found->cells; cell < found->cells + found->cell_count; cell++) {
+        const int i = cell->index + cell->index / e->stride * (p->options.grid.columns - e->stride);
+        const float lead = weed[i] - soil[i];
+        /* Lifts a faint weed until it leads soil just where its leaves are. */
+        const float lift = found->tiny ? 0 : 2 * (float)e->weed[cell->index] / (float)cell->peak - 1 - lead;
+        const bool treated = passes && !cell->beside_crop;
+        p->marks[i] = (treated ? 1.0F : -1.0F) * ws_maxf(lift, least_mark);
+        if (p->treated_below)
+            p->treated_below[i] = treated ? (float)ws_weed_probability(&found->plant) : 0;
+        likely += lead > 0;
+    }
+    return likely;
+}
+
+static ws_status list_plant(ws_picture_plants *p, ws_plant plant, ws_error *err)
+{
+    if (p->count == p->capacity) {
+        ws_plant *more = reallocarray(p->plants, 2 * (size_t)p->capacity, sizeof *more);
+        if (!more)
+            return WS_FAIL_MEMORY(err);
+        p->plants = more;
+        p->capacity *= 2;
+    }
+    const float width = (float)p->options.width, across = width / p->options.grid.covered_columns;
+    const float height = (float)p->options.height, down = height / p->options.grid.covered_rows;
+    plant.box = (ws_box){across * plant.box.left, down * plant.box.top,
+                         ws_minf(across * plant.box.right, width), ws_minf(down * plant.box.bottom, height)};
+    plant.x = ws_minf(across * plant.x, width - 0.5F);
+    plant.y = ws_minf(down * plant.y, height - 0.5F);
+    plant.area_px *= across * down;
+    plant.area_cm2 = plant.area_px * (float)p->options.pixel_cm2;
+    p->plants[p->count++] = plant;
+    return WS_OK;
+}
+
+static ws_status take_plant(void *context, const ws_found_plant *found, ws_error *err)
+{
+    ws_picture_plants *p = context;
+    ws_plant plant = found->plant;
+    const double probability = ws_weed_probability(&plant);
+    const double cells = found->cells ? mark_weed(p, found) : (double)plant.area_px;
+    if (fmax(probability, 1 - probability) < clear_probability)
+        p->cover.unsure += cells;
+    else
+        *(found->cells ? &p->cover.weed : &p->cover.crop) += cells;
+    if (p->options.threshold == 0)
+        plant.verdict = ws_decide(&plant, 0);
+    return found->tiny ? WS_OK : list_plant(p, plant, err);
+}
+
+ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilities, ws_error *err)
+{
+    const ws_evidence *e = &p->finder.evidence;
+    const size_t plane = cell_count(&p->options.grid);
+    for (int row = 0; row < e->rows; row++) {
+        const float *soil = probabilities + (size_t)row * (size_t)p->options.grid.columns;
+        const int first = row * e->stride;
+        read_row(soil + WS_CROP * plane, soil + WS_WEED * plane, e->columns,
+                 p->options.threshold > 0 ? WS_FAINT_WEED : WS_LIKELY_WEED, e->crop + first, e->weed + first,
+                 e->open + first);
+    }
+    memset(p->marks, 0, (p->treated_below ? 2 : 1) * plane * sizeof(float));
+    p->probabilities = probabilities;
+    p->count = 0;
+    p->cover = (ws_ground_cover){0};
+    const ws_find_request request = {p->options.threshold, 1, p->options.every_threshold, take_plant, p};
+    WS_TRY(ws_find_plants(&p->finder, &request, err));
+    const double percent = 100 / ((double)e->columns * e->rows);
+    const ws_ground_cover cells = p->cover;
+    p->cover = (ws_ground_cover){100 - percent * (cells.crop + cells.weed + cells.unsure),
+                                 percent * cells.crop, percent * cells.weed, percent * cells.unsure};
+    return WS_OK;
+}
