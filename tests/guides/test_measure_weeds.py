@@ -9,5 +9,7 @@ def test_measure_weeds(reader):
     )
     summary = rows(reader.folder / "results/summary.csv")
     assert len(summary) == 3
+    assert {"weed_percent", "crop_percent", "target_percent", "weeds", "crops"} <= summary[0].keys()
+    assert any(float(plant["area_cm2"]) > 0 for plant in rows(reader.folder / "scaled/plants.csv"))
     assert (reader.folder / "report.html").exists()
     assert (reader.folder / "species/detections.json").exists()
