@@ -16,6 +16,7 @@ typedef void ws_task_fn(void *context, int task, int worker);
 /* `threads` counts the caller; 0 means one per core. */
 ws_status ws_pool_create(int threads, ws_pool **pool, ws_error *err);
 void ws_pool_free(ws_pool *pool);
+WS_DEFINE_RELEASE_AT(ws_pool, ws_pool_free)
 int ws_pool_threads(const ws_pool *pool);
 
 /* Runs tasks 0 to count - 1 and returns when all are done. Allocates nothing. One caller at a time, and not

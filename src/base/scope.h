@@ -16,4 +16,12 @@ static inline void ws_free_at(void *pointer)
 /* For a pointer from malloc, or NULL. */
 #define WS_SCOPED_MEMORY WS_SCOPED(ws_free_at)
 
+/* Defines RELEASE_at, for a local that points to a `type` or is NULL: WS_SCOPED(ws_pool_free_at) ws_pool
+ * *pool = NULL. */
+#define WS_DEFINE_RELEASE_AT(type, release)                                                                  \
+    static inline void release##_at(__typeof__(type) **pointer)                                              \
+    {                                                                                                        \
+        release(*pointer);                                                                                   \
+    }
+
 #endif

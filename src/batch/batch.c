@@ -29,9 +29,19 @@ ws_status ws_batch_canvas(const ws_batch_item *item, int width, int height, ws_i
     return WS_OK;
 }
 
+ws_status ws_batch_open(const ws_batch_job *job, const ws_inputs *inputs, ws_error *err)
+{
+    WS_TRY(ws_results_open(job->results, inputs, err));
+    const ws_status status = job->begin_table ? job->begin_table(job->context, err) : WS_OK;
+    return status == WS_OK ? WS_OK : ws_results_close(job->results, status, err);
+}
+
 ws_status ws_batch_close(const ws_batch_job *job, ws_status status, ws_error *err)
 {
     const bool failed = status != WS_OK && status != WS_ERR_INTERRUPTED;
-    const ws_status closed = job->close(job->context, failed ? NULL : err);
+    ws_error *why = failed ? NULL : err;
+    const ws_status written =
+        job->end_table && job->results->rows > 0 ? job->end_table(job->context, why) : WS_OK;
+    const ws_status closed = ws_results_close(job->results, written, why);
     return failed || closed == WS_OK ? status : closed;
 }

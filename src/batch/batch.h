@@ -27,16 +27,15 @@ typedef struct ws_batch_job {
     /* `pool` is NULL for the workers that run side by side. `finish` is called after a failure too. */
     ws_status (*start)(void *context, void *worker, ws_pool *pool, ws_error *err);
     void (*finish)(void *worker);
-    /* Called once all workers have started. */
-    ws_status (*open)(void *context, ws_error *err);
     /* Writes the picture's own files, and its record. Called from any thread. */
     ws_status (*work)(void *context, void *worker, ws_batch_item *item, ws_error *err);
     /* One call at a time, for each picture whose work succeeded. `record` is aligned for any type. */
     ws_status (*merge)(void *context, const ws_input *input, int64_t frame, const void *record, size_t size,
                        ws_error *err);
-    /* Called after a successful `open`, however the batch ended. */
-    ws_status (*close)(void *context, ws_error *err);
-    const ws_results *results; /* that `open` opens */
+    ws_results *results; /* which are opened once all workers have started */
+    /* Write what comes before and after the merged records in the results' `table`. Either may be NULL. */
+    ws_status (*begin_table)(void *context, ws_error *err);
+    ws_status (*end_table)(void *context, ws_error *err);
     /* As ws_stamp_file, for a job that reads more files than the input itself. May be NULL. */
     uint64_t (*stamp)(uint64_t stamp, const char *path);
 } ws_batch_job;
@@ -73,6 +72,8 @@ ws_status ws_batch_run(const ws_batch_job *job, const ws_inputs *inputs, const w
  * cannot change a result. */
 ws_status ws_batch_canvas(const ws_batch_item *item, int width, int height, ws_image *image, ws_error *err);
 
+/* Opens the job's results. The caller closes the job after success, however its work ends. */
+ws_status ws_batch_open(const ws_batch_job *job, const ws_inputs *inputs, ws_error *err);
 /* Closes the job after work that ended with `status`, and returns the graver of the two. */
 ws_status ws_batch_close(const ws_batch_job *job, ws_status status, ws_error *err);
 

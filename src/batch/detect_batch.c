@@ -22,9 +22,8 @@ enum { MOST_CAPTIONS = 200, FORMAT_VERSION = 1 };
 typedef struct detect_job {
     ws_detect_batch *batch;
     const ws_model_info *info;
-    const ws_inputs *inputs;
     ws_results results;
-    ws_file table, images;
+    ws_file images;
     ws_detected_plants decided; /* of the record being merged */
     int64_t image_count, annotation_count;
     bool out_of_memory;
@@ -100,7 +99,7 @@ static void put_categories(detect_job *run)
                                      "supercategory", ws_role_name(species->role));
         if (run->info->stems)
             json_object_set_new(category, "keypoints", json_pack("[s]", "stem"));
-        put_entry(run, run->table.stream, i + 1, category);
+        put_entry(run, run->results.table_file.stream, i + 1, category);
     }
 }
 
@@ -113,7 +112,7 @@ static void put_number(FILE *out, const char *before, int64_t units, int decimal
 /* The box is rounded outwards, so it is never empty. A runner-up has no verdict, since its plant has one. */
 static void put_annotation(detect_job *run, const ws_detection *plant, const char *verdict)
 {
-    FILE *out = run->table.stream;
+    FILE *out = run->results.table_file.stream;
     const ws_box box = plant->box;
     const long long left = llrint(floor(1e3 * box.left)), width = llrint(ceil(1e3 * box.right)) - left;
     const long long top = llrint(floor(1e3 * box.top)), height = llrint(ceil(1e3 * box.bottom)) - top;
@@ -175,40 +174,30 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
                               by_role[WS_ROLE_CROP], by_role[WS_ROLE_WEED]);
 }
 
-static ws_status open_table(detect_job *run, ws_error *err)
+static ws_status begin_table(void *context, ws_error *err)
 {
-    const ws_path path = ws_results_table_path(&run->results);
-    WS_TRY(ws_file_begin(&run->table, path.text, err));
-    WS_TRY(ws_file_begin(&run->images, ws_path_of("%s.images", path.text).text, err));
-    fprintf(run->table.stream,
+    detect_job *run = context;
+    WS_TRY(ws_file_begin(&run->images, ws_path_of("%s.images", run->results.table_file.path).text, err));
+    fprintf(run->results.table_file.stream,
             "{\"info\":{\"description\":\"Model-labelled by Weedsight\",\"weedsight_format\":%d},\n"
             "\"licenses\":[],\n\"categories\":[",
             FORMAT_VERSION);
     put_categories(run);
-    fputs("],\n\"annotations\":[", run->table.stream);
+    fputs("],\n\"annotations\":[", run->results.table_file.stream);
     return WS_OK;
 }
 
-static ws_status open_results(void *context, ws_error *err)
+static ws_status end_table(void *context, ws_error *err)
 {
     detect_job *run = context;
-    WS_TRY(ws_results_open(&run->results, run->inputs, err));
-    const ws_status status = open_table(run, err);
-    if (status != WS_OK)
-        ws_results_close(&run->results, NULL);
-    return status;
-}
-
-static ws_status close_table(detect_job *run, ws_error *err)
-{
-    FILE *out = run->table.stream;
+    FILE *out = run->results.table_file.stream;
     const bool whole = fflush(run->images.stream) == 0 && !ferror(run->images.stream);
     FILE *images = whole ? fopen(run->images.temporary, "rbe") : NULL;
     if (whole && !images && errno == ENOMEM)
         return WS_FAIL_MEMORY(err);
     if (!images)
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot write; free some space or choose another folder",
-                       run->table.path);
+                       run->results.table_file.path);
     fputs("],\n\"images\":[", out);
     char block[4096];
     while (!feof(images) && !ferror(images))
@@ -216,19 +205,10 @@ static ws_status close_table(detect_job *run, ws_error *err)
     const bool copied = !ferror(images);
     fclose(images);
     if (!copied)
-        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read back its list of images", run->table.path);
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot read back its list of images",
+                       run->results.table_file.path);
     fputs("]}\n", out);
-    return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_file_commit(&run->table, WS_FILE_REMAKEABLE, err);
-}
-
-/* Without a picture, an earlier run's table stays, as its summary does. */
-static ws_status close_results(void *context, ws_error *err)
-{
-    detect_job *run = context;
-    const ws_status closed = ws_results_close(&run->results, err);
-    if (run->image_count > 0)
-        WS_TRY(close_table(run, err));
-    return closed;
+    return run->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
 }
 
 ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
@@ -236,18 +216,15 @@ ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const
 {
     detect_job run = {.batch = batch,
                       .info = ws_model_describe(batch->model),
-                      .inputs = inputs,
                       .results = {.folder = options->folder,
                                   .columns = "width,height,crop_plants,weed_plants",
                                   .lists_plants = true,
                                   .table = "detections.json",
                                   .wanted[WS_RESULT_OVERLAY] = options->overlays}};
-    const ws_batch_job steps = {&run,   sizeof(detect_worker), start,
-                                finish, open_results,          work,
-                                merge,  close_results,         .results = &run.results};
+    const ws_batch_job steps = {&run,        sizeof(detect_worker), start, finish, work, merge, &run.results,
+                                begin_table, .end_table = end_table};
     const ws_status status = ws_batch_run(&steps, inputs, options, totals, err);
     ws_detected_plants_free(&run.decided);
     ws_file_abandon(&run.images);
-    ws_file_abandon(&run.table);
     return status;
 }

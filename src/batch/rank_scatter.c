@@ -246,7 +246,7 @@ static ws_status lead(scattered_batch *b, ws_error *err)
     WS_TRY(ws_results_check(b->job->results, b->inputs, err));
     WS_TRY(ws_record_log_open(b->options->folder, stamp_of_job(b), &b->log, err));
     ws_results_sweep(b->job->results);
-    WS_TRY(b->job->open(b->job->context, err));
+    WS_TRY(ws_batch_open(b->job, b->inputs, err));
     WS_TRY(ws_batch_close(b->job, fill_tables(b, err), err));
     ws_record_log_remove(b->options->folder);
     return WS_OK;

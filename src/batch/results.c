@@ -55,6 +55,11 @@ static ws_path summary_path(const char *folder)
     return ws_path_join(folder, "summary.csv");
 }
 
+static ws_path table_path(const ws_results *results)
+{
+    return ws_path_join(results->folder, results->table);
+}
+
 static ws_path folder_of(const char *folder, int kind)
 {
     return ws_path_join(folder, kinds[kind].folder);
@@ -164,7 +169,7 @@ ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, w
                        "another output folder",
                        summary_path(results->folder).text);
     if (results->table && !ours)
-        WS_TRY(check_absent(ws_results_table_path(results).text, err));
+        WS_TRY(check_absent(table_path(results).text, err));
     if (results->lists_plants && !(ours && starts_with(plants_path(results->folder).text, PLANT_COLUMNS)))
         WS_TRY(check_absent(plants_path(results->folder).text, err));
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
@@ -214,7 +219,11 @@ ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error
         if (results->wanted[kind])
             WS_TRY(ws_make_folder(folder_of(results->folder, kind).text, err));
     results->summary.file = results->plants.file = -1;
-    return is_ours(results) ? WS_OK : start_summary(results, err);
+    if (!is_ours(results))
+        WS_TRY(start_summary(results, err));
+    const ws_status status =
+        results->table ? ws_file_begin(&results->table_file, table_path(results).text, err) : WS_OK;
+    return status == WS_OK ? WS_OK : ws_results_close(results, status, err);
 }
 
 void ws_results_discard(const char *folder)
@@ -227,14 +236,17 @@ void ws_results_discard(const char *folder)
         rmdir(folder_of(folder, kind).text);
 }
 
-ws_status ws_results_close(ws_results *results, ws_error *err)
+ws_status ws_results_close(ws_results *results, ws_status written, ws_error *err)
 {
-    const ws_status status = results->plants.file < 0 || close(results->plants.file) == 0
-                                 ? WS_OK
-                                 : fail_table(plants_path(results->folder).text, errno, err);
-    return results->summary.file < 0 || close(results->summary.file) == 0
-               ? status
-               : fail_table(summary_path(results->folder).text, errno, err);
+    ws_status status = written;
+    if (status == WS_OK && results->table && results->rows > 0)
+        status = ws_file_commit(&results->table_file, WS_FILE_REMAKEABLE, err);
+    ws_file_abandon(&results->table_file);
+    if (results->summary.file >= 0 && close(results->summary.file) != 0 && status == WS_OK)
+        status = fail_table(summary_path(results->folder).text, errno, err);
+    if (results->plants.file >= 0 && close(results->plants.file) != 0 && status == WS_OK)
+        status = fail_table(plants_path(results->folder).text, errno, err);
+    return status;
 }
 
 /* Relative to the results' folder. */
@@ -265,11 +277,6 @@ bool ws_results_present(const ws_results *results, const ws_input *input, int64_
             return false;
     }
     return true;
-}
-
-ws_path ws_results_table_path(const ws_results *results)
-{
-    return ws_path_join(results->folder, results->table);
 }
 
 ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,

@@ -7,6 +7,7 @@
 
 #include <weedsight/plant.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "batch/inputs.h"
 #include "image/image.h"
@@ -36,7 +37,8 @@ typedef struct ws_results {
     const char *table; /* the name of one more file that the caller will write, or NULL */
     bool wanted[WS_RESULT_KINDS];
     ws_growing_table summary, plants;
-    int64_t rows; /* that this run has added */
+    ws_file table_file; /* to write `table` to */
+    int64_t rows;       /* that this run has added */
 } ws_results;
 
 /* Whether PARENT/NAME is a folder that an earlier run filled. */
@@ -47,16 +49,16 @@ ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, w
 /* Removes what a killed run left half written. Nobody else may be writing here. */
 void ws_results_sweep(const ws_results *results);
 
-/* Checks as above. An earlier summary.csv stays until there is a line for the new one. The caller closes
- * `results` after success. */
+/* Checks as above. An earlier summary.csv, and an earlier `table`, stay unless there is a line for the new
+ * summary. The caller closes `results` after success. */
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err);
-ws_status ws_results_close(ws_results *results, ws_error *err);
+/* Keeps `table` only if `written`, the status of writing it, is good. */
+ws_status ws_results_close(ws_results *results, ws_status written, ws_error *err);
 
-/* `frame` counts from 0, and is ignored for an image. These four are safe to call from several threads. */
+/* `frame` counts from 0, and is ignored for an image. These three are safe to call from several threads. */
 ws_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input, int64_t frame);
 /* Whether all of the picture's own files are there. */
 bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame);
-ws_path ws_results_table_path(const ws_results *results);
 ws_status ws_results_write_overlay(const ws_results *results, const ws_input *input, int64_t frame,
                                    const ws_frame *overlay, ws_error *err);
 

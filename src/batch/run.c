@@ -4,15 +4,6 @@
 #include "batch/threads.h"
 #include "image/formats.h"
 
-static ws_status run_alone(const ws_batch_job *job, const ws_inputs *inputs, ws_batch_threads *threads,
-                           ws_error *err)
-{
-    WS_TRY(job->open(job->context, err));
-    /* The results that a killed job's logbook speaks for are about to be replaced. */
-    ws_record_log_remove(job->results->folder);
-    return ws_batch_close(job, ws_batch_threads_take(threads, 0, inputs->count, err), err);
-}
-
 /* A stream reaches one process only, and cannot be read again. */
 static bool has_stream(const ws_inputs *inputs)
 {
@@ -28,10 +19,10 @@ ws_status ws_batch_run(const ws_batch_job *job, const ws_inputs *inputs, const w
     *totals = (ws_batch_totals){0};
     if (options->ranks && (!ws_ranks_lead(options->ranks) || !has_stream(inputs)))
         return ws_batch_scatter(job, inputs, options, totals, err);
-    ws_batch_threads *threads = NULL;
-    ws_status status = ws_batch_threads_create(job, inputs, options, totals, &threads, err);
-    if (status == WS_OK)
-        status = run_alone(job, inputs, threads, err);
-    ws_batch_threads_free(threads);
-    return status;
+    WS_SCOPED(ws_batch_threads_free_at) ws_batch_threads *threads = NULL;
+    WS_TRY(ws_batch_threads_create(job, inputs, options, totals, &threads, err));
+    WS_TRY(ws_batch_open(job, inputs, err));
+    /* The results that a killed job's logbook speaks for are about to be replaced. */
+    ws_record_log_remove(job->results->folder);
+    return ws_batch_close(job, ws_batch_threads_take(threads, 0, inputs->count, err), err);
 }

@@ -12,7 +12,6 @@ enum { NPY_HEADER_BYTES = 128 };
 
 typedef struct segment_job {
     ws_segment_batch *batch;
-    const ws_inputs *inputs;
     ws_results results;
 } segment_job;
 
@@ -137,23 +136,11 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     return WS_OK;
 }
 
-static ws_status open_results(void *context, ws_error *err)
-{
-    segment_job *run = context;
-    return ws_results_open(&run->results, run->inputs, err);
-}
-
-static ws_status close_results(void *context, ws_error *err)
-{
-    return ws_results_close(&((segment_job *)context)->results, err);
-}
-
 ws_status ws_batch_segment(ws_segment_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
                            ws_batch_totals *totals, ws_error *err)
 {
     segment_job run = {
         .batch = batch,
-        .inputs = inputs,
         .results = {.folder = options->folder,
                     .columns = "width,height,soil_percent,crop_percent,weed_percent",
                     .added_columns = ",unsure_percent,target_percent,weeds,crops,unsure_plants",
@@ -161,8 +148,7 @@ ws_status ws_batch_segment(ws_segment_batch *batch, const ws_inputs *inputs, con
                     .wanted = {[WS_RESULT_MASK] = true,
                                [WS_RESULT_OVERLAY] = options->overlays,
                                [WS_RESULT_PROBABILITIES] = batch->probabilities}}};
-    const ws_batch_job steps = {&run,   sizeof(segment_worker), start,
-                                finish, open_results,           work,
-                                merge,  close_results,          .results = &run.results};
+    const ws_batch_job steps = {&run,  sizeof(segment_worker), start, finish, work,
+                                merge, .results = &run.results};
     return ws_batch_run(&steps, inputs, options, totals, err);
 }

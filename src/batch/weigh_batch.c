@@ -20,7 +20,6 @@ typedef struct weigh_job {
     ws_weigh_batch *batch;
     const ws_inputs *inputs;
     ws_results results;
-    ws_file table;
     const ws_weigh_input *live; /* the stream's present frame */
 } weigh_job;
 
@@ -123,7 +122,7 @@ static void put_dose(FILE *out, const ws_dose *dose)
 
 static void put_plant(const weigh_job *run, const ws_input *input, int64_t frame, const ws_plant *plant)
 {
-    FILE *out = run->table.stream;
+    FILE *out = run->results.table_file.stream;
     const ws_weight *weight = &plant->weight;
     const ws_box box = plant->box;
     /* The name is that of the overlay, which no other picture of the batch has. */
@@ -173,31 +172,14 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
                               found->ground_m2);
 }
 
-static ws_status open_results(void *context, ws_error *err)
+static ws_status begin_table(void *context, ws_error *err)
 {
-    weigh_job *run = context;
-    WS_TRY(ws_results_open(&run->results, run->inputs, err));
-    const ws_status status = ws_file_begin(&run->table, ws_results_table_path(&run->results).text, err);
-    if (status == WS_OK)
-        fprintf(run->table.stream,
-                "image,species,grams,low_grams,high_grams,outcome,role,x,y,width,height%s,verdict\n",
-                run->batch->setup.product ? ",l_per_ha,microlitres,basis,flagged" : "");
-    else
-        ws_results_close(&run->results, NULL);
-    return status;
-}
-
-static ws_status close_results(void *context, ws_error *err)
-{
-    weigh_job *run = context;
-    /* A run without a single result leaves an earlier one's table, as it does the summary. */
-    if (run->results.rows == 0) {
-        ws_file_abandon(&run->table);
-        return ws_results_close(&run->results, err);
-    }
-    const ws_status status = ws_file_commit(&run->table, WS_FILE_REMAKEABLE, err);
-    const ws_status closed = ws_results_close(&run->results, status == WS_OK ? err : NULL);
-    return status == WS_OK ? closed : status;
+    (void)err;
+    const weigh_job *run = context;
+    fprintf(run->results.table_file.stream,
+            "image,species,grams,low_grams,high_grams,outcome,role,x,y,width,height%s,verdict\n",
+            run->batch->setup.product ? ",l_per_ha,microlitres,basis,flagged" : "");
+    return WS_OK;
 }
 
 static ws_status take_frame(weigh_job *run, weigh_worker *w, ws_batch_item *item, ws_error *err)
@@ -237,28 +219,20 @@ static ws_status take_stream(weigh_job *run, weigh_worker *w, ws_rgbd_stream *st
                    options->folder);
 }
 
-static ws_status run_stream(weigh_job *run, const ws_batch_options *options, ws_batch_totals *totals,
+WS_DEFINE_RELEASE_AT(ws_rgbd_stream, ws_rgbd_close)
+
+static ws_status run_stream(const ws_batch_job *job, const ws_batch_options *options, ws_batch_totals *totals,
                             ws_error *err)
 {
-    weigh_worker w = {0};
-    ws_pool *pool = NULL;
-    ws_rgbd_stream *stream = NULL;
-    ws_status status = ws_pool_create(options->threads, &pool, err);
-    if (status == WS_OK)
-        status = start(run, &w, pool, err);
-    if (status == WS_OK)
-        status = ws_rgbd_open(run->inputs->items[0].path, &stream, err);
-    if (status == WS_OK)
-        status = open_results(run, err);
-    if (status == WS_OK) {
-        status = take_stream(run, &w, stream, options, totals, err);
-        const ws_status closed = close_results(run, status == WS_OK ? err : NULL);
-        status = status == WS_OK ? closed : status;
-    }
-    ws_rgbd_close(stream);
-    finish(&w);
-    ws_pool_free(pool);
-    return status;
+    weigh_job *run = job->context;
+    WS_SCOPED(ws_pool_free_at) ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(options->threads, &pool, err));
+    WS_SCOPED(finish) weigh_worker w = {0};
+    WS_TRY(start(run, &w, pool, err));
+    WS_SCOPED(ws_rgbd_close_at) ws_rgbd_stream *stream = NULL;
+    WS_TRY(ws_rgbd_open(run->inputs->items[0].path, &stream, err));
+    WS_TRY(ws_batch_open(job, run->inputs, err));
+    return ws_batch_close(job, take_stream(run, &w, stream, options, totals, err), err);
 }
 
 ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const ws_batch_options *options,
@@ -271,6 +245,9 @@ ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const w
                     .columns = "plants,weighed,grams,ground_m2",
                     .table = "weights.csv",
                     .wanted = {[WS_RESULT_OVERLAY] = options->overlays, [WS_RESULT_CLOUD] = batch->clouds}}};
+    const ws_batch_job steps = {
+        &run,        sizeof(weigh_worker),          start, finish, work, merge, &run.results,
+        begin_table, .stamp = ws_rgbd_picture_stamp};
     *totals = (ws_batch_totals){0};
     bool reads_depth = false;
     for (int i = 0; i < batch->setup.model_count; i++) {
@@ -282,9 +259,6 @@ ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const w
     const ws_media media = ws_media_of_file(first);
     if (reads_depth && inputs->count == 1 && media != WS_MEDIA_IMAGE &&
         ws_media_of_name(first) == WS_MEDIA_OTHER)
-        return ws_ranks_lead(options->ranks) ? run_stream(&run, options, totals, err) : WS_OK;
-    const ws_batch_job steps = {
-        &run,         sizeof(weigh_worker), start, finish, open_results, work, merge, close_results,
-        &run.results, ws_rgbd_picture_stamp};
+        return ws_ranks_lead(options->ranks) ? run_stream(&steps, options, totals, err) : WS_OK;
     return ws_batch_run(&steps, inputs, options, totals, err);
 }

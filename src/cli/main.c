@@ -92,20 +92,16 @@ static ws_status run_parsed(const cli_command *command, const void *settings, co
 static ws_status run_command(const cli_command *command, int argc, char **argv, bool help,
                              const cli_launch *launch, cli_call *call, ws_error *err)
 {
-    void *settings = calloc(1, command->settings_size + 1);
+    void *settings = ws_region_alloc(&call->memory, 1, command->settings_size + 1);
     if (!settings)
         return WS_FAIL_MEMORY(err);
     cli_common common = {.help = help};
-    ws_status status = cli_parse(command, argc, argv, settings, &common, call, err);
-    if (status == WS_OK) {
-        call->json = common.json && !common.help;
-        if (common.help)
-            cli_help(command);
-        else
-            status = run_parsed(command, settings, &common, launch, call, err);
-    }
-    free(settings);
-    return status;
+    WS_TRY(cli_parse(command, argc, argv, settings, &common, call, err));
+    call->json = common.json && !common.help;
+    if (!common.help)
+        return run_parsed(command, settings, &common, launch, call, err);
+    cli_help(command);
+    return WS_OK;
 }
 
 static void advise_on_memory(const cli_command *command)
@@ -124,7 +120,7 @@ static int finish(const cli_command *command, const cli_call *call, ws_status st
     cli_progress_end();
     if (status != WS_OK) {
         cli_drop_empty_output();
-        json_object_set_new(call->result, "error", cli_json_text(err->message));
+        json_object_set_new(call->result, "error", ws_json_text(err->message));
     }
     if (status != WS_OK && !call->failure_told)
         cli_note("weedsight: %s", err->message);

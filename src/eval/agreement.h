@@ -14,6 +14,6 @@ typedef struct ws_agreement {
 
 /* Compares them on the images set aside or, where there are none, on those that are trained on. */
 ws_status ws_agreement_of(const ws_model *first, const ws_model *second, const ws_slices *data, ws_pool *pool,
-                          const ws_progress *watch, ws_agreement *agreement, ws_error *err);
+                          const ws_progress *progress, ws_agreement *agreement, ws_error *err);
 
 #endif

@@ -11,7 +11,6 @@
 #include "vision/detect/detector.h"
 #include "vision/model/model.h"
 
-enum { IMAGES_PER_ROUND = 16 }; /* for each worker, between reports of progress */
 enum { DRAWN_SIDE = 640, MOST_CAPTIONS = 30 };
 
 typedef struct scoring_worker {
@@ -34,7 +33,6 @@ typedef struct detect_evaluation {
     const ws_annotated_image **labels; /* of the images to score */
     ws_image_matches *matched;
     int count;
-    int first; /* of the present round */
     scoring_worker *workers;
     ws_image canvas;
     ws_region memory;
@@ -124,18 +122,14 @@ static ws_status detect(const detect_evaluation *job, int index, scoring_worker 
     if (!job->list)
         WS_TRY(ws_detector_read(w->detector, path, &w->decoded, err));
     WS_TRY(ws_plants_check_size(job->labels[index], w->image, path, err));
-    const ws_status status = ws_detect_image(w->detector, w->image, &w->found, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    WS_TRY(status);
+    WS_TRY(WS_WITHIN(ws_detect_image(w->detector, w->image, &w->found, err), err, "%s", path));
     return ws_detected_plants_decide(&w->decided, &w->found, &job->result->info, job->setup.min_score, 0,
                                      err);
 }
 
-static ws_status match_image(void *context, int task, int thread, ws_error *err)
+static ws_status match_image(void *context, int index, int thread, ws_error *err)
 {
     const detect_evaluation *job = context;
-    const int index = job->first + task;
     scoring_worker *w = &job->workers[thread];
     WS_TRY(detect(job, index, w, err));
     return ws_match_image(&job->setup, job->labels[index], &w->found, &w->decided, &job->matched[index], err);
@@ -205,22 +199,15 @@ static ws_status score(detect_evaluation *job, ws_error *err)
 {
     const ws_detect_scoring *scoring = job->scoring;
     WS_TRY(prepare(job, err));
-    const int round = IMAGES_PER_ROUND * ws_pool_threads(scoring->pool);
-    for (job->first = 0; job->first < job->count; job->first += round) {
-        if (ws_progress_stopped(scoring->progress))
-            return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while scoring");
-        ws_progress_show(scoring->progress, (double)job->first / job->count, "scored %d of %d images",
-                         job->first, job->count);
-        WS_TRY(ws_tasks_run(scoring->pool, ws_min(round, job->count - job->first), match_image, job, err));
-    }
+    const ws_job work = {scoring->pool, scoring->progress ? *scoring->progress : (ws_progress){0}};
+    WS_TRY(ws_job_run(&work, "images scored", job->count, match_image, job, err));
     WS_TRY(ws_detect_scores_of(&job->setup, job->labels, job->matched, job->count, scoring->interval,
                                &job->result->scores, err));
     return scoring->pictures ? draw_worst(job, err) : WS_OK;
 }
 
-static ws_status score_and_end(detect_evaluation *job, ws_error *err)
+static void end_job(detect_evaluation *job)
 {
-    const ws_status status = score(job, err);
     for (int i = 0; job->workers && i < ws_pool_threads(job->scoring->pool); i++) {
         ws_detector_free(job->workers[i].detector);
         ws_image_free(&job->workers[i].decoded);
@@ -230,32 +217,36 @@ static ws_status score_and_end(detect_evaluation *job, ws_error *err)
         free(job->matched[i].matches);
     ws_image_free(&job->canvas);
     ws_region_free(&job->memory);
-    return status;
 }
 
 ws_status ws_detect_score_part(const ws_model *model, const ws_part *part, const ws_annotations *annotations,
                                const ws_detect_scoring *scoring, ws_detect_scored *result, ws_error *err)
 {
-    detect_evaluation job = {model, scoring, part, annotations, .result = result};
-    return score_and_end(&job, err);
+    WS_SCOPED(end_job) detect_evaluation job = {model, scoring, part, annotations, .result = result};
+    return score(&job, err);
 }
 
 ws_status ws_detect_score_pictures(const ws_model *model, const ws_corpus_set *set,
                                    const ws_picture_list *list, const ws_detect_scoring *scoring,
                                    ws_detect_scored *result, ws_error *err)
 {
+    WS_SCOPED(end_job)
     detect_evaluation job = {model, scoring, &set->part, &set->annotations, set, list, .result = result};
-    return score_and_end(&job, err);
+    return score(&job, err);
 }
 
-static ws_status summarise(const ws_model *model, const ws_corpus *corpus, const ws_picture_list *lists,
-                           const ws_detect_scoring *scoring, ws_detect_summary *summary, ws_error *err)
+ws_status ws_detect_summarise(const ws_graph *graph, const ws_corpus *corpus, const ws_picture_list *lists,
+                              ws_pool *pool, ws_detect_summary *summary, ws_error *err)
 {
+    WS_SCOPED(ws_model_free_at) ws_model *model = NULL;
+    WS_TRY(ws_model_from_graph(graph, &model, err));
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    const ws_detect_scoring scoring = {.pool = pool, .memory = &memory};
     ws_detect_summary sum = {0};
     int count = 0;
     for (int i = 0; i < corpus->count; i++) {
         ws_detect_scored result;
-        WS_TRY(ws_detect_score_pictures(model, &corpus->sets[i], &lists[i], scoring, &result, err));
+        WS_TRY(ws_detect_score_pictures(model, &corpus->sets[i], &lists[i], &scoring, &result, err));
         if (isnan(result.scores.map50_95))
             continue;
         sum.map50_95 += result.scores.map50_95;
@@ -265,17 +256,4 @@ static ws_status summarise(const ws_model *model, const ws_corpus *corpus, const
     *summary = count > 0 ? (ws_detect_summary){sum.map50_95 / count, sum.best_min_score / count}
                          : (ws_detect_summary){NAN, NAN};
     return WS_OK;
-}
-
-ws_status ws_detect_summarise(const ws_graph *graph, const ws_corpus *corpus, const ws_picture_list *lists,
-                              ws_pool *pool, ws_detect_summary *summary, ws_error *err)
-{
-    ws_model *model = NULL;
-    WS_TRY(ws_model_from_graph(graph, &model, err));
-    ws_region memory = {0};
-    const ws_status status =
-        summarise(model, corpus, lists, &(ws_detect_scoring){.pool = pool, .memory = &memory}, summary, err);
-    ws_region_free(&memory);
-    ws_model_free(model);
-    return status;
 }

@@ -25,7 +25,6 @@ typedef struct match_table {
     group *groups;
     int *draws;     /* how often each image counts */
     double *values; /* room for one for each match or resample */
-    ws_region memory;
 } match_table;
 
 static int compare_matches(const void *first, const void *second)
@@ -38,18 +37,19 @@ static int compare_matches(const void *first, const void *second)
     return a->image != b->image ? a->image - b->image : a->rank - b->rank;
 }
 
-static ws_status gather(match_table *s, const ws_annotated_image *const *labels,
-                        const ws_image_matches *matched, ws_error *err)
+static ws_status gather(match_table *s, const ws_annotated_image *const *labels, ws_region *memory,
+                        ws_error *err)
 {
+    const ws_image_matches *matched = s->matched;
     const size_t groups = (size_t)ws_damage_group(s->setup) + 1, images = (size_t)s->images;
     size_t total = 0;
     for (size_t i = 0; i < images; i++)
         total += (size_t)matched[i].count;
-    ws_box_match *all = ws_region_alloc(&s->memory, total + 1, sizeof *all);
-    int *plants = ws_region_alloc(&s->memory, groups, images * sizeof *plants);
-    s->groups = ws_region_alloc(&s->memory, groups, sizeof *s->groups);
-    s->draws = ws_region_alloc(&s->memory, images, sizeof *s->draws);
-    s->values = ws_region_alloc(&s->memory, total + RESAMPLES, sizeof *s->values);
+    ws_box_match *all = ws_region_alloc(memory, total + 1, sizeof *all);
+    int *plants = ws_region_alloc(memory, groups, images * sizeof *plants);
+    s->groups = ws_region_alloc(memory, groups, sizeof *s->groups);
+    s->draws = ws_region_alloc(memory, images, sizeof *s->draws);
+    s->values = ws_region_alloc(memory, total + RESAMPLES, sizeof *s->values);
     if (!all || !plants || !s->groups || !s->draws || !s->values)
         return WS_FAIL_MEMORY(err);
     for (size_t i = 0, at = 0; i < images; i++) {
@@ -237,9 +237,13 @@ static ws_interval resample(const match_table *s, int rounds, double (*score)(co
     return (ws_interval){low, ws_quantile(s->values, kept, 0.975)};
 }
 
-static void fill_scores(const match_table *s, bool interval, ws_detect_scores *scores)
+ws_status ws_detect_scores_of(const ws_match_setup *setup, const ws_annotated_image *const *labels,
+                              const ws_image_matches *matched, int images, bool interval,
+                              ws_detect_scores *scores, ws_error *err)
 {
-    const ws_match_setup *setup = s->setup;
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    match_table *s = &(match_table){.setup = setup, .matched = matched, .images = images};
+    WS_TRY(gather(s, labels, &memory, err));
     *scores = (ws_detect_scores){
         .plants = count_plants(s),
         .weeds_found = weeds_found(s),
@@ -262,16 +266,5 @@ static void fill_scores(const match_table *s, bool interval, ws_detect_scores *s
     scores->weeds_found_interval = resample(s, rounds, weeds_found);
     scores->crops_harmed_interval = resample(s, rounds, crops_harmed);
     scores->map50_interval = resample(s, rounds, map50);
-}
-
-ws_status ws_detect_scores_of(const ws_match_setup *setup, const ws_annotated_image *const *labels,
-                              const ws_image_matches *matched, int images, bool interval,
-                              ws_detect_scores *scores, ws_error *err)
-{
-    match_table s = {.setup = setup, .matched = matched, .images = images};
-    const ws_status status = gather(&s, labels, matched, err);
-    if (status == WS_OK)
-        fill_scores(&s, interval, scores);
-    ws_region_free(&s.memory);
-    return status;
+    return WS_OK;
 }

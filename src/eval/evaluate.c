@@ -9,8 +9,6 @@
 #include "vision/model/model.h"
 #include "vision/segment/segmenter.h"
 
-enum { IMAGES_PER_ROUND = 16 }; /* for each worker, between reports of progress */
-
 typedef struct worker_state {
     ws_segmenter *segmenter;
     ws_image decoded, labels;
@@ -26,7 +24,6 @@ typedef struct mask_scorer {
     const ws_picture *const *pictures;
     const ws_picture *part_pictures; /* one for each example, to name those of `pictures` */
     int count;
-    int first; /* of the present round */
     worker_state *workers;
     ws_tally *tallies;
     ws_tradeoff *tradeoffs; /* NULL if they are not wanted */
@@ -37,11 +34,8 @@ static ws_status segment_example(const ws_example *example, worker_state *state,
 {
     WS_TRY(ws_segmenter_read(state->segmenter, example->image, &state->decoded, err));
     state->picture = &state->decoded.frame;
-    const ws_status status = ws_segment_image(state->segmenter, &state->decoded, &state->answer, err);
-    if (status != WS_OK) {
-        ws_error_prefix(err, "%s", example->image);
-        return status;
-    }
+    WS_TRY(WS_WITHIN(ws_segment_image(state->segmenter, &state->decoded, &state->answer, err), err, "%s",
+                     example->image));
     return ws_example_read_mask(example, state->answer.width, state->answer.height, &state->labels, err);
 }
 
@@ -64,10 +58,9 @@ static ws_status segment(const mask_scorer *job, int index, worker_state *state,
                          : segment_example(&job->part->examples[index], state, err);
 }
 
-static ws_status score_image(void *context, int task, int worker, ws_error *err)
+static ws_status score_image(void *context, int index, int worker, ws_error *err)
 {
     const mask_scorer *job = context;
-    const int index = job->first + task;
     worker_state *state = &job->workers[worker];
     WS_TRY(segment(job, index, state, err));
     const ws_segmentation *answer = &state->answer;
@@ -82,20 +75,12 @@ static ws_status score_image(void *context, int task, int worker, ws_error *err)
 static ws_status score_images(mask_scorer *job, ws_error *err)
 {
     ws_pool *pool = job->scoring.pool;
-    const ws_progress *watch = job->scoring.watch;
     job->workers = ws_region_alloc(&job->memory, (size_t)ws_pool_threads(pool), sizeof *job->workers);
     job->tallies = ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tallies);
     if (!job->workers || !job->tallies)
         return WS_FAIL_MEMORY(err);
-    const int round = IMAGES_PER_ROUND * ws_pool_threads(pool);
-    for (job->first = 0; job->first < job->count; job->first += round) {
-        if (ws_progress_stopped(watch))
-            return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while scoring");
-        ws_progress_show(watch, (double)job->first / job->count, "scored %d of %d images", job->first,
-                         job->count);
-        WS_TRY(ws_tasks_run(pool, ws_min(round, job->count - job->first), score_image, job, err));
-    }
-    return WS_OK;
+    const ws_job work = {pool, job->scoring.progress ? *job->scoring.progress : (ws_progress){0}};
+    return ws_job_run(&work, "images scored", job->count, score_image, job, err);
 }
 
 static void end_job(mask_scorer *job)
@@ -144,18 +129,12 @@ static ws_status fill_result(mask_scorer *job, ws_scored *result, ws_error *err)
     return job->scoring.memory ? draw_worst(job, result, err) : WS_OK;
 }
 
-static ws_status score_in_full(mask_scorer *job, ws_scored *result, ws_error *err)
-{
-    const ws_status status = fill_result(job, result, err);
-    end_job(job);
-    return status;
-}
-
 ws_status ws_score_part(const ws_model *model, const ws_part *part, const ws_scoring *scoring,
                         ws_scored *result, ws_error *err)
 {
+    WS_SCOPED(end_job)
     mask_scorer job = {.model = model, .scoring = *scoring, .part = part, .count = part->count};
-    WS_TRY(score_in_full(&job, result, err));
+    WS_TRY(fill_result(&job, result, err));
     result->chose_threshold = result->crop_budget > 0 && strcmp(part->role, "train") == 0;
     return WS_OK;
 }
@@ -163,41 +142,41 @@ ws_status ws_score_part(const ws_model *model, const ws_part *part, const ws_sco
 ws_status ws_score_aside(const ws_model *model, const ws_corpus_set *set, const ws_scoring *scoring,
                          ws_scored *result, ws_error *err)
 {
+    WS_SCOPED(end_job)
     mask_scorer job = {.model = model,
                        .scoring = *scoring,
                        .part = &set->part,
                        .pictures = set->aside.pictures,
                        .part_pictures = set->pictures,
                        .count = set->aside.count};
-    WS_TRY(score_in_full(&job, result, err));
+    WS_TRY(fill_result(&job, result, err));
     result->chose_threshold = true;
     return WS_OK;
 }
 
 /* Under the most likely class. */
-static ws_status score_list(const ws_graph *graph, const ws_picture_list *list, mask_scorer job, double *miou,
-                            ws_error *err)
+static ws_status score_list(const ws_graph *graph, const ws_picture_list *list, mask_scorer wanted,
+                            double *miou, ws_error *err)
 {
-    ws_model *model = NULL;
+    WS_SCOPED(ws_model_free_at) ws_model *model = NULL;
     WS_TRY(ws_model_from_graph(graph, &model, err));
+    WS_SCOPED(end_job) mask_scorer job = wanted;
     job.model = model;
     job.scoring.weed_threshold = WS_MOST_LIKELY;
     job.pictures = list->pictures;
     job.count = list->count;
-    const ws_status status = score_images(&job, err);
-    if (status == WS_OK && miou)
+    WS_TRY(score_images(&job, err));
+    if (miou)
         *miou = ws_scores_of(job.tallies, job.count).miou;
-    end_job(&job);
-    ws_model_free(model);
-    return status;
+    return WS_OK;
 }
 
 ws_status ws_trace_pictures(const ws_graph *graph, const ws_picture_list *list, ws_pool *pool,
-                            const ws_progress *watch, ws_tradeoff *images, ws_error *err)
+                            const ws_progress *progress, ws_tradeoff *images, ws_error *err)
 {
     return score_list(graph, list,
-                      (mask_scorer){.scoring = {.pool = pool, .watch = watch}, .tradeoffs = images}, NULL,
-                      err);
+                      (mask_scorer){.scoring = {.pool = pool, .progress = progress}, .tradeoffs = images},
+                      NULL, err);
 }
 
 ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int count, ws_pool *pool,
@@ -222,15 +201,15 @@ ws_status ws_evaluate(const ws_model *model, const char *data, const ws_segment_
 {
     WS_IN_C_LOCALE;
     const ws_segment_options chosen = options ? *options : (ws_segment_options){0};
-    ws_scoring scoring = {.mm_per_pixel = chosen.mm_per_pixel, .weed_threshold = chosen.weed_threshold};
-    WS_TRY(ws_pool_create(chosen.threads, &scoring.pool, err));
-    ws_part part;
+    WS_SCOPED(ws_pool_free_at) ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(chosen.threads, &pool, err));
+    const ws_scoring scoring = {pool, .mm_per_pixel = chosen.mm_per_pixel,
+                                .weed_threshold = chosen.weed_threshold};
+    WS_SCOPED(ws_part_free) ws_part part = {0};
     ws_scored result = {0};
     ws_status status = ws_part_open(data, WS_PART_VAL, &part, err);
     if (status == WS_OK)
         status = ws_score_part(model, &part, &scoring, &result, err);
     *scores = result.scores;
-    ws_part_free(&part);
-    ws_pool_free(scoring.pool);
     return status;
 }

@@ -21,7 +21,7 @@ typedef struct ws_scored {
 
 typedef struct ws_scoring {
     ws_pool *pool;
-    const ws_progress *watch;            /* may be NULL */
+    const ws_progress *progress;         /* may be NULL */
     double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
     ws_region *memory;                   /* to keep the worst images in, or NULL for none */
 } ws_scoring;
@@ -37,7 +37,7 @@ ws_status ws_score_aside(const ws_model *model, const ws_corpus_set *set, const 
 
 /* Fills in one of `images` for each picture. */
 ws_status ws_trace_pictures(const ws_graph *graph, const ws_picture_list *list, ws_pool *pool,
-                            const ws_progress *watch, ws_tradeoff *images, ws_error *err);
+                            const ws_progress *progress, ws_tradeoff *images, ws_error *err);
 /* The mean of the mIoU over those lists that have pictures, under the most likely class. */
 ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int count, ws_pool *pool,
                        double *miou, ws_error *err);

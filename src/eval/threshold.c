@@ -15,7 +15,7 @@ typedef struct threshold_choice {
     const ws_graph *graph;
     double budget;
     ws_pool *pool;
-    const ws_progress *watch;
+    const ws_progress *progress;
     ws_threshold *chosen;
     int level;
     ws_region memory;
@@ -51,7 +51,7 @@ static void name_suspect(const threshold_choice *run, const ws_corpus_set *set, 
     const double found_without = ws_treated_percent(&all.weeds, without);
     if (found_without - found > SUSPECT_COST)
         ws_progress_note(
-            run->watch,
+            run->progress,
             "One image takes the weeds found from %.0f%% to %.0f%%. If its mask has weeds labelled as "
             "crop, mend it or use --leave-out: %s",
             found_without, found, set->part.examples[list->pictures[worst] - set->pictures].mask);
@@ -66,10 +66,10 @@ static ws_status choose_on_list(threshold_choice *run, const ws_corpus_set *set,
     ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list->count, sizeof *images);
     if (!images)
         return WS_FAIL_MEMORY(err);
-    WS_TRY(ws_trace_pictures(run->graph, list, run->pool, run->watch, images, err));
+    WS_TRY(ws_trace_pictures(run->graph, list, run->pool, run->progress, images, err));
     int level = 0;
     WS_TRY(ws_safe_level(images, list->count, run->budget, &level, err));
-    ws_progress_note(run->watch, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
+    ws_progress_note(run->progress, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
                      ws_level_threshold(level), list->count, list->count == 1 ? "" : "s",
                      aside ? "set aside" : "trained on");
     run->level = ws_max(run->level, level);
@@ -92,10 +92,11 @@ static ws_status choose_on_set(threshold_choice *run, const ws_corpus_set *set, 
 }
 
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
-                              const ws_progress *watch, ws_threshold *chosen, ws_error *err)
+                              const ws_progress *progress, ws_threshold *chosen, ws_error *err)
 {
     *chosen = (ws_threshold){0};
-    threshold_choice run = {.graph = graph, .budget = budget, .pool = pool, .watch = watch, .chosen = chosen};
+    threshold_choice run = {
+        .graph = graph, .budget = budget, .pool = pool, .progress = progress, .chosen = chosen};
     ws_status status = WS_OK;
     for (int i = 0; status == WS_OK && i < corpus->count; i++)
         status = choose_on_set(&run, &corpus->sets[i], err);

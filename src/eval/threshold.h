@@ -31,6 +31,6 @@ typedef struct ws_threshold {
  * crop plants, judged by the set's slice set aside and, if that is small or shows no crop, by some of its
  * training images. Where no image shows crop, the graph keeps the threshold that it has. */
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
-                              const ws_progress *watch, ws_threshold *chosen, ws_error *err);
+                              const ws_progress *progress, ws_threshold *chosen, ws_error *err);
 
 #endif

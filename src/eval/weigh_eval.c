@@ -18,14 +18,14 @@ static bool transplant(const ws_canopy *canopy, ws_patch *plant, const ws_patch 
     return true;
 }
 
-static ws_status estimate(const ws_model *model, const ws_specimen *const *plants, int count,
-                          ws_showing showing, ws_pool *pool, ws_region *memory, ws_estimate *estimates,
-                          ws_error *err)
+ws_status ws_estimate_plants(const ws_model *model, const ws_specimen *const *plants, int count,
+                             ws_showing showing, ws_pool *pool, ws_estimate *estimates, ws_error *err)
 {
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(model, &spec, err));
-    ws_patch *patches = ws_region_alloc(memory, (size_t)count + 1, sizeof *patches);
-    double *grams = ws_region_alloc(memory, (size_t)count + 1, sizeof *grams);
+    ws_patch *patches = ws_region_alloc(&memory, (size_t)count + 1, sizeof *patches);
+    double *grams = ws_region_alloc(&memory, (size_t)count + 1, sizeof *grams);
     if (!patches || !grams)
         return WS_FAIL_MEMORY(err);
     ws_random random = ws_random_stream(1, 0);
@@ -33,8 +33,8 @@ static ws_status estimate(const ws_model *model, const ws_specimen *const *plant
         patches[i] = plants[i]->patch;
         if (showing.unnamed)
             patches[i].head = spec.heads - 1;
-        if (showing.canopy &&
-            !transplant(showing.canopy, &patches[i], &plants[ws_random_below(&random, count)]->patch, memory))
+        if (showing.canopy && !transplant(showing.canopy, &patches[i],
+                                          &plants[ws_random_below(&random, count)]->patch, &memory))
             return WS_FAIL_MEMORY(err);
     }
     ws_weigher *weigher = NULL;
@@ -46,15 +46,6 @@ static ws_status estimate(const ws_model *model, const ws_specimen *const *plant
         estimates[i] = (ws_estimate){plants[i]->grams,   grams[i],       half_width,
                                      plants[i]->species, plants[i]->iou, plants[i]->covered};
     }
-    return status;
-}
-
-ws_status ws_estimate_plants(const ws_model *model, const ws_specimen *const *plants, int count,
-                             ws_showing showing, ws_pool *pool, ws_estimate *estimates, ws_error *err)
-{
-    ws_region memory = {0};
-    const ws_status status = estimate(model, plants, count, showing, pool, &memory, estimates, err);
-    ws_region_free(&memory);
     return status;
 }
 

@@ -54,32 +54,24 @@ static ws_status tint_view(const ws_worst_source *source, const uint8_t *mask, w
     return ws_mask_overlay(source->picture, thinned->pixels, width, height, overlay, err);
 }
 
-static ws_status draw_views(const ws_worst_source *source, ws_image *overlay, ws_image *small,
-                            ws_region *memory, ws_worst_image *worst, ws_error *err)
-{
-    const int width = source->answer->width, height = source->answer->height;
-    const double scale = fmin(1, (double)LONG_SIDE / ws_max(width, height));
-    const uint8_t *masks[WS_WORST_VIEWS] = {NULL, source->labels, source->answer->classes};
-    for (int view = 0; view < WS_WORST_VIEWS; view++) {
-        if (masks[view])
-            WS_TRY(tint_view(source, masks[view], small, overlay, err));
-        WS_TRY(ws_image_resize(masks[view] ? &overlay->frame : source->picture, (int)ceil(width * scale),
-                               (int)ceil(height * scale), small, err));
-        WS_TRY(ws_jpeg_keep(&small->frame, memory, &worst->views[view], err));
-    }
-    return WS_OK;
-}
-
 ws_status ws_worst_draw(const ws_worst_source *source, ws_region *memory, ws_worst_image *worst,
                         ws_error *err)
 {
     *worst = (ws_worst_image){.stem = ws_region_strdup(memory, source->stem),
                               .wrong = mistakes_of(source->tally, 1),
                               .crop_as_weed = ws_scores_of(source->tally, 1).crop_as_weed};
-    ws_image overlay = {0}, small = {0};
-    const ws_status status =
-        worst->stem ? draw_views(source, &overlay, &small, memory, worst, err) : WS_FAIL_MEMORY(err);
-    ws_image_free(&overlay);
-    ws_image_free(&small);
-    return status;
+    if (!worst->stem)
+        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_image_free) ws_image overlay = {0}, small = {0};
+    const int width = source->answer->width, height = source->answer->height;
+    const double scale = fmin(1, (double)LONG_SIDE / ws_max(width, height));
+    const uint8_t *masks[WS_WORST_VIEWS] = {NULL, source->labels, source->answer->classes};
+    for (int view = 0; view < WS_WORST_VIEWS; view++) {
+        if (masks[view])
+            WS_TRY(tint_view(source, masks[view], &small, &overlay, err));
+        WS_TRY(ws_image_resize(masks[view] ? &overlay.frame : source->picture, (int)ceil(width * scale),
+                               (int)ceil(height * scale), &small, err));
+        WS_TRY(ws_jpeg_keep(&small.frame, memory, &worst->views[view], err));
+    }
+    return WS_OK;
 }

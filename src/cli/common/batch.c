@@ -13,7 +13,7 @@ static void on_report(void *problems, const ws_batch_totals *totals, const char 
 {
     if (problem) {
         cli_note("weedsight: %s", problem);
-        json_array_append_new(problems, cli_json_text(problem));
+        json_array_append_new(problems, ws_json_text(problem));
     }
     cli_progress(totals->fraction, "%" PRId64 " done", totals->pictures);
 }
@@ -34,7 +34,7 @@ ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task t
     WS_TRY(cli_batch_check_operands(call, err));
     ws_model *model = NULL;
     WS_TRY(ws_model_load(path, &model, err));
-    json_object_set_new(call->result, "model", cli_json_text(ws_model_name(path)));
+    json_object_set_new(call->result, "model", ws_json_text(ws_model_name(path)));
     cli_batch batch = {0};
     ws_status status = ws_model_require(model, task, err);
     if (status == WS_OK)
@@ -80,9 +80,9 @@ ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_e
     const ws_batch_totals *totals = &batch->totals;
     batch->seconds = ws_clock_s() - batch->start_s;
     json_object_update_new(call->result,
-                           json_pack("{so sI si sf}", "output", cli_json_text(batch->options.folder),
-                                     "images", (json_int_t)totals->pictures, "failed", totals->failed,
-                                     "seconds", batch->seconds));
+                           json_pack("{so sI si sf}", "output", ws_json_text(batch->options.folder), "images",
+                                     (json_int_t)totals->pictures, "failed", totals->failed, "seconds",
+                                     batch->seconds));
     if (batch->fresh && ws_ranks_lead(call->ranks) && totals->pictures == 0 &&
         (status != WS_OK || totals->failed > 0))
         ws_results_discard(batch->options.folder);

@@ -21,14 +21,16 @@ typedef struct cli_batch {
 /* For settings with `const char *output`, `bool no_overlays` and `double mm_per_pixel`. */
 /* clang-format off */
 #define CLI_BATCH_OPTIONS(settings) \
-    {.name = "output", .letter = 'o', .value = "DIR", .type = CLI_TEXT, .offset = offsetof(settings, output), \
+    {.name = "output", .letter = 'o', .value = "DIR", CLI_FIELD(settings, output), \
      .help = "the folder for the results (default: a new one under runs/)"}, \
-    {.name = "no-overlays", .type = CLI_FLAG, .offset = offsetof(settings, no_overlays), \
+    {.name = "no-overlays", CLI_FIELD(settings, no_overlays), \
      .help = "leave out the overlays, to save time and space"}
 #define CLI_GROUND_SCALE_OPTION(settings) \
-    {.name = "mm-per-pixel", .value = "X", .type = CLI_NUMBER, .offset = offsetof(settings, mm_per_pixel), \
+    {.name = "mm-per-pixel", .value = "X", CLI_FIELD(settings, mm_per_pixel), \
      .min = 0.001, .max = 1000, \
      .help = "the pictures' ground scale, to show plants to the model at the size that it learnt"}
+#define CLI_MIN_SCORE_OPTION(settings, text) \
+    {.name = "min-score", .value = "S", CLI_FIELD(settings, min_score), .min = WS_LEAST_SCORE, .max = 1, .help = (text)}
 /* clang-format on */
 
 /* Other commands take the model first, so people put it among the inputs. */

@@ -63,6 +63,11 @@ typedef struct cli_option {
     {.name = "output", .letter = 'o', .value = (value_name), CLI_FIELD(settings, field), .help = (text)}
 #define CLI_SEED_OPTION(settings, field, text) \
     {.name = "seed", .value = "S", CLI_FIELD(settings, field), .preset = "1", .help = (text)}
+#define CLI_MODEL_OPTION(settings, field, text) \
+    {.name = "model", .letter = 'm', .value = "MODEL", CLI_FIELD(settings, field), .help = (text)}
+/* The start of one that is called as its field is. */
+#define CLI_SIZE_OPTION(settings, field) \
+    .name = #field, .value = "WxH", CLI_FIELD(settings, field), .min = 1, .max = 8192
 /* clang-format on */
 
 /* A macro's value, as a preset. */
@@ -81,15 +86,15 @@ typedef struct cli_call {
      * also gets an "error". */
     json_t *result;
     bool failure_told; /* set it if the command has already put its failure on standard error */
-    ws_region memory;  /* of lists */
+    ws_region memory;  /* of lists, and whatever else lasts until the command ends */
 } cli_call;
 
-enum { CLI_ANY_NUMBER = INT_MAX };
-
 typedef struct cli_command {
-    const char *name;     /* one word, or two: "train segment" */
-    const char *operands; /* for help: "MODEL DATA..." */
-    int min_operands, max_operands;
+    const char *name; /* one word, or two: "train segment" */
+    /* As help shows them, which also says how many there may be: "MODEL DATA...", "[MODEL]". */
+    const char *operands;
+    int max_operands;    /* where "..." has a limit */
+    bool finds_operands; /* a list option may take them, so the command checks for itself that it has some */
     const char *summary; /* a few words, for the list of commands */
     const char *details; /* help wraps it; a newline starts a new line */
     const char *example; /* a whole command line */
@@ -103,6 +108,8 @@ typedef struct cli_command {
     /* The message of a failure is printed afterwards. WS_ERR_ARGUMENT exits with 2, any other with 1. */
     ws_status (*run)(cli_call *call, const void *settings, ws_error *err);
 } cli_command;
+
+#define CLI_OPTIONS(array) .options = (array), .option_count = WS_COUNT(array)
 
 /* In the order of the program's help. X(info) stands for `const cli_command cli_info`. */
 /* clang-format off */

@@ -13,7 +13,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
 
 enum { BAR_CELLS = 24, LINE_BYTES = 4096 };
@@ -141,11 +140,6 @@ void cli_progress_end(void)
     wipe_bar();
     funlockfile(stderr);
     bar.started = false;
-}
-
-json_t *cli_json_text(const char *text)
-{
-    return ws_json_text(text);
 }
 
 json_t *cli_json_number(double value)

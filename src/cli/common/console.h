@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/json.h"
 #include "base/progress.h"
 #include "cli/common/command.h"
 
@@ -25,8 +26,7 @@ void cli_progress_end(void);
 /* From now on nothing is printed, on standard output or by the functions above. */
 void cli_mute(void);
 
-/* A JSON string from text that need not be UTF-8, and a number that is null unless finite. */
-json_t *cli_json_text(const char *text);
+/* Null unless finite. */
 json_t *cli_json_number(double value);
 
 /* From now on the program ends with "out of memory" if jansson gets none. Its values would otherwise lack

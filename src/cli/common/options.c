@@ -222,12 +222,18 @@ static ws_status refuse_option(const cli_command *command, const char *word, ws_
 static ws_status check_complete(const option_parser *p, const cli_call *call, ws_error *err)
 {
     const cli_command *command = p->command;
-    if (call->operand_count < command->min_operands)
+    int fewest = 0, most = 0;
+    for (const char *word = command->operands; word; word = strchr(word + 1, ' ')) {
+        fewest += word[*word == ' '] != '[';
+        most++;
+    }
+    if (most > 0 && strstr(command->operands, "..."))
+        most = command->max_operands ? command->max_operands : INT_MAX;
+    if (call->operand_count < fewest && !command->finds_operands)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s needs %s, as in: %s", command->name, command->operands,
                        command->example);
-    if (call->operand_count > command->max_operands)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "unexpected argument '%s'",
-                       call->operands[command->max_operands]);
+    if (call->operand_count > most)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "unexpected argument '%s'", call->operands[most]);
     for (int i = 0; i < command->option_count; i++) {
         if (command->options[i].required && !p->given[i])
             return WS_FAIL(err, WS_ERR_ARGUMENT, "%s needs --%s %s", command->name, command->options[i].name,

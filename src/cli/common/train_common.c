@@ -44,8 +44,8 @@ static json_t *by_class_json(const uint64_t counts[WS_CLASS_COUNT])
 void cli_scores_json(const ws_scored *result, json_t *object)
 {
     const ws_scores *scores = &result->scores;
-    json_object_update_new(object, json_pack("{so so si sb}", "data", cli_json_text(result->data), "part",
-                                             cli_json_text(result->part), "images", scores->images,
+    json_object_update_new(object, json_pack("{so so si sb}", "data", ws_json_text(result->data), "part",
+                                             ws_json_text(result->part), "images", scores->images,
                                              "synthetic", scores->synthetic));
     json_t *intervals = json_object();
     for (int m = 0; m < WS_METRICS; m++) {

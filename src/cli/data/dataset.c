@@ -14,7 +14,7 @@ static const cli_option options[] = {
     ROLE_OPTION(unlabelled, "those that mark what is not labelled"),
 };
 
-const cli_command cli_dataset_base = {.options = options, .option_count = WS_COUNT(options)};
+const cli_command cli_dataset_base = {CLI_OPTIONS(options)};
 
 static ws_status gather_classes(const cli_dataset_settings *chosen, ws_classes *classes, ws_error *err)
 {
@@ -29,22 +29,13 @@ static ws_status gather_classes(const cli_dataset_settings *chosen, ws_classes *
 
 ws_status cli_dataset_run(cli_call *call, const void *settings, cli_dataset_fn *work, ws_error *err)
 {
-    ws_classes given = {0};
-    ws_dataset dataset = {0};
-    ws_job job = {0};
-    ws_status status = gather_classes(settings, &given, err);
-    if (status == WS_OK)
-        status = ws_dataset_open(call->operands[0], &given, &dataset, err);
-    if (status == WS_OK)
-        status = ws_pool_create(call->threads, &job.pool, err);
-    if (status == WS_OK) {
-        job.progress = cli_follow();
-        status = work(call, settings, &dataset, &job, err);
-    }
-    ws_pool_free(job.pool);
-    ws_dataset_free(&dataset);
-    ws_region_free(&given.memory);
-    return status;
+    WS_SCOPED(ws_classes_free) ws_classes given = {0};
+    WS_TRY(gather_classes(settings, &given, err));
+    WS_SCOPED(ws_dataset_free) ws_dataset dataset = {0};
+    WS_TRY(ws_dataset_open(call->operands[0], &given, &dataset, err));
+    WS_SCOPED(ws_pool_free_at) ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(call->threads, &pool, err));
+    return work(call, settings, &dataset, &(ws_job){pool, cli_follow()}, err);
 }
 
 static void tell_what_was_left(cli_call *call, const ws_dataset *dataset, const ws_export_options *written,
@@ -94,7 +85,7 @@ ws_status cli_dataset_write(cli_call *call, const ws_dataset *dataset, const ws_
         json_object_set_new(parts, ws_side_names[side], json_integer(exported.images[side]));
     }
     json_object_update_new(call->result,
-                           json_pack("{so ss si si so}", "output", cli_json_text(folder), "format",
+                           json_pack("{so ss si si so}", "output", ws_json_text(folder), "format",
                                      ws_format_names[written->format], "images", dataset->count, "plants",
                                      exported.plants, "parts", parts));
     return WS_OK;

@@ -10,7 +10,7 @@ static json_t *tally_json(const ws_audit_count *tally, const ws_annotations *kin
     json_t *species = json_array();
     for (int i = 0; i < kinds->category_count; i++)
         json_array_append_new(
-            species, json_pack("{so ss si}", "name", cli_json_text(kinds->categories[i].name), "role",
+            species, json_pack("{so ss si}", "name", ws_json_text(kinds->categories[i].name), "role",
                                ws_role_word(kinds->categories[i].role), "plants", tally->species[i]));
     return json_pack("{si si s{sI sI sI} sI si so si si si si so}", "images", tally->images, "masks",
                      tally->masks, "pixels", "soil", (json_int_t)tally->pixels[WS_MASK_SOIL], "crop",
@@ -59,7 +59,7 @@ static json_t *tell_messages(const cli_call *call, const char *kind, const ws_me
     json_t *list = json_array();
     for (int i = 0; i < messages->count; i++) {
         print_line(call, kind, i, messages->count, messages->items[i]);
-        json_array_append_new(list, cli_json_text(messages->items[i]));
+        json_array_append_new(list, ws_json_text(messages->items[i]));
     }
     return list;
 }
@@ -72,52 +72,43 @@ static json_t *tell_leaks(const cli_call *call, const ws_audit *audit)
         const char *image = leak->item->example->image, *earlier = leak->earlier->example->image;
         print_line(call, "Leak", i, audit->leak_count,
                    ws_path_of("%s overlaps %s by %.0f%%", image, earlier, 100 * leak->share).text);
-        json_array_append_new(list, json_pack("{so so sf}", "image", cli_json_text(image), "overlaps",
-                                              cli_json_text(earlier), "percent", 100 * leak->share));
+        json_array_append_new(list, json_pack("{so so sf}", "image", ws_json_text(image), "overlaps",
+                                              ws_json_text(earlier), "percent", 100 * leak->share));
     }
     return list;
-}
-
-static ws_status tell(cli_call *call, const char *output, const ws_dataset *dataset, const ws_audit *audit,
-                      ws_error *err)
-{
-    json_t *parts = json_object();
-    for (int i = 0; i < dataset->part_count; i++) {
-        print_tally(call, dataset->parts[i].files.role, &audit->parts[i], &dataset->kinds);
-        json_object_set_new(parts, dataset->parts[i].files.role,
-                            tally_json(&audit->parts[i], &dataset->kinds));
-    }
-    json_object_update_new(call->result, tally_json(&audit->total, &dataset->kinds));
-    json_object_set_new(call->result, "parts", parts);
-    json_object_set_new(call->result, "notes", tell_messages(call, "Note", &audit->notes));
-    json_object_set_new(call->result, "problems", tell_messages(call, "Problem", &audit->problems));
-    json_object_set_new(call->result, "leaks", tell_leaks(call, audit));
-
-    const char *folder = NULL;
-    WS_TRY(cli_output_folder(output, "check", &folder, err));
-    const ws_path sheet = ws_path_join(folder, "contact-sheet.jpg");
-    WS_TRY(ws_jpeg_write(sheet.text, &audit->contact_sheet.frame, SHEET_QUALITY, err));
-    cli_print(call, "See that crop is green in %s", sheet.text);
-    json_object_set_new(call->result, "contact_sheet", cli_json_text(sheet.text));
-    if (audit->problems.count + audit->leak_count > 0)
-        return WS_FAIL(
-            err, WS_ERR_FORMAT, "%s: %d problem%s and %d leak%s%s", call->operands[0], audit->problems.count,
-            audit->problems.count == 1 ? "" : "s", audit->leak_count, audit->leak_count == 1 ? "" : "s",
-            audit->leak_count ? "; 'weedsight dataset split' makes parts that share no ground" : "");
-    cli_print(call, "Found no problems%s", dataset->part_count > 1 ? " and no leaks" : "");
-    return WS_OK;
 }
 
 static ws_status check(cli_call *call, const void *values, const ws_dataset *dataset, const ws_job *job,
                        ws_error *err)
 {
     const cli_dataset_settings *chosen = values;
-    ws_audit audit;
-    ws_status status = ws_dataset_audit(dataset, job, &audit, err);
-    if (status == WS_OK)
-        status = tell(call, chosen->output, dataset, &audit, err);
-    ws_audit_free(&audit);
-    return status;
+    WS_SCOPED(ws_audit_free) ws_audit audit = {0};
+    WS_TRY(ws_dataset_audit(dataset, job, &audit, err));
+    json_t *parts = json_object();
+    for (int i = 0; i < dataset->part_count; i++) {
+        print_tally(call, dataset->parts[i].files.role, &audit.parts[i], &dataset->kinds);
+        json_object_set_new(parts, dataset->parts[i].files.role,
+                            tally_json(&audit.parts[i], &dataset->kinds));
+    }
+    json_object_update_new(call->result, tally_json(&audit.total, &dataset->kinds));
+    json_object_set_new(call->result, "parts", parts);
+    json_object_set_new(call->result, "notes", tell_messages(call, "Note", &audit.notes));
+    json_object_set_new(call->result, "problems", tell_messages(call, "Problem", &audit.problems));
+    json_object_set_new(call->result, "leaks", tell_leaks(call, &audit));
+
+    const char *folder = NULL;
+    WS_TRY(cli_output_folder(chosen->output, "check", &folder, err));
+    const ws_path sheet = ws_path_join(folder, "contact-sheet.jpg");
+    WS_TRY(ws_jpeg_write(sheet.text, &audit.contact_sheet.frame, SHEET_QUALITY, err));
+    cli_print(call, "See that crop is green in %s", sheet.text);
+    json_object_set_new(call->result, "contact_sheet", ws_json_text(sheet.text));
+    if (audit.problems.count + audit.leak_count > 0)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT, "%s: %d problem%s and %d leak%s%s", call->operands[0], audit.problems.count,
+            audit.problems.count == 1 ? "" : "s", audit.leak_count, audit.leak_count == 1 ? "" : "s",
+            audit.leak_count ? "; 'weedsight dataset split' makes parts that share no ground" : "");
+    cli_print(call, "Found no problems%s", dataset->part_count > 1 ? " and no leaks" : "");
+    return WS_OK;
 }
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
@@ -128,8 +119,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_dataset_check = {
     .name = "dataset check",
     .operands = "DATA",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "count a data set's labels, and find faults and leaks",
     .details =
         "Reads every file of DATA, in any label format. Gives counts and class shares, and draws a contact "

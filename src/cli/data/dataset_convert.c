@@ -52,8 +52,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_dataset_convert = {
     .name = "dataset convert",
     .operands = "DATA",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "copy a data set into another label format",
     .details =
         "Reads masks, CVAT, COCO, WeedCOCO, YOLO, Pascal VOC or LabelMe, whichever DATA has, and writes a "
@@ -61,8 +59,7 @@ const cli_command cli_dataset_convert = {
         "to an empty folder. Depth, camera.json and weights go along. It says what the new format has no "
         "place for. A class that is not evidently crop or weed is asked for by name.",
     .example = "weedsight dataset convert export --crop soy --weed amaranth grass --to yolo -o soy-yolo",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .base = &cli_dataset_base,
     .settings_size = sizeof(dataset_convert_settings),
     .run = run,

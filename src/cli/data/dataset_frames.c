@@ -10,8 +10,8 @@ typedef struct dataset_frames_settings {
 
 #define CUT_OPTION(word, edge, text)                                                                         \
     {                                                                                                        \
-        .name = "cut-" word, .value = "PERCENT", .type = CLI_NUMBER,                                         \
-        .offset = offsetof(dataset_frames_settings, cut_percent[edge]), .max = 90, .help = (text)            \
+        .name = "cut-" word, .value = "PERCENT", CLI_FIELD(dataset_frames_settings, cut_percent[edge]),      \
+        .max = 90, .help = (text)                                                                            \
     }
 
 static const cli_option options[] = {
@@ -76,7 +76,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                   (long long)picked.kept, (long long)picked.frames, folder, (long long)picked.blurred,
                   (long long)picked.overlapping);
     json_object_update_new(
-        call->result, json_pack("{so sI sI sI sI}", "output", cli_json_text(folder), "frames",
+        call->result, json_pack("{so sI sI sI sI}", "output", ws_json_text(folder), "frames",
                                 (json_int_t)picked.frames, "images", (json_int_t)picked.kept, "blurred",
                                 (json_int_t)picked.blurred, "overlapping", (json_int_t)picked.overlapping));
     return status;
@@ -85,15 +85,12 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_dataset_frames = {
     .name = "dataset frames",
     .operands = "INPUT...",
-    .min_operands = 1,
-    .max_operands = CLI_ANY_NUMBER,
     .summary = "pick the frames of a recording that are worth labelling",
     .details =
         "Takes videos, folders of videos, a stream (-) or RGB-D recordings, and writes the sharp frames that "
         "show new ground as images/RECORDING_FRAME.jpg, with depth/ and camera.json where there is depth.",
     .example = "weedsight dataset frames row-1.mp4 row-2.mp4 --cut-left 10 -o photos",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(dataset_frames_settings),
     .run = run,
 };

@@ -58,15 +58,12 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_dataset_split = {
     .name = "dataset split",
     .operands = "DATA",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "divide a data set into parts that share no ground",
     .details = "Copies DATA, with any parts that it has merged, to train/ and val/ in an empty folder. The "
                "frames of "
                "a video (named VIDEO_FRAME), and images that overlap or copy each other, stay on one side.",
     .example = "weedsight dataset split photos --val 20 -o field",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .base = &cli_dataset_base,
     .settings_size = sizeof(dataset_split_settings),
     .run = run,

@@ -46,14 +46,12 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                               .height = chosen->size.height};
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->output, "generate", &folder, err));
-    ws_pool *pool = NULL;
+    WS_SCOPED(ws_pool_free_at) ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(call->threads, &pool, err));
-    const ws_status status = ws_field_write_set(folder, &set, pool, err);
-    ws_pool_free(pool);
-    WS_TRY(status);
+    WS_TRY(ws_field_write_set(folder, &set, pool, err));
     cli_print(call, "Wrote %d synthetic picture%s with depth and exact labels to %s", count,
               count == 1 ? "" : "s", folder);
-    json_object_update_new(call->result, json_pack("{so si si sb}", "output", cli_json_text(folder), "train",
+    json_object_update_new(call->result, json_pack("{so si si sb}", "output", ws_json_text(folder), "train",
                                                    chosen->train, "val", chosen->val, "synthetic", true));
     return WS_OK;
 }
@@ -66,8 +64,7 @@ const cli_command cli_generate = {
                "true weights of three weed species. They serve to try the program. A score on them says "
                "nothing about a real field.",
     .example = "weedsight generate --train 200 --val 30 -o synthetic",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(generate_settings),
     .run = run,
 };

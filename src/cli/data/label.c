@@ -16,12 +16,10 @@ typedef struct label_settings {
 #define AT(field) CLI_FIELD(label_settings, field)
 
 static const cli_option options[] = {
-    {.name = "model",
-     .letter = 'm',
-     .value = "MODEL",
-     AT(labelling.model),
-     .help = "the model or ensemble that proposes masks (default: the folder's fine-tuned model, or else the "
-             "built-in one)"},
+    CLI_MODEL_OPTION(
+        label_settings, labelling.model,
+        "the model or ensemble that proposes masks (default: the folder's fine-tuned model, or else the "
+        "built-in one)"),
     {.name = "vegetation",
      AT(labelling.vegetation),
      .help = "propose whatever is green, until a model has been fine-tuned"},
@@ -42,11 +40,9 @@ static const cli_option options[] = {
 
 static ws_status check_float(const char *path, ws_error *err)
 {
-    ws_graph graph = {0};
+    WS_SCOPED(ws_graph_free) ws_graph graph = {0};
     ws_model_info info;
-    const ws_status status = ws_float_model_read(path, &graph, &info, err);
-    ws_graph_free(&graph);
-    return status;
+    return ws_float_model_read(path, &graph, &info, err);
 }
 
 /* By way of the options of "train segment", so that the two have the same defaults. Nothing is set aside,
@@ -111,8 +107,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_label = {
     .name = "label",
     .operands = "DIR",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "label pictures in a browser",
     .details =
         "Serves a page on which you correct the model's masks, box and tag plants, and fine-tune. DIR is a "
@@ -120,8 +114,7 @@ const cli_command cli_label = {
         "What you confirm goes to masks/, annotations.json and weights.csv, where 'train' reads it. "
         "Anything else stays a draft, in labelling/.",
     .example = "weedsight label photos/leek",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(label_settings),
     .run = run,
 };

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/json.h"
 #include "image/codec.h"
 #include "image/listing.h"
 
@@ -17,16 +16,7 @@ static const cli_option base_options[] = {
      .max = WS_MAX_CAMERAS,
      .help = "which camera, counted through the file; needed if it has several"}};
 
-const cli_command cli_calibrate_base = {.options = base_options, .option_count = WS_COUNT(base_options)};
-
-ws_status cli_on_machine_file(cli_call *call, const void *settings, cli_machine_fn *work, ws_error *err)
-{
-    ws_machine_file *file = NULL;
-    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
-    const ws_status status = work(call, settings, file, err);
-    ws_machine_file_free(file);
-    return status;
-}
+const cli_command cli_calibrate_base = {CLI_OPTIONS(base_options)};
 
 ws_status cli_chosen_camera(const void *settings, const ws_machine_file *file, int *camera, ws_error *err)
 {
@@ -85,13 +75,11 @@ static ws_status take_photos(shot_taker *w, const char *path, ws_error *err)
 {
     if (!ws_is_folder(path))
         return take_photo(w, path, err);
-    ws_listing listing;
+    WS_SCOPED(ws_listing_free) ws_listing listing = {0};
     WS_TRY(ws_listing_read(path, WS_MEDIA_IMAGE, &listing, err));
-    ws_status status = listing.count > 0 ? WS_OK : WS_FAIL(err, WS_ERR_FORMAT, "%s holds no images", path);
-    for (int i = 0; i < listing.count && status == WS_OK && !w->enough; i++)
-        status = take_photo(w, listing.paths[i], err);
-    ws_listing_free(&listing);
-    return status;
+    for (int i = 0; i < listing.count && !w->enough; i++)
+        WS_TRY(take_photo(w, listing.paths[i], err));
+    return listing.count > 0 ? WS_OK : WS_FAIL(err, WS_ERR_FORMAT, "%s holds no images", path);
 }
 
 static ws_status take_frames(shot_taker *w, ws_camera *camera, ws_error *err)

@@ -1,4 +1,4 @@
-/* What the calibrate commands share, and `run` in part. */
+/* What the calibrate commands share. */
 #ifndef WS_CLI_MACHINE_CALIBRATE_H
 #define WS_CLI_MACHINE_CALIBRATE_H
 
@@ -13,10 +13,6 @@ typedef struct cli_camera_choice {
 
 extern const cli_command cli_calibrate_base;
 
-typedef ws_status cli_machine_fn(cli_call *call, const void *settings, ws_machine_file *file, ws_error *err);
-
-/* Reads the first operand, and runs `work` on it. */
-ws_status cli_on_machine_file(cli_call *call, const void *settings, cli_machine_fn *work, ws_error *err);
 /* From 0. */
 ws_status cli_chosen_camera(const void *settings, const ws_machine_file *file, int *camera, ws_error *err);
 

@@ -9,8 +9,8 @@ typedef struct camera_step_settings {
 
 #define AT(field) CLI_FIELD(camera_step_settings, field)
 #define CAMERA_COMMAND                                                                                       \
-    .operands = "MACHINE.ini [PHOTO...]", .min_operands = 1, .max_operands = CLI_ANY_NUMBER,                 \
-    .base = &cli_calibrate_base, .settings_size = sizeof(camera_step_settings)
+    .operands = "MACHINE.ini [PHOTO...]", .base = &cli_calibrate_base,                                       \
+    .settings_size = sizeof(camera_step_settings)
 #define PHOTOS "\nWithout photos, or folders of them, it watches the camera and takes its own."
 
 static ws_status fit_lens(const void *values, const ws_machine_file *file,
@@ -21,8 +21,10 @@ static ws_status fit_lens(const void *values, const ws_machine_file *file,
     return ws_fit_lens(sightings, count, camera, report, err);
 }
 
-static ws_status calibrate_lens(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
+static ws_status run_lens(cli_call *call, const void *values, ws_error *err)
 {
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
     static const cli_camera_step step = {
         "Hold the target still in the middle, at each edge and in each corner of the view, each time at "
         "another tilt.",
@@ -45,11 +47,6 @@ static ws_status calibrate_lens(cli_call *call, const void *values, ws_machine_f
     return WS_OK;
 }
 
-static ws_status run_lens(cli_call *call, const void *values, ws_error *err)
-{
-    return cli_on_machine_file(call, values, calibrate_lens, err);
-}
-
 const cli_command cli_calibrate_lens = {
     .name = "calibrate lens",
     CAMERA_COMMAND,
@@ -70,8 +67,10 @@ static ws_status fit_ground(const void *values, const ws_machine_file *file,
                          err);
 }
 
-static ws_status calibrate_ground(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
+static ws_status run_ground(cli_call *call, const void *values, ws_error *err)
 {
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
     static const cli_camera_step step = {"Lay the target flat in the middle of the view, and then towards "
                                          "each corner, and let go of it each time.",
                                          .rest_s = 1, .wanted = 5, .fit = fit_ground};
@@ -93,11 +92,6 @@ static ws_status calibrate_ground(cli_call *call, const void *values, ws_machine
     return WS_OK;
 }
 
-static ws_status run_ground(cli_call *call, const void *values, ws_error *err)
-{
-    return cli_on_machine_file(call, values, calibrate_ground, err);
-}
-
 static const cli_option ground_options[] = {
     {.name = "ruler",
      .value = "MM",
@@ -116,8 +110,7 @@ const cli_command cli_calibrate_ground = {
         "at its working height, and writes height, pitch and roll into MACHINE.ini. A poor fit is "
         "refused." PHOTOS,
     .example = "weedsight calibrate ground machine.ini --ruler 240",
-    .options = ground_options,
-    .option_count = WS_COUNT(ground_options),
+    CLI_OPTIONS(ground_options),
     .run = run_ground,
 };
 
@@ -131,8 +124,10 @@ static ws_status fit_offset(const void *values, const ws_machine_file *file,
     return ws_fit_offset(sightings, count, cross_mm, camera, report, err);
 }
 
-static ws_status calibrate_offset(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
+static ws_status run_offset(cli_call *call, const void *values, ws_error *err)
 {
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
     static const cli_camera_step step = {
         "Stand still where you measured, and then drive slowly straight ahead, over the target.",
         .fit = fit_offset};
@@ -146,11 +141,6 @@ static ws_status calibrate_offset(cli_call *call, const void *values, ws_machine
     json_object_update_new(call->result, json_pack("{sf sf sf}", "x_mm", camera->x_mm, "y_mm", camera->y_mm,
                                                    "yaw_deg", camera->yaw_deg));
     return cli_amend(call, "camera", index, changes, WS_COUNT(changes), err);
-}
-
-static ws_status run_offset(cli_call *call, const void *values, ws_error *err)
-{
-    return cli_on_machine_file(call, values, calibrate_offset, err);
 }
 
 static const cli_option offset_options[] = {
@@ -185,7 +175,6 @@ const cli_command cli_calibrate_offset = {
         "straight over it, which shows how the camera is turned. Writes x, y and yaw into MACHINE.ini. The "
         "first photo must be of the place that you measured." PHOTOS,
     .example = "weedsight calibrate offset machine.ini --tool 11 --ahead 1150 --right 8",
-    .options = offset_options,
-    .option_count = WS_COUNT(offset_options),
+    CLI_OPTIONS(offset_options),
     .run = run_offset,
 };

@@ -1,4 +1,3 @@
-#include "base/json.h"
 #include "cli/machine/calibrate.h"
 #include "image/codec.h"
 #include "machine/calibration/fixtures.h"
@@ -26,33 +25,23 @@ static ws_status save(cli_call *call, int camera, const ws_frame *mask, double s
     return cli_amend(call, "camera", camera, &change, 1, err);
 }
 
-static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
-{
-    int camera = 0;
-    WS_TRY(cli_chosen_camera(values, file, &camera, err));
-    ws_fixtures fixtures = {0};
-    double share = 0;
-    ws_status status =
-        cli_take_shots(call, file, camera, "Drive over soil, with the machine in its working position.", take,
-                       &fixtures, err);
-    if (status == WS_OK)
-        status = ws_fixtures_paint(&fixtures, &share, err);
-    if (status == WS_OK)
-        status = save(call, camera, &fixtures.photo.frame, share, err);
-    ws_fixtures_free(&fixtures);
-    return status;
-}
-
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_on_machine_file(call, values, calibrate, err);
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
+    int camera = 0;
+    WS_TRY(cli_chosen_camera(values, file, &camera, err));
+    WS_SCOPED(ws_fixtures_free) ws_fixtures fixtures = {0};
+    WS_TRY(cli_take_shots(call, file, camera, "Drive over soil, with the machine in its working position.",
+                          take, &fixtures, err));
+    double share = 0;
+    WS_TRY(ws_fixtures_paint(&fixtures, &share, err));
+    return save(call, camera, &fixtures.photo.frame, share, err);
 }
 
 const cli_command cli_calibrate_mask = {
     .name = "calibrate mask",
     .operands = "MACHINE.ini [PHOTO...]",
-    .min_operands = 1,
-    .max_operands = CLI_ANY_NUMBER,
     .summary = "find the machine's parts in a camera's view",
     .details =
         "Watches the camera, or goes through its frames in order, while the machine drives. Whatever stands "

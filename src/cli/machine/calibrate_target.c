@@ -1,7 +1,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/json.h"
 #include "base/path.h"
 #include "cli/common/console.h"
 #include "machine/calibration/target.h"
@@ -52,8 +51,7 @@ const cli_command cli_calibrate_target = {
         "'offset', 'mask', 'wheel' and 'tools', and each writes its results into MACHINE.ini.\n"
         "A4 does for a camera that sees up to 1.5 mm a pixel, A3 for 2 mm and A2 for 3 mm.",
     .example = "weedsight calibrate target --paper a3 -o target.pdf",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(target_settings),
     .run = run,
 };

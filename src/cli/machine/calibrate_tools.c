@@ -84,8 +84,10 @@ static ws_status fire(cli_call *call, const tool_test_settings *chosen, const ws
     return WS_OK;
 }
 
-static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
+static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
     const tool_test_settings *chosen = values;
     WS_TRY(cli_check_tool(file, chosen->tool, err));
     file->start_armed = false;
@@ -96,23 +98,15 @@ static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *
     return status;
 }
 
-static ws_status run(cli_call *call, const void *values, ws_error *err)
-{
-    return cli_on_machine_file(call, values, calibrate, err);
-}
-
 const cli_command cli_calibrate_tools = {
     .name = "calibrate tools",
     .operands = "MACHINE.ini",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "fire each tool in turn",
     .details =
         "Checks the wiring. Nothing fires until you type fire. The guard and the emergency stop work as they "
         "do in 'run', and a latched fault refuses the test.",
     .example = "weedsight calibrate tools machine.ini",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(tool_test_settings),
     .run = run,
 };

@@ -35,8 +35,10 @@ static ws_status count_pulses(ws_sensors *sensors, int64_t *pulses, ws_error *er
     return WS_OK;
 }
 
-static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
+static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
     const double metres = ((const wheel_count_settings *)values)->metres;
     if (!file->sensors.wheel[0].used)
         return WS_FAIL(err, WS_ERR_FORMAT,
@@ -68,23 +70,15 @@ static ws_status calibrate(cli_call *call, const void *values, ws_machine_file *
     return cli_amend(call, "wheel", 0, &change, 1, err);
 }
 
-static ws_status run(cli_call *call, const void *values, ws_error *err)
-{
-    return cli_on_machine_file(call, values, calibrate, err);
-}
-
 const cli_command cli_calibrate_wheel = {
     .name = "calibrate wheel",
     .operands = "MACHINE.ini",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "count the wheel's pulses per metre",
     .details =
         "Start it with the machine standing at the first of two marks in the field. Drive to the second, and "
         "press Enter. Writes pulses_per_metre into MACHINE.ini.",
     .example = "weedsight calibrate wheel machine.ini --metres 20",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(wheel_count_settings),
     .run = run,
 };

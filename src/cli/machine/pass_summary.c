@@ -9,7 +9,7 @@ void cli_show_pass(cli_call *call, const ws_pass_summary *summary, const char *f
 {
     const ws_pass_summary *s = summary;
     json_object_update_new(call->result, ws_pass_summary_json(s));
-    json_object_set_new(call->result, "output", folder ? cli_json_text(folder) : json_null());
+    json_object_set_new(call->result, "output", folder ? ws_json_text(folder) : json_null());
     cli_print(call, "The pass covered %.1f m and %.2f m2 in %.0f s.", s->distance_m, s->area_m2, s->seconds);
     cli_print(call, "Treated %" PRIu64 " of %" PRIu64 " weeds and %.1f%% of the ground, with %.3f L.",
               s->weeds_treated, s->weeds, s->area_m2 > 0 ? 100 * s->treated_m2 / s->area_m2 : 0, s->litres);

@@ -70,15 +70,12 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_replay = {
     .name = "replay",
     .operands = "PASS",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "go through a recorded pass again",
     .details =
         "Feeds the frames and readings that 'weedsight run --record' left in the folder PASS to the same "
         "control code, and says how many of its decisions differ. It drives no tool.",
     .example = "weedsight replay runs/run-1 --machine wider-margin.ini",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(replay_settings),
     .run = run,
 };

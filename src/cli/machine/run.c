@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "cli/common/console.h"
 #include "cli/common/serving.h"
-#include "cli/machine/calibrate.h"
 #include "cli/machine/pass_summary.h"
 #include "web/cab_site.h"
 
@@ -179,8 +178,8 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
     cli_show_pass(call, &result.summary, rig_options.folder);
     json_object_update_new(
         call->result,
-        json_pack("{so so}", "fault", *t.told.safety.fault ? cli_json_text(t.told.safety.fault) : json_null(),
-                  "log_problem", *result.log_problem ? cli_json_text(result.log_problem) : json_null()));
+        json_pack("{so so}", "fault", *t.told.safety.fault ? ws_json_text(t.told.safety.fault) : json_null(),
+                  "log_problem", *result.log_problem ? ws_json_text(result.log_problem) : json_null()));
     return status;
 }
 
@@ -213,8 +212,10 @@ static ws_status check(cli_call *call, const ws_machine_file *file, ws_error *er
     return WS_OK;
 }
 
-static ws_status run_file(cli_call *call, const void *values, ws_machine_file *file, ws_error *err)
+static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
     const run_settings *chosen = values;
     file->outputs = chosen->dry_run ? WS_OUTPUTS_DRY_RUN : file->outputs;
     file->start_armed |= chosen->arm;
@@ -239,16 +240,9 @@ static ws_status run_file(cli_call *call, const void *values, ws_machine_file *f
     return status;
 }
 
-static ws_status run(cli_call *call, const void *values, ws_error *err)
-{
-    return cli_on_machine_file(call, values, run_file, err);
-}
-
 const cli_command cli_run = {
     .name = "run",
     .operands = "MACHINE.ini",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "drive the machine",
     .details =
         "Runs the cameras, sensors and tools that MACHINE.ini describes, until Ctrl-C or the end of a "
@@ -258,8 +252,7 @@ const cli_command cli_run = {
         "button, or send SIGUSR1. Enter alone or SIGUSR2 stops the tools.\n\n"
         "Writes log.jsonl and summary.json, and with a GNSS receiver weeds.geojson and applied.geojson.",
     .example = "weedsight run examples/owl.ini --dry-run",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(run_settings),
     .run = run,
 };

@@ -20,31 +20,21 @@ typedef struct simulate_settings {
 static const char *const mask_sources[] = {"model", "true", "colour", NULL};
 
 #define NUMBER(option, field, unit, least, most)                                                             \
-    .name = (option), .value = (unit), .type = CLI_NUMBER, .offset = offsetof(simulate_settings, field),     \
-    .min = (least), .max = (most)
+    .name = (option), .value = (unit), CLI_FIELD(simulate_settings, field), .min = (least), .max = (most)
 
 static const cli_option options[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "DIR",
-     .type = CLI_TEXT,
-     .offset = offsetof(simulate_settings, output),
-     .help = "the folder for pass.jpg (default: a new one under runs/)"},
+    CLI_OUTPUT_OPTION(simulate_settings, output, "DIR",
+                      "the folder for pass.jpg (default: a new one under runs/)"),
     {.name = "ground",
      .value = "DATA",
-     .type = CLI_TEXT,
-     .offset = offsetof(simulate_settings, ground),
+     CLI_FIELD(simulate_settings, ground),
      .help = "drive over the labelled images of DATA/val, or of DATA itself (default: generated ground)"},
     {NUMBER("mm-per-pixel", mm_per_pixel, "MM", 0.2, 10), .preset = "1.15", .help = "the ground's scale"},
     {NUMBER("speed-kmh", speed_kmh, "V", 0.3, 40), .preset = "4", .help = "the mean speed"},
     {NUMBER("metres", metres, "M", 1, 1e6),
      .help = "how far to drive; the ground repeats (default: all the images, or 10)"},
-    {.name = "seed",
-     .value = "S",
-     .type = CLI_SEED,
-     .offset = offsetof(simulate_settings, seed),
-     .preset = "1",
-     .help = "decides the ground or the images' order, and every disturbance"},
+    CLI_SEED_OPTION(simulate_settings, seed,
+                    "decides the ground or the images' order, and every disturbance"),
     {.name = "masks",
      .value = "FROM",
      .type = CLI_CHOICE,
@@ -53,12 +43,8 @@ static const cli_option options[] = {
      .preset = "model",
      .help =
          "what tells weed from crop: the network, the labels, or a baseline that fires on all that is green"},
-    {.name = "model",
-     .letter = 'm',
-     .value = "MODEL",
-     .type = CLI_TEXT,
-     .offset = offsetof(simulate_settings, model),
-     .help = "for segmentation (default: the machine's, or the built-in one)"},
+    CLI_MODEL_OPTION(simulate_settings, model,
+                     "for segmentation (default: the machine's, or the built-in one)"),
     CLI_THRESHOLD_OPTION(simulate_settings),
     CLI_MOST_LIKELY_OPTION(simulate_settings),
     {NUMBER("sensitivity", sensitivity, "S", 0.01, 1),
@@ -66,29 +52,19 @@ static const cli_option options[] = {
     {NUMBER("sway-mm", sway_mm, "MM", 0, 200), .preset = "15",
      .help = "how far the machine wanders to either side, turning as it goes"},
     {NUMBER("slip", slip, "PERCENT", -30, 100), .preset = "10", .help = "by which the wheel reads too far"},
-    {.name = "stops",
-     .type = CLI_FLAG,
-     .offset = offsetof(simulate_settings, stops),
-     .help = "halt and reverse every 10 seconds"},
+    {.name = "stops", CLI_FIELD(simulate_settings, stops), .help = "halt and reverse every 10 seconds"},
     {.name = "camera-only",
-     .type = CLI_FLAG,
-     .offset = offsetof(simulate_settings, camera_only),
+     CLI_FIELD(simulate_settings, camera_only),
      .help = "drive without the wheel and the height sensor"},
     {.name = "cameras",
      .value = "N",
-     .type = CLI_INT,
-     .offset = offsetof(simulate_settings, cameras),
+     CLI_FIELD(simulate_settings, cameras),
      .min = 1,
      .max = WS_MAX_CAMERAS,
      .help = "side by side, without a MACHINE.ini (default: 1)"},
     {NUMBER("tool-width-mm", tool_width_mm, "MM", 5, 1000),
      .help = "of each nozzle, without a MACHINE.ini (default: 30)"},
 };
-
-typedef struct simulation {
-    ws_machine machine;
-    ws_terrain terrain;
-} simulation;
 
 /* The paper's camera, or one that sees the whole of each photograph. */
 static void choose_machine(const simulate_settings *chosen, const ws_terrain *terrain, ws_machine *machine)
@@ -117,35 +93,32 @@ static ws_status read_machine(const char *path, const simulate_settings *chosen,
     if (chosen->cameras > 0 || chosen->tool_width_mm > 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "%s describes the cameras and tools; leave out --cameras and --tool-width-mm", path);
-    ws_machine_file *file = NULL;
-    const ws_status status = ws_machine_file_read(path, &file, err);
-    if (status == WS_OK)
-        *machine = file->machine;
-    ws_machine_file_free(file);
-    return status;
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(path, &file, err));
+    *machine = file->machine;
+    return WS_OK;
 }
 
-static ws_status prepare(const cli_call *call, const simulate_settings *chosen, simulation *work,
-                         ws_error *err)
+static ws_status prepare(const cli_call *call, const simulate_settings *chosen, ws_machine *machine,
+                         ws_terrain *terrain, ws_error *err)
 {
     enum { VERGE_MM = 75, GENERATED_METRES = 10 };
-    ws_machine *machine = &work->machine;
     if (call->operand_count > 0)
         WS_TRY(read_machine(call->operands[0], chosen, machine, err));
     else
-        choose_machine(chosen, &work->terrain, machine);
+        choose_machine(chosen, terrain, machine);
     ws_terrain_request request = {width_under(machine), 1000 * chosen->metres, chosen->mm_per_pixel,
                                   chosen->seed, 0};
     if (chosen->ground) {
         request.length_mm = chosen->metres > 0 ? request.length_mm : INFINITY;
         request.pictures_across = call->operand_count > 0 ? 0 : machine->camera_count;
-        WS_TRY(ws_terrain_lay(chosen->ground, &request, &work->terrain, err));
+        WS_TRY(ws_terrain_lay(chosen->ground, &request, terrain, err));
         if (call->operand_count == 0)
-            choose_machine(chosen, &work->terrain, machine);
+            choose_machine(chosen, terrain, machine);
     } else {
         request.width_mm += 2 * (VERGE_MM + chosen->sway_mm);
         request.length_mm = chosen->metres > 0 ? request.length_mm : 1000 * GENERATED_METRES;
-        WS_TRY(ws_terrain_generate(&request, &work->terrain, err));
+        WS_TRY(ws_terrain_generate(&request, terrain, err));
     }
     if (chosen->model &&
         snprintf(machine->model, sizeof machine->model, "%s", chosen->model) >= WS_SETTING_BYTES)
@@ -221,7 +194,7 @@ static void show(cli_call *call, const ws_sim_setup *setup, const ws_sim_result 
     cli_print(call, "Picture: %s", setup->picture);
     json_object_update_new(call->result,
                            json_pack("{so so sb sf}", "holds", ws_hold_names_json(r->holds), "picture",
-                                     cli_json_text(setup->picture), "synthetic", setup->terrain->synthetic,
+                                     ws_json_text(setup->picture), "synthetic", setup->terrain->synthetic,
                                      "metres", setup->length_mm / 1000));
     put_numbers(call, r);
 }
@@ -232,19 +205,24 @@ static bool show_progress(void *interrupted, double share)
     return !atomic_load((const atomic_bool *)interrupted);
 }
 
-static ws_status simulate(cli_call *call, const simulate_settings *chosen, simulation *work, ws_error *err)
+static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     enum { BOUNCE_MM = 20 };
-    WS_TRY(prepare(call, chosen, work, err));
+    const simulate_settings *chosen = values;
+    ws_machine *machine = ws_region_alloc(&call->memory, 1, sizeof *machine);
+    if (!machine)
+        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_terrain_free) ws_terrain terrain = {0};
+    WS_TRY(prepare(call, chosen, machine, &terrain, err));
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->output, "simulate", &folder, err));
     const ws_path picture = ws_path_join(folder, "pass.jpg");
-    const ws_sim_setup setup = {.machine = &work->machine,
-                                .terrain = &work->terrain,
+    const ws_sim_setup setup = {.machine = machine,
+                                .terrain = &terrain,
                                 .drive = {chosen->speed_kmh / 0.0036, chosen->sway_mm, BOUNCE_MM,
                                           chosen->slip / 100, chosen->stops, .seed = chosen->seed},
                                 .length_mm = chosen->metres > 0 ? 1000 * chosen->metres
-                                                                : ws_terrain_length_mm(&work->terrain),
+                                                                : ws_terrain_length_mm(&terrain),
                                 .masks = (ws_mask_source)chosen->masks,
                                 .camera_only = chosen->camera_only,
                                 .threads = call->threads,
@@ -257,21 +235,9 @@ static ws_status simulate(cli_call *call, const simulate_settings *chosen, simul
     return WS_OK;
 }
 
-static ws_status run(cli_call *call, const void *values, ws_error *err)
-{
-    simulation *work = calloc(1, sizeof *work);
-    if (!work)
-        return WS_FAIL_MEMORY(err);
-    const ws_status status = simulate(call, values, work, err);
-    ws_terrain_free(&work->terrain);
-    free(work);
-    return status;
-}
-
 const cli_command cli_simulate = {
     .name = "simulate",
     .operands = "[MACHINE.ini]",
-    .max_operands = 1,
     .summary = "drive a simulated machine along a row, and score it",
     .details =
         "Runs the machine's own control code with simulated cameras, sensors and valves, which sway, slip, "
@@ -280,8 +246,7 @@ const cli_command cli_simulate = {
         "Without a "
         "file, the machine is a camera 1 m ahead of a bar of nozzles, with a 15 mm margin around the crop.",
     .example = "weedsight simulate --ground data/peanut --speed-kmh 6",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(simulate_settings),
     .run = run,
 };

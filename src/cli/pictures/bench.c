@@ -17,25 +17,12 @@ static const char *const backends[] = {
     [WS_BACKEND_AUTO] = "auto", [WS_BACKEND_NATIVE] = "native", [WS_BACKEND_DNNL] = "dnnl", NULL};
 
 static const cli_option options[] = {
-    {.name = "size",
-     .value = "WxH",
-     .type = CLI_SIZE,
-     .offset = offsetof(bench_settings, size),
-     .min = 1,
-     .max = 8192,
+    {CLI_SIZE_OPTION(bench_settings, size),
      .help = "the network's input, padded as the network needs (default: 4:3 at the model's working size)"},
-    {.name = "frame",
-     .value = "WxH",
-     .type = CLI_SIZE,
-     .offset = offsetof(bench_settings, frame),
-     .min = 1,
-     .max = 8192,
-     .preset = "640x480",
-     .help = "the camera frame"},
+    {CLI_SIZE_OPTION(bench_settings, frame), .preset = "640x480", .help = "the camera frame"},
     {.name = "seconds",
      .value = "S",
-     .type = CLI_NUMBER,
-     .offset = offsetof(bench_settings, seconds),
+     CLI_FIELD(bench_settings, seconds),
      .min = 0.001,
      .max = 3600,
      .preset = "1",
@@ -49,18 +36,15 @@ static const cli_option options[] = {
      .help = "what runs float convolutions"},
     {.name = "input",
      .value = "IMAGE",
-     .type = CLI_TEXT,
-     .offset = offsetof(bench_settings, input),
+     CLI_FIELD(bench_settings, input),
      .help = "for a weight model: time this picture with its depth, not ten made-up boxes"},
     {.name = "detector",
      .value = "MODEL",
-     .type = CLI_TEXT,
-     .offset = offsetof(bench_settings, detector),
+     CLI_FIELD(bench_settings, detector),
      .help = "with --input: time finding the plants too"},
     {.name = "dose",
      .value = "FILE",
-     .type = CLI_TEXT,
-     .offset = offsetof(bench_settings, dose),
+     CLI_FIELD(bench_settings, dose),
      .help = "with --input: time dosing them by this product file too"},
 };
 
@@ -82,7 +66,7 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
     cli_print(call, "Timed %s: %s, %s, %d thread%s", name, result->precision, result->isa, result->threads,
               result->threads == 1 ? "" : "s");
     json_object_update_new(call->result,
-                           json_pack("{so ss ss ss si si si sI}", "model", cli_json_text(name), "precision",
+                           json_pack("{so ss ss ss si si si sI}", "model", ws_json_text(name), "precision",
                                      result->precision, "isa", result->isa, "backend", backend, "threads",
                                      result->threads, "width", result->width, "height", result->height,
                                      "macs", (json_int_t)result->macs));
@@ -112,40 +96,26 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
                                      "network_height", result->frame_network_height));
 }
 
-static ws_status read_picture(const char *path, bool boxes, ws_inputs *inputs, ws_rgbd_picture *picture,
-                              const ws_given_plants **given, ws_error *err)
-{
-    WS_TRY(ws_rgbd_picture_read(picture, path, WS_DEPTH_IF_PRESENT, err));
-    if (!boxes)
-        return WS_OK;
-    const ws_given_plants *const *entries = NULL;
-    WS_TRY(ws_inputs_collect(&path, 1, inputs, err));
-    WS_TRY(ws_given_boxes(inputs, NULL, &entries, err));
-    *given = entries[0];
-    return inputs->items[0].problem ? WS_FAIL(err, WS_ERR_FORMAT, "%s", inputs->items[0].problem) : WS_OK;
-}
-
 /* Times the picture of --input, with its depth and boxes, into result->frame. */
 static ws_status time_input(cli_call *call, const bench_settings *chosen, ws_bench_result *result,
                             ws_error *err)
 {
-    ws_dose_setup setup = {0};
-    ws_inputs inputs = {0};
-    ws_rgbd_picture picture = {0};
-    ws_pool *pool = NULL;
-    const ws_given_plants *given = NULL;
-    ws_status status = ws_dose_setup_load(&setup, call->operands, 1, chosen->detector, chosen->dose, err);
-    if (status == WS_OK)
-        status = read_picture(chosen->input, !setup.detector, &inputs, &picture, &given, err);
-    if (status == WS_OK)
-        status = ws_pool_create(call->threads, &pool, err);
-    if (status == WS_OK)
-        status = ws_bench_doses(&setup, &picture.input, given, pool, chosen->seconds, result, err);
-    ws_pool_free(pool);
-    ws_rgbd_picture_free(&picture);
-    ws_inputs_free(&inputs);
-    ws_dose_setup_unload(&setup);
-    return status;
+    WS_SCOPED(ws_dose_setup_unload) ws_dose_setup setup = {0};
+    WS_TRY(ws_dose_setup_load(&setup, call->operands, 1, chosen->detector, chosen->dose, err));
+    WS_SCOPED(ws_rgbd_picture_free) ws_rgbd_picture picture = {0};
+    WS_TRY(ws_rgbd_picture_read(&picture, chosen->input, WS_DEPTH_IF_PRESENT, err));
+    WS_SCOPED(ws_inputs_free) ws_inputs inputs = {0};
+    const ws_given_plants *const *given = NULL;
+    if (!setup.detector) {
+        WS_TRY(ws_inputs_collect(&chosen->input, 1, &inputs, err));
+        WS_TRY(ws_given_boxes(&inputs, NULL, &given, err));
+        if (inputs.items[0].problem)
+            return WS_FAIL(err, WS_ERR_FORMAT, "%s", inputs.items[0].problem);
+    }
+    WS_SCOPED(ws_pool_free_at) ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(call->threads, &pool, err));
+    return ws_bench_doses(&setup, &picture.input, given ? given[0] : NULL, pool, chosen->seconds, result,
+                          err);
 }
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
@@ -178,7 +148,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_bench = {
     .name = "bench",
     .operands = "[MODEL]",
-    .max_operands = 1,
     .summary = "time a model on this computer",
     .details =
         "Times an ONNX file, or the built-in model, in two ways: the network alone at --size, and a YUV420 "
@@ -186,8 +155,7 @@ const cli_command cli_bench = {
         "medians. "
         "WEEDSIGHT_ISA in the environment caps the instruction set.",
     .example = "weedsight bench models/field.onnx --size 320x112 --threads 1",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(bench_settings),
     .run = run,
 };

@@ -17,12 +17,7 @@ static const cli_option options[] = {
      CLI_FIELD(detect_settings, model),
      .required = true,
      .help = "an ONNX file from 'weedsight train detect', or a YOLOv8 or YOLO11 one from Ultralytics"},
-    {.name = "min-score",
-     .value = "S",
-     CLI_FIELD(detect_settings, min_score),
-     .min = WS_LEAST_SCORE,
-     .max = 1,
-     .help = "leave out plants with a lower score (default: the model's own)"},
+    CLI_MIN_SCORE_OPTION(detect_settings, "leave out plants with a lower score (default: the model's own)"),
     CLI_BATCH_OPTIONS(detect_settings),
     CLI_GROUND_SCALE_OPTION(detect_settings),
 };
@@ -41,7 +36,7 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
         const ws_species *species = &info->species[i];
         cli_print(call, "%10" PRId64 "  %s (%s)", detecting->plants[i], species->name,
                   ws_role_name(species->role));
-        json_array_append_new(list, json_pack("{so ss sI}", "name", cli_json_text(species->name), "role",
+        json_array_append_new(list, json_pack("{so ss sI}", "name", ws_json_text(species->name), "role",
                                               ws_role_name(species->role), "plants",
                                               (json_int_t)detecting->plants[i]));
         knows_weeds |= species->role == WS_ROLE_WEED;
@@ -83,8 +78,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_detect = {
     .name = "detect",
     .operands = "INPUT...",
-    .min_operands = 1,
-    .max_operands = CLI_ANY_NUMBER,
     .summary = "find each plant, with its species and stem",
     .details =
         "Finds plants. An INPUT is an image, a video, a folder of them (with its subfolders), or - for a "
@@ -93,8 +86,7 @@ const cli_command cli_detect = {
         "line for each plant), overlays/STEM.jpg (crop in green, unsure plants in blue) and summary.csv (the "
         "crop and weed plants in each picture).",
     .example = "weedsight detect photos/ -m models/bean-detector.onnx -o results",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(detect_settings),
     .uses_ranks = true,
     .run = run,

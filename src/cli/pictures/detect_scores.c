@@ -27,7 +27,7 @@ static void show_species(const cli_call *call, const ws_detect_scored *result, j
         json_t *entry =
             show_kind(call, species->name, known ? ws_role_name(species->role) : "unknown to the model",
                       &result->scores.species[i]);
-        json_object_update_new(entry, json_pack("{so ss sb}", "name", cli_json_text(species->name), "role",
+        json_object_update_new(entry, json_pack("{so ss sb}", "name", ws_json_text(species->name), "role",
                                                 ws_role_name(species->role), "known", known));
         json_array_append_new(list, entry);
     }
@@ -62,7 +62,7 @@ void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result
     const ws_box_plant_counts *plants = &scores->plants;
     json_t *intervals = json_object();
     json_object_update_new(object,
-                           json_pack("{so ss si sb sf si si sO}", "data", cli_json_text(result->data), "part",
+                           json_pack("{so ss si sb sf si si sO}", "data", ws_json_text(result->data), "part",
                                      result->part, "images", scores->images, "synthetic", result->synthetic,
                                      "min_score", scores->min_score, "true_weeds", plants->weeds,
                                      "true_crops", plants->crops, "intervals", intervals));
@@ -107,36 +107,18 @@ void cli_detect_quantized_show(const cli_call *call, const ws_detect_quantized *
             scores->original - scores->kept);
 }
 
-typedef struct detect_scoring {
-    ws_part part;
-    ws_annotations annotations;
-    ws_detect_scored result;
-    ws_region memory;
-} detect_scoring;
-
-static ws_status evaluate(cli_call *call, const ws_model *model, const ws_detect_scoring *scoring,
-                          const char *report, detect_scoring *work, ws_error *err)
-{
-    WS_TRY(ws_part_open_plants(call->operands[1], WS_PART_VAL, &work->part, &work->annotations, err));
-    WS_TRY(ws_detect_score_part(model, &work->part, &work->annotations, scoring, &work->result, err));
-    if (work->result.scores.images < work->part.count)
-        cli_warn("%d of %d images have no labels, and are left out",
-                 work->part.count - work->result.scores.images, work->part.count);
-    cli_detect_scores_show(call, &work->result, call->result);
-    const ws_detect_report page = {call->operands[0], ws_model_describe(model), NULL, &work->result, 1};
-    return report ? ws_detect_report_write(report, &page, err) : WS_OK;
-}
-
-ws_status cli_detect_eval(cli_call *call, const ws_model *model, ws_detect_scoring scoring,
+ws_status cli_detect_eval(cli_call *call, const ws_model *model, const ws_detect_scoring *scoring,
                           const char *report, ws_error *err)
 {
-    detect_scoring work = {0};
-    scoring.interval = true;
-    scoring.pictures = report != NULL;
-    scoring.memory = &work.memory;
-    const ws_status status = evaluate(call, model, &scoring, report, &work, err);
-    ws_region_free(&work.memory);
-    ws_annotations_free(&work.annotations);
-    ws_part_free(&work.part);
-    return status;
+    WS_SCOPED(ws_part_free) ws_part part = {0};
+    WS_SCOPED(ws_annotations_free) ws_annotations annotations = {0};
+    ws_detect_scored result;
+    WS_TRY(ws_part_open_plants(call->operands[1], WS_PART_VAL, &part, &annotations, err));
+    WS_TRY(ws_detect_score_part(model, &part, &annotations, scoring, &result, err));
+    if (result.scores.images < part.count)
+        cli_warn("%d of %d images have no labels, and are left out", part.count - result.scores.images,
+                 part.count);
+    cli_detect_scores_show(call, &result, call->result);
+    const ws_detect_report page = {call->operands[0], ws_model_describe(model), NULL, &result, 1};
+    return report ? ws_detect_report_write(report, &page, err) : WS_OK;
 }

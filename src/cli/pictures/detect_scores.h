@@ -11,7 +11,7 @@ void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result
 void cli_detect_quantized_show(const cli_call *call, const ws_detect_quantized *result, json_t *object);
 
 /* What "eval" does for a detector. `report` is the HTML file to write, or NULL. */
-ws_status cli_detect_eval(cli_call *call, const ws_model *model, ws_detect_scoring scoring,
+ws_status cli_detect_eval(cli_call *call, const ws_model *model, const ws_detect_scoring *scoring,
                           const char *report, ws_error *err);
 
 #endif

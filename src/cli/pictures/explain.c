@@ -5,6 +5,7 @@
 #include "cli/common/console.h"
 #include "image/codec.h"
 #include "vision/explain/explain.h"
+#include "vision/model/model.h"
 
 enum { JPEG_QUALITY = 92 };
 
@@ -29,11 +30,8 @@ static const cli_option options[] = {
      .value = "NAME",
      TEXT(layer),
      .help = "a layer from 'weedsight info' (default: the one before the last convolution)"},
-    {.name = "output",
-     .letter = 'o',
-     .value = "FOLDER",
-     TEXT(output),
-     .help = "where the picture goes (default: a new folder in runs/)"},
+    CLI_OUTPUT_OPTION(explain_settings, output, "FOLDER",
+                      "where the picture goes (default: a new folder in runs/)"),
     CLI_GROUND_SCALE_OPTION(explain_settings),
 };
 
@@ -63,7 +61,7 @@ static ws_status save(cli_call *call, const explain_settings *chosen, const ws_e
     WS_TRY(ws_jpeg_write(path.text, &found->overlay.frame, JPEG_QUALITY, err));
     json_object_update_new(
         call->result,
-        json_pack("{so si sf so}", "picture", cli_json_text(path.text), "cells", found->cells, "heated_share",
+        json_pack("{so si sf so}", "picture", ws_json_text(path.text), "cells", found->cells, "heated_share",
                   found->heated_share, "peak",
                   found->has_heat ? json_pack("[ii]", found->peak_x, found->peak_y) : json_null()));
     if (found->has_heat)
@@ -84,26 +82,23 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
         .target = chosen->target, .layer = chosen->layer, .mm_per_pixel = chosen->mm_per_pixel};
     if (chosen->box)
         WS_TRY(parse_box(chosen->box, &how.box, err));
-    ws_model *model = NULL;
+    WS_SCOPED(ws_model_free_at) ws_model *model = NULL;
     WS_TRY(ws_model_load(call->operands[0], &model, err));
     cli_ground_scale_warn(call->operands[0], model, chosen->mm_per_pixel);
+    WS_SCOPED(ws_pool_free_at) ws_pool *pool = NULL;
+    WS_TRY(ws_pool_create(call->threads, &pool, err));
+    how.pool = pool;
     ws_explanation found = {0};
-    ws_status status = ws_pool_create(call->threads, &how.pool, err);
-    if (status == WS_OK)
-        status = ws_explain(model, call->operands[1], &how, &found, err);
+    ws_status status = ws_explain(model, call->operands[1], &how, &found, err);
     if (status == WS_OK)
         status = save(call, chosen, &found, err);
     ws_image_free(&found.overlay);
-    ws_pool_free(how.pool);
-    ws_model_free(model);
     return status;
 }
 
 const cli_command cli_explain = {
     .name = "explain",
     .operands = "MODEL PICTURE",
-    .min_operands = 2,
-    .max_operands = 2,
     .summary = "show what a model's answer rests on (Grad-CAM)",
     .details =
         "Draws a Grad-CAM heat map over the picture, from blue through red to yellow, for a float model that "
@@ -112,8 +107,7 @@ const cli_command cli_explain = {
         "not "
         "whether it is right.",
     .example = "weedsight explain models/field-float.onnx photo.jpg --class crop",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(explain_settings),
     .run = run,
 };

@@ -11,12 +11,7 @@ typedef struct info_settings {
 } info_settings;
 
 static const cli_option options[] = {
-    {.name = "size",
-     .value = "WxH",
-     .type = CLI_SIZE,
-     .offset = offsetof(info_settings, size),
-     .min = 1,
-     .max = 8192,
+    {CLI_SIZE_OPTION(info_settings, size),
      .help = "count shapes and work at this input size (default: 4:3 at the model's working size)"},
 };
 
@@ -31,7 +26,7 @@ static void show_layer(const cli_call *call, const ws_network_layer_info *layer,
     }
     cli_print(call, "%-18s %-16s %9" PRId64 " %-4s %11" PRId64 "  %s", layer->operation, shape,
               layer->parameters, layer->int8 ? "int8" : "", layer->macs, layer->name);
-    json_array_append_new(layers, json_pack("{so ss so sI sI sb}", "name", cli_json_text(layer->name),
+    json_array_append_new(layers, json_pack("{so ss so sI sI sb}", "name", ws_json_text(layer->name),
                                             "operator", layer->operation, "shape", dims, "parameters",
                                             (json_int_t)layer->parameters, "macs", (json_int_t)layer->macs,
                                             "int8", layer->int8));
@@ -53,7 +48,7 @@ static void show_network(cli_call *call, const char *name, const ws_network *net
     cli_print(call, "Work          %.1f M multiply-accumulates at %dx%d", (double)network->macs / 1e6,
               network->width, network->height);
     json_object_update_new(call->result,
-                           json_pack("{so ss si si sI sI so}", "model", cli_json_text(name), "precision",
+                           json_pack("{so ss si si sI sI so}", "model", ws_json_text(name), "precision",
                                      network->precision, "width", network->width, "height", network->height,
                                      "parameters", (json_int_t)network->parameters, "macs",
                                      (json_int_t)network->macs, "layers", layers));
@@ -66,8 +61,8 @@ static void show_metadata(cli_call *call, const ws_graph *graph)
     for (int i = 0; i < graph->property_count; i++) {
         const ws_property *property = &graph->properties[i];
         cli_print(call, "  %-24s %s", property->key, property->value);
-        json_t *key = cli_json_text(property->key);
-        json_object_set_new(metadata, json_string_value(key), cli_json_text(property->value));
+        json_t *key = ws_json_text(property->key);
+        json_object_set_new(metadata, json_string_value(key), ws_json_text(property->value));
         json_decref(key);
     }
     json_object_set_new(call->result, "metadata", metadata);
@@ -80,7 +75,7 @@ static void show_species(cli_call *call, const ws_model_info *info)
          species++) {
         cli_print(call, "%-13s %s (%s)", species == info->species ? "Species" : "", species->name,
                   ws_role_name(species->role));
-        json_array_append_new(list, json_pack("{so ss}", "name", cli_json_text(species->name), "role",
+        json_array_append_new(list, json_pack("{so ss}", "name", ws_json_text(species->name), "role",
                                               ws_role_name(species->role)));
     }
     json_object_set_new(call->result, "species", list);
@@ -100,7 +95,7 @@ static void show_usability(cli_call *call, const ws_graph *graph)
     cli_print(call, "Use           weedsight %s", ws_task_name(info->task));
     json_object_update_new(call->result,
                            json_pack("{ss so si}", "task", ws_task_name(info->task), "crops",
-                                     cli_json_text(info->crops), "working_size", info->working_size));
+                                     ws_json_text(info->crops), "working_size", info->working_size));
     if (info->task == WS_TASK_SEGMENT)
         cli_decision_show(call, model, 0);
     else
@@ -112,34 +107,27 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     const info_settings *chosen = values;
     const char *path = call->operand_count ? call->operands[0] : NULL;
-    ws_graph graph;
+    WS_SCOPED(ws_graph_free) ws_graph graph = {0};
     WS_TRY(ws_model_read_graph(path, &graph, err));
     ws_network network;
-    const ws_status status =
-        ws_network_create(&graph, chosen->size.width, chosen->size.height, &network, err);
-    if (status == WS_OK) {
-        show_network(call, ws_model_name(path), &network);
-        show_metadata(call, &graph);
-        show_usability(call, &graph);
-        ws_network_free(&network);
-    } else {
-        ws_error_prefix(err, "%s", ws_model_name(path));
-    }
-    ws_graph_free(&graph);
-    return status;
+    WS_TRY(WS_WITHIN(ws_network_create(&graph, chosen->size.width, chosen->size.height, &network, err), err,
+                     "%s", ws_model_name(path)));
+    show_network(call, ws_model_name(path), &network);
+    show_metadata(call, &graph);
+    show_usability(call, &graph);
+    ws_network_free(&network);
+    return WS_OK;
 }
 
 const cli_command cli_info = {
     .name = "info",
     .operands = "[MODEL]",
-    .max_operands = 1,
     .summary = "show a model's layers, work and metadata",
     .details =
         "Shows the layers, work, precision and metadata of an ONNX file, or of the built-in model. The "
         "file need not come from Weedsight.",
     .example = "weedsight info models/field.onnx --size 640x480",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(info_settings),
     .run = run,
 };

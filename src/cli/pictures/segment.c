@@ -14,16 +14,11 @@ typedef struct segment_settings {
 } segment_settings;
 
 static const cli_option options[] = {
-    {.name = "model",
-     .letter = 'm',
-     .value = "MODEL",
-     .type = CLI_TEXT,
-     .offset = offsetof(segment_settings, model),
-     .help = "an ONNX file from 'weedsight train' (default: the built-in model)"},
+    CLI_MODEL_OPTION(segment_settings, model,
+                     "an ONNX file from 'weedsight train' (default: the built-in model)"),
     CLI_BATCH_OPTIONS(segment_settings),
     {.name = "probabilities",
-     .type = CLI_FLAG,
-     .offset = offsetof(segment_settings, probabilities),
+     CLI_FIELD(segment_settings, probabilities),
      .help = "also write the network's class probabilities, as probabilities/STEM.npy"},
     CLI_GROUND_SCALE_OPTION(segment_settings),
     CLI_THRESHOLD_OPTION(segment_settings),
@@ -37,7 +32,7 @@ static void show_model(cli_call *call, const segment_settings *chosen, const ws_
         cli_print(call, "Crops that %s knows: %s. Any other crop may be called weed.", name, info->crops);
     else
         cli_warn("%s does not say which crops it knows; any other crop may be called weed", name);
-    json_object_set_new(call->result, "crops", cli_json_text(info->crops));
+    json_object_set_new(call->result, "crops", ws_json_text(info->crops));
 }
 
 static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment_batch *segmenting)
@@ -90,8 +85,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_segment = {
     .name = "segment",
     .operands = "INPUT...",
-    .min_operands = 1,
-    .max_operands = CLI_ANY_NUMBER,
     .summary = "find crop, weed and soil in images and video",
     .details =
         "Finds crop, weed and soil. An INPUT is an image, a video, a folder of them (with its subfolders), "
@@ -100,8 +93,7 @@ const cli_command cli_segment = {
         "overlays/STEM.jpg (crop green, weeds red, unsure blue), summary.csv (the cover in each picture) and "
         "plants.csv (a line for each plant). A video's frames are STEM_000000 and so on.",
     .example = "weedsight segment photos/ -o results",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(segment_settings),
     .uses_ranks = true,
     .run = run,

@@ -27,12 +27,7 @@ static const cli_option options[] = {
      .required = true,
      .help = "a file from 'weedsight train weigh', or one for each species"},
     {.name = "detector", .value = "MODEL", AT(detector), .help = "finds the plants and names their species"},
-    {.name = "min-score",
-     .value = "S",
-     AT(min_score),
-     .min = WS_LEAST_SCORE,
-     .max = 1,
-     .help = "the detector's least score (default: its own)"},
+    CLI_MIN_SCORE_OPTION(weigh_settings, "the detector's least score (default: its own)"),
     {.name = "boxes",
      .value = "FILE",
      AT(boxes),
@@ -199,7 +194,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_weigh = {
     .name = "weigh",
     .operands = "DATA...",
-    .max_operands = CLI_ANY_NUMBER,
+    .finds_operands = true,
     .summary = "estimate each plant's fresh weight, and dose the weeds",
     .details = "Gives each plant's grams with a 90% interval. DATA is a folder with images/, depth/ and "
                "camera.json, a picture in such a folder, or a raw RGB-D stream (- for standard input). "
@@ -207,8 +202,7 @@ const cli_command cli_weigh = {
                "Writes weights.csv (a line for each plant), overlays/STEM.jpg and summary.csv. A crop plant "
                "never gets a dose. A weed that cannot be weighed gets the full rate, and is flagged.",
     .example = "weedsight weigh pass/ -m weights.onnx --detector weeds.onnx --dose product.ini -o results",
-    .options = options,
-    .option_count = WS_COUNT(options),
+    CLI_OPTIONS(options),
     .settings_size = sizeof(weigh_settings),
     .uses_ranks = true,
     .run = run,

@@ -2,6 +2,7 @@
 
 #include "report/weigh_report.h"
 #include "vision/dose/dose_setup.h"
+#include "vision/model/model.h"
 
 #define ROW_FORMAT "  %-22s %6s %9s %7s %7s %7s %12s"
 
@@ -28,7 +29,7 @@ static json_t *show_groups(const cli_call *call, const ws_weigh_result *result, 
     for (const ws_weight_group *group = groups->groups; group && group < groups->groups + groups->count;
          group++) {
         json_t *row = show_row(call, group->label, &group->scores);
-        json_object_set_new(row, "name", cli_json_text(group->label));
+        json_object_set_new(row, "name", ws_json_text(group->label));
         json_array_append_new(rows, row);
     }
     return rows;
@@ -54,8 +55,8 @@ void cli_weigh_result_show(const cli_call *call, const ws_weigh_result *result, 
     const char *const *columns = ws_weight_columns;
     cli_print(call, "%s, %s%s", result->data, result->part, result->synthetic ? " (synthetic)" : "");
     cli_print(call, ROW_FORMAT, "", columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]);
-    json_object_update_new(object, json_pack("{so so sb}", "data", cli_json_text(result->data), "part",
-                                             cli_json_text(result->part), "synthetic", result->synthetic));
+    json_object_update_new(object, json_pack("{so so sb}", "data", ws_json_text(result->data), "part",
+                                             ws_json_text(result->part), "synthetic", result->synthetic));
     json_object_update_new(object, show_row(call, "All", &result->scores));
     json_object_set_new(object, "unnamed", show_row(call, WS_UNNAMED_TITLE, &result->unnamed));
     json_object_set_new(object, "other_ground", show_row(call, WS_OTHER_GROUND_TITLE, &result->other_ground));
@@ -66,27 +67,18 @@ void cli_weigh_result_show(const cli_call *call, const ws_weigh_result *result, 
     cli_print(call, "%s", "");
 }
 
-static ws_status evaluate(cli_call *call, const ws_model *model, ws_specimens *set,
-                          const ws_weigh_scoring *scoring, const char *report, ws_error *err)
-{
-    WS_TRY(ws_specimens_add(set, call->operands[1], WS_PART_VAL, WS_ROLE_CROP, err));
-    ws_weigh_result result;
-    WS_TRY(ws_weigh_evaluate(model, set, scoring, &result, err));
-    cli_weigh_result_show(call, &result, call->result);
-    const ws_weigh_report page = {call->operands[0], model, NULL, &result, 1};
-    return report ? ws_weigh_report_write(report, &page, err) : WS_OK;
-}
-
 ws_status cli_weigh_eval(cli_call *call, const ws_model *model, const char *detector,
                          ws_weigh_scoring scoring, const char *report, ws_error *err)
 {
-    ws_model *loaded = NULL;
-    ws_specimens set = {0};
-    ws_status status = detector ? ws_model_load_for(detector, WS_TASK_DETECT, &loaded, err) : WS_OK;
+    WS_SCOPED(ws_model_free_at) ws_model *loaded = NULL;
+    if (detector)
+        WS_TRY(ws_model_load_for(detector, WS_TASK_DETECT, &loaded, err));
     scoring.detector = loaded;
-    if (status == WS_OK)
-        status = evaluate(call, model, &set, &scoring, report, err);
-    ws_specimens_free(&set);
-    ws_model_free(loaded);
-    return status;
+    WS_SCOPED(ws_specimens_free) ws_specimens set = {0};
+    WS_TRY(ws_specimens_add(&set, call->operands[1], WS_PART_VAL, WS_ROLE_CROP, err));
+    ws_weigh_result result;
+    WS_TRY(ws_weigh_evaluate(model, &set, &scoring, &result, err));
+    cli_weigh_result_show(call, &result, call->result);
+    const ws_weigh_report page = {call->operands[0], model, NULL, &result, 1};
+    return report ? ws_weigh_report_write(report, &page, err) : WS_OK;
 }

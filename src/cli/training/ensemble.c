@@ -53,7 +53,7 @@ static json_t *value_of(const cli_option *option, const void *field)
     case CLI_CHOICE:
         return json_string(option->choices[*(const int *)field]);
     case CLI_TEXT:
-        return *(const char *const *)field ? cli_json_text(*(const char *const *)field) : json_null();
+        return *(const char *const *)field ? ws_json_text(*(const char *const *)field) : json_null();
     default:
         return json_null();
     }
@@ -78,7 +78,7 @@ static void show(cli_call *call, const char *folder, const ws_ensembled *ensembl
     cli_agreement_show(call, "The two halves", &ensembled->halves);
     const char *combine = ws_combine_names[ensembled->combine];
     json_object_update_new(call->result,
-                           json_pack("{so si si ss}", "model", cli_json_text(folder), "members",
+                           json_pack("{so si si ss}", "model", ws_json_text(folder), "members",
                                      ensembled->members, "trained", ensembled->trained, "combine", combine));
     cli_print(call, "%s holds %d member%s (%d from this run), combined by the %s.", folder,
               ensembled->members, ensembled->members == 1 ? "" : "s", ensembled->trained, combine);
@@ -115,7 +115,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_ensemble = {
     .name = "ensemble",
     .operands = "DATA...",
-    .min_operands = 1,
     .max_operands = CLI_MAX_DATA_SETS,
     .summary = "train several large models as one teacher",
     .details = "Trains N models that differ in their seed, each as 'train segment' would: --steps and "

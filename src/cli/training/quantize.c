@@ -87,7 +87,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const ws_status status =
         (task == WS_TASK_DETECT ? quantize_detector : quantize_segmenter)(call, &chosen, pool, err);
     if (status == WS_OK) {
-        json_object_set_new(call->result, "model", cli_json_text(chosen.output));
+        json_object_set_new(call->result, "model", ws_json_text(chosen.output));
         cli_print(call, "Model: %s", chosen.output);
     }
     ws_pool_free(pool);
@@ -97,8 +97,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_quantize = {
     .name = "quantize",
     .operands = "MODEL DATA...",
-    .min_operands = 2,
-    .max_operands = CLI_ANY_NUMBER,
     .summary = "turn a float model into a faster int8 one",
     .details = "Calibrates a float model on the train parts of DATA, and writes it as int8 (standard QDQ "
                "ONNX). Give it "

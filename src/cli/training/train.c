@@ -238,7 +238,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_train_segment = {
     .name = "train segment",
     .operands = "DATA...",
-    .min_operands = 1,
     .max_operands = CLI_MAX_DATA_SETS,
     .summary = "train a model on labelled images",
     .details = "Trains a model to tell soil, crop and weed apart. DATA is a folder with train/ and val/, or "

@@ -133,7 +133,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_train_detect = {
     .name = "train detect",
     .operands = "DATA...",
-    .min_operands = 1,
     .max_operands = CLI_MAX_DATA_SETS,
     .summary = "train a detector on labelled plants",
     .details =

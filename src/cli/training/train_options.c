@@ -171,9 +171,9 @@ void cli_history_show(cli_call *call, const ws_history *history)
 void cli_files_show(cli_call *call, const ws_training *training, const char *float_model, const char *report)
 {
     json_object_update_new(call->result,
-                           json_pack("{so so ss so}", "model", cli_json_text(training->output), "report",
-                                     cli_json_text(report), "precision", training->int8 ? "int8" : "float32",
-                                     "float_model", cli_json_text(float_model)));
+                           json_pack("{so so ss so}", "model", ws_json_text(training->output), "report",
+                                     ws_json_text(report), "precision", training->int8 ? "int8" : "float32",
+                                     "float_model", ws_json_text(float_model)));
     cli_print(call, "Model:  %s%s", training->output, training->int8 ? " (int8)" : "");
     if (training->int8)
         cli_print(call, "Float:  %s", float_model);

@@ -169,7 +169,6 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 const cli_command cli_train_weigh = {
     .name = "train weigh",
     .operands = "DATA...",
-    .min_operands = 1,
     .max_operands = CLI_MAX_DATA_SETS,
     .summary = "train a model on weighed plants",
     .details = "Trains a model to give a plant's fresh weight, with a 90% interval. DATA is a folder with "

@@ -2,6 +2,7 @@
 #ifndef WS_MACHINE_CONFIG_MACHINE_FILE_H
 #define WS_MACHINE_CONFIG_MACHINE_FILE_H
 
+#include "base/scope.h"
 #include "control/geometry/machine.h"
 #include "control/geometry/pose.h"
 #include "device/camera.h"
@@ -47,5 +48,7 @@ ws_status ws_machine_file_read_copy(const char *path, const char *folder, ws_mac
 
 /* "in-crop", "fallow" or "dose". */
 const char *ws_mode_name(ws_mode mode);
+
+WS_DEFINE_RELEASE_AT(ws_machine_file, ws_machine_file_free)
 
 #endif

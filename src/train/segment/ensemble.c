@@ -192,7 +192,7 @@ static ws_status score(const ensemble_training *run, const ws_model *model, ws_e
                 continue;
             ws_scored *scored = &result->results[result->result_count++];
             *scored = (ws_scored){.data = part->name, .part = part->role};
-            WS_TRY(ws_score_part(model, part, &(ws_scoring){.pool = run->pool, .watch = run->progress},
+            WS_TRY(ws_score_part(model, part, &(ws_scoring){.pool = run->pool, .progress = run->progress},
                                  scored, err));
         }
     return WS_OK;

@@ -168,7 +168,7 @@ static ws_status report(segment_training *run, ws_error *err)
         ws_region_alloc(&trained->memory, 2 * (size_t)run->corpus.count, sizeof *trained->results);
     if (!trained->results)
         return WS_FAIL_MEMORY(err);
-    const ws_scoring scoring = {.pool = run->pool, .watch = run->progress, .memory = &trained->memory};
+    const ws_scoring scoring = {.pool = run->pool, .progress = run->progress, .memory = &trained->memory};
     for (int i = 0; i < run->corpus.count; i++) {
         const ws_corpus_set *set = &run->corpus.sets[i];
         if (set->aside.count > 0)

@@ -33,4 +33,6 @@ int ws_model_member_count(const ws_model *model);
 const ws_graph *ws_model_member(const ws_model *model, int member);
 ws_combine ws_model_combine(const ws_model *model);
 
+WS_DEFINE_RELEASE_AT(ws_model, ws_model_free)
+
 #endif

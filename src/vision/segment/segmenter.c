@@ -145,8 +145,5 @@ ws_status ws_segment_file(ws_segmenter *segmenter, const char *path, ws_segmenta
 {
     *result = (ws_segmentation){0};
     WS_TRY(ws_segmenter_read(segmenter, path, &segmenter->decoded, err));
-    const ws_status status = ws_segment_image(segmenter, &segmenter->decoded, result, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(ws_segment_image(segmenter, &segmenter->decoded, result, err), err, "%s", path);
 }

@@ -10,6 +10,8 @@
 ws_status ws_segmenter_create_on(const ws_model *model, const ws_segmenter_setup *setup,
                                  ws_segmenter **segmenter, ws_error *err);
 
+WS_DEFINE_RELEASE_AT(ws_segmenter, ws_segmenter_free)
+
 /* The network's answer alone, which holds until the segmenter's next use. */
 ws_status ws_segment_probabilities(ws_segmenter *segmenter, const ws_frame *frame,
                                    ws_probabilities *probabilities, ws_error *err);

@@ -59,24 +59,8 @@ static ws_status time_network(bench *b, const ws_network *network, ws_timing *ti
 static ws_status run_frame(void *context, ws_error *err)
 {
     const bench *b = context;
-    ws_segmentation result;
-    return ws_segment_frame(b->segmenter, &b->picture.frame, &result, err);
-}
-
-static ws_status detect_frame(void *context, ws_error *err)
-{
-    const bench *b = context;
-    ws_detections result;
-    return ws_detect_frame(b->detector, &b->picture.frame, &result, err);
-}
-
-static ws_status time_detector(bench *b, const ws_model *model, ws_timing *timing, ws_error *err)
-{
-    const ws_detector_setup setup = {.pool = b->running.pool, .backend = b->running.backend};
-    WS_TRY(ws_detector_create_on(model, &setup, &b->detector, err));
-    const ws_status status = ws_time_step(detect_frame, b, b->options.seconds, timing, err);
-    ws_detector_free(b->detector);
-    return status;
+    return b->detector ? ws_detect_frame(b->detector, &b->picture.frame, &(ws_detections){0}, err)
+                       : ws_segment_frame(b->segmenter, &b->picture.frame, &(ws_segmentation){0}, err);
 }
 
 static ws_status time_model(bench *b, const ws_model *model, ws_bench_result *result, ws_error *err)
@@ -89,11 +73,12 @@ static ws_status time_model(bench *b, const ws_model *model, ws_bench_result *re
                             err));
     result->frame_network_width = layout.x.padded;
     result->frame_network_height = layout.y.padded;
-    if (result->task == WS_TASK_DETECT)
-        return time_detector(b, model, &result->frame, err);
-    const ws_segmenter_setup setup = {.pool = b->running.pool, .backend = b->running.backend};
-    WS_TRY(ws_segmenter_create_on(model, &setup, &b->segmenter, err));
+    const ws_detector_setup detecting = {.pool = b->running.pool, .backend = b->running.backend};
+    const ws_segmenter_setup segmenting = {.pool = b->running.pool, .backend = b->running.backend};
+    WS_TRY(result->task == WS_TASK_DETECT ? ws_detector_create_on(model, &detecting, &b->detector, err)
+                                          : ws_segmenter_create_on(model, &segmenting, &b->segmenter, err));
     const ws_status status = ws_time_step(run_frame, b, b->options.seconds, &result->frame, err);
+    ws_detector_free(b->detector);
     ws_segmenter_free(b->segmenter);
     return status;
 }
@@ -106,17 +91,13 @@ static ws_status time_frame(bench *b, const ws_graph *graph, const ws_network *n
     const ws_model_info assumed = {.working_size = ws_max(16, ws_min(network->width, network->height)),
                                    .size_multiple =
                                        ws_max(network->size_multiple, common_bits & -common_bits)};
-    ws_graph marked;
+    WS_SCOPED(ws_graph_free) ws_graph marked = {0};
     WS_TRY(ws_graph_copy(graph, WS_BORROW_CONSTANTS, &marked, err));
-    ws_model *model = NULL;
-    ws_status status = ws_metadata_present(graph) ? WS_OK : ws_metadata_write(&marked, &assumed, err);
-    if (status == WS_OK)
-        status = ws_model_from_graph(&marked, &model, err);
-    if (status == WS_OK)
-        status = time_model(b, model, result, err);
-    ws_model_free(model);
-    ws_graph_free(&marked);
-    return status;
+    if (!ws_metadata_present(graph))
+        WS_TRY(ws_metadata_write(&marked, &assumed, err));
+    WS_SCOPED(ws_model_free_at) ws_model *model = NULL;
+    WS_TRY(ws_model_from_graph(&marked, &model, err));
+    return time_model(b, model, result, err);
 }
 
 static ws_status time_both(bench *b, const ws_graph *graph, const ws_network *network,

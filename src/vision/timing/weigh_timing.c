@@ -43,7 +43,7 @@ ws_status ws_bench_weights(const ws_model *model, const ws_frame *frame, ws_pool
     enum { PLANTS = 10, HOLE_EVERY = 37 };
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(model, &spec, err));
-    ws_depth depth = {0};
+    WS_SCOPED(ws_depth_free) ws_depth depth = {0};
     WS_TRY(ws_depth_reserve(&depth, frame->width, frame->height, 2, err));
     for (size_t i = 0; i < (size_t)frame->width * (size_t)frame->height; i++)
         depth.values[i] = i % HOLE_EVERY ? (uint16_t)(spec.near_mm / depth.unit_mm) : 0;
@@ -61,8 +61,6 @@ ws_status ws_bench_weights(const ws_model *model, const ws_frame *frame, ws_pool
     }
     const ws_dose_setup setup = {.models = {model}, .model_count = 1};
     const ws_weigh_input input = {frame, spec.depth ? &depth : NULL, &lens};
-    const ws_status status = ws_bench_doses(
-        &setup, &input, &(ws_given_plants){.plants = plants, .count = PLANTS}, pool, seconds, result, err);
-    ws_depth_free(&depth);
-    return status;
+    return ws_bench_doses(&setup, &input, &(ws_given_plants){.plants = plants, .count = PLANTS}, pool,
+                          seconds, result, err);
 }
