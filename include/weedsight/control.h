@@ -26,7 +26,7 @@ extern "C" {
 enum { WS_MAX_CAMERAS = 16, WS_MAX_TOOLS = 64, WS_PLAN_PULSES = 12 };
 
 enum {
-    WS_STALE_US = 250000,    /* frames, odometry or poses this old hold the tools off */
+    WS_STALE_US = 250000,    /* frames, odometry or poses this old, or this far ahead, hold the tools off */
     WS_POSE_REACH_US = 60000 /* a frame is used only if it is at most this much newer than the last pose */
 };
 
@@ -273,7 +273,8 @@ typedef struct ws_controller_status {
 void ws_controller_describe(const ws_controller *controller, ws_controller_status *status);
 
 /* What the ground map holds under a camera's newest frame, as a ws_class for each pixel of a mask of
- * `width` x `height` that spans the frame. Ground that has not been segmented yet is soil. */
+ * `width` x `height` that spans the frame. Ground that has not been segmented yet is soil, as is all of a
+ * camera that does not exist. */
 void ws_controller_classes(const ws_controller *controller, int camera, int width, int height,
                            uint8_t *classes);
 

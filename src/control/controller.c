@@ -1,5 +1,8 @@
 #include "control/controller.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/num.h"
 
 enum {
@@ -108,10 +111,16 @@ ws_status ws_controller_feed(ws_controller *c, const ws_control_input *input, ws
     return status;
 }
 
+/* A time far ahead is from another clock, and would otherwise never grow stale. */
+static bool is_fresh(int64_t time_us, int64_t now_us)
+{
+    return llabs(now_us - time_us) < WS_STALE_US;
+}
+
 static unsigned holds_of_machine(const ws_controller *c, const ws_motion *now)
 {
     unsigned holds = c->armed ? 0 : 1U << WS_HOLD_DISARMED;
-    if (now->time_us - ws_odometry_known_us(&c->ground.odometry) >= WS_STALE_US)
+    if (!is_fresh(ws_odometry_known_us(&c->ground.odometry), now->time_us))
         return holds | 1U << WS_HOLD_NO_ODOMETRY;
     if (now->rate.y_mm < STANDSTILL_MM_S)
         holds |= 1U << (now->rate.y_mm < -STANDSTILL_MM_S ? WS_HOLD_REVERSING : WS_HOLD_STOPPED);
@@ -120,7 +129,7 @@ static unsigned holds_of_machine(const ws_controller *c, const ws_motion *now)
 
 static unsigned holds_of_camera(const ws_camera_pipeline *pipeline, int64_t now_us)
 {
-    if (now_us - pipeline->status.frame_us < WS_STALE_US)
+    if (is_fresh(pipeline->status.frame_us, now_us))
         return pipeline->status.holds;
     return 1U << ws_camera_pipeline_why_stale(pipeline);
 }
@@ -263,5 +272,8 @@ void ws_controller_describe(const ws_controller *c, ws_controller_status *status
 
 void ws_controller_classes(const ws_controller *c, int camera, int width, int height, uint8_t *classes)
 {
-    ws_camera_pipeline_classes(&c->pipelines[camera], c->ground.map, width, height, classes);
+    if (camera >= 0 && camera < c->machine.camera_count)
+        ws_camera_pipeline_classes(&c->pipelines[camera], c->ground.map, width, height, classes);
+    else if (width > 0 && height > 0)
+        memset(classes, WS_SOIL, (size_t)width * (size_t)height);
 }

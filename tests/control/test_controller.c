@@ -20,6 +20,7 @@ typedef struct rig {
     double travel_mm, speed_mm_s, gain, smear_mm, wheel_gain;
     bool silent, by_gnss, posing;
     ws_pose world;            /* of the field, in the frame of the poses */
+    int64_t plan_lag_us;      /* of the plans' clock, behind that of the inputs */
     int64_t pose_lead_us;     /* of each pose before its frame */
     double farthest_event_mm; /* from the field's origin */
     uint64_t fired, digest;
@@ -125,7 +126,7 @@ static void drive(int frames)
                           &(ws_shot){{0, r.travel_mm, 0}, 0, r.smear_mm, r.gain, (uint64_t)r.time_us});
             feed((ws_control_input){WS_INPUT_FRAME, r.time_us, .frame.colour = r.film.frame});
         }
-        ws_controller_plan(r.controller, r.time_us + LATENCY_US, &r.plan);
+        ws_controller_plan(r.controller, r.time_us + LATENCY_US - r.plan_lag_us, &r.plan);
     }
     ws_controller_describe(r.controller, &r.status);
 }
@@ -463,6 +464,22 @@ static void a_jump_in_the_poses_drops_the_map(void **state)
     assert_float_equal(r.status.summary.distance_m, 1.6, 0.01);
 }
 
+static void inputs_from_a_clock_that_is_ahead_hold_fire(void **state)
+{
+    for (int posing = 0; posing < 2; posing++) {
+        stop(state);
+        describe(state);
+        r.plan_lag_us = 400000;
+        if (posing)
+            start_with_poses(0);
+        else
+            start(0);
+        drive(40);
+        assert_int_equal(r.fired, 0);
+        assert_int_equal(r.status.holds, 1U << WS_HOLD_NO_ODOMETRY | 1U << WS_HOLD_NO_FRAMES);
+    }
+}
+
 static void wrong_inputs_are_refused(void **state)
 {
     ws_control_input input = {WS_INPUT_POSE, .pose.y_mm = NAN};
@@ -474,6 +491,15 @@ static void wrong_inputs_are_refused(void **state)
     input = (ws_control_input){WS_INPUT_POSE, .time_us = INT64_MAX};
     assert_fails(ws_controller_feed(r.controller, &input, &test_error), "in microseconds");
     drive(25);
+    input = (ws_control_input){WS_INPUT_FRAME, r.time_us + 1, .camera = 1, .frame.colour = r.film.frame};
+    assert_fails(ws_controller_feed(r.controller, &input, &test_error), "no camera 2");
+    input.camera = 0;
+    input.frame.colour.planes[0] = NULL;
+    assert_int_equal(ws_controller_feed(r.controller, &input, &test_error), WS_ERR_ARGUMENT);
+    uint8_t shown = WS_MASK_WEED;
+    ws_controller_classes(r.controller, WS_MAX_CAMERAS, 1, 1, &shown);
+    assert_int_equal(shown, WS_MASK_SOIL);
+    drive(1);
     assert_working();
 }
 
@@ -491,6 +517,7 @@ int main(void)
                                        rig_test(frames_are_placed_between_the_callers_poses),
                                        rig_test(stale_poses_hold_fire),
                                        rig_test(a_jump_in_the_poses_drops_the_map),
+                                       rig_test(inputs_from_a_clock_that_is_ahead_hold_fire),
                                        rig_test(wrong_inputs_are_refused),
                                        rig_test(stopping_and_reversing_count_and_treat_nothing_twice),
                                        rig_test(a_turned_and_tilted_camera_with_a_masked_part_tracks),
