@@ -89,6 +89,10 @@ static void thresholds_of_version_1_keep_their_caution(void **state)
         assert_ok(ws_machine_file_read("s/m.ini", &file, &test_error));
         assert_float_equal(file->machine.weed_threshold, info.weed_threshold, 1e-9);
         ws_machine_file_free(file);
+
+        ws_graph_set_property(&graph, "weedsight.weed_threshold", "0");
+        assert_ok(ws_metadata_read(&graph, &info, &test_error));
+        assert_true(info.weed_threshold == (version == 1 ? 0.5 : 0));
         ws_graph_free(&graph);
     }
 }

@@ -270,6 +270,10 @@ ws_status ws_metadata_read(const ws_graph *graph, ws_model_info *info, ws_error 
     if (version == 1) {
         info->weed_threshold = ws_threshold_from_area(info->weed_threshold);
         info->budget_by_area = info->crop_budget > 0;
+        /* A chosen 0 is the lowest threshold. As no threshold, it would score other plants than a machine
+         * treats. */
+        if (info->budget_by_area)
+            info->weed_threshold = fmax(info->weed_threshold, 0.5);
     }
     return read_fit(graph, info, err);
 }
