@@ -47,7 +47,9 @@ ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task t
 void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_per_pixel)
 {
     if (mm_per_pixel > 0 && !ws_layout_by_ground_scale(ws_model_describe(model), mm_per_pixel))
-        cli_warn("%s has no ground scale, so --mm-per-pixel changes nothing", ws_model_name(path));
+        cli_warn("%s has no ground scale, so --mm-per-pixel does not change the size at which it sees the "
+                 "pictures",
+                 ws_model_name(path));
 }
 
 ws_status cli_batch_begin(cli_call *call, const char *command, const char *output, cli_batch *batch,
