@@ -12,6 +12,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/path.h"
 
 static ws_status read_open(FILE *stream, size_t limit, uint8_t **data, size_t *size, ws_error *err)
@@ -21,9 +22,7 @@ static ws_status read_open(FILE *stream, size_t limit, uint8_t **data, size_t *s
         return WS_FAIL(err, WS_ERR_IO, "not a regular file");
     if ((uint64_t)info.st_size > limit)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "larger than the limit of %zu MB", limit >> 20);
-    uint8_t *bytes = malloc((size_t)info.st_size + 1);
-    if (!bytes)
-        return WS_FAIL_MEMORY(err);
+    uint8_t *bytes = WS_TRY_ALLOC(malloc((size_t)info.st_size + 1), err);
     *size = fread(bytes, 1, (size_t)info.st_size, stream);
     if (ferror(stream)) {
         free(bytes);
@@ -172,12 +171,10 @@ ws_status ws_file_write(const char *path, const void *data, size_t size, ws_dura
 
 ws_status ws_file_copy(const char *from, const char *to, size_t limit, ws_error *err)
 {
-    uint8_t *data = NULL;
+    WS_SCOPED_MEMORY uint8_t *data = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(from, limit, &data, &size, err));
-    const ws_status status = ws_file_write(to, data, size, WS_FILE_REMAKEABLE, err);
-    free(data);
-    return status;
+    return ws_file_write(to, data, size, WS_FILE_REMAKEABLE, err);
 }
 
 bool ws_try_lock(int descriptor)

@@ -1,7 +1,5 @@
 #include "base/json.h"
 
-#include <stdlib.h>
-
 #include "base/c_locale.h"
 #include "base/file.h"
 #include "base/text.h"

@@ -4,6 +4,17 @@
 
 #include <stddef.h>
 
+#include "base/error.h"
+
+/* Yields what an allocating `call` gives. If that is NULL, the function returns as with WS_TRY. */
+#define WS_TRY_ALLOC(call, err)                                                                              \
+    ({                                                                                                       \
+        __typeof__(call) allocated_ = (call);                                                                \
+        if (!allocated_)                                                                                     \
+            return WS_FAIL_MEMORY(err);                                                                      \
+        allocated_;                                                                                          \
+    })
+
 /* A set of blocks that are freed together. Start with {0}. */
 typedef struct ws_region {
     struct ws_block *blocks;

@@ -5,7 +5,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/cpu.h"
@@ -170,10 +169,10 @@ ws_status ws_pool_create(int threads, ws_pool **pool, ws_error *err)
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->opened.changed, NULL);
     pthread_cond_init(&made->finished.changed, NULL);
-    const ws_status status = start_workers(made, err);
+    const ws_status status =
+        WS_WITHIN(start_workers(made, err), err, "ask for fewer than %d threads", threads);
     if (status != WS_OK) {
         ws_pool_free(made);
-        ws_error_prefix(err, "ask for fewer than %d threads", threads);
         return status;
     }
     *pool = made;

@@ -1,7 +1,8 @@
 #include "base/tasks.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
+
+#include "base/thread.h"
 
 typedef struct task_batch {
     const ws_job *job;
@@ -34,12 +35,11 @@ static void run_task(void *context, int task, int worker)
         (ws_job_step(job, work->doing, work->begun++, work->count, &error) == WS_OK &&
          work->task(work->context, task, worker, &error) == WS_OK))
         return;
-    pthread_mutex_lock(&work->lock);
+    WS_LOCKED(&work->lock);
     if (task < work->first_failed) {
         work->first_failed = task;
         work->error = error;
     }
-    pthread_mutex_unlock(&work->lock);
 }
 
 ws_status ws_job_run(const ws_job *job, const char *doing, int count, ws_fallible_fn *task, void *context,

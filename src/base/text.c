@@ -1,8 +1,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistr.h>
 

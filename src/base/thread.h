@@ -23,6 +23,16 @@ void ws_thread_join(ws_thread *thread);
 /* Asks for real-time priority for the calling thread alone, which the system may refuse. */
 bool ws_thread_hurry(int priority);
 
+static inline void ws_unlock_at(pthread_mutex_t *const *mutex)
+{
+    pthread_mutex_unlock(*mutex);
+}
+
+/* Holds `mutex` until the block ends. */
+#define WS_LOCKED(mutex)                                                                                     \
+    WS_SCOPED(ws_unlock_at) pthread_mutex_t *const locked_ = (mutex);                                        \
+    pthread_mutex_lock(locked_)
+
 /* A lock, whose holder inherits the priority of those that wait for it, and a way to wait for a change. */
 typedef struct ws_monitor {
     pthread_mutex_t mutex;

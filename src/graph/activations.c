@@ -1,9 +1,7 @@
 /* Opset 17 has neither SiLU nor Mish, so files hold x * Sigmoid(x) and x * Tanh(Softplus(x)). */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "graph/passes.h"
-#include "graph/uses.h"
 
 /* What `function` was applied to, to give `tensor`; otherwise WS_NONE. */
 static int argument_of(const ws_graph *graph, const ws_use *uses, int tensor, ws_activation function)
@@ -29,16 +27,13 @@ static bool recognise(const ws_graph *graph, const ws_use *uses, ws_node *produc
 
 ws_status ws_graph_join_activations(ws_graph *graph, ws_error *err)
 {
-    ws_use *uses = ws_graph_uses(graph);
-    if (!uses)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED_MEMORY ws_use *uses = WS_TRY_ALLOC(ws_graph_uses(graph), err);
     bool changed = false;
     for (int n = 0; n < graph->node_count; n++) {
         ws_node *node = &graph->nodes[n];
         for (int side = 0; node->op == WS_OP_MUL && side < 2; side++)
             changed |= recognise(graph, uses, node, node->inputs[side], node->inputs[!side]);
     }
-    free(uses);
     return changed ? ws_graph_prune(graph, err) : WS_OK;
 }
 
@@ -71,12 +66,11 @@ static void add_in_pieces(ws_graph *graph, ws_node node)
 
 ws_status ws_graph_split_activations(ws_graph *graph, ws_error *err)
 {
-    ws_node *nodes = graph->nodes;
+    const ws_node *nodes = graph->nodes;
     const int count = graph->node_count;
     graph->nodes = NULL;
     graph->node_count = 0;
     for (int n = 0; n < count; n++)
         add_in_pieces(graph, nodes[n]);
-    free(nodes);
     return graph->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
 }

@@ -1,19 +1,15 @@
 /* Passes that merge a node into the one before it. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "graph/filters.h"
 #include "graph/passes.h"
-#include "graph/uses.h"
 
 /* Returns whether `first` now does the work of both. */
 typedef bool merge_fn(ws_graph *graph, ws_node *first, const ws_node *second);
 
 static ws_status merge_into_producers(ws_graph *graph, ws_op op, merge_fn *merge, ws_error *err)
 {
-    ws_use *uses = ws_graph_uses(graph);
-    if (!uses)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED_MEMORY ws_use *uses = WS_TRY_ALLOC(ws_graph_uses(graph), err);
     for (int n = 0; n < graph->node_count; n++) {
         ws_node *second = &graph->nodes[n];
         if (second->op != op || second->input_count < 1)
@@ -26,7 +22,6 @@ static ws_status merge_into_producers(ws_graph *graph, ws_op op, merge_fn *merge
         uses[second->outputs[0]].producer = link.producer;
         second->output_count = 0;
     }
-    free(uses);
     return ws_graph_prune(graph, err);
 }
 

@@ -1,9 +1,7 @@
 /* Reverse-mode differentiation, as a rewrite that appends the backward pass to the graph. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "graph/passes.h"
-#include "graph/uses.h"
 
 /* One part of a tensor's gradient: `gradient` itself, or what that sends back through a convolution. The
  * second kind is kept unmade so that all convolutions that read a tensor (in a dense block, several) can be
@@ -23,7 +21,7 @@ typedef struct backward {
     bool *varies;   /* with some trainable constant */
     int *scratch;   /* two lists, each longer than the forward pass has node inputs */
     int scratch_length;
-    ws_region memory;
+    ws_region *memory;
 } backward;
 
 static int add(backward *b, ws_op op, const ws_attrs *attrs, int first, int second, int third)
@@ -48,7 +46,7 @@ static void give_share(backward *b, int tensor, share part)
 {
     if (!b->varies[tensor])
         return;
-    share *kept = ws_region_alloc(&b->memory, 1, sizeof *kept);
+    share *kept = ws_region_alloc(b->memory, 1, sizeof *kept);
     b->graph->out_of_memory |= !kept;
     if (kept) {
         *kept = part;
@@ -212,22 +210,11 @@ static bool pads_a_whole_stride(const ws_window *window)
     return window->output_pad[0] >= window->stride[0] || window->output_pad[1] >= window->stride[1];
 }
 
-/* The operator that makes dx from dy and x, or WS_OP_COUNT. */
-static ws_op backward_op(ws_op op)
-{
-    switch (op) {
-    case WS_OP_ACTIVATE:
-        return WS_OP_ACTIVATE_GRAD;
-    case WS_OP_AVERAGE_POOL:
-        return WS_OP_AVERAGE_POOL_GRAD;
-    case WS_OP_MAX_POOL:
-        return WS_OP_MAX_POOL_GRAD;
-    case WS_OP_RESIZE:
-        return WS_OP_RESIZE_GRAD;
-    default:
-        return WS_OP_COUNT;
-    }
-}
+/* The operator that makes dx from dy and x, or 0. */
+static const ws_op backward_ops[WS_OP_COUNT] = {[WS_OP_ACTIVATE] = WS_OP_ACTIVATE_GRAD,
+                                                [WS_OP_AVERAGE_POOL] = WS_OP_AVERAGE_POOL_GRAD,
+                                                [WS_OP_MAX_POOL] = WS_OP_MAX_POOL_GRAD,
+                                                [WS_OP_RESIZE] = WS_OP_RESIZE_GRAD};
 
 static ws_status differentiate_node(backward *b, int index, ws_error *err)
 {
@@ -256,8 +243,8 @@ static ws_status differentiate_node(backward *b, int index, ws_error *err)
         }
     } else if (node.op == WS_OP_SLICE) {
         give_share(b, x, (share){NULL, dy, WS_NONE, node.attrs.slice.first, node.attrs.slice.count});
-    } else if (backward_op(node.op) != WS_OP_COUNT) {
-        give(b, x, add(b, backward_op(node.op), &node.attrs, dy, x, WS_NONE));
+    } else if (backward_ops[node.op]) {
+        give(b, x, add(b, backward_ops[node.op], &node.attrs, dy, x, WS_NONE));
     } else {
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "cannot train through this %s",
                        ws_op_describe(node.op)->name);
@@ -291,7 +278,8 @@ static ws_status append_backward(backward *b, int *gradients, ws_error *err)
 ws_status ws_graph_differentiate(ws_graph *graph, int *gradients, ws_error *err)
 {
     const int tensors = graph->tensor_count;
-    backward b = {.graph = graph, .scratch_length = 1};
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    backward b = {.graph = graph, .scratch_length = 1, .memory = &memory};
     for (int n = 0; n < graph->node_count; n++) {
         ws_node *node = &graph->nodes[n];
         b.scratch_length += node->input_count;
@@ -300,17 +288,14 @@ ws_status ws_graph_differentiate(ws_graph *graph, int *gradients, ws_error *err)
             node->outputs[node->output_count++] = ws_graph_add_tensor(graph, NULL);
         }
     }
-    ws_use *uses = ws_graph_uses(graph);
-    int *all = ws_region_alloc(&b.memory, (size_t)graph->tensor_count, sizeof *all);
+    const size_t count = (size_t)graph->tensor_count;
+    WS_SCOPED_MEMORY ws_use *uses = WS_TRY_ALLOC(ws_graph_uses(graph), err);
+    int *all = WS_TRY_ALLOC(ws_region_alloc(&memory, count, sizeof *all), err);
     b.uses = uses;
-    b.shares = ws_region_alloc(&b.memory, (size_t)graph->tensor_count, sizeof(share *));
-    b.varies = ws_region_alloc(&b.memory, (size_t)graph->tensor_count, sizeof *b.varies);
-    b.scratch = ws_region_alloc(&b.memory, (size_t)b.scratch_length, 2 * sizeof *b.scratch);
-    const ws_status status = uses && all && b.shares && b.varies && b.scratch ? append_backward(&b, all, err)
-                                                                              : WS_FAIL_MEMORY(err);
-    if (status == WS_OK)
-        memcpy(gradients, all, (size_t)tensors * sizeof *all);
-    free(uses);
-    ws_region_free(&b.memory);
-    return status;
+    b.shares = WS_TRY_ALLOC(ws_region_alloc(&memory, count, sizeof(share *)), err);
+    b.varies = WS_TRY_ALLOC(ws_region_alloc(&memory, count, sizeof *b.varies), err);
+    b.scratch = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)b.scratch_length, 2 * sizeof(int)), err);
+    WS_TRY(append_backward(&b, all, err));
+    memcpy(gradients, all, (size_t)tensors * sizeof *all);
+    return WS_OK;
 }

@@ -1,7 +1,6 @@
 #include "graph/graph.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 size_t ws_dtype_size(ws_dtype type)
@@ -38,26 +37,13 @@ bool ws_shape_valid(const ws_shape *shape)
 
 void ws_graph_free(ws_graph *graph)
 {
-    free(graph->tensors);
-    free(graph->nodes);
-    free(graph->inputs);
-    free(graph->outputs);
-    free(graph->properties);
     ws_region_free(&graph->memory);
     *graph = (ws_graph){0};
 }
 
-/* Returns the array, with room for one more item unless memory has run out. Its capacity is the power of two
- * that holds `count`, so none is stored, and a pass may lower a count. */
-static void *grown(ws_graph *graph, void *items, int count, size_t item_size)
-{
-    if (graph->out_of_memory || (count & (count - 1)) != 0)
-        return items;
-    void *larger =
-        count <= INT_MAX / 2 ? reallocarray(items, count ? 2 * (size_t)count : 1, item_size) : NULL;
-    graph->out_of_memory = !larger;
-    return larger ? larger : items;
-}
+/* Appends to one of the graph's lists, whose count a pass may lower, unless memory has run out. */
+#define APPEND(graph, items, count, item)                                                                    \
+    ((graph)->out_of_memory = (graph)->out_of_memory || !WS_APPEND(&(graph)->memory, items, count, item))
 
 /* A copy that the graph owns; zeros for NULL. */
 static void *keep(ws_graph *graph, const void *data, size_t count, size_t size)
@@ -72,21 +58,11 @@ static const char *keep_text(ws_graph *graph, const char *text)
     return text ? keep(graph, text, strlen(text) + 1, 1) : NULL;
 }
 
-static void append_index(ws_graph *graph, int **list, int *count, int tensor)
-{
-    *list = grown(graph, *list, *count, sizeof **list);
-    if (!graph->out_of_memory)
-        (*list)[(*count)++] = tensor;
-}
-
 static int append_tensor(ws_graph *graph, ws_tensor tensor)
 {
     tensor.name = keep_text(graph, tensor.name);
-    graph->tensors = grown(graph, graph->tensors, graph->tensor_count, sizeof tensor);
-    if (graph->out_of_memory)
-        return WS_NONE;
-    graph->tensors[graph->tensor_count] = tensor;
-    return graph->tensor_count++;
+    APPEND(graph, graph->tensors, graph->tensor_count, tensor);
+    return graph->out_of_memory ? WS_NONE : graph->tensor_count - 1;
 }
 
 int ws_graph_add_tensor(ws_graph *graph, const char *name)
@@ -97,7 +73,7 @@ int ws_graph_add_tensor(ws_graph *graph, const char *name)
 int ws_graph_add_input(ws_graph *graph, const char *name, ws_dtype type, ws_shape shape)
 {
     const int tensor = append_tensor(graph, (ws_tensor){.name = name, .type = type, .shape = shape});
-    append_index(graph, &graph->inputs, &graph->input_count, tensor);
+    APPEND(graph, graph->inputs, graph->input_count, tensor);
     return graph->out_of_memory ? WS_NONE : tensor;
 }
 
@@ -111,9 +87,7 @@ void ws_graph_add_node(ws_graph *graph, const ws_node *node)
 {
     ws_node copy = *node; /* `node` may be in the array that is about to move */
     copy.inputs = keep(graph, copy.inputs, (size_t)copy.input_count, sizeof *copy.inputs);
-    graph->nodes = grown(graph, graph->nodes, graph->node_count, sizeof copy);
-    if (!graph->out_of_memory)
-        graph->nodes[graph->node_count++] = copy;
+    APPEND(graph, graph->nodes, graph->node_count, copy);
 }
 
 int ws_graph_add_op(ws_graph *graph, const char *name, ws_op op, const ws_attrs *attrs, const int *inputs,
@@ -131,7 +105,7 @@ int ws_graph_add_op(ws_graph *graph, const char *name, ws_op op, const ws_attrs 
 
 void ws_graph_add_output(ws_graph *graph, int tensor)
 {
-    append_index(graph, &graph->outputs, &graph->output_count, tensor);
+    APPEND(graph, graph->outputs, graph->output_count, tensor);
 }
 
 /* property_count if absent. */
@@ -148,11 +122,9 @@ void ws_graph_set_property(ws_graph *graph, const char *key, const char *value)
     const ws_property property = {keep_text(graph, key), keep_text(graph, value)};
     const int i = find_property(graph, key);
     if (i == graph->property_count)
-        graph->properties = grown(graph, graph->properties, i, sizeof property);
-    if (graph->out_of_memory)
-        return;
-    graph->properties[i] = property;
-    graph->property_count += i == graph->property_count;
+        APPEND(graph, graph->properties, graph->property_count, property);
+    else if (!graph->out_of_memory)
+        graph->properties[i] = property;
 }
 
 const char *ws_graph_property(const ws_graph *graph, const char *key)
@@ -173,7 +145,7 @@ ws_status ws_graph_copy(const ws_graph *graph, ws_copy_mode mode, ws_graph *copy
     for (int i = 0; i < graph->node_count; i++)
         ws_graph_add_node(copy, &graph->nodes[i]);
     for (int i = 0; i < graph->input_count; i++)
-        append_index(copy, &copy->inputs, &copy->input_count, graph->inputs[i]);
+        APPEND(copy, copy->inputs, copy->input_count, graph->inputs[i]);
     for (int i = 0; i < graph->output_count; i++)
         ws_graph_add_output(copy, graph->outputs[i]);
     for (int i = 0; i < graph->property_count; i++)

@@ -54,7 +54,7 @@ typedef struct ws_graph {
     ws_property *properties; /* ONNX metadata_props */
     int tensor_count, node_count, input_count, output_count, property_count;
     bool out_of_memory; /* set by a failed addition and reported by ws_graph_infer */
-    ws_region memory;   /* names, constants and input lists */
+    ws_region memory;   /* of all that it points to */
 } ws_graph;
 
 size_t ws_dtype_size(ws_dtype type);

@@ -2,7 +2,6 @@
 #include "graph/infer.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/num.h"
 
@@ -179,8 +178,12 @@ static void drop_evaluated(ws_graph *graph)
     graph->node_count = kept;
 }
 
-static ws_status infer_all(ws_graph *graph, const ws_shape *input_shapes, bool *ready, ws_error *err)
+ws_status ws_graph_infer(ws_graph *graph, const ws_shape *input_shapes, ws_error *err)
 {
+    if (graph->out_of_memory)
+        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    bool *ready = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)graph->tensor_count, sizeof *ready), err);
     /* Reading an empty constant is the error, not having one. */
     for (int t = 0; t < graph->tensor_count; t++)
         ready[t] = graph->tensors[t].data && ws_shape_valid(&graph->tensors[t].shape);
@@ -202,16 +205,6 @@ static ws_status infer_all(ws_graph *graph, const ws_shape *input_shapes, bool *
         WS_REQUIRE(is_ready(graph, ready, graph->outputs[i]), err, "output %d is never computed", i);
     drop_evaluated(graph);
     return WS_OK;
-}
-
-ws_status ws_graph_infer(ws_graph *graph, const ws_shape *input_shapes, ws_error *err)
-{
-    bool *ready = graph->out_of_memory ? NULL : calloc((size_t)graph->tensor_count + 1, sizeof *ready);
-    if (!ready)
-        return WS_FAIL_MEMORY(err);
-    const ws_status status = infer_all(graph, input_shapes, ready, err);
-    free(ready);
-    return status;
 }
 
 int64_t ws_node_macs(const ws_graph *graph, const ws_node *node)

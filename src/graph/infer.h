@@ -66,9 +66,8 @@ ws_infer_fn ws_infer_cast, ws_infer_fill, ws_infer_range, ws_infer_shape;
 ws_evaluate_fn ws_evaluate_arithmetic, ws_evaluate_cast, ws_evaluate_concat, ws_evaluate_fill,
     ws_evaluate_move, ws_evaluate_range, ws_evaluate_shape;
 
-/* The operators that work across height and width, in ops_spatial.c. */
-ws_infer_fn ws_infer_average_pool, ws_infer_average_pool_grad, ws_infer_conv, ws_infer_conv_transpose,
-    ws_infer_conv_weight_grad, ws_infer_max_pool, ws_infer_max_pool_grad, ws_infer_resize,
-    ws_infer_resize_grad;
+/* The operators that work across height and width, in ops_spatial.c. Pooling and Resize rescale. */
+ws_infer_fn ws_infer_conv, ws_infer_conv_transpose, ws_infer_conv_weight_grad, ws_infer_rescale,
+    ws_infer_rescale_grad;
 
 #endif

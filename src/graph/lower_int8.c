@@ -11,7 +11,6 @@
 #include "graph/filters.h"
 #include "graph/infer.h"
 #include "graph/passes.h"
-#include "graph/uses.h"
 
 /* Keeps every sum, and every scaled sum, well inside 32 bits. */
 static const double SUM_LIMIT = 0x1p30;
@@ -252,9 +251,7 @@ static ws_status resolve_conversions(ws_graph *graph, ws_error *err)
 ws_status ws_graph_lower_int8(ws_graph *graph, ws_error *err)
 {
     WS_TRY(resolve_conversions(graph, err));
-    ws_use *uses = ws_graph_uses(graph);
-    if (!uses)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED_MEMORY ws_use *uses = WS_TRY_ALLOC(ws_graph_uses(graph), err);
     lowering l = {graph, graph->nodes, uses};
     const int count = graph->node_count;
     graph->nodes = NULL;
@@ -265,7 +262,5 @@ ws_status ws_graph_lower_int8(ws_graph *graph, ws_error *err)
         if (graph->tensors[t].quant.scale > 0)
             graph->tensors[t].type = WS_U8;
     }
-    free(l.nodes);
-    free(uses);
     return ws_graph_prune(graph, err);
 }

@@ -361,9 +361,7 @@ ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out
     struct {
         Ws__Attribute *pointers[MAX_ATTRIBUTES];
         attribute_message items[MAX_ATTRIBUTES];
-    } *list = ws_region_alloc(memory, 1, sizeof *list);
-    if (!list)
-        return WS_FAIL_MEMORY(err);
+    } *list = WS_TRY_ALLOC(ws_region_alloc(memory, 1, sizeof *list), err);
     out->attribute = list->pointers;
     for (const attribute *const *a = entry->attributes; *a; a++) {
         if (!is_written(*a, &node->attrs))

@@ -19,4 +19,10 @@ ws_status ws_onnx_read_op(const Ws__Node *node, int opset, ws_node *out, ws_erro
 /* Sets out's operator and attributes, which live in `memory`. */
 ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out, ws_error *err);
 
+/* Sets *kept to the model's graph or, if that picks boxes, to the part before that, whose one output is then
+ * *output: the list of all boxes and scores. Both borrow from `model`, whose lists are reordered. Refuses any
+ * other maker's graph that picks. */
+ws_status ws_onnx_without_picking(const Ws__Model *model, Ws__Graph *kept, const char **output,
+                                  ws_error *err);
+
 #endif

@@ -6,11 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/names.h"
 #include "base/num.h"
 #include "graph/infer.h"
-#include "graph/onnx_names.h"
 #include "graph/onnx_ops.h"
-#include "graph/onnx_picking.h"
 #include "graph/passes.h"
 
 enum {
@@ -35,22 +34,15 @@ static ws_status define(onnx_reader *r, const char *name, int tensor)
     if (r->graph->out_of_memory)
         return WS_FAIL_MEMORY(r->err);
     WS_REQUIRE(*name, r->err, "a tensor has no name");
-    return ws_names_add(&r->names, name, tensor, r->err);
+    WS_REQUIRE(!ws_names_has(&r->names, name), r->err, "two tensors are called '%s'", name);
+    return ws_names_set(&r->names, name, tensor, r->err);
 }
 
 static ws_status look_up(onnx_reader *r, const char *name, int *tensor)
 {
-    const int *found = ws_names_find(&r->names, name);
-    WS_REQUIRE(found || !*name, r->err, "'%s' is used before it is defined", name);
-    *tensor = found ? *found : WS_NONE;
+    WS_REQUIRE(ws_names_has(&r->names, name) || !*name, r->err, "'%s' is used before it is defined", name);
+    *tensor = ws_names_get(&r->names, name);
     return WS_OK;
-}
-
-static ws_status in_context(onnx_reader *r, ws_status status, const char *what, const char *name)
-{
-    if (status != WS_OK)
-        ws_error_prefix(r->err, "%s '%s'", what, name);
-    return status;
 }
 
 static ws_status read_rank(onnx_reader *r, size_t rank, ws_shape *shape)
@@ -151,8 +143,8 @@ static ws_status read_constant_node(onnx_reader *r, const Ws__Node *node)
 
 static ws_status read_input(onnx_reader *r, const Ws__Value *in)
 {
-    const int *known = ws_names_find(&r->names, in->name);
-    if (known && (*known == WS_NONE || r->graph->tensors[*known].data))
+    const int known = ws_names_get(&r->names, in->name);
+    if (ws_names_has(&r->names, in->name) && (known == WS_NONE || r->graph->tensors[known].data))
         return WS_OK; /* older files list their weights as inputs too */
     if (in->n_type != 1 || in->type[0]->n_tensor_type != 1)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "sequences, maps and optionals are not supported");
@@ -312,7 +304,7 @@ static ws_status read_node(onnx_reader *r, const Ws__Node *in)
         return WS_FAIL_MEMORY(r->err);
     const ws_status status = is_constant_node(in) ? read_constant_node(r, in) : read_operator(r, in, &node);
     free(node.inputs);
-    return in_context(r, status, in->op_type, in->output[0]);
+    return WS_WITHIN(status, r->err, "%s '%s'", in->op_type, in->output[0]);
 }
 
 static ws_status read_output(onnx_reader *r, const char *name)
@@ -334,9 +326,10 @@ static ws_status read_graph(onnx_reader *r, const Ws__Graph *in, const char *out
     if (in->n_sparse_initializer)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "sparse weights are not supported");
     for (size_t i = 0; i < in->n_initializer; i++)
-        WS_TRY(in_context(r, read_constant(r, in->initializer[i]), "tensor", in->initializer[i]->name));
+        WS_TRY(
+            WS_WITHIN(read_constant(r, in->initializer[i]), r->err, "tensor '%s'", in->initializer[i]->name));
     for (size_t i = 0; i < in->n_input; i++)
-        WS_TRY(in_context(r, read_input(r, in->input[i]), "input", in->input[i]->name));
+        WS_TRY(WS_WITHIN(read_input(r, in->input[i]), r->err, "input '%s'", in->input[i]->name));
     for (size_t i = 0; i < in->n_node; i++)
         WS_TRY(read_node(r, in->node[i]));
     WS_REQUIRE(in->n_output > 0, r->err, "the model has no output");

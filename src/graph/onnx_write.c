@@ -1,13 +1,13 @@
 /* Describes a graph as protobuf-c messages, which borrow its constants, and packs them. */
 #include <weedsight/version.h>
 
+#include "base/names.h"
 #include "graph/onnx.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "graph/infer.h"
-#include "graph/onnx_names.h"
 #include "graph/onnx_ops.h"
 #include "graph/passes.h"
 
@@ -25,11 +25,7 @@ typedef struct onnx_writer {
 } onnx_writer;
 
 #define ALLOCATE(w, pointer, count)                                                                          \
-    do {                                                                                                     \
-        (pointer) = ws_region_alloc(&(w)->memory, (count), sizeof(__typeof__(*(pointer))));                  \
-        if (!(pointer))                                                                                      \
-            return WS_FAIL_MEMORY((w)->err);                                                                 \
-    } while (0)
+    (pointer) = WS_TRY_ALLOC(ws_region_alloc(&(w)->memory, count, sizeof(__typeof__(*(pointer)))), (w)->err)
 
 static ws_status probe(onnx_writer *w, int batch, int side, ws_graph *copy)
 {
@@ -52,12 +48,12 @@ static ws_status claim_name(onnx_writer *w, const char *wish, int number, char *
 {
     char numbered[NAME_BYTES];
     const char *candidate = wish ? wish : "";
-    for (; !*candidate || ws_names_find(&w->taken, candidate); number += w->small.tensor_count) {
+    for (; !*candidate || ws_names_has(&w->taken, candidate); number += w->small.tensor_count) {
         snprintf(numbered, sizeof numbered, "%.200s_%d", wish ? wish : "t", number);
         candidate = numbered;
     }
     *name = ws_region_strdup(&w->memory, candidate);
-    return *name ? ws_names_add(&w->taken, *name, number, w->err) : WS_FAIL_MEMORY(w->err);
+    return *name ? ws_names_set(&w->taken, *name, number, w->err) : WS_FAIL_MEMORY(w->err);
 }
 
 static ws_status write_constant(onnx_writer *w, const ws_tensor *tensor, char *name)

@@ -145,9 +145,6 @@ ws_status ws_infer_conv_transpose(ws_graph *graph, ws_node *node, ws_error *err)
     return finish_conv(graph, node, shape, err);
 }
 
-/* Changes an input's shape to the output's. */
-typedef ws_status reshape_fn(ws_attrs *attrs, ws_shape *shape, ws_error *err);
-
 static ws_status pool(ws_attrs *attrs, ws_shape *shape, ws_error *err)
 {
     ws_window *window = &attrs->window;
@@ -192,51 +189,30 @@ static ws_status resize(ws_attrs *attrs, ws_shape *shape, ws_error *err)
     return WS_OK;
 }
 
-static ws_status infer_forward(ws_graph *graph, ws_node *node, reshape_fn *reshape, ws_error *err)
+/* Changes an input's shape to the output's. */
+static ws_status rescale(ws_node *node, ws_shape *shape, ws_error *err)
+{
+    if (node->op == WS_OP_RESIZE || node->op == WS_OP_RESIZE_GRAD)
+        return resize(&node->attrs, shape, err);
+    const bool takes_maximum = node->op == WS_OP_MAX_POOL || node->op == WS_OP_MAX_POOL_GRAD;
+    return (takes_maximum ? pool : average)(&node->attrs, shape, err);
+}
+
+ws_status ws_infer_rescale(ws_graph *graph, ws_node *node, ws_error *err)
 {
     WS_TRY(ws_require_images(graph, node, err));
     ws_shape shape = ws_operand(graph, node, 0)->shape;
-    WS_TRY(reshape(&node->attrs, &shape, err));
+    WS_TRY(rescale(node, &shape, err));
     ws_set_result(graph, node, 0, WS_F32, shape);
     return WS_OK;
 }
 
-static ws_status infer_backward(ws_graph *graph, ws_node *node, reshape_fn *reshape, ws_error *err)
+ws_status ws_infer_rescale_grad(ws_graph *graph, ws_node *node, ws_error *err)
 {
     WS_TRY(ws_require_images(graph, node, err));
     ws_shape shape = ws_operand(graph, node, 1)->shape;
     WS_REQUIRE(shape.rank == 4, err, "input 1 has rank %d, not 4", shape.rank);
     ws_set_result(graph, node, 0, WS_F32, shape);
-    WS_TRY(reshape(&node->attrs, &shape, err));
+    WS_TRY(rescale(node, &shape, err));
     return ws_require_shape(graph, node, 0, shape, err);
-}
-
-ws_status ws_infer_average_pool(ws_graph *graph, ws_node *node, ws_error *err)
-{
-    return infer_forward(graph, node, average, err);
-}
-
-ws_status ws_infer_average_pool_grad(ws_graph *graph, ws_node *node, ws_error *err)
-{
-    return infer_backward(graph, node, average, err);
-}
-
-ws_status ws_infer_max_pool(ws_graph *graph, ws_node *node, ws_error *err)
-{
-    return infer_forward(graph, node, pool, err);
-}
-
-ws_status ws_infer_max_pool_grad(ws_graph *graph, ws_node *node, ws_error *err)
-{
-    return infer_backward(graph, node, pool, err);
-}
-
-ws_status ws_infer_resize(ws_graph *graph, ws_node *node, ws_error *err)
-{
-    return infer_forward(graph, node, resize, err);
-}
-
-ws_status ws_infer_resize_grad(ws_graph *graph, ws_node *node, ws_error *err)
-{
-    return infer_backward(graph, node, resize, err);
 }

@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "base/num.h"
 #include "graph/infer.h"
 
 static ws_status infer_like_input(ws_graph *graph, ws_node *node, ws_error *err)
@@ -187,7 +186,7 @@ const ws_op_info *ws_op_describe(ws_op op)
     static const ws_op_info table[WS_OP_COUNT] = {
         [WS_OP_ACTIVATE] = {"Activation", 1, 1, 1, infer_like_input, NULL},
         [WS_OP_ADD] = {"Add", 2, 2, 1, infer_arithmetic, ws_evaluate_arithmetic},
-        [WS_OP_AVERAGE_POOL] = {"AveragePool", 1, 1, 1, ws_infer_average_pool, NULL},
+        [WS_OP_AVERAGE_POOL] = {"AveragePool", 1, 1, 1, ws_infer_rescale, NULL},
         [WS_OP_BATCH_NORM] = {"BatchNormalization", 5, 5, 1, infer_batch_norm, NULL},
         [WS_OP_CONCAT] = {"Concat", 1, INT_MAX, 1, infer_concat, ws_evaluate_concat},
         [WS_OP_CONV] = {"Conv", 2, 3, 1, ws_infer_conv, NULL},
@@ -196,11 +195,11 @@ const ws_op_info *ws_op_describe(ws_op op)
         [WS_OP_DIV] = {"Div", 2, 2, 1, infer_arithmetic, ws_evaluate_arithmetic},
         [WS_OP_IDENTITY] = {"Identity", 1, 1, 1, ws_infer_identity, ws_evaluate_move},
         [WS_OP_MATMUL] = {"MatMul", 2, 2, 1, infer_matmul, NULL},
-        [WS_OP_MAX_POOL] = {"MaxPool", 1, 1, 1, ws_infer_max_pool, NULL},
+        [WS_OP_MAX_POOL] = {"MaxPool", 1, 1, 1, ws_infer_rescale, NULL},
         [WS_OP_MUL] = {"Mul", 2, 2, 1, infer_arithmetic, ws_evaluate_arithmetic},
         [WS_OP_QUANTIZE] = {"QuantizeLinear", 2, 3, 1, infer_quantize, NULL},
         [WS_OP_RELU] = {"Relu", 1, 1, 1, infer_like_input, NULL},
-        [WS_OP_RESIZE] = {"Resize", 1, 1, 1, ws_infer_resize, NULL},
+        [WS_OP_RESIZE] = {"Resize", 1, 1, 1, ws_infer_rescale, NULL},
         [WS_OP_SLICE] = {"Slice", 1, 1, 1, ws_infer_slice, ws_evaluate_move},
         [WS_OP_SOFTMAX] = {"Softmax", 1, 1, 1, infer_softmax, NULL},
         [WS_OP_SUB] = {"Sub", 2, 2, 1, infer_arithmetic, ws_evaluate_arithmetic},
@@ -217,16 +216,16 @@ const ws_op_info *ws_op_describe(ws_op op)
         [WS_OP_RANGE] = {"Range", 3, 3, 1, ws_infer_range, ws_evaluate_range},
         [WS_OP_SHAPE] = {"Shape", 1, 1, 1, ws_infer_shape, ws_evaluate_shape},
         [WS_OP_ACTIVATE_GRAD] = {"ActivationGrad", 2, 2, 1, infer_relu_grad, NULL},
-        [WS_OP_AVERAGE_POOL_GRAD] = {"AveragePoolGrad", 2, 2, 1, ws_infer_average_pool_grad, NULL},
+        [WS_OP_AVERAGE_POOL_GRAD] = {"AveragePoolGrad", 2, 2, 1, ws_infer_rescale_grad, NULL},
         [WS_OP_BATCH_NORM_TRAIN] = {"BatchNormTrain", 5, 5, 2, infer_batch_norm, NULL},
         [WS_OP_BATCH_NORM_GRAD] = {"BatchNormGrad", 5, 5, 3, infer_batch_norm_grad, NULL},
         [WS_OP_BIAS_GRAD] = {"BiasGrad", 1, 1, 1, infer_bias_grad, NULL},
         [WS_OP_CONV_WEIGHT_GRAD] = {"ConvWeightGrad", 3, 3, 1, ws_infer_conv_weight_grad, NULL},
         [WS_OP_CONVERT] = {"Convert", 1, 1, 1, infer_convert, NULL},
         [WS_OP_FAKE_QUANTIZE] = {"FakeQuantize", 2, 2, 1, infer_fake_quantize, NULL},
-        [WS_OP_MAX_POOL_GRAD] = {"MaxPoolGrad", 2, 2, 1, ws_infer_max_pool_grad, NULL},
+        [WS_OP_MAX_POOL_GRAD] = {"MaxPoolGrad", 2, 2, 1, ws_infer_rescale_grad, NULL},
         [WS_OP_RELU_GRAD] = {"ReluGrad", 2, 2, 1, infer_relu_grad, NULL},
-        [WS_OP_RESIZE_GRAD] = {"ResizeGrad", 2, 2, 1, ws_infer_resize_grad, NULL},
+        [WS_OP_RESIZE_GRAD] = {"ResizeGrad", 2, 2, 1, ws_infer_rescale_grad, NULL},
     };
     return &table[op];
 }

@@ -28,4 +28,14 @@ ws_status ws_graph_lower_int8(ws_graph *graph, ws_error *err);
  * graph had, becomes the tensor that holds the gradient of a trainable constant, or WS_NONE. */
 ws_status ws_graph_differentiate(ws_graph *graph, int *gradients, ws_error *err);
 
+/* Who makes and who reads a tensor, which every pass needs to know: node indices, or WS_NONE. */
+typedef struct ws_use {
+    int producer;
+    int readers;     /* being a graph output counts as one */
+    int sole_reader; /* if exactly one node reads it, once, and it is not a graph output */
+} ws_use;
+
+/* One entry per tensor, for the caller to free. NULL if memory has run out. */
+ws_use *ws_graph_uses(const ws_graph *graph);
+
 #endif

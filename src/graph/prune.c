@@ -1,7 +1,5 @@
-#include <stdlib.h>
 
 #include "graph/passes.h"
-#include "graph/uses.h"
 
 /* An identity stays only where it gives a graph output its name, or gives bytes another scale. */
 static void bypass_identities(ws_graph *graph, const ws_use *uses)
@@ -44,14 +42,10 @@ static void drop_unneeded(ws_graph *graph, bool *needed)
 
 ws_status ws_graph_prune(ws_graph *graph, ws_error *err)
 {
-    ws_use *uses = ws_graph_uses(graph);
-    bool *needed = calloc((size_t)graph->tensor_count + 1, sizeof *needed);
-    const bool ok = uses && needed;
-    if (ok) {
-        bypass_identities(graph, uses);
-        drop_unneeded(graph, needed);
-    }
-    free(uses);
-    free(needed);
-    return ok ? WS_OK : WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    WS_SCOPED_MEMORY ws_use *uses = WS_TRY_ALLOC(ws_graph_uses(graph), err);
+    bypass_identities(graph, uses);
+    drop_unneeded(graph,
+                  WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)graph->tensor_count, sizeof(bool)), err));
+    return WS_OK;
 }

@@ -1,4 +1,5 @@
-#include "graph/uses.h"
+/* Who makes and who reads each tensor. */
+#include "graph/passes.h"
 
 #include <stdlib.h>
 

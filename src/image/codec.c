@@ -67,11 +67,10 @@ ws_status ws_image_measure(const char *path, int *width, int *height, ws_error *
 {
     if (measure_header(path, width, height))
         return WS_OK;
-    ws_image image = {0};
+    WS_SCOPED(ws_image_free) ws_image image = {0};
     const ws_status status = ws_image_read(path, 1, &image, err);
     *width = image.full_width;
     *height = image.full_height;
-    ws_image_free(&image);
     return status;
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "image/depth_parts.h"
 
 ws_status ws_depth_reserve(ws_depth *depth, int width, int height, double unit_mm, ws_error *err)
@@ -11,9 +12,7 @@ ws_status ws_depth_reserve(ws_depth *depth, int width, int height, double unit_m
     WS_TRY(ws_size_check(width, height, err));
     const size_t count = (size_t)width * (size_t)height;
     if (count > depth->capacity) {
-        uint16_t *values = malloc(count * sizeof *values);
-        if (!values)
-            return WS_FAIL_MEMORY(err);
+        uint16_t *values = WS_TRY_ALLOC(malloc(count * sizeof *values), err);
         ws_depth_free(depth);
         *depth = (ws_depth){.values = values, .capacity = count};
     }

@@ -1,5 +1,4 @@
 /* Reading depth files, and telling what is wrong with those that are not depth. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"

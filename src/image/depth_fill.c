@@ -344,16 +344,17 @@ static bool fill_block(filler *f, block cells, size_t first, size_t count)
            fill_block(f, (block){x + 1, y + 1, cells.right, cells.bottom}, first, kept);
 }
 
-static ws_status fill(filler *f, ws_region *memory, ws_error *err)
+static ws_status fill(filler *f, ws_error *err)
 {
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
     const ws_depth *depth = f->depth;
-    uint16_t *copy =
-        ws_region_alloc(memory, (size_t)f->stride * (size_t)(depth->height + 2 * MARGIN), sizeof *copy);
-    uint8_t *gaps = ws_region_alloc(memory, 2, (size_t)f->stride);
-    f->open_sums =
-        ws_region_alloc(memory, (size_t)(f->rows + 1) * (size_t)(f->columns + 1), sizeof *f->open_sums);
-    if (!copy || !gaps || !f->open_sums)
-        return WS_FAIL_MEMORY(err);
+    uint16_t *copy = WS_TRY_ALLOC(
+        ws_region_alloc(&memory, (size_t)f->stride * (size_t)(depth->height + 2 * MARGIN), sizeof *copy),
+        err);
+    uint8_t *gaps = WS_TRY_ALLOC(ws_region_alloc(&memory, 2, (size_t)f->stride), err);
+    f->open_sums = WS_TRY_ALLOC(
+        ws_region_alloc(&memory, (size_t)(f->rows + 1) * (size_t)(f->columns + 1), sizeof *f->open_sums),
+        err);
     copy += MARGIN * f->stride + MARGIN;
     for (int y = 0; y < depth->height; y++)
         memcpy(copy + y * f->stride, value_at(f, 0, y), (size_t)depth->width * sizeof *copy);
@@ -383,9 +384,7 @@ ws_status ws_depth_fill(ws_depth *depth, int k, ws_error *err)
                 .stride = depth->width + 2 * MARGIN,
                 .columns = ws_div_up(depth->width, CELL),
                 .rows = ws_div_up(depth->height, CELL)};
-    ws_region memory = {0};
-    const ws_status status = fill(&f, &memory, err);
-    ws_region_free(&memory);
+    const ws_status status = fill(&f, err);
     free(f.sites);
     return status;
 }

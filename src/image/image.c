@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 
 ws_status ws_size_check(int64_t width, int64_t height, ws_error *err)
@@ -106,9 +107,7 @@ ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, i
     const size_t bytes = ws_frame_packed_bytes(format, width, height) + WS_IMAGE_SPARE_BYTES;
     if (!image->pixels || bytes > image->capacity) {
         ws_image_free(image);
-        image->pixels = malloc(bytes);
-        if (!image->pixels)
-            return WS_FAIL_MEMORY(err);
+        image->pixels = WS_TRY_ALLOC(malloc(bytes), err);
         image->capacity = bytes;
         ask_for_huge_pages(image->pixels, bytes);
     }

@@ -1,7 +1,6 @@
 /* JPEG through libjpeg-turbo, whose errors arrive by longjmp. */
 #include <setjmp.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <jpeglib.h>

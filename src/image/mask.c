@@ -1,8 +1,9 @@
-/* Counting and showing masks. */
+/* Counting and showing masks, and finding their plants. */
 #include "image/mask.h"
 
 #include <string.h>
 
+#include "base/num.h"
 #include "image/resample.h"
 
 void ws_mask_count(const uint8_t *classes, size_t count, uint64_t pixels[WS_MASK_CLASSES])
@@ -23,6 +24,25 @@ void ws_mask_count(const uint8_t *classes, size_t count, uint64_t pixels[WS_MASK
     for (size_t i = 0; i < count; i++)
         if (classes[i] < WS_MASK_CLASSES)
             pixels[classes[i]]++;
+}
+
+size_t ws_mask_take_plant(uint8_t *labels, int width, int height, int start, int *pixels)
+{
+    const uint8_t which = labels[start];
+    size_t count = 0;
+    pixels[count++] = start;
+    labels[start] = WS_MASK_UNLABELLED;
+    for (size_t next = 0; next < count; next++) {
+        const int at_x = pixels[next] % width;
+        const int at_y = pixels[next] / width;
+        for (int y = ws_max(at_y - 1, 0); y <= ws_min(at_y + 1, height - 1); y++)
+            for (int x = ws_max(at_x - 1, 0); x <= ws_min(at_x + 1, width - 1); x++)
+                if (labels[y * width + x] == which) {
+                    labels[y * width + x] = WS_MASK_UNLABELLED;
+                    pixels[count++] = y * width + x;
+                }
+    }
+    return count;
 }
 
 /* Mixes each plant pixel evenly with its class's colour, all channels at once in a little-endian word. */

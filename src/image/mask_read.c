@@ -1,5 +1,4 @@
 /* Reading masks, however an editor or an optimiser has stored them. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"

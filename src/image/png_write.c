@@ -7,6 +7,7 @@
 #include <libdeflate.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "image/codec.h"
 #include "image/depth_parts.h"
 #include "image/formats.h"
@@ -68,9 +69,7 @@ static ws_status write_png(const char *path, const png_content *png, ws_error *e
     WS_TRY(ws_size_check(png->width, png->height, err));
     const size_t row_bytes = 1 + (size_t)png->pixel_bytes * (size_t)png->width;
     const size_t size = row_bytes * (size_t)png->height, room = size + size / 1024 + 1024;
-    uint8_t *rows = malloc(size + room);
-    if (!rows)
-        return WS_FAIL_MEMORY(err);
+    uint8_t *rows = WS_TRY_ALLOC(malloc(size + room), err);
     for (size_t y = 0; y < (size_t)png->height; y++) {
         rows[y * row_bytes] = png->palette ? FILTER_NONE : FILTER_SUB;
         png->filter(png->picture, y, rows + y * row_bytes + 1);

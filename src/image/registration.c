@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 #include "image/depth_parts.h"
 #include "image/lens.h"
@@ -76,9 +77,7 @@ ws_status ws_registration_create(const ws_rgbd_camera *camera, ws_registration *
     if (count > (size_t)MOST_MEGAPIXELS * 1000000)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "depth of over %d megapixels cannot be registered",
                        MOST_MEGAPIXELS);
-    ws_registration *r = calloc(1, sizeof *r + count * sizeof(patch));
-    if (!r)
-        return WS_FAIL_MEMORY(err);
+    ws_registration *r = WS_TRY_ALLOC(calloc(1, sizeof *r + count * sizeof(patch)), err);
     r->camera = *camera;
     plan_patches(r);
     *registration = r;

@@ -108,9 +108,7 @@ ws_status ws_resampler_create(const ws_frame *like, const ws_resample_options *o
     *resampler = NULL;
     WS_TRY(ws_size_check(like->width, like->height, err));
     WS_TRY(ws_size_check(options->width, options->height, err));
-    ws_resampler *r = malloc(sizeof *r);
-    if (!r)
-        return WS_FAIL_MEMORY(err);
+    ws_resampler *r = WS_TRY_ALLOC(malloc(sizeof *r), err);
     *r = (ws_resampler){.kernels = ws_kernels_for(options->isa),
                         .frame = *like,
                         .width = options->width,

@@ -1,6 +1,5 @@
 /* camera.json. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/c_locale.h"

@@ -10,6 +10,7 @@
 
 #include "base/c_locale.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/num.h"
 #include "base/path.h"
 #include "image/codec.h"
@@ -95,9 +96,8 @@ static ws_status reserve_frames(ws_rgbd_stream *s, const json_t *header, ws_erro
     if (camera->has_depth_lens)
         WS_TRY(ws_registration_create(camera, &s->registration, err));
     const ws_intrinsics *lens = s->registration ? &camera->depth : &camera->colour;
-    s->float_row = floats ? calloc((size_t)lens->width, sizeof *s->float_row) : NULL;
-    if (floats && !s->float_row)
-        return WS_FAIL_MEMORY(err);
+    if (floats)
+        s->float_row = WS_TRY_ALLOC(calloc((size_t)lens->width, sizeof *s->float_row), err);
     return ws_depth_reserve(s->registration ? &s->unregistered : &s->frame.depth, lens->width, lens->height,
                             camera->depth_unit_mm, err);
 }
@@ -177,9 +177,7 @@ static ws_status read_frame(ws_rgbd_stream *s, ws_error *err)
 
 static ws_status open_stream(FILE *pipe, const char *name, ws_rgbd_stream **stream, ws_error *err)
 {
-    ws_rgbd_stream *s = calloc(1, sizeof *s);
-    if (!s)
-        return WS_FAIL_MEMORY(err);
+    ws_rgbd_stream *s = WS_TRY_ALLOC(calloc(1, sizeof *s), err);
     s->name = ws_path_of("%s", name);
     s->pipe = pipe;
     const ws_status status = pipe ? read_header(s, err) : open_folder(s, err);

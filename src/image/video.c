@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+#include "base/path.h"
 #include "image/ffmpeg.h"
 #include "image/formats.h"
 #include "image/y4m.h"
 
 struct ws_video {
-    char *name;
+    ws_path name;
     ws_ffmpeg *ffmpeg; /* NULL for Y4M */
     ws_y4m y4m;
     int64_t frames_read;
@@ -28,14 +30,12 @@ static ws_status open_source(ws_video *video, const char *path, ws_error *err)
 
 ws_status ws_video_open(const char *path, ws_video **video, ws_error *err)
 {
-    *video = calloc(1, sizeof **video);
-    if (!*video)
-        return WS_FAIL_MEMORY(err);
+    *video = NULL;
+    *video = WS_TRY_ALLOC(calloc(1, sizeof **video), err);
     const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
-    (*video)->name = strdup(name);
-    const ws_status status = (*video)->name ? open_source(*video, path, err) : WS_FAIL_MEMORY(err);
+    (*video)->name = ws_path_of("%s", name);
+    const ws_status status = WS_WITHIN(open_source(*video, path, err), err, "%s", name);
     if (status != WS_OK) {
-        ws_error_prefix(err, "%s", name);
         ws_video_close(*video);
         *video = NULL;
     }
@@ -50,7 +50,6 @@ void ws_video_close(ws_video *video)
     ws_y4m_free(&video->y4m);
     if (video->y4m.stream && video->y4m.stream != stdin)
         fclose(video->y4m.stream);
-    free(video->name);
     free(video);
 }
 
@@ -59,11 +58,11 @@ ws_status ws_video_next(ws_video *video, const ws_frame **frame, ws_error *err)
     const ws_status status =
         video->ffmpeg ? ws_ffmpeg_next(video->ffmpeg, frame, err) : ws_y4m_next(&video->y4m, frame, err);
     if (status != WS_OK)
-        ws_error_prefix(err, "%s: after %" PRId64 " frames", video->name, video->frames_read);
+        ws_error_prefix(err, "%s: after %" PRId64 " frames", video->name.text, video->frames_read);
     else if (*frame)
         video->frames_read++;
     else if (video->frames_read == 0)
-        return WS_FAIL(err, WS_ERR_FORMAT, "%s: the video has no frames", video->name);
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: the video has no frames", video->name.text);
     return status;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 
 #define MAKE_Y4M "ffmpeg -i INPUT -pix_fmt yuv420p -f yuv4mpegpipe -"
@@ -91,9 +92,7 @@ ws_status ws_y4m_start(ws_y4m *y4m, ws_error *err)
         y4m->chroma_width = ws_div_up(width, h.sampling->chroma_step);
         y4m->frame_bytes = (size_t)(width + 2 * y4m->chroma_width) * (size_t)height;
         /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): an empty picture was refused above */
-        y4m->planar = malloc(y4m->frame_bytes);
-        if (!y4m->planar)
-            return WS_FAIL_MEMORY(err);
+        y4m->planar = WS_TRY_ALLOC(malloc(y4m->frame_bytes), err);
     }
     y4m->frame_count = count_frames(y4m);
     return WS_OK;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/thread.h"
-#include "label/proposal.h"
 #include "label/worksheet.h"
 #include "vision/segment/segmenter.h"
 
@@ -25,7 +24,7 @@ struct ws_advisor {
     ws_segmenter *ranker;
     ws_thread thread;
     atomic_bool stop;
-    atomic_int models, ranked, *doubts;
+    atomic_int models, ranked, doubts[];
 };
 
 static int doubt_of(const ws_probabilities *cells)
@@ -45,7 +44,7 @@ static void *rank(void *context)
 {
     ws_advisor *advisor = context;
     const int short_side = ws_model_describe(advisor->model)->working_size;
-    ws_image image = {0};
+    WS_SCOPED(ws_image_free) ws_image image = {0};
     if (advisor->folder->part.count > SMALL_FOLDER)
         setpriority(PRIO_PROCESS, (id_t)gettid(), RANKING_NICENESS);
     for (int first = 0; first < STRIDE; first++)
@@ -58,36 +57,20 @@ static void *rank(void *context)
                 advisor->doubts[i] = doubt_of(&answer);
             advisor->ranked++;
         }
-    ws_image_free(&image);
     return NULL;
 }
 
 ws_status ws_advisor_create(const ws_label_folder *folder, const ws_store *store, ws_advisor **advisor,
                             ws_error *err)
 {
-    ws_advisor *made = calloc(1, sizeof *made);
-    atomic_int *doubts = calloc((size_t)folder->part.count, sizeof *doubts);
-    if (!made || !doubts) {
-        free(made);
-        free(doubts);
-        return WS_FAIL_MEMORY(err);
-    }
+    ws_advisor *made = *advisor =
+        WS_TRY_ALLOC(calloc(1, sizeof *made + (size_t)folder->part.count * sizeof *made->doubts), err);
     for (int i = 0; i < folder->part.count; i++)
-        doubts[i] = -1;
+        made->doubts[i] = -1;
     made->folder = folder;
     made->store = store;
-    made->doubts = doubts;
     pthread_mutex_init(&made->lock, NULL);
-    *advisor = made;
     return WS_OK;
-}
-
-static void drop_model(ws_advisor *advisor)
-{
-    ws_segmenter_free(advisor->ranker);
-    ws_model_free(advisor->model);
-    advisor->ranker = NULL;
-    advisor->model = NULL;
 }
 
 static void stop_and_drop_model(ws_advisor *advisor)
@@ -95,7 +78,10 @@ static void stop_and_drop_model(ws_advisor *advisor)
     advisor->stop = true;
     ws_thread_join(&advisor->thread);
     advisor->stop = false;
-    drop_model(advisor);
+    ws_segmenter_free(advisor->ranker);
+    ws_model_free(advisor->model);
+    advisor->ranker = NULL;
+    advisor->model = NULL;
 }
 
 void ws_advisor_free(ws_advisor *advisor)
@@ -104,7 +90,6 @@ void ws_advisor_free(ws_advisor *advisor)
         return;
     stop_and_drop_model(advisor);
     pthread_mutex_destroy(&advisor->lock);
-    free(advisor->doubts);
     free(advisor);
 }
 
@@ -122,13 +107,12 @@ ws_status ws_advisor_use(ws_advisor *advisor, const char *path, ws_error *err)
 {
     ws_model *model = NULL;
     WS_TRY(ws_model_load(path, &model, err));
-    pthread_mutex_lock(&advisor->lock);
+    WS_LOCKED(&advisor->lock);
     stop_and_drop_model(advisor);
     advisor->model = model;
     const ws_status status = start(advisor, err);
     if (status != WS_OK)
-        drop_model(advisor);
-    pthread_mutex_unlock(&advisor->lock);
+        stop_and_drop_model(advisor);
     return status;
 }
 
@@ -142,8 +126,9 @@ int ws_advisor_doubt(const ws_advisor *advisor, int picture)
     return advisor->doubts[picture];
 }
 
-static ws_status propose(ws_advisor *advisor, int picture, json_t **sheet, ws_error *err)
+ws_status ws_advisor_propose(ws_advisor *advisor, int picture, json_t **sheet, ws_error *err)
 {
+    WS_LOCKED(&advisor->lock);
     WS_SCOPED(ws_image_free) ws_image image = {0}, mask = {0};
     if (!advisor->model)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no model yet; confirm a few pictures and fine-tune");
@@ -151,12 +136,4 @@ static ws_status propose(ws_advisor *advisor, int picture, json_t **sheet, ws_er
         ws_label_folder_read(advisor->folder, picture, ws_proposal_short_side(advisor->model), &image, err));
     WS_TRY(ws_proposal_make(advisor->model, &image, &mask, err));
     return ws_worksheet_make(mask.pixels, mask.frame.width, mask.frame.height, json_array(), sheet, err);
-}
-
-ws_status ws_advisor_propose(ws_advisor *advisor, int picture, json_t **sheet, ws_error *err)
-{
-    pthread_mutex_lock(&advisor->lock);
-    const ws_status status = propose(advisor, picture, sheet, err);
-    pthread_mutex_unlock(&advisor->lock);
-    return status;
 }

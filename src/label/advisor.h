@@ -3,6 +3,9 @@
 #ifndef WS_LABEL_ADVISOR_H
 #define WS_LABEL_ADVISOR_H
 
+#include <weedsight/model.h>
+
+#include "image/image.h"
 #include "label/store.h"
 
 typedef struct ws_advisor ws_advisor;
@@ -26,5 +29,12 @@ int ws_advisor_doubt(const ws_advisor *advisor, int picture);
 
 /* A sheet of the most likely classes, which the caller releases. */
 ws_status ws_advisor_propose(ws_advisor *advisor, int picture, json_t **sheet, ws_error *err);
+
+/* What to ask of ws_image_read. */
+int ws_proposal_short_side(const ws_model *model);
+
+/* The most likely classes, at the picture's full size. The model's own threshold would spare the crop by
+ * missing weeds, which a person would then have to paint. The caller frees `mask`, on failure too. */
+ws_status ws_proposal_make(const ws_model *model, const ws_image *picture, ws_image *mask, ws_error *err);
 
 #endif

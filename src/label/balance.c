@@ -1,4 +1,5 @@
-#include "label/balance.h"
+/* Joining a balance's weights to the plants that have its tags. */
+#include "label/store.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -24,8 +24,8 @@ struct ws_confirmed_plants {
     stamp stamps[2];
     ws_annotations set; /* its plants have the grams of weights.csv */
     ws_weight_rows weights;
-    int *image_of; /* for each picture: 1 + its index in `set`, or 0 */
     int64_t last_id;
+    int image_of[]; /* for each picture: 1 + its index in `set`, or 0 */
 };
 
 static stamp stamp_of(const char *path)
@@ -106,15 +106,12 @@ static ws_status check_outlines(const ws_confirmed_plants *confirmed, ws_error *
 ws_status ws_confirmed_plants_open(const ws_label_folder *folder, ws_confirmed_plants **confirmed,
                                    ws_error *err)
 {
-    ws_confirmed_plants *made = *confirmed = calloc(1, sizeof *made);
-    if (!made)
-        return WS_FAIL_MEMORY(err);
+    *confirmed = NULL;
+    ws_confirmed_plants *made = *confirmed =
+        WS_TRY_ALLOC(calloc(1, sizeof *made + (size_t)folder->part.count * sizeof *made->image_of), err);
     made->folder = folder;
     made->coco_path = ws_path_join(folder->root, "annotations.json");
     made->weights_path = ws_path_join(folder->root, "weights.csv");
-    made->image_of = calloc((size_t)folder->part.count, sizeof *made->image_of);
-    if (!made->image_of)
-        return WS_FAIL_MEMORY(err);
     WS_TRY(refresh(made, err));
     return check_outlines(made, err);
 }
@@ -125,7 +122,6 @@ void ws_confirmed_plants_free(ws_confirmed_plants *confirmed)
         return;
     ws_annotations_free(&confirmed->set);
     ws_weight_rows_free(&confirmed->weights);
-    free(confirmed->image_of);
     free(confirmed);
 }
 
@@ -134,15 +130,14 @@ ws_status ws_confirmed_plants_plants(ws_confirmed_plants *confirmed, int picture
 {
     WS_TRY(refresh(confirmed, err));
     const ws_annotated_image *image = labelled_image_of(confirmed, picture);
-    *plants = json_array();
+    json_auto_t *list = json_array();
     for (int i = 0; image && i < image->count; i++) {
         const ws_annotation *plant = &image->plants[i];
         if (json_array_append_new(
-                *plants, ws_worksheet_plant_json(&confirmed->set.categories[plant->category], plant))) {
-            json_decref(*plants);
+                list, ws_worksheet_plant_json(&confirmed->set.categories[plant->category], plant)))
             return WS_FAIL_MEMORY(err);
-        }
     }
+    *plants = json_incref(list);
     return WS_OK;
 }
 
@@ -238,8 +233,8 @@ static ws_status add_plant(ws_confirmed_plants *confirmed, ws_annotated_image *i
         return WS_FAIL(err, WS_ERR_ARGUMENT, "'%s' is already a %s species; give this plant another name",
                        species->name, ws_class_name((ws_class)role));
     if (plant->tag)
-        plant->tag = ws_region_strdup(&set->memory, plant->tag);
-    return given->annotation.tag && !plant->tag ? WS_FAIL_MEMORY(err) : WS_OK;
+        plant->tag = WS_TRY_ALLOC(ws_region_strdup(&set->memory, plant->tag), err);
+    return WS_OK;
 }
 
 static ws_status replace_plants(ws_confirmed_plants *confirmed, ws_annotated_image *image,

@@ -58,21 +58,19 @@ static const char *name_for(const char *stem, char name[WS_TEXT_BYTES])
 int ws_label_folder_find(const ws_label_folder *folder, const char *name)
 {
     char known[WS_TEXT_BYTES];
-    const json_t *index = name ? json_object_get(folder->index_by_name, name_for(name, known)) : NULL;
-    return index ? (int)json_integer_value(index) : -1;
+    return name ? ws_names_get(&folder->index_by_name, name_for(name, known)) : -1;
 }
 
 static ws_status name_pictures(ws_label_folder *folder, ws_error *err)
 {
     ws_part *part = &folder->part;
-    folder->names = ws_region_alloc(&part->memory, (size_t)part->count, sizeof *folder->names);
-    for (int i = 0; folder->names && i < part->count; i++) {
+    folder->names = WS_TRY_ALLOC(ws_region_alloc(&part->memory, (size_t)part->count, sizeof(char *)), err);
+    for (int i = 0; i < part->count; i++) {
         char name[WS_TEXT_BYTES];
-        folder->names[i] = ws_region_strdup(&part->memory, name_for(part->examples[i].stem, name));
-        if (!folder->names[i] || json_object_set_new(folder->index_by_name, name, json_integer(i)) != 0)
-            return WS_FAIL_MEMORY(err);
+        WS_TRY(ws_names_set(&folder->index_by_name, name_for(part->examples[i].stem, name), i, err));
+        folder->names[i] = WS_TRY_ALLOC(ws_region_strdup(&part->memory, name), err);
     }
-    return folder->names ? WS_OK : WS_FAIL_MEMORY(err);
+    return WS_OK;
 }
 
 static bool is_absent_or(const ws_path *found, const ws_part *part, const char *name)
@@ -107,7 +105,7 @@ ws_status ws_label_folder_open(const char *dir, ws_label_folder *folder, ws_erro
 {
     static const char *const used[] = {"images",           "masks",       "labelling",
                                        "labelling/drafts", "weights.csv", "annotations.json"};
-    *folder = (ws_label_folder){.lock = -1, .index_by_name = json_object()};
+    *folder = (ws_label_folder){.lock = -1};
     WS_TRY(ws_part_open_images(dir, WS_PART_TRAIN, &folder->part, err));
     WS_TRY(check_layout(&folder->part, err));
     WS_TRY(ws_part_find_masks(&folder->part, err));
@@ -117,9 +115,7 @@ ws_status ws_label_folder_open(const char *dir, ws_label_folder *folder, ws_erro
     WS_TRY(ws_folder_lock(folder->part.folder,
                           "another 'weedsight label' has this folder open; use its page, or stop it",
                           &folder->lock, err));
-    folder->root = ws_region_strdup(&folder->part.memory, root);
-    if (!folder->root)
-        return WS_FAIL_MEMORY(err);
+    folder->root = WS_TRY_ALLOC(ws_region_strdup(&folder->part.memory, root), err);
     for (int i = 0; i < WS_COUNT(used); i++)
         WS_TRY(ws_label_folder_holds(folder, ws_path_join(root, used[i]).text, err));
     return name_pictures(folder, err);
@@ -129,7 +125,7 @@ void ws_label_folder_free(ws_label_folder *folder)
 {
     if (folder->lock >= 0)
         close(folder->lock);
-    json_decref(folder->index_by_name);
+    ws_names_free(&folder->index_by_name);
     ws_part_free(&folder->part);
     *folder = (ws_label_folder){.lock = -1};
 }

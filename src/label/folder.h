@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "base/names.h"
 #include "base/path.h"
 #include "data/formats/part.h"
 
@@ -14,7 +15,7 @@ typedef struct ws_label_folder {
     const char *root;   /* resolved: nothing outside it is read or written */
     ws_part part;       /* a picture is an index into its examples */
     const char **names; /* that the page knows them by: the stems, as printable, composed UTF-8 */
-    json_t *index_by_name;
+    ws_names index_by_name;
     int lock;
 } ws_label_folder;
 

@@ -1,4 +1,6 @@
-#include "label/proposal.h"
+/* The mask that a picture opens with. A person takes seconds to correct one plant, so it is worth several
+ * runs of the model: its answers to the picture mirrored and enlarged are averaged. */
+#include "label/advisor.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -64,11 +66,9 @@ static ws_status look(ws_segmenter *segmenter, const ws_frame *frame, const view
     WS_TRY(ws_segment_probabilities(segmenter, &mirrored->frame, &answer, err));
     if (!sum->values) {
         sum->grid = answer;
-        sum->values =
-            calloc((size_t)sum->grid.rows * (size_t)sum->grid.columns, WS_CLASS_COUNT * sizeof(float));
+        const size_t cells = (size_t)answer.rows * (size_t)answer.columns;
+        sum->values = WS_TRY_ALLOC(calloc(cells, WS_CLASS_COUNT * sizeof(float)), err);
     }
-    if (!sum->values)
-        return WS_FAIL_MEMORY(err);
     add_view(sum, &answer, seen);
     return WS_OK;
 }
@@ -79,7 +79,7 @@ static ws_status look_at_all(const ws_model *model, const ws_frame *frame, avera
     WS_TRY(ws_layout_choose(ws_model_describe(model), frame->width, frame->height, 0, &usual, err));
     const double scale = (double)ws_max(usual.x.size, usual.y.size) / ws_max(frame->width, frame->height);
     ws_segmenter *segmenter = NULL;
-    ws_image mirrored = {0};
+    WS_SCOPED(ws_image_free) ws_image mirrored = {0};
     ws_status status = WS_OK;
     for (int i = 0; status == WS_OK && i < WS_COUNT(views); i++) {
         if (i == 0 || views[i].zoom != views[i - 1].zoom) {
@@ -92,7 +92,6 @@ static ws_status look_at_all(const ws_model *model, const ws_frame *frame, avera
             status = look(segmenter, frame, &views[i], &mirrored, sum, err);
     }
     ws_segmenter_free(segmenter);
-    ws_image_free(&mirrored);
     return status;
 }
 

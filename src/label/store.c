@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/thread.h"
 #include "image/codec.h"
 #include "label/worksheet.h"
 
@@ -22,20 +22,17 @@ struct ws_store {
     const ws_label_folder *folder;
     pthread_mutex_t lock;
     ws_confirmed_plants *confirmed;
-    store_entry *entries;
     atomic_uint changes;
+    store_entry entries[];
 };
 
 ws_status ws_store_open(const ws_label_folder *folder, ws_store **store, ws_error *err)
 {
-    ws_store *made = *store = calloc(1, sizeof *made);
-    if (!made)
-        return WS_FAIL_MEMORY(err);
+    *store = NULL;
+    ws_store *made = *store =
+        WS_TRY_ALLOC(calloc(1, sizeof *made + (size_t)folder->part.count * sizeof *made->entries), err);
     made->folder = folder;
     pthread_mutex_init(&made->lock, NULL);
-    made->entries = calloc((size_t)folder->part.count, sizeof *made->entries);
-    if (!made->entries)
-        return WS_FAIL_MEMORY(err);
     const bool begun = ws_is_folder(ws_label_work_path(folder, "drafts").text);
     for (int i = 0; i < folder->part.count; i++)
         made->entries[i].state =
@@ -50,7 +47,6 @@ void ws_store_free(ws_store *store)
         return;
     ws_confirmed_plants_free(store->confirmed);
     pthread_mutex_destroy(&store->lock);
-    free(store->entries);
     free(store);
 }
 
@@ -116,10 +112,8 @@ static ws_status read_sheet(ws_store *store, int picture, json_t **sheet, ws_err
 
 ws_status ws_store_read(ws_store *store, int picture, json_t **sheet, ws_error *err)
 {
-    pthread_mutex_lock(&store->lock);
-    const ws_status status = read_sheet(store, picture, sheet, err);
-    pthread_mutex_unlock(&store->lock);
-    return status;
+    WS_LOCKED(&store->lock);
+    return read_sheet(store, picture, sheet, err);
 }
 
 static ws_status write_draft(const ws_store *store, int picture, const json_t *sheet, ws_error *err)
@@ -180,15 +174,15 @@ static ws_status apply(const ws_store *store, const ws_save *save, const json_t 
 
 static ws_status stored_revision(ws_store *store, int picture, json_int_t *revision, ws_error *err)
 {
-    json_t *stored = NULL;
+    json_auto_t *stored = NULL;
     WS_TRY(read_sheet(store, picture, &stored, err));
     *revision = ws_worksheet_revision(stored);
-    json_decref(stored);
     return WS_OK;
 }
 
-static ws_status save_sheet(ws_store *store, ws_save *save, ws_error *err)
+ws_status ws_store_save(ws_store *store, ws_save *save, ws_error *err)
 {
+    WS_LOCKED(&store->lock);
     json_auto_t *sheet = NULL;
     const store_entry *known = &store->entries[save->picture];
     json_int_t stored = 0;
@@ -204,20 +198,10 @@ static ws_status save_sheet(ws_store *store, ws_save *save, ws_error *err)
     return stored_revision(store, save->picture, &save->revision, err);
 }
 
-ws_status ws_store_save(ws_store *store, ws_save *save, ws_error *err)
-{
-    pthread_mutex_lock(&store->lock);
-    const ws_status status = save_sheet(store, save, err);
-    pthread_mutex_unlock(&store->lock);
-    return status;
-}
-
 ws_status ws_store_species(ws_store *store, json_t **species, ws_error *err)
 {
-    pthread_mutex_lock(&store->lock);
-    const ws_status status = ws_confirmed_plants_species(store->confirmed, species, err);
-    pthread_mutex_unlock(&store->lock);
-    return status;
+    WS_LOCKED(&store->lock);
+    return ws_confirmed_plants_species(store->confirmed, species, err);
 }
 
 static ws_status weigh_draft(ws_store *store, int picture, ws_weigh_fn *weigh, void *context, ws_error *err)
@@ -236,20 +220,13 @@ static ws_status weigh_draft(ws_store *store, int picture, ws_weigh_fn *weigh, v
     return changed ? write_draft(store, picture, sheet, err) : WS_OK;
 }
 
-static ws_status weigh_all(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err)
+ws_status ws_store_weigh(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err)
 {
+    WS_LOCKED(&store->lock);
     WS_TRY(ws_make_folder(ws_label_work_path(store->folder, "").text, err));
     WS_TRY(ws_confirmed_plants_weigh(store->confirmed, weigh, context, err));
     for (int i = 0; i < store->folder->part.count; i++)
         if (store->entries[i].state & WS_HAS_DRAFT)
             WS_TRY(weigh_draft(store, i, weigh, context, err));
     return WS_OK;
-}
-
-ws_status ws_store_weigh(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err)
-{
-    pthread_mutex_lock(&store->lock);
-    const ws_status status = weigh_all(store, weigh, context, err);
-    pthread_mutex_unlock(&store->lock);
-    return status;
 }

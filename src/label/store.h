@@ -46,4 +46,11 @@ ws_status ws_store_species(ws_store *store, json_t **species, ws_error *err);
 /* As ws_confirmed_plants_weigh, for the plants of drafts too. */
 ws_status ws_store_weigh(ws_store *store, ws_weigh_fn *weigh, void *context, ws_error *err);
 
+/* Gives each tagged plant, in labels and in drafts, the weight of its tag. Tags are used again from one day
+ * to the next, so a plant keeps a weight that it has unless `replace`. Reorders the balance's rows. The
+ * caller releases *outcome: {"plants": how many got one, "kept": the tags of those that keep another,
+ * "unweighed": of those that have none, "unused": the balance's other tags}. */
+ws_status ws_balance_join(ws_store *store, ws_weights *balance, bool replace, json_t **outcome,
+                          ws_error *err);
+
 #endif

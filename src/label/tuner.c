@@ -38,10 +38,9 @@ static _Thread_local ws_tuner *running;
 
 static void note_progress(double fraction, const char *text)
 {
-    pthread_mutex_lock(&running->lock);
+    WS_LOCKED(&running->lock);
     running->fraction = fraction;
     ws_text_printable(text, running->text, sizeof running->text);
-    pthread_mutex_unlock(&running->lock);
 }
 
 static ws_status train(ws_tuner *tuner, ws_training *training, ws_error *err)
@@ -83,20 +82,17 @@ static void *run(void *context)
     ws_tuner *tuner = running = context;
     ws_error err = {0};
     const ws_status status = tune(tuner, &err);
-    pthread_mutex_lock(&tuner->lock);
+    WS_LOCKED(&tuner->lock);
     if (status != WS_OK && status != WS_ERR_INTERRUPTED)
         tuner->failure = err;
     tuner->running = false;
-    pthread_mutex_unlock(&tuner->lock);
     return NULL;
 }
 
 ws_status ws_tuner_create(const ws_label_folder *folder, ws_advisor *advisor, const ws_training *recipe,
                           int threads, ws_tuner **tuner, ws_error *err)
 {
-    *tuner = malloc(sizeof **tuner);
-    if (!*tuner)
-        return WS_FAIL_MEMORY(err);
+    *tuner = WS_TRY_ALLOC(malloc(sizeof **tuner), err);
     **tuner = (ws_tuner){.folder = folder, .advisor = advisor, .recipe = recipe, .threads = threads};
     pthread_mutex_init(&(*tuner)->lock, NULL);
     return WS_OK;
@@ -114,18 +110,16 @@ void ws_tuner_free(ws_tuner *tuner)
 
 ws_status ws_tuner_start(ws_tuner *tuner, ws_error *err)
 {
-    pthread_mutex_lock(&tuner->lock);
-    ws_status status = WS_OK;
-    if (!tuner->running) {
-        ws_thread_join(&tuner->thread);
-        tuner->stop = false;
-        tuner->fraction = 0;
-        tuner->text[0] = tuner->failure.message[0] = 0;
-        status = ws_thread_start(&tuner->thread, "ws-tuning", run, tuner, err);
-        tuner->running = status == WS_OK;
-    }
-    pthread_mutex_unlock(&tuner->lock);
-    return status;
+    WS_LOCKED(&tuner->lock);
+    if (tuner->running)
+        return WS_OK;
+    ws_thread_join(&tuner->thread);
+    tuner->stop = false;
+    tuner->fraction = 0;
+    tuner->text[0] = tuner->failure.message[0] = 0;
+    WS_TRY(ws_thread_start(&tuner->thread, "ws-tuning", run, tuner, err));
+    tuner->running = true;
+    return WS_OK;
 }
 
 void ws_tuner_cancel(ws_tuner *tuner)
@@ -136,10 +130,7 @@ void ws_tuner_cancel(ws_tuner *tuner)
 json_t *ws_tuner_status(ws_tuner *tuner)
 {
     char error[WS_TEXT_BYTES];
-    pthread_mutex_lock(&tuner->lock);
-    json_t *status =
-        json_pack("{sb sf ss ss}", "running", tuner->running, "fraction", tuner->fraction, "text",
-                  tuner->text, "error", ws_text_printable(tuner->failure.message, error, sizeof error));
-    pthread_mutex_unlock(&tuner->lock);
-    return status;
+    WS_LOCKED(&tuner->lock);
+    return json_pack("{sb sf ss ss}", "running", tuner->running, "fraction", tuner->fraction, "text",
+                     tuner->text, "error", ws_text_printable(tuner->failure.message, error, sizeof error));
 }

@@ -31,9 +31,7 @@ ws_status ws_weight_rows_read(const char *path, const ws_part *part, const int *
     int *examples = NULL, others = 0;
     WS_TRY(ws_weights_read(path, WS_WEIGHTS_WHOLE, file, err));
     WS_TRY(ws_weights_find_images(file, part, &file->memory, &examples, err));
-    rows->links = ws_region_alloc(&file->memory, (size_t)file->count, sizeof *rows->links);
-    if (!rows->links)
-        return WS_FAIL_MEMORY(err);
+    rows->links = WS_TRY_ALLOC(ws_region_alloc(&file->memory, (size_t)file->count, sizeof *rows->links), err);
     for (int i = 0; i < file->count; i++) {
         const ws_weight_row row = file->rows[i];
         const int image = examples[i] < 0 ? 0 : image_of[examples[i]];
@@ -83,9 +81,8 @@ ws_status ws_weight_rows_write(const char *path, const ws_weight_rows *rows, con
     size_t most = (size_t)rows->file.count + 1;
     for (int i = 0; i < set->image_count; i++)
         most += (size_t)set->images[i].count;
-    ws_weight_row *all = calloc(most, sizeof *all);
-    if (!all)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    ws_weight_row *all = WS_TRY_ALLOC(ws_region_alloc(&memory, most, sizeof *all), err);
     int count = 0;
     for (; count < rows->file.count; count++)
         all[count] = rows->file.rows[count];
@@ -93,9 +90,7 @@ ws_status ws_weight_rows_write(const char *path, const ws_weight_rows *rows, con
         for (int p = 0; set->images[i].labelled && p < set->images[i].count; p++)
             if (row_of(rows, set, &set->images[i].plants[p], &all[count]))
                 all[count++].image = ws_path_name(set->images[i].file_name);
-    const ws_status status = ws_weights_write(path, all, count, err);
-    free(all);
-    return status;
+    return ws_weights_write(path, all, count, err);
 }
 
 void ws_weight_rows_free(ws_weight_rows *rows)

@@ -160,12 +160,9 @@ ws_status ws_worksheet_check(const json_t *given, int width, int height, json_t 
     if (!fits)
         return WS_FAIL(err, WS_ERR_FORMAT, "the mask is damaged, or not of the picture's %dx%d pixels", width,
                        height);
-    json_t *plants = json_array();
-    const ws_status status = check_plants(json_object_get(given, "plants"), width, height, plants, err);
-    if (status == WS_OK)
-        return assemble(width, json_incref(rows), plants, sheet, err);
-    json_decref(plants);
-    return status;
+    json_auto_t *plants = json_array();
+    WS_TRY(check_plants(json_object_get(given, "plants"), width, height, plants, err));
+    return assemble(width, json_incref(rows), json_incref(plants), sheet, err);
 }
 
 ws_status ws_worksheet_mask(const json_t *sheet, ws_image *mask, ws_error *err)

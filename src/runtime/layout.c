@@ -1,7 +1,6 @@
 #include "runtime/layout.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
 #include "base/num.h"
 
@@ -87,10 +86,8 @@ static void expose(ws_memory_plan *layout, const int *tensors, int count)
 
 ws_status ws_layout_begin(ws_memory_plan *layout, const ws_graph *graph, ws_region *memory, ws_error *err)
 {
-    *layout = (ws_memory_plan){graph, ws_region_alloc(memory, (size_t)graph->tensor_count, sizeof(ws_slot)),
-                               memory};
-    if (!layout->slots)
-        return WS_FAIL_MEMORY(err);
+    ws_slot *slots = WS_TRY_ALLOC(ws_region_alloc(memory, (size_t)graph->tensor_count, sizeof *slots), err);
+    *layout = (ws_memory_plan){graph, slots, memory};
     for (int t = 0; t < graph->tensor_count; t++)
         layout->slots[t] =
             (ws_slot){.view = describe(&graph->tensors[t]), .alias = WS_NONE, .room.first = WS_NONE};
@@ -148,9 +145,8 @@ static char *allocate(ws_memory_plan *layout, size_t count, size_t size)
 
 static ws_status place_arena(ws_memory_plan *layout, ws_error *err)
 {
-    ws_room **rooms = ws_region_alloc(layout->memory, (size_t)layout->graph->tensor_count, sizeof(ws_room *));
-    if (!rooms)
-        return WS_FAIL_MEMORY(err);
+    ws_room **rooms = WS_TRY_ALLOC(
+        ws_region_alloc(layout->memory, (size_t)layout->graph->tensor_count, sizeof(ws_room *)), err);
     int count = 0, images = 0;
     bool fits = true;
     for (int t = 0; t < layout->graph->tensor_count; t++) {
@@ -210,9 +206,8 @@ static ws_status place_alias(ws_memory_plan *layout, const ws_node *node, ws_err
         view->offsets = first->offsets + (node->op == WS_OP_SLICE ? node->attrs.slice.first : 0);
         return WS_OK;
     }
-    int32_t *offsets = ws_region_alloc(layout->memory, (size_t)view->planes, sizeof *offsets);
-    if (!offsets)
-        return WS_FAIL_MEMORY(err);
+    int32_t *offsets =
+        WS_TRY_ALLOC(ws_region_alloc(layout->memory, (size_t)view->planes, sizeof *offsets), err);
     view->offsets = offsets;
     for (int i = 0; i < node->input_count; i++) {
         const ws_tensor_view *in = &layout->slots[node->inputs[i]].view;

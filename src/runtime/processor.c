@@ -1,5 +1,4 @@
-#include "runtime/processor.h"
-
+/* The choice between the CPU's back ends and the GPU's. */
 #include <stdatomic.h>
 
 #include <weedsight/processor.h>

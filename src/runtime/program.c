@@ -1,10 +1,8 @@
 #include "runtime/program.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "graph/passes.h"
-#include "graph/uses.h"
 
 static ws_status check_floats(const ws_graph *graph, const int *tensors, int count, ws_error *err)
 {
@@ -28,14 +26,11 @@ ws_status ws_program_attach_pixels(ws_program *program, ws_error *err)
 {
     ws_graph *graph = &program->graph;
     ws_node source = {.op = WS_OP_CONVERT, .output_count = 1, .outputs = {graph->inputs[0]}};
-    ws_use *uses = ws_graph_uses(graph);
+    WS_SCOPED_MEMORY ws_use *uses = WS_TRY_ALLOC(ws_graph_uses(graph), err);
     ws_graph_add_node(graph, &source);
-    if (!uses || graph->out_of_memory) {
-        free(uses);
+    if (graph->out_of_memory)
         return WS_FAIL_MEMORY(err);
-    }
     const int reader = uses[graph->inputs[0]].sole_reader;
-    free(uses);
     if (reader != WS_NONE && graph->nodes[reader].op == WS_OP_CONVERT) {
         const int bytes = graph->nodes[reader].outputs[0];
         const ws_quant quant = graph->tensors[bytes].quant;
@@ -69,10 +64,9 @@ ws_status ws_program_make(const ws_graph *given, const ws_shape *input_shapes,
     program->given_inputs = graph->input_count;
     if (options->training) {
         program->forward_nodes = graph->node_count;
-        program->gradients =
-            ws_region_alloc(&graph->memory, (size_t)graph->tensor_count, sizeof *program->gradients);
-        return program->gradients ? ws_graph_differentiate(graph, program->gradients, err)
-                                  : WS_FAIL_MEMORY(err);
+        const size_t tensors = (size_t)graph->tensor_count;
+        program->gradients = WS_TRY_ALLOC(ws_region_alloc(&graph->memory, tensors, sizeof(int)), err);
+        return ws_graph_differentiate(graph, program->gradients, err);
     }
     WS_TRY(ws_graph_lower_int8(graph, err));
     if (options->pixels)

@@ -19,4 +19,8 @@ ws_status ws_program_make(const ws_graph *given, const ws_shape *input_shapes,
  * the graph only turns RGB / 255 back into bytes, the source gives the bytes. */
 ws_status ws_program_attach_pixels(ws_program *program, ws_error *err);
 
+/* Chooses between the CPU's back ends and the GPU's. Fails if the GPU was asked for and cannot take it. */
+ws_status ws_goes_to_gpu(const ws_program *program, const ws_session_options *options, bool *goes,
+                         ws_error *err);
+
 #endif

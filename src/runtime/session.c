@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/num.h"
-#include "graph/uses.h"
+#include "graph/passes.h"
 #include "runtime/cuda.h"
 #include "runtime/layout.h"
-#include "runtime/processor.h"
+#include "runtime/program.h"
 #include "runtime/stage.h"
 
 struct ws_session {
@@ -30,9 +30,8 @@ static ws_status add_step(ws_session *s, const ws_node *node, ws_error *err)
                       .images = out->images,
                       .planes = out->planes,
                       .rows = out->height};
-    step->in = ws_region_alloc(&s->memory, (size_t)node->input_count, sizeof(ws_tensor_view *));
-    if (!step->in)
-        return WS_FAIL_MEMORY(err);
+    step->in =
+        WS_TRY_ALLOC(ws_region_alloc(&s->memory, (size_t)node->input_count, sizeof(ws_tensor_view *)), err);
     for (int i = 0; i < node->input_count; i++)
         step->in[i] = &s->layout.slots[node->inputs[i]].view;
     for (int i = 0; i < node->output_count; i++)
@@ -60,19 +59,17 @@ static void merge_pixel_source(ws_session *s, const ws_use *uses)
 
 static ws_status choose_steps(ws_session *s, ws_error *err)
 {
-    s->steps = ws_region_alloc(&s->memory, (size_t)s->program.graph.node_count, sizeof *s->steps);
-    ws_use *uses = ws_graph_uses(&s->program.graph);
-    ws_status status = s->steps && uses ? WS_OK : WS_FAIL_MEMORY(err);
-    for (int n = 0; status == WS_OK && n < s->program.graph.node_count; n++) {
+    const size_t most = (size_t)s->program.graph.node_count;
+    s->steps = WS_TRY_ALLOC(ws_region_alloc(&s->memory, most, sizeof *s->steps), err);
+    WS_SCOPED_MEMORY ws_use *uses = WS_TRY_ALLOC(ws_graph_uses(&s->program.graph), err);
+    for (int n = 0; n < s->program.graph.node_count; n++) {
         const ws_node *node = &s->program.graph.nodes[n];
         if (s->layout.slots[node->outputs[0]].alias == n)
             continue;
-        status = add_step(s, node, err);
-        if (status == WS_OK)
-            merge_pixel_source(s, uses);
+        WS_TRY(add_step(s, node, err));
+        merge_pixel_source(s, uses);
     }
-    free(uses);
-    return status;
+    return WS_OK;
 }
 
 /* made_in[t] is 1 + the last stage that writes any of tensor t. */
@@ -109,10 +106,9 @@ static void place_in_stage(ws_session *s, ws_step *step, int *made_in)
 
 static ws_status form_stages(ws_session *s, ws_error *err)
 {
-    s->stages = ws_region_alloc(&s->memory, (size_t)s->step_count, sizeof *s->stages);
-    int *made_in = ws_region_alloc(&s->memory, (size_t)s->program.graph.tensor_count, sizeof *made_in);
-    if (!s->stages || !made_in)
-        return WS_FAIL_MEMORY(err);
+    s->stages = WS_TRY_ALLOC(ws_region_alloc(&s->memory, (size_t)s->step_count, sizeof *s->stages), err);
+    int *made_in = WS_TRY_ALLOC(
+        ws_region_alloc(&s->memory, (size_t)s->program.graph.tensor_count, sizeof *made_in), err);
     ws_step *next = s->steps;
     for (int n = 0; n < s->program.graph.node_count; n++) {
         const ws_node *node = &s->program.graph.nodes[n];
@@ -145,18 +141,14 @@ ws_status ws_step_need_scratch(ws_step *step, double bytes, ws_error *err)
 static ws_status prepare_steps(ws_session *s, ws_error *err)
 {
     for (ws_step *step = s->steps; step < s->steps + s->step_count; step++) {
-        step->state = ws_step_alloc(step, 1, step->kind->state_size);
-        if (!step->state)
-            return WS_FAIL_MEMORY(err);
+        step->state = WS_TRY_ALLOC(ws_step_alloc(step, 1, step->kind->state_size), err);
         if (step->kind->prepare)
             WS_TRY(step->kind->prepare(step, err));
         if (step->kind->load_weights)
             step->kind->load_weights(step);
     }
     const size_t threads = (size_t)ws_pool_threads(s->context.options.pool);
-    char *scratch = ws_region_alloc(&s->memory, threads, s->context.scratch_bytes);
-    if (!scratch)
-        return WS_FAIL_MEMORY(err);
+    char *scratch = WS_TRY_ALLOC(ws_region_alloc(&s->memory, threads, s->context.scratch_bytes), err);
     s->context.scratch = scratch + WS_KERNEL_SLACK;
     return WS_OK;
 }
@@ -181,9 +173,7 @@ ws_status ws_session_create(const ws_graph *graph, const ws_shape *input_shapes,
                             const ws_session_options *options, ws_session **session, ws_error *err)
 {
     *session = NULL;
-    ws_session *s = calloc(1, sizeof *s);
-    if (!s)
-        return WS_FAIL_MEMORY(err);
+    ws_session *s = WS_TRY_ALLOC(calloc(1, sizeof *s), err);
     s->context = (ws_context){.options = *options,
                               .kernels = ws_kernels_for(options->isa),
                               .memory = &s->memory,

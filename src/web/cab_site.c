@@ -98,7 +98,7 @@ static ws_status get_view(void *context, const ws_http_request *request, ws_http
     char *end = NULL;
     const long camera = strtol(number ? number : "1", &end, 10);
     ws_rig_view view = {0};
-    ws_image classes = {0}, overlay = {0};
+    WS_SCOPED(ws_image_free) ws_image classes = {0}, overlay = {0};
     ws_status status = ws_rig_look(
         cab->rig, *end || camera < 1 || camera > WS_MAX_CAMERAS ? -1 : (int)camera - 1, &view, err);
     if (status == WS_OK)
@@ -107,17 +107,14 @@ static ws_status get_view(void *context, const ws_http_request *request, ws_http
         status = ws_http_send_jpeg(response, &overlay.frame, PICTURE_QUALITY, err);
     ws_image_free(&view.frame);
     ws_image_free(&view.classes);
-    ws_image_free(&classes);
-    ws_image_free(&overlay);
     return status;
 }
 
 static ws_status read_number(const ws_http_request *request, const char *key, double *number, ws_error *err)
 {
-    json_t *body = NULL;
+    json_auto_t *body = NULL;
     WS_TRY(ws_http_read_json(request, &body, err));
     const bool found = json_unpack(body, "{sF}", key, number) == 0;
-    json_decref(body);
     return found ? WS_OK : WS_FAIL(err, WS_ERR_ARGUMENT, "the request lacks the number \"%s\"", key);
 }
 

@@ -7,7 +7,6 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "image/codec.h"
-#include "web/pages.h"
 
 const char *ws_http_find(ws_http_fields fields, const char *name)
 {
@@ -19,13 +18,9 @@ const char *ws_http_find(ws_http_fields fields, const char *name)
 
 ws_status ws_http_read_json(const ws_http_request *request, json_t **object, ws_error *err)
 {
-    json_error_t problem;
-    *object = json_loadb(request->body ? request->body : "", request->body_size, 0, &problem);
-    if (json_is_object(*object))
-        return WS_OK;
-    json_decref(*object);
-    *object = NULL;
-    return WS_FAIL(err, WS_ERR_ARGUMENT, "the request must be a JSON object");
+    json_auto_t *body = json_loadb(request->body ? request->body : "", request->body_size, 0, NULL);
+    *object = json_is_object(body) ? json_incref(body) : NULL;
+    return *object ? WS_OK : WS_FAIL(err, WS_ERR_ARGUMENT, "the request must be a JSON object");
 }
 
 ws_status ws_http_send_json(ws_http_response *response, json_t *value, ws_error *err)

@@ -86,4 +86,11 @@ ws_status ws_http_read_json(const ws_http_request *request, json_t **object, ws_
 ws_status ws_http_send_json(ws_http_response *response, json_t *value, ws_error *err);
 ws_status ws_http_send_jpeg(ws_http_response *response, const ws_frame *frame, int quality, ws_error *err);
 
+typedef struct ws_page {
+    const char *text, *type;
+} ws_page;
+
+/* `path` is "/" for FOLDER/index.html, "/FOLDER/NAME" or "/shared/NAME". */
+bool ws_page_find(const char *folder, const char *path, ws_page *page);
+
 #endif

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 #include "base/text.h"
-#include "image/codec.h"
 #include "image/resample.h"
-#include "label/balance.h"
+#include "label/store.h"
 #include "label/tuner.h"
 #include "label/worksheet.h"
 
@@ -221,9 +221,8 @@ ws_label_counts ws_labeller_counts(const ws_labeller *labeller)
 
 ws_status ws_labeller_open(const ws_labelling *labelling, ws_labeller **labeller, ws_error *err)
 {
-    ws_labeller *made = *labeller = calloc(1, sizeof *made);
-    if (!made)
-        return WS_FAIL_MEMORY(err);
+    *labeller = NULL;
+    ws_labeller *made = *labeller = WS_TRY_ALLOC(calloc(1, sizeof *made), err);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     made->started_ms = (json_int_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;

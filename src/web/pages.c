@@ -1,4 +1,5 @@
-#include "web/pages.h"
+/* The files of web/, which the build puts into the library. All are text. */
+#include "web/http.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -12,6 +12,7 @@
 #include <microhttpd.h>
 
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "base/num.h"
 
 enum { MAX_FIELDS = 64, MAX_CONNECTIONS = 64, IDLE_TIMEOUT_S = 60, RANDOM_TOKEN = 16 };
@@ -220,9 +221,8 @@ static ws_status start(ws_server *server, const ws_server_options *options, ws_e
 ws_status ws_server_start(const ws_site *site, const ws_server_options *options, ws_server **server,
                           ws_error *err)
 {
-    *server = calloc(1, sizeof **server);
-    if (!*server)
-        return WS_FAIL_MEMORY(err);
+    *server = NULL;
+    *server = WS_TRY_ALLOC(calloc(1, sizeof **server), err);
     (*server)->site = *site;
     const ws_status status = start(*server, options, err);
     if (status != WS_OK) {

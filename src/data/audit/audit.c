@@ -7,7 +7,6 @@
 #include <weedsight/depth.h>
 
 #include "base/num.h"
-#include "data/audit/contact_sheet.h"
 #include "data/overlap/twins.h"
 #include "image/codec.h"
 
@@ -151,11 +150,10 @@ static ws_status find_leaks(auditor *a, ws_pool *pool, ws_error *err)
 {
     const ws_dataset *dataset = a->dataset;
     const size_t count = (size_t)dataset->count;
-    int *sides = ws_region_alloc(&a->memory, count, sizeof *sides);
-    ws_twins *twins = ws_region_alloc(&a->memory, count, sizeof *twins);
-    ws_leak *leaks = a->audit->leaks = ws_region_alloc(&a->audit->memory, count, sizeof *leaks);
-    if (!sides || !twins || !leaks)
-        return WS_FAIL_MEMORY(err);
+    int *sides = WS_TRY_ALLOC(ws_region_alloc(&a->memory, count, sizeof *sides), err);
+    ws_twins *twins = WS_TRY_ALLOC(ws_region_alloc(&a->memory, count, sizeof *twins), err);
+    ws_leak *leaks = a->audit->leaks =
+        WS_TRY_ALLOC(ws_region_alloc(&a->audit->memory, count, sizeof *leaks), err);
     for (int i = 0; i < dataset->count; i++)
         sides[i] = part_of(dataset, &dataset->items[i]);
     WS_TRY(ws_twins_find(a->landmarks, sides, dataset->count, WS_OVERLAP_SHARE, pool, twins, err));

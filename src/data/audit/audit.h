@@ -42,4 +42,12 @@ ws_status ws_audit_say(ws_audit *audit, ws_messages *messages, ws_error *err, co
     __attribute__((format(printf, 4, 5)));
 ws_status ws_audit_pairs(const ws_dataset *dataset, ws_audit *audit, ws_error *err);
 
+/* The caller frees `sheet`, on failure too. */
+ws_status ws_contact_sheet_begin(const ws_dataset *dataset, ws_image *sheet, ws_error *err);
+
+/* Draws an item if it is among those shown, which are spread evenly. `mask` may be NULL. Several threads may
+ * draw at once. */
+ws_status ws_contact_sheet_add(ws_image *sheet, const ws_dataset *dataset, int index, const ws_image *picture,
+                               const ws_image *mask, ws_error *err);
+
 #endif

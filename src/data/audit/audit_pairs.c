@@ -130,25 +130,20 @@ static ws_status check_labels(const pairing *p, const ws_dataset_part *part, con
     return WS_OK;
 }
 
-static ws_status check_all(const pairing *p, const ws_dataset *dataset, ws_error *err)
+ws_status ws_audit_pairs(const ws_dataset *dataset, ws_audit *audit, ws_error *err)
 {
+    json_auto_t *known = json_object(), *videos = json_object();
+    if (!known || !videos)
+        return WS_FAIL_MEMORY(err);
+    const pairing p = {audit, known, videos};
     /* Parts may share a folder of labels, so all images come first. */
     ws_label_source sources[WS_PART_KINDS];
     const ws_item *items = dataset->items;
     for (int i = 0; i < dataset->part_count; items += dataset->parts[i++].files.count) {
         sources[i] = ws_label_source_of(&dataset->parts[i].files);
-        WS_TRY(check_images(p, items, &sources[i], err));
+        WS_TRY(check_images(&p, items, &sources[i], err));
     }
     for (int i = 0; i < dataset->part_count; i++)
-        WS_TRY(check_labels(p, &dataset->parts[i], &sources[i], err));
+        WS_TRY(check_labels(&p, &dataset->parts[i], &sources[i], err));
     return WS_OK;
-}
-
-ws_status ws_audit_pairs(const ws_dataset *dataset, ws_audit *audit, ws_error *err)
-{
-    const pairing p = {audit, json_object(), json_object()};
-    const ws_status status = p.known && p.videos ? check_all(&p, dataset, err) : WS_FAIL_MEMORY(err);
-    json_decref(p.known);
-    json_decref(p.videos);
-    return status;
 }

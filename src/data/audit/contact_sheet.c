@@ -1,4 +1,5 @@
-#include "data/audit/contact_sheet.h"
+/* Small views of a data set's images with their labels, side by side. */
+#include "data/audit/audit.h"
 
 #include <math.h>
 #include <string.h>

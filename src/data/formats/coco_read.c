@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "base/c_locale.h"
+#include "base/names.h"
 #include "data/formats/formats.h"
 #include "data/formats/json_fields.h"
 #include "data/formats/outline.h"
 
 typedef struct coco_reader {
     ws_annotations *annotations;
-    json_t *category_places, *image_places; /* from the text of an id to an index */
+    ws_names *category_places, *image_places; /* from the text of an id to an index */
     const json_t *categories;
 } coco_reader;
 
@@ -28,31 +29,29 @@ static const char *id_text(const json_t *id, char digits[24])
     return digits;
 }
 
-static ws_status take_id(json_t *record, json_t *places, int index, int64_t *id, ws_error *err)
+static ws_status take_id(json_t *record, ws_names *places, int index, int64_t *id, ws_error *err)
 {
     char digits[24];
     const char *text = id_text(json_object_get(record, "id"), digits);
     if (!text)
         return WS_FAIL(err, WS_ERR_FORMAT, "it has no id");
-    if (json_object_get(places, text))
+    if (ws_names_has(places, text))
         return WS_FAIL(err, WS_ERR_FORMAT, "its id, %s, is also an earlier one's", text);
-    if (json_object_set_new(places, text, json_integer(index)) != 0)
-        return WS_FAIL_MEMORY(err);
+    WS_TRY(ws_names_set(places, text, index, err));
     *id = json_integer_value(json_object_get(record, "id"));
     json_object_del(record, "id");
     return WS_OK;
 }
 
-static ws_status take_reference(json_t *record, const char *key, const json_t *places, int *index,
+static ws_status take_reference(json_t *record, const char *key, const ws_names *places, int *index,
                                 ws_error *err)
 {
     char digits[24];
     const char *text = id_text(json_object_get(record, key), digits);
-    const json_t *place = text ? json_object_get(places, text) : NULL;
-    if (!place)
+    *index = text ? ws_names_get(places, text) : -1;
+    if (*index < 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "its %s, %s, is not one that the file lists", key,
                        text ? text : "which is missing");
-    *index = (int)json_integer_value(place);
     json_object_del(record, key);
     return WS_OK;
 }
@@ -141,9 +140,7 @@ static ws_status read_runs(const json_t *rle, const ws_annotated_image *image, w
     const json_t *counts = json_object_get(rle, "counts");
     const char *text = json_string_value(counts);
     const size_t most = text ? strlen(text) : json_array_size(counts);
-    outline->runs = ws_region_alloc(memory, most, sizeof *outline->runs);
-    if (!outline->runs)
-        return WS_FAIL_MEMORY(err);
+    outline->runs = WS_TRY_ALLOC(ws_region_alloc(memory, most, sizeof *outline->runs), err);
     int64_t left = (int64_t)image->width * image->height;
     bool sound = true;
     for (size_t i = 0; sound && (text ? *text != 0 : i < most); i++) {
@@ -254,9 +251,10 @@ static ws_status read_root(coco_reader *r, json_t *root, ws_error *err)
 ws_status ws_coco_parse(const char *path, ws_annotations *annotations, ws_error *err)
 {
     *annotations = (ws_annotations){0};
-    json_auto_t *root = NULL, *category_places = json_object(), *image_places = json_object();
+    json_auto_t *root = NULL;
+    WS_SCOPED(ws_names_free) ws_names category_places = {0}, image_places = {0};
     WS_TRY(ws_json_read(path, WS_MAX_LABEL_FILE_BYTES, &root, err));
-    coco_reader r = {annotations, category_places, image_places, json_object_get(root, "categories")};
+    coco_reader r = {annotations, &category_places, &image_places, json_object_get(root, "categories")};
     return WS_WITHIN(read_root(&r, root, err), err, "%s", path);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/c_locale.h"
 #include "base/file.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "data/formats/formats.h"
 #include "data/formats/json_fields.h"
@@ -12,7 +13,7 @@
 
 /* Hands out the ids of one list. */
 typedef struct numbering {
-    json_t *taken;
+    ws_names taken;
     int64_t highest;
 } numbering;
 
@@ -34,8 +35,8 @@ static int64_t choose_id(numbering *n, int64_t wanted)
 {
     char key[24];
     snprintf(key, sizeof key, "%lld", (long long)wanted);
-    const bool free = wanted != 0 && !json_object_get(n->taken, key);
-    return free && json_object_set_new(n->taken, key, json_null()) == 0 ? wanted : ++n->highest;
+    const bool free = wanted != 0 && !ws_names_has(&n->taken, key);
+    return free && ws_names_set(&n->taken, key, 0, NULL) == WS_OK ? wanted : ++n->highest;
 }
 
 static void note_shape_ids(numbering *shapes, const ws_annotated_image *image)
@@ -48,7 +49,7 @@ static void note_shape_ids(numbering *shapes, const ws_annotated_image *image)
 
 int64_t ws_coco_settle_ids(ws_annotations *annotations)
 {
-    numbering shapes = {.taken = json_object()};
+    numbering shapes = {0};
     for (int n = 0; n < annotations->image_count; n++)
         note_shape_ids(&shapes, &annotations->images[n]);
     for (int n = 0; n < annotations->image_count; n++) {
@@ -58,7 +59,7 @@ int64_t ws_coco_settle_ids(ws_annotations *annotations)
         for (int i = 0; i < image->patch_count; i++)
             image->patches[i].id = choose_id(&shapes, image->patches[i].id);
     }
-    json_decref(shapes.taken);
+    ws_names_free(&shapes.taken);
     return shapes.highest;
 }
 
@@ -70,9 +71,8 @@ static void note_ids(coco_writer *w)
     for (int i = 0; i < all->other_count; i++)
         note_id(&w->categories, all->others[i].id);
     for (int n = 0; n < all->image_count; n++) {
-        const ws_annotated_image *image = &all->images[n];
-        note_id(&w->images, image->id);
-        note_shape_ids(&w->shapes, image);
+        note_id(&w->images, all->images[n].id);
+        note_shape_ids(&w->shapes, &all->images[n]);
     }
 }
 
@@ -93,7 +93,7 @@ static ws_status begin_record(coco_writer *w, json_t *record, const char *extra,
                               ws_error *err)
 {
     ws_record_restore(record, extra);
-    char *text = record ? json_dumps(record, WS_RECORD_FLAGS | JSON_EMBED) : NULL;
+    WS_SCOPED_MEMORY char *text = record ? json_dumps(record, WS_RECORD_FLAGS | JSON_EMBED) : NULL;
     json_decref(record);
     if (!text && errno == ENOMEM)
         return WS_FAIL_MEMORY(err);
@@ -101,15 +101,6 @@ static ws_status begin_record(coco_writer *w, json_t *record, const char *extra,
         return refuse_record(name, err);
     fprintf(w->stream, "%s\n{%s", w->first ? "" : ",", text);
     w->first = false;
-    free(text);
-    return WS_OK;
-}
-
-static ws_status put_record(coco_writer *w, json_t *record, const char *extra, const char *name,
-                            ws_error *err)
-{
-    WS_TRY(begin_record(w, record, extra, name, err));
-    fputc('}', w->stream);
     return WS_OK;
 }
 
@@ -123,7 +114,9 @@ static ws_status put_category(coco_writer *w, const ws_category *category, bool 
     ws_record_restore(record, category->extra);
     if (stems)
         ws_record_restore(record, "{\"keypoints\":[\"stem\"],\"skeleton\":[]}");
-    return put_record(w, record, NULL, category->name, err);
+    WS_TRY(begin_record(w, record, NULL, category->name, err));
+    fputc('}', w->stream);
+    return WS_OK;
 }
 
 static ws_status put_categories(coco_writer *w, ws_error *err)
@@ -241,7 +234,8 @@ static ws_status put_images(coco_writer *w, ws_error *err)
         w->image_ids[i] = choose_id(&w->images, image->id);
         json_t *record = json_pack("{sI ss si si}", "id", (json_int_t)w->image_ids[i], "file_name",
                                    image->file_name, "width", image->width, "height", image->height);
-        WS_TRY(put_record(w, record, image->extra, image->file_name, err));
+        WS_TRY(begin_record(w, record, image->extra, image->file_name, err));
+        fputc('}', w->stream);
     }
     return WS_OK;
 }
@@ -249,13 +243,11 @@ static ws_status put_images(coco_writer *w, ws_error *err)
 static ws_status put_all(coco_writer *w, ws_error *err)
 {
     const ws_annotations *all = w->annotations;
-    json_t *root = json_object();
+    json_auto_t *root = json_object();
     ws_record_restore(root, all->extra);
     ws_record_restore(root, "{\"info\":{}}"); /* some versions of pycocotools fail without it */
     fputc('{', w->stream);
-    const int failed = json_dumpf(root, w->stream, WS_RECORD_FLAGS | JSON_EMBED);
-    json_decref(root);
-    if (failed && !ferror(w->stream))
+    if (json_dumpf(root, w->stream, WS_RECORD_FLAGS | JSON_EMBED) != 0 && !ferror(w->stream))
         return WS_FAIL_MEMORY(err);
     begin_list(w, ",\n\"categories\":[");
     WS_TRY(put_categories(w, err));
@@ -280,15 +272,12 @@ ws_status ws_coco_write(const char *path, const ws_annotations *annotations, ws_
     WS_TRY(ws_file_begin(&file, path, err));
     coco_writer w = {.annotations = annotations,
                      .stream = file.stream,
-                     .categories.taken = json_object(),
-                     .images.taken = json_object(),
-                     .shapes.taken = json_object(),
                      .image_ids = calloc((size_t)annotations->image_count + 1, sizeof(int64_t))};
     note_ids(&w);
     const ws_status status = w.image_ids ? put_all(&w, err) : WS_FAIL_MEMORY(err);
-    json_decref(w.categories.taken);
-    json_decref(w.images.taken);
-    json_decref(w.shapes.taken);
+    ws_names_free(&w.categories.taken);
+    ws_names_free(&w.images.taken);
+    ws_names_free(&w.shapes.taken);
     free(w.image_ids);
     return ws_file_finish(&file, status, WS_FILE_DURABLE, err);
 }

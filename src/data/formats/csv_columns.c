@@ -70,9 +70,7 @@ static ws_status keep_headings(column_parser *p, const ws_table_row *row, ws_err
     for (int i = 0; i < WS_TABLE_COLUMNS; i++) {
         const char *heading = i < row->count ? ws_table_text(row->cells[i]) : "";
         ws_sheet_note *blank = &p->blanks[i];
-        *blank = (ws_sheet_note){ws_region_strdup(p->sheet->notes, heading), "", 0};
-        if (!blank->heading)
-            return WS_FAIL_MEMORY(err);
+        *blank = (ws_sheet_note){WS_TRY_ALLOC(ws_region_strdup(p->sheet->notes, heading), err), "", 0};
         for (int before = 0; before < i; before++)
             blank->repeat += strcmp(p->blanks[before].heading, heading) == 0;
     }

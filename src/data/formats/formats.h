@@ -56,7 +56,7 @@ ws_path ws_mask_folder(const ws_part *part);
 /* Finds a part's folders and lists its images. */
 ws_status ws_part_locate(const char *data, ws_part_kind kind, ws_part *part, ws_error *err);
 
-/* What a YOLO data.yaml says. Start with {0}, and free `memory`. */
+/* What a YOLO data.yaml says. Start with {0}. */
 typedef struct ws_yolo_file {
     const char *path; /* NULL if the folder has none */
     const char *base; /* its "path", or NULL */
@@ -67,6 +67,11 @@ typedef struct ws_yolo_file {
     int keypoint_values; /* after each box: "kpt_shape" multiplied out */
     ws_region memory;
 } ws_yolo_file;
+
+static inline void ws_yolo_file_free(ws_yolo_file *file)
+{
+    ws_region_free(&file->memory);
+}
 
 bool ws_is_yaml_file(const char *path);
 /* `data` is the file, or a folder that may hold one under a usual name. */

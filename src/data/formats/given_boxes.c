@@ -7,44 +7,38 @@
 #include <jansson.h>
 
 #include "base/file.h"
+#include "base/names.h"
 #include "data/formats/annotations.h"
 #include "data/formats/weights.h"
 #include "vision/weigh/rgbd_picture.h"
 
-/* The file that was read last, with its images in the order of their stems. */
+/* The file that was read last. */
 typedef struct given_labels {
     ws_path path;
     ws_annotations annotations;
+    ws_names places;    /* of its images, by their stems */
     const char **names; /* of its categories, kept beyond it */
 } given_labels;
-
-static int stem_order(const void *a, const void *b)
-{
-    return strcmp(ws_name_composed(((const ws_annotated_image *)a)->stem).text,
-                  ws_name_composed(((const ws_annotated_image *)b)->stem).text);
-}
 
 static ws_status read_labels(given_labels *open, const ws_path *path, ws_region *memory, ws_error *err)
 {
     ws_annotations *all = &open->annotations;
     ws_annotations_free(all);
+    ws_names_free(&open->places);
     *open = (given_labels){.path = *path};
     WS_TRY(ws_coco_read(path->text, all, err));
-    if (all->image_count > 0)
-        qsort(all->images, (size_t)all->image_count, sizeof *all->images, stem_order);
-    open->names = (const char **)ws_region_alloc(memory, (size_t)all->category_count + 1, sizeof(char *));
-    bool complete = open->names != NULL;
-    for (int i = 0; complete && i < all->category_count; i++) {
-        open->names[i] = ws_region_strdup(memory, all->categories[i].name);
-        complete = open->names[i] != NULL;
-    }
-    return complete ? WS_OK : WS_FAIL_MEMORY(err);
+    for (int i = 0; i < all->image_count; i++)
+        WS_TRY(ws_names_set(&open->places, ws_name_composed(all->images[i].stem).text, i, err));
+    open->names = WS_TRY_ALLOC(ws_region_alloc(memory, (size_t)all->category_count, sizeof(char *)), err);
+    for (int i = 0; i < all->category_count; i++)
+        open->names[i] = WS_TRY_ALLOC(ws_region_strdup(memory, all->categories[i].name), err);
+    return WS_OK;
 }
 
 /* Adds an annotation to `plants`, by the fields that `detect` writes, unless it is a runner-up. */
 static void add_plant(const given_labels *open, const ws_annotation *at, ws_plant *plants, int *count)
 {
-    json_t *extra = at->has_score && at->extra ? json_loads(at->extra, 0, NULL) : NULL;
+    json_auto_t *extra = at->has_score && at->extra ? json_loads(at->extra, 0, NULL) : NULL;
     const bool weed = open->annotations.categories[at->category].role == WS_MASK_WEED;
     const ws_detection found = {.box = ws_annotation_box(at),
                                 .score = at->has_score ? (float)fmax(at->score, WS_LEAST_SCORE) : 1,
@@ -58,7 +52,6 @@ static void add_plant(const given_labels *open, const ws_annotation *at, ws_plan
         ws_doubt_weed(&plant);
     if (!json_is_true(json_object_get(extra, "runner_up")))
         plants[(*count)++] = plant;
-    json_decref(extra);
 }
 
 static const ws_given_plants *plants_of(const given_labels *open, const ws_annotated_image *image,
@@ -139,19 +132,13 @@ static ws_status find_boxes(given_labels *open, ws_inputs *inputs, int index, co
                        input->path);
     if (strcmp(path.text, open->path.text) != 0)
         WS_TRY(read_labels(open, &path, &inputs->memory, err));
-    const ws_path stem = ws_path_stem(input->path);
-    const ws_annotations *all = &open->annotations;
-    const ws_annotated_image *image =
-        all->image_count == 0 ? NULL
-                              : bsearch(&(ws_annotated_image){.stem = stem.text}, all->images,
-                                        (size_t)all->image_count, sizeof *all->images, stem_order);
-    if (image) {
-        *given = plants_of(open, image, &inputs->memory);
+    const int place = ws_names_get(&open->places, ws_name_composed(ws_path_stem(input->path).text).text);
+    if (place >= 0 && place < open->annotations.image_count) {
+        *given = plants_of(open, &open->annotations.images[place], &inputs->memory);
         return *given ? WS_OK : WS_FAIL_MEMORY(err);
     }
-    input->problem = ws_region_strdup(
-        &inputs->memory,
-        ws_path_of("%s: %s does not list it; label it, or use --detector", input->path, path.text).text);
+    input->problem = ws_region_printf(&inputs->memory, "%s: %s does not list it; label it, or use --detector",
+                                      input->path, path.text);
     return input->problem ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
@@ -176,6 +163,7 @@ ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_pla
     }
     ws_weights_free(&names.weights);
     ws_annotations_free(&open.annotations);
+    ws_names_free(&open.places);
     *given = entries;
     return status;
 }

@@ -50,9 +50,8 @@ ws_status ws_record_take_facts(json_t *record, ws_annotation *plant, ws_region *
     if (json_is_string(tag) || json_is_integer(tag)) {
         char digits[24];
         snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(tag));
-        plant->tag = ws_region_strdup(memory, json_is_string(tag) ? json_string_value(tag) : digits);
-        if (!plant->tag)
-            return WS_FAIL_MEMORY(err);
+        const char *text = json_is_string(tag) ? json_string_value(tag) : digits;
+        plant->tag = WS_TRY_ALLOC(ws_region_strdup(memory, text), err);
         json_object_del(record, "tag");
     }
     return ws_record_keep(record, memory, &plant->extra, err);
@@ -75,15 +74,13 @@ ws_status ws_record_keep(const json_t *record, ws_region *memory, const char **e
     *extra = NULL;
     if (json_object_size(record) == 0)
         return WS_OK;
-    char *text = json_dumps(record, WS_RECORD_FLAGS);
+    WS_SCOPED_MEMORY char *text = json_dumps(record, WS_RECORD_FLAGS);
     *extra = text ? ws_region_strdup(memory, text) : NULL;
-    free(text);
     return *extra ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 void ws_record_restore(json_t *record, const char *extra)
 {
-    json_t *fields = extra ? json_loads(extra, 0, NULL) : NULL;
+    json_auto_t *fields = extra ? json_loads(extra, 0, NULL) : NULL;
     json_object_update_missing(record, fields);
-    json_decref(fields);
 }

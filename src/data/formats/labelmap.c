@@ -24,16 +24,19 @@ static int32_t read_colour(const char *text)
     return ws_mask_colour_code(rgb);
 }
 
-static ws_status read_colour_line(char *line, const ws_classes *known, ws_annotations *classes, ws_error *err)
+static ws_status read_line(char *line, bool coloured, const ws_classes *known, ws_annotations *classes,
+                           ws_error *err)
 {
-    /* A name may have a colon of its own. */
-    char *colon = strchr(line, ':');
-    while (colon && read_colour(colon + 1) < 0)
-        colon = strchr(colon + 1, ':');
-    if (!colon)
-        return WS_FAIL(err, WS_ERR_FORMAT, "expected a name and a colour, such as weed:255,0,0::");
-    *colon = 0;
-    const int32_t code = read_colour(colon + 1);
+    int32_t code = classes->category_count;
+    if (coloured) {
+        /* A name may have a colon of its own. */
+        char *colon = strchr(line, ':');
+        while (colon && (code = read_colour(colon + 1)) < 0)
+            colon = strchr(colon + 1, ':');
+        if (!colon)
+            return WS_FAIL(err, WS_ERR_FORMAT, "expected a name and a colour, such as weed:255,0,0::");
+        *colon = 0;
+    }
     const int role = ws_classes_role(known, ws_class_name_plain(line).text, WS_NO_ROLE);
     for (int i = 0; i < classes->category_count; i++)
         if (classes->categories[i].id == code && classes->categories[i].role != role)
@@ -43,15 +46,6 @@ static ws_status read_colour_line(char *line, const ws_classes *known, ws_annota
     ws_category *category = NULL;
     WS_TRY(ws_annotations_append_category(classes, line, role, &category, err));
     category->id = code;
-    return WS_OK;
-}
-
-static ws_status read_name_line(char *line, const ws_classes *known, ws_annotations *classes, ws_error *err)
-{
-    ws_category *category = NULL;
-    WS_TRY(ws_annotations_append_category(
-        classes, line, ws_classes_role(known, ws_class_name_plain(line).text, WS_NO_ROLE), &category, err));
-    category->id = classes->category_count - 1;
     return WS_OK;
 }
 
@@ -74,9 +68,8 @@ ws_status ws_labelmap_read(const ws_part *part, ws_annotations *classes, ws_erro
     int number = 0;
     for (char *rest = text, *line; (line = ws_next_line(&rest, &number));)
         if (*line != '#')
-            WS_TRY(WS_WITHIN(
-                (colours ? read_colour_line : read_name_line)(line, &part->labels->classes, classes, err),
-                err, "%s: line %d", path.text, number));
+            WS_TRY(WS_WITHIN(read_line(line, colours, &part->labels->classes, classes, err), err,
+                             "%s: line %d", path.text, number));
     ws_question question = {0};
     for (int i = 0; i < classes->category_count; i++)
         if (classes->categories[i].role == WS_NO_ROLE)

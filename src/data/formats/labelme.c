@@ -1,10 +1,9 @@
 /* Reading LabelMe. Shapes with one label and one group_id are one plant: its outline, its box and its stem.
  */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/names.h"
 #include "base/num.h"
 #include "data/formats/formats.h"
 #include "data/formats/json_fields.h"
@@ -23,7 +22,7 @@ typedef struct shape {
 typedef struct labelme_reader {
     ws_annotations *annotations;
     ws_annotated_image *image;
-    json_t *groups; /* from "GROUP" and "GROUP LABEL" to a plant's index */
+    ws_names *groups; /* from "GROUP" and "GROUP LABEL" to a plant's index */
 } labelme_reader;
 
 static ws_path group_key(const shape *s, bool with_label)
@@ -37,13 +36,13 @@ static ws_path group_key(const shape *s, bool with_label)
 static ws_status find_plant(const labelme_reader *r, const shape *s, ws_annotation **plant, ws_error *err)
 {
     const ws_path key = group_key(s, true);
-    const json_t *known = *key.text ? json_object_get(r->groups, key.text) : NULL;
-    if (known) {
-        *plant = &r->image->plants[json_integer_value(known)];
+    const int known = *key.text ? ws_names_get(r->groups, key.text) : -1;
+    if (known >= 0) {
+        *plant = &r->image->plants[known];
         return WS_OK;
     }
-    json_object_set_new(r->groups, key.text, json_integer(r->image->count));
-    json_object_set_new(r->groups, group_key(s, false).text, json_integer(r->image->count));
+    WS_TRY(ws_names_set(r->groups, key.text, r->image->count, err));
+    WS_TRY(ws_names_set(r->groups, group_key(s, false).text, r->image->count, err));
     WS_TRY(ws_annotations_add_plant(r->annotations, r->image, plant, err));
     WS_TRY(ws_annotations_add_category(r->annotations, s->label, WS_NO_ROLE, &(*plant)->category, err));
     ws_status status = ws_record_take_facts(s->record, *plant, &r->annotations->memory, err);
@@ -100,13 +99,11 @@ static ws_status add_patch(const labelme_reader *r, const ws_image *patch, int l
 static ws_status add_mask(const labelme_reader *r, const shape *s, ws_annotation *plant, ws_error *err)
 {
     const char *encoded = json_string_value(json_object_get(s->record, "mask"));
-    char *data = strdup(encoded ? encoded : "");
-    if (!data)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    char *data = WS_TRY_ALLOC(ws_region_strdup(&memory, encoded ? encoded : ""), err);
     WS_SCOPED(ws_image_free) ws_image patch = {0};
-    const ws_status status = ws_png_decode((const uint8_t *)data, decode_base64(data), &patch, err);
-    free(data);
-    return status == WS_OK ? add_patch(r, &patch, (int)s->xy[0], (int)s->xy[1], plant, err) : status;
+    WS_TRY(ws_png_decode((const uint8_t *)data, decode_base64(data), &patch, err));
+    return add_patch(r, &patch, (int)s->xy[0], (int)s->xy[1], plant, err);
 }
 
 static ws_status add_area(const labelme_reader *r, const shape *s, ws_error *err)
@@ -145,9 +142,9 @@ static ws_status add_area(const labelme_reader *r, const shape *s, ws_error *err
 static void add_stem(const labelme_reader *r, const shape *s)
 {
     const ws_path key = group_key(s, false);
-    const json_t *known = *key.text ? json_object_get(r->groups, key.text) : NULL;
-    ws_annotation *best = known ? &r->image->plants[json_integer_value(known)] : NULL;
-    for (int i = 0; !known && i < r->image->count; i++) {
+    const int known = *key.text ? ws_names_get(r->groups, key.text) : -1;
+    ws_annotation *best = known >= 0 ? &r->image->plants[known] : NULL;
+    for (int i = 0; known < 0 && i < r->image->count; i++) {
         ws_annotation *plant = &r->image->plants[i];
         const double x = s->xy[0] - plant->x, y = s->xy[1] - plant->y;
         if (!plant->has_stem && x >= 0 && y >= 0 && x <= plant->width && y <= plant->height &&
@@ -169,20 +166,16 @@ static ws_status read_shape(const labelme_reader *r, json_t *record, bool stems,
                (int)json_array_size(points)};
     if ((strcmp(s.type, "point") == 0) != stems)
         return WS_OK;
-    s.xy = calloc((size_t)s.count + 1, 2 * sizeof *s.xy);
-    if (!s.xy)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    s.xy = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)s.count, 2 * sizeof *s.xy), err);
     bool sound = s.label && *s.label && s.count > 0;
     for (int i = 0; sound && i < s.count; i++)
         sound = ws_record_numbers(json_array_get(points, (size_t)i), 2, s.xy + 2 * i);
-    ws_status status =
-        sound ? WS_OK : WS_FAIL(err, WS_ERR_FORMAT, "it needs a label, and points as [x, y] in pixels");
-    if (sound && stems)
+    if (!sound)
+        return WS_FAIL(err, WS_ERR_FORMAT, "it needs a label, and points as [x, y] in pixels");
+    if (stems)
         add_stem(r, &s);
-    else if (sound)
-        status = add_area(r, &s, err);
-    free(s.xy);
-    return status;
+    return stems ? WS_OK : add_area(r, &s, err);
 }
 
 static ws_status read_shapes(const labelme_reader *r, const json_t *shapes, bool stems, ws_error *err)
@@ -216,9 +209,10 @@ static ws_status read_root(const labelme_reader *r, const json_t *root, ws_error
 static ws_status read_file(const ws_label_reader *labels, const char *path, ws_annotated_image *image,
                            ws_error *err)
 {
-    json_auto_t *root = NULL, *groups = json_object();
+    json_auto_t *root = NULL;
+    WS_SCOPED(ws_names_free) ws_names groups = {0};
     WS_TRY(ws_json_read(path, WS_MAX_LABEL_FILE_BYTES, &root, err));
-    return WS_WITHIN(read_root(&(labelme_reader){labels->annotations, image, groups}, root, err), err, "%s",
+    return WS_WITHIN(read_root(&(labelme_reader){labels->annotations, image, &groups}, root, err), err, "%s",
                      path);
 }
 

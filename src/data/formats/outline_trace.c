@@ -111,15 +111,13 @@ ws_status ws_outline_as_polygon(const ws_outline *outline, int width, int height
                 .memory = memory};
     t.width = ws_clamp((int)(box.x + box.width) + 2, t.left, width) - t.left;
     t.height = ws_clamp((int)(box.y + box.height) + 2, t.top, height) - t.top;
-    t.pixels = calloc((size_t)t.width * (size_t)t.height + 1, 1);
+    WS_SCOPED(ws_region_free) ws_region scratch = {0};
+    t.pixels = WS_TRY_ALLOC(ws_region_alloc(&scratch, (size_t)t.width, (size_t)t.height), err);
     const ws_cutout window = {t.pixels, t.left, t.top, t.width, t.height};
-    ws_status status =
-        t.pixels ? ws_outline_paint_cutout(outline, width, height, INSIDE, window, err) : WS_FAIL_MEMORY(err);
-    if (status == WS_OK && !trace_all(&t))
-        status = WS_FAIL_MEMORY(err);
-    free(t.pixels);
+    WS_TRY(ws_outline_paint_cutout(outline, width, height, INSIDE, window, err));
+    bool traced = trace_all(&t);
     /* An outline that covers no pixel still has a place. */
-    while (status == WS_OK && polygon->count < 3)
-        status = add_point(&t, box.x, box.y) ? WS_OK : WS_FAIL_MEMORY(err);
-    return status;
+    while (traced && polygon->count < 3)
+        traced = add_point(&t, box.x, box.y);
+    return traced ? WS_OK : WS_FAIL_MEMORY(err);
 }

@@ -26,21 +26,20 @@ typedef struct part_place {
     ws_path stems; /* a file that says which of the images belong, or "" */
 } part_place;
 
-static bool is_image_folder_name(const char *name, size_t length)
+static bool is_image_folder_name(const char *name)
 {
-    return (length == 6 && strncmp(name, "images", 6) == 0) ||
-           (length == 10 && strncmp(name, "JPEGImages", 10) == 0);
+    return strcmp(name, "images") == 0 || strcmp(name, "JPEGImages") == 0;
 }
 
 ws_path ws_folder_beside(const char *image, const char *name)
 {
     const ws_path folder = ws_path_folder(image);
     const char *last = ws_path_name(folder.text);
-    if (is_image_folder_name(last, strlen(last)))
+    if (is_image_folder_name(last))
         return ws_path_of("%.*s%s", (int)(last - folder.text), folder.text, name);
     const ws_path above = ws_path_folder(folder.text);
     const char *before = ws_path_name(above.text);
-    if (is_image_folder_name(before, strlen(before)) && !ws_is_folder(ws_path_join(folder.text, name).text))
+    if (is_image_folder_name(before) && !ws_is_folder(ws_path_join(folder.text, name).text))
         return ws_path_of("%.*s%s/%s", (int)(before - above.text), above.text, name, last);
     return ws_path_join(folder.text, name);
 }
@@ -225,9 +224,8 @@ static ws_path folder_of_data(const char *data)
 bool ws_data_has_part(const char *data, ws_part_kind kind)
 {
     const ws_path folder = folder_of_data(data);
-    ws_yolo_file yolo = {0};
+    WS_SCOPED(ws_yolo_file_free) ws_yolo_file yolo = {0};
     const bool listed = ws_yolo_file_read(data, &yolo, NULL) == WS_OK && yolo_has(folder.text, &yolo, kind);
-    ws_region_free(&yolo.memory);
     part_place found;
     find_named(folder.text, kind, &found);
     return listed || found.subset;
@@ -281,13 +279,10 @@ ws_status ws_part_locate(const char *data, ws_part_kind kind, ws_part *part, ws_
     const ws_path folder = folder_of_data(data);
     if (!ws_is_folder(folder.text))
         return WS_FAIL(err, WS_ERR_IO, "%s: no such folder", data);
-    ws_yolo_file yolo = {0};
+    WS_SCOPED(ws_yolo_file_free) ws_yolo_file yolo = {0};
     part_place found = {0};
-    ws_status status = ws_yolo_file_read(data, &yolo, err);
-    if (status == WS_OK)
-        status = list_images(folder.text, &yolo, kind, part, &found, err);
-    ws_region_free(&yolo.memory);
-    WS_TRY(status);
+    WS_TRY(ws_yolo_file_read(data, &yolo, err));
+    WS_TRY(list_images(folder.text, &yolo, kind, part, &found, err));
     if (part->count == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: images/ holds no images", found.folder.text);
     if (ws_is_yaml_file(data) && !(part->yaml = ws_region_strdup(&part->memory, data)))

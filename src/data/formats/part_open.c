@@ -4,23 +4,22 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "base/json.h"
+#include "base/names.h"
 #include "base/num.h"
 #include "data/formats/formats.h"
 
 static ws_status refuse_shared_stems(const ws_part *part, ws_error *err)
 {
-    json_auto_t *seen = json_object();
+    WS_SCOPED(ws_names_free) ws_names seen = {0};
     for (int i = 0; i < part->count; i++) {
         const ws_example *example = &part->examples[i];
         const ws_path stem = ws_name_composed(example->stem);
-        const json_t *earlier = json_object_get(seen, stem.text);
-        if (earlier)
+        const int earlier = ws_names_get(&seen, stem.text);
+        if (earlier >= 0)
             return WS_FAIL(err, WS_ERR_FORMAT,
                            "%s and %s would share one mask or label file; rename or remove one",
-                           part->examples[json_integer_value(earlier)].image, example->image);
-        if (json_object_set_new_nocheck(seen, stem.text, json_integer(i)) != 0)
-            return WS_FAIL_MEMORY(err);
+                           part->examples[earlier].image, example->image);
+        WS_TRY(ws_names_set(&seen, stem.text, i, err));
     }
     return WS_OK;
 }
@@ -30,9 +29,7 @@ ws_status ws_part_open_images(const char *data, ws_part_kind kind, ws_part *part
     *part = (ws_part){0};
     WS_TRY(ws_part_locate(data, kind, part, err));
     WS_TRY(refuse_shared_stems(part, err));
-    part->labels = ws_region_alloc(&part->memory, 1, sizeof *part->labels);
-    if (!part->labels)
-        return WS_FAIL_MEMORY(err);
+    part->labels = WS_TRY_ALLOC(ws_region_alloc(&part->memory, 1, sizeof *part->labels), err);
     for (int i = 0; i < part->count; i++) {
         part->examples[i].labels = part->labels;
         part->synthetic |= strncmp(part->examples[i].stem, "synthetic", strlen("synthetic")) == 0;
@@ -128,9 +125,8 @@ ws_status ws_part_find_outlines(ws_part *part, ws_error *err)
             continue;
         const ws_path file = ws_label_file(&source, example);
         if (!last || strcmp(last, file.text) != 0)
-            last = ws_region_strdup(&part->memory, *file.text ? file.text : example->image);
-        if (!last)
-            return WS_FAIL_MEMORY(err);
+            last =
+                WS_TRY_ALLOC(ws_region_strdup(&part->memory, *file.text ? file.text : example->image), err);
         example->mask = last;
         example->outlines = &outlines->images[i];
     }
@@ -183,7 +179,7 @@ ws_status ws_part_open(const char *data, ws_part_kind kind, ws_part *part, ws_er
 void ws_part_free(ws_part *part)
 {
     if (part->labels) {
-        ws_region_free(&part->labels->classes.memory);
+        ws_classes_free(&part->labels->classes);
         ws_annotations_free(&part->labels->outlines);
     }
     ws_region_free(&part->memory);

@@ -4,7 +4,7 @@
 
 #include "base/c_locale.h"
 #include "base/file.h"
-#include "base/json.h"
+#include "base/names.h"
 #include "base/num.h"
 #include "data/formats/formats.h"
 #include "image/codec.h"
@@ -93,24 +93,23 @@ static ws_status read_coco(const ws_part *part, const char *path, ws_annotations
 {
     if (*path)
         WS_TRY(ws_coco_parse(path, annotations, err));
-    json_auto_t *places = json_object();
+    WS_SCOPED(ws_names_free) ws_names places = {0};
     const ws_annotated_image *listed = annotations->images;
     const int listed_count = annotations->image_count;
     annotations->image_count = 0;
     ws_annotated_image *image = NULL;
     for (int i = 0; i < part->count; i++) {
         WS_TRY(add_unlabelled(part, &part->examples[i], annotations, &image, err));
-        if (json_object_set_new_nocheck(places, ws_name_composed(image->stem).text, json_integer(i)) != 0)
-            return WS_FAIL_MEMORY(err);
+        WS_TRY(ws_names_set(&places, ws_name_composed(image->stem).text, i, err));
     }
     for (int i = 0; i < listed_count; i++) {
-        const json_t *place = json_object_get(places, ws_name_composed(listed[i].stem).text);
-        if (!place)
+        const int place = ws_names_get(&places, ws_name_composed(listed[i].stem).text);
+        if (place < 0)
             WS_TRY(ws_annotations_add_image(annotations, "", 0, 0, &image, err));
-        else if ((image = &annotations->images[json_integer_value(place)])->labelled)
+        else if ((image = &annotations->images[place])->labelled)
             return WS_FAIL(err, WS_ERR_FORMAT, "%s: %s and %s are both taken for one image; rename one", path,
                            image->file_name, listed[i].file_name);
-        const char *stem = place ? image->stem : listed[i].stem;
+        const char *stem = place >= 0 ? image->stem : listed[i].stem;
         *image = listed[i];
         image->stem = stem;
     }

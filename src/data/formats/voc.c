@@ -6,7 +6,6 @@
 #include <expat.h>
 
 #include "base/file.h"
-#include "base/num.h"
 #include "base/text.h"
 #include "data/formats/formats.h"
 #include "data/formats/outline.h"
@@ -135,7 +134,7 @@ static ws_status parse(voc_parser *p, const uint8_t *data, size_t size)
 static ws_status read_file(const ws_label_reader *reader, const char *path, ws_annotated_image *image,
                            ws_error *err)
 {
-    uint8_t *data = NULL;
+    WS_SCOPED_MEMORY uint8_t *data = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &data, &size, err));
     voc_parser p = {.xml = XML_ParserCreate(NULL),
@@ -147,7 +146,6 @@ static ws_status read_file(const ws_label_reader *reader, const char *path, ws_a
     if (status != WS_OK && p.xml)
         ws_error_prefix(err, "%s: line %lu", path, (unsigned long)XML_GetCurrentLineNumber64(p.xml));
     XML_ParserFree(p.xml);
-    free(data);
     return status;
 }
 

@@ -243,12 +243,10 @@ ws_status ws_weights_parse(const void *data, size_t size, const char *name, ws_w
 
 ws_status ws_weights_read(const char *path, ws_weights_key key, ws_weights *weights, ws_error *err)
 {
-    uint8_t *data = NULL;
+    WS_SCOPED_MEMORY uint8_t *data = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &data, &size, err));
-    const ws_status status = ws_weights_parse(data, size, path, key, weights, err);
-    free(data);
-    return status;
+    return ws_weights_parse(data, size, path, key, weights, err);
 }
 
 void ws_weights_free(ws_weights *weights)

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/json.h"
+#include "base/names.h"
 #include "data/formats/weights.h"
 #include "vision/model/class_names.h"
 
@@ -16,32 +16,28 @@ static ws_path loosely(const char *name)
     return key;
 }
 
-static int place_of(const json_t *places, const char *image)
+static int place_of(const ws_names *places, const char *image)
 {
     const ws_path name = ws_name_composed(image), stem = ws_path_stem(name.text);
-    const json_t *place = json_object_get(places, stem.text);
-    place = place ? place : json_object_get(places, name.text);
-    place = place ? place : json_object_get(places, loosely(stem.text).text);
-    return place ? (int)json_integer_value(place) : -1;
+    int place = ws_names_get(places, stem.text);
+    place = place >= 0 ? place : ws_names_get(places, name.text);
+    return place >= 0 ? place : ws_names_get(places, loosely(stem.text).text);
 }
 
 ws_status ws_weights_find_images(const ws_weights *weights, const ws_part *part, ws_region *memory,
                                  int **examples, ws_error *err)
 {
-    *examples = ws_region_alloc(memory, (size_t)weights->count, sizeof **examples);
-    json_t *places = json_object();
-    bool made = *examples != NULL;
-    for (int i = 0; made && weights->count > 0 && i < part->count; i++) {
+    *examples = WS_TRY_ALLOC(ws_region_alloc(memory, (size_t)weights->count, sizeof **examples), err);
+    WS_SCOPED(ws_names_free) ws_names places = {0};
+    for (int i = 0; weights->count > 0 && i < part->count; i++) {
         const ws_path stem = ws_name_composed(part->examples[i].stem), loose = loosely(stem.text);
+        WS_TRY(ws_names_set(&places, stem.text, i, err));
         /* A loose name that fits two images names neither. */
-        const int only = json_object_get(places, loose.text) ? -1 : i;
-        made = json_object_set_new_nocheck(places, stem.text, json_integer(i)) == 0 &&
-               json_object_set_new_nocheck(places, loose.text, json_integer(only)) == 0;
+        WS_TRY(ws_names_set(&places, loose.text, ws_names_has(&places, loose.text) ? -1 : i, err));
     }
-    for (int i = 0; made && i < weights->count; i++)
-        (*examples)[i] = place_of(places, weights->rows[i].image);
-    json_decref(places);
-    return made ? WS_OK : WS_FAIL_MEMORY(err);
+    for (int i = 0; i < weights->count; i++)
+        (*examples)[i] = place_of(&places, weights->rows[i].image);
+    return WS_OK;
 }
 
 ws_annotation *ws_weights_find_plant(const ws_weight_row *row, const ws_annotated_image *image)

@@ -36,21 +36,19 @@ static ws_status read_names(const char *path, ws_annotations *annotations, ws_er
 
 static ws_status begin(const ws_part *part, const char *label_folder, ws_label_reader *reader, ws_error *err)
 {
-    ws_yolo_file yaml = {0};
-    ws_status status = ws_yolo_file_read(part->yaml ? part->yaml : part->root, &yaml, err);
-    for (int i = 0; status == WS_OK && i < yaml.names.count; i++)
-        status = add_name(reader->annotations, yaml.names.items[i], err);
+    WS_SCOPED(ws_yolo_file_free) ws_yolo_file yaml = {0};
+    WS_TRY(ws_yolo_file_read(part->yaml ? part->yaml : part->root, &yaml, err));
+    for (int i = 0; i < yaml.names.count; i++)
+        WS_TRY(add_name(reader->annotations, yaml.names.items[i], err));
     reader->keypoint_values = yaml.keypoint_values;
-    ws_region_free(&yaml.memory);
     const char *const folders[] = {label_folder, part->folder, part->root};
-    for (int i = 0; i < 2 * WS_COUNT(folders) && status == WS_OK && !reader->annotations->category_count;
-         i++) {
+    for (int i = 0; i < 2 * WS_COUNT(folders) && !reader->annotations->category_count; i++) {
         const ws_path path = ws_path_join(folders[i / 2], i % 2 ? "obj.names" : "classes.txt");
         if (ws_is_file(path.text))
-            status = read_names(path.text, reader->annotations, err);
+            WS_TRY(read_names(path.text, reader->annotations, err));
     }
     reader->names_known = reader->annotations->category_count > 0;
-    return status;
+    return WS_OK;
 }
 
 static ws_status read_numbers(char *line, double *numbers, int *count, ws_error *err)
@@ -145,16 +143,15 @@ static ws_status read_line(const ws_label_reader *reader, char *line, double *nu
 static ws_status read_file(const ws_label_reader *reader, const char *path, ws_annotated_image *image,
                            ws_error *err)
 {
-    char *text = NULL;
+    WS_SCOPED_MEMORY char *text = NULL;
     WS_TRY(ws_file_read_text(path, MAX_FILE_BYTES, &text, err));
-    double *numbers = calloc(strlen(text) / 2 + 8, sizeof *numbers);
-    ws_status status = numbers ? WS_OK : WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    double *numbers = WS_TRY_ALLOC(ws_region_alloc(&memory, strlen(text) / 2 + 8, sizeof *numbers), err);
     int number = 0;
-    for (char *rest = text, *line; status == WS_OK && (line = ws_next_line(&rest, &number));)
-        status = *line == '#' ? WS_OK : read_line(reader, line, numbers, image, err);
-    free(numbers);
-    free(text);
-    return WS_WITHIN(status, err, "%s: line %d", path, number);
+    for (char *rest = text, *line; (line = ws_next_line(&rest, &number));)
+        if (*line != '#')
+            WS_TRY(WS_WITHIN(read_line(reader, line, numbers, image, err), err, "%s: line %d", path, number));
+    return WS_OK;
 }
 
 const ws_sidecar_format ws_yolo_format = {.name = "YOLO",

@@ -1,5 +1,4 @@
 /* Reading YOLO's data.yaml. */
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 

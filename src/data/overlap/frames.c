@@ -7,7 +7,7 @@
 #include <weedsight/rgbd.h>
 
 #include "base/file.h"
-#include "base/json.h"
+#include "base/names.h"
 #include "base/num.h"
 #include "base/path.h"
 #include "base/staging.h"
@@ -25,7 +25,7 @@ typedef struct extractor {
     const char *folder;
     const ws_job *job;
     ws_picked *picked;
-    json_t *names; /* those that recordings have taken */
+    ws_names names; /* those that recordings have taken */
     int recordings, complaints;
     ws_rgbd_camera camera; /* of the first recording, after cutting; zero for a video */
     /* The recording at hand. */
@@ -171,12 +171,7 @@ static ws_status open_recording(extractor *e, const char *path, bool rgbd, ws_er
                              ? ws_path_of(WS_STDIN_NAME)
                              : ws_path_stem(ws_is_folder(path) && realpath(path, full) ? full : path);
     /* A leading dot would hide the images. */
-    const char *base = stem.text + strspn(stem.text, ".");
-    e->name = ws_path_of("%s", base);
-    for (int copy = 2; json_object_get(e->names, e->name.text); copy++)
-        e->name = ws_path_of("%s-%d", base, copy);
-    json_object_set_new_nocheck(e->names, e->name.text, json_null());
-    return WS_OK;
+    return ws_names_claim(&e->names, stem.text + strspn(stem.text, "."), &e->name, err);
 }
 
 static ws_status begin_output(const extractor *e, ws_error *err)
@@ -231,18 +226,15 @@ ws_status ws_frames_extract(const ws_frames_options *options, const char *folder
 {
     *picked = (ws_picked){0};
     WS_TRY(ws_require_empty(folder, err));
-    extractor *e = calloc(1, sizeof *e);
-    if (!e)
-        return WS_FAIL_MEMORY(err);
-    *e = (extractor){
-        .options = options, .folder = folder, .job = job, .picked = picked, .names = json_object()};
+    extractor *e = WS_TRY_ALLOC(calloc(1, sizeof *e), err);
+    *e = (extractor){.options = options, .folder = folder, .job = job, .picked = picked};
     ws_status status = WS_OK;
     for (int i = 0; status == WS_OK && i < options->input_count; i++)
         status = take_input(e, options->inputs[i], err);
     if (status == WS_OK && e->complaints > 0)
         status = WS_FAIL(err, WS_ERR_FORMAT, "not all of the input could be read");
     ws_image_free(&e->whole);
-    json_decref(e->names);
+    ws_names_free(&e->names);
     free(e);
     return status;
 }

@@ -165,12 +165,11 @@ static bool find_blobs(finder *f, int octave)
                 const float *at = row + x;
                 if (!is_extreme(at, width, layer))
                     continue;
-                f->blobs = ws_region_extend(&f->memory, f->blobs, f->blob_count, sizeof *f->blobs);
-                if (!f->blobs)
+                const blob found = {fabsf(*at), (float)x + peak_offset(at, 1),
+                                    (float)y + peak_offset(at, width), (float)level + peak_offset(at, layer),
+                                    octave};
+                if (!WS_APPEND(&f->memory, f->blobs, f->blob_count, found))
                     return false;
-                f->blobs[f->blob_count++] =
-                    (blob){fabsf(*at), (float)x + peak_offset(at, 1), (float)y + peak_offset(at, width),
-                           (float)level + peak_offset(at, layer), octave};
             }
         }
     }
@@ -289,7 +288,7 @@ ws_status ws_landmarks_find(const ws_frame *frame, ws_landmarks *landmarks, ws_e
     const double scale = fmin(fmin(fit, 2), (double)MAX_SIDE / ws_max(frame->width, frame->height));
     *landmarks = (ws_landmarks){.width = ws_max((int)lround(scale * frame->width), 1),
                                 .height = ws_max((int)lround(scale * frame->height), 1)};
-    ws_image small = {0};
+    WS_SCOPED(ws_image_free) ws_image small = {0};
     finder f = {0};
     float *planes = malloc(PLANES * sizeof *planes * (size_t)landmarks->width * (size_t)landmarks->height);
     ws_status status = ws_image_resize(frame, landmarks->width, landmarks->height, &small, err);
@@ -297,6 +296,5 @@ ws_status ws_landmarks_find(const ws_frame *frame, ws_landmarks *landmarks, ws_e
         status = WS_FAIL_MEMORY(err);
     free(planes);
     ws_region_free(&f.memory);
-    ws_image_free(&small);
     return status;
 }

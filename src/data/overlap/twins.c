@@ -154,11 +154,9 @@ ws_status ws_twins_find(const ws_landmarks *images, const int *sides, int count,
     for (int i = 0; i < count; i++)
         s.entry_count += (size_t)images[i].count;
     WS_SCOPED(ws_region_free) ws_region memory = {0};
-    s.entries = ws_region_alloc(&memory, s.entry_count + (size_t)count, sizeof *s.entries);
-    s.spare = ws_region_alloc(&memory, s.entry_count + (size_t)count, sizeof *s.spare);
-    s.ballots = ws_region_alloc(&memory, (size_t)count, sizeof *s.ballots);
-    if (!s.entries || !s.spare || !s.ballots)
-        return WS_FAIL_MEMORY(err);
+    s.entries = WS_TRY_ALLOC(ws_region_alloc(&memory, s.entry_count + (size_t)count, sizeof *s.entries), err);
+    s.spare = WS_TRY_ALLOC(ws_region_alloc(&memory, s.entry_count + (size_t)count, sizeof *s.spare), err);
+    s.ballots = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)count, sizeof *s.ballots), err);
     twin_entry *next = s.entries;
     for (int i = 0; i < count; i++)
         for (int j = 0; j < s.images[i].count; j++)

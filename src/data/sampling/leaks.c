@@ -6,7 +6,7 @@
 
 #include "base/num.h"
 #include "base/path.h"
-#include "data/formats/checksum.h"
+#include "base/stamp.h"
 #include "data/overlap/twins.h"
 #include "data/sets/split.h"
 

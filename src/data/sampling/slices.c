@@ -2,7 +2,7 @@
 
 #include <libdeflate.h>
 
-#include "data/formats/checksum.h"
+#include "base/stamp.h"
 #include "data/sets/split.h"
 
 /* The slice set aside borrows the texts of the one that is trained on. */

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "base/path.h"
-#include "data/formats/checksum.h"
+#include "base/stamp.h"
 #include "image/codec.h"
 
 enum {

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/num.h"
 #include "data/formats/formats.h"
 #include "image/depth_parts.h"
 
@@ -49,16 +48,6 @@ static ws_status unite_categories(ws_annotations *kinds, ws_annotations *part, w
     return WS_OK;
 }
 
-static ws_status find_depth(ws_item *item, ws_region *memory, ws_error *err)
-{
-    const char *picture = item->example->image;
-    ws_path path;
-    if (!ws_depth_find(ws_folder_beside(picture, "depth").text, picture, &path))
-        return WS_OK;
-    item->depth = ws_region_strdup(memory, path.text);
-    return item->depth ? WS_OK : WS_FAIL_MEMORY(err);
-}
-
 static ws_status share_weights(ws_dataset_part *part, ws_item *items, ws_region *memory, ws_error *err)
 {
     int *examples = NULL;
@@ -88,7 +77,9 @@ static ws_status add_items(ws_dataset *dataset, ws_dataset_part *part, ws_error 
         ws_item item = {.part = part,
                         .example = &part->files.examples[i],
                         .plants = &part->files.labels->outlines.images[i]};
-        WS_TRY(find_depth(&item, memory, err));
+        ws_path depth;
+        if (ws_depth_find(ws_folder_beside(item.example->image, "depth").text, item.example->image, &depth))
+            item.depth = WS_TRY_ALLOC(ws_region_strdup(memory, depth.text), err);
         if (!WS_APPEND(memory, dataset->items, dataset->count, item))
             return WS_FAIL_MEMORY(err);
     }

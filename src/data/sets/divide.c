@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/json.h"
+#include "base/names.h"
 #include "base/num.h"
 #include "base/path.h"
 #include "base/random.h"
@@ -37,25 +37,24 @@ static void join(const divider *d, int a, int b)
     d->parents[group_of(d, b)] = group;
 }
 
-static void join_videos(const divider *d)
+static ws_status join_videos(const divider *d, ws_error *err)
 {
-    json_t *firsts = json_object();
+    WS_SCOPED(ws_names_free) ws_names firsts = {0};
     for (int i = 0; i < d->count; i++) {
         const ws_path video = ws_path_of("%.*s", (int)ws_video_name_length(d->stems[i]), d->stems[i]);
-        const json_t *first = json_object_get(firsts, video.text);
-        if (first)
-            join(d, (int)json_integer_value(first), i);
+        if (ws_names_has(&firsts, video.text))
+            join(d, ws_names_get(&firsts, video.text), i);
         else if (*video.text)
-            json_object_set_new_nocheck(firsts, video.text, json_integer(i));
+            WS_TRY(ws_names_set(&firsts, video.text, i, err));
     }
-    json_decref(firsts);
+    return WS_OK;
 }
 
 static ws_status find_groups(const divider *d, uint64_t seed, ws_error *err)
 {
     for (int i = 0; i < d->count; i++)
         d->parents[i] = i;
-    join_videos(d);
+    WS_TRY(join_videos(d, err));
     /* Frames of one video are together already, and would crowd out the overlaps between videos. */
     for (int i = 0; i < d->count; i++)
         d->order[i] = group_of(d, i);
@@ -177,12 +176,10 @@ ws_status ws_dataset_divide(const ws_dataset *dataset, const ws_divide_options *
     WS_SCOPED(ws_region_free) ws_region memory = {0};
     divider d = {.job = job, .division = division};
     const size_t most = (size_t)dataset->count;
-    d.paths = ws_region_alloc(&memory, 2 * most, sizeof *d.paths);
-    d.landmarks = ws_region_alloc(&memory, most, sizeof *d.landmarks);
-    d.twins = ws_region_alloc(&memory, most, sizeof *d.twins);
-    d.parents = ws_region_alloc(&memory, 4 * most, sizeof *d.parents);
-    if (!d.paths || !d.landmarks || !d.twins || !d.parents)
-        return WS_FAIL_MEMORY(err);
+    d.paths = WS_TRY_ALLOC(ws_region_alloc(&memory, 2 * most, sizeof *d.paths), err);
+    d.landmarks = WS_TRY_ALLOC(ws_region_alloc(&memory, most, sizeof *d.landmarks), err);
+    d.twins = WS_TRY_ALLOC(ws_region_alloc(&memory, most, sizeof *d.twins), err);
+    d.parents = WS_TRY_ALLOC(ws_region_alloc(&memory, 4 * most, sizeof *d.parents), err);
     d.stems = d.paths + most;
     d.sizes = d.parents + most;
     d.order = d.sizes + most;

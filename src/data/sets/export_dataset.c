@@ -1,13 +1,10 @@
 #include "data/sets/export.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/c_locale.h"
-#include "base/json.h"
-#include "base/num.h"
+#include "base/names.h"
 #include "base/staging.h"
-#include "data/formats/formats.h"
 #include "data/formats/json_fields.h"
 #include "data/sets/export_parts.h"
 #include "image/codec.h"
@@ -67,10 +64,8 @@ static ws_status write_weedcoco(ws_output_part *part, ws_error *err)
         ws_category *kind = &plants->categories[n];
         const char *species = kind->name + ws_role_prefix_length(kind->name);
         if (strcmp(species, ws_role_word(kind->role)) != 0)
-            kind->name = ws_region_strdup(&plants->memory,
-                                          ws_path_of("%s: %s", ws_role_word(kind->role), species).text);
-        if (!kind->name)
-            return WS_FAIL_MEMORY(err);
+            kind->name = WS_TRY_ALLOC(
+                ws_region_printf(&plants->memory, "%s: %s", ws_role_word(kind->role), species), err);
     }
     return ws_coco_write(ws_path_join(part->folder.text, "weedcoco.json").text, plants, err);
 }
@@ -104,7 +99,7 @@ typedef struct exporter {
     int *sides;
     ws_annotations kinds; /* the set's categories, and those of plants that are made from masks */
     ws_classes classes;
-    json_t *stems; /* those that are taken in the part at hand */
+    ws_names stems; /* those that are taken in the part at hand */
     ws_exported *exported;
 } exporter;
 
@@ -145,9 +140,7 @@ static ws_status choose_sides(exporter *e, ws_error *err)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: it has no %s to write as %s", dataset->parts->files.root,
                        e->format->needs == NEEDS_MASKS ? "masks or outlines" : "masks, outlines or boxes",
                        ws_format_names[e->options->format]);
-    e->sides = ws_region_alloc(&e->kinds.memory, (size_t)dataset->count, sizeof *e->sides);
-    if (!e->sides)
-        return WS_FAIL_MEMORY(err);
+    e->sides = WS_TRY_ALLOC(ws_region_alloc(&e->kinds.memory, (size_t)dataset->count, sizeof *e->sides), err);
     for (int i = 0; i < dataset->count; i++) {
         const ws_item *item = &dataset->items[i];
         e->sides[i] = e->options->sides ? e->options->sides[i] : (int)side_of_part(&item->part->files);
@@ -194,21 +187,13 @@ static unsigned facts_of(const ws_item *item, const ws_annotated_image *image)
     return facts;
 }
 
-/* Parts that are merged may each have an image of one name. */
-static ws_path choose_stem(exporter *e, const ws_item *item)
-{
-    ws_path stem = ws_path_of("%s", item->example->stem);
-    e->exported->renamed += json_object_get(e->stems, stem.text) != NULL;
-    for (int copy = 2; json_object_get(e->stems, stem.text); copy++)
-        stem = ws_path_of("%s-%d", item->example->stem, copy);
-    json_object_set_new_nocheck(e->stems, stem.text, json_null());
-    return stem;
-}
-
 static ws_status add_image(exporter *e, const ws_item *item, ws_output_part *part, ws_error *err)
 {
     const char *extension = strrchr(ws_path_name(item->example->image), '.');
-    const ws_path stem = choose_stem(e, item);
+    /* Parts that are merged may each have an image of one name. */
+    ws_path stem;
+    e->exported->renamed += ws_names_has(&e->stems, item->example->stem);
+    WS_TRY(ws_names_claim(&e->stems, item->example->stem, &stem, err));
     const ws_path name =
         ws_path_of("%s/%s%s", e->format->image_folder, stem.text, extension ? extension : "");
     part->items[part->plants.image_count] = item;
@@ -217,9 +202,7 @@ static ws_status add_image(exporter *e, const ws_item *item, ws_output_part *par
     const char *file_name = image->file_name;
     *image = *item->plants;
     image->file_name = file_name;
-    image->stem = ws_region_strdup(&part->plants.memory, stem.text);
-    if (!image->stem)
-        return WS_FAIL_MEMORY(err);
+    image->stem = WS_TRY_ALLOC(ws_region_strdup(&part->plants.memory, stem.text), err);
     image->plants = NULL;
     image->count = 0;
     for (int i = 0; i < item->plants->count; i++)
@@ -254,11 +237,9 @@ static void renumber(const exporter *e, ws_annotations *plants)
 static ws_status write_part(exporter *e, ws_side side, ws_output_part *part, ws_error *err)
 {
     const int count = e->exported->images[side];
-    part->items = ws_region_alloc(&part->plants.memory, (size_t)count, sizeof(ws_item *));
-    if (!part->items)
-        return WS_FAIL_MEMORY(err);
+    part->items = WS_TRY_ALLOC(ws_region_alloc(&part->plants.memory, (size_t)count, sizeof(ws_item *)), err);
     WS_TRY(copy_categories(&e->kinds, &part->plants, err));
-    json_object_clear(e->stems);
+    ws_names_free(&e->stems);
     for (int i = 0; i < e->dataset->count; i++) {
         if (e->sides[i] != (int)side)
             continue;
@@ -307,10 +288,9 @@ ws_status ws_dataset_export(const ws_dataset *dataset, const ws_export_options *
                   .format = &formats[options->format],
                   .folder = staging.hidden.text,
                   .job = job,
-                  .stems = json_object(),
                   .exported = exported};
-    const ws_status status = e.stems ? write_all(&e, err) : WS_FAIL_MEMORY(err);
-    json_decref(e.stems);
+    const ws_status status = write_all(&e, err);
+    ws_names_free(&e.stems);
     ws_region_free(&e.classes.memory);
     ws_annotations_free(&e.kinds);
     return ws_staging_end(&staging, status, err);

@@ -3,7 +3,6 @@
 
 #include "base/num.h"
 #include "base/text.h"
-#include "data/formats/formats.h"
 #include "data/sets/export_parts.h"
 
 typedef struct mask_writer {

@@ -1,7 +1,6 @@
 /* Outlines from a mask, for the formats that hold nothing else. A plant that has only a box gets its pixels,
  * and the rest become new plants, of which those of one kind that touch become one. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "data/formats/formats.h"
@@ -56,9 +55,8 @@ static ws_status read_species(separator *s, const ws_item *item, ws_error *err)
     WS_TRY(ws_labelmap_read(&item->part->files, &s->named, err));
     ws_part_labels labels = *item->example->labels;
     const ws_mask_coding *known = &item->example->labels->coding;
-    labels.coding.codes = ws_region_alloc(&s->named.memory, (size_t)known->count, sizeof *known->codes);
-    if (!labels.coding.codes)
-        return WS_FAIL_MEMORY(err);
+    labels.coding.codes =
+        WS_TRY_ALLOC(ws_region_alloc(&s->named.memory, (size_t)known->count, sizeof *known->codes), err);
     for (int i = 0; i < known->count; i++) {
         ws_mask_code *code = &labels.coding.codes[i];
         *code = known->codes[i];
@@ -161,10 +159,9 @@ static ws_status separate(separator *s, const ws_item *item, ws_error *err)
 {
     WS_TRY(read_species(s, item, err));
     const int count = s->image->width * s->image->height;
-    s->pixels = malloc((size_t)count * sizeof *s->pixels);
-    s->owners = calloc((size_t)count, sizeof *s->owners);
-    if (!s->pixels || !s->owners)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    s->pixels = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)count, sizeof *s->pixels), err);
+    s->owners = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)count, sizeof *s->owners), err);
     s->image->labelled = true;
     if (s->image->patch_count == 0 && memchr(s->mask.pixels, WS_MASK_UNLABELLED, (size_t)count))
         WS_TRY(take_unlabelled(s, err));
@@ -178,10 +175,8 @@ static ws_status separate(separator *s, const ws_item *item, ws_error *err)
     for (int i = 0; i < count; i++)
         if (s->mask.pixels[i] != WS_MASK_SOIL && s->mask.pixels[i] != WS_MASK_UNLABELLED)
             WS_TRY(take_region(s, i, err));
-    ws_run_builder *builders = calloc((size_t)s->image->count + 1, sizeof *builders);
-    const bool made = builders && make_outlines(s, boxed, builders);
-    free(builders);
-    return made ? WS_OK : WS_FAIL_MEMORY(err);
+    ws_run_builder *builders = ws_region_alloc(&memory, (size_t)s->image->count, sizeof *builders);
+    return builders && make_outlines(s, boxed, builders) ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 ws_status ws_plants_from_mask(const ws_item *item, ws_annotations *annotations, ws_annotated_image *image,
@@ -191,8 +186,6 @@ ws_status ws_plants_from_mask(const ws_item *item, ws_annotations *annotations, 
     const ws_status status = separate(&s, item, err);
     ws_annotations_free(&s.named);
     ws_image_free(&s.mask);
-    free(s.pixels);
-    free(s.owners);
     return status;
 }
 

@@ -23,12 +23,6 @@ static bool same_video(const ws_example *a, const ws_example *b)
     return length == ws_video_name_length(b->stem) && strncmp(a->stem, b->stem, length) == 0;
 }
 
-static void mark(bool *aside, int first, int end)
-{
-    for (int i = first; i < end; i++)
-        aside[i] = true;
-}
-
 /* Tries videos at evenly scattered places, and takes each that brings the total nearer to `wanted`. */
 static int take_videos(const ws_example *examples, int count, int wanted, bool *aside)
 {
@@ -51,7 +45,7 @@ static int take_videos(const ws_example *examples, int count, int wanted, bool *
         while (end < count && same_video(&examples[end], &examples[at]))
             end++;
         if (!aside[at] && end - first < 2 * (wanted - taken)) {
-            mark(aside, first, end);
+            memset(aside + first, true, (size_t)(end - first));
             taken += end - first;
         }
     }
@@ -64,7 +58,7 @@ static void take_runs(int count, int wanted, bool *aside)
     for (int run = 0; run < runs; run++) {
         const int length = (wanted + run) / runs;
         const int first = count * (2 * run + 1) / (2 * runs) - length / 2;
-        mark(aside, first, first + length);
+        memset(aside + first, true, (size_t)length);
     }
 }
 
@@ -85,12 +79,10 @@ ws_status ws_split_part(const ws_part *part, double share, const ws_job *job, bo
         return WS_OK;
     WS_SCOPED(ws_region_free) ws_region memory = {0};
     const size_t count = (size_t)part->count;
-    const char **paths = ws_region_alloc(&memory, count, sizeof *paths);
-    int *sides = ws_region_alloc(&memory, count, sizeof *sides);
-    ws_landmarks *landmarks = ws_region_alloc(&memory, count, sizeof *landmarks);
-    ws_twins *twins = ws_region_alloc(&memory, count, sizeof *twins);
-    if (!paths || !sides || !landmarks || !twins)
-        return WS_FAIL_MEMORY(err);
+    const char **paths = WS_TRY_ALLOC(ws_region_alloc(&memory, count, sizeof *paths), err);
+    int *sides = WS_TRY_ALLOC(ws_region_alloc(&memory, count, sizeof *sides), err);
+    ws_landmarks *landmarks = WS_TRY_ALLOC(ws_region_alloc(&memory, count, sizeof *landmarks), err);
+    ws_twins *twins = WS_TRY_ALLOC(ws_region_alloc(&memory, count, sizeof *twins), err);
     for (size_t i = 0; i < count; i++) {
         paths[i] = part->examples[i].image;
         sides[i] = aside[i];

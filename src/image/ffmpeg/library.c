@@ -1,11 +1,10 @@
 #include "image/ffmpeg/library.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "base/num.h"
+#include "base/thread.h"
 
 ws_av_functions ws_av;
 
@@ -32,16 +31,14 @@ ws_status ws_av_load(ws_av_log_fn *log, ws_error *err)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static bool loaded;
-    pthread_mutex_lock(&lock);
-    if (!loaded && find_functions()) {
-        ws_av.av_log_set_callback(log);
-        loaded = true;
-    }
-    const bool ready = loaded;
-    pthread_mutex_unlock(&lock);
-    if (!ready)
+    WS_LOCKED(&lock);
+    if (loaded)
+        return WS_OK;
+    if (!find_functions())
         return WS_FAIL(err, WS_ERR_UNSUPPORTED,
                        "not JPEG, PNG or Y4M, and FFmpeg's libraries cannot be loaded (%s); install them",
                        dlerror());
+    ws_av.av_log_set_callback(log);
+    loaded = true;
     return WS_OK;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/path.h"
 #include "image/ffmpeg/convert.h"
 #include "image/resample.h"
@@ -136,9 +137,7 @@ ws_status ws_ffmpeg_open(const char *path, ws_ffmpeg **reader, ws_error *err)
 {
     *reader = NULL;
     WS_TRY(ws_av_load(note_complaint, err));
-    ws_ffmpeg *r = *reader = calloc(1, sizeof *r);
-    if (!r)
-        return WS_FAIL_MEMORY(err);
+    ws_ffmpeg *r = *reader = WS_TRY_ALLOC(calloc(1, sizeof *r), err);
     errno = 0;
     return unless_starved(open_video(r, path, err), err);
 }
@@ -246,9 +245,7 @@ static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_
 ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err)
 {
     WS_TRY(ws_av_load(note_complaint, err));
-    ws_ffmpeg reader = {0};
+    WS_SCOPED(release) ws_ffmpeg reader = {0};
     errno = 0;
-    const ws_status status = unless_starved(read_image(&reader, path, image, err), err);
-    release(&reader);
-    return status;
+    return unless_starved(read_image(&reader, path, image, err), err);
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "graph/uses.h"
+#include "graph/passes.h"
 #include "runtime/cuda.h"
 #include "runtime/cuda/gpu.h"
 

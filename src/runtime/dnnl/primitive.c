@@ -184,9 +184,8 @@ static dnnl_status_t build(ws_dnnl *d)
 
 ws_status ws_dnnl_create(const ws_dnnl_problem *problem, ws_dnnl **dnnl, ws_error *err)
 {
-    *dnnl = calloc(1, sizeof **dnnl + (size_t)problem->workers * sizeof(dnnl_worker));
-    if (!*dnnl)
-        return WS_FAIL_MEMORY(err);
+    *dnnl = NULL;
+    *dnnl = WS_TRY_ALLOC(calloc(1, sizeof **dnnl + (size_t)problem->workers * sizeof(dnnl_worker)), err);
     (*dnnl)->problem = *problem;
     const int limit = omp_get_max_threads();
     omp_set_num_threads(1);

@@ -26,9 +26,7 @@ static ws_status prepare(ws_step *step, ws_error *err)
     const bool forward = step->node->op == WS_OP_AVERAGE_POOL;
     const ws_tensor_view *x = forward ? step->in[0] : step->out[0], *y = forward ? step->out[0] : step->in[0];
     pooling *pool = step->state;
-    pool->columns = ws_step_alloc(step, (size_t)y->width, sizeof(pool_span));
-    if (!pool->columns)
-        return WS_FAIL_MEMORY(err);
+    pool->columns = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)y->width, sizeof(pool_span)), err);
     for (int i = 0; i < y->width; i++)
         pool->columns[i] = span_of(&step->node->attrs.window, 1, i, x->width);
     return ws_step_need_scratch(step, (double)x->width * WS_CELL, err);

@@ -28,10 +28,9 @@ static ws_status prepare(ws_step *step, ws_error *err)
     g->tasks = ws_min(threads > 1 ? threads * TASKS_PER_THREAD : 1, dy->images * g->bands);
     g->count = (size_t)dw->images * (size_t)dw->channels * (size_t)taps;
     g->task_stride = ws_align_up(g->count, 16);
-    g->partial = ws_step_alloc(step, (size_t)g->tasks - 1, g->task_stride * sizeof(float));
-    g->offsets = ws_step_alloc(step, (size_t)step->in[0]->planes, (size_t)taps * sizeof(int32_t));
-    if (!g->partial || !g->offsets)
-        return WS_FAIL_MEMORY(err);
+    g->partial = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)g->tasks - 1, g->task_stride * sizeof(float)), err);
+    g->offsets =
+        WS_TRY_ALLOC(ws_step_alloc(step, (size_t)step->in[0]->planes, (size_t)taps * sizeof(int32_t)), err);
     for (int i = 0; i < step->in[0]->planes * taps; i++)
         g->offsets[i] = ws_patches_offset(&g->patches, i / taps, i % taps / dw->width, i % dw->width);
     return WS_OK;

@@ -42,9 +42,7 @@ static ws_status prepare(ws_step *step, ws_error *err)
                               ws_step_epilogue(step)};
     if (!in->bytes)
         return WS_OK;
-    d->filters = ws_step_alloc(step, (size_t)in->planes, sizeof *d->filters);
-    if (!d->filters)
-        return WS_FAIL_MEMORY(err);
+    d->filters = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)in->planes, sizeof *d->filters), err);
     for (int plane = 0; plane < in->planes; plane++)
         pack_plane(step, plane, &d->filters[plane]);
     return WS_OK;

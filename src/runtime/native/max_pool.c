@@ -18,9 +18,7 @@ static ws_status prepare(ws_step *step, ws_error *err)
     WS_TRY(ws_patches_plan(&m->patches, step, step->out[0], step->band_rows,
                            step->in[0]->bytes ? lowest_bytes : lowest_float, err));
     m->taps = w->kernel[0] * w->kernel[1];
-    m->offsets = ws_step_alloc(step, (size_t)m->taps, sizeof *m->offsets);
-    if (!m->offsets)
-        return WS_FAIL_MEMORY(err);
+    m->offsets = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)m->taps, sizeof *m->offsets), err);
     for (int tap = 0; tap < m->taps; tap++)
         m->offsets[tap] = ws_patches_offset(&m->patches, 0, tap / w->kernel[1], tap % w->kernel[1]);
     return WS_OK;

@@ -43,10 +43,9 @@ ws_status ws_patches_plan(ws_patches *p, ws_step *step, const ws_tensor_view *ou
                       .in = step->in[0],
                       .pad = pad,
                       .direct = ws_window_is_pointwise(window, step->in[0], out)};
-    p->bands = ws_step_alloc(step, (size_t)window->kernel[0], sizeof *p->bands);
-    p->taps[0] = ws_step_alloc(step, (size_t)window->kernel[0] + (size_t)window->kernel[1], sizeof(ws_tap));
-    if (!p->bands || !p->taps[0])
-        return WS_FAIL_MEMORY(err);
+    p->bands = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)window->kernel[0], sizeof *p->bands), err);
+    p->taps[0] = WS_TRY_ALLOC(
+        ws_step_alloc(step, (size_t)window->kernel[0] + (size_t)window->kernel[1], sizeof(ws_tap)), err);
     p->taps[1] = p->taps[0] + window->kernel[0];
     place_taps(p, window, 0, transposed);
     place_taps(p, window, 1, transposed);

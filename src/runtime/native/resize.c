@@ -33,9 +33,8 @@ static ws_status prepare(ws_step *step, ws_error *err)
     resize *r = step->state;
     const ws_tensor_view *source = source_of(step);
     const ws_tensor_view *result = result_of(step);
-    r->rows = ws_step_alloc(step, (size_t)result->height + (size_t)result->width, sizeof(ws_blend));
-    if (!r->rows)
-        return WS_FAIL_MEMORY(err);
+    r->rows = WS_TRY_ALLOC(
+        ws_step_alloc(step, (size_t)result->height + (size_t)result->width, sizeof(ws_blend)), err);
     r->columns = r->rows + result->height;
     for (int y = 0; y < result->height; y++)
         r->rows[y] = ws_blend_at(&step->node->attrs.resize, 0, y, source->height, result->height);

@@ -36,10 +36,8 @@ static ws_status prepare(ws_step *step, ws_error *err)
     w->point_pitch = (ptrdiff_t)ws_plane_pitch((size_t)w->plane_pitch * (size_t)ws_max(ins, outs)) / WS_CELL;
     w->tiles_per_point = ws_div_up(outs, 4);
     const int tiles = POINTS * w->tiles_per_point;
-    w->tiles = ws_step_alloc(step, (size_t)tiles, sizeof *w->tiles);
-    w->terms = ws_step_alloc(step, (size_t)tiles * (size_t)ins, sizeof *w->terms);
-    if (!w->tiles || !w->terms)
-        return WS_FAIL_MEMORY(err);
+    w->tiles = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)tiles, sizeof *w->tiles), err);
+    w->terms = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)tiles * (size_t)ins, sizeof *w->terms), err);
     for (int t = 0; t < tiles; t++) {
         const int first_out = t % w->tiles_per_point * 4;
         ws_term *terms = w->terms + (ptrdiff_t)t * ins;

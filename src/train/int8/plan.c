@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "graph/passes.h"
-#include "graph/uses.h"
 
 enum { OBSERVED_BATCHES = 24 };
 

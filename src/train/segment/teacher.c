@@ -9,7 +9,6 @@
 #include "base/path.h"
 #include "base/stamp.h"
 #include "batch/inputs.h"
-#include "data/formats/checksum.h"
 #include "data/sampling/leaks.h"
 #include "image/video.h"
 #include "train/loop/output.h"

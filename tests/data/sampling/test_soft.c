@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "data/formats/checksum.h"
+#include "base/stamp.h"
 #include "data/sampling/leaks.h"
 #include "data/sampling/stream.h"
 #include "support/colour_model.h"
