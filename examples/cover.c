@@ -14,11 +14,9 @@ static ws_status print_cover(ws_segmenter *segmenter, const char *path, ws_error
     const ws_status status = ws_segment_file(segmenter, path, &found, err);
     if (status != WS_OK)
         return status;
-    const double percent_per_pixel = 100.0 / found.width / found.height;
     const ws_class middle = found.classes[found.height / 2 * found.width + found.width / 2];
-    printf("%s: %.1f%% crop, %.1f%% weed, %s in the middle\n", path,
-           (double)found.pixels[WS_CROP] * percent_per_pixel,
-           (double)found.pixels[WS_WEED] * percent_per_pixel, ws_class_name(middle));
+    printf("%s: %.1f%% crop, %.1f%% weed, %s in the middle\n", path, found.cover.crop, found.cover.weed,
+           ws_class_name(middle));
     return WS_OK;
 }
 
