@@ -26,6 +26,18 @@ void ws_error_prefix(ws_error *err, const char *format, ...) __attribute__((form
         within_status_;                                                                                      \
     })
 
+/* The last step of making *made. Yields the status of `call`, and after a failure releases *made and sets it
+ * to NULL. */
+#define WS_OR_RELEASE(call, release, made)                                                                   \
+    ({                                                                                                       \
+        const ws_status made_status_ = (call);                                                               \
+        if (made_status_ != WS_OK) {                                                                         \
+            release(*(made));                                                                                \
+            *(made) = NULL;                                                                                  \
+        }                                                                                                    \
+        made_status_;                                                                                        \
+    })
+
 #define WS_TRY(call)                                                                                         \
     do {                                                                                                     \
         const ws_status try_status_ = (call);                                                                \

@@ -82,4 +82,8 @@ ws_status ws_batch_close(const ws_batch_job *job, ws_status status, ws_error *er
 ws_status ws_batch_ran(ws_batch_item *item, ws_status status, ws_error *err);
 ws_status ws_batch_wrote(ws_batch_item *item, ws_status status);
 
+/* What ws_batch_run does with ranks, for inputs that are files. */
+ws_status ws_batch_scatter(const ws_batch_job *job, const ws_inputs *inputs, const ws_batch_options *options,
+                           ws_batch_totals *totals, ws_error *err);
+
 #endif

@@ -1,6 +1,6 @@
 /* Each rank writes its pictures' own files, and posts their records. The leader keeps those in the logbook,
  * and at the end merges them in the inputs' order, so that the tables are those of a run on its own. */
-#include "batch/rank_scatter.h"
+#include "batch/batch.h"
 
 #include <stdlib.h>
 #include <string.h>

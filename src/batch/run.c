@@ -1,5 +1,5 @@
 /* Chooses between one process and the ranks of a job. */
-#include "batch/rank_scatter.h"
+#include "batch/batch.h"
 #include "batch/record_log.h"
 #include "batch/threads.h"
 #include "image/formats.h"

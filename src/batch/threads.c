@@ -9,14 +9,9 @@
 
 #include "image/video.h"
 
-typedef struct waiting_record {
-    char *bytes; /* NULL if the work failed */
-    size_t size;
-} waiting_record;
-
 /* An image's record, which waits here until those before it are merged. */
 typedef struct worker_slot {
-    waiting_record record;
+    ws_buffer record; /* without bytes if the work failed */
     bool settled;
 } worker_slot;
 
@@ -58,13 +53,13 @@ static void report(const ws_batch_threads *self, const char *problem)
         self->options->report(self->options->context, self->totals, problem);
 }
 
-static void release(waiting_record *made)
+static void release(ws_buffer *made)
 {
     free(made->bytes);
-    *made = (waiting_record){0};
+    *made = (ws_buffer){0};
 }
 
-static void merge(ws_batch_threads *self, const ws_input *input, int64_t frame, waiting_record *made)
+static void merge(ws_batch_threads *self, const ws_input *input, int64_t frame, ws_buffer *made)
 {
     ws_error err;
     if (self->job->merge(self->job->context, input, frame, made->bytes, made->size, &err) == WS_OK) {
@@ -92,18 +87,15 @@ static void settle(ws_batch_threads *self, int index, ws_status status, const ws
     pthread_mutex_unlock(&self->lock);
 }
 
-static ws_status work(ws_batch_threads *self, void *worker, ws_batch_item item, waiting_record *made,
+static ws_status work(ws_batch_threads *self, void *worker, ws_batch_item item, ws_buffer *made,
                       ws_error *err)
 {
     if (item.input->problem)
         return WS_FAIL(err, WS_ERR_IO, "%s", item.input->problem);
-    ws_buffer kept;
-    WS_TRY(ws_buffer_open(&kept, err));
-    item.record = kept.stream;
+    WS_TRY(ws_buffer_open(made, err));
+    item.record = made->stream;
     const ws_status status =
-        ws_buffer_close(&kept, self->job->work(self->job->context, worker, &item, err), err);
-    made->bytes = kept.bytes;
-    made->size = kept.size;
+        ws_buffer_close(made, self->job->work(self->job->context, worker, &item, err), err);
     if (status != WS_OK && item.fatal)
         halt(self, err);
     if (status != WS_OK)
@@ -134,7 +126,7 @@ static ws_status take_frames(ws_batch_threads *self, void *worker, int index, ws
         WS_TRY(ws_video_next(video, &item.picture, err));
         if (!item.picture)
             break;
-        waiting_record made = {0};
+        ws_buffer made = {0};
         WS_TRY(work(self, worker, item, &made, err));
         self->totals->fraction =
             declared > 0 ? (index + fmin((double)(item.frame + 1) / declared, 1)) / self->inputs->count : -1;

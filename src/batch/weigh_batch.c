@@ -12,7 +12,7 @@
 #include "base/table.h"
 #include "batch/results.h"
 #include "image/listing.h"
-#include "vision/dose/dose_overlay.h"
+#include "vision/dose/frame_doses.h"
 #include "vision/weigh/rgbd_picture.h"
 #include "vision/weigh/weigh_model.h"
 

@@ -13,7 +13,6 @@
 #include "base/pool.h"
 #include "cli/common/console.h"
 #include "cli/common/launch.h"
-#include "cli/common/manual.h"
 #include "cli/common/options.h"
 
 enum { EXIT_USAGE = 2 };

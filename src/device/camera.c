@@ -56,13 +56,8 @@ ws_status ws_camera_open(const ws_source_settings *settings, ws_camera **camera,
     *source = (ws_source){.settings = settings,
                           .interrupt = eventfd(0, EFD_CLOEXEC),
                           .state = malloc((*camera)->type->state_size)};
-    const ws_status status =
-        source->state && source->interrupt >= 0 ? start(*camera, err) : WS_FAIL_MEMORY(err);
-    if (status != WS_OK) {
-        ws_camera_close(*camera);
-        *camera = NULL;
-    }
-    return status;
+    return WS_OR_RELEASE(source->state && source->interrupt >= 0 ? start(*camera, err) : WS_FAIL_MEMORY(err),
+                         ws_camera_close, camera);
 }
 
 void ws_camera_close(ws_camera *camera)

@@ -116,20 +116,14 @@ static ws_status open_all(ws_sensors *s, bool rehearsal, ws_error *err)
 ws_status ws_sensors_open(const ws_sensor_settings *settings, bool rehearsal, ws_sensors **sensors,
                           ws_error *err)
 {
-    ws_sensors *s = malloc(sizeof *s);
-    *sensors = NULL;
+    ws_sensors *s = *sensors = malloc(sizeof *s);
     if (!s)
         return WS_FAIL_MEMORY(err);
     *s = (ws_sensors){
         .settings = settings, .range.protocol = settings->height_protocol, .wheel = -1, .button = -1};
     for (int i = 0; i < POLLED; i++)
         s->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};
-    const ws_status status = open_all(s, rehearsal, err);
-    if (status == WS_OK)
-        *sensors = s;
-    else
-        ws_sensors_close(s);
-    return status;
+    return WS_OR_RELEASE(open_all(s, rehearsal, err), ws_sensors_close, sensors);
 }
 
 void ws_sensors_close(ws_sensors *sensors)

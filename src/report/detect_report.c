@@ -5,12 +5,6 @@
 #include "base/file.h"
 #include "eval/metrics.h"
 
-static void put_name(FILE *out, const ws_detect_scored *result)
-{
-    ws_html_text(out, result->data);
-    fprintf(out, ", %s%s", result->part, result->synthetic ? " <mark>synthetic</mark>" : "");
-}
-
 static void put_percent(FILE *out, double value)
 {
     fprintf(out, "<td>%s", ws_percent_label(value, 2).text);
@@ -32,7 +26,7 @@ static void put_scores(FILE *out, const ws_detect_report *report)
          result++) {
         const ws_detect_scores *scores = &result->scores;
         fputs("\n<tr><th>", out);
-        put_name(out, result);
+        ws_html_part(out, result->data, result->part, result->synthetic);
         fprintf(out, "<td>%d", scores->images);
         put_with_interval(out, scores->weeds_found, &scores->weeds_found_interval);
         put_with_interval(out, scores->crops_harmed, &scores->crops_harmed_interval);
@@ -121,7 +115,7 @@ ws_status ws_detect_report_write(const char *path, const ws_detect_report *repor
     for (const ws_detect_scored *result = report->results; result < report->results + report->result_count;
          result++) {
         fputs("<h2>", out);
-        put_name(out, result);
+        ws_html_part(out, result->data, result->part, result->synthetic);
         fputs("</h2>\n<div class=\"row\">\n", out);
         put_species(out, result);
         put_stems(out, &result->scores);

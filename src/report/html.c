@@ -33,6 +33,14 @@ void ws_html_text(FILE *out, const char *text)
     }
 }
 
+void ws_html_part(FILE *out, const char *data, const char *part, bool synthetic)
+{
+    ws_html_text(out, data);
+    fputs(", ", out);
+    ws_html_text(out, part);
+    fputs(synthetic ? " <mark>synthetic</mark>" : "", out);
+}
+
 static void put_fact(FILE *out, const char *name, const char *text)
 {
     if (!*text)

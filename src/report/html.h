@@ -14,6 +14,8 @@
 void ws_html_begin(FILE *out, const char *model, const ws_model_info *info, const ws_history *history);
 /* Escapes a user's text. The other calls write theirs as it is. */
 void ws_html_text(FILE *out, const char *text);
+/* What was scored, escaped: "soy, val". */
+void ws_html_part(FILE *out, const char *data, const char *part, bool synthetic);
 /* The curves of the loss and of the score on the images set aside, whose axis is called `score`. */
 void ws_html_training(FILE *out, const ws_history *history, const char *score);
 

@@ -47,14 +47,6 @@ static void put_worst(FILE *out, const ws_scored *result)
     }
 }
 
-static void put_name(FILE *out, const ws_scored *result)
-{
-    ws_html_text(out, result->data);
-    fputs(", ", out);
-    ws_html_text(out, result->part);
-    fputs(result->scores.synthetic ? " <mark>synthetic</mark>" : "", out);
-}
-
 static void put_scores(FILE *out, const ws_report *report)
 {
     fputs("<h2>Scores</h2>\n<table><tr><th>Data<th>Images", out);
@@ -63,7 +55,7 @@ static void put_scores(FILE *out, const ws_report *report)
     for (const ws_scored *result = report->results; result < report->results + report->result_count;
          result++) {
         fputs("\n<tr><th>", out);
-        put_name(out, result);
+        ws_html_part(out, result->data, result->part, result->scores.synthetic);
         fprintf(out, "<td>%d", result->scores.images);
         for (int m = 0; m < WS_METRICS; m++) {
             const ws_metric metric = ws_metric_at(&result->scores, m);
@@ -132,7 +124,7 @@ ws_status ws_report_write(const char *path, const ws_report *report, ws_error *e
     for (const ws_scored *result = report->results; result < report->results + report->result_count;
          result++) {
         fputs("<h2>", out);
-        put_name(out, result);
+        ws_html_part(out, result->data, result->part, result->scores.synthetic);
         fputs("</h2>\n", out);
         if (result->crop_budget > 0 && !result->chose_threshold)
             fprintf(out, "<p>%s\n", ws_budget_check(&result->scores, result->crop_budget).text);

@@ -88,10 +88,8 @@ static void put_unweighed(FILE *out, const ws_weigh_result *result)
 static void put_result(FILE *out, const ws_weigh_result *result)
 {
     fputs("<h2>", out);
-    ws_html_text(out, result->data);
-    fputs(", ", out);
-    ws_html_text(out, result->part);
-    fputs(result->synthetic ? " <mark>synthetic</mark></h2>\n" : "</h2>\n", out);
+    ws_html_part(out, result->data, result->part, result->synthetic);
+    fputs("</h2>\n", out);
     begin_table(out, "Scores<small>The intervals aim to hold 90% of true weights</small>");
     put_row(out, "The model", &result->scores);
     put_row(out, WS_UNNAMED_TITLE, &result->unnamed);

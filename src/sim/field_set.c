@@ -67,38 +67,28 @@ static ws_status annotate(const ws_field_scene *scene, ws_annotated_image *image
     return status;
 }
 
-static ws_status write_scene(const part_job *job, int index, ws_field_scene *scene, ws_depth *depth,
-                             ws_error *err)
+static ws_status write_task(void *context, int index, int worker, ws_error *err)
 {
-    const ws_annotated_image *image = &job->labels.images[index];
+    part_job *job = context;
+    ws_annotated_image *image = &job->labels.images[index];
     const char *folder = job->folder.text;
     const uint64_t seed = ws_random_stream(job->set->seed, job->first_stream + (uint64_t)index).state;
     const ws_field_view view = ws_field_typical_view(seed, image->width, image->height);
     const float camera_height_mm = FOCAL_LENGTH * (float)ws_min(view.width, view.height) * view.mm_per_pixel;
-    WS_TRY(ws_field_render(&view, camera_height_mm, scene, err));
-    WS_TRY(ws_field_sense_depth(scene, depth, err));
+    WS_SCOPED(ws_field_scene_free) ws_field_scene scene = {0};
+    WS_TRY(ws_field_render(&view, camera_height_mm, &scene, err));
+    WS_SCOPED(ws_depth_free) ws_depth depth = {0};
+    WS_TRY(ws_field_sense_depth(&scene, &depth, err));
     /* The picture goes last, so that an interrupted run leaves none without its mask and depth. */
-    WS_TRY(ws_mask_write(ws_path_of("%s/masks/%s.png", folder, image->stem).text, scene->mask.pixels,
+    WS_TRY(ws_mask_write(ws_path_of("%s/masks/%s.png", folder, image->stem).text, scene.mask.pixels,
                          view.width, view.height, err));
-    WS_TRY(ws_depth_write(ws_path_of("%s/depth/%s.png", folder, image->stem).text, depth, err));
-    const ws_rgbd_camera camera = ws_field_camera(scene);
+    WS_TRY(ws_depth_write(ws_path_of("%s/depth/%s.png", folder, image->stem).text, &depth, err));
+    const ws_rgbd_camera camera = ws_field_camera(&scene);
     if (index == 0)
         WS_TRY(ws_rgbd_camera_write(ws_path_join(folder, "camera.json").text, &camera, err));
-    return ws_jpeg_write(ws_path_join(folder, image->file_name).text, &scene->picture.frame, JPEG_QUALITY,
-                         err);
-}
-
-static ws_status write_task(void *context, int index, int worker, ws_error *err)
-{
-    part_job *job = context;
-    ws_field_scene scene = {0};
-    ws_depth depth = {0};
-    ws_status status = write_scene(job, index, &scene, &depth, err);
-    if (status == WS_OK)
-        status = annotate(&scene, &job->labels.images[index], &job->regions[worker], err);
-    ws_field_scene_free(&scene);
-    ws_depth_free(&depth);
-    return status;
+    WS_TRY(
+        ws_jpeg_write(ws_path_join(folder, image->file_name).text, &scene.picture.frame, JPEG_QUALITY, err));
+    return annotate(&scene, image, &job->regions[worker], err);
 }
 
 static ws_status write_labels(part_job *job, ws_error *err)
@@ -137,18 +127,16 @@ static ws_status check_part_is_free(const char *folder, const char *part, int im
     const ws_path pictures = ws_path_of("%s/%s/images", folder, part);
     if (images <= 0 || !ws_is_folder(pictures.text))
         return WS_OK;
-    ws_listing listing;
+    WS_SCOPED(ws_listing_free) ws_listing listing = {0};
     WS_TRY(ws_listing_read(pictures.text, WS_MEDIA_IMAGE, &listing, err));
-    ws_status status = WS_OK;
-    for (int i = 0; i < listing.count && status == WS_OK; i++) {
+    for (int i = 0; i < listing.count; i++) {
         const char *name = ws_path_name(listing.paths[i]);
         const long index = strtol(name + strcspn(name, "0123456789"), NULL, 10);
         if (index >= images || strcmp(name, image_name(part, index).text) != 0)
-            status =
-                WS_FAIL(err, WS_ERR_IO, "%s would lose its labels; choose another folder", listing.paths[i]);
+            return WS_FAIL(err, WS_ERR_IO, "%s would lose its labels; choose another folder",
+                           listing.paths[i]);
     }
-    ws_listing_free(&listing);
-    return status;
+    return WS_OK;
 }
 
 static ws_status begin_part(part_job *job, int images, ws_error *err)

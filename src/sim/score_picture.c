@@ -49,17 +49,12 @@ ws_status ws_score_draw(const ws_score *s, const char *path, ws_error *err)
     const ws_terrain *t = s->terrain;
     const int64_t end_row = (int64_t)(s->length_mm / t->mm_per_pixel);
     const int length = (int)fmin(fmin(WS_DRAWN_MM / t->mm_per_pixel, t->rows), (double)end_row);
-    ws_image image = {0};
-    ws_status status = ws_image_reserve(&image, WS_PIXEL_RGBX, length, t->width, err);
-    if (status == WS_OK) {
-        draw_ground(s, end_row - length, &image);
-        draw_plants(s, end_row - length, &image);
-        ws_draw_label(&image, 0, 0, "treated", treated_ink);
-        for (int i = WS_CROP_HIT; i < WS_COUNT(marks); i++)
-            ws_draw_label(&image, (float)(length * (i - WS_CROP_HIT + 1)) / 8, 0, marks[i].label,
-                          marks[i].ink);
-        status = ws_jpeg_write(path, &image.frame, 88, err);
-    }
-    ws_image_free(&image);
-    return status;
+    WS_SCOPED(ws_image_free) ws_image image = {0};
+    WS_TRY(ws_image_reserve(&image, WS_PIXEL_RGBX, length, t->width, err));
+    draw_ground(s, end_row - length, &image);
+    draw_plants(s, end_row - length, &image);
+    ws_draw_label(&image, 0, 0, "treated", treated_ink);
+    for (int i = WS_CROP_HIT; i < WS_COUNT(marks); i++)
+        ws_draw_label(&image, (float)(length * (i - WS_CROP_HIT + 1)) / 8, 0, marks[i].label, marks[i].ink);
+    return ws_jpeg_write(path, &image.frame, 88, err);
 }

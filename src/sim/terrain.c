@@ -68,13 +68,8 @@ static ws_status measure(const ws_terrain *t, ws_true_plant *p, ws_error *err)
 
 static ws_status add_plant(ws_terrain *t, ws_true_plant plant, ws_error *err)
 {
-    ws_true_plant *plants = ws_region_extend(&t->memory, t->plants, t->plant_count, sizeof plant);
-    if (!plants)
-        return WS_FAIL_MEMORY(err);
-    t->plants = plants;
     WS_TRY(measure(t, &plant, err));
-    t->plants[t->plant_count++] = plant;
-    return WS_OK;
+    return WS_APPEND(&t->memory, t->plants, t->plant_count, plant) ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
 ws_status ws_terrain_add_plants(ws_terrain *t, const ws_terrain_piece *piece, ws_error *err)

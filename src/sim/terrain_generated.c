@@ -57,12 +57,9 @@ ws_status ws_terrain_generate(const ws_terrain_request *request, ws_terrain *t, 
     *t = (ws_terrain){.width = (int)width, .rows = (int)ceil(rows), .mm_per_pixel = scale, .synthetic = true};
     WS_TRY(ws_terrain_reserve(t, true, err));
     const int piece_rows = ws_max(PIECE_PIXELS / t->width, 256);
-    ws_field_scene scene = {0};
-    ws_status status = WS_OK;
-    for (int row = 0; row < t->rows && status == WS_OK; row += piece_rows)
-        status = add_piece(t, request->seed, row, ws_min(row + piece_rows, t->rows), &scene, err);
-    ws_field_scene_free(&scene);
-    WS_TRY(status);
+    WS_SCOPED(ws_field_scene_free) ws_field_scene scene = {0};
+    for (int row = 0; row < t->rows; row += piece_rows)
+        WS_TRY(add_piece(t, request->seed, row, ws_min(row + piece_rows, t->rows), &scene, err));
     lay_soil(t);
     ws_terrain_sort_plants(t);
     return WS_OK;

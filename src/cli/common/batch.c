@@ -81,10 +81,8 @@ ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_e
 {
     const ws_batch_totals *totals = &batch->totals;
     batch->seconds = ws_clock_s() - batch->start_s;
-    json_object_update_new(call->result,
-                           json_pack("{so sI si sf}", "output", ws_json_text(batch->options.folder), "images",
-                                     (json_int_t)totals->pictures, "failed", totals->failed, "seconds",
-                                     batch->seconds));
+    WS_JSON_ADD(call->result, "{so sI si sf}", "output", ws_json_text(batch->options.folder), "images",
+                (json_int_t)totals->pictures, "failed", totals->failed, "seconds", batch->seconds);
     if (batch->fresh && ws_ranks_lead(call->ranks) && totals->pictures == 0 &&
         (status != WS_OK || totals->failed > 0))
         ws_results_discard(batch->options.folder);

@@ -14,8 +14,8 @@ ws_status cli_decision_read(const cli_decision *chosen, double *weed_threshold, 
 
 void cli_budget_show(cli_call *call, double threshold, double budget)
 {
-    json_object_update_new(call->result, json_pack("{sf so}", "weed_threshold", threshold, "crop_budget",
-                                                   budget > 0 ? json_real(budget) : json_null()));
+    WS_JSON_ADD(call->result, "{sf so}", "weed_threshold", threshold, "crop_budget",
+                budget > 0 ? json_real(budget) : json_null());
     if (budget > 0)
         cli_print(call, "Weed threshold %.6g, chosen with a budget of %g%% of crop plants harmed.", threshold,
                   budget);

@@ -1,5 +1,4 @@
-#include "cli/common/manual.h"
-
+/* The man page and the completion script, made from the commands' declarations. */
 #include <stdio.h>
 #include <string.h>
 

@@ -36,4 +36,8 @@ cli_help_text cli_option_help(const cli_option *option);
 void cli_help(const cli_command *command);
 void cli_overview(const cli_command *const *commands, int count, FILE *stream);
 
+/* The man page and the completion script. Both go to standard output. */
+void cli_man_page(const cli_command *const *commands, int count);
+void cli_bash_completion(const cli_command *const *commands, int count);
+
 #endif

@@ -25,13 +25,11 @@ static json_t *tradeoff_json(const ws_tradeoff *tradeoff)
     enum { LEVELS_APART = 8 };
     json_t *points = json_array();
     for (int level = 0; level < WS_LEVELS; level += LEVELS_APART)
-        json_array_append_new(
-            points,
-            json_pack("{sf so so so so}", "threshold", ws_level_threshold(level), "weeds_found",
-                      cli_json_number(ws_treated_percent(&tradeoff->weeds, level)), "crops_harmed",
-                      cli_json_number(ws_treated_percent(&tradeoff->crops, level)), "weed_recall",
-                      cli_json_number(ws_treated_percent(&tradeoff->weed_pixels, level)), "crop_as_weed",
-                      cli_json_number(ws_treated_percent(&tradeoff->crop_pixels, level))));
+        WS_JSON_APPEND(points, "{sf so so so so}", "threshold", ws_level_threshold(level), "weeds_found",
+                       cli_json_number(ws_treated_percent(&tradeoff->weeds, level)), "crops_harmed",
+                       cli_json_number(ws_treated_percent(&tradeoff->crops, level)), "weed_recall",
+                       cli_json_number(ws_treated_percent(&tradeoff->weed_pixels, level)), "crop_as_weed",
+                       cli_json_number(ws_treated_percent(&tradeoff->crop_pixels, level)));
     return points;
 }
 
@@ -44,9 +42,8 @@ static json_t *by_class_json(const uint64_t counts[WS_CLASS_COUNT])
 void cli_scores_json(const ws_scored *result, json_t *object)
 {
     const ws_scores *scores = &result->scores;
-    json_object_update_new(object, json_pack("{so so si sb}", "data", ws_json_text(result->data), "part",
-                                             ws_json_text(result->part), "images", scores->images,
-                                             "synthetic", scores->synthetic));
+    WS_JSON_ADD(object, "{so so si sb}", "data", ws_json_text(result->data), "part",
+                ws_json_text(result->part), "images", scores->images, "synthetic", scores->synthetic);
     json_t *intervals = json_object();
     for (int m = 0; m < WS_METRICS; m++) {
         const ws_metric metric = ws_metric_at(scores, m);
@@ -56,23 +53,19 @@ void cli_scores_json(const ws_scored *result, json_t *object)
                                 json_pack("[oo]", cli_json_number(metric.interval->low),
                                           cli_json_number(metric.interval->high)));
     }
-    json_object_update_new(object,
-                           json_pack("{so sf so}", "intervals", intervals, "weed_threshold",
-                                     scores->weed_threshold, "tradeoff", tradeoff_json(&result->tradeoff)));
+    WS_JSON_ADD(object, "{so sf so}", "intervals", intervals, "weed_threshold", scores->weed_threshold,
+                "tradeoff", tradeoff_json(&result->tradeoff));
     json_t *confusion = json_array();
     for (int label = 0; label < WS_CLASS_COUNT; label++)
         json_array_append_new(confusion, by_class_json(scores->confusion[label]));
-    json_object_update_new(object, json_pack("{so so sI sI sb}", "confusion", confusion, "unsure",
-                                             by_class_json(scores->unsure), "weeds",
-                                             (json_int_t)scores->true_plants[WS_WEED], "crops",
-                                             (json_int_t)scores->true_plants[WS_CROP], "chose_threshold",
-                                             result->chose_threshold));
+    WS_JSON_ADD(object, "{so so sI sI sb}", "confusion", confusion, "unsure", by_class_json(scores->unsure),
+                "weeds", (json_int_t)scores->true_plants[WS_WEED], "crops",
+                (json_int_t)scores->true_plants[WS_CROP], "chose_threshold", result->chose_threshold);
     json_t *sizes = json_array();
     for (const ws_weed_size *size = scores->weeds; size < scores->weeds + WS_WEED_SIZES; size++)
-        json_array_append_new(sizes,
-                              json_pack("{sI sI sI so}", "min_pixels", (json_int_t)size->min_pixels, "weeds",
-                                        (json_int_t)size->weeds, "found", (json_int_t)size->found, "share",
-                                        cli_json_number(ws_percent(size->found, size->weeds))));
+        WS_JSON_APPEND(sizes, "{sI sI sI so}", "min_pixels", (json_int_t)size->min_pixels, "weeds",
+                       (json_int_t)size->weeds, "found", (json_int_t)size->found, "share",
+                       cli_json_number(ws_percent(size->found, size->weeds)));
     json_object_set_new(object, "weeds_by_size", sizes);
 }
 
@@ -111,8 +104,8 @@ void cli_scores_table(const cli_call *call, const ws_scored *result)
 void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
 {
     cli_budget_show(call, threshold->value, threshold->budget);
-    json_object_update_new(call->result, json_pack("{si si}", "threshold_images", threshold->images,
-                                                   "threshold_trained_images", threshold->trained_images));
+    WS_JSON_ADD(call->result, "{si si}", "threshold_images", threshold->images, "threshold_trained_images",
+                threshold->trained_images);
     if (threshold->images == 0)
         cli_warn("no labelled image shows crop, so %s; choose a threshold with 'weedsight "
                  "train segment DATA --from MODEL --steps 0'",
@@ -130,11 +123,10 @@ void cli_threshold_show(cli_call *call, const ws_threshold *threshold)
 void cli_quantized_show(cli_call *call, const ws_quantized *result, json_t *object)
 {
     const ws_int8_scores *scores = &result->scores;
-    json_object_update_new(
-        object, json_pack("{si sb so so so so}", "images", result->images, "synthetic", result->synthetic,
-                          "float_miou", cli_json_number(scores->original), "calibrated_miou",
-                          cli_json_number(scores->calibrated), "tuned_miou", cli_json_number(scores->tuned),
-                          "int8_miou", cli_json_number(scores->kept)));
+    WS_JSON_ADD(object, "{si sb so so so so}", "images", result->images, "synthetic", result->synthetic,
+                "float_miou", cli_json_number(scores->original), "calibrated_miou",
+                cli_json_number(scores->calibrated), "tuned_miou", cli_json_number(scores->tuned),
+                "int8_miou", cli_json_number(scores->kept));
     cli_print(call, "mIoU on %d training images%s: %.2f%% in float, %.2f%% in int8 (%s).", result->images,
               result->synthetic ? " (with synthetic ones)" : "", scores->original, scores->kept,
               scores->kept > scores->calibrated ? "fine-tuned" : "calibrated");

@@ -62,8 +62,7 @@ static void tell_what_was_left(cli_call *call, const ws_dataset *dataset, const 
                  strays);
     if (exported->renamed > 0)
         cli_warn("images that got a new name, as another part had theirs: %d", exported->renamed);
-    json_object_update_new(call->result, json_pack("{so si si}", "lost", lost, "clamped", clamped, "renamed",
-                                                   exported->renamed));
+    WS_JSON_ADD(call->result, "{so si si}", "lost", lost, "clamped", clamped, "renamed", exported->renamed);
 }
 
 ws_status cli_dataset_write(cli_call *call, const ws_dataset *dataset, const ws_export_options *written,
@@ -84,9 +83,8 @@ ws_status cli_dataset_write(cli_call *call, const ws_dataset *dataset, const ws_
                   exported.images[side] == 1 ? "" : "s", reasons[side] ? reasons[side] : "");
         json_object_set_new(parts, ws_side_names[side], json_integer(exported.images[side]));
     }
-    json_object_update_new(call->result,
-                           json_pack("{so ss si si so}", "output", ws_json_text(folder), "format",
-                                     ws_format_names[written->format], "images", dataset->count, "plants",
-                                     exported.plants, "parts", parts));
+    WS_JSON_ADD(call->result, "{so ss si si so}", "output", ws_json_text(folder), "format",
+                ws_format_names[written->format], "images", dataset->count, "plants", exported.plants,
+                "parts", parts);
     return WS_OK;
 }

@@ -9,9 +9,8 @@ static json_t *tally_json(const ws_audit_count *tally, const ws_annotations *kin
 {
     json_t *species = json_array();
     for (int i = 0; i < kinds->category_count; i++)
-        json_array_append_new(
-            species, json_pack("{so ss si}", "name", ws_json_text(kinds->categories[i].name), "role",
-                               ws_role_word(kinds->categories[i].role), "plants", tally->species[i]));
+        WS_JSON_APPEND(species, "{so ss si}", "name", ws_json_text(kinds->categories[i].name), "role",
+                       ws_role_word(kinds->categories[i].role), "plants", tally->species[i]);
     return json_pack("{si si s{sI sI sI} sI si so si si si si so}", "images", tally->images, "masks",
                      tally->masks, "pixels", "soil", (json_int_t)tally->pixels[WS_MASK_SOIL], "crop",
                      (json_int_t)tally->pixels[WS_MASK_CROP], "weed", (json_int_t)tally->pixels[WS_MASK_WEED],
@@ -72,8 +71,8 @@ static json_t *tell_leaks(const cli_call *call, const ws_audit *audit)
         const char *image = leak->item->example->image, *earlier = leak->earlier->example->image;
         print_line(call, "Leak", i, audit->leak_count,
                    ws_path_of("%s overlaps %s by %.0f%%", image, earlier, 100 * leak->share).text);
-        json_array_append_new(list, json_pack("{so so sf}", "image", ws_json_text(image), "overlaps",
-                                              ws_json_text(earlier), "percent", 100 * leak->share));
+        WS_JSON_APPEND(list, "{so so sf}", "image", ws_json_text(image), "overlaps", ws_json_text(earlier),
+                       "percent", 100 * leak->share);
     }
     return list;
 }

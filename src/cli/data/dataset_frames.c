@@ -75,10 +75,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
         cli_print(call, "Kept %lld of %lld frames in %s: %lld were blurred, and %lld showed the same ground",
                   (long long)picked.kept, (long long)picked.frames, folder, (long long)picked.blurred,
                   (long long)picked.overlapping);
-    json_object_update_new(
-        call->result, json_pack("{so sI sI sI sI}", "output", ws_json_text(folder), "frames",
-                                (json_int_t)picked.frames, "images", (json_int_t)picked.kept, "blurred",
-                                (json_int_t)picked.blurred, "overlapping", (json_int_t)picked.overlapping));
+    WS_JSON_ADD(call->result, "{so sI sI sI sI}", "output", ws_json_text(folder), "frames",
+                (json_int_t)picked.frames, "images", (json_int_t)picked.kept, "blurred",
+                (json_int_t)picked.blurred, "overlapping", (json_int_t)picked.overlapping);
     return status;
 }
 

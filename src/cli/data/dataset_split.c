@@ -45,8 +45,8 @@ static ws_status split(cli_call *call, const void *values, const ws_dataset *dat
             division.largest);
     cli_print(call, "Groups of images that belong together: %d, the largest with %d", division.groups,
               division.largest);
-    json_object_update_new(call->result, json_pack("{si si sb}", "groups", division.groups, "largest_group",
-                                                   division.largest, "cut", division.cut));
+    WS_JSON_ADD(call->result, "{si si sb}", "groups", division.groups, "largest_group", division.largest,
+                "cut", division.cut);
     return cli_dataset_write(call, dataset, &(ws_export_options){.sides = sides}, folder, job, err);
 }
 

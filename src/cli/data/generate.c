@@ -51,8 +51,8 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     WS_TRY(ws_field_write_set(folder, &set, pool, err));
     cli_print(call, "Wrote %d synthetic picture%s with depth and exact labels to %s", count,
               count == 1 ? "" : "s", folder);
-    json_object_update_new(call->result, json_pack("{so si si sb}", "output", ws_json_text(folder), "train",
-                                                   chosen->train, "val", chosen->val, "synthetic", true));
+    WS_JSON_ADD(call->result, "{so si si sb}", "output", ws_json_text(folder), "train", chosen->train, "val",
+                chosen->val, "synthetic", true);
     return WS_OK;
 }
 

@@ -82,8 +82,8 @@ static ws_status serve(cli_call *call, const label_settings *chosen, ws_labeller
     ws_server_stop(server);
 
     const ws_label_counts counts = ws_labeller_counts(labeller);
-    json_object_update_new(call->result, json_pack("{si si si}", "images", counts.pictures, "confirmed",
-                                                   counts.confirmed, "drafts", counts.drafts));
+    WS_JSON_ADD(call->result, "{si si si}", "images", counts.pictures, "confirmed", counts.confirmed,
+                "drafts", counts.drafts);
     cli_print(call, "Confirmed: %d of %d images. Drafts, which training does not use: %d.", counts.confirmed,
               counts.pictures, counts.drafts);
     return WS_OK;

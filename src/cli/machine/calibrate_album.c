@@ -128,9 +128,8 @@ ws_status cli_camera_step_run(cli_call *call, const void *settings, const cli_ca
             cli_warn("%s is left out: the target was bent, raised or moving", a->names[i]);
             used--;
         }
-    json_object_update_new(call->result, json_pack("{si si si sf sf}", "camera", *camera + 1, "pictures",
-                                                   used, "dots", report.dots, "residual_mm",
-                                                   report.residual_mm, "residual_px", report.residual_px));
+    WS_JSON_ADD(call->result, "{si si si sf sf}", "camera", *camera + 1, "pictures", used, "dots",
+                report.dots, "residual_mm", report.residual_mm, "residual_px", report.residual_px);
     cli_print(call, "Residual: %.2f mm on the ground (%.2f pixels), over %d dots in %d pictures.",
               report.residual_mm, report.residual_px, report.dots, used);
     return WS_OK;

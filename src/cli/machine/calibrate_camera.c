@@ -39,9 +39,8 @@ static ws_status run_lens(cli_call *call, const void *values, ws_error *err)
         ws_amendment_of("centre", "%.2f, %.2f px", l->centre_x_px, l->centre_y_px),
         ws_amendment_of("distortion", "%.6f, %.6f, %.6f, %.6f, %.6f", l->k1, l->k2, l->p1, l->p2, l->k3),
         ws_amendment_of("calibrated_size", "%dx%d", camera->width, camera->height)};
-    json_object_update_new(call->result, json_pack("{s[ff] s[ff] s[fffff]}", "focal_px", l->focal_x_px,
-                                                   l->focal_y_px, "centre_px", l->centre_x_px, l->centre_y_px,
-                                                   "distortion", l->k1, l->k2, l->p1, l->p2, l->k3));
+    WS_JSON_ADD(call->result, "{s[ff] s[ff] s[fffff]}", "focal_px", l->focal_x_px, l->focal_y_px, "centre_px",
+                l->centre_x_px, l->centre_y_px, "distortion", l->k1, l->k2, l->p1, l->p2, l->k3);
     WS_TRY(cli_amend(call, "camera", index, changes, WS_COUNT(changes), err));
     cli_print(call, "Next come 'calibrate ground' and 'calibrate offset', even if they were done before.");
     return WS_OK;
@@ -85,8 +84,8 @@ static ws_status run_ground(cli_call *call, const void *values, ws_error *err)
         ws_amendment_of("height", "%.1f mm", camera->height_mm),
         ws_amendment_of("pitch", "%.3f deg", camera->pitch_deg),
         ws_amendment_of("roll", "%.3f deg", camera->roll_deg)};
-    json_object_update_new(call->result, json_pack("{sf sf sf}", "height_mm", camera->height_mm, "pitch_deg",
-                                                   camera->pitch_deg, "roll_deg", camera->roll_deg));
+    WS_JSON_ADD(call->result, "{sf sf sf}", "height_mm", camera->height_mm, "pitch_deg", camera->pitch_deg,
+                "roll_deg", camera->roll_deg);
     WS_TRY(cli_amend(call, "camera", index, changes, WS_COUNT(changes), err));
     cli_print(call, "Next comes 'calibrate offset', even if it was done before.");
     return WS_OK;
@@ -138,8 +137,8 @@ static ws_status run_offset(cli_call *call, const void *values, ws_error *err)
     const ws_amendment changes[] = {ws_amendment_of("x", "%.1f mm", camera->x_mm),
                                     ws_amendment_of("y", "%.1f mm", camera->y_mm),
                                     ws_amendment_of("yaw", "%.3f deg", camera->yaw_deg)};
-    json_object_update_new(call->result, json_pack("{sf sf sf}", "x_mm", camera->x_mm, "y_mm", camera->y_mm,
-                                                   "yaw_deg", camera->yaw_deg));
+    WS_JSON_ADD(call->result, "{sf sf sf}", "x_mm", camera->x_mm, "y_mm", camera->y_mm, "yaw_deg",
+                camera->yaw_deg);
     return cli_amend(call, "camera", index, changes, WS_COUNT(changes), err);
 }
 

@@ -17,8 +17,8 @@ static ws_status save(cli_call *call, int camera, const ws_frame *mask, double s
     const ws_path folder = ws_path_folder(call->operands[0]);
     const ws_path path = ws_unused_path(ws_path_of("%s/camera%d-mask", folder.text, camera + 1).text, ".png");
     WS_TRY(ws_png_write(path.text, mask, err));
-    json_object_update_new(call->result, json_pack("{si sf so}", "camera", camera + 1, "masked", 100 * share,
-                                                   "mask", ws_json_text(path.text)));
+    WS_JSON_ADD(call->result, "{si sf so}", "camera", camera + 1, "masked", 100 * share, "mask",
+                ws_json_text(path.text));
     cli_print(call, "%.1f%% of the picture is masked. Look at %s: what is black there is ignored.",
               100 * share, path.text);
     const ws_amendment change = ws_amendment_of("mask", "%s", ws_path_name(path.text));

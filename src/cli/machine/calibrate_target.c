@@ -36,8 +36,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s: the target is a PDF; end its name with .pdf", path.text);
     WS_TRY(ws_target_write(path.text, chosen->paper, err));
     const int ruler_mm = ws_target_ruler_mm(chosen->paper);
-    json_object_update_new(call->result,
-                           json_pack("{so si}", "output", ws_json_text(path.text), "ruler_mm", ruler_mm));
+    WS_JSON_ADD(call->result, "{so si}", "output", ws_json_text(path.text), "ruler_mm", ruler_mm);
     cli_print(call, "Print %s at 100%%, and glue it to a flat board. Its ruler should then be %d mm long.",
               path.text, ruler_mm);
     return WS_OK;

@@ -70,8 +70,7 @@ static ws_status fire(cli_call *call, const tool_test_settings *chosen, const ws
     const int first = ws_max(chosen->tool - 1, 0), last = chosen->tool ? first : file->machine.tool_count - 1;
     WS_TRY(confirm(file, first, last, err));
     json_t *fired = json_array();
-    json_object_update_new(call->result,
-                           json_pack("{so sb}", "fired", fired, "dry_run", file->outputs != WS_OUTPUTS_GPIO));
+    WS_JSON_ADD(call->result, "{so sb}", "fired", fired, "dry_run", file->outputs != WS_OUTPUTS_GPIO);
     for (int tool = first; tool <= last; tool++) {
         WS_TRY(attend(safety, ws_clock_s() + chosen->pause_s, err));
         WS_TRY(ws_safety_test(safety, tool, chosen->seconds, err));

@@ -62,8 +62,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                        "or drive further",
                        pulses, FEWEST_PULSES);
     const double per_metre = (double)pulses / metres;
-    json_object_update_new(call->result,
-                           json_pack("{sI sf}", "pulses", (json_int_t)pulses, "pulses_per_metre", per_metre));
+    WS_JSON_ADD(call->result, "{sI sf}", "pulses", (json_int_t)pulses, "pulses_per_metre", per_metre);
     cli_print(call, "%" PRId64 " pulses in %g m. The file had %g a metre.", pulses, metres,
               file->machine.wheel.pulses_per_m);
     const ws_amendment change = ws_amendment_of("pulses_per_metre", "%.5g", per_metre);

@@ -56,10 +56,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     }
     if (result.cut_short)
         cli_warn("the recording stops before the end of the pass");
-    json_object_update_new(call->result,
-                           json_pack("{ss sI sI sb}", "recorded_by", result.writer.version, "plans",
-                                     (json_int_t)result.plans, "plans_changed",
-                                     (json_int_t)result.plans_changed, "cut_short", result.cut_short));
+    WS_JSON_ADD(call->result, "{ss sI sI sb}", "recorded_by", result.writer.version, "plans",
+                (json_int_t)result.plans, "plans_changed", (json_int_t)result.plans_changed, "cut_short",
+                result.cut_short);
     cli_print(call, "%" PRId64 " of %" PRId64 " plans for the tools differ from those of the pass.",
               result.plans_changed, result.plans);
     explain_changes(chosen, &result);

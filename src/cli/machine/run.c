@@ -176,10 +176,9 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
     status = ws_rig_finish(rig, &result, err);
     tell_problem(t.told.log_problem, result.log_problem);
     cli_show_pass(call, &result.summary, rig_options.folder);
-    json_object_update_new(
-        call->result,
-        json_pack("{so so}", "fault", *t.told.safety.fault ? ws_json_text(t.told.safety.fault) : json_null(),
-                  "log_problem", *result.log_problem ? ws_json_text(result.log_problem) : json_null()));
+    WS_JSON_ADD(call->result, "{so so}", "fault",
+                *t.told.safety.fault ? ws_json_text(t.told.safety.fault) : json_null(), "log_problem",
+                *result.log_problem ? ws_json_text(result.log_problem) : json_null());
     return status;
 }
 
@@ -189,9 +188,8 @@ static ws_status check(cli_call *call, const ws_machine_file *file, ws_error *er
     WS_TRY(ws_pass_create(file, 1, &pass, err));
     ws_pass_finish(pass, 0, &(ws_pass_result){0});
     const ws_machine *m = &file->machine;
-    json_object_update_new(call->result,
-                           json_pack("{ss si si si}", "mode", ws_mode_name(m->mode), "cameras",
-                                     m->camera_count, "rows", m->row_count, "tools", m->tool_count));
+    WS_JSON_ADD(call->result, "{ss si si si}", "mode", ws_mode_name(m->mode), "cameras", m->camera_count,
+                "rows", m->row_count, "tools", m->tool_count);
     cli_print(call, "Mode: %s%s%s, with a margin of %g mm. Outputs: %s.", ws_mode_name(m->mode),
               *m->crop ? ", for " : "", m->crop, m->margin_mm,
               file->outputs == WS_OUTPUTS_GPIO ? "gpio" : "dry-run");

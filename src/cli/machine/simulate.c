@@ -152,12 +152,10 @@ static void put_numbers(cli_call *call, const ws_sim_result *r)
                    {"cores", r->cores}};
     for (int i = 0; i < WS_COUNT(numbers); i++)
         json_object_set_new(call->result, numbers[i].key, cli_json_number(numbers[i].value));
-    json_object_update_new(call->result,
-                           json_pack("{sI sI sI sI sI sI sI}", "weeds", (json_int_t)hits->fair_weeds,
-                                     "weeds_all", (json_int_t)hits->weeds, "crops", (json_int_t)hits->crops,
-                                     "weeds_reported", (json_int_t)r->summary.weeds, "pulses",
-                                     (json_int_t)r->summary.pulses, "frames", (json_int_t)r->summary.frames,
-                                     "frames_held", (json_int_t)r->summary.frames_held));
+    WS_JSON_ADD(call->result, "{sI sI sI sI sI sI sI}", "weeds", (json_int_t)hits->fair_weeds, "weeds_all",
+                (json_int_t)hits->weeds, "crops", (json_int_t)hits->crops, "weeds_reported",
+                (json_int_t)r->summary.weeds, "pulses", (json_int_t)r->summary.pulses, "frames",
+                (json_int_t)r->summary.frames, "frames_held", (json_int_t)r->summary.frames_held);
 }
 
 static void show_share(const cli_call *call, const char *title, uint64_t part, uint64_t whole,
@@ -192,10 +190,9 @@ static void show(cli_call *call, const ws_sim_setup *setup, const ws_sim_result 
         cli_print(call, "It missed %.2f m² of ground. %s", r->summary.missed_m2,
                   r->holds >> WS_HOLD_TOO_FAST & 1 ? ws_hold_text(WS_HOLD_TOO_FAST) : "");
     cli_print(call, "Picture: %s", setup->picture);
-    json_object_update_new(call->result,
-                           json_pack("{so so sb sf}", "holds", ws_hold_names_json(r->holds), "picture",
-                                     ws_json_text(setup->picture), "synthetic", setup->terrain->synthetic,
-                                     "metres", setup->length_mm / 1000));
+    WS_JSON_ADD(call->result, "{so so sb sf}", "holds", ws_hold_names_json(r->holds), "picture",
+                ws_json_text(setup->picture), "synthetic", setup->terrain->synthetic, "metres",
+                setup->length_mm / 1000);
     put_numbers(call, r);
 }
 

@@ -2,8 +2,7 @@
 #include "data/formats/given_boxes.h"
 #include "vision/load/load.h"
 #include "vision/model/model.h"
-#include "vision/timing/network_timing.h"
-#include "vision/timing/weigh_timing.h"
+#include "vision/timing/timing.h"
 #include "vision/weigh/rgbd_picture.h"
 
 typedef struct bench_settings {
@@ -65,11 +64,9 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
 {
     cli_print(call, "Timed %s: %s, %s, %d thread%s", name, result->precision, result->isa, result->threads,
               result->threads == 1 ? "" : "s");
-    json_object_update_new(call->result,
-                           json_pack("{so ss ss ss si si si sI}", "model", ws_json_text(name), "precision",
-                                     result->precision, "isa", result->isa, "backend", backend, "threads",
-                                     result->threads, "width", result->width, "height", result->height,
-                                     "macs", (json_int_t)result->macs));
+    WS_JSON_ADD(call->result, "{so ss ss ss si si si sI}", "model", ws_json_text(name), "precision",
+                result->precision, "isa", result->isa, "backend", backend, "threads", result->threads,
+                "width", result->width, "height", result->height, "macs", (json_int_t)result->macs);
     show_timing(call, "Network", "network", &result->network);
     cli_print(call, "%22s%dx%d, %.1f M multiply-accumulates", "", result->width, result->height,
               (double)result->macs / 1e6);
@@ -82,18 +79,16 @@ static void show(cli_call *call, const char *name, const char *backend, const ws
     if (result->task == WS_TASK_WEIGH) {
         cli_print(call, "%22s%dx%d to the weights of %d plants", "", result->frame_width,
                   result->frame_height, result->weighed);
-        json_object_update_new(json_object_get(call->result, "frame"),
-                               json_pack("{si si si}", "width", result->frame_width, "height",
-                                         result->frame_height, "weighed", result->weighed));
+        WS_JSON_ADD(json_object_get(call->result, "frame"), "{si si si}", "width", result->frame_width,
+                    "height", result->frame_height, "weighed", result->weighed);
         return;
     }
     cli_print(call, "%22s%dx%d YUV420 to %s, with the network at %dx%d", "", result->frame_width,
               result->frame_height, result->task == WS_TASK_DETECT ? "plants" : "class map",
               result->frame_network_width, result->frame_network_height);
-    json_object_update_new(json_object_get(call->result, "frame"),
-                           json_pack("{si si si si}", "width", result->frame_width, "height",
-                                     result->frame_height, "network_width", result->frame_network_width,
-                                     "network_height", result->frame_network_height));
+    WS_JSON_ADD(json_object_get(call->result, "frame"), "{si si si si}", "width", result->frame_width,
+                "height", result->frame_height, "network_width", result->frame_network_width,
+                "network_height", result->frame_network_height);
 }
 
 /* Times the picture of --input, with its depth and boxes, into result->frame. */

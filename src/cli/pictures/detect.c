@@ -36,14 +36,13 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
         const ws_species *species = &info->species[i];
         cli_print(call, "%10" PRId64 "  %s (%s)", detecting->plants[i], species->name,
                   ws_role_name(species->role));
-        json_array_append_new(list, json_pack("{so ss sI}", "name", ws_json_text(species->name), "role",
-                                              ws_role_name(species->role), "plants",
-                                              (json_int_t)detecting->plants[i]));
+        WS_JSON_APPEND(list, "{so ss sI}", "name", ws_json_text(species->name), "role",
+                       ws_role_name(species->role), "plants", (json_int_t)detecting->plants[i]);
         knows_weeds |= species->role == WS_ROLE_WEED;
         plants += detecting->plants[i];
     }
-    json_object_update_new(call->result, json_pack("{sf sI so}", "min_score", min_score, "plants",
-                                                   (json_int_t)plants, "species", list));
+    WS_JSON_ADD(call->result, "{sf sI so}", "min_score", min_score, "plants", (json_int_t)plants, "species",
+                list);
     if (!knows_weeds && info->fit_width > 0)
         cli_warn("the model does not say which classes are weeds, so all count as crop; list them as "
                  "NAME,weed in a classes.csv beside it");

@@ -1,4 +1,4 @@
-#include "cli/pictures/detect_scores.h"
+#include "cli/pictures/scores.h"
 
 #include "cli/common/train_common.h"
 #include "report/detect_report.h"
@@ -27,8 +27,8 @@ static void show_species(const cli_call *call, const ws_detect_scored *result, j
         json_t *entry =
             show_kind(call, species->name, known ? ws_role_name(species->role) : "unknown to the model",
                       &result->scores.species[i]);
-        json_object_update_new(entry, json_pack("{so ss sb}", "name", ws_json_text(species->name), "role",
-                                                ws_role_name(species->role), "known", known));
+        WS_JSON_ADD(entry, "{so ss sb}", "name", ws_json_text(species->name), "role",
+                    ws_role_name(species->role), "known", known);
         json_array_append_new(list, entry);
     }
     json_object_set_new(object, "species", list);
@@ -61,11 +61,9 @@ void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result
               result->synthetic ? " (synthetic: these scores say nothing about a real field)" : "");
     const ws_box_plant_counts *plants = &scores->plants;
     json_t *intervals = json_object();
-    json_object_update_new(object,
-                           json_pack("{so ss si sb sf si si sO}", "data", ws_json_text(result->data), "part",
-                                     result->part, "images", scores->images, "synthetic", result->synthetic,
-                                     "min_score", scores->min_score, "true_weeds", plants->weeds,
-                                     "true_crops", plants->crops, "intervals", intervals));
+    WS_JSON_ADD(object, "{so ss si sb sf si si sO}", "data", ws_json_text(result->data), "part", result->part,
+                "images", scores->images, "synthetic", result->synthetic, "min_score", scores->min_score,
+                "true_weeds", plants->weeds, "true_crops", plants->crops, "intervals", intervals);
     const ws_metric metrics[] = {
         {"weeds_found", "Weeds found", scores->weeds_found, &scores->weeds_found_interval},
         {"crops_harmed", "Crops harmed", scores->crops_harmed, &scores->crops_harmed_interval},
@@ -92,11 +90,10 @@ void cli_detect_scores_show(const cli_call *call, const ws_detect_scored *result
 void cli_detect_quantized_show(const cli_call *call, const ws_detect_quantized *result, json_t *object)
 {
     const ws_int8_scores *scores = &result->scores;
-    json_object_update_new(object, json_pack("{si so so so so}", "images", result->images, "float_map50_95",
-                                             cli_json_number(scores->original), "calibrated_map50_95",
-                                             cli_json_number(scores->calibrated), "tuned_map50_95",
-                                             cli_json_number(scores->tuned), "int8_map50_95",
-                                             cli_json_number(scores->kept)));
+    WS_JSON_ADD(object, "{si so so so so}", "images", result->images, "float_map50_95",
+                cli_json_number(scores->original), "calibrated_map50_95", cli_json_number(scores->calibrated),
+                "tuned_map50_95", cli_json_number(scores->tuned), "int8_map50_95",
+                cli_json_number(scores->kept));
     cli_print(call, "mAP50-95 on %d training images: %s in float, %s in int8 (%s).", result->images,
               ws_percent_label(scores->original, 2).text, ws_percent_label(scores->kept, 2).text,
               scores->kept > scores->calibrated ? "fine-tuned" : "calibrated");

@@ -59,11 +59,9 @@ static ws_status save(cli_call *call, const explain_settings *chosen, const ws_e
     const ws_path path =
         ws_path_join(folder, ws_path_of("%s-explained.jpg", ws_path_stem(call->operands[1]).text).text);
     WS_TRY(ws_jpeg_write(path.text, &found->overlay.frame, JPEG_QUALITY, err));
-    json_object_update_new(
-        call->result,
-        json_pack("{so si sf so}", "picture", ws_json_text(path.text), "cells", found->cells, "heated_share",
-                  found->heated_share, "peak",
-                  found->has_heat ? json_pack("[ii]", found->peak_x, found->peak_y) : json_null()));
+    WS_JSON_ADD(call->result, "{so si sf so}", "picture", ws_json_text(path.text), "cells", found->cells,
+                "heated_share", found->heated_share, "peak",
+                found->has_heat ? json_pack("[ii]", found->peak_x, found->peak_y) : json_null());
     if (found->has_heat)
         cli_print(call, "The heat peaks at x %d, y %d, and %.1f%% of the picture has at least half as much.",
                   found->peak_x, found->peak_y, 100 * found->heated_share);

@@ -26,10 +26,9 @@ static void show_layer(const cli_call *call, const ws_network_layer_info *layer,
     }
     cli_print(call, "%-18s %-16s %9" PRId64 " %-4s %11" PRId64 "  %s", layer->operation, shape,
               layer->parameters, layer->int8 ? "int8" : "", layer->macs, layer->name);
-    json_array_append_new(layers, json_pack("{so ss so sI sI sb}", "name", ws_json_text(layer->name),
-                                            "operator", layer->operation, "shape", dims, "parameters",
-                                            (json_int_t)layer->parameters, "macs", (json_int_t)layer->macs,
-                                            "int8", layer->int8));
+    WS_JSON_APPEND(layers, "{so ss so sI sI sb}", "name", ws_json_text(layer->name), "operator",
+                   layer->operation, "shape", dims, "parameters", (json_int_t)layer->parameters, "macs",
+                   (json_int_t)layer->macs, "int8", layer->int8);
 }
 
 static void show_network(cli_call *call, const char *name, const ws_network *network)
@@ -47,11 +46,9 @@ static void show_network(cli_call *call, const char *name, const ws_network *net
     cli_print(call, "Weights       %" PRId64 " in %zu layers", network->parameters, json_array_size(layers));
     cli_print(call, "Work          %.1f M multiply-accumulates at %dx%d", (double)network->macs / 1e6,
               network->width, network->height);
-    json_object_update_new(call->result,
-                           json_pack("{so ss si si sI sI so}", "model", ws_json_text(name), "precision",
-                                     network->precision, "width", network->width, "height", network->height,
-                                     "parameters", (json_int_t)network->parameters, "macs",
-                                     (json_int_t)network->macs, "layers", layers));
+    WS_JSON_ADD(call->result, "{so ss si si sI sI so}", "model", ws_json_text(name), "precision",
+                network->precision, "width", network->width, "height", network->height, "parameters",
+                (json_int_t)network->parameters, "macs", (json_int_t)network->macs, "layers", layers);
 }
 
 static void show_metadata(cli_call *call, const ws_graph *graph)
@@ -75,8 +72,8 @@ static void show_species(cli_call *call, const ws_model_info *info)
          species++) {
         cli_print(call, "%-13s %s (%s)", species == info->species ? "Species" : "", species->name,
                   ws_role_name(species->role));
-        json_array_append_new(list, json_pack("{so ss}", "name", ws_json_text(species->name), "role",
-                                              ws_role_name(species->role)));
+        WS_JSON_APPEND(list, "{so ss}", "name", ws_json_text(species->name), "role",
+                       ws_role_name(species->role));
     }
     json_object_set_new(call->result, "species", list);
 }
@@ -93,9 +90,8 @@ static void show_usability(cli_call *call, const ws_graph *graph)
         return;
     }
     cli_print(call, "Use           weedsight %s", ws_task_name(info->task));
-    json_object_update_new(call->result,
-                           json_pack("{ss so si}", "task", ws_task_name(info->task), "crops",
-                                     ws_json_text(info->crops), "working_size", info->working_size));
+    WS_JSON_ADD(call->result, "{ss so si}", "task", ws_task_name(info->task), "crops",
+                ws_json_text(info->crops), "working_size", info->working_size);
     if (info->task == WS_TASK_SEGMENT)
         cli_decision_show(call, model, 0);
     else

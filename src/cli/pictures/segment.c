@@ -40,12 +40,10 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment
     const int64_t pictures = batch->totals.pictures;
     const ws_ground_cover cover = segmenting->cover;
     const int64_t *plants = segmenting->plants;
-    json_object_update_new(
-        call->result,
-        json_pack("{sf sf sf sf sf sI sI sI}", "soil_percent", cover.soil, "crop_percent", cover.crop,
-                  "weed_percent", cover.weed, "unsure_percent", cover.unsure, "target_percent",
-                  segmenting->target_percent, "weeds", (json_int_t)plants[WS_TREAT], "crop_plants",
-                  (json_int_t)plants[WS_SPARE], "unsure_plants", (json_int_t)plants[WS_UNSURE]));
+    WS_JSON_ADD(call->result, "{sf sf sf sf sf sI sI sI}", "soil_percent", cover.soil, "crop_percent",
+                cover.crop, "weed_percent", cover.weed, "unsure_percent", cover.unsure, "target_percent",
+                segmenting->target_percent, "weeds", (json_int_t)plants[WS_TREAT], "crop_plants",
+                (json_int_t)plants[WS_SPARE], "unsure_plants", (json_int_t)plants[WS_UNSURE]);
     cli_print(call, "Segmented %" PRId64 " picture%s in %.2f s: %.1f%% crop and %.1f%% weed.", pictures,
               pictures == 1 ? "" : "s", batch->seconds, cover.crop, cover.weed);
     cli_print(call,

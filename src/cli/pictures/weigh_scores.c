@@ -1,4 +1,4 @@
-#include "cli/pictures/weigh_scores.h"
+#include "cli/pictures/scores.h"
 
 #include "report/weigh_report.h"
 #include "vision/dose/dose_setup.h"
@@ -55,8 +55,8 @@ void cli_weigh_result_show(const cli_call *call, const ws_weigh_result *result, 
     const char *const *columns = ws_weight_columns;
     cli_print(call, "%s, %s%s", result->data, result->part, result->synthetic ? " (synthetic)" : "");
     cli_print(call, ROW_FORMAT, "", columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]);
-    json_object_update_new(object, json_pack("{so so sb}", "data", ws_json_text(result->data), "part",
-                                             ws_json_text(result->part), "synthetic", result->synthetic));
+    WS_JSON_ADD(object, "{so so sb}", "data", ws_json_text(result->data), "part", ws_json_text(result->part),
+                "synthetic", result->synthetic);
     json_object_update_new(object, show_row(call, "All", &result->scores));
     json_object_set_new(object, "unnamed", show_row(call, WS_UNNAMED_TITLE, &result->unnamed));
     json_object_set_new(object, "other_ground", show_row(call, WS_OTHER_GROUND_TITLE, &result->other_ground));

@@ -1,6 +1,6 @@
 #include "train/segment/quantize.h"
 #include "cli/common/train_common.h"
-#include "cli/pictures/detect_scores.h"
+#include "cli/pictures/scores.h"
 #include "train/loop/run.h"
 
 static const cli_option options[] = {

@@ -1,4 +1,4 @@
-#include "cli/pictures/detect_scores.h"
+#include "cli/pictures/scores.h"
 #include "cli/training/train.h"
 #include "train/detect/detect.h"
 

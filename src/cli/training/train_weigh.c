@@ -1,4 +1,4 @@
-#include "cli/pictures/weigh_scores.h"
+#include "cli/pictures/scores.h"
 #include "cli/training/train.h"
 #include "data/sampling/weigh_augment.h"
 #include "train/weigh/weigh.h"

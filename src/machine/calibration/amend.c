@@ -128,16 +128,11 @@ static ws_status replace(const edit *e, const char *real_path, ws_path *kept, ws
 {
     const ws_path fresh = ws_unused_path(ws_path_of("%s.new", real_path).text, "");
     WS_TRY(write_version(e, fresh.text, true, err));
-    ws_machine_file *checked = NULL;
-    const ws_status status = ws_machine_file_read(fresh.text, &checked, err);
-    ws_machine_file_free(checked);
-    if (status != WS_OK) {
-        ws_error_prefix(err,
-                        "%s is unchanged, as the result does not fit the rest of it; correct this copy, and "
-                        "rename it",
-                        e->path);
-        return status;
-    }
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *checked = NULL;
+    WS_TRY(WS_WITHIN(
+        ws_machine_file_read(fresh.text, &checked, err), err,
+        "%s is unchanged, as the result does not fit the rest of it; correct this copy, and rename it",
+        e->path));
     *kept = ws_unused_path(ws_path_of("%s.", e->path).text, "");
     WS_TRY(write_version(e, kept->text, false, err));
     if (rename(fresh.text, real_path) != 0)

@@ -59,23 +59,22 @@ ws_status ws_blobs_find(const ws_image *grey, int reach_px, ws_blob blobs[WS_MAX
                         ws_error *err)
 {
     const int width = grey->frame.width, height = grey->frame.height, size = width * height;
-    ws_region memory = {0};
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
     uint8_t *marks = ws_region_alloc(&memory, (size_t)size, 1);
     int *pixels = ws_region_alloc(&memory, (size_t)size, sizeof *pixels);
     int *columns = ws_region_alloc(&memory, (size_t)width, sizeof *columns);
-    const ws_status status = marks && pixels && columns ? WS_OK : WS_FAIL_MEMORY(err);
     *count = 0;
-    if (status == WS_OK)
-        mark_dark(grey, reach_px, columns, marks);
+    if (!marks || !pixels || !columns)
+        return WS_FAIL_MEMORY(err);
+    mark_dark(grey, reach_px, columns, marks);
     /* In a large picture the dots are large too, and the specks in the soil are many. */
     const size_t smallest = (size_t)ws_max(SMALLEST_AREA, size / 40000);
-    for (int at = 0; at < size && status == WS_OK && *count < WS_MAX_BLOBS; at++)
+    for (int at = 0; at < size && *count < WS_MAX_BLOBS; at++)
         if (marks[at] == DARK) {
             const size_t area = ws_mask_take_plant(marks, width, height, at, pixels);
             *count += area >= smallest && measure_ellipse(pixels, area, width, &blobs[*count]);
         }
-    ws_region_free(&memory);
-    return status;
+    return WS_OK;
 }
 
 /* A blob's surroundings. Radii are in units of its own. */

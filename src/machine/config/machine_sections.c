@@ -174,14 +174,8 @@ ws_status ws_machine_file_read_copy(const char *path, const char *folder, ws_mac
     *file = calloc(1, sizeof **file);
     if (!*file)
         return WS_FAIL_MEMORY(err);
-    ws_region memory = {0};
-    const ws_status status = read_sections(path, folder, &memory, *file, err);
-    ws_region_free(&memory);
-    if (status != WS_OK) {
-        ws_machine_file_free(*file);
-        *file = NULL;
-    }
-    return status;
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    return WS_OR_RELEASE(read_sections(path, folder, &memory, *file, err), ws_machine_file_free, file);
 }
 
 ws_status ws_machine_file_read(const char *path, ws_machine_file **file, ws_error *err)

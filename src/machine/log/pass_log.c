@@ -190,9 +190,8 @@ static json_t *own_fields(const ws_pass_log *log, const ws_event *event)
     json_t *fields = json_pack("{sI so sb}", "number", (json_int_t)event->weed.number, "area_mm2",
                                rounded(event->weed.area_mm2, 0), "treated", event->weed.treated);
     if (event->weed.species)
-        json_object_update_new(fields, json_pack("{so so so}", "species", ws_json_text(event->weed.species),
-                                                 "grams", rounded(event->weed.grams, 2), "dose_ml",
-                                                 rounded(event->weed.dose_ml, 5)));
+        WS_JSON_ADD(fields, "{so so so}", "species", ws_json_text(event->weed.species), "grams",
+                    rounded(event->weed.grams, 2), "dose_ml", rounded(event->weed.dose_ml, 5));
     return fields;
 }
 
@@ -219,10 +218,9 @@ void ws_pass_log_event(ws_pass_log *log, const ws_event *event)
         return;
     }
     json_t *fields = own_fields(log, event), *middle = position(log, event, 0, 0);
-    json_object_update_new(fields,
-                           json_pack("{so so so so}", "x_mm", rounded(event->ground_mm.x, 1), "y_mm",
-                                     rounded(event->ground_mm.y, 1), "width_mm", rounded(event->width_mm, 1),
-                                     "length_mm", rounded(event->length_mm, 1)));
+    WS_JSON_ADD(fields, "{so so so so}", "x_mm", rounded(event->ground_mm.x, 1), "y_mm",
+                rounded(event->ground_mm.y, 1), "width_mm", rounded(event->width_mm, 1), "length_mm",
+                rounded(event->length_mm, 1));
     if (middle) {
         const bool point = event->kind == WS_EVENT_WEED;
         send_json(log, kinds[event->kind].map,

@@ -140,12 +140,7 @@ ws_status ws_input_threads_start(const ws_machine_file *file, ws_safety *safety,
     f->file = file;
     f->safety = safety;
     ws_monitor_init(&f->shared);
-    const ws_status status = start(f, err);
-    if (status != WS_OK) {
-        ws_input_threads_free(f);
-        *inputs = NULL;
-    }
-    return status;
+    return WS_OR_RELEASE(start(f, err), ws_input_threads_free, inputs);
 }
 
 static void free_shot(shot *s)

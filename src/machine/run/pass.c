@@ -78,12 +78,7 @@ ws_status ws_pass_create(const ws_machine_file *file, int threads, ws_pass **pas
     p->file = file;
     const ws_controller_options options = {
         .threads = threads, .dry_run = file->outputs == WS_OUTPUTS_DRY_RUN, .events = {take_event, p}};
-    const ws_status status = ws_controller_create(&file->machine, &options, &p->controller, err);
-    if (status != WS_OK) {
-        free(p);
-        *pass = NULL;
-    }
-    return status;
+    return WS_OR_RELEASE(ws_controller_create(&file->machine, &options, &p->controller, err), free, pass);
 }
 
 ws_status ws_pass_begin(ws_pass *pass, const ws_pass_options *options, ws_error *err)

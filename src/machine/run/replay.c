@@ -29,39 +29,27 @@ static ws_status play(ws_recording *recording, ws_pass *pass, const ws_replay_op
     return WS_FAIL(err, WS_ERR_INTERRUPTED, "interrupted");
 }
 
-static ws_status replay_with(ws_recording *recording, ws_machine_file *file, const ws_replay_options *options,
-                             ws_replay_result *result, ws_error *err)
-{
-    file->outputs = WS_OUTPUTS_DRY_RUN;
-    file->log.record = false;
-    result->writer = recording->writer;
-    ws_pass *pass = NULL;
-    WS_TRY(ws_pass_create(file, options->threads, &pass, err));
-    int64_t now_us = recording->start_us;
-    ws_status status = ws_pass_begin(pass, &(ws_pass_options){options->folder, now_us, .patient = true}, err);
-    if (status == WS_OK)
-        status = play(recording, pass, options, result, &now_us, err);
-    ws_pass_finish(pass, now_us, &result->pass);
-    if (status == WS_OK && *result->pass.log_problem)
-        return WS_FAIL(err, WS_ERR_IO, "%s", result->pass.log_problem);
-    return status;
-}
-
 ws_status ws_replay(const char *pass_folder, const ws_replay_options *options, ws_replay_result *result,
                     ws_error *err)
 {
     *result = (ws_replay_result){0};
-    ws_recording recording;
-    ws_machine_file *file = NULL;
-    ws_status status = ws_recording_open(ws_path_join(pass_folder, WS_RECORDING_NAME).text, &recording, err);
+    WS_SCOPED(ws_recording_close) ws_recording recording = {0};
+    WS_TRY(ws_recording_open(ws_path_join(pass_folder, WS_RECORDING_NAME).text, &recording, err));
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    const ws_path copy = ws_path_join(pass_folder, WS_MACHINE_COPY_NAME);
+    WS_TRY(options->machine ? ws_machine_file_read(options->machine, &file, err)
+                            : ws_machine_file_read_copy(copy.text, recording.folder.text, &file, err));
+    file->outputs = WS_OUTPUTS_DRY_RUN;
+    file->log.record = false;
+    result->writer = recording.writer;
+    ws_pass *pass = NULL;
+    WS_TRY(ws_pass_create(file, options->threads, &pass, err));
+    int64_t now_us = recording.start_us;
+    ws_status status = ws_pass_begin(pass, &(ws_pass_options){options->folder, now_us, .patient = true}, err);
     if (status == WS_OK)
-        status = options->machine
-                     ? ws_machine_file_read(options->machine, &file, err)
-                     : ws_machine_file_read_copy(ws_path_join(pass_folder, WS_MACHINE_COPY_NAME).text,
-                                                 recording.folder.text, &file, err);
-    if (status == WS_OK)
-        status = replay_with(&recording, file, options, result, err);
-    ws_machine_file_free(file);
-    ws_recording_close(&recording);
+        status = play(&recording, pass, options, result, &now_us, err);
+    ws_pass_finish(pass, now_us, &result->pass);
+    if (status == WS_OK && *result->pass.log_problem)
+        return WS_FAIL(err, WS_ERR_IO, "%s", result->pass.log_problem);
     return status;
 }

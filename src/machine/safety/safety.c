@@ -249,12 +249,7 @@ ws_status ws_safety_start(const ws_machine_file *file, const atomic_bool *quit, 
     s->status.real_outputs = file->outputs == WS_OUTPUTS_GPIO;
     ws_monitor_init(&s->shared);
     ws_monitor_init(&s->disk);
-    const ws_status status = start(s, err);
-    if (status != WS_OK) {
-        ws_safety_free(s);
-        *safety = NULL;
-    }
-    return status;
+    return WS_OR_RELEASE(start(s, err), ws_safety_free, safety);
 }
 
 void ws_safety_free(ws_safety *safety)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/json.h"
 #include "base/text.h"
 
 static json_t *number_if(bool known, double value)
@@ -20,9 +21,8 @@ static json_t *species_json(const ws_dose_tally *tally, int index, bool dosed)
                   "plants_per_m2", number_if(true, ws_plants_per_m2(tally, index)), "grams_per_m2",
                   number_if(total->weighed > 0, ws_grams_per_m2(tally, index)));
     if (dosed)
-        json_object_update_new(
-            object, json_pack("{so sI sI}", "microlitres", number_if(true, total->microlitres), "flagged",
-                              (json_int_t)total->flagged, "spared", (json_int_t)total->spared));
+        WS_JSON_ADD(object, "{so sI sI}", "microlitres", number_if(true, total->microlitres), "flagged",
+                    (json_int_t)total->flagged, "spared", (json_int_t)total->spared);
     return object;
 }
 

@@ -1,4 +1,5 @@
-#include "vision/dose/dose_overlay.h"
+/* Showing weights and doses on their picture. */
+#include "vision/dose/frame_doses.h"
 
 #include <stdio.h>
 

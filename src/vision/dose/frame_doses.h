@@ -4,6 +4,7 @@
 #define WS_VISION_DOSE_FRAME_DOSES_H
 
 #include "base/pool.h"
+#include "image/image.h"
 #include "vision/detect/detected_plants.h"
 #include "vision/dose/dose_setup.h"
 
@@ -43,5 +44,8 @@ ws_status ws_doser_dose(ws_doser *doser, const ws_weigh_input *input, ws_plant *
 
 /* What ws_dose_for and ws_dose_tally_add take. */
 ws_dose_plant ws_plant_to_dose(const ws_plant *plant);
+
+/* Draws each plant's box, species, grams and dose on an RGBX copy of the doser's last frame. */
+ws_status ws_draw_doses(const ws_doser *doser, const ws_frame *frame, ws_image *overlay, ws_error *err);
 
 #endif

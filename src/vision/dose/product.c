@@ -211,11 +211,8 @@ ws_status ws_product_load(const char *path, ws_product **product, ws_error *err)
         return WS_FAIL_MEMORY(err);
     unset(&label, l.product);
     ws_status status = ws_ini_read(path, take_entry, &l, err);
-    if (status == WS_OK) {
-        status = check_product(l.product, err);
-        if (status != WS_OK)
-            ws_error_prefix(err, "%s", path);
-    }
+    if (status == WS_OK)
+        status = WS_WITHIN(check_product(l.product, err), err, "%s", path);
     if (status == WS_OK)
         *product = l.product;
     else

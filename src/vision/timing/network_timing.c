@@ -1,4 +1,4 @@
-#include "vision/timing/network_timing.h"
+#include "vision/timing/timing.h"
 
 #include "base/num.h"
 #include "base/random.h"
@@ -8,8 +8,6 @@
 #include "vision/model/tiler.h"
 #include "vision/segment/pipeline.h"
 #include "vision/segment/segmenter.h"
-#include "vision/timing/step_timing.h"
-#include "vision/timing/weigh_timing.h"
 
 typedef struct bench {
     ws_bench_options options;

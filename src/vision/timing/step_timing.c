@@ -1,4 +1,4 @@
-#include "vision/timing/step_timing.h"
+#include "vision/timing/timing.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,8 @@
-#include "vision/timing/weigh_timing.h"
+#include "vision/timing/timing.h"
 
 #include <math.h>
 
 #include "base/num.h"
-#include "vision/timing/step_timing.h"
 #include "vision/weigh/weigh_model.h"
 
 typedef struct timed {

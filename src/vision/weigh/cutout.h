@@ -98,4 +98,8 @@ void ws_view_render(const ws_weigh_spec *spec, const ws_patch *patch, const ws_v
 double ws_mass_sum(const ws_weigh_spec *spec, const float *outputs, const float *areas, int cells,
                    float *gradient);
 
+/* Sets the heights and `ground_mm` of a patch that has its colours, from the whole picture's `depth`. Changes
+ * nothing if too little of the plant was measured. */
+ws_status ws_patch_add_depth(ws_patch *patch, const ws_depth *depth, ws_depth *scratch, ws_error *err);
+
 #endif

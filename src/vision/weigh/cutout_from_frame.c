@@ -4,7 +4,7 @@
 
 #include "base/num.h"
 #include "image/resample.h"
-#include "vision/weigh/ground.h"
+#include "vision/weigh/cutout.h"
 
 enum { MIN_MARGIN = 4 };
 

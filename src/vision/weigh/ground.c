@@ -1,4 +1,5 @@
-#include "vision/weigh/ground.h"
+/* Finding the ground under a plant, and its height above that. */
+#include "vision/weigh/cutout.h"
 
 #include <math.h>
 

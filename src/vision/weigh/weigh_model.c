@@ -113,11 +113,9 @@ ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, w
         return WS_FAIL(err, WS_ERR_FORMAT, "weighing needs one input [N, %d or %d, H, W] and one output",
                        WS_CROP_COLOUR_PLANES, WS_CROP_PLANES);
     spec->depth = input->dim[1] == WS_CROP_PLANES;
-    ws_graph copy;
+    WS_SCOPED(ws_graph_free) ws_graph copy = {0};
     WS_TRY(ws_graph_copy(graph, WS_BORROW_CONSTANTS, &copy, err));
-    const ws_status status = measure(&copy, spec, err);
-    ws_graph_free(&copy);
-    return status;
+    return measure(&copy, spec, err);
 }
 
 ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err)

@@ -104,12 +104,7 @@ ws_status ws_weigher_create_on(const ws_model *const *models, int model_count, i
     if (!*weigher)
         return WS_FAIL_MEMORY(err);
     (*weigher)->pool = pool;
-    const ws_status status = set_up(*weigher, models, model_count, views, err);
-    if (status != WS_OK) {
-        ws_weigher_free(*weigher);
-        *weigher = NULL;
-    }
-    return status;
+    return WS_OR_RELEASE(set_up(*weigher, models, model_count, views, err), ws_weigher_free, weigher);
 }
 
 ws_status ws_weigher_create(const ws_model *const *models, int model_count, const ws_weigh_options *options,
