@@ -8,7 +8,6 @@
 #include <weedsight/rgbd.h>
 
 #include "base/buffer.h"
-#include "base/file.h"
 #include "base/table.h"
 #include "batch/results.h"
 #include "image/listing.h"

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/c_locale.h"
-#include "base/num.h"
 #include "base/tasks.h"
 #include "vision/model/model.h"
 #include "vision/segment/segmenter.h"

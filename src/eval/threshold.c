@@ -1,7 +1,5 @@
 #include "eval/threshold.h"
 
-#include <stdlib.h>
-
 #include "base/num.h"
 #include "eval/evaluate.h"
 #include "vision/model/model.h"
@@ -18,7 +16,7 @@ typedef struct threshold_choice {
     const ws_progress *progress;
     ws_threshold *chosen;
     int level;
-    ws_region memory;
+    ws_region *memory;
 } threshold_choice;
 
 static bool shows_crop(const ws_picture_list *list)
@@ -63,7 +61,7 @@ static ws_status choose_on_list(threshold_choice *run, const ws_corpus_set *set,
     const bool aside = list == &set->aside;
     if (!shows_crop(list))
         return WS_OK;
-    ws_tradeoff *images = ws_region_alloc(&run->memory, (size_t)list->count, sizeof *images);
+    ws_tradeoff *images = ws_region_alloc(run->memory, (size_t)list->count, sizeof *images);
     if (!images)
         return WS_FAIL_MEMORY(err);
     WS_TRY(ws_trace_pictures(run->graph, list, run->pool, run->progress, images, err));
@@ -87,7 +85,7 @@ static ws_status choose_on_set(threshold_choice *run, const ws_corpus_set *set, 
     if (set->aside.count >= WS_ENOUGH_THRESHOLD_IMAGES && shows_crop(&set->aside))
         return WS_OK;
     ws_picture_list trained;
-    WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, &run->memory, &trained, err));
+    WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, run->memory, &trained, err));
     return choose_on_list(run, set, &trained, err);
 }
 
@@ -95,13 +93,10 @@ ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double b
                               const ws_progress *progress, ws_threshold *chosen, ws_error *err)
 {
     *chosen = (ws_threshold){0};
-    threshold_choice run = {
-        .graph = graph, .budget = budget, .pool = pool, .progress = progress, .chosen = chosen};
-    ws_status status = WS_OK;
-    for (int i = 0; status == WS_OK && i < corpus->count; i++)
-        status = choose_on_set(&run, &corpus->sets[i], err);
-    ws_region_free(&run.memory);
-    WS_TRY(status);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    threshold_choice run = {graph, budget, pool, progress, chosen, .memory = &memory};
+    for (int i = 0; i < corpus->count; i++)
+        WS_TRY(choose_on_set(&run, &corpus->sets[i], err));
 
     ws_model_info info;
     WS_TRY(ws_metadata_read(graph, &info, err));

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/num.h"
 #include "base/random.h"
 #include "sim/accuracy.h"
 #include "sim/film.h"

@@ -32,16 +32,12 @@ ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task t
                                const void *settings, ws_error *err)
 {
     WS_TRY(cli_batch_check_operands(call, err));
-    ws_model *model = NULL;
+    WS_SCOPED(ws_model_free_at) ws_model *model = NULL;
     WS_TRY(ws_model_load(path, &model, err));
     json_object_set_new(call->result, "model", ws_json_text(ws_model_name(path)));
-    cli_batch batch = {0};
-    ws_status status = ws_model_require(model, task, err);
-    if (status == WS_OK)
-        status = run(call, settings, model, &batch, err);
-    ws_inputs_free(&batch.inputs);
-    ws_model_free(model);
-    return status;
+    WS_TRY(ws_model_require(model, task, err));
+    WS_SCOPED(cli_batch_free) cli_batch batch = {0};
+    return run(call, settings, model, &batch, err);
 }
 
 void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_per_pixel)
@@ -75,6 +71,11 @@ ws_status cli_batch_begin(cli_call *call, const char *command, const char *outpu
     batch->options.context = json_array();
     json_object_set_new(call->result, "problems", batch->options.context);
     return WS_OK;
+}
+
+void cli_batch_free(cli_batch *batch)
+{
+    ws_inputs_free(&batch->inputs);
 }
 
 ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_error *err)

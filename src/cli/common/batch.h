@@ -44,10 +44,11 @@ ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task t
 /* Warns if a ground scale was given that the model cannot use. */
 void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_per_pixel);
 
-/* Collects the operands, makes the output folder and fills in the options. The caller frees batch->inputs, on
+/* Collects the operands, makes the output folder and fills in the options. The caller frees `batch`, on
  * failure too. */
 ws_status cli_batch_begin(cli_call *call, const char *command, const char *output, cli_batch *batch,
                           ws_error *err);
+void cli_batch_free(cli_batch *batch);
 /* Puts the totals in the result. Passes on the run's `status`, or fails if any input did. */
 ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_error *err);
 

@@ -51,12 +51,13 @@ typedef struct cli_option {
     bool tells_absence; /* a CLI_INT that is -1 unless given, where 0 has a meaning */
 } cli_option;
 
-/* Gives an option its field, and the `type` that goes with the field's own. A choice sets both itself. */
+/* Gives an option its field, and the `type` that goes with the field's own.  */
 /* clang-format off */
 #define CLI_FIELD(settings, field) \
     .offset = offsetof(settings, field), \
     .type = _Generic(((settings *)NULL)->field, bool: CLI_FLAG, int: CLI_INT, double: CLI_NUMBER, uint64_t: CLI_SEED, \
                      cli_size: CLI_SIZE, const char *: CLI_TEXT, cli_list: CLI_LIST)
+#define CLI_CHOICE_FIELD(settings, field, names) .offset = offsetof(settings, field), .type = CLI_CHOICE, .choices = (names)
 
 /* Options that many commands have. */
 #define CLI_OUTPUT_OPTION(settings, field, value_name, text) \
@@ -110,6 +111,8 @@ typedef struct cli_command {
 } cli_command;
 
 #define CLI_OPTIONS(array) .options = (array), .option_count = WS_COUNT(array)
+/* A command's type of settings, and the options that fill it. */
+#define CLI_SETTINGS(type, array) .settings_size = sizeof(type), CLI_OPTIONS(array)
 
 /* In the order of the program's help. X(info) stands for `const cli_command cli_info`. */
 /* clang-format off */

@@ -11,6 +11,7 @@
 
 enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256 };
 
+static const char *const devices[] = {"auto", "cpu", "cuda", NULL};
 static const cli_option common_options[] = {
     {.name = "threads",
      .value = "N",
@@ -19,9 +20,7 @@ static const cli_option common_options[] = {
      .help = "threads to use (default: one per core)"},
     {.name = "device",
      .value = "NAME",
-     .type = CLI_CHOICE,
-     .offset = offsetof(cli_common, processor),
-     .choices = (const char *const[]){"auto", "cpu", "cuda", NULL},
+     CLI_CHOICE_FIELD(cli_common, processor, devices),
      .help = "where float networks are trained and run (default: auto)"},
     {.name = "json", CLI_FIELD(cli_common, json), .help = "print the result as one JSON object"},
     {.name = "help", .letter = 'h', CLI_FIELD(cli_common, help), .help = "show this text"},

@@ -10,9 +10,7 @@ typedef struct dataset_convert_settings {
 static const cli_option options[] = {
     {.name = "to",
      .value = "FORMAT",
-     .type = CLI_CHOICE,
-     .choices = ws_format_names,
-     .offset = offsetof(dataset_convert_settings, format),
+     CLI_CHOICE_FIELD(dataset_convert_settings, format, ws_format_names),
      .preset = "weedsight",
      .help = "what to write"},
     {.name = "coding",
@@ -59,8 +57,7 @@ const cli_command cli_dataset_convert = {
         "to an empty folder. Depth, camera.json and weights go along. It says what the new format has no "
         "place for. A class that is not evidently crop or weed is asked for by name.",
     .example = "weedsight dataset convert export --crop soy --weed amaranth grass --to yolo -o soy-yolo",
-    CLI_OPTIONS(options),
+    CLI_SETTINGS(dataset_convert_settings, options),
     .base = &cli_dataset_base,
-    .settings_size = sizeof(dataset_convert_settings),
     .run = run,
 };

@@ -89,7 +89,6 @@ const cli_command cli_dataset_frames = {
         "Takes videos, folders of videos, a stream (-) or RGB-D recordings, and writes the sharp frames that "
         "show new ground as images/RECORDING_FRAME.jpg, with depth/ and camera.json where there is depth.",
     .example = "weedsight dataset frames row-1.mp4 row-2.mp4 --cut-left 10 -o photos",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(dataset_frames_settings),
+    CLI_SETTINGS(dataset_frames_settings, options),
     .run = run,
 };

@@ -63,8 +63,7 @@ const cli_command cli_dataset_split = {
                "frames of "
                "a video (named VIDEO_FRAME), and images that overlap or copy each other, stay on one side.",
     .example = "weedsight dataset split photos --val 20 -o field",
-    CLI_OPTIONS(options),
+    CLI_SETTINGS(dataset_split_settings, options),
     .base = &cli_dataset_base,
-    .settings_size = sizeof(dataset_split_settings),
     .run = run,
 };

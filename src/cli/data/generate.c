@@ -64,7 +64,6 @@ const cli_command cli_generate = {
                "true weights of three weed species. They serve to try the program. A score on them says "
                "nothing about a real field.",
     .example = "weedsight generate --train 200 --val 30 -o synthetic",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(generate_settings),
+    CLI_SETTINGS(generate_settings, options),
     .run = run,
 };

@@ -114,7 +114,6 @@ const cli_command cli_label = {
         "What you confirm goes to masks/, annotations.json and weights.csv, where 'train' reads it. "
         "Anything else stays a draft, in labelling/.",
     .example = "weedsight label photos/leek",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(label_settings),
+    CLI_SETTINGS(label_settings, options),
     .run = run,
 };

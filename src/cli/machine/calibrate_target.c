@@ -17,9 +17,7 @@ static const cli_option options[] = {
                       "the PDF to write (default: in a new folder under runs/)"),
     {.name = "paper",
      .value = "SIZE",
-     .type = CLI_CHOICE,
-     .offset = offsetof(target_settings, paper),
-     .choices = papers,
+     CLI_CHOICE_FIELD(target_settings, paper, papers),
      .preset = "a4",
      .help = "the sheet"},
 };
@@ -50,7 +48,6 @@ const cli_command cli_calibrate_target = {
         "'offset', 'mask', 'wheel' and 'tools', and each writes its results into MACHINE.ini.\n"
         "A4 does for a camera that sees up to 1.5 mm a pixel, A3 for 2 mm and A2 for 3 mm.",
     .example = "weedsight calibrate target --paper a3 -o target.pdf",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(target_settings),
+    CLI_SETTINGS(target_settings, options),
     .run = run,
 };

@@ -105,7 +105,6 @@ const cli_command cli_calibrate_tools = {
         "Checks the wiring. Nothing fires until you type fire. The guard and the emergency stop work as they "
         "do in 'run', and a latched fault refuses the test.",
     .example = "weedsight calibrate tools machine.ini",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(tool_test_settings),
+    CLI_SETTINGS(tool_test_settings, options),
     .run = run,
 };

@@ -77,7 +77,6 @@ const cli_command cli_calibrate_wheel = {
         "Start it with the machine standing at the first of two marks in the field. Drive to the second, and "
         "press Enter. Writes pulses_per_metre into MACHINE.ini.",
     .example = "weedsight calibrate wheel machine.ini --metres 20",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(wheel_count_settings),
+    CLI_SETTINGS(wheel_count_settings, options),
     .run = run,
 };

@@ -74,7 +74,6 @@ const cli_command cli_replay = {
         "Feeds the frames and readings that 'weedsight run --record' left in the folder PASS to the same "
         "control code, and says how many of its decisions differ. It drives no tool.",
     .example = "weedsight replay runs/run-1 --machine wider-margin.ini",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(replay_settings),
+    CLI_SETTINGS(replay_settings, options),
     .run = run,
 };

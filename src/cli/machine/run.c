@@ -250,7 +250,6 @@ const cli_command cli_run = {
         "button, or send SIGUSR1. Enter alone or SIGUSR2 stops the tools.\n\n"
         "Writes log.jsonl and summary.json, and with a GNSS receiver weeds.geojson and applied.geojson.",
     .example = "weedsight run examples/owl.ini --dry-run",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(run_settings),
+    CLI_SETTINGS(run_settings, options),
     .run = run,
 };

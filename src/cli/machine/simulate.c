@@ -37,9 +37,7 @@ static const cli_option options[] = {
                     "decides the ground or the images' order, and every disturbance"),
     {.name = "masks",
      .value = "FROM",
-     .type = CLI_CHOICE,
-     .offset = offsetof(simulate_settings, masks),
-     .choices = mask_sources,
+     CLI_CHOICE_FIELD(simulate_settings, masks, mask_sources),
      .preset = "model",
      .help =
          "what tells weed from crop: the network, the labels, or a baseline that fires on all that is green"},
@@ -243,7 +241,6 @@ const cli_command cli_simulate = {
         "Without a "
         "file, the machine is a camera 1 m ahead of a bar of nozzles, with a 15 mm margin around the crop.",
     .example = "weedsight simulate --ground data/peanut --speed-kmh 6",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(simulate_settings),
+    CLI_SETTINGS(simulate_settings, options),
     .run = run,
 };

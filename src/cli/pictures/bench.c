@@ -28,9 +28,7 @@ static const cli_option options[] = {
      .help = "the time to spend on each of the two timings"},
     {.name = "backend",
      .value = "NAME",
-     .type = CLI_CHOICE,
-     .offset = offsetof(bench_settings, backend),
-     .choices = backends,
+     CLI_CHOICE_FIELD(bench_settings, backend, backends),
      .preset = "auto",
      .help = "what runs float convolutions"},
     {.name = "input",
@@ -150,7 +148,6 @@ const cli_command cli_bench = {
         "medians. "
         "WEEDSIGHT_ISA in the environment caps the instruction set.",
     .example = "weedsight bench models/field.onnx --size 320x112 --threads 1",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(bench_settings),
+    CLI_SETTINGS(bench_settings, options),
     .run = run,
 };

@@ -85,8 +85,7 @@ const cli_command cli_detect = {
         "line for each plant), overlays/STEM.jpg (crop in green, unsure plants in blue) and summary.csv (the "
         "crop and weed plants in each picture).",
     .example = "weedsight detect photos/ -m models/bean-detector.onnx -o results",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(detect_settings),
+    CLI_SETTINGS(detect_settings, options),
     .uses_ranks = true,
     .run = run,
 };

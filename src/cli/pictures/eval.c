@@ -112,7 +112,6 @@ const cli_command cli_eval = {
         "A detector's boxes are compared with the labelled plants, by species and as crop and weed, with "
         "COCO's AP. A weight model's grams are compared with weights.csv.",
     .example = "weedsight eval models/field.onnx data/peanut -o peanut.html",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(eval_settings),
+    CLI_SETTINGS(eval_settings, options),
     .run = run,
 };

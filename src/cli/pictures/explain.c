@@ -105,7 +105,6 @@ const cli_command cli_explain = {
         "not "
         "whether it is right.",
     .example = "weedsight explain models/field-float.onnx photo.jpg --class crop",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(explain_settings),
+    CLI_SETTINGS(explain_settings, options),
     .run = run,
 };

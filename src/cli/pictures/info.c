@@ -123,7 +123,6 @@ const cli_command cli_info = {
         "Shows the layers, work, precision and metadata of an ONNX file, or of the built-in model. The "
         "file need not come from Weedsight.",
     .example = "weedsight info models/field.onnx --size 640x480",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(info_settings),
+    CLI_SETTINGS(info_settings, options),
     .run = run,
 };

@@ -91,8 +91,7 @@ const cli_command cli_segment = {
         "overlays/STEM.jpg (crop green, weeds red, unsure blue), summary.csv (the cover in each picture) and "
         "plants.csv (a line for each plant). A video's frames are STEM_000000 and so on.",
     .example = "weedsight segment photos/ -o results",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(segment_settings),
+    CLI_SETTINGS(segment_settings, options),
     .uses_ranks = true,
     .run = run,
 };

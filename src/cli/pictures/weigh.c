@@ -51,11 +51,6 @@ static const cli_option options[] = {
     CLI_BATCH_OPTIONS(weigh_settings),
 };
 
-typedef struct weigh_command {
-    cli_batch run;
-    ws_weigh_batch batch;
-} weigh_command;
-
 static void warn_of_crops_with_rates(const ws_dose_setup *setup, const char *path)
 {
     const ws_model_info *info = ws_model_describe(setup->detector);
@@ -64,16 +59,14 @@ static void warn_of_crops_with_rates(const ws_dose_setup *setup, const char *pat
             cli_warn("'%s' has rates but gets no dose, since it is a crop to %s", at->name, path);
 }
 
-static ws_status load(const weigh_settings *chosen, weigh_command *work, ws_error *err)
+static ws_status load(const weigh_settings *chosen, ws_dose_setup *setup, ws_error *err)
 {
     if ((chosen->detector != NULL) + (chosen->boxes != NULL) + (chosen->species != NULL) > 1)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give only one of --detector, --boxes and --species");
     if (chosen->min_score > 0 && !chosen->detector)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "--min-score needs --detector");
-    ws_dose_setup *setup = &work->batch.setup;
     *setup =
         (ws_dose_setup){.views = chosen->views, .min_score = chosen->min_score, .species = chosen->species};
-    work->batch.clouds = chosen->ply;
     const ws_status status = ws_dose_setup_load(setup, chosen->models.items, chosen->models.count,
                                                 chosen->detector, chosen->dose, err);
     if (setup->detector && setup->product)
@@ -119,7 +112,7 @@ static void show_saving(const cli_call *call, const ws_product *product, const w
                   summary.saving_on_spots_percent);
 }
 
-static void show(cli_call *call, const weigh_command *work)
+static void show(cli_call *call, const cli_batch *run, const ws_weigh_batch *batch)
 {
     static const char *const causes[WS_WEIGH_OUTCOMES] = {
         [WS_WEIGH_UNKNOWN_SPECIES] =
@@ -128,7 +121,6 @@ static void show(cli_call *call, const weigh_command *work)
         [WS_WEIGH_IMPLAUSIBLE_DEPTH] = "the ground under them is far nearer or farther than in training",
         [WS_WEIGH_BAD_BOX] = "their box is empty or too large (many plants in a picture need --detector)",
         [WS_WEIGH_CUT_OFF] = "the picture's edge cuts them off"};
-    const ws_weigh_batch *batch = &work->batch;
     json_t *outcomes = json_object();
     for (ws_weigh_outcome outcome = 0; outcome < WS_WEIGH_OUTCOMES; outcome++) {
         json_object_set_new(outcomes, ws_weigh_outcome_name(outcome), json_integer(batch->outcomes[outcome]));
@@ -137,32 +129,17 @@ static void show(cli_call *call, const weigh_command *work)
     }
     json_object_set_new(call->result, "outcomes", outcomes);
     json_object_update_new(call->result, ws_dose_tally_json(batch->setup.product, &batch->tally));
-    const int64_t pictures = work->run.totals.pictures;
+    const int64_t pictures = run->totals.pictures;
     if (pictures == 0)
         return;
     cli_print(call, "Weighed %" PRId64 " plant%s in %" PRId64 " picture%s, in %.2f s.",
               batch->outcomes[WS_WEIGHED], batch->outcomes[WS_WEIGHED] == 1 ? "" : "s", pictures,
-              pictures == 1 ? "" : "s", work->run.seconds);
+              pictures == 1 ? "" : "s", run->seconds);
     show_species(call, &batch->tally, batch->setup.product != NULL);
     if (batch->setup.product)
         show_saving(call, batch->setup.product, &batch->tally);
-    cli_print(call, "Results are in %s: weights.csv, %s%ssummary.csv", work->run.options.folder,
-              work->run.options.overlays ? "overlays/, " : "", batch->clouds ? "clouds/, " : "");
-}
-
-static ws_status weigh(cli_call *call, const weigh_settings *chosen, weigh_command *work, ws_error *err)
-{
-    WS_TRY(cli_batch_check_operands(call, err));
-    WS_TRY(load(chosen, work, err));
-    cli_batch *run = &work->run;
-    WS_TRY(cli_batch_begin(call, "weigh", chosen->output, run, err));
-    run->options.overlays = !chosen->no_overlays;
-    if (!chosen->detector && !chosen->species)
-        WS_TRY(ws_given_boxes(&run->inputs, chosen->boxes, &work->batch.given, err));
-    const ws_status status = cli_batch_end(
-        call, run, ws_batch_weigh(&work->batch, &run->inputs, &run->options, &run->totals, err), err);
-    show(call, work);
-    return status;
+    cli_print(call, "Results are in %s: weights.csv, %s%ssummary.csv", run->options.folder,
+              run->options.overlays ? "overlays/, " : "", batch->clouds ? "clouds/, " : "");
 }
 
 /* In "-m MODEL DATA", the list takes the data too. */
@@ -183,11 +160,18 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     weigh_settings chosen = *(const weigh_settings *)values;
     WS_TRY(find_data(call, &chosen.models, err));
-    weigh_command work = {0};
-    const ws_status status = weigh(call, &chosen, &work, err);
-    ws_dose_tally_free(&work.batch.tally);
-    ws_inputs_free(&work.run.inputs);
-    ws_dose_setup_unload(&work.batch.setup);
+    WS_TRY(cli_batch_check_operands(call, err));
+    WS_SCOPED(ws_dose_setup_unload) ws_dose_setup setup = {0};
+    WS_TRY(load(&chosen, &setup, err));
+    ws_weigh_batch weighing = {.setup = setup, .clouds = chosen.ply};
+    WS_SCOPED(cli_batch_free) cli_batch batch = {.options.overlays = !chosen.no_overlays};
+    WS_TRY(cli_batch_begin(call, "weigh", chosen.output, &batch, err));
+    if (!chosen.detector && !chosen.species)
+        WS_TRY(ws_given_boxes(&batch.inputs, chosen.boxes, &weighing.given, err));
+    ws_status status = ws_batch_weigh(&weighing, &batch.inputs, &batch.options, &batch.totals, err);
+    status = cli_batch_end(call, &batch, status, err);
+    show(call, &batch, &weighing);
+    ws_dose_tally_free(&weighing.tally);
     return status;
 }
 
@@ -202,8 +186,7 @@ const cli_command cli_weigh = {
                "Writes weights.csv (a line for each plant), overlays/STEM.jpg and summary.csv. A crop plant "
                "never gets a dose. A weed that cannot be weighed gets the full rate, and is flagged.",
     .example = "weedsight weigh pass/ -m weights.onnx --detector weeds.onnx --dose product.ini -o results",
-    CLI_OPTIONS(options),
-    .settings_size = sizeof(weigh_settings),
+    CLI_SETTINGS(weigh_settings, options),
     .uses_ranks = true,
     .run = run,
 };

@@ -235,7 +235,7 @@ static void find_errors(problem *p, const ws_station *stations, double *errors)
 ws_status ws_adjust(ws_station *stations, int count, unsigned shared, unsigned own,
                     double errors[WS_UNKNOWNS], ws_error *err)
 {
-    ws_region memory = {0};
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
     const size_t size = (size_t)count * (size_t)__builtin_popcount(own) + (size_t)__builtin_popcount(shared);
     problem p = {.count = count,
                  .size = (int)size,
@@ -246,11 +246,10 @@ ws_status ws_adjust(ws_station *stations, int count, unsigned shared, unsigned o
                  .gradient = ws_region_alloc(&memory, size, sizeof(double)),
                  .step = ws_region_alloc(&memory, size, sizeof(double)),
                  .trial = ws_region_alloc(&memory, (size_t)count, sizeof *stations)};
-    const bool ready = p.normal && p.factor && p.gradient && p.step && p.trial;
-    if (ready)
-        descend(&p, stations);
-    if (ready && errors)
+    if (!p.normal || !p.factor || !p.gradient || !p.step || !p.trial)
+        return WS_FAIL_MEMORY(err);
+    descend(&p, stations);
+    if (errors)
         find_errors(&p, stations, errors);
-    ws_region_free(&memory);
-    return ready ? WS_OK : WS_FAIL_MEMORY(err);
+    return WS_OK;
 }

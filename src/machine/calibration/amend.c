@@ -112,18 +112,6 @@ static ws_status write_version(const edit *e, const char *path, bool amended, ws
     return ws_file_commit(&file, WS_FILE_DURABLE, err);
 }
 
-static ws_status find_section(edit *e, const char *kind, int index, ws_region *memory, ws_error *err)
-{
-    ws_ini_section *section = NULL;
-    WS_TRY(ws_ini_sections(e->path, ".", memory, &section, err));
-    for (; section; section = section->next)
-        if (strncmp(section->kind, kind, strlen(kind)) == 0 && index-- == 0) {
-            e->section = section;
-            return WS_OK;
-        }
-    return WS_FAIL(err, WS_ERR_FORMAT, "%s: that [%s] section is gone", e->path, kind);
-}
-
 static ws_status replace(const edit *e, const char *real_path, ws_path *kept, ws_error *err)
 {
     const ws_path fresh = ws_unused_path(ws_path_of("%s.new", real_path).text, "");
@@ -150,16 +138,17 @@ ws_status ws_machine_file_amend(const char *path, const char *kind, int index, c
     ws_path real;
     if (!realpath(path, real.text) || stat(path, &e.info) != 0)
         return WS_FAIL(err, WS_ERR_IO, "%s: %s", path, strerror(errno));
-    uint8_t *bytes = NULL;
+    WS_SCOPED_MEMORY uint8_t *bytes = NULL;
     size_t size = 0;
     WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &bytes, &size, err));
     e.text = (char *)bytes;
-    ws_region memory = {0};
-    ws_status status = strlen(e.text) == size ? find_section(&e, kind, index, &memory, err)
-                                              : WS_FAIL(err, WS_ERR_FORMAT, "%s: is not plain text", path);
-    if (status == WS_OK)
-        status = replace(&e, real.text, kept, err);
-    ws_region_free(&memory);
-    free(bytes);
-    return status;
+    if (strlen(e.text) != size)
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s: is not plain text", path);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    ws_ini_section *sections = NULL;
+    WS_TRY(ws_ini_sections(path, ".", &memory, &sections, err));
+    for (e.section = sections; e.section; e.section = e.section->next)
+        if (strncmp(e.section->kind, kind, strlen(kind)) == 0 && index-- == 0)
+            return replace(&e, real.text, kept, err);
+    return WS_FAIL(err, WS_ERR_FORMAT, "%s: that [%s] section is gone", path, kind);
 }

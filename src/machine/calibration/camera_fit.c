@@ -1,7 +1,5 @@
 #include "machine/calibration/camera_fit.h"
 
-#include <string.h>
-
 #include "base/num.h"
 #include "base/order.h"
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 #include "image/resample.h"
 #include "machine/calibration/blobs.h"
@@ -9,7 +10,6 @@
 #define CLEAR_PITCHES 0.24 /* of paper around each dot */
 
 typedef struct search {
-    ws_image grey;
     ws_blob blobs[WS_MAX_BLOBS];
     int count;
     const ws_blob *grid[2 * WS_TARGET_REACH_Y + 1][2 * WS_TARGET_REACH_X + 1];
@@ -131,7 +131,7 @@ static bool find_grid(search *s)
     return false;
 }
 
-static ws_status read_grid(const search *s, ws_target_sighting *sighting, ws_error *err)
+static ws_status read_grid(const search *s, const ws_image *grey, ws_target_sighting *sighting, ws_error *err)
 {
     const ws_xy right = step_between(dot_at(s, 0, 0), dot_at(s, 1, 0));
     const ws_xy up = step_between(dot_at(s, 0, 0), dot_at(s, 0, 1));
@@ -142,7 +142,7 @@ static ws_status read_grid(const search *s, ws_target_sighting *sighting, ws_err
     for (int y = -WS_TARGET_REACH_Y; y <= WS_TARGET_REACH_Y; y++)
         for (int x = -WS_TARGET_REACH_X; x <= WS_TARGET_REACH_X; x++) {
             const ws_blob *blob = dot_at(s, x, y);
-            if (blob && ws_blob_centre(&s->grey, blob, 1 + CLEAR_PITCHES / ws_target_radius(x, y),
+            if (blob && ws_blob_centre(grey, blob, 1 + CLEAR_PITCHES / ws_target_radius(x, y),
                                        &sighting->pixels[sighting->count]))
                 sighting->places[sighting->count++] = (ws_xy){x, y};
         }
@@ -151,29 +151,23 @@ static ws_status read_grid(const search *s, ws_target_sighting *sighting, ws_err
     return WS_OK;
 }
 
-static ws_status find(search *s, const ws_frame *frame, ws_target_sighting *sighting, ws_error *err)
-{
-    WS_TRY(ws_image_grey(frame, frame->width, frame->height, &s->grey, err));
-    /* The mean must be taken over more than a dot, and the dots' size is not known. */
-    const int side = ws_max(frame->width, frame->height);
-    for (int share = 40; share >= 10 && sighting->count == 0; share /= 4) {
-        WS_TRY(ws_blobs_find(&s->grey, side / share + 1, s->blobs, &s->count, err));
-        if (find_grid(s))
-            WS_TRY(read_grid(s, sighting, err));
-    }
-    return WS_OK;
-}
-
 ws_status ws_sighting_find(const ws_frame *frame, ws_target_sighting *sighting, ws_error *err)
 {
     sighting->count = 0;
-    search *s = calloc(1, sizeof *s);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    search *s = ws_region_alloc(&memory, 1, sizeof *s);
     if (!s)
         return WS_FAIL_MEMORY(err);
-    const ws_status status = find(s, frame, sighting, err);
-    ws_image_free(&s->grey);
-    free(s);
-    return status;
+    WS_SCOPED(ws_image_free) ws_image grey = {0};
+    WS_TRY(ws_image_grey(frame, frame->width, frame->height, &grey, err));
+    /* The mean must be taken over more than a dot, and the dots' size is not known. */
+    const int side = ws_max(frame->width, frame->height);
+    for (int share = 40; share >= 10 && sighting->count == 0; share /= 4) {
+        WS_TRY(ws_blobs_find(&grey, side / share + 1, s->blobs, &s->count, err));
+        if (find_grid(s))
+            WS_TRY(read_grid(s, &grey, sighting, err));
+    }
+    return WS_OK;
 }
 
 double ws_sighting_shift(const ws_target_sighting *a, const ws_target_sighting *b)

@@ -87,9 +87,5 @@ ws_status ws_controller_create(const ws_machine *machine, const ws_controller_op
     ws_status status = read_files(machine, options, &c->files, err);
     if (status == WS_OK)
         status = ws_controller_set_up(c, machine, options, err);
-    if (status != WS_OK) {
-        ws_controller_free(c);
-        *controller = NULL;
-    }
-    return status;
+    return WS_OR_RELEASE(status, ws_controller_free, controller);
 }

@@ -1,6 +1,5 @@
 #include "machine/safety/fault_latch.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>

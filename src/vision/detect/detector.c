@@ -77,12 +77,9 @@ ws_status ws_detector_create(const ws_model *model, const ws_detect_options *opt
     const ws_detect_options chosen = options ? *options : (ws_detect_options){0};
     ws_detector_setup setup = {.mm_per_pixel = chosen.mm_per_pixel, .min_score = chosen.min_score};
     WS_TRY(ws_pool_create(chosen.threads, &setup.pool, err));
-    const ws_status status = ws_detector_create_on(model, &setup, detector, err);
-    if (status == WS_OK)
-        (*detector)->own_pool = setup.pool;
-    else
-        ws_pool_free(setup.pool);
-    return status;
+    WS_TRY(WS_OR_RELEASE(ws_detector_create_on(model, &setup, detector, err), ws_pool_free, &setup.pool));
+    (*detector)->own_pool = setup.pool;
+    return WS_OK;
 }
 
 static void free_plan(plan *p)

@@ -40,11 +40,6 @@ static const setting curve_list[] = {
 static const setting_list label = {label_list, WS_COUNT(label_list), "name and version"};
 static const setting_list curve = {curve_list, WS_COUNT(curve_list), "rows of GRAMS = L_PER_HA"};
 
-typedef struct loader {
-    ws_product *product;
-    int species;
-} loader;
-
 static double *number_of(const setting *s, void *holder)
 {
     return (double *)((char *)holder + s->offset);
@@ -140,33 +135,33 @@ ws_dose_rule *ws_product_rule(const ws_product *product, const char *species)
     return rule;
 }
 
-static ws_status add_rule(loader *l, const char *species, ws_dose_rule **added, ws_error *err)
+static ws_status add_rule(ws_product *product, const char *species, ws_dose_rule **added, ws_error *err)
 {
-    if (l->species++ == MOST_SPECIES)
+    if (product->rule_count++ == MOST_SPECIES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "a product has at most %d species", MOST_SPECIES);
-    ws_dose_rule *rule = ws_region_alloc(&l->product->memory, 1, sizeof *rule);
+    ws_dose_rule *rule = ws_region_alloc(&product->memory, 1, sizeof *rule);
     if (!rule)
         return WS_FAIL_MEMORY(err);
-    WS_TRY(keep_text(l->product, species, &rule->species, err));
+    WS_TRY(keep_text(product, species, &rule->species, err));
     unset(&curve, &rule->curve);
-    rule->next = l->product->rules;
-    *added = l->product->rules = rule;
+    rule->next = product->rules;
+    *added = product->rules = rule;
     return WS_OK;
 }
 
 static ws_status take_entry(void *context, const ws_ini_entry *entry, ws_error *err)
 {
-    loader *l = context;
+    ws_product *product = context;
     if (!entry->key)
         return WS_OK;
     if (!entry->section[0])
         return WS_FAIL(err, WS_ERR_FORMAT, "\"%s\" needs a [product] or a species in brackets above it",
                        entry->key);
     if (ws_same_name(entry->section, "product"))
-        return take_label(l->product, entry, err);
-    ws_dose_rule *rule = ws_product_rule(l->product, entry->section);
+        return take_label(product, entry, err);
+    ws_dose_rule *rule = ws_product_rule(product, entry->section);
     if (!rule)
-        WS_TRY(add_rule(l, entry->section, &rule, err));
+        WS_TRY(add_rule(product, entry->section, &rule, err));
     if (isalpha((unsigned char)entry->key[0]))
         return take_setting(&curve, &rule->curve, entry, err);
     return take_row(rule, entry, err);
@@ -206,18 +201,14 @@ static ws_status check_product(ws_product *product, ws_error *err)
 ws_status ws_product_load(const char *path, ws_product **product, ws_error *err)
 {
     WS_IN_C_LOCALE;
-    loader l = {.product = calloc(1, sizeof *l.product)};
-    if (!l.product)
+    ws_product *made = calloc(1, sizeof *made);
+    if (!made)
         return WS_FAIL_MEMORY(err);
-    unset(&label, l.product);
-    ws_status status = ws_ini_read(path, take_entry, &l, err);
-    if (status == WS_OK)
-        status = WS_WITHIN(check_product(l.product, err), err, "%s", path);
-    if (status == WS_OK)
-        *product = l.product;
-    else
-        ws_product_free(l.product);
-    return status;
+    unset(&label, made);
+    WS_TRY(WS_OR_RELEASE(ws_ini_read(path, take_entry, made, err), ws_product_free, &made));
+    WS_TRY(WS_OR_RELEASE(WS_WITHIN(check_product(made, err), err, "%s", path), ws_product_free, &made));
+    *product = made;
+    return WS_OK;
 }
 
 void ws_product_free(ws_product *product)

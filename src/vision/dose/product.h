@@ -29,6 +29,7 @@ struct ws_product {
     const char *name;
     double lowest_l_per_ha, highest_l_per_ha, smallest_spot_cm2;
     ws_dose_rule *rules;
+    int rule_count;
     ws_region memory;
 };
 

@@ -53,12 +53,9 @@ ws_status ws_segmenter_create(const ws_model *model, const ws_segment_options *o
     const ws_segment_options chosen = options ? *options : (ws_segment_options){0};
     ws_segmenter_setup setup = {.mm_per_pixel = chosen.mm_per_pixel, .weed_threshold = chosen.weed_threshold};
     WS_TRY(ws_pool_create(chosen.threads, &setup.pool, err));
-    const ws_status status = ws_segmenter_create_on(model, &setup, segmenter, err);
-    if (status == WS_OK)
-        (*segmenter)->own_pool = setup.pool;
-    else
-        ws_pool_free(setup.pool);
-    return status;
+    WS_TRY(WS_OR_RELEASE(ws_segmenter_create_on(model, &setup, segmenter, err), ws_pool_free, &setup.pool));
+    (*segmenter)->own_pool = setup.pool;
+    return WS_OK;
 }
 
 void ws_segmenter_free(ws_segmenter *segmenter)

@@ -113,13 +113,11 @@ ws_status ws_weigher_create(const ws_model *const *models, int model_count, cons
     *weigher = NULL;
     ws_pool *pool = NULL;
     WS_TRY(ws_pool_create(options ? options->threads : 0, &pool, err));
-    const ws_status status =
-        ws_weigher_create_on(models, model_count, options ? options->views : 0, pool, weigher, err);
-    if (status == WS_OK)
-        (*weigher)->own_pool = pool;
-    else
-        ws_pool_free(pool);
-    return status;
+    WS_TRY(WS_OR_RELEASE(
+        ws_weigher_create_on(models, model_count, options ? options->views : 0, pool, weigher, err),
+        ws_pool_free, &pool));
+    (*weigher)->own_pool = pool;
+    return WS_OK;
 }
 
 static void release(canvas *kept)
