@@ -91,18 +91,6 @@ static void put_entry(detect_job *run, FILE *out, int64_t id, json_t *object)
     json_decref(object);
 }
 
-static void put_categories(detect_job *run)
-{
-    for (int i = 0; i < run->info->species_count; i++) {
-        const ws_species *species = &run->info->species[i];
-        json_t *category = json_pack("{si so ss}", "id", i + 1, "name", ws_json_text(species->name),
-                                     "supercategory", ws_role_name(species->role));
-        if (run->info->stems)
-            json_object_set_new(category, "keypoints", json_pack("[s]", "stem"));
-        put_entry(run, run->results.table_file.stream, i + 1, category);
-    }
-}
-
 static void put_number(FILE *out, const char *before, int64_t units, int decimals)
 {
     fputs(before, out);
@@ -182,7 +170,14 @@ static ws_status begin_table(void *context, ws_error *err)
             "{\"info\":{\"description\":\"Model-labelled by Weedsight\",\"weedsight_format\":%d},\n"
             "\"licenses\":[],\n\"categories\":[",
             FORMAT_VERSION);
-    put_categories(run);
+    for (int i = 0; i < run->info->species_count; i++) {
+        const ws_species *species = &run->info->species[i];
+        json_t *category = json_pack("{si so ss}", "id", i + 1, "name", ws_json_text(species->name),
+                                     "supercategory", ws_role_name(species->role));
+        if (run->info->stems)
+            json_object_set_new(category, "keypoints", json_pack("[s]", "stem"));
+        put_entry(run, run->results.table_file.stream, i + 1, category);
+    }
     fputs("],\n\"annotations\":[", run->results.table_file.stream);
     return WS_OK;
 }

@@ -183,37 +183,28 @@ ws_status ws_batch_threads_take(ws_batch_threads *self, int first, int end, ws_e
     return WS_OK;
 }
 
-static ws_status prepare(ws_batch_threads *self, ws_error *err)
+ws_status ws_batch_threads_create(const ws_batch_job *job, const ws_inputs *inputs,
+                                  const ws_batch_options *options, ws_batch_totals *totals,
+                                  ws_batch_threads **made, ws_error *err)
 {
-    WS_TRY(ws_pool_create(self->options->threads, &self->pool, err));
+    ws_batch_threads *self = *made = malloc(sizeof *self);
+    if (!self)
+        return WS_FAIL_MEMORY(err);
+    *self = (ws_batch_threads){job, inputs, options, .lock = PTHREAD_MUTEX_INITIALIZER, .totals = totals};
+    WS_TRY(ws_pool_create(options->threads, &self->pool, err));
     const int threads = ws_pool_threads(self->pool);
     self->workers = ws_region_alloc(&self->memory, (size_t)threads + 1, sizeof *self->workers);
-    self->slots = ws_region_alloc(&self->memory, (size_t)self->inputs->count, sizeof *self->slots);
+    self->slots = ws_region_alloc(&self->memory, (size_t)inputs->count, sizeof *self->slots);
     if (!self->workers || !self->slots)
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i <= threads; i++) {
-        self->workers[i] = ws_region_alloc(&self->memory, 1, self->job->worker_bytes);
+        self->workers[i] = ws_region_alloc(&self->memory, 1, job->worker_bytes);
         if (!self->workers[i])
             return WS_FAIL_MEMORY(err);
         self->worker_count++;
-        WS_TRY(self->job->start(self->job->context, self->workers[i], i == threads ? self->pool : NULL, err));
+        WS_TRY(job->start(job->context, self->workers[i], i == threads ? self->pool : NULL, err));
     }
     return WS_OK;
-}
-
-ws_status ws_batch_threads_create(const ws_batch_job *job, const ws_inputs *inputs,
-                                  const ws_batch_options *options, ws_batch_totals *totals,
-                                  ws_batch_threads **self, ws_error *err)
-{
-    *self = malloc(sizeof **self);
-    if (!*self)
-        return WS_FAIL_MEMORY(err);
-    **self = (ws_batch_threads){.job = job,
-                                .inputs = inputs,
-                                .options = options,
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .totals = totals};
-    return prepare(*self, err);
 }
 
 void ws_batch_threads_free(ws_batch_threads *self)

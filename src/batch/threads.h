@@ -6,10 +6,10 @@
 
 typedef struct ws_batch_threads ws_batch_threads;
 
-/* Starts the job's workers. Borrows all its arguments. The caller frees `threads`, on failure too. */
+/* Starts the job's workers. Borrows all its arguments. The caller frees *made, on failure too. */
 ws_status ws_batch_threads_create(const ws_batch_job *job, const ws_inputs *inputs,
                                   const ws_batch_options *options, ws_batch_totals *totals,
-                                  ws_batch_threads **threads, ws_error *err);
+                                  ws_batch_threads **made, ws_error *err);
 void ws_batch_threads_free(ws_batch_threads *threads);
 WS_DEFINE_RELEASE_AT(ws_batch_threads, ws_batch_threads_free)
 

@@ -1,4 +1,5 @@
-#include "report/chart.h"
+/* A line chart, as inline SVG. */
+#include "report/html.h"
 
 #include <math.h>
 

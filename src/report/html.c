@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/chart.h"
 
 static const char HEAD[] =
     "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"

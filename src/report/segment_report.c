@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "report/chart.h"
 #include "report/html.h"
 
 static void put_tradeoff(FILE *out, const ws_scored *result)

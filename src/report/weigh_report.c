@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "nets/two_stream.h"
-#include "report/chart.h"
 #include "report/html.h"
 #include "vision/model/model.h"
 

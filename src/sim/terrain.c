@@ -66,12 +66,6 @@ static ws_status measure(const ws_terrain *t, ws_true_plant *p, ws_error *err)
     return WS_OK;
 }
 
-static ws_status add_plant(ws_terrain *t, ws_true_plant plant, ws_error *err)
-{
-    WS_TRY(measure(t, &plant, err));
-    return WS_APPEND(&t->memory, t->plants, t->plant_count, plant) ? WS_OK : WS_FAIL_MEMORY(err);
-}
-
 ws_status ws_terrain_add_plants(ws_terrain *t, const ws_terrain_piece *piece, ws_error *err)
 {
     const int first = ws_max(piece->top_row - t->rows + 1, 0) * piece->width;
@@ -95,13 +89,16 @@ ws_status ws_terrain_add_plants(ws_terrain *t, const ws_terrain_piece *piece, ws
         if (piece->owners[i] >= 0)
             pixels[starts[piece->owners[i] + 1]++] =
                 (piece->top_row - i / piece->width) * t->width + piece->left + i % piece->width;
-    for (int owner = 0; owner < piece->owner_count; owner++)
-        if (starts[owner + 1] > starts[owner])
-            WS_TRY(add_plant(t,
-                             (ws_true_plant){.class = classes[owner],
-                                             .pixels = pixels + starts[owner],
-                                             .count = starts[owner + 1] - starts[owner]},
-                             err));
+    for (int owner = 0; owner < piece->owner_count; owner++) {
+        ws_true_plant plant = {.class = classes[owner],
+                               .pixels = pixels + starts[owner],
+                               .count = starts[owner + 1] - starts[owner]};
+        if (plant.count == 0)
+            continue;
+        WS_TRY(measure(t, &plant, err));
+        if (!WS_APPEND(&t->memory, t->plants, t->plant_count, plant))
+            return WS_FAIL_MEMORY(err);
+    }
     return WS_OK;
 }
 

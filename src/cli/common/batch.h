@@ -21,8 +21,7 @@ typedef struct cli_batch {
 /* For settings with `const char *output`, `bool no_overlays` and `double mm_per_pixel`. */
 /* clang-format off */
 #define CLI_BATCH_OPTIONS(settings) \
-    {.name = "output", .letter = 'o', .value = "DIR", CLI_FIELD(settings, output), \
-     .help = "the folder for the results (default: a new one under runs/)"}, \
+    CLI_OUTPUT_OPTION(settings, output, "DIR", "the folder for the results (default: a new one under runs/)"), \
     {.name = "no-overlays", CLI_FIELD(settings, no_overlays), \
      .help = "leave out the overlays, to save time and space"}
 #define CLI_GROUND_SCALE_OPTION(settings) \

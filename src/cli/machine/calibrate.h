@@ -4,6 +4,7 @@
 
 #include "cli/common/console.h"
 #include "machine/calibration/amend.h"
+#include "machine/calibration/camera_fit.h"
 #include "machine/config/machine_file.h"
 
 /* The start of the settings of those that look through a camera, whose `base` is cli_calibrate_base. */
@@ -41,5 +42,22 @@ ws_status cli_listen(int wait_ms, cli_typed *typed, char word[16], ws_error *err
 /* Writes results into the machine's file, and says so. */
 ws_status cli_amend(cli_call *call, const char *kind, int index, const ws_amendment *changes, int count,
                     ws_error *err);
+
+typedef ws_status cli_fit_fn(const void *settings, const ws_machine_file *file,
+                             const ws_target_sighting *sightings, int count, ws_camera_settings *camera,
+                             ws_fit_report *report, ws_error *err);
+
+typedef struct cli_camera_step {
+    const char *instructions;
+    /* How long the sheet must rest in a new place to be taken from a camera. With 0, it is followed from when
+     * it first rests until it has left the view. */
+    double rest_s;
+    int wanted; /* sightings from a camera, after which the first good fit ends the step */
+    cli_fit_fn *fit;
+} cli_camera_step;
+
+/* Collects and fits, and reports the residual. The result is the chosen camera's settings in `file`. */
+ws_status cli_camera_step_run(cli_call *call, const void *settings, const cli_camera_step *step,
+                              ws_machine_file *file, int *camera, ws_error *err);
 
 #endif

@@ -1,4 +1,5 @@
-#include "cli/machine/calibrate_album.h"
+/* Collecting sightings of the target, from photos or from a camera while a person moves the sheet. */
+#include "cli/machine/calibrate.h"
 
 /* As shares of the picture's width. */
 #define RESTING (1.0 / 640)

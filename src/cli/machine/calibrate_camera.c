@@ -1,5 +1,5 @@
 /* calibrate lens, ground and offset. */
-#include "cli/machine/calibrate_album.h"
+#include "cli/machine/calibrate.h"
 
 typedef struct camera_step_settings {
     cli_camera_choice choice;

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "cli/common/console.h"
 #include "cli/machine/pass_summary.h"
@@ -48,12 +47,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                                 .progress = show_progress};
     WS_TRY(cli_output_folder(chosen->output, "replay", &replay.folder, err));
     ws_replay_result result;
-    const ws_status status = ws_replay(call->operands[0], &replay, &result, err);
-    if (status != WS_OK) {
-        if (!chosen->output)
-            rmdir(replay.folder);
-        return status;
-    }
+    WS_TRY(ws_replay(call->operands[0], &replay, &result, err));
     if (result.cut_short)
         cli_warn("the recording stops before the end of the pass");
     WS_JSON_ADD(call->result, "{ss sI sI sb}", "recorded_by", result.writer.version, "plans",

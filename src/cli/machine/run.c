@@ -152,20 +152,14 @@ static void open_cab(ws_cab *cab, const run_settings *chosen, ws_server **server
 static ws_status drive(cli_call *call, const ws_machine_file *file, const run_settings *chosen, int signals,
                        ws_error *err)
 {
-    const char *output = chosen->output;
     ws_rig_options rig_options = {.threads = call->threads, .quit = cli_catch_interrupt()};
     ws_error problem;
-    if (cli_output_folder(output, "run", &rig_options.folder, &problem) != WS_OK) {
+    if (cli_output_folder(chosen->output, "run", &rig_options.folder, &problem) != WS_OK) {
         cli_warn("nothing is logged: %s", problem.message);
         rig_options.folder = NULL;
     }
     ws_rig *rig = NULL;
-    ws_status status = ws_rig_start(file, &rig_options, &rig, err);
-    if (status != WS_OK) {
-        if (rig_options.folder && !output)
-            rmdir(rig_options.folder);
-        return status;
-    }
+    WS_TRY(ws_rig_start(file, &rig_options, &rig, err));
     told_so_far t = {0};
     ws_cab cab = {rig, &file->machine};
     ws_server *server = NULL;
@@ -173,7 +167,7 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
     attend(rig, signals, &t);
     ws_server_stop(server);
     ws_pass_result result;
-    status = ws_rig_finish(rig, &result, err);
+    const ws_status status = ws_rig_finish(rig, &result, err);
     tell_problem(t.told.log_problem, result.log_problem);
     cli_show_pass(call, &result.summary, rig_options.folder);
     WS_JSON_ADD(call->result, "{so so}", "fault",

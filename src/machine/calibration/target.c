@@ -88,8 +88,11 @@ static FILE *next_object(document *d)
     return d->out;
 }
 
-static void put_document(FILE *out, ws_paper paper)
+ws_status ws_target_write(const char *path, ws_paper paper, ws_error *err)
 {
+    ws_file file;
+    WS_TRY(ws_file_begin(&file, path, err));
+    FILE *out = file.stream;
     document d = {.out = out};
     fputs("%PDF-1.6\n", out);
     fputs("<</Type/Catalog/Pages 2 0 R/ViewerPreferences<</PrintScaling/None>>>>", next_object(&d));
@@ -110,12 +113,5 @@ static void put_document(FILE *out, ws_paper paper)
     for (int i = 0; i < OBJECTS; i++)
         fprintf(out, "%010ld 00000 n \n", d.starts[i]);
     fprintf(out, "trailer\n<</Size %d/Root 1 0 R>>\nstartxref\n%ld\n%%%%EOF\n", OBJECTS + 1, table);
-}
-
-ws_status ws_target_write(const char *path, ws_paper paper, ws_error *err)
-{
-    ws_file file;
-    WS_TRY(ws_file_begin(&file, path, err));
-    put_document(file.stream, paper);
     return ws_file_commit(&file, WS_FILE_REMAKEABLE, err);
 }

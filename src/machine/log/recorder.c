@@ -1,4 +1,4 @@
-#include "machine/log/recorder.h"
+#include "machine/log/recording.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "image/codec.h"
-#include "machine/log/recorder.h"
+#include "machine/log/recording.h"
 #include "machine/log/writer_thread.h"
 
 enum { FRAMES_BYTES = 32 << 20, JPEG_QUALITY = 95, TOTALS_EVERY_US = 10000000 };

@@ -74,11 +74,6 @@ static mapping map_view(const ws_patch *patch, const ws_view *view, int side)
     return map;
 }
 
-static float at_most_one(float value)
-{
-    return value < 1 ? value : 1;
-}
-
 void ws_view_render(const ws_weigh_spec *spec, const ws_patch *patch, const ws_view *view, int side,
                     float *planes, float *areas)
 {
@@ -105,7 +100,7 @@ void ws_view_render(const ws_weigh_spec *spec, const ws_patch *patch, const ws_v
                 const patch_sample value = sample_at(patch, x, y);
                 float *out = planes + (size_t)v * (size_t)side + (size_t)u;
                 for (size_t c = 0; c < 3; c++)
-                    out[c * plane] = at_most_one(value[c] * gain);
+                    out[c * plane] = ws_minf(value[c] * gain, 1);
                 /* A tent over the box tells a cell whose leaf it sees: the plant's own, or a neighbour's. */
                 const float in_x = 1 - fabsf(x - centre_x) * per_x, in_y = 1 - fabsf(y - centre_y) * per_y;
                 out[3 * plane] = !boxes ? 1 : in_x > 0 && in_y > 0 ? 0.5F + in_x * in_y : 0;
