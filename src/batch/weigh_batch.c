@@ -111,14 +111,6 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
         item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
 }
 
-static void put_dose(FILE *out, const ws_dose *dose)
-{
-    fprintf(out, ",%.5g,", dose->l_per_ha);
-    if (!isnan(dose->microlitres))
-        fprintf(out, "%.5g", dose->microlitres);
-    fprintf(out, ",%s,%d", ws_dose_basis_name(dose->basis), dose->flagged);
-}
-
 static void put_plant(const weigh_job *run, const ws_input *input, int64_t frame, const ws_plant *plant)
 {
     FILE *out = run->results.table_file.stream;
@@ -138,8 +130,12 @@ static void put_plant(const weigh_job *run, const ws_input *input, int64_t frame
     fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome),
             ws_role_name(plant->verdict == WS_SPARE ? WS_ROLE_CROP : WS_ROLE_WEED), box.left, box.top,
             box.right - box.left, box.bottom - box.top);
-    if (run->batch->setup.product)
-        put_dose(out, &plant->dose);
+    if (run->batch->setup.product) {
+        fprintf(out, ",%.5g,", plant->dose.l_per_ha);
+        if (!isnan(plant->dose.microlitres))
+            fprintf(out, "%.5g", plant->dose.microlitres);
+        fprintf(out, ",%s,%d", ws_dose_basis_name(plant->dose.basis), plant->dose.flagged);
+    }
     fprintf(out, ",%s\n", ws_verdict_name(plant->verdict));
 }
 
