@@ -198,9 +198,7 @@ bool ws_is_folder(const char *path)
 
 ws_status ws_make_folder(const char *path, ws_error *err)
 {
-    char *parent = strdup(path);
-    if (!parent)
-        return WS_FAIL_MEMORY(err);
+    char *parent = WS_TRY_ALLOC(strdup(path), err);
     int code = *path ? 0 : ENOENT; /* of the first that cannot be made */
     for (char *end = parent; code == 0 && *end;) {
         end = strchrnul(end + 1, '/');

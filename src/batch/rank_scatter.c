@@ -59,9 +59,7 @@ static ws_status post(const scattered_batch *b, ws_record_log_entry head, const 
 {
     WS_SCOPED(ws_region_free) ws_region memory = {0};
     const size_t size = sizeof head + (size_t)head.size;
-    ws_record_log_entry *entry = ws_region_alloc(&memory, 1, size);
-    if (!entry)
-        return WS_FAIL_MEMORY(err);
+    ws_record_log_entry *entry = WS_TRY_ALLOC(ws_region_alloc(&memory, 1, size), err);
     *entry = head;
     memcpy(entry + 1, record, (size_t)head.size);
     return ws_ranks_post(b->options->ranks, &b->rank_tasks, entry, size, err);
@@ -255,11 +253,9 @@ static ws_status lead(scattered_batch *b, ws_error *err)
 static ws_status run(scattered_batch *b, ws_error *err)
 {
     const size_t count = (size_t)b->inputs->count;
-    b->before = ws_region_alloc(&b->memory, count, sizeof *b->before);
-    b->now = ws_region_alloc(&b->memory, count, sizeof *b->now);
-    b->tasks = ws_region_alloc(&b->memory, count, sizeof *b->tasks);
-    if (!b->before || !b->now || !b->tasks)
-        return WS_FAIL_MEMORY(err);
+    b->before = WS_TRY_ALLOC(ws_region_alloc(&b->memory, count, sizeof *b->before), err);
+    b->now = WS_TRY_ALLOC(ws_region_alloc(&b->memory, count, sizeof *b->now), err);
+    b->tasks = WS_TRY_ALLOC(ws_region_alloc(&b->memory, count, sizeof *b->tasks), err);
     WS_TRY(
         ws_batch_threads_create(&b->own_job, b->inputs, &b->own_options, &b->own_totals, &b->threads, err));
     WS_TRY(ws_inputs_compare(b->inputs, b->options->ranks, err));

@@ -193,14 +193,12 @@ ws_status ws_batch_threads_create(const ws_batch_job *job, const ws_inputs *inpu
     *self = (ws_batch_threads){job, inputs, options, .lock = PTHREAD_MUTEX_INITIALIZER, .totals = totals};
     WS_TRY(ws_pool_create(options->threads, &self->pool, err));
     const int threads = ws_pool_threads(self->pool);
-    self->workers = ws_region_alloc(&self->memory, (size_t)threads + 1, sizeof *self->workers);
-    self->slots = ws_region_alloc(&self->memory, (size_t)inputs->count, sizeof *self->slots);
-    if (!self->workers || !self->slots)
-        return WS_FAIL_MEMORY(err);
+    self->workers =
+        WS_TRY_ALLOC(ws_region_alloc(&self->memory, (size_t)threads + 1, sizeof *self->workers), err);
+    self->slots =
+        WS_TRY_ALLOC(ws_region_alloc(&self->memory, (size_t)inputs->count, sizeof *self->slots), err);
     for (int i = 0; i <= threads; i++) {
-        self->workers[i] = ws_region_alloc(&self->memory, 1, job->worker_bytes);
-        if (!self->workers[i])
-            return WS_FAIL_MEMORY(err);
+        self->workers[i] = WS_TRY_ALLOC(ws_region_alloc(&self->memory, 1, job->worker_bytes), err);
         self->worker_count++;
         WS_TRY(job->start(job->context, self->workers[i], i == threads ? self->pool : NULL, err));
     }

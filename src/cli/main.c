@@ -91,9 +91,7 @@ static ws_status run_parsed(const cli_command *command, const void *settings, co
 static ws_status run_command(const cli_command *command, int argc, char **argv, bool help,
                              const cli_launch *launch, cli_call *call, ws_error *err)
 {
-    void *settings = ws_region_alloc(&call->memory, 1, command->settings_size + 1);
-    if (!settings)
-        return WS_FAIL_MEMORY(err);
+    void *settings = WS_TRY_ALLOC(ws_region_alloc(&call->memory, 1, command->settings_size + 1), err);
     cli_common common = {.help = help};
     WS_TRY(cli_parse(command, argc, argv, settings, &common, call, err));
     call->json = common.json && !common.help;

@@ -30,9 +30,7 @@ ws_status ws_agreement_of(const ws_model *first, const ws_model *second, const w
     const ws_slice slice = count_images(data, WS_SLICE_ASIDE) > 0 ? WS_SLICE_ASIDE : WS_SLICE_TRAINED;
     const int count = count_images(data, slice);
     WS_SCOPED(ws_region_free) ws_region memory = {0};
-    ws_tally *tallies = ws_region_alloc(&memory, (size_t)count + 1, sizeof *tallies);
-    if (!tallies)
-        return WS_FAIL_MEMORY(err);
+    ws_tally *tallies = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)count + 1, sizeof *tallies), err);
     const ws_segmenter_setup setup = {.pool = pool, .weed_threshold = WS_MOST_LIKELY};
     WS_SCOPED(ws_segmenter_free_at) ws_segmenter *labeller = NULL, *answerer = NULL;
     WS_TRY(ws_segmenter_create_on(first, &setup, &labeller, err));

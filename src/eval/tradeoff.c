@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 #include "base/random.h"
 #include "vision/segment/classify.h"
@@ -66,9 +67,7 @@ static ws_status draw_all_treated(threshold_trace *t, const ws_segmentation *ans
     ws_classify_options drawing = ws_classify_options_for(cells, answer->width, answer->height);
     WS_TRY(ws_isa_choose(&drawing.isa, err));
     WS_TRY(ws_classifier_create(&drawing, &t->classifier, err));
-    t->classes = malloc((size_t)answer->width * (size_t)answer->height);
-    if (!t->classes)
-        return WS_FAIL_MEMORY(err);
+    t->classes = WS_TRY_ALLOC(malloc((size_t)answer->width * (size_t)answer->height), err);
     ws_classifier_bind(t->classifier, cells->values, t->found.marks);
     ws_classifier_rows(t->classifier, 0, answer->height, t->classes, 0);
     return WS_OK;

@@ -24,10 +24,8 @@ ws_status ws_estimate_plants(const ws_model *model, const ws_specimen *const *pl
     WS_SCOPED(ws_region_free) ws_region memory = {0};
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(model, &spec, err));
-    ws_patch *patches = ws_region_alloc(&memory, (size_t)count + 1, sizeof *patches);
-    double *grams = ws_region_alloc(&memory, (size_t)count + 1, sizeof *grams);
-    if (!patches || !grams)
-        return WS_FAIL_MEMORY(err);
+    ws_patch *patches = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)count + 1, sizeof *patches), err);
+    double *grams = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)count + 1, sizeof *grams), err);
     ws_random random = ws_random_stream(1, 0);
     for (int i = 0; i < count; i++) {
         patches[i] = plants[i]->patch;

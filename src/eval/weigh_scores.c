@@ -126,9 +126,7 @@ ws_status ws_weight_interval_fit(const ws_estimate *estimates, int count, ws_wei
             err, WS_ERR_FORMAT,
             "a 90%% interval needs %d plants that were not trained on, and there are %d; weigh more plants",
             WS_FEWEST_CALIBRATION_PLANTS, count);
-    ranked *sorted = calloc((size_t)count, sizeof *sorted);
-    if (!sorted)
-        return WS_FAIL_MEMORY(err);
+    ranked *sorted = WS_TRY_ALLOC(calloc((size_t)count, sizeof *sorted), err);
     for (int i = 0; i < count; i++)
         sorted[i] = (ranked){estimates[i].grams, estimates[i]};
     qsort(sorted, (size_t)count, sizeof *sorted, by_rank);

@@ -151,10 +151,9 @@ ws_status ws_rgbd_camera_write(const char *path, const ws_rgbd_camera *camera, w
     json_auto_t *root = json_pack("{si sf}", "version", VERSION, "depth_unit_mm", camera->depth_unit_mm);
     int failed = json_object_update_new(root, lens_json(&camera->colour));
     if (camera->has_depth_lens)
-        failed |= json_object_update_new(root, json_pack("{so so so}", "depth", lens_json(&camera->depth),
-                                                         "rotation", ws_json_list(camera->rotation, 9),
-                                                         "translation_mm",
-                                                         ws_json_list(camera->translation_mm, 3)));
+        failed |= WS_JSON_ADD(root, "{so so so}", "depth", lens_json(&camera->depth), "rotation",
+                              ws_json_list(camera->rotation, 9), "translation_mm",
+                              ws_json_list(camera->translation_mm, 3));
     WS_SCOPED_MEMORY char *text = failed ? NULL : json_dumps(root, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
     return text ? ws_file_write(path, text, strlen(text), WS_FILE_REMAKEABLE, err) : WS_FAIL_MEMORY(err);
 }

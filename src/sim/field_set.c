@@ -97,9 +97,7 @@ static ws_status write_labels(part_job *job, ws_error *err)
     size_t plants = 0;
     for (int i = 0; i < labels->image_count; i++)
         plants += (size_t)labels->images[i].count;
-    ws_weight_row *rows = ws_region_alloc(&labels->memory, plants, sizeof *rows);
-    if (!rows)
-        return WS_FAIL_MEMORY(err);
+    ws_weight_row *rows = WS_TRY_ALLOC(ws_region_alloc(&labels->memory, plants, sizeof *rows), err);
     int count = 0;
     int64_t id = 0;
     for (const ws_annotated_image *image = labels->images; image < labels->images + labels->image_count;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "sim/accuracy.h"
 #include "sim/film.h"
@@ -290,9 +291,7 @@ static ws_status run(pass *p, ws_sim_result *result, ws_error *err)
 
 ws_status ws_pass_simulate(const ws_sim_setup *setup, ws_sim_result *result, ws_error *err)
 {
-    pass *p = calloc(1, sizeof *p);
-    if (!p)
-        return WS_FAIL_MEMORY(err);
+    pass *p = WS_TRY_ALLOC(calloc(1, sizeof *p), err);
     p->setup = *setup;
     const ws_status status = run(p, result, err);
     ws_score_free(&p->score);

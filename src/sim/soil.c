@@ -113,9 +113,7 @@ static ws_status paint_earth(ws_canvas *canvas, const soil *s, ws_error *err)
 {
     const size_t width = (size_t)canvas->view.width, room = width + 4;
     ws_region region = {0};
-    float *memory = ws_region_alloc(&region, 5 * room, sizeof *memory);
-    if (!memory)
-        return WS_FAIL_MEMORY(err);
+    float *memory = WS_TRY_ALLOC(ws_region_alloc(&region, 5 * room, sizeof *memory), err);
     earth_row row = {memory, memory + room, memory + 2 * room, memory + 3 * room, memory + 4 * room, NULL};
     for (int y = 0; y < canvas->view.height; y++) {
         memset(memory, 0, 3 * room * sizeof *memory);

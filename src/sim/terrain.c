@@ -50,9 +50,7 @@ static ws_status measure(const ws_terrain *t, ws_true_plant *p, ws_error *err)
         p->end_row = ws_max(p->end_row, row + 1);
     }
     const int width = p->right - p->left + 2, height = p->end_row - p->first_row + 2;
-    int *depths = calloc((size_t)width * (size_t)height, sizeof *depths);
-    if (!depths)
-        return WS_FAIL_MEMORY(err);
+    int *depths = WS_TRY_ALLOC(calloc((size_t)width * (size_t)height, sizeof *depths), err);
     for (int i = 0; i < p->count; i++)
         depths[(p->pixels[i] / t->width - p->first_row + 1) * width + p->pixels[i] % t->width - p->left + 1] =
             1 << 28;
@@ -71,10 +69,9 @@ ws_status ws_terrain_add_plants(ws_terrain *t, const ws_terrain_piece *piece, ws
     const int first = ws_max(piece->top_row - t->rows + 1, 0) * piece->width;
     const int end = ws_min(piece->top_row + 1, piece->height) * piece->width;
     /* A counting sort of the pixels by their plant. */
-    int *starts = ws_region_alloc(&t->memory, (size_t)piece->owner_count + 2, sizeof *starts);
-    uint8_t *classes = ws_region_alloc(&t->memory, (size_t)piece->owner_count + 1, 1);
-    if (!starts || !classes)
-        return WS_FAIL_MEMORY(err);
+    int *starts =
+        WS_TRY_ALLOC(ws_region_alloc(&t->memory, (size_t)piece->owner_count + 2, sizeof *starts), err);
+    uint8_t *classes = WS_TRY_ALLOC(ws_region_alloc(&t->memory, (size_t)piece->owner_count + 1, 1), err);
     for (int i = first; i < end; i++)
         if (piece->owners[i] >= 0) {
             starts[piece->owners[i] + 2]++;
@@ -82,9 +79,8 @@ ws_status ws_terrain_add_plants(ws_terrain *t, const ws_terrain_piece *piece, ws
         }
     for (int owner = 0; owner < piece->owner_count; owner++)
         starts[owner + 2] += starts[owner + 1];
-    int *pixels = ws_region_alloc(&t->memory, (size_t)starts[piece->owner_count + 1] + 1, sizeof *pixels);
-    if (!pixels)
-        return WS_FAIL_MEMORY(err);
+    int *pixels = WS_TRY_ALLOC(
+        ws_region_alloc(&t->memory, (size_t)starts[piece->owner_count + 1] + 1, sizeof *pixels), err);
     for (int i = first; i < end; i++)
         if (piece->owners[i] >= 0)
             pixels[starts[piece->owners[i] + 1]++] =

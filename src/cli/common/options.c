@@ -177,9 +177,7 @@ static ws_status prepare(option_parser *p, ws_error *err)
 static ws_status extend_list(cli_list *list, int argc, char **argv, ws_region *memory, ws_error *err)
 {
     if (!list->items)
-        list->items = ws_region_alloc(memory, (size_t)argc, sizeof *list->items);
-    if (!list->items)
-        return WS_FAIL_MEMORY(err);
+        list->items = WS_TRY_ALLOC(ws_region_alloc(memory, (size_t)argc, sizeof *list->items), err);
     list->items[list->count++] = optarg;
     while (optind < argc && (argv[optind][0] != '-' || !argv[optind][1]))
         list->items[list->count++] = argv[optind++];

@@ -32,9 +32,7 @@ static ws_status split(cli_call *call, const void *values, const ws_dataset *dat
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->common.output, "split", &folder, err));
     WS_TRY(ws_require_empty(folder, err));
-    int *sides = ws_region_alloc(&call->memory, (size_t)dataset->count, sizeof *sides);
-    if (!sides)
-        return WS_FAIL_MEMORY(err);
+    int *sides = WS_TRY_ALLOC(ws_region_alloc(&call->memory, (size_t)dataset->count, sizeof *sides), err);
     const ws_divide_options shares = {chosen->val_percent / 100, chosen->test_percent / 100, chosen->seed};
     ws_division division;
     WS_TRY(ws_dataset_divide(dataset, &shares, job, sides, &division, err));

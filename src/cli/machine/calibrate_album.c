@@ -112,9 +112,7 @@ ws_status cli_camera_step_run(cli_call *call, const void *settings, const cli_ca
                               ws_machine_file *file, int *camera, ws_error *err)
 {
     WS_TRY(cli_chosen_camera(settings, file, camera, err));
-    album *a = ws_region_alloc(&call->memory, 1, sizeof *a);
-    if (!a)
-        return WS_FAIL_MEMORY(err);
+    album *a = WS_TRY_ALLOC(ws_region_alloc(&call->memory, 1, sizeof *a), err);
     a->call = call;
     a->settings = settings;
     a->step = step;

@@ -77,9 +77,8 @@ static void show(cli_call *call, const char *folder, const ws_ensembled *ensembl
     cli_results_show(call, ensembled->results, ensembled->result_count);
     cli_agreement_show(call, "The two halves", &ensembled->halves);
     const char *combine = ws_combine_names[ensembled->combine];
-    json_object_update_new(call->result,
-                           json_pack("{so si si ss}", "model", ws_json_text(folder), "members",
-                                     ensembled->members, "trained", ensembled->trained, "combine", combine));
+    WS_JSON_ADD(call->result, "{so si si ss}", "model", ws_json_text(folder), "members", ensembled->members,
+                "trained", ensembled->trained, "combine", combine);
     cli_print(call, "%s holds %d member%s (%d from this run), combined by the %s.", folder,
               ensembled->members, ensembled->members == 1 ? "" : "s", ensembled->trained, combine);
 }

@@ -140,10 +140,9 @@ static void show(cli_call *call, const ws_weigh_training *training, const ws_wei
         cli_weigh_result_show(call, &trained->results[i], entry);
         json_array_append_new(results, entry);
     }
-    json_object_update_new(call->result,
-                           json_pack("{so si si sf si}", "results", results, "train_plants",
-                                     trained->train_plants, "left_out_plants", trained->left_out_plants,
-                                     "scale", trained->spec.scale, "canvas", trained->spec.canvas));
+    WS_JSON_ADD(call->result, "{so si si sf si}", "results", results, "train_plants", trained->train_plants,
+                "left_out_plants", trained->left_out_plants, "scale", trained->spec.scale, "canvas",
+                trained->spec.canvas);
     cli_print(call, "The model learnt from %d plants, seen at %.0f%% of their size.", trained->train_plants,
               100 * trained->spec.scale);
     cli_history_show(call, &trained->history);

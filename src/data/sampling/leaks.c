@@ -37,9 +37,7 @@ ws_status ws_overlap_open(const ws_slices *slices, ws_overlap *overlap, ws_error
     size_t count = 0;
     for (int i = 0; i < slices->count * WS_SLICES; i++)
         count += (size_t)slices->sets[i / WS_SLICES][i % WS_SLICES].count;
-    overlap->images = ws_region_alloc(&overlap->memory, count, sizeof *overlap->images);
-    if (!overlap->images)
-        return WS_FAIL_MEMORY(err);
+    overlap->images = WS_TRY_ALLOC(ws_region_alloc(&overlap->memory, count, sizeof *overlap->images), err);
     for (int i = 0; i < slices->count * WS_SLICES; i++) {
         const ws_part *part = &slices->sets[i / WS_SLICES][i % WS_SLICES];
         for (int j = 0; j < part->count; j++) {
@@ -97,9 +95,8 @@ static ws_status mark_copies(const ws_overlap *overlap, const ws_inputs *inputs,
 ws_status ws_overlap_find_copies(ws_overlap *overlap, const ws_inputs *inputs, const ws_job *job,
                                  ws_error *err)
 {
-    overlap->copies = ws_region_alloc(&overlap->memory, (size_t)inputs->count, sizeof *overlap->copies);
-    if (!overlap->copies)
-        return WS_FAIL_MEMORY(err);
+    overlap->copies =
+        WS_TRY_ALLOC(ws_region_alloc(&overlap->memory, (size_t)inputs->count, sizeof *overlap->copies), err);
     ws_region memory = {0};
     const ws_status status = mark_copies(overlap, inputs, job, &memory, err);
     ws_region_free(&memory);

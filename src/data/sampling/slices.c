@@ -14,10 +14,9 @@ static ws_status take_aside(ws_part *trained, const ws_corpus_options *options, 
                        .name = trained->name,
                        .role = "set aside",
                        .synthetic = trained->synthetic};
-    aside->examples = ws_region_alloc(&aside->memory, (size_t)count, sizeof *aside->examples);
-    bool *marks = ws_region_alloc(&aside->memory, (size_t)count, sizeof *marks);
-    if (!aside->examples || !marks)
-        return WS_FAIL_MEMORY(err);
+    aside->examples =
+        WS_TRY_ALLOC(ws_region_alloc(&aside->memory, (size_t)count, sizeof *aside->examples), err);
+    bool *marks = WS_TRY_ALLOC(ws_region_alloc(&aside->memory, (size_t)count, sizeof *marks), err);
     WS_TRY(ws_split_part(trained, options->aside_share,
                          &(ws_job){.pool = pool, .progress.stop = options->stop}, marks, err));
     trained->count = 0;
@@ -32,9 +31,8 @@ static ws_status take_aside(ws_part *trained, const ws_corpus_options *options, 
 ws_status ws_slices_open(const ws_corpus_options *options, ws_pool *pool, ws_slices *slices, ws_error *err)
 {
     *slices = (ws_slices){0};
-    slices->sets = ws_region_alloc(&slices->memory, (size_t)options->count, sizeof *slices->sets);
-    if (!slices->sets)
-        return WS_FAIL_MEMORY(err);
+    slices->sets =
+        WS_TRY_ALLOC(ws_region_alloc(&slices->memory, (size_t)options->count, sizeof *slices->sets), err);
     slices->count = options->count;
     for (int i = 0; i < slices->count; i++) {
         ws_part *set = slices->sets[i];

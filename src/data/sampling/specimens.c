@@ -39,9 +39,7 @@ static ws_status species_named(ws_specimens *set, const char *name, ws_role role
             return WS_OK;
     if (set->species_count == WS_MAX_SPECIES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "there are more than %d species", WS_MAX_SPECIES);
-    const char *kept = ws_region_strdup(&set->memory, name);
-    if (!kept)
-        return WS_FAIL_MEMORY(err);
+    const char *kept = WS_TRY_ALLOC(ws_region_strdup(&set->memory, name), err);
     set->species[set->species_count++] = (ws_species){kept, role};
     return WS_OK;
 }

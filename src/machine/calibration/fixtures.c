@@ -55,11 +55,9 @@ static ws_status start(ws_fixtures *f, const ws_frame *frame, ws_error *err)
     f->width = ws_min(frame->width, WIDTH);
     f->height = ws_max(frame->height * f->width / frame->width, 2);
     const size_t cells = (size_t)f->width * (size_t)f->height;
-    f->grain = ws_region_alloc(&f->memory, cells, 2 * sizeof(float));
-    f->last_grain = ws_region_alloc(&f->memory, cells, 2 * sizeof(float));
-    f->change = ws_region_alloc(&f->memory, cells, sizeof(float));
-    if (!f->grain || !f->last_grain || !f->change)
-        return WS_FAIL_MEMORY(err);
+    f->grain = WS_TRY_ALLOC(ws_region_alloc(&f->memory, cells, 2 * sizeof(float)), err);
+    f->last_grain = WS_TRY_ALLOC(ws_region_alloc(&f->memory, cells, 2 * sizeof(float)), err);
+    f->change = WS_TRY_ALLOC(ws_region_alloc(&f->memory, cells, sizeof(float)), err);
     return ws_image_resize(frame, frame->width, frame->height, &f->photo, err);
 }
 

@@ -155,9 +155,7 @@ ws_status ws_sighting_find(const ws_frame *frame, ws_target_sighting *sighting, 
 {
     sighting->count = 0;
     WS_SCOPED(ws_region_free) ws_region memory = {0};
-    search *s = ws_region_alloc(&memory, 1, sizeof *s);
-    if (!s)
-        return WS_FAIL_MEMORY(err);
+    search *s = WS_TRY_ALLOC(ws_region_alloc(&memory, 1, sizeof *s), err);
     WS_SCOPED(ws_image_free) ws_image grey = {0};
     WS_TRY(ws_image_grey(frame, frame->width, frame->height, &grey, err));
     /* The mean must be taken over more than a dot, and the dots' size is not known. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 
 void ws_map_file_init(ws_map_file *map, const char *path)
 {
@@ -19,9 +20,7 @@ void ws_map_file_init(ws_map_file *map, const char *path)
 
 ws_status ws_map_file_add(ws_map_file *map, const char *feature, size_t size, ws_error *err)
 {
-    char *recent = realloc(map->recent, map->recent_bytes + 2 + size);
-    if (!recent)
-        return WS_FAIL_MEMORY(err);
+    char *recent = WS_TRY_ALLOC(realloc(map->recent, map->recent_bytes + 2 + size), err);
     memcpy(mempcpy(recent + map->recent_bytes, ",\n", 2), feature, size);
     map->recent = recent;
     map->recent_bytes += 2 + size;

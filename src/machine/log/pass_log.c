@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/memory.h"
 #include "machine/log/geo.h"
 #include "machine/log/map_file.h"
 #include "machine/log/writer_thread.h"
@@ -93,9 +94,7 @@ ws_status ws_pass_log_start(const ws_machine_file *file, const char *folder, int
     for (int i = 0; i <= SUMMARY; i++)
         if (ws_is_file(ws_path_join(folder, names[i]).text))
             return WS_FAIL(err, WS_ERR_IO, "%s already holds a %s; choose another folder", folder, names[i]);
-    ws_pass_log *l = calloc(1, sizeof *l);
-    if (!l)
-        return WS_FAIL_MEMORY(err);
+    ws_pass_log *l = WS_TRY_ALLOC(calloc(1, sizeof *l), err);
     *l = (ws_pass_log){
         .start_us = start_us, .geo.antenna = file->gnss.antenna, .folder = ws_path_of("%s", folder)};
     l->lines = (ws_append_file){.path = ws_path_join(folder, names[LOG]), .head = "", .tail = ""};

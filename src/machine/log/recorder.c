@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "machine/log/recording.h"
 
 #include <stdlib.h>
@@ -42,9 +43,7 @@ ws_status ws_recorder_open(const ws_machine_file *file, const char *folder, int6
                            ws_recorder **recorder, ws_error *err)
 {
     *recorder = NULL;
-    ws_recorder *r = calloc(1, sizeof *r);
-    if (!r)
-        return WS_FAIL_MEMORY(err);
+    ws_recorder *r = WS_TRY_ALLOC(calloc(1, sizeof *r), err);
     r->file = (ws_append_file){.path = ws_path_join(folder, WS_RECORDING_NAME), .head = "", .tail = ""};
     const ws_writer_setup writer = {write_step, sync_steps, &r->file, "the recording",
                                     .most_bytes = MOST_WAITING_BYTES};

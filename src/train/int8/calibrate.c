@@ -61,9 +61,7 @@ static ws_status allocate(calibration *run, ws_error *err)
     const ws_graph *graph = &run->plan->graph;
     ws_region *memory = &run->plan->memory;
     const size_t tensors = (size_t)graph->tensor_count;
-    run->first_channel = ws_region_alloc(memory, tensors, sizeof *run->first_channel);
-    if (!run->first_channel)
-        return WS_FAIL_MEMORY(err);
+    run->first_channel = WS_TRY_ALLOC(ws_region_alloc(memory, tensors, sizeof *run->first_channel), err);
     int channels = 0;
     for (int t = 0; t < graph->tensor_count; t++) {
         run->first_channel[t] = channels;

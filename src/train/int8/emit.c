@@ -127,9 +127,8 @@ static int round_if_stored(const ws_int8_plan *plan, const style *how, ws_graph 
 /* `graph` is a copy of the plan's, and gets its nodes anew. Its outputs stay the tensors before rounding. */
 static ws_status rewrite(const ws_int8_plan *plan, const style *how, ws_graph *graph, ws_error *err)
 {
-    int *rounded = ws_region_alloc(&graph->memory, (size_t)plan->graph.tensor_count, sizeof *rounded);
-    if (!rounded)
-        return WS_FAIL_MEMORY(err);
+    int *rounded =
+        WS_TRY_ALLOC(ws_region_alloc(&graph->memory, (size_t)plan->graph.tensor_count, sizeof *rounded), err);
     for (int t = 0; t < plan->graph.tensor_count; t++)
         rounded[t] = t;
     graph->node_count = 0;

@@ -93,10 +93,9 @@ ws_status ws_int8_measure(ws_int8_plan *plan, ws_range **ranges, ws_error *err)
         if (plan->stored_as[tensor] != tensor || (n >= 0 && ws_op_moves_values(graph->nodes[n].op)))
             continue;
         const size_t channels = (size_t)ws_channels_of(graph, tensor);
-        ranges[tensor] = ws_region_alloc(&plan->memory, channels, sizeof **ranges);
-        run.histograms[count] = ws_region_alloc(&plan->memory, channels, BINS * sizeof(uint32_t));
-        if (!ranges[tensor] || !run.histograms[count])
-            return WS_FAIL_MEMORY(err);
+        ranges[tensor] = WS_TRY_ALLOC(ws_region_alloc(&plan->memory, channels, sizeof **ranges), err);
+        run.histograms[count] =
+            WS_TRY_ALLOC(ws_region_alloc(&plan->memory, channels, BINS * sizeof(uint32_t)), err);
         run.tensors[count++] = tensor;
     }
     WS_TRY(ws_int8_observe(plan, "measuring ranges", run.tensors, count, widen, &run, err));

@@ -183,11 +183,9 @@ static ws_status allocate_statistics(convolution *conv, ws_region *memory, ws_er
     const size_t groups = (size_t)conv->node->attrs.window.groups;
     const size_t count = (size_t)conv->rounder.count;
     const size_t each = 1 + (size_t)ws_min(conv->rounder.count, WS_ROUNDING_BLOCK); /* a mean and a row */
-    double *sums = ws_region_alloc(memory, groups * count, each * sizeof *sums);
-    conv->inputs = ws_region_alloc(memory, groups, sizeof *conv->inputs);
-    conv->patch = ws_region_alloc(memory, count, sizeof *conv->patch);
-    if (!sums || !conv->inputs || !conv->patch)
-        return WS_FAIL_MEMORY(err);
+    double *sums = WS_TRY_ALLOC(ws_region_alloc(memory, groups * count, each * sizeof *sums), err);
+    conv->inputs = WS_TRY_ALLOC(ws_region_alloc(memory, groups, sizeof *conv->inputs), err);
+    conv->patch = WS_TRY_ALLOC(ws_region_alloc(memory, count, sizeof *conv->patch), err);
     for (size_t group = 0; group < groups; group++, sums += count * each)
         conv->inputs[group] = (ws_input_statistics){sums, sums + count};
     return WS_OK;

@@ -182,9 +182,8 @@ static ws_status score(const ensemble_training *run, const ws_model *model, ws_e
 {
     ws_ensembled *result = run->result;
     ws_slices *data = &result->data;
-    result->results = ws_region_alloc(&data->memory, 2 * (size_t)data->count, sizeof *result->results);
-    if (!result->results)
-        return WS_FAIL_MEMORY(err);
+    result->results =
+        WS_TRY_ALLOC(ws_region_alloc(&data->memory, 2 * (size_t)data->count, sizeof *result->results), err);
     for (int i = 0; i < data->count; i++)
         for (int slice = WS_SLICE_ASIDE; slice <= WS_SLICE_VAL; slice++) {
             const ws_part *part = &data->sets[i][slice];

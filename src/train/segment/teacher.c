@@ -141,9 +141,8 @@ static ws_status keep(ws_teacher *own, const ws_soft_frame *frame, ws_error *err
 {
     if (own->taught->frames == own->capacity) {
         const int capacity = ws_max(64, 2 * own->capacity);
-        ws_soft_frame *frames = reallocarray(own->frames, (size_t)capacity, sizeof *frames);
-        if (!frames)
-            return WS_FAIL_MEMORY(err);
+        ws_soft_frame *frames =
+            WS_TRY_ALLOC(reallocarray(own->frames, (size_t)capacity, sizeof *frames), err);
         own->frames = frames;
         own->capacity = capacity;
     }
@@ -266,9 +265,8 @@ static ws_status plan_parts(ws_teacher *own, ws_error *err)
     for (int i = 0; i < inputs->count; i++)
         videos += inputs->items[i].video;
     const int per_video = ws_clamp(4 * ranks / ws_max(videos, 1), 1, ranks);
-    own->parts = calloc((size_t)inputs->count + (size_t)videos * (size_t)per_video + 1, sizeof *own->parts);
-    if (!own->parts)
-        return WS_FAIL_MEMORY(err);
+    own->parts = WS_TRY_ALLOC(
+        calloc((size_t)inputs->count + (size_t)videos * (size_t)per_video + 1, sizeof *own->parts), err);
     own->rank_tasks = (ws_rank_tasks){0, own, label_part, count_computed};
     for (int i = 0; i < inputs->count; i++)
         for (part next = {i, 0, inputs->items[i].video ? per_video : 1}; next.index < next.count;

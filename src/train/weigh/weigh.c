@@ -46,9 +46,8 @@ static ws_path checkpoint_of(const weigh_training *run, int fold)
 static ws_status open_data(weigh_training *run, ws_error *err)
 {
     const ws_weigh_training *training = run->training;
-    run->vals = ws_region_alloc(&run->trained->memory, (size_t)training->data_count, sizeof *run->vals);
-    if (!run->vals)
-        return WS_FAIL_MEMORY(err);
+    run->vals = WS_TRY_ALLOC(
+        ws_region_alloc(&run->trained->memory, (size_t)training->data_count, sizeof *run->vals), err);
     for (int i = 0; i < training->data_count; i++) {
         WS_TRY(ws_specimens_add(&run->set, training->data[i], WS_PART_TRAIN, training->unboxed_role, err));
         if (ws_data_has_val(training->data[i]))

@@ -17,9 +17,7 @@ static ws_status choose_rows(ws_graph *graph, ws_tensor *tensor, const int *sour
 {
     const size_t old_rows = (size_t)tensor->shape.dim[0], length = ws_shape_count(&tensor->shape) / old_rows;
     const float *old = tensor->data;
-    float *values = ws_region_alloc(&graph->memory, (size_t)rows, length * sizeof *values);
-    if (!values)
-        return WS_FAIL_MEMORY(err);
+    float *values = WS_TRY_ALLOC(ws_region_alloc(&graph->memory, (size_t)rows, length * sizeof *values), err);
     for (size_t row = 0; row < (size_t)rows; row++) {
         const size_t first = sources[row] < 0 ? 0 : (size_t)sources[row];
         const size_t count = sources[row] < 0 ? old_rows : 1;

@@ -101,9 +101,7 @@ static ws_status study_plants(weigh_task *own, uint32_t *fingerprint, ws_error *
         *fingerprint = libdeflate_crc32(*fingerprint, &plant->grams, sizeof plant->grams);
         if (!(setup->augment & WS_AUGMENT_GROUND) || !plant->patch.whole)
             continue;
-        own->masks[i] = ws_region_alloc(&own->memory, pixels, 1);
-        if (!own->masks[i])
-            return WS_FAIL_MEMORY(err);
+        own->masks[i] = WS_TRY_ALLOC(ws_region_alloc(&own->memory, pixels, 1), err);
         ws_canopy_mask(setup->canopy, &plant->patch, own->masks[i]);
         own->most_pixels = pixels > own->most_pixels ? pixels : own->most_pixels;
     }

@@ -139,9 +139,7 @@ static ws_status add_rule(ws_product *product, const char *species, ws_dose_rule
 {
     if (product->rule_count++ == MOST_SPECIES)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "a product has at most %d species", MOST_SPECIES);
-    ws_dose_rule *rule = ws_region_alloc(&product->memory, 1, sizeof *rule);
-    if (!rule)
-        return WS_FAIL_MEMORY(err);
+    ws_dose_rule *rule = WS_TRY_ALLOC(ws_region_alloc(&product->memory, 1, sizeof *rule), err);
     WS_TRY(keep_text(product, species, &rule->species, err));
     unset(&curve, &rule->curve);
     rule->next = product->rules;
@@ -201,9 +199,7 @@ static ws_status check_product(ws_product *product, ws_error *err)
 ws_status ws_product_load(const char *path, ws_product **product, ws_error *err)
 {
     WS_IN_C_LOCALE;
-    ws_product *made = calloc(1, sizeof *made);
-    if (!made)
-        return WS_FAIL_MEMORY(err);
+    ws_product *made = WS_TRY_ALLOC(calloc(1, sizeof *made), err);
     unset(&label, made);
     WS_TRY(WS_OR_RELEASE(ws_ini_read(path, take_entry, made, err), ws_product_free, &made));
     WS_TRY(WS_OR_RELEASE(WS_WITHIN(check_product(made, err), err, "%s", path), ws_product_free, &made));

@@ -202,9 +202,8 @@ static ws_status mark_grams(explain_job *run, const char *path, ws_error *err)
     run->place = (ws_box){left, top, left + across * (float)side, top + down * (float)side};
     WS_TRY(open_network(run, ws_crop_planes(&spec), err));
     run->result->cells = side / spec.cell * (side / spec.cell);
-    float *areas = ws_region_alloc(&run->memory, (size_t)run->result->cells, sizeof *areas);
-    if (!areas)
-        return WS_FAIL_MEMORY(err);
+    float *areas =
+        WS_TRY_ALLOC(ws_region_alloc(&run->memory, (size_t)run->result->cells, sizeof *areas), err);
     ws_session *session = run->cam.session;
     const ws_view view = ws_view_plain(patch, 0);
     ws_view_render(&spec, patch, &view, side, ws_session_input(session, 0, 0), areas);
@@ -239,9 +238,7 @@ static ws_status paint(explain_job *run, const float *heat, ws_error *err)
 {
     ws_explanation *result = run->result;
     const int width = result->overlay.frame.width, height = result->overlay.frame.height;
-    int *columns = ws_region_alloc(&run->memory, (size_t)width, sizeof *columns);
-    if (!columns)
-        return WS_FAIL_MEMORY(err);
+    int *columns = WS_TRY_ALLOC(ws_region_alloc(&run->memory, (size_t)width, sizeof *columns), err);
     for (int x = 0; x < width; x++)
         columns[x] = input_pixel(x, run->place.left, run->place.right, run->width);
     float peak = 0;

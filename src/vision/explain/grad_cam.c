@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 #include "graph/filters.h"
 #include "graph/passes.h"
@@ -173,9 +174,7 @@ ws_status ws_cam_draw(const ws_cam *cam, bool relative, int width, int height, f
     for (int i = 0; i < cam->layer_count; i++) {
         const ws_shape shape = ws_session_output_shape(cam->session, cam->scores + i);
         const size_t cells = (size_t)shape.dim[2] * (size_t)shape.dim[3];
-        float *map = calloc(cells, sizeof *map);
-        if (!map)
-            return WS_FAIL_MEMORY(err);
+        float *map = WS_TRY_ALLOC(calloc(cells, sizeof *map), err);
         const float *gradients = ws_session_gradient(cam->session, cam->probes[i]);
         weigh_channels(ws_session_output(cam->session, cam->scores + i, 0), gradients, shape.dim[1], cells,
                        map);

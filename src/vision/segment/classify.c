@@ -63,9 +63,7 @@ ws_status ws_classifier_create(const ws_classify_options *options, ws_classifier
         return WS_FAIL(err, WS_ERR_ARGUMENT, "a picture cannot cover %g by %g of %d by %d cells",
                        options->covered_width, options->covered_height, options->plane_width,
                        options->plane_height);
-    ws_classifier *c = malloc(sizeof *c);
-    if (!c)
-        return WS_FAIL_MEMORY(err);
+    ws_classifier *c = WS_TRY_ALLOC(malloc(sizeof *c), err);
     *c = (ws_classifier){.kernels = ws_kernels_for(options->isa),
                          .options = *options,
                          .cells_across = (int)ceilf(options->covered_width),

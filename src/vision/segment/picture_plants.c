@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/num.h"
 
 enum { USUAL_PLANTS = 512 };
@@ -78,9 +79,7 @@ static int mark_weed(ws_picture_plants *p, const ws_found_plant *found)
 static ws_status list_plant(ws_picture_plants *p, ws_plant plant, ws_error *err)
 {
     if (p->count == p->capacity) {
-        ws_plant *more = reallocarray(p->plants, 2 * (size_t)p->capacity, sizeof *more);
-        if (!more)
-            return WS_FAIL_MEMORY(err);
+        ws_plant *more = WS_TRY_ALLOC(reallocarray(p->plants, 2 * (size_t)p->capacity, sizeof *more), err);
         p->plants = more;
         p->capacity *= 2;
     }

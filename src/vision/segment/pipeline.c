@@ -63,9 +63,8 @@ static size_t value_count(const ws_probabilities *probabilities)
 
 static ws_status plan_buffers(ws_pipeline *p, ws_error *err)
 {
-    p->strip_pixels = ws_region_alloc(&p->memory, (size_t)ws_pool_threads(p->pool), sizeof *p->strip_pixels);
-    if (!p->strip_pixels)
-        return WS_FAIL_MEMORY(err);
+    p->strip_pixels = WS_TRY_ALLOC(
+        ws_region_alloc(&p->memory, (size_t)ws_pool_threads(p->pool), sizeof *p->strip_pixels), err);
     if (!ws_layout_tiled(&p->layout))
         return WS_OK;
     p->stitched = ws_region_alloc(&p->memory, value_count(&p->probabilities), sizeof(float));
@@ -105,9 +104,7 @@ ws_status ws_pipeline_create(const ws_model *model, const ws_segmenter_setup *se
 {
     *pipeline = NULL;
     ws_region memory = {0};
-    ws_pipeline *p = ws_region_alloc(&memory, 1, sizeof *p);
-    if (!p)
-        return WS_FAIL_MEMORY(err);
+    ws_pipeline *p = WS_TRY_ALLOC(ws_region_alloc(&memory, 1, sizeof *p), err);
     *p = (ws_pipeline){.memory = memory, .pool = setup->pool, .request = *request};
     p->request.frame = NULL;
     const ws_status status = plan(p, model, setup, request->frame, err);

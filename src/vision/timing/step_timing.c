@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "vision/timing/timing.h"
 
 #include <stdlib.h>
@@ -18,9 +19,7 @@ ws_status ws_time_step(ws_step_fn *step, void *context, double seconds, ws_timin
         WS_TRY(step(context, err));
     while (ws_clock_s() < start_s + WARM_UP_SHARE * seconds);
 
-    double *times_ms = malloc(MAX_RUNS * sizeof *times_ms);
-    if (!times_ms)
-        return WS_FAIL_MEMORY(err);
+    double *times_ms = WS_TRY_ALLOC(malloc(MAX_RUNS * sizeof *times_ms), err);
     ws_status status = WS_OK;
     int runs = 0;
     double now_s = ws_clock_s();

@@ -90,9 +90,8 @@ static ws_status measure(ws_graph *graph, ws_weigh_spec *spec, ws_error *err)
     enum { SIDE = 256 };
     const ws_shape input = {4, {1, ws_crop_planes(spec), SIDE, SIDE}};
     WS_TRY(ws_graph_infer(graph, &input, err));
-    extent *extents = ws_region_alloc(&graph->memory, (size_t)graph->tensor_count, sizeof *extents);
-    if (!extents)
-        return WS_FAIL_MEMORY(err);
+    extent *extents =
+        WS_TRY_ALLOC(ws_region_alloc(&graph->memory, (size_t)graph->tensor_count, sizeof *extents), err);
     for (int n = 0; n < graph->node_count; n++)
         WS_TRY(follow_node(&graph->nodes[n], extents, err));
     spec->cell = ws_max(1, extents[graph->outputs[0]].step);

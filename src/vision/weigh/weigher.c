@@ -72,10 +72,8 @@ static ws_status add_member(ws_weigher *weigher, const ws_model *model, int view
                            info->species[i].name);
     added->model = model;
     added->spec.views = views > 0 ? views : floor(added->spec.views);
-    added->by_worker =
-        ws_region_alloc(&weigher->memory, (size_t)ws_pool_threads(weigher->pool), sizeof(canvases));
-    if (!added->by_worker)
-        return WS_FAIL_MEMORY(err);
+    added->by_worker = WS_TRY_ALLOC(
+        ws_region_alloc(&weigher->memory, (size_t)ws_pool_threads(weigher->pool), sizeof(canvases)), err);
     weigher->most_views = ws_max(weigher->most_views, (int)added->spec.views);
     weigher->member_count++;
     return WS_OK;
@@ -87,11 +85,11 @@ static ws_status set_up(ws_weigher *weigher, const ws_model *const *models, int 
     if (count < 1 || views < 0 || views > WS_VIEWS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "a weigher needs a model, and takes up to %d views", WS_VIEWS);
     WS_TRY(ws_isa_choose(&weigher->isa, err));
-    weigher->members = ws_region_alloc(&weigher->memory, (size_t)count, sizeof *weigher->members);
-    weigher->scratch =
-        ws_region_alloc(&weigher->memory, (size_t)ws_pool_threads(weigher->pool), sizeof *weigher->scratch);
-    if (!weigher->members || !weigher->scratch)
-        return WS_FAIL_MEMORY(err);
+    weigher->members =
+        WS_TRY_ALLOC(ws_region_alloc(&weigher->memory, (size_t)count, sizeof *weigher->members), err);
+    weigher->scratch = WS_TRY_ALLOC(
+        ws_region_alloc(&weigher->memory, (size_t)ws_pool_threads(weigher->pool), sizeof *weigher->scratch),
+        err);
     for (int i = 0; i < count; i++)
         WS_TRY(add_member(weigher, models[i], views, err));
     return WS_OK;
@@ -193,9 +191,7 @@ static ws_status canvas_of(const ws_weigher *weigher, const member *by, int work
     own->next = (own->next + 1) % CANVASES;
     release(made);
     const size_t columns = (size_t)(side / by->spec.cell);
-    made->areas = malloc(columns * columns * sizeof *made->areas);
-    if (!made->areas)
-        return WS_FAIL_MEMORY(err);
+    made->areas = WS_TRY_ALLOC(malloc(columns * columns * sizeof *made->areas), err);
     const ws_shape shape = {4, {1, ws_crop_planes(&by->spec), side, side}};
     const ws_session_options options = {.isa = weigher->isa};
     WS_TRY(ws_session_create(ws_model_member(by->model, 0), &shape, &options, &made->session, err));
