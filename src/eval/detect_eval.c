@@ -42,10 +42,8 @@ static ws_status match_species(detect_evaluation *job, ws_error *err)
 {
     const ws_annotations *annotations = job->annotations;
     ws_model_info *info = &job->result->info;
-    int *species_of =
-        ws_region_alloc(&job->memory, (size_t)annotations->category_count + 1, sizeof *species_of);
-    if (!species_of)
-        return WS_FAIL_MEMORY(err);
+    int *species_of = WS_TRY_ALLOC(
+        ws_region_alloc(&job->memory, (size_t)annotations->category_count + 1, sizeof *species_of), err);
     job->setup = (ws_match_setup){info, species_of, ws_min_score(info, job->scoring->min_score)};
     for (int i = 0; i < annotations->category_count; i++)
         species_of[i] = ws_species_find(info, annotations->categories[i].name);
@@ -80,12 +78,13 @@ static const char *kept(const detect_evaluation *job, const char *text, bool *wh
 static ws_status prepare(detect_evaluation *job, ws_error *err)
 {
     const int offered = job->list ? job->list->count : job->part->count;
-    job->labels = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof(ws_annotated_image *));
-    job->matched = ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof *job->matched);
-    job->workers =
-        ws_region_alloc(&job->memory, (size_t)ws_pool_threads(job->scoring->pool), sizeof *job->workers);
-    if (!job->labels || !job->matched || !job->workers)
-        return WS_FAIL_MEMORY(err);
+    job->labels =
+        WS_TRY_ALLOC(ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof(ws_annotated_image *)), err);
+    job->matched =
+        WS_TRY_ALLOC(ws_region_alloc(&job->memory, (size_t)offered + 1, sizeof *job->matched), err);
+    job->workers = WS_TRY_ALLOC(
+        ws_region_alloc(&job->memory, (size_t)ws_pool_threads(job->scoring->pool), sizeof *job->workers),
+        err);
     for (int i = 0; i < offered; i++) {
         const ptrdiff_t example = job->list ? job->list->pictures[i] - job->set->pictures : i;
         if (job->annotations->images[example].labelled)

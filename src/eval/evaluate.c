@@ -74,10 +74,10 @@ static ws_status score_image(void *context, int index, int worker, ws_error *err
 static ws_status score_images(mask_scorer *job, ws_error *err)
 {
     ws_pool *pool = job->scoring.pool;
-    job->workers = ws_region_alloc(&job->memory, (size_t)ws_pool_threads(pool), sizeof *job->workers);
-    job->tallies = ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tallies);
-    if (!job->workers || !job->tallies)
-        return WS_FAIL_MEMORY(err);
+    job->workers =
+        WS_TRY_ALLOC(ws_region_alloc(&job->memory, (size_t)ws_pool_threads(pool), sizeof *job->workers), err);
+    job->tallies =
+        WS_TRY_ALLOC(ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tallies), err);
     const ws_job work = {pool, job->scoring.progress ? *job->scoring.progress : (ws_progress){0}};
     return ws_job_run(&work, "images scored", job->count, score_image, job, err);
 }
@@ -111,9 +111,8 @@ static ws_status draw_worst(const mask_scorer *job, ws_scored *result, ws_error 
 static ws_status fill_result(mask_scorer *job, ws_scored *result, ws_error *err)
 {
     *result = (ws_scored){.data = result->data, .part = result->part};
-    job->tradeoffs = ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tradeoffs);
-    if (!job->tradeoffs)
-        return WS_FAIL_MEMORY(err);
+    job->tradeoffs =
+        WS_TRY_ALLOC(ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tradeoffs), err);
     WS_TRY(score_images(job, err));
     result->scores = ws_scores_of(job->tallies, job->count);
     result->scores.synthetic = job->part->synthetic;

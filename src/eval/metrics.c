@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/num.h"
+#include "base/order.h"
 #include "base/random.h"
 #include "image/mask.h"
 
@@ -168,11 +169,6 @@ ws_scores ws_scores_of(const ws_tally *tallies, int count)
     return scores;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 void ws_interval_widen(ws_interval *interval, uint64_t part, uint64_t whole)
 {
     const double z2 = 1.96 * 1.96, k = (double)part, n = (double)whole;
@@ -187,7 +183,7 @@ void ws_scores_add_intervals(ws_scores *scores, const ws_tally *tallies, int cou
 {
     /* A resample in which a score has nothing to divide by is left out for that score. */
     double values[WS_METRICS][RESAMPLES];
-    size_t kept[WS_METRICS] = {0};
+    int kept[WS_METRICS] = {0};
     ws_random random = {SEED};
     /* Every resample of one image is that image, which would claim certainty. */
     for (int resample = 0; scores->images > 1 && resample < RESAMPLES; resample++) {
@@ -202,10 +198,9 @@ void ws_scores_add_intervals(ws_scores *scores, const ws_tally *tallies, int cou
     }
     for (int m = 0; m < WS_METRICS; m++) {
         ws_interval *interval = (ws_interval *)ws_metric_at(scores, m).interval;
-        const size_t tail = kept[m] / 40;
-        qsort(values[m], kept[m], sizeof **values, compare_doubles);
         if (interval)
-            *interval = kept[m] ? (ws_interval){values[m][tail], values[m][kept[m] - 1 - tail]}
+            *interval = kept[m] ? (ws_interval){ws_quantile(values[m], kept[m], 0.025),
+                                                ws_quantile(values[m], kept[m], 0.975)}
                                 : (ws_interval){NAN, NAN};
     }
     ws_interval_widen(&scores->intervals.weeds_found, scores->hit_plants[WS_WEED],

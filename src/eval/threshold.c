@@ -61,9 +61,8 @@ static ws_status choose_on_list(threshold_choice *run, const ws_corpus_set *set,
     const bool aside = list == &set->aside;
     if (!shows_crop(list))
         return WS_OK;
-    ws_tradeoff *images = ws_region_alloc(run->memory, (size_t)list->count, sizeof *images);
-    if (!images)
-        return WS_FAIL_MEMORY(err);
+    ws_tradeoff *images =
+        WS_TRY_ALLOC(ws_region_alloc(run->memory, (size_t)list->count, sizeof *images), err);
     WS_TRY(ws_trace_pictures(run->graph, list, run->pool, run->progress, images, err));
     int level = 0;
     WS_TRY(ws_safe_level(images, list->count, run->budget, &level, err));

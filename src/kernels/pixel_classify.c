@@ -2,7 +2,6 @@
  * soil are interpolated, and only where the cells around a chunk disagree. */
 #include <math.h>
 
-#include "base/num.h"
 #include "kernels/vec.h"
 
 enum { CHUNK_VECTORS = WS_CHUNK_PIXELS / LANES };

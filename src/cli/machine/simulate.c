@@ -204,9 +204,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     enum { BOUNCE_MM = 20 };
     const simulate_settings *chosen = values;
-    ws_machine *machine = ws_region_alloc(&call->memory, 1, sizeof *machine);
-    if (!machine)
-        return WS_FAIL_MEMORY(err);
+    ws_machine *machine = WS_TRY_ALLOC(ws_region_alloc(&call->memory, 1, sizeof *machine), err);
     WS_SCOPED(ws_terrain_free) ws_terrain terrain = {0};
     WS_TRY(prepare(call, chosen, machine, &terrain, err));
     const char *folder = NULL;

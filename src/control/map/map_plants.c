@@ -36,14 +36,11 @@ void ws_map_plants_free(ws_map_plants *plants)
     ws_plant_finder_free(&plants->finder);
 }
 
-static int64_t at_least(int64_t a, int64_t b)
+/* `to`, or the place on the way there that is DUE_CELLS from `from`. */
+static ws_cell_index towards(ws_cell_index from, ws_cell_index to)
 {
-    return a > b ? a : b;
-}
-
-static int64_t at_most(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
+    return (ws_cell_index){from.column + ws_clamp((int)(to.column - from.column), -DUE_CELLS, DUE_CELLS),
+                           from.row + ws_clamp((int)(to.row - from.row), -DUE_CELLS, DUE_CELLS)};
 }
 
 static cell_range range_around(const ws_ground_map *map, ws_pose pose, ws_ground_box box)
@@ -89,10 +86,7 @@ static ws_xy place_of(const map_search *s, double x, double y)
 
 static void open_window(map_search *s, ws_plant_finder *finder, ws_cell_index at)
 {
-    const cell_range due = s->due;
-    s->served = (cell_range){
-        {at_least(due.low.column, at.column - DUE_CELLS), at_least(due.low.row, at.row - DUE_CELLS)},
-        {at_most(due.high.column, at.column + DUE_CELLS), at_most(due.high.row, at.row + DUE_CELLS)}};
+    s->served = (cell_range){towards(at, s->due.low), towards(at, s->due.high)};
     s->corner = (ws_cell_index){s->served.low.column - AROUND_CELLS, s->served.low.row - AROUND_CELLS};
     ws_plant_finder_clear(finder, (int)(s->served.high.column - s->corner.column) + AROUND_CELLS + 1,
                           (int)(s->served.high.row - s->corner.row) + AROUND_CELLS + 1);

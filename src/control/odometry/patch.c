@@ -1,7 +1,5 @@
 #include "control/odometry/patch.h"
 
-#include "base/num.h"
-
 enum { SIDE = WS_PATCH_SIDE, CELLS = WS_PATCH_CELLS, REACH = 4 };
 
 static const double least_correlation = 0.7;

@@ -174,10 +174,8 @@ static ws_status build_model(detect_training *run, ws_error *err)
     WS_TRY(ws_metadata_write(&run->saved, &run->info, err));
     ws_heads_write(&run->saved, &run->heads);
     ws_metadata_write_numbers(&run->saved, ALPHA_KEY, &common->net.alpha, 1);
-    const ws_status status = common->int8 ? ws_detect_quantize_check(&run->saved, err) : WS_OK;
-    if (status != WS_OK)
-        ws_error_prefix(err, "this model needs --float");
-    return status;
+    return WS_WITHIN(common->int8 ? ws_detect_quantize_check(&run->saved, err) : WS_OK, err,
+                     "this model needs --float");
 }
 
 static ws_status train(detect_training *run, ws_error *err)

@@ -1,5 +1,6 @@
 #include "train/detect/detect_int8.h"
 
+#include "base/scope.h"
 #include "data/sampling/plant_sample.h"
 #include "eval/detect_eval.h"
 #include "graph/onnx.h"
@@ -48,22 +49,17 @@ ws_status ws_detect_quantize_graph(const ws_graph *model, const ws_plant_corpus 
 ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *progress,
                              ws_detect_quantized *result, ws_error *err)
 {
-    ws_graph model = {0}, int8 = {0};
+    WS_SCOPED(ws_graph_free) ws_graph model = {0};
+    WS_SCOPED(ws_graph_free) ws_graph int8 = {0};
+    WS_SCOPED(ws_corpus_free) ws_corpus corpus = {0};
     ws_model_info info;
-    ws_corpus corpus = {0};
+    WS_TRY(ws_quantization_load(quantization, ws_detect_quantize_check, pool, progress, &model, &info,
+                                &corpus, err));
     ws_plant_corpus plants = {0};
-    ws_status status = ws_quantization_load(quantization, ws_detect_quantize_check, pool, progress, &model,
-                                            &info, &corpus, err);
-    if (status == WS_OK)
-        status = ws_plant_corpus_make(&corpus, &info, &plants, err);
+    ws_status status = ws_plant_corpus_make(&corpus, &info, &plants, err);
     if (status == WS_OK)
         status = ws_detect_quantize_graph(&model, &plants, &quantization->int8, pool, progress, &int8, result,
                                           err);
-    if (status == WS_OK)
-        status = ws_onnx_write(&int8, quantization->output, err);
     ws_region_free(&plants.memory);
-    ws_corpus_free(&corpus);
-    ws_graph_free(&int8);
-    ws_graph_free(&model);
-    return status;
+    return status == WS_OK ? ws_onnx_write(&int8, quantization->output, err) : status;
 }

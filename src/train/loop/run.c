@@ -53,10 +53,7 @@ static ws_status check_float_model(const ws_graph *graph, ws_model_info *info, w
 ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err)
 {
     WS_TRY(ws_model_read_graph(path, graph, err));
-    const ws_status status = check_float_model(graph, info, err);
-    if (status != WS_OK)
-        ws_error_prefix(err, "%s", path);
-    return status;
+    return WS_WITHIN(check_float_model(graph, info, err), err, "%s", path);
 }
 
 ws_status ws_credits_add(ws_model_info *info, const char *credits, ws_region *memory, ws_error *err)

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/num.h"
+#include "base/scope.h"
 #include "eval/evaluate.h"
 #include "vision/load/load.h"
 #include "vision/model/model.h"
@@ -164,18 +165,13 @@ static ws_status train_members(ensemble_training *run, ws_error *err)
 static ws_status compare_halves(const ensemble_training *run, ws_error *err)
 {
     const int half = run->manifest.members / 2;
-    ws_model *first = NULL;
-    ws_model *second = NULL;
-    ws_status status = ws_model_load_members(run->folder, 0, half, run->manifest.combine, &first, err);
-    if (status == WS_OK)
-        status = ws_model_load_members(run->folder, half, run->manifest.members - half, run->manifest.combine,
-                                       &second, err);
-    if (status == WS_OK)
-        status = ws_agreement_of(first, second, &run->result->data, run->pool, run->progress,
-                                 &run->result->halves, err);
-    ws_model_free(first);
-    ws_model_free(second);
-    return status;
+    WS_SCOPED(ws_model_free_at) ws_model *first = NULL;
+    WS_SCOPED(ws_model_free_at) ws_model *second = NULL;
+    const ws_combine combine = run->manifest.combine;
+    WS_TRY(ws_model_load_members(run->folder, 0, half, combine, &first, err));
+    WS_TRY(ws_model_load_members(run->folder, half, run->manifest.members - half, combine, &second, err));
+    return ws_agreement_of(first, second, &run->result->data, run->pool, run->progress, &run->result->halves,
+                           err);
 }
 
 static ws_status score(const ensemble_training *run, const ws_model *model, ws_error *err)

@@ -1,5 +1,6 @@
 #include "train/segment/quantize.h"
 
+#include "base/scope.h"
 #include "data/sampling/augment.h"
 #include "eval/evaluate.h"
 #include "graph/onnx.h"
@@ -64,17 +65,12 @@ ws_status ws_quantize_graph(const ws_graph *model, const ws_corpus *corpus, cons
 ws_status ws_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *progress,
                       ws_quantized *result, ws_error *err)
 {
-    ws_graph model = {0}, int8 = {0};
-    ws_corpus corpus = {0};
+    WS_SCOPED(ws_graph_free) ws_graph model = {0};
+    WS_SCOPED(ws_graph_free) ws_graph int8 = {0};
+    WS_SCOPED(ws_corpus_free) ws_corpus corpus = {0};
     ws_model_info info;
-    ws_status status =
-        ws_quantization_load(quantization, ws_quantize_check, pool, progress, &model, &info, &corpus, err);
-    if (status == WS_OK)
-        status = ws_quantize_graph(&model, &corpus, &quantization->int8, pool, progress, &int8, result, err);
-    if (status == WS_OK)
-        status = ws_onnx_write(&int8, quantization->output, err);
-    ws_graph_free(&int8);
-    ws_corpus_free(&corpus);
-    ws_graph_free(&model);
-    return status;
+    WS_TRY(
+        ws_quantization_load(quantization, ws_quantize_check, pool, progress, &model, &info, &corpus, err));
+    WS_TRY(ws_quantize_graph(&model, &corpus, &quantization->int8, pool, progress, &int8, result, err));
+    return ws_onnx_write(&int8, quantization->output, err);
 }

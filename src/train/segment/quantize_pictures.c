@@ -46,11 +46,7 @@ ws_status ws_quantization_load(const ws_quantization *options,
                                ws_corpus *corpus, ws_error *err)
 {
     WS_TRY(ws_float_model_read(options->model, model, info, err));
-    const ws_status status = check(model, err);
-    if (status != WS_OK) {
-        ws_error_prefix(err, "%s", options->model);
-        return status;
-    }
+    WS_TRY(WS_WITHIN(check(model, err), err, "%s", options->model));
     WS_TRY(ws_output_check(options->output, options->model, err));
     if (info->task == WS_TASK_SEGMENT) { /* its threshold is chosen on the slice that is set aside */
         info->set_aside = ws_set_aside_of(info, WS_USUAL_SET_ASIDE);

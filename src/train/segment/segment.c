@@ -220,10 +220,8 @@ static ws_status train(segment_training *run, ws_error *err)
 
 static ws_status check_int8(const segment_training *run, ws_error *err)
 {
-    const ws_status status = run->training->int8 ? ws_quantize_check(&run->graph, err) : WS_OK;
-    if (status != WS_OK)
-        ws_error_prefix(err, "this model needs --float");
-    return status;
+    return WS_WITHIN(run->training->int8 ? ws_quantize_check(&run->graph, err) : WS_OK, err,
+                     "this model needs --float");
 }
 
 /* All that follows the float model. */
