@@ -42,10 +42,6 @@ typedef struct ws_pose {
     double x_mm, y_mm, turn_rad;
 } ws_pose;
 
-typedef struct ws_pixel_box {
-    int left, top, width, height;
-} ws_pixel_box;
-
 /* The machine */
 
 /* MACHINE.ini as it was read, and the part of it that a controller needs: cameras, tools, crop and models. */
@@ -83,8 +79,9 @@ typedef enum ws_hold {
     WS_HOLD_NO_ODOMETRY,
     WS_HOLD_STOPPED,
     WS_HOLD_REVERSING,
-    WS_HOLD_SECTION,  /* the guidance system has closed a tool's section */
-    WS_HOLD_TOO_FAST, /* ground passes unseen, or reaches the tools before it is decided */
+    WS_HOLD_SECTION,    /* the guidance system has closed a tool's section */
+    WS_HOLD_TOO_FAST,   /* ground passes unseen, or reaches the tools before it is decided */
+    WS_HOLD_UNFAMILIAR, /* the model does not recognise the field */
     WS_HOLD_COUNT
 } ws_hold;
 

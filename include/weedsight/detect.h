@@ -42,6 +42,9 @@ typedef struct ws_detections {
     int width, height; /* of the picture */
     int faint_count; /* more follow those `count`, down to half the least score: a faint crop plant guards too
                       */
+    /* The model does not recognise the picture. Every plant is then unsure, and no `crop_score` is below its
+     * `score`. */
+    bool unfamiliar;
 } ws_detections;
 
 /* `model` has the task WS_TASK_DETECT and must outlive the detector. `options` may be NULL. */

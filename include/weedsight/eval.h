@@ -45,6 +45,7 @@ typedef struct ws_scores {
     uint64_t unsure[WS_CLASS_COUNT];                    /* the other pixels, by label */
     ws_weed_size weeds[WS_WEED_SIZES];
     int images;     /* that have a labelled pixel */
+    int unfamiliar; /* images that the model did not recognise */
     bool synthetic; /* some were generated, so the scores say nothing about a real field */
 } ws_scores;
 

@@ -31,6 +31,10 @@ typedef struct ws_frame {
     bool bt709;        /* YUV only: the colours of HD video, not those of BT.601 */
 } ws_frame;
 
+typedef struct ws_pixel_box {
+    int left, top, width, height;
+} ws_pixel_box;
+
 /* A frame whose rows and planes follow each other in `pixels` without gaps. */
 ws_frame ws_frame_packed(ws_pixel_format format, int width, int height, const uint8_t *pixels);
 size_t ws_frame_packed_bytes(ws_pixel_format format, int width, int height);

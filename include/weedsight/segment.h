@@ -59,6 +59,9 @@ typedef struct ws_segmentation {
     ws_ground_cover cover;
     const ws_plant *plants; /* from the top down, in the class map's pixels */
     int plant_count;
+    /* The model does not recognise the picture. All plants are then unsure, unless the most likely class was
+     * asked for. A model that has no record of its fields recognises everything. */
+    bool unfamiliar;
 } ws_segmentation;
 
 /* `model` must outlive the segmenter. `options` may be NULL. */

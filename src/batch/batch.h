@@ -41,10 +41,11 @@ typedef struct ws_batch_job {
 } ws_batch_job;
 
 typedef struct ws_batch_totals {
-    int64_t pictures; /* images and video frames with results */
-    int failed;       /* inputs that could not be read, or not to their end */
-    int64_t resumed;  /* of the pictures, those that a killed job had finished */
-    double fraction;  /* of the whole job; negative within a stream of unknown length */
+    int64_t pictures;   /* images and video frames with results */
+    int failed;         /* inputs that could not be read, or not to their end */
+    int64_t unfamiliar; /* of the pictures, those that the model did not recognise; the job counts them */
+    int64_t resumed;    /* of the pictures, those that a killed job had finished */
+    double fraction;    /* of the whole job; negative within a stream of unknown length */
 } ws_batch_totals;
 
 typedef struct ws_batch_options {

@@ -22,6 +22,7 @@ enum { MOST_CAPTIONS = 200, FORMAT_VERSION = 1 };
 typedef struct detect_job {
     ws_detect_batch *batch;
     const ws_model_info *info;
+    ws_batch_totals *totals;
     ws_results results;
     ws_file images;
     ws_detected_plants decided; /* of the record being merged */
@@ -37,7 +38,7 @@ typedef struct detect_worker {
 /* Merging decides from these again, since a plant's pointer to its species means nothing to another rank. */
 typedef struct detect_record {
     int32_t width, height;
-    int32_t count, faint_count;
+    int32_t count, faint_count, unfamiliar;
     ws_detection plants[];
 } detect_record;
 
@@ -67,7 +68,7 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
                         item->picture ? ws_detect_frame(w->detector, item->picture, &found, err)
                                       : ws_detect_image(w->detector, &w->picture, &found, err),
                         err));
-    const detect_record head = {found.width, found.height, found.count, found.faint_count};
+    const detect_record head = {found.width, found.height, found.count, found.faint_count, found.unfamiliar};
     fwrite(&head, sizeof head, 1, item->record);
     fwrite(found.plants, sizeof *found.plants, (size_t)found.count + (size_t)found.faint_count, item->record);
     if (!run->results.wanted[WS_RESULT_OVERLAY])
@@ -143,7 +144,9 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     detect_job *run = context;
     const detect_record *found = bytes;
     int by_role[WS_ROLE_COUNT] = {0};
-    const ws_detections all = {found->plants, found->count, .faint_count = found->faint_count};
+    const ws_detections all = {found->plants, found->count, .faint_count = found->faint_count,
+                               .unfamiliar = found->unfamiliar};
+    run->totals->unfamiliar += found->unfamiliar;
     WS_TRY(ws_detected_plants_decide(&run->decided, &all, run->info,
                                      ws_min_score(run->info, run->batch->min_score), run->batch->mm_per_pixel,
                                      err));
@@ -210,6 +213,7 @@ ws_status ws_batch_detect(ws_detect_batch *batch, const ws_inputs *inputs, const
                           ws_batch_totals *totals, ws_error *err)
 {
     detect_job run = {.batch = batch,
+                      .totals = totals,
                       .info = ws_model_describe(batch->model),
                       .results = {.folder = options->folder,
                                   .columns = "width,height,crop_plants,weed_plants",

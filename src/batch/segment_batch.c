@@ -12,6 +12,7 @@ enum { NPY_HEADER_BYTES = 128 };
 
 typedef struct segment_job {
     ws_segment_batch *batch;
+    ws_batch_totals *totals;
     ws_results results;
 } segment_job;
 
@@ -26,7 +27,7 @@ typedef struct segment_worker {
 } segment_worker;
 
 typedef struct segment_record {
-    int32_t width, height, plant_count;
+    int32_t width, height, plant_count, unfamiliar;
     ws_ground_cover cover;
     double target_percent;
     ws_plant plants[];
@@ -102,9 +103,10 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     if (w->results->wanted[WS_RESULT_OVERLAY])
         WS_TRY(ws_batch_canvas(item, w->found.width, w->found.height, &w->picture, err));
     const ws_segmentation *found = &w->found;
-    const segment_record row = {found->width, found->height, found->plant_count, found->cover,
-                                100 * (double)found->pixels[WS_WEED] /
-                                    ((double)found->width * found->height)};
+    const segment_record row = {
+        found->width,       found->height,
+        found->plant_count, found->unfamiliar,
+        found->cover,       100 * (double)found->pixels[WS_WEED] / ((double)found->width * found->height)};
     fwrite(&row, sizeof row, 1, item->record);
     fwrite(found->plants, sizeof *found->plants, (size_t)found->plant_count, item->record);
     return ws_batch_wrote(item, ws_tasks_run(w->pool, WS_RESULT_KINDS, write_kind, w, err));
@@ -121,9 +123,11 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     for (int i = 0; i < row->plant_count; i++)
         plants[row->plants[i].verdict]++;
     WS_TRY(ws_results_add_plants(&run->results, input, frame, row->plants, row->plant_count, err));
-    WS_TRY(ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.3f,%.3f,%.3f,%.3f,%.3f,%d,%d,%d",
+    WS_TRY(ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.3f,%.3f,%.3f,%.3f,%.3f,%d,%d,%d,%d",
                               row->width, row->height, cover.soil, cover.crop, cover.weed, cover.unsure,
-                              row->target_percent, plants[WS_TREAT], plants[WS_SPARE], plants[WS_UNSURE]));
+                              row->target_percent, plants[WS_TREAT], plants[WS_SPARE], plants[WS_UNSURE],
+                              row->unfamiliar));
+    run->totals->unfamiliar += row->unfamiliar;
     ws_segment_batch *all = run->batch;
     const double share = 1 / (double)run->results.rows;
     all->cover.soil += share * (cover.soil - all->cover.soil);
@@ -141,9 +145,10 @@ ws_status ws_batch_segment(ws_segment_batch *batch, const ws_inputs *inputs, con
 {
     segment_job run = {
         .batch = batch,
+        .totals = totals,
         .results = {.folder = options->folder,
                     .columns = "width,height,soil_percent,crop_percent,weed_percent",
-                    .added_columns = ",unsure_percent,target_percent,weeds,crops,unsure_plants",
+                    .added_columns = ",unsure_percent,target_percent,weeds,crops,unsure_plants,unfamiliar",
                     .lists_plants = true,
                     .wanted = {[WS_RESULT_MASK] = true,
                                [WS_RESULT_OVERLAY] = options->overlays,

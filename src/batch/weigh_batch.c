@@ -18,6 +18,7 @@
 typedef struct weigh_job {
     ws_weigh_batch *batch;
     const ws_inputs *inputs;
+    ws_batch_totals *totals;
     ws_results results;
     const ws_weigh_input *live; /* the stream's present frame */
 } weigh_job;
@@ -33,6 +34,7 @@ typedef struct weigh_record {
     double ground_m2;
     int32_t count;
     int32_t whole; /* the picture was taken as one plant */
+    int64_t unfamiliar;
     ws_plant plants[];
 } weigh_record;
 
@@ -78,7 +80,8 @@ static ws_status read_input(const weigh_job *run, weigh_worker *w, const ws_batc
 
 static void put_record(const ws_doser *doser, FILE *out)
 {
-    fwrite(&(weigh_record){doser->ground_m2, doser->list.count, doser->whole}, sizeof(weigh_record), 1, out);
+    fwrite(&(weigh_record){doser->ground_m2, doser->list.count, doser->whole, doser->unfamiliar},
+           sizeof(weigh_record), 1, out);
     for (int i = 0; i < doser->list.count; i++) {
         ws_plant plant = doser->list.plants[i];
         plant.species = NULL;
@@ -146,6 +149,7 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     weigh_job *run = context;
     ws_weigh_batch *batch = run->batch;
     const weigh_record *found = bytes;
+    run->totals->unfamiliar += found->unfamiliar;
     const int count = found->count;
     const char *species = (const char *)(found->plants + count);
     int weighed = 0;
@@ -235,6 +239,7 @@ ws_status ws_batch_weigh(ws_weigh_batch *batch, const ws_inputs *inputs, const w
 {
     weigh_job run = {
         .batch = batch,
+        .totals = totals,
         .inputs = inputs,
         .results = {.folder = options->folder,
                     .columns = "plants,weighed,grams,ground_m2",

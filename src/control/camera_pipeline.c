@@ -46,6 +46,7 @@ ws_status ws_camera_pipeline_init(ws_camera_pipeline *pipeline, ws_strip_evidenc
 void ws_camera_pipeline_free(ws_camera_pipeline *pipeline)
 {
     ws_strip_evidence_free(&pipeline->evidence);
+    ws_recogniser_free(&pipeline->field.recogniser);
     ws_tracker_free(pipeline->tracker);
     ws_overhead_free(&pipeline->view);
 }
@@ -245,9 +246,14 @@ ws_status ws_camera_pipeline_see(ws_camera_pipeline *pipeline, const ws_control_
     if (depth.values)
         ws_altimeter_read(&pipeline->altimeter, time_us,
                           ws_overhead_height_mm(&pipeline->view, &depth) / pipeline->camera->height_mm);
-    const ws_hold fault = fault_of(&pipeline->view);
+    ws_hold fault = fault_of(&pipeline->view);
+    if (fault == WS_HOLD_COUNT)
+        WS_TRY(ws_field_check_see(&pipeline->field, colour, err));
+    /* An unfamiliar field is still good for odometry. */
+    const bool new_key = follow_ground(pipeline, time_us, fault == WS_HOLD_COUNT, &ground->odometry);
+    if (fault == WS_HOLD_COUNT && pipeline->field.unfamiliar)
+        fault = WS_HOLD_UNFAMILIAR;
     const bool usable = fault == WS_HOLD_COUNT;
-    const bool new_key = follow_ground(pipeline, time_us, usable, &ground->odometry);
     const ws_motion motion = ws_odometry_at(&ground->odometry, time_us);
     if (new_key)
         set_key(pipeline, &motion);

@@ -2,6 +2,7 @@
 #ifndef WS_CONTROL_CAMERA_PIPELINE_H
 #define WS_CONTROL_CAMERA_PIPELINE_H
 
+#include "control/field_check.h"
 #include "control/map/dosing.h"
 #include "control/map/map_plants.h"
 #include "control/odometry/altimeter.h"
@@ -23,6 +24,7 @@ typedef struct ws_camera_pipeline {
     ws_tracker *tracker;
     ws_altimeter altimeter;
     ws_strip_evidence evidence;
+    ws_field_check field;
     ws_strips strips;
     uint64_t tools; /* that work on its ground */
 

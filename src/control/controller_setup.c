@@ -81,6 +81,9 @@ ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
         const ws_strip_evidence_setup setup = {&c->machine,       i,      NULL, c->files.model,
                                                options->stand_in, c->pool};
         WS_TRY(ws_camera_pipeline_init(&c->pipelines[i], setup, &files->masks[i], err));
+        const ws_model *deciding = machine->mode == WS_MODE_DOSE ? files->doses.detector : files->model;
+        c->pipelines[i].field =
+            (ws_field_check){machine->mode == WS_MODE_FALLOW ? NULL : deciding, .pool = c->pool};
     }
     WS_TRY(lay_out_ground(c, err));
     ws_scheduler_init(&c->scheduler, &c->machine, &c->ground.weed_list);

@@ -16,6 +16,8 @@ static const struct {
     [WS_HOLD_REVERSING] = {"reversing", "The machine is reversing."},
     [WS_HOLD_SECTION] = {"section", "The guidance system has closed a section."},
     [WS_HOLD_TOO_FAST] = {"too_fast", "The machine is too fast, and misses ground. Slow down."},
+    [WS_HOLD_UNFAMILIAR] =
+        {"unfamiliar", "The model does not know this field. Check the crop's name, or teach it the field."},
 };
 
 const char *ws_hold_name(ws_hold reason)

@@ -24,6 +24,8 @@ typedef struct mask_scorer {
     const ws_picture *part_pictures; /* one for each example, to name those of `pictures` */
     int count;
     worker_state *workers;
+    bool any_field;
+    atomic_int unfamiliar;
     ws_tally *tallies;
     ws_tradeoff *tradeoffs; /* NULL if they are not wanted */
     ws_region memory;
@@ -50,7 +52,8 @@ static ws_status segment_picture(const ws_picture *picture, worker_state *state,
 static ws_status segment(const mask_scorer *job, int index, worker_state *state, ws_error *err)
 {
     const ws_segmenter_setup setup = {.mm_per_pixel = job->scoring.mm_per_pixel,
-                                      .weed_threshold = job->scoring.weed_threshold};
+                                      .weed_threshold = job->scoring.weed_threshold,
+                                      .any_field = job->any_field};
     if (!state->segmenter)
         WS_TRY(ws_segmenter_create_on(job->model, &setup, &state->segmenter, err));
     return job->pictures ? segment_picture(job->pictures[index], state, err)
@@ -59,9 +62,10 @@ static ws_status segment(const mask_scorer *job, int index, worker_state *state,
 
 static ws_status score_image(void *context, int index, int worker, ws_error *err)
 {
-    const mask_scorer *job = context;
+    mask_scorer *job = context;
     worker_state *state = &job->workers[worker];
     WS_TRY(segment(job, index, state, err));
+    job->unfamiliar += state->answer.unfamiliar;
     const ws_segmentation *answer = &state->answer;
     if (job->tradeoffs)
         return ws_tradeoff_count(answer, state->labels.pixels, &job->tallies[index], &job->tradeoffs[index],
@@ -115,6 +119,7 @@ static ws_status fill_result(mask_scorer *job, ws_scored *result, ws_error *err)
         WS_TRY_ALLOC(ws_region_alloc(&job->memory, (size_t)job->count + 1, sizeof *job->tradeoffs), err);
     WS_TRY(score_images(job, err));
     result->scores = ws_scores_of(job->tallies, job->count);
+    result->scores.unfamiliar = job->unfamiliar;
     result->scores.synthetic = job->part->synthetic;
     result->scores.weed_threshold = ws_weed_threshold(job->model, job->scoring.weed_threshold);
     result->crop_budget = ws_budget_at(ws_model_describe(job->model), result->scores.weed_threshold);
@@ -160,6 +165,7 @@ static ws_status score_list(const ws_graph *graph, const ws_picture_list *list, 
     WS_TRY(ws_model_from_graph(graph, &model, err));
     WS_SCOPED(end_job) mask_scorer job = wanted;
     job.model = model;
+    job.any_field = true;
     job.scoring.weed_threshold = WS_MOST_LIKELY;
     job.pictures = list->pictures;
     job.count = list->count;

@@ -63,7 +63,7 @@ static ws_status draw_all_treated(threshold_trace *t, const ws_segmentation *ans
     const ws_picture_plants_options finding = {*cells, answer->width, answer->height, .threshold = 1,
                                                .every_threshold = true};
     WS_TRY(ws_picture_plants_init(&t->found, &finding, err));
-    WS_TRY(ws_picture_plants_find(&t->found, cells->values, err));
+    WS_TRY(ws_picture_plants_find(&t->found, cells->values, false, err));
     ws_classify_options drawing = ws_classify_options_for(cells, answer->width, answer->height);
     WS_TRY(ws_isa_choose(&drawing.isa, err));
     WS_TRY(ws_classifier_create(&drawing, &t->classifier, err));

@@ -226,3 +226,16 @@ ws_status ws_image_copy(const ws_frame *frame, ws_image *image, ws_error *err)
     image->frame = ws_frame_pack(frame, image->pixels);
     return WS_OK;
 }
+
+ws_frame ws_frame_part(const ws_frame *frame, ws_pixel_box box)
+{
+    ws_frame part = *frame;
+    ws_plane_shape skipped[3];
+    const int planes = ws_frame_planes(frame->format, box.left, box.top, skipped);
+    for (int i = 0; i < planes; i++)
+        part.planes[i] +=
+            (size_t)skipped[i].height * frame->strides[i] + (size_t)(skipped[i].width * skipped[i].channels);
+    part.width = box.width;
+    part.height = box.height;
+    return part;
+}

@@ -66,4 +66,7 @@ ws_status ws_image_make_upright(ws_image *image, int orientation, ws_error *err)
 /* The same for a few RGBX rows of the stored picture, from `first` on, into an image of the upright size. */
 void ws_image_place_rows(ws_image *upright, int orientation, uint8_t *const *rows, int first, int count);
 
+/* Borrows the pixels of `box`, which starts on an even column and row. */
+ws_frame ws_frame_part(const ws_frame *frame, ws_pixel_box box);
+
 #endif

@@ -37,7 +37,7 @@ static void find(double threshold, bool every_threshold)
     assert_ok(ws_picture_plants_init(
         &found, &(ws_picture_plants_options){grid, WIDTH, HEIGHT, 0.01, threshold, every_threshold},
         &test_error));
-    assert_ok(ws_picture_plants_find(&found, grid.values, &test_error));
+    assert_ok(ws_picture_plants_find(&found, grid.values, false, &test_error));
     const ws_classify_options options = ws_classify_options_for(&grid, WIDTH, HEIGHT);
     ws_classifier *classifier = NULL;
     assert_ok(ws_classifier_create(&options, &classifier, &test_error));

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "batch/results.h"
+#include "cli/common/decision.h"
 #include "vision/load/load.h"
 #include "vision/model/input_layout.h"
 #include "vision/model/model.h"
@@ -89,6 +90,8 @@ ws_status cli_batch_end(cli_call *call, cli_batch *batch, ws_status status, ws_e
         ws_results_discard(batch->options.folder);
     if (call->ranks)
         json_object_set_new(call->result, "resumed", json_integer(totals->resumed));
+    json_object_set_new(call->result, "unfamiliar", json_integer(totals->unfamiliar));
+    cli_unfamiliar_warn(totals->unfamiliar, totals->pictures);
     if (totals->resumed > 0)
         cli_note("An earlier job had finished %" PRId64 " of the pictures.", totals->resumed);
     if (status != WS_OK || totals->failed == 0)

@@ -1,5 +1,7 @@
 #include "cli/common/decision.h"
 
+#include <inttypes.h>
+
 #include "cli/common/console.h"
 #include "vision/model/metadata.h"
 #include "vision/segment/segmenter.h"
@@ -29,4 +31,13 @@ void cli_decision_show(cli_call *call, const ws_model *model, double weed_thresh
 {
     const double threshold = ws_weed_threshold(model, weed_threshold);
     cli_budget_show(call, threshold, ws_budget_at(ws_model_describe(model), threshold));
+}
+
+void cli_unfamiliar_warn(int64_t unfamiliar, int64_t pictures)
+{
+    if (unfamiliar > 0)
+        cli_warn("%" PRId64 " of %" PRId64 " pictures are unfamiliar: they are not like the fields where the "
+                 "model learnt this crop, so it cannot tell crop from weed there; "
+                 "teach it your field, as docs/guides/teach-your-crop.md shows",
+                 unfamiliar, pictures);
 }

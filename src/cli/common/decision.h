@@ -33,4 +33,7 @@ void cli_budget_show(cli_call *call, double threshold, double budget);
 /* The same for `model` under a value from cli_decision_read. */
 void cli_decision_show(cli_call *call, const ws_model *model, double weed_threshold);
 
+/* Says nothing if there are none. */
+void cli_unfamiliar_warn(int64_t unfamiliar, int64_t pictures);
+
 #endif

@@ -61,6 +61,7 @@ void cli_scores_json(const ws_scored *result, json_t *object)
     WS_JSON_ADD(object, "{so so sI sI sb}", "confusion", confusion, "unsure", by_class_json(scores->unsure),
                 "weeds", (json_int_t)scores->true_plants[WS_WEED], "crops",
                 (json_int_t)scores->true_plants[WS_CROP], "chose_threshold", result->chose_threshold);
+    json_object_set_new(object, "unfamiliar", json_integer(scores->unfamiliar));
     json_t *sizes = json_array();
     for (const ws_weed_size *size = scores->weeds; size < scores->weeds + WS_WEED_SIZES; size++)
         WS_JSON_APPEND(sizes, "{sI sI sI so}", "min_pixels", (json_int_t)size->min_pixels, "weeds",
@@ -93,6 +94,7 @@ void cli_scores_table(const cli_call *call, const ws_scored *result)
         cli_print(call, "    %-16s %8s  of %" PRIu64, ws_weed_size_label(scores, size).text,
                   ws_percent_label(ws_percent(weeds->found, weeds->weeds), 0).text, weeds->weeds);
     }
+    cli_unfamiliar_warn(scores->unfamiliar, scores->images);
     if (result->chose_threshold)
         cli_print(
             call,

@@ -3,6 +3,7 @@
 #include "cli/common/console.h"
 #include "cli/common/decision.h"
 #include "vision/load/load.h"
+#include "vision/model/known_fields.h"
 #include "vision/model/model.h"
 #include "vision/model/network.h"
 
@@ -57,6 +58,8 @@ static void show_metadata(cli_call *call, const ws_graph *graph)
     cli_print(call, "Metadata%s", graph->property_count ? "" : "      none");
     for (int i = 0; i < graph->property_count; i++) {
         const ws_property *property = &graph->properties[i];
+        if (ws_is_looks_key(property->key))
+            continue;
         cli_print(call, "  %-24s %s", property->key, property->value);
         json_t *key = ws_json_text(property->key);
         json_object_set_new(metadata, json_string_value(key), ws_json_text(property->value));

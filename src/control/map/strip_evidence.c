@@ -35,20 +35,6 @@ void ws_strip_evidence_free(ws_strip_evidence *evidence)
     free(evidence->classes);
 }
 
-/* The box starts on an even column and row. */
-static ws_frame part_of(const ws_frame *frame, ws_pixel_box box)
-{
-    ws_frame part = *frame;
-    ws_plane_shape skipped[3];
-    const int planes = ws_frame_planes(frame->format, box.left, box.top, skipped);
-    for (int i = 0; i < planes; i++)
-        part.planes[i] +=
-            (size_t)skipped[i].height * frame->strides[i] + (size_t)(skipped[i].width * skipped[i].channels);
-    part.width = box.width;
-    part.height = box.height;
-    return part;
-}
-
 static float blend(const float *at, int right, int down, float across, float below)
 {
     const float upper = at[0] + across * (at[right] - at[0]);
@@ -77,7 +63,7 @@ static ws_status look_by_model(ws_strip_evidence *s, const ws_frame *frame, cons
 {
     const ws_overhead *view = s->setup.view;
     const ws_pixel_box box = strip->box;
-    const ws_frame part = part_of(frame, box);
+    const ws_frame part = ws_frame_part(frame, box);
     ws_probabilities answer;
     WS_TRY(ws_segment_probabilities(s->segmenter, &part, &answer, err));
     /* Copies, since a byte that is stored might otherwise have changed any of these. */

@@ -6,6 +6,7 @@
 #include "nets/detectors.h"
 #include "report/detect_report.h"
 #include "train/detect/detect_task.h"
+#include "train/loop/record_fields.h"
 #include "train/segment/segment_task.h"
 #include "vision/detect/detector.h"
 #include "vision/model/model.h"
@@ -266,6 +267,7 @@ static ws_status run_job(detect_training *run, ws_error *err)
     WS_TRY(build_model(run, err));
     WS_TRY(train(run, err));
     WS_TRY(choose_min_score(run, err));
+    WS_TRY(ws_record_fields(&run->saved, &run->corpus, run->pool, run->progress, err));
     WS_TRY(ws_onnx_write(&run->saved, files->float_model, err));
     return ws_run_files_finish(files, common->int8, true, finish(run, err), err);
 }

@@ -4,6 +4,7 @@
 #include "data/sampling/plant_sample.h"
 #include "eval/detect_eval.h"
 #include "graph/onnx.h"
+#include "train/loop/record_fields.h"
 #include "train/segment/quantize_pictures.h"
 
 static void sample(void *context, int index, int count, ws_random *random, float *input)
@@ -43,7 +44,8 @@ ws_status ws_detect_quantize_graph(const ws_graph *model, const ws_plant_corpus 
     *result = (ws_detect_quantized){0};
     ws_picture_job run = {.corpus = plants->corpus, .plants = plants, .pool = pool};
     WS_TRY(describe(&run, model, err));
-    return ws_picture_job_run(&run, options, progress, int8, &result->scores, &result->images, err);
+    WS_TRY(ws_picture_job_run(&run, options, progress, int8, &result->scores, &result->images, err));
+    return ws_record_fields(int8, plants->corpus, pool, progress, err);
 }
 
 ws_status ws_detect_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *progress,

@@ -4,6 +4,7 @@
 #include "data/sampling/augment.h"
 #include "eval/evaluate.h"
 #include "graph/onnx.h"
+#include "train/loop/record_fields.h"
 #include "train/losses/segment_loss.h"
 #include "train/segment/segment_task.h"
 
@@ -59,6 +60,7 @@ ws_status ws_quantize_graph(const ws_graph *model, const ws_corpus *corpus, cons
         result->synthetic |= corpus->sets[i].part.synthetic;
     const double own_budget = run.info.crop_budget > 0 ? run.info.crop_budget : WS_USUAL_CROP_BUDGET;
     const double budget = options->crop_budget > 0 ? options->crop_budget : own_budget;
+    WS_TRY(ws_record_fields(int8, corpus, pool, progress, err));
     return ws_threshold_choose(int8, corpus, budget, pool, progress, &result->threshold, err);
 }
 

@@ -5,6 +5,7 @@
 #include "base/num.h"
 #include "eval/evaluate.h"
 #include "graph/onnx.h"
+#include "train/loop/record_fields.h"
 #include "train/segment/segment_task.h"
 #include "vision/model/model.h"
 
@@ -258,6 +259,7 @@ static ws_status run_job(segment_training *run, ws_error *err)
         WS_TRY(train(run, err));
     WS_TRY(ws_threshold_choose(&run->graph, &run->corpus, training->crop_budget, run->pool, run->progress,
                                &trained->threshold, err));
+    WS_TRY(ws_record_fields(&run->graph, &run->corpus, run->pool, run->progress, err));
     WS_TRY(ws_onnx_write(&run->graph, trained->float_model, err));
     return ws_run_files_finish(&run->files, training->int8, trains(training), finish(run, err), err);
 }

@@ -294,7 +294,7 @@ static ws_status label_together(ws_teacher *own, ws_error *err)
 
 static ws_status start_segmenter(ws_teacher *own, ws_error *err)
 {
-    const ws_segmenter_setup setup = {.pool = own->pool, .weed_threshold = WS_MOST_LIKELY};
+    const ws_segmenter_setup setup = {.pool = own->pool, .weed_threshold = WS_MOST_LIKELY, .any_field = true};
     return ws_segmenter_create_on(own->model, &setup, &own->segmenter, err);
 }
 

@@ -143,6 +143,8 @@ ws_status ws_detected_plants_decide(ws_detected_plants *list, const ws_detection
     }
     list->faint_count = kept - list->count;
     ws_doubt_weeds_on_crop(list->plants, kept, WS_BOXES_DETECTED, list->scratch);
+    for (int i = 0; found->unfamiliar && i < kept; i++)
+        list->plants[i].verdict = WS_UNSURE;
     return WS_OK;
 }
 

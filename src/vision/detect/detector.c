@@ -6,6 +6,7 @@
 #include "image/codec.h"
 #include "vision/detect/detected_plants.h"
 #include "vision/detect/heads.h"
+#include "vision/model/known_fields.h"
 #include "vision/model/model.h"
 #include "vision/model/tiler.h"
 
@@ -21,6 +22,7 @@ typedef struct plan {
     ws_tiler tiler;
     ws_session *session;
     ws_suppressor suppressor;
+    ws_recogniser recogniser;
     ws_region memory;
 } plan;
 
@@ -84,6 +86,7 @@ ws_status ws_detector_create(const ws_model *model, const ws_detect_options *opt
 
 static void free_plan(plan *p)
 {
+    ws_recogniser_free(&p->recogniser);
     ws_session_free(p->session);
     ws_tiler_free(&p->tiler);
     ws_region_free(&p->memory);
@@ -116,6 +119,8 @@ static ws_status make_plan(const ws_detector *d, const ws_image *image, plan *p,
                              ? ws_session_output_shape(p->session, 0).dim[2]
                              : ws_heads_capacity(&d->heads, layout.x.padded, layout.y.padded);
     WS_TRY(ws_suppressor_create(capacity, layout.x.padded, layout.y.padded, &p->memory, &p->suppressor, err));
+    WS_TRY(
+        ws_recogniser_init(&p->recogniser, ws_model_member(d->model, 0), &image->frame, d->setup.pool, err));
     p->width = image->full_width;
     p->height = image->full_height;
     return WS_OK;
@@ -202,6 +207,9 @@ ws_status ws_detect_image(ws_detector *detector, const ws_image *image, ws_detec
     if (detector->broken)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "the model's output is not all finite numbers; the model is damaged");
+    const bool unfamiliar = !ws_recognises(&p->recogniser, &image->frame);
+    for (ws_detection *at = p->suppressor.plants; unfamiliar && at < p->suppressor.plants + count; at++)
+        at->crop_score = ws_maxf(at->crop_score, at->score);
     int listed = 0;
     while (listed < count && p->suppressor.plants[listed].score >= (float)detector->setup.min_score)
         listed++;
@@ -209,7 +217,8 @@ ws_status ws_detect_image(ws_detector *detector, const ws_image *image, ws_detec
                                                 .count = listed,
                                                 .width = p->width,
                                                 .height = p->height,
-                                                .faint_count = count - listed};
+                                                .faint_count = count - listed,
+                                                .unfamiliar = unfamiliar};
     return WS_OK;
 }
 

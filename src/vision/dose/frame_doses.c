@@ -114,6 +114,7 @@ ws_status ws_doser_take_frame(ws_doser *doser, const ws_weigh_input *input, cons
     if (doser->detector) {
         ws_detections found;
         WS_TRY(ws_detect_frame(doser->detector, input->colour, &found, err));
+        doser->unfamiliar = found.unfamiliar;
         WS_TRY(ws_doser_decide(doser, &found, err));
     } else if (given && given->plants) {
         WS_TRY(list_given(doser, input->colour, given, err));

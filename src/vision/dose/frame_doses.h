@@ -20,6 +20,7 @@ typedef struct ws_given_plants {
 typedef struct ws_doser {
     ws_detected_plants list; /* of the last frame */
     bool whole;              /* it was taken as one plant */
+    bool unfamiliar;         /* to the detector */
     double ground_m2;        /* that it showed; 0 if unknown */
 
     const ws_dose_setup *setup;

@@ -101,16 +101,19 @@ static ws_status take_plant(void *context, const ws_found_plant *found, ws_error
     ws_plant plant = found->plant;
     const double probability = ws_weed_probability(&plant);
     const double cells = found->cells ? mark_weed(p, found) : (double)plant.area_px;
-    if (fmax(probability, 1 - probability) < clear_probability)
+    if (p->all_unsure || fmax(probability, 1 - probability) < clear_probability)
         p->cover.unsure += cells;
     else
         *(found->cells ? &p->cover.weed : &p->cover.crop) += cells;
     if (p->options.threshold == 0)
         plant.verdict = ws_decide(&plant, 0);
+    if (p->all_unsure)
+        plant.verdict = WS_UNSURE;
     return found->tiny ? WS_OK : list_plant(p, plant, err);
 }
 
-ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilities, ws_error *err)
+ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilities, bool all_unsure,
+                                 ws_error *err)
 {
     const ws_evidence *e = &p->finder.evidence;
     const size_t plane = cell_count(&p->options.grid);
@@ -123,9 +126,11 @@ ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilitie
     }
     memset(p->marks, 0, (p->treated_below ? 2 : 1) * plane * sizeof(float));
     p->probabilities = probabilities;
+    p->all_unsure = all_unsure;
     p->count = 0;
     p->cover = (ws_ground_cover){0};
-    const ws_find_request request = {p->options.threshold, 1, p->options.every_threshold, take_plant, p};
+    const ws_find_request request = {all_unsure ? 1 : p->options.threshold, 1, p->options.every_threshold,
+                                     take_plant, p};
     WS_TRY(ws_find_plants(&p->finder, &request, err));
     const double percent = 100 / ((double)e->columns * e->rows);
     const ws_ground_cover cells = p->cover;

@@ -24,6 +24,7 @@ typedef struct ws_picture_plants {
     float *marks;
     float *treated_below; /* with `every_threshold`: a cell is treated under any lower one */
     const float *probabilities;
+    bool all_unsure;
 } ws_picture_plants;
 
 /* The caller frees `found`, on failure too. */
@@ -31,7 +32,9 @@ ws_status ws_picture_plants_init(ws_picture_plants *found, const ws_picture_plan
                                  ws_error *err);
 void ws_picture_plants_free(ws_picture_plants *found);
 
-/* Allocates only for more plants than any picture before had. */
-ws_status ws_picture_plants_find(ws_picture_plants *found, const float *probabilities, ws_error *err);
+/* Allocates only for more plants than any picture before had. With `all_unsure`, so are the verdicts and the
+ * cover, and the caller makes every plant in the mask unsure. */
+ws_status ws_picture_plants_find(ws_picture_plants *found, const float *probabilities, bool all_unsure,
+                                 ws_error *err);
 
 #endif

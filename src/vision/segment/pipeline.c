@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/num.h"
+#include "vision/model/known_fields.h"
 #include "vision/model/member_sessions.h"
+#include "vision/model/model.h"
 #include "vision/model/tiler.h"
 #include "vision/segment/classify.h"
 #include "vision/segment/picture_plants.h"
@@ -22,6 +24,8 @@ struct ws_pipeline {
     ws_member_sessions *members;
     ws_classifier *classifier;
     ws_picture_plants found;
+    ws_recogniser recogniser;
+    bool most_likely; /* was asked for, so nothing is unsure */
     ws_probabilities probabilities;
     float *stitched; /* only with tiles: their answers put together */
 
@@ -88,6 +92,9 @@ static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_
     WS_TRY(ws_tiler_create(&p->layout, frame, p->pool, running.isa, &p->tiler, err));
     if (p->request.mask_width == 0)
         return WS_OK;
+    p->most_likely = setup->weed_threshold == WS_MOST_LIKELY;
+    if (!setup->any_field)
+        WS_TRY(ws_recogniser_init(&p->recogniser, ws_model_member(model, 0), frame, p->pool, err));
     const int columns = p->request.mask_width, rows = p->request.mask_height;
     const double frame_cm2 = setup->mm_per_pixel * setup->mm_per_pixel / 100 * width * height;
     const ws_picture_plants_options finding = {p->probabilities, columns, rows, frame_cm2 / columns / rows,
@@ -120,6 +127,7 @@ void ws_pipeline_free(ws_pipeline *pipeline)
     if (!pipeline)
         return;
     ws_classifier_free(pipeline->classifier);
+    ws_recogniser_free(&pipeline->recogniser);
     ws_picture_plants_free(&pipeline->found);
     ws_member_sessions_free(pipeline->members);
     ws_tiler_free(&pipeline->tiler);
@@ -181,13 +189,17 @@ static void classify_strip(void *pipeline, int strip, int worker)
     const int first = p->request.mask_height * strip / ws_pool_threads(p->pool);
     const int end = p->request.mask_height * (strip + 1) / ws_pool_threads(p->pool);
     ws_classifier_rows(p->classifier, first, end, p->classes, worker);
+    uint8_t *classes = p->classes;
+    for (size_t i = (size_t)first * width, last = p->found.all_unsure ? (size_t)end * width : 0; i < last;
+         i++)
+        classes[i] = classes[i] == WS_SOIL ? WS_SOIL : WS_CLASS_UNSURE;
     ws_mask_count(p->classes + (size_t)first * width, (size_t)(end - first) * width, p->strip_pixels[strip]);
 }
 
-static ws_status draw_plants(ws_pipeline *p, ws_segmentation *result, ws_error *err)
+static ws_status draw_plants(ws_pipeline *p, bool unfamiliar, ws_segmentation *result, ws_error *err)
 {
     const bool doubting = p->found.options.threshold > 0;
-    WS_TRY(ws_picture_plants_find(&p->found, p->probabilities.values, err));
+    WS_TRY(ws_picture_plants_find(&p->found, p->probabilities.values, unfamiliar && !p->most_likely, err));
     ws_classifier_bind(p->classifier, p->probabilities.values, doubting ? p->found.marks : NULL);
     ws_pool_run(p->pool, ws_pool_threads(p->pool), classify_strip, p);
     *result = (ws_segmentation){.classes = p->classes,
@@ -196,13 +208,14 @@ static ws_status draw_plants(ws_pipeline *p, ws_segmentation *result, ws_error *
                                 .probabilities = p->probabilities,
                                 .cover = p->found.cover,
                                 .plants = p->found.plants,
-                                .plant_count = p->found.count};
+                                .plant_count = p->found.count,
+                                .unfamiliar = unfamiliar};
     uint64_t *pixels = result->pixels;
     for (int strip = 0; strip < ws_pool_threads(p->pool); strip++)
         for (int c = 0; c < WS_CLASS_COUNT; c++)
             pixels[c] += p->strip_pixels[strip][c];
     const double percent = 100 / ((double)result->width * result->height);
-    if (!doubting)
+    if (!doubting && !p->found.all_unsure)
         result->cover =
             (ws_ground_cover){percent * (double)pixels[WS_SOIL], percent * (double)pixels[WS_CROP],
                               percent * (double)pixels[WS_WEED], 0};
@@ -220,7 +233,7 @@ ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t 
             "in Softmax");
     pipeline->classes = classes;
     if (classes)
-        return draw_plants(pipeline, result, err);
+        return draw_plants(pipeline, !ws_recognises(&pipeline->recogniser, frame), result, err);
     result->probabilities = pipeline->probabilities;
     return WS_OK;
 }

@@ -12,6 +12,7 @@ typedef struct ws_segmenter_setup {
     double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
     /* 0, or the network's pixels to one of a picture's: for strips, which must be seen as their frame is. */
     double scale;
+    bool any_field; /* no picture is checked against the fields that the model knows */
 } ws_segmenter_setup;
 
 /* The threshold that applies, from 0 to 1, where the options ask for `wanted`. */

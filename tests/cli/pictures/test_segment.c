@@ -123,7 +123,8 @@ static void the_first_releases_results_are_replaced_but_no_table_of_the_users(vo
     assert_contains(program.err, "plants.csv: not an earlier result");
     assert_int_equal(program_run("rm out/plants.csv && " SEGMENT "in -o out"), 0);
     assert_int_equal(summary_rows(), 1);
-    assert_contains(summary, "weed_percent,unsure_percent,target_percent,weeds,crops,unsure_plants\n");
+    assert_contains(summary,
+                    "weed_percent,unsure_percent,target_percent,weeds,crops,unsure_plants,unfamiliar\n");
 }
 
 static void masks_and_order_depend_on_neither_overlays_nor_threads(void **state)
@@ -305,7 +306,7 @@ static void a_stream_that_is_cut_keeps_its_good_frames(void **state)
     assert_int_equal(program_run("cat clip.y4m | " SEGMENT "- -o out"), 0);
     assert_int_equal(summary_rows(), 3);
     assert_contains(summary,
-                    "\"stdin\",2,\"masks/stdin_000002.png\",64,48,100.000,0.000,0.000,0.000,0.000,0,0,0\n");
+                    "\"stdin\",2,\"masks/stdin_000002.png\",64,48,100.000,0.000,0.000,0.000,0.000,0,0,0,0\n");
     assert_int_equal(program_run("head -c -100 clip.y4m | " SEGMENT "- -o out"), 1);
     assert_int_equal(summary_rows(), 2);
     assert_int_equal(program_run(SEGMENT "- -o out"), 1);
