@@ -95,6 +95,7 @@ static ws_status record_set(field_recorder *r, const ws_corpus_set *set, ws_know
             }
         }
     }
+    field->synthetic = set->part.synthetic;
     field->limit = limit_of(field, places, whole);
     return WS_OK;
 }

@@ -45,6 +45,8 @@ static ws_status write_field(ws_graph *graph, int index, const ws_known_field *f
     ws_graph_set_property(graph, key_of(index, "name").text, field->name);
     ws_metadata_write_numbers(graph, key_of(index, "limit").text, &field->limit, 1);
     ws_graph_set_property(graph, key_of(index, "looks").text, text);
+    if (field->synthetic)
+        ws_graph_set_property(graph, key_of(index, "synthetic").text, "1");
     return WS_OK;
 }
 
@@ -78,6 +80,7 @@ static ws_status read_field(const ws_graph *graph, int index, ws_region *memory,
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "the model's record of its field %d is damaged; use the file as Weedsight wrote it",
                        index);
+    field->synthetic = ws_graph_property(graph, key_of(index, "synthetic").text) != NULL;
     field->count = (int)(letters / LOOK_LETTERS);
     uint8_t *bytes = ws_region_alloc(memory, letters / 2, 1);
     if (!bytes)
@@ -103,7 +106,7 @@ ws_status ws_recogniser_init(ws_recogniser *r, const ws_graph *graph, const ws_f
     for (int i = 0; i < (int)count; i++) {
         ws_known_field *field = &r->fields[r->count];
         WS_TRY(read_field(graph, i, &r->memory, field, err));
-        r->count += !only || strcmp(only, field->name) == 0;
+        r->count += !only || field->synthetic || strcmp(only, field->name) == 0;
     }
     return ws_look_reader_create(graph, like, pool, &r->reader, err);
 }

@@ -12,11 +12,13 @@ typedef struct ws_known_field {
     ws_look *looks;
     int count;
     double limit; /* a picture is of this field if it is this near to one of the looks */
+    bool synthetic;
 } ws_known_field;
 
 /* Replaces any that the graph has. */
 ws_status ws_known_fields_write(ws_graph *graph, const ws_known_field *fields, int count, ws_error *err);
-/* From now on the graph recognises only that field, as the head for one crop does. */
+/* From now on the graph recognises only that field, as the head for one crop does. Generated ground stays
+ * known, since no real field is like it and the simulator needs it. */
 void ws_known_fields_narrow(ws_graph *graph, const char *name);
 /* Whether a key holds looks, which mean nothing to a reader. */
 bool ws_is_looks_key(const char *key);
