@@ -4,10 +4,11 @@
 
 #include "graph/onnx.h"
 #include "graph/passes.h"
+#include "nets/dinov2.h"
 #include "vision/model/tiler.h"
 
 ws_status bridge_open(const char *path, const ws_shape *shapes, int threads, ws_backend backend, bool pixels,
-                      bridge_network **network, ws_error *err)
+                      bool bf16, bridge_network **network, ws_error *err)
 {
     bridge_network *n = *network = calloc(1, sizeof *n);
     if (!n)
@@ -15,7 +16,7 @@ ws_status bridge_open(const char *path, const ws_shape *shapes, int threads, ws_
     n->width = shapes[0].dim[3];
     WS_TRY(ws_onnx_read(path, &n->graph, err));
     WS_TRY(ws_pool_create(threads, &n->pool, err));
-    ws_session_options options = {.pool = n->pool, .backend = backend, .pixels = pixels};
+    ws_session_options options = {.pool = n->pool, .backend = backend, .pixels = pixels, .bf16 = bf16};
     WS_TRY(ws_isa_choose(&options.isa, err));
     return ws_session_create(&n->graph, shapes, &options, &n->session, err);
 }
@@ -74,6 +75,15 @@ ws_status bridge_rewrite(const char *from, const char *to, bool fold, ws_error *
     ws_status status = fold ? ws_graph_fold_batch_norm(&graph, err) : WS_OK;
     if (status == WS_OK)
         status = ws_onnx_write(&graph, to, err);
+    ws_graph_free(&graph);
+    return status;
+}
+
+ws_status bridge_write_dinov2(const char *weights, const char *to, ws_error *err)
+{
+    ws_graph graph;
+    WS_TRY(ws_dinov2_build(weights, NULL, &graph, err));
+    const ws_status status = ws_onnx_write(&graph, to, err);
     ws_graph_free(&graph);
     return status;
 }

@@ -17,7 +17,7 @@ typedef struct bridge_network {
 
 /* The caller closes *network, on failure too. `shapes` has one entry for each input. */
 ws_status bridge_open(const char *path, const ws_shape *shapes, int threads, ws_backend backend, bool pixels,
-                      bridge_network **network, ws_error *err);
+                      bool bf16, bridge_network **network, ws_error *err);
 void bridge_close(bridge_network *network);
 /* For a network opened with `pixels`. */
 void bridge_run_pixels(bridge_network *network, const uint8_t *rgbx);
@@ -33,6 +33,8 @@ ws_status bridge_detect(ws_detector *detector, const ws_frame *frame, int *plant
 
 /* Reads a file and writes it again, if asked with its batch norms folded. */
 ws_status bridge_rewrite(const char *from, const char *to, bool fold, ws_error *err);
+/* Writes DINOv2 alone, as ws_dinov2_build makes it. */
+ws_status bridge_write_dinov2(const char *weights, const char *to, ws_error *err);
 ws_status bridge_count_macs(const char *path, const ws_shape *shapes, int64_t *macs, ws_error *err);
 
 /* Multiply-accumulates a second on one core when nothing comes from memory, or 0 for plain C. */

@@ -55,6 +55,7 @@ def library() -> c.CDLL:
     loaded.ws_session_input.restype = loaded.ws_session_output.restype = c.POINTER(c.c_float)
     loaded.ws_session_output_shape.restype = Shape
     loaded.ws_frame_packed.restype = Frame
+    loaded.ws_isa_has_bf16.restype = c.c_bool
     loaded.bridge_peak.restype = c.c_double
     return loaded
 
@@ -78,6 +79,7 @@ class Session:
         threads: int = 1,
         backend: Backend = Backend.AUTO,
         pixels: bool = False,
+        bf16: bool = False,
     ) -> None:
         self.shapes = shapes
         self.network = c.c_void_p()
@@ -89,6 +91,7 @@ class Session:
             threads,
             backend,
             pixels,
+            bf16,
             c.byref(self.network),
         )
         self.session = c.cast(self.network, c.POINTER(c.c_void_p)).contents
@@ -146,6 +149,11 @@ def rewrite(source: Path, target: Path, fold: bool = False) -> None:
     call("bridge_rewrite", os.fsencode(source), os.fsencode(target), fold)
 
 
+def write_dinov2(target: Path, weights: Path | None = None) -> None:
+    """Without weights, they come from the cache or the hub."""
+    call("bridge_write_dinov2", weights and os.fsencode(weights), os.fsencode(target))
+
+
 def count_macs(path: Path, shape: Sequence[int]) -> int:
     macs = c.c_int64()
     call("bridge_count_macs", os.fsencode(path), c_shapes([shape]), c.byref(macs))
@@ -156,6 +164,10 @@ def best_isa() -> Isa:
     isa = c.c_int()
     call("ws_isa_choose", c.byref(isa))
     return Isa(isa.value)
+
+
+def has_bf16() -> bool:
+    return bool(library().ws_isa_has_bf16(best_isa()))
 
 
 @functools.cache

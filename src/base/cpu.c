@@ -36,6 +36,16 @@ bool ws_isa_available(ws_isa isa)
     }
 }
 
+bool ws_isa_has_bf16(ws_isa isa)
+{
+#if defined(__x86_64__)
+    return isa == WS_ISA_AVX512 && __builtin_cpu_supports("avx512bf16");
+#else
+    (void)isa;
+    return false;
+#endif
+}
+
 ws_status ws_isa_choose(ws_isa *isa, ws_error *err)
 {
     const char *name = getenv("WEEDSIGHT_ISA");

@@ -18,6 +18,8 @@ typedef enum ws_isa {
 
 const char *ws_isa_name(ws_isa isa);
 bool ws_isa_available(ws_isa isa);
+/* Whether this processor multiplies bfloat16 at that level. */
+bool ws_isa_has_bf16(ws_isa isa);
 
 /* The best available level, capped by the environment's WEEDSIGHT_ISA. Fails on an unknown name. */
 ws_status ws_isa_choose(ws_isa *isa, ws_error *err);

@@ -10,3 +10,11 @@ add_dependencies(libweedsight onnx_schema)
 target_sources(libweedsight PRIVATE ${generated}.c)
 target_include_directories(libweedsight SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_link_libraries(libweedsight PRIVATE PkgConfig::PROTOBUF_C)
+
+set(functions ${CMAKE_CURRENT_BINARY_DIR}/onnx_functions.bin)
+add_custom_command(OUTPUT ${functions} DEPENDS onnx.proto onnx_functions.txtpb WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                   COMMAND ${PROTOC} --encode=ws.Model onnx.proto < onnx_functions.txtpb > ${functions})
+add_custom_target(onnx_functions DEPENDS ${functions})
+add_dependencies(libweedsight onnx_functions)
+set_source_files_properties(onnx_functions.c TARGET_DIRECTORY libweedsight PROPERTIES
+                            COMPILE_DEFINITIONS WS_ONNX_FUNCTIONS="${functions}" OBJECT_DEPENDS ${functions})

@@ -31,6 +31,7 @@ typedef struct ws_tensor {
     ws_shape shape;
     void *data;     /* a constant's dense values; NULL for anything computed or fed */
     bool trainable; /* a constant that gets a gradient */
+    bool frozen;    /* set by ws_graph_freeze */
     ws_quant quant; /* of a computed WS_U8 tensor, once the graph is lowered */
 } ws_tensor;
 

@@ -211,12 +211,14 @@ int64_t ws_node_macs(const ws_graph *graph, const ws_node *node)
 {
     /* Each value on one side of a convolution meets one entry of the weights' first axis. */
     int side = node->outputs[0], weights = 1;
+    if (node->op == WS_OP_ATTENTION) /* each value meets every token twice */
+        return 2 * (int64_t)ws_shape_count(&graph->tensors[side].shape) * graph->tensors[side].shape.dim[2];
     if (node->op == WS_OP_CONV_TRANSPOSE) {
         side = node->inputs[0];
     } else if (node->op == WS_OP_CONV_WEIGHT_GRAD) {
         side = node->inputs[1];
         weights = 2;
-    } else if (node->op != WS_OP_CONV) {
+    } else if (node->op != WS_OP_CONV && node->op != WS_OP_LINEAR) {
         return 0;
     }
     const int *dim = ws_operand(graph, node, weights)->shape.dim;

@@ -70,4 +70,7 @@ ws_evaluate_fn ws_evaluate_arithmetic, ws_evaluate_cast, ws_evaluate_concat, ws_
 ws_infer_fn ws_infer_conv, ws_infer_conv_transpose, ws_infer_conv_weight_grad, ws_infer_rescale,
     ws_infer_rescale_grad;
 
+/* In ops_transformer.c. */
+ws_infer_fn ws_infer_attention, ws_infer_layer_norm, ws_infer_linear, ws_infer_patches, ws_infer_tokens;
+
 #endif

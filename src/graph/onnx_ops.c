@@ -73,6 +73,8 @@ static const attribute aspect_policy = {"keep_aspect_ratio_policy", KIND_CHOICE,
 
 enum { MAX_ATTRIBUTES = 10 };
 
+static const char OWN_DOMAIN[] = "weedsight";
+
 /* One of ONNX's operators. */
 typedef struct op_row {
     ws_op op;
@@ -117,6 +119,12 @@ static const op_row stored[] = {
     {WS_OP_SLICE, .since = 1},
     {WS_OP_SOFTMAX, 1, {.axis = -1}, .attributes = {&axis}},
     {WS_OP_SUB, .since = 7},
+    {WS_OP_TOKENS, .since = 17},
+    {WS_OP_LAYER_NORM, 17, .attributes = {&epsilon}},
+    {WS_OP_LINEAR, .since = 17},
+    {WS_OP_LINEAR, 17, {.gelu = true}, .name = "LinearGelu"},
+    {WS_OP_ATTENTION, .since = 17},
+    {WS_OP_PATCHES, .since = 17},
 };
 
 /* Reading looks here first. The reader makes inputs of the lists that are ignored. */
@@ -174,12 +182,13 @@ bool ws_onnx_is_standard_domain(const char *domain)
 
 static ws_status find_row(const Ws__Node *node, int opset, const op_row **found, ws_error *err)
 {
-    if (!ws_onnx_is_standard_domain(node->domain))
+    const bool own = strcmp(node->domain, OWN_DOMAIN) == 0;
+    if (!own && !ws_onnx_is_standard_domain(node->domain))
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "operator %s of domain %s is not supported", node->op_type,
                        node->domain);
     for (int i = 0; i < WS_COUNT(only_read) + WS_COUNT(stored); i++) {
         *found = i < WS_COUNT(only_read) ? &only_read[i] : &stored[i - WS_COUNT(only_read)];
-        if (strcmp(name_of(*found), node->op_type) != 0)
+        if (strcmp(name_of(*found), node->op_type) != 0 || own != ws_op_takes_tokens((*found)->op))
             continue;
         if (opset >= (*found)->since)
             return WS_OK;
@@ -346,6 +355,8 @@ static bool describes(const op_row *entry, const ws_node *node)
         return false;
     if (node->op == WS_OP_ACTIVATE)
         return entry->defaults.activate.function == node->attrs.activate.function;
+    if (node->op == WS_OP_LINEAR)
+        return entry->defaults.gelu == node->attrs.gelu;
     return node->op != WS_OP_AVERAGE_POOL || entry->defaults.window.global == node->attrs.window.global;
 }
 
@@ -358,6 +369,8 @@ ws_status ws_onnx_write_op(const ws_node *node, ws_region *memory, Ws__Node *out
         return WS_FAIL(err, WS_ERR_ARGUMENT, "cannot write a %s%s to ONNX", ws_op_describe(node->op)->name,
                        node->attrs.relu ? " with a fused Relu" : "");
     out->op_type = (char *)name_of(entry);
+    if (ws_op_takes_tokens(node->op))
+        out->domain = (char *)OWN_DOMAIN;
     struct {
         Ws__Attribute *pointers[MAX_ATTRIBUTES];
         attribute_message items[MAX_ATTRIBUTES];

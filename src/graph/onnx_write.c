@@ -6,12 +6,15 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "graph/infer.h"
 #include "graph/onnx_ops.h"
 #include "graph/passes.h"
 
 enum { IR_VERSION = 8, OPSET = 17, NAME_BYTES = 256 };
+
+extern const uint8_t ws_onnx_functions[], ws_onnx_functions_end[];
 
 typedef struct onnx_writer {
     const ws_graph *declared;
@@ -258,10 +261,17 @@ static ws_status write_model(onnx_writer *w, uint8_t **bytes, size_t *size)
     model.graph = (Ws__Graph *[]){&w->out};
     model.opset_import = (Ws__Opset *[]){&opset};
     WS_TRY(write_properties(w, &model));
-    *bytes = malloc(ws__model__get_packed_size(&model));
+    /* Two encoded messages, one after the other, are one message with the fields of both. */
+    size_t functions_size = 0;
+    for (int n = 0; n < w->small.node_count; n++)
+        if (ws_op_takes_tokens(w->small.nodes[n].op))
+            functions_size = (uintptr_t)ws_onnx_functions_end - (uintptr_t)ws_onnx_functions;
+    *bytes = malloc(ws__model__get_packed_size(&model) + functions_size);
     if (!*bytes)
         return WS_FAIL_MEMORY(w->err);
     *size = ws__model__pack(&model, *bytes);
+    memcpy(*bytes + *size, ws_onnx_functions, functions_size);
+    *size += functions_size;
     return WS_OK;
 }
 

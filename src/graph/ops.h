@@ -32,6 +32,14 @@ typedef enum ws_op {
     WS_OP_SOFTMAX,        /* x */
     WS_OP_SUB,            /* as ADD */
 
+    /* A vision transformer, on tokens [N, C, T, 1]. Weights are constant, and there are no gradients. Files
+     * hold these in our own domain, with the definitions of onnx_functions.txtpb. */
+    WS_OP_TOKENS, /* patches, positions [1, C, h, w], class token [C] -> patches plus positions, then that */
+    WS_OP_LAYER_NORM, /* x, scale, bias; over the channels */
+    WS_OP_LINEAR,     /* x, weights [out, in, 1, 1], bias; both sizes are multiples of 8 */
+    WS_OP_ATTENTION,  /* queries, keys and values as thirds of the channels, in heads of 64 */
+    WS_OP_PATCHES,    /* x, patches (for their shape) -> x without its class token */
+
     /* Read but never written. These move x about; the other inputs are integers that inference knows. */
     WS_OP_EXPAND,        /* x, shape */
     WS_OP_GATHER,        /* x, one index */
@@ -65,6 +73,11 @@ typedef enum ws_op {
 static inline bool ws_op_convolves(ws_op op)
 {
     return op == WS_OP_CONV || op == WS_OP_CONV_TRANSPOSE;
+}
+
+static inline bool ws_op_takes_tokens(ws_op op)
+{
+    return op >= WS_OP_TOKENS && op <= WS_OP_PATCHES;
 }
 
 /* The largest stride, padding or dilated kernel that inference accepts. */
@@ -118,6 +131,7 @@ typedef struct ws_attrs {
         ws_resize resize;
         ws_activate activate;
         ws_dtype type; /* CAST */
+        bool gelu;     /* LINEAR: a GELU follows */
         struct {
             int axis;        /* inference makes a negative one positive */
             int end_axis;    /* SHAPE */

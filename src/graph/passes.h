@@ -23,6 +23,9 @@ ws_status ws_graph_fuse_relu(ws_graph *graph, ws_error *err);
 /* Turns a QDQ graph, with shapes, into one whose nodes read and write WS_U8 tensors. See lower_int8.c. */
 ws_status ws_graph_lower_int8(ws_graph *graph, ws_error *err);
 
+/* Marks as `frozen` all that a transformer reads, and all that this is made from: no gradient gets there. */
+void ws_graph_freeze(ws_graph *graph);
+
 /* Puts the batch norms of a graph with shapes into training, and appends the backward pass. Each output gets
  * one more graph input, for the loss's gradient with respect to it. gradients[t], for each tensor t that the
  * graph had, becomes the tensor that holds the gradient of a trainable constant, or WS_NONE. */

@@ -27,7 +27,8 @@ if(WEEDSIGHT_X86_64)
     target_compile_options(kernels_avx2 PRIVATE -UWS_BUILD_AVX2 -DWS_BUILD_AVX512 -Wno-psabi -O1
                            -include ${PROJECT_SOURCE_DIR}/tests/kernels/emulate_avx512.h)
   endif()
-  add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma)
+  # Compilers use the bf16 instructions only where the code names them, which runs after ws_isa_has_bf16.
+  add_kernels(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mavx512bf16 -mfma)
 elseif(WEEDSIGHT_ARM64)
   # GCC's usual scheduling for the in-order A53 spills the sums of the byte GEMM.
   add_kernels(neon -mtune=cortex-a53 "$<$<C_COMPILER_ID:GNU>:--param=sched-pressure-algorithm=1>")

@@ -15,6 +15,7 @@
 #include "kernels/activation.h"
 #include "kernels/int8_limits.h"
 #include "kernels/pixel.h"
+#include "kernels/transformer.h"
 
 enum { WS_CELL = 4, WS_KERNEL_SLACK = 256 };
 
@@ -180,7 +181,7 @@ typedef struct ws_byte_sum {
     /* Turns unsigned bytes into the stored form, in place. */                                               \
     F(adopt_bytes, (void *cells, int count))
 
-#define WS_KERNELS(F) WS_NETWORK_KERNELS(F) WS_PIXEL_KERNELS(F)
+#define WS_KERNELS(F) WS_NETWORK_KERNELS(F) WS_TRANSFORMER_KERNELS(F) WS_PIXEL_KERNELS(F)
 
 typedef struct ws_kernels {
     /* Zero points are given for unsigned bytes, but a byte is stored less this: Arm multiplies signed ones.

@@ -15,10 +15,11 @@ static const struct architecture {
     ws_net_sizes sizes;
     ws_net_recipe recipe;
 } architectures[] = {
-    {"field", ws_net_field, {32, 480}, {1, 0.01, false}},
-    {"mobile", ws_net_mobile, {16, 240}, {1, 0.01, false}},
-    {"unet", ws_net_unet, {16, 240}, {0.3, 0.003, true}},
-    {"resnet-unet", ws_net_resnet_unet, {32, 480}, {1, 0.001, false}},
+    {"field", ws_net_field, {32, 480}, {1, 0.01, false, NULL}},
+    {"mobile", ws_net_mobile, {16, 240}, {1, 0.01, false, NULL}},
+    {"unet", ws_net_unet, {16, 240}, {0.3, 0.003, true, NULL}},
+    {"resnet-unet", ws_net_resnet_unet, {32, 480}, {1, 0.001, false, NULL}},
+    {"dinov2", ws_net_dinov2, {32, 480}, {1, 0.01, false, "DINOv2 by Meta AI, under Apache 2.0"}},
 };
 
 ws_net_options ws_net_defaults(void)
@@ -91,7 +92,8 @@ ws_status ws_net_build(const ws_net_options *options, ws_graph *graph, ws_error 
                        "blocks and residual layers can be chosen only with --arch mobile");
     if (options->residuals < 0 || options->residuals > MAX_RESIDUALS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "there can be 0 to %d residual layers", MAX_RESIDUALS);
-    if ((architecture->build == ws_net_resnet_unet) != (options->encoder != NULL))
+    if (architecture->build != ws_net_dinov2 &&
+        (architecture->build == ws_net_resnet_unet) != (options->encoder != NULL))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "--arch resnet-unet and --encoder go together: name a ResNet-18's safetensors file, "
                        "such as model.safetensors of timm/resnet18.a1_in1k on Hugging Face");

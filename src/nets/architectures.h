@@ -5,6 +5,7 @@
 #include "nets/layers.h"
 #include "nets/nets.h"
 
+ws_features ws_net_dinov2(ws_builder *net, const ws_net_options *options, ws_features image);
 ws_features ws_net_field(ws_builder *net, const ws_net_options *options, ws_features image);
 ws_features ws_net_mobile(ws_builder *net, const ws_net_options *options, ws_features image);
 ws_features ws_net_resnet_unet(ws_builder *net, const ws_net_options *options, ws_features image);
@@ -14,6 +15,9 @@ ws_features ws_net_unet(ws_builder *net, const ws_net_options *options, ws_featu
 ws_features ws_net_field_trunk(ws_builder *net, const ws_net_options *options, ws_features image, int stride);
 /* Adds its three outputs to the graph. */
 void ws_net_yolov4(ws_builder *net, const ws_net_options *options, ws_features image);
+
+/* Of red, green and blue: what pretrained encoders take off their input, and then divide it by. */
+extern const float ws_imagenet_mean[3], ws_imagenet_deviation[3];
 
 /* A detector starts by expecting a plant at one place in a hundred. */
 #define WS_RARE_LOGIT (-4.6F)

@@ -2,6 +2,7 @@
 #ifndef WS_NETS_NETS_H
 #define WS_NETS_NETS_H
 
+#include "base/progress.h"
 #include "graph/graph.h"
 
 typedef enum ws_block_kind {
@@ -27,7 +28,8 @@ typedef struct ws_net_sizes {
 /* How an architecture is trained unless the user says otherwise. */
 typedef struct ws_net_recipe {
     double alpha, rate;
-    bool skips_borders; /* cells that a border between classes runs through are left out of the loss */
+    bool skips_borders;  /* cells that a border between classes runs through are left out of the loss */
+    const char *credits; /* for the pretrained weights that a model will hold, or NULL */
 } ws_net_recipe;
 
 typedef struct ws_net_options {
@@ -39,6 +41,7 @@ typedef struct ws_net_options {
     int residuals; /* residual layers before the head */
     int classes;
     uint64_t seed;
+    const ws_progress *progress; /* of a download; may be NULL */
 } ws_net_options;
 
 ws_net_options ws_net_defaults(void);

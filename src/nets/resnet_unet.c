@@ -6,8 +6,8 @@
 
 enum { STAGES = 4, BLOCKS = 2, STEM_KERNEL = 7, MAX_STEM_WIDTH = 128 };
 
-static const float imagenet_mean[3] = {0.485F, 0.456F, 0.406F};
-static const float imagenet_deviation[3] = {0.229F, 0.224F, 0.225F};
+const float ws_imagenet_mean[3] = {0.485F, 0.456F, 0.406F};
+const float ws_imagenet_deviation[3] = {0.229F, 0.224F, 0.225F};
 
 typedef struct encoder {
     ws_builder *net;
@@ -50,7 +50,7 @@ static ws_features conv(const encoder *from, const char *layer, ws_features x, i
  * must be zero after it is taken off, and not before. */
 static ws_features stem(const encoder *from, ws_features image, int channels)
 {
-    const float shift[3] = {-imagenet_mean[0], -imagenet_mean[1], -imagenet_mean[2]};
+    const float shift[3] = {-ws_imagenet_mean[0], -ws_imagenet_mean[1], -ws_imagenet_mean[2]};
     const ws_features centred = {
         ws_graph_add_constant(from->net->graph, "minus_mean", WS_F32, (ws_shape){4, {1, 3, 1, 1}}, shift), 3};
     ws_features x = ws_layer_add(from->net, image, centred);
@@ -58,7 +58,7 @@ static ws_features stem(const encoder *from, ws_features image, int channels)
     float *weights = load(from, 1, "conv1", "weight");
     const int taps = STEM_KERNEL * STEM_KERNEL;
     for (int i = 0; weights && i < channels * 3 * taps; i++)
-        weights[i] /= imagenet_deviation[i / taps % 3];
+        weights[i] /= ws_imagenet_deviation[i / taps % 3];
     return ws_layer_max_pool(from->net, ws_layer_relu(from->net, norm(from, "bn1", x)), 3);
 }
 

@@ -88,6 +88,14 @@ void ws_safetensors_close(ws_safetensors *file)
     free(file);
 }
 
+bool ws_safetensors_has(const ws_safetensors *file, const char *prefix)
+{
+    for (void *at = json_object_iter(file->header); at; at = json_object_iter_next(file->header, at))
+        if (strncmp(json_object_iter_key(at), prefix, strlen(prefix)) == 0)
+            return true;
+    return false;
+}
+
 static ws_status find_floats(const ws_safetensors *file, const char *name, entry *found, ws_shape *shape,
                              ws_error *err)
 {

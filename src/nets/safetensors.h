@@ -10,6 +10,9 @@ typedef struct ws_safetensors ws_safetensors;
 ws_status ws_safetensors_open(const char *path, ws_safetensors **file, ws_error *err);
 void ws_safetensors_close(ws_safetensors *file);
 
+/* Whether any tensor's name starts so. */
+bool ws_safetensors_has(const ws_safetensors *file, const char *prefix);
+
 /* The messages of these two name the tensor, but not the file. */
 ws_status ws_safetensors_shape(const ws_safetensors *file, const char *name, ws_shape *shape, ws_error *err);
 /* Copies a tensor of finite float32 values that has exactly this shape. */

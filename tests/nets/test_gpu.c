@@ -5,7 +5,7 @@
 #include "nets/detectors.h"
 #include "nets/two_stream.h"
 #include "support/gpu.h"
-#include "support/resnet_file.h"
+#include "support/weights_file.h"
 #include "train/loop/loop.h"
 
 /* In a deep untrained network, each value that rounding puts across a Relu's corner sends others across.

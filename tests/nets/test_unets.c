@@ -7,7 +7,7 @@
 #include "base/num.h"
 #include "nets/nets.h"
 #include "runtime/session.h"
-#include "support/resnet_file.h"
+#include "support/weights_file.h"
 
 static ws_status build(const char *arch, const char *encoder, ws_graph *graph)
 {

@@ -1,5 +1,6 @@
 /* files/ holds what each version of each format looks like on disk, as the program wrote it. The pictures
  * came from `generate`, the models had two steps of training on them, and `calibrate` saw rendered photos.
+ * The transformer has one of each of its operators, with random weights.
  * Never make these files again to pass a test: raise the format's version, and add an example of that. */
 #include <math.h>
 #include <stdlib.h>
@@ -52,8 +53,9 @@ static ws_model *open_model(const char *path)
 static void a_segmentation_model_and_an_ensemble_segment(void **state)
 {
     (void)state;
-    static const char *const paths[] = {"s/segment-int8.onnx", "s/ensemble", "s/segment-2.onnx"};
-    for (int i = 0; i < 3; i++) {
+    static const char *const paths[] = {"s/segment-int8.onnx", "s/ensemble", "s/segment-2.onnx",
+                                        "s/segment-transformer.onnx"};
+    for (int i = 0; i < 4; i++) {
         ws_model *model = open_model(paths[i]);
         assert_int_equal(ws_model_describe(model)->working_size, 32);
         ws_segmenter *segmenter = NULL;

@@ -70,6 +70,8 @@ void cli_man_page(const cli_command *const *commands, int count)
          ".SH ENVIRONMENT\n.TP\n.B WEEDSIGHT_ISA\nCaps the instruction set: c, avx2, avx512, neon or "
          "neon\\-dot.\n"
          ".TP\n.B WEEDSIGHT_MPI\nIf 0, mpirun and srun are ignored.\n"
+         ".TP\n.B XDG_CACHE_HOME\nDownloaded weights are kept in its folder weedsight (default: ~/.cache).\n"
+         ".TP\n.B HF_ENDPOINT\nA mirror of the Hugging Face hub to download them from.\n"
          ".SH FILES\nThese are under the installation's prefix, such as /usr.\n"
          ".TP\n.I share/weedsight\nThe shipped models, and example files.\n"
          ".TP\n.I share/doc/weedsight\nThe manual.");

@@ -14,6 +14,7 @@ void ws_choose_arithmetic(ws_step *step);
 void ws_choose_convert(ws_step *step);
 void ws_choose_copy(ws_step *step);
 void ws_choose_fake_quantize(ws_step *step);
+void ws_choose_linear(ws_step *step);
 void ws_choose_resize(ws_step *step);
 void ws_choose_softmax(ws_step *step);
 
@@ -21,6 +22,7 @@ extern const ws_step_methods ws_step_activate, ws_step_activate_grad, ws_step_av
     ws_step_average_pool_grad, ws_step_batch_norm, ws_step_batch_norm_train, ws_step_batch_norm_grad,
     ws_step_bias_grad, ws_step_conv_weight_grad, ws_step_matmul, ws_step_move, ws_step_max_pool,
     ws_step_max_pool_grad, ws_step_relu, ws_step_relu_grad;
+extern const ws_step_methods ws_step_attention, ws_step_layer_norm, ws_step_patches, ws_step_tokens;
 
 /* Rows of the pixel source into planes like those of `view`: one of bytes or three of floats, `pitch` apart.
  * `spare` needs ws_pixel_spare_bytes. */

@@ -10,6 +10,8 @@ enum { OBSERVED_BATCHES = 24 };
 static const char *objection(const ws_graph *graph, const ws_node *node)
 {
     const ws_tensor *tensors = graph->tensors;
+    if (ws_op_takes_tokens(node->op))
+        return "as part of a transformer; distil the model into a small one instead";
     for (int i = 0; i < node->input_count; i++)
         if ((tensors[node->inputs[i]].data != NULL) != (ws_op_convolves(node->op) && i > 0))
             return "with these constant or computed inputs";

@@ -41,9 +41,10 @@ typedef struct loop {
     ws_region memory;
 } loop;
 
-static bool is_float_constant(const ws_tensor *tensor)
+/* Frozen ones never change, so they stay out of the state. */
+static bool is_changing_constant(const ws_tensor *tensor)
 {
-    return tensor->data && tensor->type == WS_F32;
+    return tensor->data && tensor->type == WS_F32 && !tensor->frozen;
 }
 
 static float *copy_of(const loop *run, int copy)
@@ -69,7 +70,7 @@ static ws_status gather_parameters(loop *run, ws_error *err)
 {
     const ws_graph *graph = run->task->graph;
     for (int t = 0; t < graph->tensor_count; t++)
-        if (is_float_constant(&graph->tensors[t]))
+        if (is_changing_constant(&graph->tensors[t]))
             run->value_count += ws_shape_count(&graph->tensors[t].shape);
     run->state_size = sizeof(state) + COPIES * run->value_count * sizeof(float);
     run->state = ws_region_alloc(&run->memory, 1, run->state_size);
@@ -79,7 +80,7 @@ static ws_status gather_parameters(loop *run, ws_error *err)
     size_t offset = 0;
     for (int t = 0; t < graph->tensor_count; t++) {
         const ws_tensor *tensor = &graph->tensors[t];
-        if (!is_float_constant(tensor))
+        if (!is_changing_constant(tensor))
             continue;
         const float *gradient = tensor->trainable ? ws_session_gradient(run->session, t) : NULL;
         run->parameters[run->parameter_count++] =
@@ -118,6 +119,9 @@ static uint32_t fingerprint_of(const loop *run)
             libdeflate_crc32(sum, graph->nodes[i].inputs, (size_t)graph->nodes[i].input_count * sizeof(int));
     for (int i = 0; i < run->parameter_count; i++)
         sum = libdeflate_crc32(sum, run->parameters[i].values, run->parameters[i].count * sizeof(float));
+    for (const ws_tensor *t = graph->tensors; t < graph->tensors + graph->tensor_count; t++)
+        if (t->frozen && t->data)
+            sum = libdeflate_crc32(sum, t->data, ws_shape_count(&t->shape) * ws_dtype_size(t->type));
     return sum;
 }
 
@@ -330,12 +334,13 @@ ws_status ws_training_view(const ws_graph *model, ws_graph *view, ws_error *err)
 {
     *view = (ws_graph){0};
     WS_TRY(ws_graph_copy(model, WS_BORROW_CONSTANTS, view, err));
+    ws_graph_freeze(view);
     for (const ws_node *node = view->nodes; node < view->nodes + view->node_count; node++) {
         /* In each of these, inputs 1 and 2 are weights and biases. */
         const bool learns =
             node->op == WS_OP_CONV || node->op == WS_OP_CONV_TRANSPOSE || node->op == WS_OP_BATCH_NORM;
         for (int i = 1; learns && i < ws_min(node->input_count, 3); i++)
-            view->tensors[node->inputs[i]].trainable = is_float_constant(&view->tensors[node->inputs[i]]);
+            view->tensors[node->inputs[i]].trainable = is_changing_constant(&view->tensors[node->inputs[i]]);
         for (int i = 0; node->op == WS_OP_SOFTMAX && i < view->output_count; i++)
             if (view->outputs[i] == node->outputs[0])
                 view->outputs[i] = node->inputs[0];

@@ -74,11 +74,16 @@ static ws_status start_model(segment_training *run, ws_error *err)
                            training->from, ws_task_name(run->info.task));
     } else {
         const ws_net_options *net = &training->net;
-        WS_TRY(ws_net_build(net, &run->graph, err));
+        ws_net_options followed = *net;
+        followed.progress = run->progress;
+        WS_TRY(ws_net_build(&followed, &run->graph, err));
+        ws_net_recipe recipe;
+        WS_TRY(ws_net_recipe_of(net->arch, &recipe, err));
         ws_net_sizes sizes;
         WS_TRY(ws_net_sizes_of(net->arch, &sizes, err));
         run->info =
             (ws_model_info){.working_size = sizes.working, .size_multiple = sizes.multiple, .credits = ""};
+        WS_TRY(ws_credits_add(&run->info, recipe.credits, &run->trained->memory, err));
         run->info.architecture =
             TEXT_OF(run, "%s, alpha %g, %s widths", net->arch, net->alpha, ws_width_names[net->widths]);
         if (strcmp(net->arch, "mobile") == 0)

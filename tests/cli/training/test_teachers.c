@@ -4,9 +4,11 @@
 #include <signal.h>
 
 #include "base/num.h"
+#include "graph/onnx.h"
+#include "nets/dinov2.h"
 #include "support/colour_model.h"
 #include "support/labelled.h"
-#include "support/resnet_file.h"
+#include "support/weights_file.h"
 
 #define SMALL " --size 48 --crop-size 32 --batch 4 --threads 1 --json "
 #define TINY SMALL "--arch mobile --alpha 0.1 "
@@ -58,6 +60,47 @@ static void both_unets_learn_and_only_the_papers_skips_borders(void **state)
                          0);
     assert_true(same_bytes("usual", "skip"));
     assert_false(same_bytes("usual", "learn"));
+}
+
+#define DINOV2 "weedsight train segment leek" SMALL "--arch dinov2 --encoder d.safetensors --alpha 0.25 "
+
+static const ws_tensor *first_patch_weights(const ws_graph *graph)
+{
+    const ws_node *node = graph->nodes;
+    while (node->op != WS_OP_CONV)
+        node++;
+    return &graph->tensors[node->inputs[1]];
+}
+
+static void a_head_learns_on_frozen_dinov2_and_teaches(void **state)
+{
+    (void)state;
+    write_set();
+    dinov2_file_write("d.safetensors", "{}");
+    assert_int_equal(program_run(DINOV2 "--steps 150 --lr 0.02 -o d.onnx"), 0);
+    assert_true(val_miou("d.onnx") > 75);
+    ws_graph before, after;
+    assert_ok(ws_dinov2_build("d.safetensors", NULL, &before, &test_error));
+    assert_ok(ws_onnx_read("d.onnx", &after, &test_error));
+    assert_memory_equal(first_patch_weights(&before)->data, first_patch_weights(&after)->data,
+                        ws_shape_count(&first_patch_weights(&before)->shape) * sizeof(float));
+    ws_graph_free(&before);
+    ws_graph_free(&after);
+    assert_int_equal(program_run("weedsight info d.onnx"), 0);
+    assert_contains(program.out, "DINOv2 by Meta AI");
+    assert_int_equal(program_run("weedsight segment -m d.onnx u/a.png -o masks"), 0);
+    assert_int_equal(program_run("weedsight distill leek --teacher d.onnx --unlabelled u" TINY
+                                 "--steps 3 -o student.onnx"),
+                     0);
+    assert_int_not_equal(program_run(DINOV2 "--steps 3 --int8 -o int8.onnx"), 0);
+    assert_contains(program.err, "needs --float");
+    assert_false(file_exists("int8-float.onnx"));
+
+    /* The checkpoint leaves the frozen weights out. */
+    assert_int_equal(program_signal_at("exec " DINOV2 "--steps 99999 --checkpoint-seconds 0.01 -o long.onnx",
+                                       "long.onnx.checkpoint", SIGINT),
+                     1);
+    assert_true(file_size("long.onnx.checkpoint") < file_size("d.safetensors") / 4);
 }
 
 #define ENSEMBLE "weedsight ensemble leek" TINY "--steps 100 --lr 0.02 "
@@ -224,6 +267,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(both_unets_learn_and_only_the_papers_skips_borders),
+        scratch_test(a_head_learns_on_frozen_dinov2_and_teaches),
         scratch_test(an_ensemble_grows_and_is_a_model),
         scratch_test(a_failed_start_does_not_bind_the_folder),
         scratch_test(a_killed_ensemble_resumes_to_the_same_bytes),
