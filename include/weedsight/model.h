@@ -56,12 +56,18 @@ typedef struct ws_model_info {
     /* What a detector tells apart, or what a weight model can weigh. None for segmentation. */
     int species_count;
     ws_species species[WS_MAX_SPECIES];
+    /* If over 1, the model was trained at scales up to this many times finer and coarser than `mm_per_pixel`,
+     * so a picture of known scale is resized only as far as that needs. */
+    double scale_tolerance;
 } ws_model_info;
 
 /* Reads an ONNX file that Weedsight wrote, a detector that Ultralytics exported, or an ensemble's folder. A
  * NULL path gives the built-in model. */
 ws_status ws_model_load(const char *path, ws_model **model, ws_error *err);
-/* The same from a file's bytes, which are not needed afterwards. */
+/* The same, for pictures of one crop. A model that knows several then tells weeds from that crop, with that
+ * crop's threshold. A crop that is not among the model's is refused, and NULL names none. */
+ws_status ws_model_load_for_crop(const char *path, const char *crop, ws_model **model, ws_error *err);
+/* As ws_model_load, from a file's bytes, which are not needed afterwards. */
 ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err);
 void ws_model_free(ws_model *model);
 

@@ -15,6 +15,7 @@
 #include "vision/detect/box_overlay.h"
 #include "vision/detect/detected_plants.h"
 #include "vision/detect/detector.h"
+#include "vision/model/input_layout.h"
 
 /* Among more plants than this, captions would hide the picture. The colours still tell the species. */
 enum { MOST_CAPTIONS = 200, FORMAT_VERSION = 1 };
@@ -152,6 +153,8 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
                                      err));
     WS_TRY(ws_results_add_plants(&run->results, input, frame, run->decided.plants, run->decided.count, err));
     put_image(run, input, frame, found);
+    run->batch->shrunk +=
+        ws_layout_shrinks_blindly(run->info, found->width, found->height, run->batch->mm_per_pixel);
     const ws_plant *plant = run->decided.plants;
     for (const ws_detection *at = found->plants; at < found->plants + found->count; at++) {
         put_annotation(run, at, at->runner_up ? NULL : ws_verdict_name(plant->verdict));

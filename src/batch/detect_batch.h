@@ -10,6 +10,7 @@ typedef struct ws_detect_batch {
     const ws_model *model;
     double mm_per_pixel, min_score; /* as in ws_detect_options */
     int64_t plants[WS_MAX_SPECIES]; /* a result: those of each species, without runners-up */
+    int64_t shrunk;                 /* another: the pictures that ws_layout_shrinks_blindly */
 } ws_detect_batch;
 
 /* As ws_batch_run. */

@@ -6,6 +6,7 @@
 #include "base/tasks.h"
 #include "batch/results.h"
 #include "image/mask.h"
+#include "vision/model/input_layout.h"
 #include "vision/segment/segmenter.h"
 
 enum { NPY_HEADER_BYTES = 128 };
@@ -137,6 +138,8 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     all->target_percent += share * (row->target_percent - all->target_percent);
     for (int verdict = 0; verdict < WS_VERDICT_COUNT; verdict++)
         all->plants[verdict] += plants[verdict];
+    all->shrunk +=
+        ws_layout_shrinks_blindly(ws_model_describe(all->model), row->width, row->height, all->mm_per_pixel);
     return WS_OK;
 }
 

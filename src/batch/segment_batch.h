@@ -14,6 +14,7 @@ typedef struct ws_segment_batch {
     ws_ground_cover cover;
     double target_percent;
     int64_t plants[WS_VERDICT_COUNT];
+    int64_t shrunk; /* the pictures that ws_layout_shrinks_blindly */
 } ws_segment_batch;
 
 /* As ws_batch_run. */

@@ -15,7 +15,7 @@ enum { DRAWN_SIDE = 640, MOST_CAPTIONS = 30 };
 
 typedef struct scoring_worker {
     ws_detector *detector;
-    ws_image decoded;
+    ws_picture_reader reader;
     const ws_image *image;
     ws_detections found;
     ws_detected_plants decided;
@@ -117,9 +117,11 @@ static ws_status detect(const detect_evaluation *job, int index, scoring_worker 
     if (!w->detector)
         WS_TRY(ws_detector_create_on(job->model, &setup, &w->detector, err));
     const char *path = job->part->examples[example_of(job, index)].image;
-    w->image = job->list ? &job->set->pictures[example_of(job, index)].image : &w->decoded;
-    if (!job->list)
-        WS_TRY(ws_detector_read(w->detector, path, &w->decoded, err));
+    const ws_picture *picture = NULL;
+    WS_TRY(job->list
+               ? ws_picture_fetch(&job->set->pictures[example_of(job, index)], &w->reader, &picture, err)
+               : ws_detector_read(w->detector, path, &w->reader.decoded, err));
+    w->image = picture ? &picture->image : &w->reader.decoded;
     WS_TRY(ws_plants_check_size(job->labels[index], w->image, path, err));
     WS_TRY(WS_WITHIN(ws_detect_image(w->detector, w->image, &w->found, err), err, "%s", path));
     return ws_detected_plants_decide(&w->decided, &w->found, &job->result->info, job->setup.min_score, 0,
@@ -209,7 +211,7 @@ static void end_job(detect_evaluation *job)
 {
     for (int i = 0; job->workers && i < ws_pool_threads(job->scoring->pool); i++) {
         ws_detector_free(job->workers[i].detector);
-        ws_image_free(&job->workers[i].decoded);
+        ws_picture_reader_free(&job->workers[i].reader);
         ws_detected_plants_free(&job->workers[i].decided);
     }
     for (int i = 0; i < job->count; i++)

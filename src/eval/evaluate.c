@@ -11,6 +11,7 @@
 typedef struct worker_state {
     ws_segmenter *segmenter;
     ws_image decoded, labels;
+    ws_picture_reader reader;
     const ws_frame *picture;
     ws_segmentation answer;
 } worker_state;
@@ -42,6 +43,7 @@ static ws_status segment_example(const ws_example *example, worker_state *state,
 
 static ws_status segment_picture(const ws_picture *picture, worker_state *state, ws_error *err)
 {
+    WS_TRY(ws_picture_fetch(picture, &state->reader, &picture, err));
     state->picture = &picture->image.frame;
     WS_TRY(ws_segment_frame(state->segmenter, state->picture, &state->answer, err));
     WS_TRY(ws_image_reserve(&state->labels, WS_PIXEL_GREY, state->answer.width, state->answer.height, err));
@@ -92,6 +94,7 @@ static void end_job(mask_scorer *job)
         ws_segmenter_free(job->workers[i].segmenter);
         ws_image_free(&job->workers[i].decoded);
         ws_image_free(&job->workers[i].labels);
+        ws_picture_reader_free(&job->workers[i].reader);
     }
     ws_region_free(&job->memory);
 }

@@ -13,6 +13,8 @@ ws_features ws_net_unet(ws_builder *net, const ws_net_options *options, ws_featu
 
 /* The field network, with its decoder ending at cells of `stride` pixels: 4, 8 or 16. */
 ws_features ws_net_field_trunk(ws_builder *net, const ws_net_options *options, ws_features image, int stride);
+/* The alpha that would give a field network this graph's widest layer. */
+double ws_net_field_alpha(const ws_graph *graph);
 /* Adds its three outputs to the graph. */
 void ws_net_yolov4(ws_builder *net, const ws_net_options *options, ws_features image);
 

@@ -5,6 +5,8 @@
 
 #include "base/num.h"
 
+enum { DEEPEST_CHANNELS = 160 };
+
 /* Two layers to a shortcut, because in int8 an addition costs as much as a depthwise layer. */
 static ws_features residual_pairs(ws_builder *net, ws_features x, int pairs)
 {
@@ -21,7 +23,7 @@ ws_features ws_net_field_trunk(ws_builder *net, const ws_net_options *options, w
     } levels[] = {{"down4", "up4", 32, 0, 1},
                   {"down8", "up8", 48, 1, 2},
                   {"down16", "up16", 96, 2, 2},
-                  {"down32", NULL, 160, 3, 0}};
+                  {"down32", NULL, DEEPEST_CHANNELS, 3, 0}};
     ws_features skips[WS_COUNT(levels)];
     net->scope = "stem";
     ws_features x = ws_layer_conv_norm_relu(net, image, ws_net_width(options, 24), 4, 4);
@@ -38,6 +40,15 @@ ws_features ws_net_field_trunk(ws_builder *net, const ws_net_options *options, w
             x = ws_layer_separable(net, x, x.channels, 1);
     }
     return x;
+}
+
+double ws_net_field_alpha(const ws_graph *graph)
+{
+    int widest = 0;
+    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        if (node->op == WS_OP_CONV)
+            widest = ws_max(widest, graph->tensors[node->inputs[1]].shape.dim[0]);
+    return (double)widest / DEEPEST_CHANNELS;
 }
 
 ws_features ws_net_field(ws_builder *net, const ws_net_options *options, ws_features image)

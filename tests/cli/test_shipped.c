@@ -42,9 +42,19 @@ static void it_holds_its_own_on_real_fields(void **state)
     }
 }
 
+static void a_detector_starts_from_it_without_further_options(void **state)
+{
+    (void)state;
+    assert_int_equal(
+        program_run("weedsight generate --train 4 --val 0 --size 96x64 -o field && weedsight train detect "
+                    "field --from \"$MODELS/field-float.onnx\" --size 64 --steps 1 --float -o d.onnx"),
+        0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {scratch_test(it_names_its_crops_and_reads_a_generated_field),
+                                       scratch_test(a_detector_starts_from_it_without_further_options),
                                        scratch_test(every_level_gives_the_same_masks),
                                        scratch_test(it_holds_its_own_on_real_fields)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,10 @@
 #include "support/check.h"
 
+#include <stdlib.h>
+
 #include "nets/nets.h"
+#include "nets/widen.h"
+#include "support/graphs.h"
 
 typedef struct work {
     int64_t macs, depthwise_macs;
@@ -104,6 +108,39 @@ static void bad_options_are_named(void **state)
     assert_fails(ws_net_build(&(ws_net_options){.arch = "mobile"}, &graph, &test_error), "alpha");
 }
 
+static float *answer_of(const ws_graph *graph, size_t *count)
+{
+    test_graph t;
+    graph_begin(&t, 1, 1, 3, 32, 64);
+    ws_graph_free(&t.graph);
+    assert_ok(ws_graph_copy(graph, WS_BORROW_CONSTANTS, &t.graph, &test_error));
+    t.graph.tensors[t.graph.inputs[0]].shape = t.shape;
+    float *answer = graph_run(&t, WS_ISA_C, 1, count);
+    graph_end(&t);
+    return answer;
+}
+
+static void a_widened_network_answers_as_the_narrow_one(void **state)
+{
+    (void)state;
+    ws_net_options options = ws_net_defaults();
+    ws_graph narrow, wide;
+    options.alpha = 0.5;
+    assert_ok(ws_net_build(&options, &narrow, &test_error));
+    options.alpha = 0.8;
+    assert_ok(ws_net_build(&options, &wide, &test_error));
+    assert_fails(ws_net_widen(&wide, &narrow, &test_error), "greater alpha");
+    assert_ok(ws_net_widen(&narrow, &wide, &test_error));
+    size_t count = 0;
+    float *before = answer_of(&narrow, &count), *after = answer_of(&wide, &count);
+    assert_true(before[0] != before[1]);
+    assert_close(after, before, count, 1e-6F);
+    free(before);
+    free(after);
+    ws_graph_free(&narrow);
+    ws_graph_free(&wide);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +150,7 @@ int main(void)
         cmocka_unit_test(both_width_rules_follow_the_paper),
         cmocka_unit_test(the_seed_decides_the_weights),
         cmocka_unit_test(bad_options_are_named),
+        cmocka_unit_test(a_widened_network_answers_as_the_narrow_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

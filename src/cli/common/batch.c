@@ -29,12 +29,12 @@ ws_status cli_batch_check_operands(const cli_call *call, ws_error *err)
     return WS_OK;
 }
 
-ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task task, cli_batch_fn *run,
-                               const void *settings, ws_error *err)
+ws_status cli_batch_with_model(cli_call *call, const char *path, const char *crop, ws_model_task task,
+                               cli_batch_fn *run, const void *settings, ws_error *err)
 {
     WS_TRY(cli_batch_check_operands(call, err));
     WS_SCOPED(ws_model_free_at) ws_model *model = NULL;
-    WS_TRY(ws_model_load(path, &model, err));
+    WS_TRY(ws_model_load_for_crop(path, crop, &model, err));
     json_object_set_new(call->result, "model", ws_json_text(ws_model_name(path)));
     WS_TRY(ws_model_require(model, task, err));
     WS_SCOPED(cli_batch_free) cli_batch batch = {0};
@@ -47,6 +47,20 @@ void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_pe
         cli_warn("%s has no ground scale, so --mm-per-pixel does not change the size at which it sees the "
                  "pictures",
                  ws_model_name(path));
+}
+
+void cli_shrunk_warn(cli_call *call, const ws_model *model, int64_t shrunk)
+{
+    const ws_model_info *info = ws_model_describe(model);
+    json_object_set_new(call->result, "shrunk", json_integer(shrunk));
+    if (shrunk > 0)
+        cli_warn(
+            "%" PRId64
+            " large picture%s shrunk to %d pixels on the shorter side, where small plants may vanish; %s",
+            shrunk, shrunk == 1 ? " was" : "s were", info->working_size,
+            info->mm_per_pixel > 0
+                ? "if a picture shows more than about a metre of ground, give its scale with --mm-per-pixel"
+                : "the model has no ground scale, so cut them into pieces like its training images");
 }
 
 ws_status cli_batch_begin(cli_call *call, const char *command, const char *output, cli_batch *batch,

@@ -37,11 +37,15 @@ ws_status cli_batch_check_operands(const cli_call *call, ws_error *err);
 
 typedef ws_status cli_batch_fn(cli_call *call, const void *settings, const ws_model *model, cli_batch *batch,
                                ws_error *err);
-/* Calls `run` with the model at `path`, which must be for `task`, and an empty batch. Frees both. */
-ws_status cli_batch_with_model(cli_call *call, const char *path, ws_model_task task, cli_batch_fn *run,
-                               const void *settings, ws_error *err);
+/* Calls `run` with the model at `path`, which must be for `task`, and an empty batch. Frees both. `crop` may
+ * be NULL. */
+ws_status cli_batch_with_model(cli_call *call, const char *path, const char *crop, ws_model_task task,
+                               cli_batch_fn *run, const void *settings, ws_error *err);
 /* Warns if a ground scale was given that the model cannot use. */
 void cli_ground_scale_warn(const char *path, const ws_model *model, double mm_per_pixel);
+
+/* Asks for a ground scale if some pictures were shrunk much without one, and counts them in the result. */
+void cli_shrunk_warn(cli_call *call, const ws_model *model, int64_t shrunk);
 
 /* Collects the operands, makes the output folder and fills in the options. The caller frees `batch`, on
  * failure too. */

@@ -7,11 +7,17 @@
 #include "cli/common/command.h"
 
 typedef struct cli_decision {
+    const char *crop;
     double threshold;
     bool most_likely;
 } cli_decision;
 
 /* For settings with a member `cli_decision decision`. */
+#define CLI_CROP_OPTION(settings)                                                                            \
+    {                                                                                                        \
+        .name = "crop", .value = "NAME", .type = CLI_TEXT, .offset = offsetof(settings, decision.crop),      \
+        .help = "the crop that grows here, for a model that knows several; it then finds more weeds"         \
+    }
 #define CLI_THRESHOLD_OPTION(settings)                                                                       \
     {                                                                                                        \
         .name = "threshold", .value = "T", .type = CLI_NUMBER,                                               \

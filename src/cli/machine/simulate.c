@@ -43,6 +43,7 @@ static const cli_option options[] = {
          "what tells weed from crop: the network, the labels, or a baseline that fires on all that is green"},
     CLI_MODEL_OPTION(simulate_settings, model,
                      "for segmentation (default: the machine's, or the built-in one)"),
+    CLI_CROP_OPTION(simulate_settings),
     CLI_THRESHOLD_OPTION(simulate_settings),
     CLI_MOST_LIKELY_OPTION(simulate_settings),
     {NUMBER("sensitivity", sensitivity, "S", 0.01, 1),
@@ -63,6 +64,17 @@ static const cli_option options[] = {
     {NUMBER("tool-width-mm", tool_width_mm, "MM", 5, 1000),
      .help = "of each nozzle, without a MACHINE.ini (default: 30)"},
 };
+
+/* A simulation is a dry run, in which the controller lets any crop pass. */
+static ws_status name_crop(ws_machine *machine, const char *crop, ws_error *err)
+{
+    const char *path = machine->mode == WS_MODE_DOSE ? machine->detector : machine->model;
+    ws_model *model = NULL;
+    WS_TRY(ws_model_load_for_crop(path[0] ? path : NULL, crop, &model, err));
+    ws_model_free(model);
+    snprintf(machine->crop, sizeof machine->crop, "%s", crop);
+    return WS_OK;
+}
 
 /* The paper's camera, or one that sees the whole of each photograph. */
 static void choose_machine(const simulate_settings *chosen, const ws_terrain *terrain, ws_machine *machine)
@@ -122,6 +134,8 @@ static ws_status prepare(const cli_call *call, const simulate_settings *chosen, 
         snprintf(machine->model, sizeof machine->model, "%s", chosen->model) >= WS_SETTING_BYTES)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the model's path is longer than %d bytes",
                        WS_SETTING_BYTES - 1);
+    if (chosen->decision.crop)
+        WS_TRY(name_crop(machine, chosen->decision.crop, err));
     machine->sensitivity = chosen->sensitivity > 0 ? chosen->sensitivity : machine->sensitivity;
     double threshold = 0;
     WS_TRY(cli_decision_read(&chosen->decision, &threshold, err));

@@ -1,6 +1,7 @@
 #include "cli/common/console.h"
 #include "data/formats/given_boxes.h"
 #include "vision/load/load.h"
+#include "vision/model/crop_heads.h"
 #include "vision/model/model.h"
 #include "vision/timing/timing.h"
 #include "vision/weigh/rgbd_picture.h"
@@ -128,8 +129,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     WS_TRY(ws_model_read_graph(path, &graph, err));
     ws_bench_result result;
     ws_error no_frame;
-    const ws_status status =
-        ws_bench_graph(&graph, &bench, (ws_backend)chosen->backend, &result, &no_frame, err);
+    ws_status status = ws_crop_head_keep(&graph, WS_ANY_CROP, err);
+    if (status == WS_OK)
+        status = ws_bench_graph(&graph, &bench, (ws_backend)chosen->backend, &result, &no_frame, err);
     ws_graph_free(&graph);
     WS_TRY(WS_WITHIN(status, err, "%s", ws_model_name(path)));
     if (chosen->input)

@@ -62,6 +62,7 @@ static ws_status detect(cli_call *call, const void *values, const ws_model *mode
     WS_TRY(cli_batch_begin(call, "detect", chosen->output, batch, err));
     cli_ground_scale_warn(chosen->model, model, chosen->mm_per_pixel);
     ws_status status = ws_batch_detect(&detecting, &batch->inputs, &batch->options, &batch->totals, err);
+    cli_shrunk_warn(call, model, detecting.shrunk);
     status = cli_batch_end(call, batch, status, err);
     if (batch->totals.pictures > 0)
         show_totals(call, batch, &detecting);
@@ -70,7 +71,7 @@ static ws_status detect(cli_call *call, const void *values, const ws_model *mode
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_batch_with_model(call, ((const detect_settings *)values)->model, WS_TASK_DETECT, detect,
+    return cli_batch_with_model(call, ((const detect_settings *)values)->model, NULL, WS_TASK_DETECT, detect,
                                 values, err);
 }
 

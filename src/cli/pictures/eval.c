@@ -21,6 +21,7 @@ static const cli_option options[] = {
         eval_settings, output, "REPORT",
         "also write an HTML report: to this file if it ends in .html, or else to report.html in this "
         "folder"),
+    CLI_CROP_OPTION(eval_settings),
     CLI_GROUND_SCALE_OPTION(eval_settings),
     CLI_MIN_SCORE_OPTION(
         eval_settings,
@@ -62,7 +63,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     double weed_threshold = 0;
     WS_TRY(cli_decision_read(&chosen->decision, &weed_threshold, err));
     WS_SCOPED(ws_model_free_at) ws_model *model = NULL;
-    WS_TRY(ws_model_load(path, &model, err));
+    WS_TRY(ws_model_load_for_crop(path, chosen->decision.crop, &model, err));
     const ws_model_info *info = ws_model_describe(model);
     if (weed_threshold != 0 && info->task != WS_TASK_SEGMENT)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s does not segment, so it has no weed threshold to set", path);

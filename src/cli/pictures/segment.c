@@ -20,6 +20,7 @@ static const cli_option options[] = {
     {.name = "probabilities",
      CLI_FIELD(segment_settings, probabilities),
      .help = "also write the network's class probabilities, as probabilities/STEM.npy"},
+    CLI_CROP_OPTION(segment_settings),
     CLI_GROUND_SCALE_OPTION(segment_settings),
     CLI_THRESHOLD_OPTION(segment_settings),
     CLI_MOST_LIKELY_OPTION(segment_settings),
@@ -68,6 +69,7 @@ static ws_status segment(cli_call *call, const void *values, const ws_model *mod
     cli_ground_scale_warn(chosen->model, model, chosen->mm_per_pixel);
     cli_decision_show(call, model, segmenting.weed_threshold);
     ws_status status = ws_batch_segment(&segmenting, &batch->inputs, &batch->options, &batch->totals, err);
+    cli_shrunk_warn(call, model, segmenting.shrunk);
     status = cli_batch_end(call, batch, status, err);
     if (batch->totals.pictures > 0)
         show_totals(call, batch, &segmenting);
@@ -76,8 +78,9 @@ static ws_status segment(cli_call *call, const void *values, const ws_model *mod
 
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
-    return cli_batch_with_model(call, ((const segment_settings *)values)->model, WS_TASK_SEGMENT, segment,
-                                values, err);
+    const segment_settings *chosen = values;
+    return cli_batch_with_model(call, chosen->model, chosen->decision.crop, WS_TASK_SEGMENT, segment, values,
+                                err);
 }
 
 const cli_command cli_segment = {

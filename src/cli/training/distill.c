@@ -60,7 +60,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     distill_settings chosen = *(const distill_settings *)values;
     ws_training *training = &chosen.base.training;
-    if (call->operand_count == 0 && (chosen.base.weights || training->mm_per_pixel > 0))
+    if (call->operand_count == 0 && (chosen.base.weights || chosen.base.scales))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "--weights and --mm-per-pixel describe DATA, and none was named");
     training->teaching = &chosen.teaching;

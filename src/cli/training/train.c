@@ -59,7 +59,7 @@ static const cli_option options[] = {
      AT(training.net.alpha),
      .min = 0.01,
      .max = 8,
-     .help = "scales every layer's width (default: 1, or 0.3 for unet)"},
+     .help = "scales every layer's width (default: 1, or 0.3 for unet); with --from, widens a field network"},
     {.name = "block",
      .value = "KIND",
      .type = CLI_CHOICE,
@@ -95,6 +95,29 @@ static const cli_option options[] = {
      .choices = border_names,
      .preset = "usual",
      .help = "what the loss does with cells on the borders between classes, which usually only unet skips"},
+    {.name = "heads",
+     .value = "CROP,...",
+     .type = CLI_TEXT,
+     AT(training.heads),
+     .help =
+         "the crops of the first DATA, in order; each gets a head and a threshold of its own, for --crop"},
+    {.name = "mix-sets",
+     .type = CLI_FLAG,
+     AT(training.data.variety.mix_sets),
+     .help = "also set each DATA's plants on the others' soil and beside their weeds; no DATA's weed may be "
+             "another's crop"},
+    {.name = "any-light",
+     .type = CLI_FLAG,
+     AT(training.data.variety.any_light),
+     .help = "also train under strong colour casts, in false colour and out of focus"},
+    {.name = "small-plants",
+     .value = "TIMES",
+     .type = CLI_NUMBER,
+     AT(training.small_plants),
+     .preset = "1",
+     .min = 1,
+     .max = 10,
+     .help = "how many times as much the pixels of small and thin plants may count"},
     {.name = "set-aside",
      .value = "PERCENT",
      .type = CLI_NUMBER,
@@ -114,12 +137,11 @@ static ws_status check_from(const ws_training *training, ws_error *err)
 {
     const ws_net_options *net = &training->net;
     const ws_net_options usual = ws_net_defaults();
-    if (training->from &&
-        (strcmp(net->arch, usual.arch) != 0 || net->alpha != usual.alpha || net->encoder ||
-         net->block != usual.block || net->widths != usual.widths || net->residuals != usual.residuals))
+    if (training->from && (strcmp(net->arch, usual.arch) != 0 || net->encoder || net->block != usual.block ||
+                           net->widths != usual.widths || net->residuals != usual.residuals))
         return WS_FAIL(
             err, WS_ERR_ARGUMENT,
-            "--from keeps that model's architecture; leave out --arch, --alpha, --encoder, --block, --widths "
+            "--from keeps that model's architecture; leave out --arch, --encoder, --block, --widths "
             "and --residuals");
     return WS_OK;
 }
@@ -130,6 +152,9 @@ static ws_status choose_length(cli_training *chosen, ws_error *err)
     if (*steps == 0 && (!chosen->training.from || chosen->minutes > 0 || chosen->training.teaching))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "--steps 0 trains nothing, so it needs --from, and takes no --minutes and no teacher");
+    if (*steps == 0 && (chosen->training.heads || chosen->training.widen))
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--steps 0 keeps the network as it is; leave out --heads and --alpha");
     if (*steps < 0)
         *steps = chosen->minutes > 0 ? 0 : DEFAULT_STEPS;
     return WS_OK;
@@ -151,6 +176,7 @@ ws_status cli_training_complete(const cli_call *call, cli_training *chosen, ws_e
     ws_training *training = &chosen->training;
     ws_net_recipe recipe;
     WS_TRY(ws_net_recipe_of(training->net.arch, &recipe, err));
+    training->widen = training->from && training->net.alpha > 0;
     if (training->net.alpha == 0)
         training->net.alpha = recipe.alpha;
     training->skip_borders =
@@ -158,6 +184,8 @@ ws_status cli_training_complete(const cli_call *call, cli_training *chosen, ws_e
     training->net.classes = WS_CLASS_COUNT;
     ws_schedule *schedule = &training->schedule;
     WS_TRY(cli_training_gather(call, chosen, err));
+    if (training->heads && training->crops)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "--heads names the model's crops; leave out --crops");
     WS_TRY(choose_length(chosen, err));
     WS_TRY(choose_precision(chosen, err));
     if (schedule->rate == 0)

@@ -12,10 +12,10 @@ enum { CLI_MAX_DATA_SETS = 64 };
 typedef struct cli_training {
     ws_training training;
     double minutes, aside_percent;
-    const char *weights;
+    const char *weights, *scales;
     int borders;
     bool fp32, float_only;
-    double weight_values[CLI_MAX_DATA_SETS];
+    double weight_values[CLI_MAX_DATA_SETS], scale_values[CLI_MAX_DATA_SETS];
 } cli_training;
 
 /* Bases: the options of any training, and with them those of training on a corpus of whole images. */

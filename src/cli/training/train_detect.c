@@ -33,7 +33,7 @@ static const cli_option options[] = {
      AT(common.training.net.alpha),
      .min = 0.01,
      .max = 8,
-     .help = "scales every layer's width (default: 1)"},
+     .help = "scales every layer's width (default: 1, or that of --from)"},
     {.name = "int8",
      AT(common.training.int8),
      .help =

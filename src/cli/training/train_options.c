@@ -2,6 +2,7 @@
 #include "cli/training/train.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "data/sampling/augment.h"
 
@@ -93,37 +94,67 @@ static const cli_option image_options[] = {
      .type = CLI_TEXT,
      AT(weights),
      .help = "how often to sample each DATA (default: equally often, whatever their sizes)"},
+    {.name = "memory",
+     .value = "MB",
+     .type = CLI_NUMBER,
+     AT(training.data.memory_mb),
+     .preset = CLI_TEXT_OF(WS_USUAL_PICTURE_MEMORY_MB),
+     .min = 0.001,
+     .max = 1e7,
+     .help = "how much of the images to hold in memory; the rest are read as they are needed"},
     {.name = "leave-out",
      .value = "STEM,...",
      .type = CLI_TEXT,
      AT(training.data.left_out),
      .help = "images with wrong labels, to be neither trained on nor set aside; the model records them"},
     {.name = "mm-per-pixel",
+     .value = "MM,...",
+     .type = CLI_TEXT,
+     AT(scales),
+     .help = "the ground scale of the images as they are stored: one for all DATA, or one for each"},
+    {.name = "model-scale",
      .value = "MM",
      .type = CLI_NUMBER,
-     AT(training.mm_per_pixel),
+     AT(training.data.variety.mm_per_pixel),
      .min = 0.001,
      .max = 1000,
-     .help = "the ground scale of the images as they are stored"},
+     .help =
+         "the model's ground scale, where those of the images differ; it also trains at half to twice this"},
 };
 
 const cli_command cli_training_any = {.options = any_options, .option_count = WS_COUNT(any_options)};
 const cli_command cli_training_on_images = {
     .options = image_options, .option_count = WS_COUNT(image_options), .base = &cli_training_any};
 
-static ws_status parse_weights(const char *text, int count, double *weights, ws_error *err)
+static ws_status parse_list(const char *option, const char *text, int count, double most, double *values,
+                            ws_error *err)
 {
     const char *at = text;
     for (int i = 0; i < count; i++) {
         char *end = NULL;
-        weights[i] = strtod(at, &end);
-        if (!(weights[i] > 0 && weights[i] < 1e9) || *end != (i + 1 < count ? ',' : 0))
-            return WS_FAIL(
-                err, WS_ERR_ARGUMENT,
-                "--weights takes one positive number for each DATA (%d), with commas between, not '%s'",
-                count, text);
+        values[i] = strtod(at, &end);
+        if (!(values[i] > 0 && values[i] <= most) || *end != (i + 1 < count ? ',' : 0))
+            return WS_FAIL(err, WS_ERR_ARGUMENT,
+                           "--%s takes one positive number for each DATA (%d), with commas between, not '%s'",
+                           option, count, text);
         at = end + 1;
     }
+    return WS_OK;
+}
+
+static ws_status gather_scales(cli_training *chosen, ws_error *err)
+{
+    ws_corpus_options *data = &chosen->training.data;
+    if (!chosen->scales && data->variety.mm_per_pixel > 0)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--model-scale needs the images' own scale; give --mm-per-pixel");
+    if (!chosen->scales)
+        return WS_OK;
+    const int given = strchr(chosen->scales, ',') ? data->count : 1;
+    WS_TRY(parse_list("mm-per-pixel", chosen->scales, given, 1000, chosen->scale_values, err));
+    for (int i = given; i < data->count; i++)
+        chosen->scale_values[i] = chosen->scale_values[0];
+    data->mm_per_pixel = chosen->scale_values;
     return WS_OK;
 }
 
@@ -137,10 +168,10 @@ ws_status cli_training_gather(const cli_call *call, cli_training *chosen, ws_err
     training->schedule.seconds = chosen->minutes * 60;
     training->schedule.bf16 = !chosen->fp32;
     if (chosen->weights) {
-        WS_TRY(parse_weights(chosen->weights, call->operand_count, chosen->weight_values, err));
+        WS_TRY(parse_list("weights", chosen->weights, call->operand_count, 1e9, chosen->weight_values, err));
         training->data.weights = chosen->weight_values;
     }
-    return WS_OK;
+    return gather_scales(chosen, err);
 }
 
 ws_status cli_training_output(const char *command, ws_training *training, ws_error *err)

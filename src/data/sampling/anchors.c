@@ -26,13 +26,14 @@ static size_t list_sizes(const ws_plant_corpus *plants, ws_box *sizes)
 {
     size_t count = 0;
     for (const ws_plant_set *set = plants->sets; set < plants->sets + plants->corpus->count; set++)
-        for (const ws_plant_list *list = set->by_species; list < set->by_species + WS_MAX_SPECIES; list++)
-            for (int i = 0; i < list->count; i++, count++) {
-                const ws_box box = list->plants[i]->box;
-                const float detail = list->plants[i]->in->picture->detail;
-                if (sizes)
+        for (const ws_planted *in = set->pictures; in < set->pictures + set->source->part.count; in++)
+            for (int i = 0; i < in->count; i++) {
+                const ws_box box = in->plants[i].box;
+                const float detail = in->picture->detail;
+                if (sizes && !in->plants[i].crowd)
                     sizes[count] = (ws_box){0, 0, ws_maxf(1, (box.right - box.left) / detail),
                                             ws_maxf(1, (box.bottom - box.top) / detail)};
+                count += !in->plants[i].crowd;
             }
     return count;
 }

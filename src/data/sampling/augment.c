@@ -3,7 +3,6 @@
 #include <weedsight/segment.h>
 
 /* The ranges of the changes. Factors go both ways. */
-#define WEED_CHANCE 0.3F      /* that a crop is placed on a weed; weeds are a hundredth of the ground */
 #define FREE_TURN_CHANCE 0.5F /* otherwise a multiple of 90 degrees, which leaves no empty corners */
 #define MAX_ZOOM 1.6F
 #define MAX_BRIGHTNESS 1.5F
@@ -47,43 +46,47 @@ float ws_centre_random(float side, float reach, const float *near, ws_random *ra
     return fminf(fmaxf(wanted, margin), side - margin);
 }
 
-/* `reach` is half the crop's side, in the picture's pixels. */
-static void choose_centre(ws_placement *place, float reach, bool on_weed, ws_random *random)
+ws_placement ws_placement_random(const ws_picture *picture, float step, int crop_size, const ws_spots *spots,
+                                 ws_random *random)
 {
-    const ws_picture *picture = place->picture;
+    ws_placement place = {.picture = picture};
+    ws_placement_turn(&place, step, random);
+    const bool aimed = spots && spots->count > 0;
     const int size[2] = {picture->image.frame.width, picture->image.frame.height};
-    const int spot = on_weed ? picture->weed_spots[ws_random_below(random, picture->spot_count)] : 0;
-    const int weed[2] = {spot % size[0], spot / size[0]};
+    const int spot = aimed ? spots->at[ws_random_below(random, spots->count)] : 0;
+    const int plant[2] = {spot % size[0], spot / size[0]};
     for (int axis = 0; axis < 2; axis++) {
-        const float near = (float)weed[axis];
-        place->centre[axis] = ws_centre_random((float)size[axis], reach, on_weed ? &near : NULL, random);
+        const float near = (float)plant[axis];
+        place.centre[axis] =
+            ws_centre_random((float)size[axis], step * (float)crop_size / 2, aimed ? &near : NULL, random);
     }
+    return place;
 }
 
 static ws_placement random_placement(const ws_corpus_set *set, int crop_size, bool on_weed, float shrink,
                                      ws_random *random)
 {
-    const ws_picture_list *list = on_weed ? &set->weedy : &set->train;
-    ws_placement place = {.picture = list->pictures[ws_random_below(random, list->count)]};
-    const float step = place.picture->detail * shrink * ws_random_factor(random, MAX_ZOOM);
-    ws_placement_turn(&place, step, random);
-    choose_centre(&place, step * (float)crop_size / 2, on_weed, random);
-    return place;
+    const ws_picture_list *list = on_weed ? &set->weedy : &set->loaded;
+    const ws_picture *picture = list->pictures[ws_random_below(random, list->count)];
+    const float step = picture->detail * shrink * ws_random_factor(random, MAX_ZOOM);
+    return ws_placement_random(picture, step, crop_size, on_weed ? &picture->weed_spots : NULL, random);
 }
 
 /* From the same data set, since one field's weed may be another's crop. Crop plants are pasted small: stunted
  * ones are rare in the labels, and a network that takes small for weed would kill them. */
-static void choose_donor(ws_sample *sample, const ws_corpus_set *set, int crop_size, ws_random *random)
+static void choose_donor(ws_sample *sample, const ws_corpus_set *set, int crop_size, float shrink,
+                         ws_random *random)
 {
     const bool weeds = ws_random_chance(random, 0.5F);
-    const float shrink = weeds ? 1 : ws_random_uniform(random, 1, MAX_DONOR_SHRINK);
+    shrink *= weeds ? 1 : ws_random_uniform(random, 1, MAX_DONOR_SHRINK);
     sample->donor_class = weeds ? WS_WEED : WS_CROP;
     sample->donor = random_placement(set, crop_size, weeds, shrink, random);
 }
 
 /* A corner of the crop shows another picture of the same data set, so that a plant's place in its row is not
  * all that names it. */
-static void add_patch(ws_sample *sample, const ws_corpus_set *set, int crop_size, ws_random *random)
+static void add_patch(ws_sample *sample, const ws_corpus_set *set, int crop_size, float shrink,
+                      ws_random *random)
 {
     int from[2], to[2];
     for (int axis = 0; axis < 2; axis++) {
@@ -91,16 +94,18 @@ static void add_patch(ws_sample *sample, const ws_corpus_set *set, int crop_size
         from[axis] = ws_random_chance(random, 0.5F) ? 0 : crop_size - length;
         to[axis] = from[axis] + length;
     }
-    const bool on_weed = set->weedy.count > 0 && ws_random_chance(random, WEED_CHANCE);
-    const ws_placement place = random_placement(set, crop_size, on_weed, 1, random);
-    sample->inlays[sample->inlay_count++] = (ws_inlay){place, from[0], from[1], to[0], to[1], WS_ALL_CLASSES};
+    const bool on_weed = set->weedy.count > 0 && ws_random_chance(random, WS_WEED_CHANCE);
+    const ws_placement place = random_placement(set, crop_size, on_weed, shrink, random);
+    sample->inlays[sample->inlay_count++] =
+        (ws_inlay){place, from[0], from[1], to[0], to[1], WS_ALL_CLASSES, false};
 }
 
 /* Weeds that lie over the crop's leaves, where the two are hardest to part. */
-static void add_overlap(ws_sample *sample, const ws_corpus_set *set, int crop_size, ws_random *random)
+static void add_overlap(ws_sample *sample, const ws_corpus_set *set, int crop_size, float shrink,
+                        ws_random *random)
 {
-    const ws_placement place = random_placement(set, crop_size, true, 1, random);
-    sample->inlays[sample->inlay_count++] = (ws_inlay){place, 0, 0, crop_size, crop_size, WS_WEED};
+    const ws_placement place = random_placement(set, crop_size, true, shrink, random);
+    sample->inlays[sample->inlay_count++] = (ws_inlay){place, 0, 0, crop_size, crop_size, WS_WEED, false};
 }
 
 /* A straight edge through the crop, from sharp to soft. */
@@ -141,18 +146,24 @@ void ws_sample_spoil(ws_sample *sample, int crop_size, ws_random *random)
     }
 }
 
+void ws_sample_clutter(ws_sample *sample, const ws_corpus_set *set, int crop_size, float shrink,
+                       ws_random *random)
+{
+    if (set->weedy.count > 0 && ws_random_chance(random, PASTE_CHANCE))
+        choose_donor(sample, set, crop_size, shrink, random);
+    if (ws_random_chance(random, PATCH_CHANCE))
+        add_patch(sample, set, crop_size, shrink, random);
+    if (set->weedy.count > 0 && ws_random_chance(random, OVERLAP_CHANCE))
+        add_overlap(sample, set, crop_size, shrink, random);
+}
+
 ws_sample ws_sample_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random)
 {
     const ws_corpus_set *set = ws_corpus_set_random(corpus, index, count, random);
-    const bool on_weed = set->weedy.count > 0 && ws_random_chance(random, WEED_CHANCE);
+    const bool on_weed = set->weedy.count > 0 && ws_random_chance(random, WS_WEED_CHANCE);
     ws_sample sample = {.place = random_placement(set, crop_size, on_weed, 1, random)};
     ws_sample_recolour(&sample, random);
-    if (set->weedy.count > 0 && ws_random_chance(random, PASTE_CHANCE))
-        choose_donor(&sample, set, crop_size, random);
-    if (ws_random_chance(random, PATCH_CHANCE))
-        add_patch(&sample, set, crop_size, random);
-    if (set->weedy.count > 0 && ws_random_chance(random, OVERLAP_CHANCE))
-        add_overlap(&sample, set, crop_size, random);
+    ws_sample_clutter(&sample, set, crop_size, 1, random);
     ws_sample_spoil(&sample, crop_size, random);
     return sample;
 }

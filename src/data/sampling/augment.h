@@ -5,7 +5,10 @@
 #include "base/random.h"
 #include "data/sampling/corpus.h"
 
-enum { WS_CELL_PIXELS = 4, WS_MAX_CROP = 1024, WS_MAX_BLUR = 3, WS_MAX_INLAYS = 16, WS_ALL_CLASSES = -1 };
+enum { WS_CELL_PIXELS = 4, WS_MAX_CROP = 1024, WS_MAX_BLUR = 3, WS_MAX_INLAYS = 16 };
+enum { WS_ALL_CLASSES = -1, WS_ALL_PLANTS = -2 };
+
+#define WS_WEED_CHANCE 0.3F /* that a crop is placed on a weed; weeds are a hundredth of the ground */
 
 /* Where a crop lies in a picture. */
 typedef struct ws_placement {
@@ -18,7 +21,8 @@ typedef struct ws_placement {
 typedef struct ws_inlay {
     ws_placement place;
     int left, top, right, bottom;
-    int only_class;
+    int only_class;   /* or one of the two above */
+    bool only_leaves; /* of that class, only what is green */
 } ws_inlay;
 
 /* A crop, and all that is done to it. Zeros leave a change out. */
@@ -37,7 +41,8 @@ typedef struct ws_sample {
     int blur[2]; /* pixels to either side that motion smears together, along x and y */
 } ws_sample;
 
-/* Sample `index` of `count`. Between them, they draw on each data set by its share. */
+/* Sample `index` of `count`. Between them, they draw on each data set by its share. The corpus's variety is
+ * left to variety.h. */
 ws_sample ws_sample_random(const ws_corpus *corpus, int crop_size, int index, int count, ws_random *random);
 
 /* Its steps, for other kinds of sample. */
@@ -47,6 +52,13 @@ void ws_placement_turn(ws_placement *place, float step, ws_random *random);
 /* Where along a picture's side to centre a crop that goes `reach` both ways: anywhere, or so that it shows
  * `near`. */
 float ws_centre_random(float side, float reach, const float *near, ws_random *random);
+/* A crop of `picture` whose pixels are `step` of the picture's. It shows one of `spots`, if there are any. */
+ws_placement ws_placement_random(const ws_picture *picture, float step, int crop_size, const ws_spots *spots,
+                                 ws_random *random);
+/* Sometimes adds more plants and ground of the same data set, `shrink` times smaller than at the working
+ * size. */
+void ws_sample_clutter(ws_sample *sample, const ws_corpus_set *set, int crop_size, float shrink,
+                       ws_random *random);
 void ws_sample_recolour(ws_sample *sample, ws_random *random);
 /* Sometimes adds a shadow or motion blur. */
 void ws_sample_spoil(ws_sample *sample, int crop_size, ws_random *random);

@@ -2,103 +2,29 @@
 
 #include <libdeflate.h>
 #include <math.h>
-#include <unistd.h>
 
 #include "base/num.h"
 #include "base/tasks.h"
 #include "data/sets/split.h"
-#include "image/codec.h"
-#include "image/resample.h"
 
-/* Pictures keep up to twice the working size while they fit in this. It does not depend on the computer, so
- * that the model does not. */
-#define DETAIL_BUDGET_BYTES 2e9
-#define TYPICAL_ASPECT 1.5
+/* A picture that comes into a window gives this many samples on average. Few keep a large set from going
+ * unseen, and many make reading cheap. */
+enum { FEWEST_SAMPLES = 4, MOST_SAMPLES = 24, LEAST_WINDOW = 8 };
 
 typedef struct corpus_loader {
     const ws_corpus_options *options;
-    int short_side; /* the most that a picture keeps */
+    ws_corpus *corpus;
+    double budget_bytes;
+    double least_bytes; /* about what all pictures take at the working size */
+    atomic_llong read_bytes;
     ws_corpus_set *set;
-    ws_image (*scratch)[2]; /* an image and a mask per worker */
 } corpus_loader;
 
-static size_t pixel_count(const ws_picture *picture)
-{
-    return (size_t)picture->image.frame.width * (size_t)picture->image.frame.height;
-}
-
-double ws_picture_bytes(int short_side)
-{
-    return 4 * TYPICAL_ASPECT * short_side * short_side;
-}
-
-static uint8_t label_code(int label)
-{
-    return label < WS_MASK_CLASSES ? (uint8_t)(1 << (WS_LABEL_BITS * label)) : 0;
-}
-
-void ws_picture_labels(const ws_picture *picture, uint8_t *classes)
-{
-    const uint8_t *pixels = picture->image.pixels;
-    const size_t count = pixel_count(picture);
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t code = pixels[4 * i + 3];
-        classes[i] = code ? (code >= label_code(WS_MASK_CROP)) + (code >= label_code(WS_MASK_WEED))
-                          : WS_MASK_UNLABELLED;
-    }
-}
-
-/* Each pixel takes the label under its centre, which keeps every class's area on average. */
-static void attach_labels(ws_picture *picture, const ws_image *mask)
-{
-    const ws_frame *frame = &picture->image.frame;
-    const uint64_t step_x = ((uint64_t)mask->frame.width << 32) / (uint64_t)frame->width;
-    for (int y = 0; y < frame->height; y++) {
-        const uint8_t *labels = ws_image_row(mask, (int)((y + 0.5) * mask->frame.height / frame->height));
-        uint8_t *row = ws_image_row(&picture->image, y);
-        for (int x = 0; x < frame->width; x++) {
-            const int label = labels[(step_x * (uint64_t)x + step_x / 2) >> 32];
-            row[4 * x + 3] = label_code(label);
-            if (label < WS_MASK_CLASSES)
-                picture->pixels[label]++;
-        }
-    }
-}
-
-static void find_weed_spots(ws_picture *picture)
-{
-    const uint64_t weed_pixels = picture->pixels[WS_MASK_WEED];
-    const uint64_t gap = (weed_pixels + WS_WEED_SPOTS - 1) / WS_WEED_SPOTS;
-    uint64_t seen = 0;
-    for (size_t i = 0; seen < weed_pixels; i++)
-        if (picture->image.pixels[4 * i + 3] == label_code(WS_MASK_WEED) && seen++ % gap == 0)
-            picture->weed_spots[picture->spot_count++] = (int)i;
-}
-
-ws_status ws_picture_fit(ws_picture *picture, const ws_image *image, const char *name, int working_size,
-                         int short_side, ws_error *err)
-{
-    const int full_side = ws_min(image->full_width, image->full_height);
-    const int side = ws_clamp(full_side, working_size, short_side);
-    const double scale = (double)side / full_side;
-    const ws_status status = ws_image_resize(&image->frame, (int)lround(image->full_width * scale),
-                                             (int)lround(image->full_height * scale), &picture->image, err);
-    if (status != WS_OK) {
-        ws_error_prefix(err, "%s, at the working size", name);
-        return status;
-    }
-    picture->image.full_width = image->full_width;
-    picture->image.full_height = image->full_height;
-    picture->detail = (float)side / (float)working_size;
-    return WS_OK;
-}
-
-void ws_picture_label(ws_picture *picture, const ws_image *mask)
-{
-    *picture = (ws_picture){.image = picture->image, .detail = picture->detail};
-    attach_labels(picture, mask);
-    find_weed_spots(picture);
-}
+typedef struct window_move {
+    ws_corpus_set *set;
+    ws_picture_reader *readers;
+    int64_t first_turn;
+} window_move;
 
 ws_status ws_part_open_plants(const char *data, ws_part_kind kind, ws_part *part, ws_annotations *annotations,
                               ws_error *err)
@@ -116,67 +42,30 @@ ws_status ws_part_open_plants(const char *data, ws_part_kind kind, ws_part *part
         part->folder);
 }
 
-ws_status ws_plants_check_size(const ws_annotated_image *labels, const ws_image *image, const char *name,
-                               ws_error *err)
+/* As far as can be told from the pictures read so far. */
+static bool keeps_all(const corpus_loader *load)
 {
-    if (labels->width != image->full_width || labels->height != image->full_height)
-        return WS_FAIL(
-            err, WS_ERR_FORMAT,
-            "%s: its labels are for %dx%d pixels but the image, upright, is %dx%d; export them again "
-            "for this image",
-            name, labels->width, labels->height, image->full_width, image->full_height);
-    return WS_OK;
-}
-
-static ws_status paint_mask(const ws_corpus_set *set, int index, const ws_image *image, ws_image *mask,
-                            ws_error *err)
-{
-    const ws_annotated_image *labels = &set->annotations.images[index];
-    if (labels->labelled) {
-        WS_TRY(ws_plants_check_size(labels, image, set->part.examples[index].image, err));
-        return ws_annotations_mask(&set->annotations, labels, mask, err);
-    }
-    WS_TRY(ws_image_reserve(mask, WS_PIXEL_GREY, 1, 1, err));
-    mask->pixels[0] = WS_MASK_UNLABELLED;
-    return WS_OK;
+    return load->least_bytes <= 1.5 * load->budget_bytes && (double)load->read_bytes <= load->budget_bytes;
 }
 
 static ws_status load_picture(void *context, int index, int worker, ws_error *err)
 {
-    const corpus_loader *load = context;
+    corpus_loader *load = context;
     if (load->options->stop && *load->options->stop)
         return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while reading the images");
-    const ws_example *example = &load->set->part.examples[index];
     ws_picture *picture = &load->set->pictures[index];
-    ws_image *image = &load->scratch[worker][0];
-    ws_image *mask = &load->scratch[worker][1];
-    WS_TRY(ws_image_read(example->image, load->short_side, image, err));
-    WS_TRY(load->options->plants
-               ? paint_mask(load->set, index, image, mask, err)
-               : ws_example_read_mask(example, image->full_width, image->full_height, mask, err));
-
-    WS_TRY(
-        ws_picture_fit(picture, image, example->image, load->options->working_size, load->short_side, err));
-    ws_picture_label(picture, mask);
-    picture->checksum = libdeflate_crc32(0, picture->image.pixels, 4 * pixel_count(picture));
+    WS_TRY(ws_picture_read(picture, &load->corpus->readers[worker], err));
+    load->read_bytes += 4 * (long long)ws_picture_area(picture);
+    if (!keeps_all(load))
+        ws_picture_unload(picture);
     return WS_OK;
 }
 
-static ws_status choose_short_side(const ws_corpus *corpus, int working_size, int *side, ws_error *err)
+/* Pictures keep up to twice the working size if they then still fit in memory, with room for wide ones. */
+static int choose_short_side(const corpus_loader *load)
 {
-    double images = 0;
-    for (int i = 0; i < corpus->count; i++)
-        images += corpus->sets[i].part.count;
-    const double least_bytes = images * ws_picture_bytes(working_size);
-    const double memory_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (least_bytes > 0.6 * memory_bytes)
-        return WS_FAIL(
-            err, WS_ERR_MEMORY,
-            "%.0f images need about %.1f GB at working size %d, too much for this computer; use fewer "
-            "images or a smaller size",
-            images, least_bytes * 1e-9, working_size);
-    *side = (int)(working_size * fmax(1, fmin(2, sqrt(DETAIL_BUDGET_BYTES / least_bytes))));
-    return WS_OK;
+    return (int)(load->options->working_size *
+                 fmax(1, fmin(2, sqrt(0.75 * load->budget_bytes / load->least_bytes))));
 }
 
 static void append(ws_picture_list *list, const ws_picture *picture)
@@ -184,31 +73,29 @@ static void append(ws_picture_list *list, const ws_picture *picture)
     list->pictures[list->count++] = picture;
 }
 
-ws_status ws_picture_list_thin(const ws_picture_list *all, int most, ws_region *memory, ws_picture_list *some,
-                               ws_error *err)
+static bool keeps_classes_apart(const ws_picture_list *list)
 {
-    *some = (ws_picture_list){ws_region_alloc(memory, (size_t)most, sizeof(ws_picture *)),
-                              ws_min(all->count, most)};
-    if (!some->pictures)
-        return WS_FAIL_MEMORY(err);
-    for (int i = 0; i < some->count; i++)
-        some->pictures[i] = all->pictures[(int64_t)i * all->count / some->count];
-    return WS_OK;
+    int with_crop = 0, with_weed = 0, with_both = 0;
+    for (int i = 0; i < list->count; i++) {
+        const uint64_t *pixels = list->pictures[i]->pixels;
+        with_crop += pixels[WS_MASK_CROP] > 0;
+        with_weed += pixels[WS_MASK_WEED] > 0;
+        with_both += pixels[WS_MASK_CROP] > 0 && pixels[WS_MASK_WEED] > 0;
+    }
+    return with_crop > 0 && with_weed > 0 && with_both == 0;
 }
 
 static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_corpus_options *options,
-                               ws_pool *pool, ws_error *err)
+                               const bool *aside, ws_error *err)
 {
     const size_t count = (size_t)set->part.count;
-    bool *aside = ws_region_alloc(&corpus->memory, count, sizeof *aside);
-    const ws_picture **lists = ws_region_alloc(&corpus->memory, 3 * count, sizeof(ws_picture *));
-    if (!aside || !lists)
+    const ws_picture **lists = ws_region_alloc(&corpus->memory, 4 * count, sizeof(ws_picture *));
+    if (!lists)
         return WS_FAIL_MEMORY(err);
     set->train.pictures = lists;
     set->aside.pictures = lists + count;
     set->weedy.pictures = lists + 2 * count;
-    WS_TRY(ws_split_part(&set->part, options->aside_share,
-                         &(ws_job){.pool = pool, .progress.stop = options->stop}, aside, err));
+    set->loaded.pictures = lists + 3 * count;
     for (size_t i = 0; i < count; i++) {
         const ws_picture *picture = &set->pictures[i];
         if (ws_stem_listed(options->left_out, set->part.examples[i].stem))
@@ -217,12 +104,13 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_c
         if (options->plants ? set->annotations.images[i].labelled
                             : pixels[WS_MASK_SOIL] + pixels[WS_MASK_CROP] + pixels[WS_MASK_WEED] > 0)
             append(aside[i] ? &set->aside : &set->train, picture);
-        if (!aside[i] && picture->spot_count > 0)
-            append(&set->weedy, picture);
         corpus->checksum = libdeflate_crc32(corpus->checksum, &picture->checksum, sizeof picture->checksum);
     }
     corpus->checksum = libdeflate_crc32(corpus->checksum, aside, count * sizeof *aside);
-    corpus->checksum = libdeflate_crc32(corpus->checksum, &set->share, sizeof set->share);
+    const double settings[] = {set->share, set->mm_per_pixel, options->variety.mix_sets,
+                               options->variety.any_light, options->variety.mm_per_pixel};
+    corpus->checksum = libdeflate_crc32(corpus->checksum, settings, sizeof settings);
+    set->classes_apart = keeps_classes_apart(&set->train);
     if (set->train.count == 0 && options->plants)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
@@ -235,30 +123,92 @@ static ws_status sort_pictures(ws_corpus *corpus, ws_corpus_set *set, const ws_c
     return WS_OK;
 }
 
-static ws_status load_sets(corpus_loader *load, ws_pool *pool, ws_corpus *corpus, ws_error *err)
+static ws_status read_set(corpus_loader *load, ws_corpus_set *set, int short_side, ws_pool *pool,
+                          ws_error *err)
 {
-    WS_TRY(choose_short_side(corpus, load->options->working_size, &load->short_side, err));
+    set->pictures = ws_region_alloc(&load->corpus->memory, (size_t)set->part.count, sizeof *set->pictures);
+    if (!set->pictures)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < set->part.count; i++)
+        set->pictures[i].source =
+            (ws_picture_source){&set->part.examples[i], &set->annotations,
+                                load->options->plants ? &set->annotations.images[i] : NULL,
+                                load->options->working_size, short_side};
+    load->set = set;
+    return ws_tasks_run(pool, set->part.count, load_picture, load, err);
+}
+
+/* All slices are chosen first, because the search for copies needs much memory of its own. */
+static ws_status load_sets(corpus_loader *load, ws_pool *pool, ws_error *err)
+{
+    ws_corpus *corpus = load->corpus;
+    bool **aside = ws_region_alloc(&corpus->memory, (size_t)corpus->count, sizeof *aside);
     for (int i = 0; i < corpus->count; i++) {
-        ws_corpus_set *set = load->set = &corpus->sets[i];
-        set->pictures = ws_region_alloc(&corpus->memory, (size_t)set->part.count, sizeof *set->pictures);
-        if (!set->pictures)
+        const ws_part *part = &corpus->sets[i].part;
+        load->least_bytes += part->count * ws_picture_bytes(load->options->working_size);
+        if (!aside || !(aside[i] = ws_region_alloc(&corpus->memory, (size_t)part->count, sizeof(bool))))
             return WS_FAIL_MEMORY(err);
-        WS_TRY(ws_tasks_run(pool, set->part.count, load_picture, load, err));
-        WS_TRY(sort_pictures(corpus, set, load->options, pool, err));
+        WS_TRY(ws_split_part(part, load->options->aside_share,
+                             &(ws_job){.pool = pool, .progress.stop = load->options->stop}, aside[i], err));
+    }
+    for (int i = 0; i < corpus->count; i++) {
+        WS_TRY(read_set(load, &corpus->sets[i], choose_short_side(load), pool, err));
+        WS_TRY(sort_pictures(corpus, &corpus->sets[i], load->options, aside[i], err));
     }
     return WS_OK;
+}
+
+static double train_bytes(const ws_corpus_set *set)
+{
+    double bytes = 0;
+    for (int i = 0; i < set->train.count; i++)
+        bytes += 4 * (double)ws_picture_area(set->train.pictures[i]);
+    return bytes;
+}
+
+/* Sets get memory by their shares, and what a small one leaves goes to the others. Returns the bytes for a
+ * share of 1, which are infinite if all fit. */
+static double bytes_per_share(const ws_corpus *corpus, double budget_bytes)
+{
+    double level = budget_bytes;
+    for (int round = 0; round < corpus->count; round++) {
+        double left = budget_bytes, shares = 0;
+        for (const ws_corpus_set *set = corpus->sets; set < corpus->sets + corpus->count; set++) {
+            const double bytes = train_bytes(set);
+            left -= bytes <= level * set->share ? bytes : 0;
+            shares += bytes <= level * set->share ? 0 : set->share;
+        }
+        level = shares > 0 ? left / shares : INFINITY;
+    }
+    return level;
+}
+
+static void plan_windows(const corpus_loader *load)
+{
+    ws_corpus *corpus = load->corpus;
+    const double level = bytes_per_share(corpus, load->budget_bytes);
+    for (ws_corpus_set *set = corpus->sets; set < corpus->sets + corpus->count; set++) {
+        const double held = fmin(1, level * set->share / train_bytes(set));
+        set->rotation =
+            ws_rotation_start(set->train.count, ws_max(LEAST_WINDOW, (int)(held * set->train.count)), 0);
+        set->loaded.count = set->rotation.slots;
+        for (int i = 0; !keeps_all(load) && i < set->part.count; i++)
+            ws_picture_unload(&set->pictures[i]);
+        corpus->checksum = libdeflate_crc32(corpus->checksum, &set->loaded.count, sizeof set->loaded.count);
+    }
 }
 
 ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_corpus *corpus, ws_error *err)
 {
     *corpus = (ws_corpus){0};
-    const int workers = ws_pool_threads(pool);
-    corpus_loader load = {options,
-                          .scratch = ws_region_alloc(&corpus->memory, (size_t)workers, sizeof *load.scratch)};
+    corpus->readers =
+        ws_region_alloc(&corpus->memory, (size_t)ws_pool_threads(pool), sizeof *corpus->readers);
     corpus->sets = ws_region_alloc(&corpus->memory, (size_t)options->count, sizeof *corpus->sets);
-    if (!load.scratch || !corpus->sets)
+    if (!corpus->readers || !corpus->sets)
         return WS_FAIL_MEMORY(err);
+    corpus->reader_count = ws_pool_threads(pool);
     corpus->count = options->count;
+    corpus->variety = options->variety;
     double total_weight = 0;
     for (int i = 0; i < corpus->count; i++) {
         ws_corpus_set *set = &corpus->sets[i];
@@ -266,21 +216,101 @@ ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_cor
                    ? ws_part_open_plants(options->data[i], WS_PART_TRAIN, &set->part, &set->annotations, err)
                    : ws_part_open(options->data[i], WS_PART_TRAIN, &set->part, err));
         corpus->sets[i].share = options->weights ? options->weights[i] : 1;
+        set->mm_per_pixel = options->mm_per_pixel ? options->mm_per_pixel[i] : 0;
         total_weight += corpus->sets[i].share;
     }
     for (int i = 0; i < corpus->count; i++)
         corpus->sets[i].share /= total_weight;
 
-    const ws_status status = load_sets(&load, pool, corpus, err);
-    for (int i = 0; i < workers; i++) {
-        ws_image_free(&load.scratch[i][0]);
-        ws_image_free(&load.scratch[i][1]);
+    corpus_loader load = {
+        .options = options,
+        .corpus = corpus,
+        .budget_bytes = 0x1p20 * (options->memory_mb > 0 ? options->memory_mb : WS_USUAL_PICTURE_MEMORY_MB)};
+    WS_TRY(load_sets(&load, pool, err));
+    plan_windows(&load);
+    return ws_corpus_seek(corpus, 0, pool, err);
+}
+
+bool ws_corpus_streams(const ws_corpus *corpus)
+{
+    for (int i = 0; i < corpus->count; i++)
+        if (corpus->sets[i].loaded.count < corpus->sets[i].train.count)
+            return true;
+    return false;
+}
+
+void ws_corpus_set_list_weedy(ws_corpus_set *set)
+{
+    set->weedy.count = 0;
+    for (int i = 0; i < set->loaded.count; i++)
+        if (set->loaded.pictures[i]->weed_spots.count > 0)
+            append(&set->weedy, set->loaded.pictures[i]);
+}
+
+static ws_picture *own_picture(const ws_corpus_set *set, const ws_picture *picture)
+{
+    return &set->pictures[picture - set->pictures];
+}
+
+static ws_status fill_slot(void *context, int task, int worker, ws_error *err)
+{
+    const window_move *move = context;
+    const ws_picture_list *loaded = &move->set->loaded;
+    const ws_picture *picture = loaded->pictures[(move->first_turn + task) % loaded->count];
+    return ws_picture_read_again(own_picture(move->set, picture), &move->readers[worker], err);
+}
+
+/* The pixels are allocated here, because memory that one thread's heap has freed is of no use to another. */
+static ws_status fill_slots(window_move *move, int count, ws_pool *pool, ws_error *err)
+{
+    const ws_picture_list *loaded = &move->set->loaded;
+    for (int64_t turn = move->first_turn; turn < move->first_turn + count; turn++) {
+        ws_image *image = &own_picture(move->set, loaded->pictures[turn % loaded->count])->image;
+        WS_TRY(ws_image_reserve(image, WS_PIXEL_RGBX, image->frame.width, image->frame.height, err));
     }
+    return ws_tasks_run(pool, count, fill_slot, move, err);
+}
+
+static ws_status move_window(ws_corpus_set *set, int64_t position, ws_picture_reader *readers, ws_pool *pool,
+                             ws_error *err)
+{
+    window_move move = {set, readers, 0};
+    const int missing = ws_rotation_move(&set->rotation, position, &move.first_turn);
+    const ws_picture **slots = set->loaded.pictures;
+    if (missing == 0)
+        return WS_OK;
+    /* All leave before any comes in, since one may come back in another slot. */
+    for (int64_t turn = move.first_turn; turn < move.first_turn + missing; turn++)
+        if (slots[turn % set->loaded.count])
+            ws_picture_unload(own_picture(set, slots[turn % set->loaded.count]));
+    /* A whole set stays in its own order. */
+    for (int64_t turn = move.first_turn; turn < move.first_turn + missing; turn++)
+        slots[turn % set->loaded.count] =
+            set->train.pictures[set->loaded.count < set->train.count ? ws_rotation_item(&set->rotation, turn)
+                                                                     : turn];
+    ws_corpus_set_list_weedy(set);
+    /* Loading keeps either all pictures or none. */
+    const bool kept = slots[move.first_turn % set->loaded.count]->image.pixels != NULL;
+    const ws_status status = kept ? WS_OK : fill_slots(&move, missing, pool, err);
+    if (status != WS_OK)
+        set->rotation.position = -1;
     return status;
+}
+
+ws_status ws_corpus_seek(ws_corpus *corpus, int64_t samples, ws_pool *pool, ws_error *err)
+{
+    for (ws_corpus_set *set = corpus->sets; set < corpus->sets + corpus->count; set++) {
+        const double each = fmin(
+            MOST_SAMPLES, fmax(FEWEST_SAMPLES, 4.0 * MOST_SAMPLES * set->loaded.count / set->train.count));
+        WS_TRY(move_window(set, (int64_t)((double)samples * set->share / each), corpus->readers, pool, err));
+    }
+    return WS_OK;
 }
 
 void ws_corpus_free(ws_corpus *corpus)
 {
+    for (int i = 0; i < corpus->reader_count; i++)
+        ws_picture_reader_free(&corpus->readers[i]);
     for (int i = 0; i < corpus->count; i++) {
         ws_corpus_set *set = &corpus->sets[i];
         for (int j = 0; set->pictures && j < set->part.count; j++)

@@ -1,52 +1,59 @@
-/* The training parts of one or more data sets, in memory at reduced size. */
+/* The training parts of one or more data sets. Pictures stay in memory if they fit in a fixed amount of it.
+ * Otherwise those of each set go round through a window, and samples are drawn from the window. */
 #ifndef WS_DATA_SAMPLING_CORPUS_H
 #define WS_DATA_SAMPLING_CORPUS_H
 
 #include <stdatomic.h>
 
 #include "base/pool.h"
-#include "data/formats/part.h"
-#include "image/mask.h"
+#include "data/sampling/picture.h"
+#include "data/sampling/rotation.h"
 
-enum { WS_WEED_SPOTS = 32, WS_LABEL_BITS = 3 };
+/* It does not depend on the computer, so that the model does not. */
+#define WS_USUAL_PICTURE_MEMORY_MB 600
 
-/* A picture with its labels. A pixel's bytes are R, G, B and 1 << (WS_LABEL_BITS * class), or 0 where it has
- * no label, so one load fetches both and adding four pixels counts their classes. */
-typedef struct ws_picture {
-    ws_image image; /* RGBX */
-    float detail;   /* its pixels to one at the working size, along a side: 1 to 2 */
-    int spot_count;
-    int weed_spots[WS_WEED_SPOTS]; /* indices of weed pixels, spread evenly over all of them */
-    uint64_t pixels[WS_MASK_CLASSES];
-    uint32_t checksum;
-} ws_picture;
+#define WS_SCALE_TOLERANCE 2.0F
 
-typedef struct ws_picture_list {
-    const ws_picture **pictures;
-    int count;
-} ws_picture_list;
+/* How far samples depart from the pictures, beyond what all training does. Zeros leave a change out. */
+typedef struct ws_variety {
+    bool mix_sets;  /* plants go on other data sets' soil, and beside their weeds */
+    bool any_light; /* strong casts, false colour and soft focus */
+    /* The ground scale at the network's input. Some samples of each data set then lie within
+     * WS_SCALE_TOLERANCE of it, either way. */
+    double mm_per_pixel;
+} ws_variety;
 
 typedef struct ws_corpus_set {
     ws_part part;
-    ws_annotations annotations; /* only with `plants` */
-    ws_picture *pictures;       /* one per example */
-    ws_picture_list train, aside;
-    ws_picture_list weedy; /* those of `train` that show a weed */
-    double share;          /* of the samples; the shares add up to 1 */
+    ws_annotations annotations;   /* only with `plants` */
+    ws_picture *pictures;         /* one per example */
+    ws_picture_list train, aside; /* reach their pixels through ws_picture_fetch */
+    ws_picture_list loaded;       /* the window: those of `train` that are in memory */
+    ws_picture_list weedy;        /* those of `loaded` that show a weed */
+    ws_rotation rotation;
+    double share;        /* of the samples; the shares add up to 1 */
+    double mm_per_pixel; /* of the images as they are stored; 0 if unknown */
+    bool classes_apart; /* it has crop and weeds, but never in one picture, so the soil may tell them apart */
 } ws_corpus_set;
 
 typedef struct ws_corpus {
     ws_corpus_set *sets;
     int count;
-    uint32_t checksum; /* of the pixels, labels, slices and shares */
+    ws_variety variety;
+    uint32_t checksum;          /* of the pixels, labels, slices and shares */
+    ws_picture_reader *readers; /* one for each of the pool's threads */
+    int reader_count;
     ws_region memory;
 } ws_corpus;
 
 typedef struct ws_corpus_options {
-    const char *const *data; /* folders */
-    const double *weights;   /* how often each is sampled; NULL for evenly, whatever their sizes */
+    const char *const *data;    /* folders */
+    const double *weights;      /* how often each is sampled; NULL for evenly, whatever their sizes */
+    const double *mm_per_pixel; /* of each one's images as they are stored; NULL if unknown */
     int count;
+    ws_variety variety;
     int working_size;
+    double memory_mb; /* for the pictures' pixels; 0 for the usual */
     double aside_share;
     /* Stems with commas between, or NULL. These are in no list, and the others' slices stay as they are. */
     const char *left_out;
@@ -58,27 +65,16 @@ typedef struct ws_corpus_options {
 ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_corpus *corpus, ws_error *err);
 void ws_corpus_free(ws_corpus *corpus);
 
+/* Whether some pictures to train on are not in memory. */
+bool ws_corpus_streams(const ws_corpus *corpus);
+/* Moves the windows to where they are after `samples` samples, and reads the pictures that are new. Loading
+ * leaves them at 0. `pool` is the one that loaded the corpus. After a failure, draw no samples. */
+ws_status ws_corpus_seek(ws_corpus *corpus, int64_t samples, ws_pool *pool, ws_error *err);
+
+/* Fills `weedy` from `loaded`. */
+void ws_corpus_set_list_weedy(ws_corpus_set *set);
+
 /* Opens a part with its plants, and fails if it has none. The caller frees both, on failure too. */
 ws_status ws_part_open_plants(const char *data, ws_part_kind kind, ws_part *part, ws_annotations *annotations,
                               ws_error *err);
-/* Fails unless the labels were made for an image of this size. */
-ws_status ws_plants_check_size(const ws_annotated_image *labels, const ws_image *image, const char *name,
-                               ws_error *err);
-
-/* At most `most` of `all`, evenly spread. The list lives in `memory`. */
-ws_status ws_picture_list_thin(const ws_picture_list *all, int most, ws_region *memory, ws_picture_list *some,
-                               ws_error *err);
-
-/* About what a picture with this shorter side takes. */
-double ws_picture_bytes(int short_side);
-
-/* The two steps of making a picture. Its shorter side gets from `working_size` to `short_side` pixels, and
- * the mask may have any size. `name` is for messages. */
-ws_status ws_picture_fit(ws_picture *picture, const ws_image *image, const char *name, int working_size,
-                         int short_side, ws_error *err);
-void ws_picture_label(ws_picture *picture, const ws_image *mask);
-
-/* Writes the picture's mask, one byte per pixel. */
-void ws_picture_labels(const ws_picture *picture, uint8_t *classes);
-
 #endif

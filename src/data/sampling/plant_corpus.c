@@ -169,29 +169,55 @@ static bool can_donate(const ws_plant_label *plant, const ws_model_info *info)
            (float)filled >= DONOR_LEAST_FILL * ws_box_area(box);
 }
 
-static bool append(ws_plant_list *list, const ws_plant_label *plant, ws_region *memory)
+static void list_plants(ws_plant_set *set, ws_planted *planted, const ws_model_info *info)
 {
-    list->plants = ws_region_extend(memory, (void *)list->plants, list->count, sizeof(ws_plant_label *));
-    if (list->plants)
-        list->plants[list->count++] = plant;
-    return list->plants != NULL;
+    for (ws_plant_label *plant = planted->plants; plant < planted->plants + planted->count; plant++) {
+        if (plant->crowd)
+            continue;
+        if (!planted->donors_known)
+            plant->donor = can_donate(plant, info);
+        ws_plant_list *all = &set->by_species[plant->species], *donors = &set->donors[plant->species];
+        all->plants[all->count++] = plant;
+        if (plant->donor)
+            donors->plants[donors->count++] = plant;
+    }
+    planted->donors_known = true;
+}
+
+void ws_plant_corpus_follow(ws_plant_corpus *plants)
+{
+    for (ws_plant_set *set = plants->sets; set < plants->sets + plants->corpus->count; set++) {
+        if (set->listed_at == set->source->rotation.position)
+            continue;
+        set->listed_at = set->source->rotation.position;
+        for (int species = 0; species < plants->info->species_count; species++)
+            set->by_species[species].count = set->donors[species].count = 0;
+        for (int i = 0; i < set->source->loaded.count; i++)
+            list_plants(set, ws_planted_of(set, set->source->loaded.pictures[i]), plants->info);
+    }
 }
 
 static ws_status fill_set(ws_plant_corpus *all, const ws_corpus_set *from, ws_plant_set *set, ws_error *err)
 {
-    set->count = from->train.count;
-    set->pictures = ws_region_alloc(&all->memory, (size_t)set->count, sizeof *set->pictures);
+    set->source = from;
+    set->listed_at = -1;
+    set->pictures = ws_region_alloc(&all->memory, (size_t)from->part.count, sizeof *set->pictures);
     if (!set->pictures)
         return WS_FAIL_MEMORY(err);
-    for (int i = 0; i < set->count; i++) {
-        ws_planted *planted = &set->pictures[i];
+    for (int i = 0; i < from->train.count; i++) {
+        ws_planted *planted = ws_planted_of(set, from->train.pictures[i]);
         planted->picture = from->train.pictures[i];
         WS_TRY(fill_picture(all, from, planted, err));
         for (const ws_plant_label *plant = planted->plants; plant < planted->plants + planted->count; plant++)
-            if (!plant->crowd && (!append(&set->by_species[plant->species], plant, &all->memory) ||
-                                  (can_donate(plant, all->info) &&
-                                   !append(&set->donors[plant->species], plant, &all->memory))))
-                return WS_FAIL_MEMORY(err);
+            set->totals[plant->species] += !plant->crowd;
+    }
+    for (int species = 0; species < all->info->species_count; species++) {
+        const size_t total = (size_t)set->totals[species];
+        const ws_plant_label **lists = ws_region_alloc(&all->memory, 2 * total + 1, sizeof(ws_plant_label *));
+        if (!lists)
+            return WS_FAIL_MEMORY(err);
+        set->by_species[species].plants = lists;
+        set->donors[species].plants = lists + total;
     }
     return WS_OK;
 }
@@ -205,5 +231,6 @@ ws_status ws_plant_corpus_make(const ws_corpus *corpus, const ws_model_info *inf
         return WS_FAIL_MEMORY(err);
     for (int i = 0; i < corpus->count; i++)
         WS_TRY(fill_set(plants, &corpus->sets[i], &plants->sets[i], err));
+    ws_plant_corpus_follow(plants);
     return WS_OK;
 }

@@ -15,6 +15,7 @@ typedef struct ws_plant_label {
     float stem[2];
     int species;
     bool has_stem, crowd;
+    bool donor; /* it can be cut out whole and alone; known once its picture has been in memory */
     const struct ws_planted *in;
 } ws_plant_label;
 
@@ -22,6 +23,7 @@ typedef struct ws_planted {
     const ws_picture *picture;
     ws_plant_label *plants;
     int count;
+    bool donors_known;
 } ws_planted;
 
 typedef struct ws_plant_list {
@@ -29,12 +31,12 @@ typedef struct ws_plant_list {
     int count;
 } ws_plant_list;
 
-/* Of the pictures that are trained on. */
 typedef struct ws_plant_set {
-    ws_planted *pictures;
-    int count;
-    ws_plant_list by_species[WS_MAX_SPECIES];
-    ws_plant_list donors[WS_MAX_SPECIES]; /* those that can be cut out whole and alone */
+    const ws_corpus_set *source;
+    ws_planted *pictures;       /* one for each of the source's; empty unless that is trained on */
+    int totals[WS_MAX_SPECIES]; /* of single plants, in all of those */
+    ws_plant_list by_species[WS_MAX_SPECIES], donors[WS_MAX_SPECIES]; /* of the pictures in memory */
+    int64_t listed_at; /* the position of the source's window that the lists are of */
 } ws_plant_set;
 
 typedef struct ws_plant_corpus {
@@ -59,6 +61,14 @@ ws_status ws_plant_corpus_make(const ws_corpus *corpus, const ws_model_info *inf
 static inline ws_role ws_category_role(const ws_category *category)
 {
     return category->role == WS_MASK_CROP ? WS_ROLE_CROP : WS_ROLE_WEED;
+}
+
+/* Brings the lists up to date after ws_corpus_seek. */
+void ws_plant_corpus_follow(ws_plant_corpus *plants);
+
+static inline ws_planted *ws_planted_of(const ws_plant_set *set, const ws_picture *picture)
+{
+    return &set->pictures[picture - set->source->pictures];
 }
 
 #endif

@@ -153,8 +153,9 @@ static void add_target(maker *m, const ws_plant_label *plant, const ws_placement
 
 static void add_inlay(maker *m, const ws_placement *place, ws_box part, int only_class)
 {
-    m->sample.inlays[m->sample.inlay_count++] = (ws_inlay){
-        *place, (int)part.left, (int)part.top, (int)ceilf(part.right), (int)ceilf(part.bottom), only_class};
+    m->sample.inlays[m->sample.inlay_count++] =
+        (ws_inlay){*place,     (int)part.left, (int)part.top, (int)ceilf(part.right), (int)ceilf(part.bottom),
+                   only_class, false};
 }
 
 /* Fills a part of the crop, whose edges are whole numbers, from one picture. */
@@ -163,7 +164,9 @@ static void fill_part(maker *m, ws_box part)
     ws_random *random = m->random;
     const ws_plant_label *focus =
         ws_random_chance(random, FOCUS_CHANCE) ? choose_plant(m, m->set->by_species) : NULL;
-    const ws_planted *planted = focus ? focus->in : &m->set->pictures[ws_random_below(random, m->set->count)];
+    const ws_picture_list *loaded = &m->set->source->loaded;
+    const ws_planted *planted =
+        focus ? focus->in : ws_planted_of(m->set, loaded->pictures[ws_random_below(random, loaded->count)]);
     ws_placement place = turned(m, planted->picture, (float)m->changes->turn_percent / 100, MAX_ZOOM);
     const ws_frame *frame = &planted->picture->image.frame;
     const float sides[2] = {(float)frame->width, (float)frame->height};

@@ -3,6 +3,7 @@
  * the labels, 64 to a cell. */
 #include "data/sampling/augment.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include <weedsight/segment.h>
@@ -93,10 +94,14 @@ static void blend_row(const uint32_t *restrict upper, const uint32_t *restrict l
     }
 }
 
+static uint32_t label_bit(int label)
+{
+    return 1U << (24 + WS_LABEL_BITS * label);
+}
+
 static void paste_plants(const uint32_t *restrict donor, int kind, int count, uint32_t *restrict samples)
 {
-    const uint32_t soil = 1U << (24 + WS_LABEL_BITS * WS_SOIL);
-    const uint32_t plant = 1U << (24 + WS_LABEL_BITS * kind);
+    const uint32_t soil = label_bit(WS_SOIL), plant = label_bit(kind);
     for (int i = 0; i < count; i++)
         samples[i] = ((samples[i] & soil) | (donor[i] & plant)) == (soil | plant) ? donor[i] : samples[i];
 }
@@ -128,21 +133,45 @@ static void recolour_row(float rgb[restrict 3][WS_MAX_CROP], const float mix[4],
         row[x] = clamp_to_unit(red * rgb[0][x] + green * rgb[1][x] + blue * rgb[2][x] + offset);
 }
 
-/* A box filter along each line of a plane, whose ends repeat. Lines start `pitch` apart. */
-static void blur_plane(float *plane, int size, ptrdiff_t pitch, ptrdiff_t step, int reach)
+/* The mean of 2 * reach + 1 lines. */
+static void average_lines(const float *const *lines, int reach, int size, float *restrict mean)
 {
-    float line[WS_MAX_CROP + 2 * WS_MAX_BLUR] = {0};
     const float share = 1 / (float)(2 * reach + 1);
-    for (float *start = plane; start < plane + size * pitch; start += pitch) {
-        float sum = 0;
-        for (int i = 0; i < size + 2 * reach; i++) {
-            line[i] = start[ws_clamp(i - reach, 0, size - 1) * step];
-            sum += i < 2 * reach ? line[i] : 0;
+    memset(mean, 0, (size_t)size * sizeof *mean);
+    for (int i = 0; i <= 2 * reach; i++)
+        for (int x = 0; x < size; x++)
+            mean[x] += lines[i][x] * share;
+}
+
+/* Box filters, in place. The plane's edges repeat. */
+static void blur_across(float *plane, int size, int reach)
+{
+    float padded[WS_MAX_CROP + 2 * WS_MAX_BLUR];
+    const float *lines[2 * WS_MAX_BLUR + 1];
+    for (int i = 0; i <= 2 * reach; i++)
+        lines[i] = padded + i;
+    for (float *row = plane; row < plane + (ptrdiff_t)size * size; row += size) {
+        memcpy(padded + reach, row, (size_t)size * sizeof *row);
+        for (int i = 0; i < reach; i++) {
+            padded[i] = row[0];
+            padded[reach + size + i] = row[size - 1];
         }
-        for (int i = 0; i < size; i++) {
-            start[i * step] = (sum + line[i + 2 * reach]) * share;
-            sum += line[i + 2 * reach] - line[i];
+        average_lines(lines, reach, size, row);
+    }
+}
+
+static void blur_down(float *plane, int size, int reach)
+{
+    float before[WS_MAX_BLUR + 1][WS_MAX_CROP]; /* the last rows, as they were */
+    const float *lines[2 * WS_MAX_BLUR + 1];
+    for (int y = 0; y < size; y++) {
+        float *row = plane + (ptrdiff_t)y * size;
+        memcpy(before[y % (WS_MAX_BLUR + 1)], row, (size_t)size * sizeof *row);
+        for (int i = 0; i <= 2 * reach; i++) {
+            const int from = ws_clamp(y + i - reach, 0, size - 1);
+            lines[i] = from <= y ? before[from % (WS_MAX_BLUR + 1)] : plane + (ptrdiff_t)from * size;
         }
+        average_lines(lines, reach, size, row);
     }
 }
 
@@ -181,9 +210,15 @@ static void lay_in(const ws_inlay *inlay, int size, int index, uint32_t *restric
     sample_placement(&inlay->place, size, index, inlay->left, inlay->right, whole ? samples : spare);
     if (whole)
         return;
-    const uint32_t wanted = 1U << (24 + WS_LABEL_BITS * inlay->only_class);
-    for (int i = 2 * inlay->left; i < 2 * inlay->right; i++)
-        samples[i] = spare[i] & wanted ? spare[i] : samples[i];
+    const uint32_t wanted = inlay->only_class == WS_ALL_PLANTS ? label_bit(WS_CROP) | label_bit(WS_WEED)
+                                                               : label_bit(inlay->only_class);
+    const int least = inlay->only_leaves ? inlay->place.picture->leaf_greenness : INT_MIN;
+    const int end = 2 * inlay->right;
+    for (int i = 2 * inlay->left; i < end; i++) {
+        const uint32_t pixel = spare[i], under = samples[i];
+        const int greenness = (int)(pixel >> 7 & 0x1FE) - (int)(pixel & 0xFF) - (int)(pixel >> 16 & 0xFF);
+        samples[i] = (((pixel & wanted) != 0) & (greenness > least)) ? pixel : under;
+    }
 }
 
 static void render_row(const ws_sample *sample, int size, int y, uint32_t lines[3][2 * WS_MAX_CROP],
@@ -221,8 +256,8 @@ void ws_sample_render(const ws_sample *sample, int size, float *planes, float *a
     }
     for (ptrdiff_t c = 0; c < 3; c++) {
         if (sample->blur[0] > 0)
-            blur_plane(planes + c * size * size, size, size, 1, sample->blur[0]);
+            blur_across(planes + c * size * size, size, sample->blur[0]);
         if (sample->blur[1] > 0)
-            blur_plane(planes + c * size * size, size, 1, size, sample->blur[1]);
+            blur_down(planes + c * size * size, size, sample->blur[1]);
     }
 }

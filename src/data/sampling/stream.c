@@ -7,32 +7,11 @@
 
 struct ws_stream {
     ws_stream_options options;
-    int slots;
-    int64_t first, stride; /* turn t of the order is frame (first + t * stride) % count */
-    int64_t position;      /* slot t % slots holds turn t, for `slots` turns from here; negative if empty */
-    int64_t loading;       /* the first turn of the present seek */
+    ws_rotation rotation;
+    int64_t loading; /* the first turn of the present seek */
     ws_corpus_set window;
     ws_region memory;
 };
-
-static bool coprime(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a == 1;
-}
-
-/* A step of the golden ratio keeps any run of turns spread evenly over all the videos. */
-static int64_t scattering_stride(int count)
-{
-    int64_t stride = (int64_t)(0.6180339887 * count);
-    while (!coprime(stride, count))
-        stride++;
-    return stride;
-}
 
 ws_status ws_stream_create(const ws_stream_options *options, ws_stream **stream, ws_error *err)
 {
@@ -49,11 +28,8 @@ ws_status ws_stream_create(const ws_stream_options *options, ws_stream **stream,
     ws_random random = {options->seed};
     *own = (ws_stream){
         .options = *options,
-        .slots = slots,
-        .first = ws_random_below(&random, options->count),
-        .stride = scattering_stride(options->count),
-        .position = -1,
-        .window = {.pictures = pictures, .train = {lists, slots}, .weedy = {lists + slots, 0}, .share = 1},
+        .rotation = ws_rotation_start(options->count, slots, ws_random_below(&random, options->count)),
+        .window = {.pictures = pictures, .loaded = {lists, slots}, .weedy = {lists + slots, 0}, .share = 1},
         .memory = memory};
     for (int i = 0; i < slots; i++)
         lists[i] = &pictures[i];
@@ -64,7 +40,7 @@ void ws_stream_free(ws_stream *stream)
 {
     if (!stream)
         return;
-    for (int i = 0; i < stream->slots; i++)
+    for (int i = 0; i < stream->rotation.slots; i++)
         ws_image_free(&stream->window.pictures[i].image);
     ws_region memory = stream->memory;
     ws_region_free(&memory);
@@ -85,31 +61,21 @@ static ws_status load_turn(void *context, int task, int worker, ws_error *err)
     const ws_stream *stream = context;
     const ws_stream_options *options = &stream->options;
     const int64_t turn = stream->loading + task;
-    const int64_t frame = (stream->first + turn % options->count * stream->stride) % options->count;
+    const int frame = ws_rotation_item(&stream->rotation, turn);
     const uint32_t shift = (uint32_t)ws_random_stream(options->seed, (uint64_t)turn).state;
     return ws_soft_read(options->folder, &options->frames[frame], options->working_size, shift,
-                        &stream->window.pictures[turn % stream->slots], err);
+                        &stream->window.pictures[turn % stream->rotation.slots], err);
 }
 
 ws_status ws_stream_seek(ws_stream *stream, int64_t position, ws_pool *pool, ws_error *err)
 {
-    if (stream->slots == stream->options.count)
-        position = 0;
-    const int64_t moved = position - stream->position;
-    const int missing =
-        stream->position >= 0 && moved >= 0 && moved < stream->slots ? (int)moved : stream->slots;
-    if (missing == 0)
-        return WS_OK;
-    stream->loading = position + stream->slots - missing;
-    stream->position = -1;
-    WS_TRY(ws_tasks_run(pool, missing, load_turn, stream, err));
-    stream->position = position;
-    ws_corpus_set *window = &stream->window;
-    window->weedy.count = 0;
-    for (int i = 0; i < stream->slots; i++)
-        if (window->pictures[i].spot_count > 0)
-            window->weedy.pictures[window->weedy.count++] = &window->pictures[i];
-    return WS_OK;
+    const int missing = ws_rotation_move(&stream->rotation, position, &stream->loading);
+    const ws_status status = ws_tasks_run(pool, missing, load_turn, stream, err);
+    if (status != WS_OK)
+        stream->rotation.position = -1;
+    else if (missing > 0)
+        ws_corpus_set_list_weedy(&stream->window);
+    return status;
 }
 
 ws_sample ws_stream_sample(const ws_stream *stream, int crop_size, ws_random *random)

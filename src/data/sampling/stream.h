@@ -1,5 +1,4 @@
-/* Any number of frames with soft labels, through a window of a fixed size. The frames go round in a scattered
- * order, and what the window holds depends on its position alone, so a resumed run sees the same samples. */
+/* Any number of frames with soft labels, through a window of a fixed size. */
 #ifndef WS_DATA_SAMPLING_STREAM_H
 #define WS_DATA_SAMPLING_STREAM_H
 

@@ -1,31 +1,10 @@
 /* Reading the models, masks and product file that a machine names, to make a controller of them. */
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "control/controller.h"
 #include "image/codec.h"
-
-/* `crops` has commas between its names. */
-static bool names_crop(const char *crops, const char *crop)
-{
-    const size_t length = strlen(crop);
-    for (const char *at = crops; length > 0 && *at; at += strcspn(at, ",")) {
-        at += strspn(at, ", ");
-        if (strncasecmp(at, crop, length) == 0 && strchr(",", at[length + strspn(at + length, " ")]))
-            return true;
-    }
-    return false;
-}
-
-static bool knows_crop(const ws_model *model, const char *crop)
-{
-    const ws_model_info *info = ws_model_describe(model);
-    for (int i = 0; i < info->species_count; i++)
-        if (info->species[i].role == WS_ROLE_CROP && strcasecmp(info->species[i].name, crop) == 0)
-            return true;
-    return names_crop(info->crops, crop);
-}
+#include "vision/model/crop_heads.h"
+#include "vision/model/model.h"
 
 static ws_status check_crop(const ws_machine *machine, const ws_model *model, const char *path, ws_error *err)
 {
@@ -34,7 +13,7 @@ static ws_status check_crop(const ws_machine *machine, const ws_model *model, co
             err, WS_ERR_ARGUMENT,
             "the machine's file names no crop, so nothing says that the model can tell it from weeds; "
             "name the crop, or choose fallow mode or a dry run");
-    if (!model || knows_crop(model, machine->crop))
+    if (!model || ws_knows_crop(ws_model_describe(model), machine->crop))
         return WS_OK;
     const char *crops = ws_model_describe(model)->crops;
     return WS_FAIL(
@@ -63,13 +42,16 @@ static ws_status read_files(const ws_machine *machine, const ws_controller_optio
     const bool checked = !options->dry_run && machine->mode != WS_MODE_FALLOW;
     if (!options->stand_in.classify)
         WS_TRY(ws_model_load(machine->model[0] ? machine->model : NULL, &files->model, err));
+    const bool known = files->model && ws_knows_crop(ws_model_describe(files->model), machine->crop);
+    if (known)
+        WS_TRY(ws_model_choose_crop(files->model, machine->crop, err));
     if (machine->mode != WS_MODE_DOSE)
         return checked ? check_crop(machine, files->model, machine->model, err) : WS_OK;
     const char *weigher = machine->weigher;
     WS_TRY(ws_dose_setup_load(&files->doses, &weigher, weigher[0] ? 1 : 0, machine->detector,
                               machine->dose_file, err));
     /* Segmentation is a second guard for a crop that the detector overlooks, if it knows that crop. */
-    if (files->model && !knows_crop(files->model, machine->crop)) {
+    if (files->model && !known) {
         ws_model_free(files->model);
         files->model = NULL;
     }

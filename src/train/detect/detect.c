@@ -3,6 +3,7 @@
 #include "base/num.h"
 #include "graph/onnx.h"
 #include "graph/passes.h"
+#include "nets/architectures.h"
 #include "nets/detectors.h"
 #include "report/detect_report.h"
 #include "train/detect/detect_task.h"
@@ -76,7 +77,8 @@ static ws_status fill_in_defaults(detect_training *run, ws_error *err)
     if (continues(run))
         WS_TRY(about_source(run, adopt_architecture(run, err), err));
     common->net.arch = common->net.arch ? common->net.arch : ws_detector_arch_with(WS_HEAD_CELLS)->name;
-    common->net.alpha = common->net.alpha > 0 ? common->net.alpha : 1;
+    if (common->net.alpha == 0)
+        common->net.alpha = common->from ? ws_net_field_alpha(&run->source) : 1;
     WS_TRY(ws_detector_arch_named(common->net.arch, &run->arch, err));
     run->heads.kind = run->arch->head;
     common->int8 |= run->arch->int8 && !run->training->float_only;
@@ -122,7 +124,7 @@ static ws_status load_data(detect_training *run, ws_error *err)
     for (int species = 0; species < run->info.species_count; species++) {
         int count = 0;
         for (int i = 0; i < options.count; i++)
-            count += run->plants.sets[i].by_species[species].count;
+            count += run->plants.sets[i].totals[species];
         ws_progress_note(run->progress, "  %s (%s): %d plant%s to learn from",
                          run->info.species[species].name, ws_role_name(run->info.species[species].role),
                          count, count == 1 ? "" : "s");
@@ -146,7 +148,7 @@ static ws_status describe_model(detect_training *run, ws_error *err)
     if (!*info->crops)
         ws_progress_note(run->progress, "No crop plant is labelled, so this model will call any crop a weed");
     WS_TRY(ws_credits_add(info, common->credits, &run->memory, err));
-    WS_TRY(ws_corpus_ground_scale(&run->corpus, common->mm_per_pixel, info, err));
+    WS_TRY(ws_corpus_ground_scale(&run->corpus, info, err));
     if (run->heads.kind == WS_HEAD_ANCHORS && !continues(run))
         WS_TRY(ws_anchors_fit(&run->plants, run->heads.anchors, WS_ANCHORS, err));
     return WS_OK;
@@ -185,6 +187,7 @@ static ws_status train(detect_training *run, ws_error *err)
     const ws_detect_setup setup = {.graph = &run->graph,
                                    .model = &run->saved,
                                    .heads = &run->heads,
+                                   .corpus = &run->corpus,
                                    .plants = &run->plants,
                                    .changes = run->training->changes,
                                    .cover_weight = run->training->cover_weight,
@@ -195,7 +198,9 @@ static ws_status train(detect_training *run, ws_error *err)
     ws_task task;
     WS_TRY(ws_detect_task_create(&setup, &run->memory, &task, err));
     common->schedule.checkpoint = run->trained->files.checkpoint;
-    return ws_train(&task, &common->schedule, run->pool, run->progress, &run->trained->history, err);
+    WS_TRY(ws_train(&task, &common->schedule, run->pool, run->progress, &run->trained->history, err));
+    /* What follows is not to depend on whether the run was resumed. */
+    return task.prepare(task.context, 0, err);
 }
 
 /* On images that were trained on, scores are too high to choose by. */

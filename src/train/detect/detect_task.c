@@ -38,6 +38,14 @@ static void halve_areas(float *areas, int cells)
     }
 }
 
+static ws_status prepare(void *context, int step, ws_error *err)
+{
+    const ws_detect_setup *setup = &((const detect_task *)context)->setup;
+    WS_TRY(ws_corpus_seek(setup->corpus, (int64_t)step * setup->batch, setup->pool, err));
+    ws_plant_corpus_follow(setup->plants);
+    return WS_OK;
+}
+
 static void sample(void *context, int index, ws_random *random, float *input)
 {
     const detect_task *own = context;
@@ -89,10 +97,7 @@ static double loss(void *context, ws_session *session)
             own->images[i].loss.gradients[output] = ws_session_output_gradient(session, output, i);
         }
         if (own->covers)
-            own->covers[i] =
-                (ws_loss_image){.logits = ws_session_output(session, WS_OUT_COVER, i),
-                                .areas = own->images[i].areas,
-                                .gradient = ws_session_output_gradient(session, WS_OUT_COVER, i)};
+            own->covers[i] = ws_loss_image_of(session, WS_OUT_COVER, i, own->images[i].areas);
     }
     const double cover = own->covers
                              ? ws_segmentation_loss(own->covers, setup->batch, own->cells * own->cells,
@@ -179,6 +184,7 @@ ws_status ws_detect_task_create(const ws_detect_setup *setup, ws_region *memory,
                       .graph = setup->graph,
                       .input = {4, {setup->batch, 3, setup->crop_size, setup->crop_size}},
                       .fingerprint = libdeflate_crc32(setup->plants->checksum, settings, sizeof settings),
+                      .prepare = prepare,
                       .sample = sample,
                       .loss = loss,
                       .score = pixels > 0 ? score : NULL,

@@ -11,7 +11,8 @@ typedef struct ws_detect_setup {
     ws_graph *graph;       /* from ws_detector_build; trained in place */
     const ws_graph *model; /* borrows its weights, and has metadata and no WS_OUT_COVER */
     const ws_heads *heads;
-    const ws_plant_corpus *plants;
+    ws_corpus *corpus;
+    ws_plant_corpus *plants; /* of that corpus */
     ws_plant_changes changes;
     double cover_weight; /* of the loss of WS_OUT_COVER, if the graph has that */
     double stem_weight;

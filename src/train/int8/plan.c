@@ -6,6 +6,15 @@
 
 enum { OBSERVED_BATCHES = 24 };
 
+static bool ends_graph(const ws_graph *graph, int tensor)
+{
+    for (const ws_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        for (int i = 0; i < node->input_count; i++)
+            if (node->inputs[i] == tensor)
+                return false;
+    return true;
+}
+
 /* NULL if the node can run on bytes. */
 static const char *objection(const ws_graph *graph, const ws_node *node)
 {
@@ -23,9 +32,7 @@ static const char *objection(const ws_graph *graph, const ws_node *node)
     case WS_OP_CONCAT:
         return node->attrs.axis == 1 ? NULL : "along any axis but the channels";
     case WS_OP_SOFTMAX:
-        return node == &graph->nodes[graph->node_count - 1] && node->outputs[0] == graph->outputs[0]
-                   ? NULL
-                   : "before the end";
+        return ends_graph(graph, node->outputs[0]) ? NULL : "before the end";
     case WS_OP_CONV_TRANSPOSE:
         return ws_has_filters(node) ? NULL : "in groups";
     case WS_OP_ACTIVATE:

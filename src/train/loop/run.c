@@ -7,6 +7,7 @@
 #include "base/num.h"
 #include "train/loop/output.h"
 #include "vision/load/load.h"
+#include "vision/model/crop_heads.h"
 #include "vision/model/model.h"
 
 ws_status ws_run_files_prepare(const char *output, bool int8, const char *input, ws_region *memory,
@@ -41,8 +42,8 @@ static ws_status check_float_model(const ws_graph *graph, ws_model_info *info, w
 {
     ws_model *model = NULL;
     WS_TRY(ws_model_from_graph(graph, &model, err));
-    *info = *ws_model_describe(model);
     ws_model_free(model);
+    WS_TRY(ws_metadata_read(graph, info, err));
     for (int i = 0; i < graph->node_count; i++)
         if (graph->nodes[i].op == WS_OP_DEQUANTIZE)
             return WS_FAIL(err, WS_ERR_UNSUPPORTED,
@@ -50,10 +51,16 @@ static ws_status check_float_model(const ws_graph *graph, ws_model_info *info, w
     return WS_OK;
 }
 
-ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err)
+ws_status ws_float_model_read_whole(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err)
 {
     WS_TRY(ws_model_read_graph(path, graph, err));
     return WS_WITHIN(check_float_model(graph, info, err), err, "%s", path);
+}
+
+ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err)
+{
+    WS_TRY(ws_float_model_read_whole(path, graph, info, err));
+    return ws_crop_head_keep(graph, WS_ANY_CROP, err);
 }
 
 ws_status ws_credits_add(ws_model_info *info, const char *credits, ws_region *memory, ws_error *err)
@@ -76,7 +83,9 @@ static bool has_image(const ws_corpus *corpus, const char *stem, size_t length)
 static void announce_set(const ws_corpus_set *set, const ws_progress *progress)
 {
     /* Boxes without outlines mark no pixel as weed. */
-    const bool weedless = set->weedy.count == 0 && set->annotations.image_count == 0;
+    bool weedless = set->annotations.image_count == 0;
+    for (int i = 0; i < set->train.count; i++)
+        weedless &= set->train.pictures[i]->pixels[WS_WEED] == 0;
     ws_progress_note(progress, "%s%s: %d images to train on, %d set aside to choose the model by%s",
                      set->part.name, set->part.synthetic ? " (synthetic)" : "", set->train.count,
                      set->aside.count, weedless ? "; none shows a weed" : "");
@@ -93,6 +102,9 @@ ws_status ws_corpus_announce(const ws_corpus *corpus, const char *left_out, cons
 {
     for (int i = 0; i < corpus->count; i++)
         announce_set(&corpus->sets[i], progress);
+    if (ws_corpus_streams(corpus))
+        ws_progress_note(progress,
+                         "The images are read as they are needed; a larger --memory would save some time");
     for (const char *at = left_out; at && *at; at += *at == ',') {
         const size_t length = strcspn(at, ",");
         if (!has_image(corpus, at, length))
@@ -105,21 +117,23 @@ ws_status ws_corpus_announce(const ws_corpus *corpus, const char *left_out, cons
     return WS_OK;
 }
 
-ws_status ws_corpus_ground_scale(const ws_corpus *corpus, double mm_per_pixel, ws_model_info *info,
-                                 ws_error *err)
+ws_status ws_corpus_ground_scale(const ws_corpus *corpus, ws_model_info *info, ws_error *err)
 {
-    int side = 0;
+    info->mm_per_pixel = corpus->variety.mm_per_pixel;
+    info->scale_tolerance = info->mm_per_pixel > 0 ? WS_SCALE_TOLERANCE : 0;
+    if (info->mm_per_pixel > 0)
+        return WS_OK;
     for (const ws_corpus_set *set = corpus->sets; set < corpus->sets + corpus->count; set++)
-        for (int i = 0; i < set->part.count; i++) {
-            const int own = ws_min(set->pictures[i].image.full_width, set->pictures[i].image.full_height);
-            if (side && own != side && mm_per_pixel > 0)
+        for (int i = 0; set->mm_per_pixel > 0 && i < set->part.count; i++) {
+            const int side = ws_min(set->pictures[i].image.full_width, set->pictures[i].image.full_height);
+            const double own = set->mm_per_pixel * side / info->working_size;
+            if (info->mm_per_pixel > 0 && own != info->mm_per_pixel)
                 return WS_FAIL(
                     err, WS_ERR_ARGUMENT,
-                    "%s: its shorter side has %d pixels and an earlier image's %d, so they have no one "
-                    "ground scale at the working size; leave the scale out",
-                    set->part.examples[i].image, own, side);
-            side = own;
+                    "%s: at the working size it has %.3g mm a pixel and an earlier image %.3g, so they "
+                    "have no one ground scale; choose one with --model-scale, or leave the scale out",
+                    set->part.examples[i].image, own, info->mm_per_pixel);
+            info->mm_per_pixel = own;
         }
-    info->mm_per_pixel = mm_per_pixel * side / info->working_size;
     return WS_OK;
 }

@@ -25,6 +25,8 @@ ws_status ws_run_files_finish(const ws_run_files *files, bool int8, bool trained
                               ws_error *err);
 
 /* Reads a float model of any task. `info` points into the graph, which the caller frees, on failure too. */
+ws_status ws_float_model_read_whole(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err);
+/* The same without its heads for named crops, which further training would leave behind. */
 ws_status ws_float_model_read(const char *path, ws_graph *graph, ws_model_info *info, ws_error *err);
 
 /* Adds `credits`, which may be NULL, to the model's, unless they are there. */
@@ -34,8 +36,8 @@ ws_status ws_credits_add(ws_model_info *info, const char *credits, ws_region *me
  * has. */
 ws_status ws_corpus_announce(const ws_corpus *corpus, const char *left_out, const ws_progress *progress,
                              ws_error *err);
-/* Sets the model's ground scale from that of the images as they are stored, which is 0 if unknown. */
-ws_status ws_corpus_ground_scale(const ws_corpus *corpus, double mm_per_pixel, ws_model_info *info,
-                                 ws_error *err);
+/* Sets the model's ground scale: that of the corpus's variety, or else the one that its images have at the
+ * working size, which is 0 if unknown. */
+ws_status ws_corpus_ground_scale(const ws_corpus *corpus, ws_model_info *info, ws_error *err);
 
 #endif

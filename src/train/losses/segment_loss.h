@@ -16,11 +16,11 @@ typedef struct ws_loss_image {
     double sums[WS_LOSS_SUMS]; /* scratch */
 } ws_loss_image;
 
-static inline ws_loss_image ws_loss_image_of(ws_session *session, int image, const float *areas)
+static inline ws_loss_image ws_loss_image_of(ws_session *session, int output, int image, const float *areas)
 {
-    return (ws_loss_image){.logits = ws_session_output(session, 0, image),
+    return (ws_loss_image){.logits = ws_session_output(session, output, image),
                            .areas = areas,
-                           .gradient = ws_session_output_gradient(session, 0, image)};
+                           .gradient = ws_session_output_gradient(session, output, image)};
 }
 
 /* With p the softmax of a cell's logits, a its areas, m = sum(a) and t = a / m:

@@ -1,17 +1,18 @@
 #include "train/segment/quantize.h"
 
 #include "base/scope.h"
-#include "data/sampling/augment.h"
+#include "data/sampling/variety.h"
 #include "eval/evaluate.h"
 #include "graph/onnx.h"
 #include "train/loop/record_fields.h"
 #include "train/losses/segment_loss.h"
+#include "train/segment/head_thresholds.h"
 #include "train/segment/segment_task.h"
 
 static void sample(void *context, int index, int count, ws_random *random, float *input)
 {
     const ws_picture_job *run = context;
-    const ws_sample view = ws_sample_random(run->corpus, run->task.width, index, count, random);
+    const ws_sample view = ws_sample_varied(run->corpus, run->task.width, index, count, random, NULL);
     ws_sample_render(&view, run->task.width, input, NULL);
 }
 
@@ -26,10 +27,14 @@ static double loss(void *context, ws_session *student, const ws_session *teacher
     static const float even[WS_CLASS_COUNT] = {1, 1, 1};
     const ws_picture_job *run = context;
     ws_loss_image images[WS_INT8_BATCH];
-    for (int i = 0; i < WS_INT8_BATCH; i++)
-        images[i] = ws_loss_image_of(student, i, ws_session_output(teacher, 0, i));
     const ws_shape shape = ws_session_output_shape(student, 0);
-    return ws_segmentation_loss(images, WS_INT8_BATCH, shape.dim[2] * shape.dim[3], even, run->pool);
+    double sum = 0;
+    for (int head = 0; head < run->task.model->output_count; head++) {
+        for (int i = 0; i < WS_INT8_BATCH; i++)
+            images[i] = ws_loss_image_of(student, head, i, ws_session_output(teacher, head, i));
+        sum += ws_segmentation_loss(images, WS_INT8_BATCH, shape.dim[2] * shape.dim[3], even, run->pool);
+    }
+    return sum;
 }
 
 static ws_status describe(ws_picture_job *run, const ws_graph *model, ws_error *err)
@@ -61,7 +66,7 @@ ws_status ws_quantize_graph(const ws_graph *model, const ws_corpus *corpus, cons
     const double own_budget = run.info.crop_budget > 0 ? run.info.crop_budget : WS_USUAL_CROP_BUDGET;
     const double budget = options->crop_budget > 0 ? options->crop_budget : own_budget;
     WS_TRY(ws_record_fields(int8, corpus, pool, progress, err));
-    return ws_threshold_choose(int8, corpus, budget, pool, progress, &result->threshold, err);
+    return ws_thresholds_choose(int8, corpus, budget, pool, progress, &result->threshold, err);
 }
 
 ws_status ws_quantize(const ws_quantization *quantization, ws_pool *pool, const ws_progress *progress,

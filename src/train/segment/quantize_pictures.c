@@ -45,7 +45,7 @@ ws_status ws_quantization_load(const ws_quantization *options,
                                const ws_progress *progress, ws_graph *model, ws_model_info *info,
                                ws_corpus *corpus, ws_error *err)
 {
-    WS_TRY(ws_float_model_read(options->model, model, info, err));
+    WS_TRY(ws_float_model_read_whole(options->model, model, info, err));
     WS_TRY(WS_WITHIN(check(model, err), err, "%s", options->model));
     WS_TRY(ws_output_check(options->output, options->model, err));
     if (info->task == WS_TASK_SEGMENT) { /* its threshold is chosen on the slice that is set aside */

@@ -5,8 +5,11 @@
 #include "base/num.h"
 #include "eval/evaluate.h"
 #include "graph/onnx.h"
+#include "nets/widen.h"
 #include "train/loop/record_fields.h"
+#include "train/segment/head_thresholds.h"
 #include "train/segment/segment_task.h"
+#include "vision/model/crop_heads.h"
 #include "vision/model/model.h"
 
 typedef struct segment_training {
@@ -17,7 +20,7 @@ typedef struct segment_training {
     bool out_of_memory; /* for a text */
     ws_run_files files;
     ws_schedule schedule;
-    ws_graph graph, int8;
+    ws_graph graph, int8, narrow;
     ws_model_info info;
     ws_model *model;
     ws_corpus corpus;
@@ -64,14 +67,37 @@ static bool trains(const ws_training *training)
     return training->schedule.steps > 0 || training->schedule.seconds > 0;
 }
 
+static const char *architecture_text(segment_training *run)
+{
+    const ws_net_options *net = &run->training->net;
+    const char *text =
+        TEXT_OF(run, "%s, alpha %g, %s widths", net->arch, net->alpha, ws_width_names[net->widths]);
+    if (strcmp(net->arch, "mobile") != 0)
+        return text;
+    return TEXT_OF(run, "%s, %s blocks, %d residual layers", text, ws_block_names[net->block],
+                   net->residuals);
+}
+
+/* The narrow graph stays, since the model's description points into it. */
+static ws_status widen(segment_training *run, ws_error *err)
+{
+    run->narrow = run->graph;
+    WS_TRY(ws_net_build(&run->training->net, &run->graph, err));
+    run->info.architecture = architecture_text(run);
+    return WS_WITHIN(ws_net_widen(&run->narrow, &run->graph, err), err, "%s", run->training->from);
+}
+
 static ws_status start_model(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
     if (training->from) {
-        WS_TRY(ws_float_model_read(training->from, &run->graph, &run->info, err));
+        WS_TRY((trains(training) ? ws_float_model_read
+                                 : ws_float_model_read_whole)(training->from, &run->graph, &run->info, err));
         if (run->info.task != WS_TASK_SEGMENT)
             return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: go on from this model with 'weedsight train %s'",
                            training->from, ws_task_name(run->info.task));
+        if (training->widen)
+            WS_TRY(widen(run, err));
     } else {
         const ws_net_options *net = &training->net;
         ws_net_options followed = *net;
@@ -84,11 +110,7 @@ static ws_status start_model(segment_training *run, ws_error *err)
         run->info =
             (ws_model_info){.working_size = sizes.working, .size_multiple = sizes.multiple, .credits = ""};
         WS_TRY(ws_credits_add(&run->info, recipe.credits, &run->trained->memory, err));
-        run->info.architecture =
-            TEXT_OF(run, "%s, alpha %g, %s widths", net->arch, net->alpha, ws_width_names[net->widths]);
-        if (strcmp(net->arch, "mobile") == 0)
-            run->info.architecture = TEXT_OF(run, "%s, %s blocks, %d residual layers", run->info.architecture,
-                                             ws_block_names[net->block], net->residuals);
+        run->info.architecture = architecture_text(run);
     }
     if (training->data.working_size > 0)
         run->info.working_size = training->data.working_size;
@@ -155,9 +177,33 @@ static ws_status describe_model(segment_training *run, ws_error *err)
     WS_TRY(ws_credits_add(info, training->credits, &run->trained->memory, err));
     if (training->licence)
         info->licence = training->licence;
-    if (trains(training) || training->mm_per_pixel > 0)
-        WS_TRY(ws_corpus_ground_scale(&run->corpus, training->mm_per_pixel, info, err));
+    if (trains(training) || training->data.mm_per_pixel)
+        WS_TRY(ws_corpus_ground_scale(&run->corpus, info, err));
     return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_metadata_write(&run->graph, info, err);
+}
+
+/* Their crops are then all that the model names. */
+static ws_status add_heads(segment_training *run, ws_error *err)
+{
+    run->info.crops = "";
+    const char *at = run->training->heads;
+    for (const ws_corpus_set *set = run->corpus.sets; at; set++) {
+        if (set == run->corpus.sets + run->corpus.count)
+            return WS_FAIL(err, WS_ERR_ARGUMENT, "--heads names more crops than there are DATA (%d)",
+                           run->corpus.count);
+        if (ws_head_of_set(&run->graph, set) != WS_ANY_CROP)
+            return WS_FAIL(err, WS_ERR_ARGUMENT,
+                           "%s: an earlier DATA with a head is also called %s; rename one", set->part.folder,
+                           set->part.name);
+        at += strspn(at, " ");
+        const char *crop = TEXT_OF(run, "%.*s", (int)strcspn(at, ","), at);
+        WS_TRY(run->out_of_memory ? WS_FAIL_MEMORY(err)
+                                  : ws_crop_head_add(&run->graph, crop, set->part.name, err));
+        run->info.crops = joined(run, run->info.crops, ", ", crop);
+        at = strchr(at, ',');
+        at = at ? at + 1 : NULL;
+    }
+    return run->out_of_memory ? WS_FAIL_MEMORY(err) : ws_metadata_write(&run->graph, &run->info, err);
 }
 
 static ws_scored *add_result(segment_training *run, const ws_part *part, const char *role)
@@ -216,12 +262,19 @@ static ws_status add_soft_labels(segment_training *run, ws_error *err)
 static ws_status train(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
-    const ws_segment_setup setup = {&run->graph,    &run->corpus, training->batch,
-                                    crop_size(run), run->pool,    training->skip_borders};
+    const ws_segment_setup setup = {&run->graph,
+                                    &run->corpus,
+                                    training->batch,
+                                    crop_size(run),
+                                    run->pool,
+                                    training->skip_borders,
+                                    (float)training->small_plants};
     WS_TRY(ws_segment_task_create(&setup, &run->task, err));
     if (run->teacher)
         WS_TRY(add_soft_labels(run, err));
-    return ws_train(&run->task, &run->schedule, run->pool, run->progress, &run->trained->history, err);
+    WS_TRY(ws_train(&run->task, &run->schedule, run->pool, run->progress, &run->trained->history, err));
+    /* What follows is not to depend on whether the run was resumed. */
+    return ws_corpus_seek(&run->corpus, 0, run->pool, err);
 }
 
 static ws_status check_int8(const segment_training *run, ws_error *err)
@@ -259,11 +312,13 @@ static ws_status run_job(segment_training *run, ws_error *err)
         WS_TRY(open_teacher(run, err));
     WS_TRY(load_data(run, err));
     WS_TRY(describe_model(run, err));
+    if (training->heads)
+        WS_TRY(add_heads(run, err));
     WS_TRY(check_int8(run, err));
     if (trains(training))
         WS_TRY(train(run, err));
-    WS_TRY(ws_threshold_choose(&run->graph, &run->corpus, training->crop_budget, run->pool, run->progress,
-                               &trained->threshold, err));
+    WS_TRY(ws_thresholds_choose(&run->graph, &run->corpus, training->crop_budget, run->pool, run->progress,
+                                &trained->threshold, err));
     WS_TRY(ws_record_fields(&run->graph, &run->corpus, run->pool, run->progress, err));
     WS_TRY(ws_onnx_write(&run->graph, trained->float_model, err));
     return ws_run_files_finish(&run->files, training->int8, trains(training), finish(run, err), err);
@@ -285,6 +340,7 @@ ws_status ws_train_segment(const ws_training *training, ws_pool *pool, const ws_
     ws_teacher_free(run.teacher);
     ws_corpus_free(&run.corpus);
     ws_model_free(run.model);
+    ws_graph_free(&run.narrow);
     ws_graph_free(&run.int8);
     ws_graph_free(&run.graph);
     return status;

@@ -14,8 +14,10 @@ typedef struct ws_training {
     const char *from;       /* a float model to go on from; if NULL, `net` is built */
     ws_net_options net;
     int batch;
-    int crop_size;     /* 0 for two thirds of the working size */
-    bool skip_borders; /* leave cells on the borders between classes out of the loss */
+    int crop_size;       /* 0 for two thirds of the working size */
+    bool skip_borders;   /* leave cells on the borders between classes out of the loss */
+    double small_plants; /* how many times as much their cells may count in the loss */
+    bool widen;          /* `net` is built, and starts with the weights of `from`, which is narrower */
     /* Its checkpoint is set to OUTPUT.checkpoint. With neither steps nor time, `from` keeps its weights, its
      * crops and its slice set aside, and only gets a threshold. */
     ws_schedule schedule;
@@ -25,7 +27,8 @@ typedef struct ws_training {
     /* These may be NULL. The crops are then the data sets' names. A model keeps the credits of `from`, and
      * its licence unless one is given. */
     const char *crops, *credits, *licence;
-    double mm_per_pixel; /* of the images as they are stored; 0 if unknown */
+    const char
+        *heads; /* NULL, or crops with commas between: those of the first data sets, which get a head each */
     const char *output;
     /* NULL without a teacher. With one there need be no data sets, and the model inherits its crops, credits
      * and licence. Soft labels go to OUTPUT.soft, without .onnx, unless it names a folder. */

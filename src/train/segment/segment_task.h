@@ -13,11 +13,12 @@
 int ws_usual_crop_size(const ws_model_info *info);
 
 typedef struct ws_segment_setup {
-    ws_graph *model; /* has metadata and ends in Softmax; trained in place */
-    const ws_corpus *corpus;
+    ws_graph *model;   /* has metadata and ends in Softmax; trained in place */
+    ws_corpus *corpus; /* its windows move as training goes on */
     int batch, crop_size;
     ws_pool *pool;
-    bool skip_borders; /* cells that a border between classes runs through */
+    bool skip_borders;  /* cells that a border between classes runs through */
+    float small_plants; /* how many times as much their cells may count; up to 1 changes nothing */
 } ws_segment_setup;
 
 /* The task borrows all that `setup` points to. The caller frees it, on failure too. */

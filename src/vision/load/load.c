@@ -84,6 +84,18 @@ ws_status ws_model_load(const char *path, ws_model **model, ws_error *err)
     return ws_model_load_members(path, 0, manifest.members, manifest.combine, model, err);
 }
 
+ws_status ws_model_load_for_crop(const char *path, const char *crop, ws_model **model, ws_error *err)
+{
+    WS_TRY(ws_model_load(path, model, err));
+    const ws_status status = crop ? ws_model_choose_crop(*model, crop, err) : WS_OK;
+    if (status != WS_OK) {
+        ws_error_prefix(err, "%s", ws_model_name(path));
+        ws_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
 ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err)
 {
     *model = NULL;

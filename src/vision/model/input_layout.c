@@ -13,6 +13,15 @@ bool ws_layout_by_ground_scale(const ws_model_info *info, double mm_per_pixel)
     return mm_per_pixel > 0 && info->mm_per_pixel > 0;
 }
 
+/* A model without a scale may well have been trained on whole photos, so for that it takes more than a photo.
+ */
+bool ws_layout_shrinks_blindly(const ws_model_info *info, int width, int height, double mm_per_pixel)
+{
+    const double most = info->mm_per_pixel > 0 ? 2.5 : 10;
+    return !ws_layout_by_ground_scale(info, mm_per_pixel) &&
+           ws_min(width, height) > most * info->working_size;
+}
+
 ws_status ws_ground_scale_check(double mm_per_pixel, ws_error *err)
 {
     if (!isfinite(mm_per_pixel) || mm_per_pixel < 0)
@@ -75,6 +84,15 @@ static ws_layout letterbox(const ws_model_info *info, int width, int height)
                        centred_axis(info, scale * height, info->fit_height), true};
 }
 
+/* `exact` would give the picture the model's own ground scale. Within the tolerance, enlarging costs time and
+ * shows nothing new, and shrinking further than `usual`, the working size, loses small plants. */
+static double tolerated_scale(double exact, double tolerance, double usual)
+{
+    if (exact > 1)
+        return fmax(1, exact / tolerance);
+    return fmax(exact, fmin(usual, fmin(1, exact * tolerance)));
+}
+
 ws_status ws_layout_choose(const ws_model_info *info, int width, int height, double mm_per_pixel,
                            ws_layout *layout, ws_error *err)
 {
@@ -85,7 +103,7 @@ ws_status ws_layout_choose(const ws_model_info *info, int width, int height, dou
     const double most = (double)LONGEST_SIDE / ws_max(width, height);
     double scale = fmin((double)info->working_size / ws_min(width, height), most);
     if (ws_layout_by_ground_scale(info, mm_per_pixel)) {
-        scale = mm_per_pixel / info->mm_per_pixel;
+        scale = tolerated_scale(mm_per_pixel / info->mm_per_pixel, fmax(info->scale_tolerance, 1), scale);
         if (scale > most || scale * width * scale * height > WS_MAX_PIXELS)
             return WS_FAIL(
                 err, WS_ERR_ARGUMENT,

@@ -23,6 +23,10 @@ typedef struct ws_layout {
 /* Whether the ground scale decides the size, and not the working size. */
 bool ws_layout_by_ground_scale(const ws_model_info *info, double mm_per_pixel);
 
+/* Whether a picture is shrunk so far, with no ground scale to say that this is right, that its plants may
+ * vanish. */
+bool ws_layout_shrinks_blindly(const ws_model_info *info, int width, int height, double mm_per_pixel);
+
 /* Refuses what is neither a scale nor 0 for none. */
 ws_status ws_ground_scale_check(double mm_per_pixel, ws_error *err);
 /* What to ask of ws_image_read. */

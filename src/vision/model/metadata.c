@@ -46,6 +46,7 @@ static const struct {
     double most;
 } numbers[] = {
     {"weedsight.mm_per_pixel", offsetof(ws_model_info, mm_per_pixel), 1000},
+    {"weedsight.scale_tolerance", offsetof(ws_model_info, scale_tolerance), 100},
     {"weedsight.weed_threshold", offsetof(ws_model_info, weed_threshold), 1},
     {"weedsight.crop_budget", offsetof(ws_model_info, crop_budget), 100},
     {"weedsight.set_aside", offsetof(ws_model_info, set_aside), 50},

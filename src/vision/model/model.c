@@ -6,11 +6,13 @@
 
 #include <weedsight/segment.h>
 
+#include "vision/model/crop_heads.h"
 #include "vision/model/network.h"
 
 struct ws_model {
-    const ws_graph *graph; /* `owned`, or a borrowed one */
-    ws_graph owned;
+    const ws_graph *whole; /* `owned`, or a borrowed one */
+    const ws_graph *graph; /* that runs: `whole`, or `one_head` of its heads */
+    ws_graph owned, one_head;
     ws_model_info info;
     /* An ensemble is its first member, which owns the others. */
     ws_model **others;
@@ -63,28 +65,62 @@ static ws_status check_model(const ws_graph *graph, ws_model_info *info, ws_erro
     return check_weights(graph, err);
 }
 
+/* After a failure the model can only be freed. */
+static ws_status use_head(ws_model *model, int head, ws_error *err)
+{
+    model->graph = model->whole;
+    if (ws_crop_head_count(model->whole) > 0) {
+        ws_graph_free(&model->one_head);
+        WS_TRY(ws_graph_copy(model->whole, WS_BORROW_CONSTANTS, &model->one_head, err));
+        WS_TRY(ws_crop_head_keep(&model->one_head, head, err));
+        model->graph = &model->one_head;
+    }
+    return check_model(model->graph, &model->info, err);
+}
+
+static ws_status finish_or_free(ws_model **model, ws_error *err)
+{
+    const ws_status status = use_head(*model, WS_ANY_CROP, err);
+    if (status != WS_OK) {
+        ws_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
 ws_status ws_model_from_graph(const ws_graph *graph, ws_model **model, ws_error *err)
 {
-    *model = NULL;
-    ws_model_info info;
-    WS_TRY(check_model(graph, &info, err));
-    *model = malloc(sizeof **model);
+    *model = calloc(1, sizeof **model);
     if (!*model)
         return WS_FAIL_MEMORY(err);
-    **model = (ws_model){.graph = graph, .info = info};
-    return WS_OK;
+    (*model)->whole = graph;
+    return finish_or_free(model, err);
 }
 
 ws_status ws_model_adopt(ws_graph *graph, ws_model **model, ws_error *err)
 {
-    const ws_status status = ws_model_from_graph(graph, model, err);
-    if (status != WS_OK) {
+    *model = calloc(1, sizeof **model);
+    if (!*model) {
         ws_graph_free(graph);
-        return status;
+        return WS_FAIL_MEMORY(err);
     }
     (*model)->owned = *graph;
-    (*model)->graph = &(*model)->owned;
-    return WS_OK;
+    (*model)->whole = &(*model)->owned;
+    return finish_or_free(model, err);
+}
+
+ws_status ws_model_choose_crop(ws_model *model, const char *crop, ws_error *err)
+{
+    const char *crops = model->info.crops;
+    if (!ws_knows_crop(&model->info, crop))
+        return WS_FAIL(
+            err, WS_ERR_ARGUMENT,
+            "it does not know the crop \"%.100s\"; its crops are: %.200s. Name one of those, or make a "
+            "model for this crop",
+            crop, *crops ? crops : "none that it names");
+    const int head = ws_crop_head_find(model->whole, crop);
+    /* An ensemble keeps to its members' heads for any crop. */
+    return head == WS_ANY_CROP || model->other_count > 0 ? WS_OK : use_head(model, head, err);
 }
 
 ws_status ws_model_begin_ensemble(ws_model *model, int count, ws_combine combine, ws_error *err)
@@ -112,6 +148,7 @@ ws_status ws_model_add_member(ws_model *model, ws_model *member, ws_error *err)
 
 static void free_member(ws_model *member)
 {
+    ws_graph_free(&member->one_head);
     ws_graph_free(&member->owned);
     free(member);
 }

@@ -23,6 +23,10 @@ ws_status ws_model_from_graph(const ws_graph *graph, ws_model **model, ws_error 
 /* The same for a graph that the model takes over, on failure too. */
 ws_status ws_model_adopt(ws_graph *graph, ws_model **model, ws_error *err);
 
+/* Makes a model that nothing uses yet answer for one crop, with that crop's head if it has one. Refuses a
+ * crop that the model does not name. After a failure it can only be freed. */
+ws_status ws_model_choose_crop(ws_model *model, const char *crop, ws_error *err);
+
 /* Makes `model` the first member of an ensemble that will have `count`. */
 ws_status ws_model_begin_ensemble(ws_model *model, int count, ws_combine combine, ws_error *err);
 /* Takes `member` over, on failure too. */

@@ -1,6 +1,7 @@
 #include "vision/model/network.h"
 
 #include "base/num.h"
+#include "vision/model/crop_heads.h"
 #include "vision/model/metadata.h"
 
 /* For a file without our metadata: the shorter side to assume, and the coarsest padding to try. */
@@ -29,6 +30,7 @@ static ws_status infer_padded(const ws_graph *graph, int width, int height, int 
 {
     *network = (ws_network){.size_multiple = multiple};
     WS_TRY(ws_graph_copy(graph, WS_BORROW_CONSTANTS, &network->graph, err));
+    ws_status status = ws_crop_head_keep(&network->graph, WS_ANY_CROP, err);
     for (int i = graph->input_count - 1; i >= 0; i--) {
         ws_shape *shape = &network->graph.tensors[graph->inputs[i]].shape;
         *shape =
@@ -36,7 +38,8 @@ static ws_status infer_padded(const ws_graph *graph, int width, int height, int 
         network->width = shape->rank == 4 ? shape->dim[3] : 0;
         network->height = shape->rank == 4 ? shape->dim[2] : 0;
     }
-    const ws_status status = ws_graph_infer(&network->graph, NULL, err);
+    if (status == WS_OK)
+        status = ws_graph_infer(&network->graph, NULL, err);
     if (status != WS_OK)
         ws_network_free(network);
     return status;

@@ -61,9 +61,77 @@ static void pictures_are_kept_small_with_their_labels(void **state)
     uint8_t labels[96 * 64];
     ws_picture_labels(large, labels);
     assert_true(colour_agreement(labels, 96, 64) == 1);
-    assert_true(large->spot_count > WS_WEED_SPOTS / 2);
-    for (int i = 0; i < large->spot_count; i++)
-        assert_int_equal(labels[large->weed_spots[i]], WS_MASK_WEED);
+    assert_true(large->weed_spots.count > WS_MAX_SPOTS / 2);
+    for (int i = 0; i < large->weed_spots.count; i++)
+        assert_int_equal(labels[large->weed_spots.at[i]], WS_MASK_WEED);
+}
+
+enum { MANY = 60 };
+
+/* About twelve of the pictures fit. */
+static void load_streamed(ws_pool *pool)
+{
+    ws_corpus_free(&corpus);
+    const ws_corpus_options options = {.data = (const char *[]){"many"},
+                                       .count = 1,
+                                       .working_size = 32,
+                                       .aside_share = 0.1,
+                                       .memory_mb = 0.072};
+    assert_ok(ws_corpus_load(&options, pool, &corpus, &test_error));
+}
+
+/* A bit for each picture in memory. */
+static uint64_t pictures_in_memory(void)
+{
+    uint64_t held = 0, listed = 0;
+    for (int i = 0; i < MANY; i++)
+        held |= (uint64_t)(corpus.sets->pictures[i].image.pixels != NULL) << i;
+    for (int i = 0; i < corpus.sets->loaded.count; i++)
+        listed |= (uint64_t)1 << (corpus.sets->loaded.pictures[i] - corpus.sets->pictures);
+    assert_int_equal(held, listed);
+    return held;
+}
+
+static void a_large_set_goes_round_through_a_window(void **state)
+{
+    (void)state;
+    labelled_part_write("many", MANY);
+    ws_pool *pool = NULL;
+    assert_ok(ws_pool_create(3, &pool, &test_error));
+    load_streamed(pool);
+    assert_true(ws_corpus_streams(&corpus));
+    uint64_t seen = 0;
+    for (int samples = 0; samples <= 2000; samples += 8) {
+        assert_ok(ws_corpus_seek(&corpus, samples, pool, &test_error));
+        assert_int_equal(__builtin_popcountll(pictures_in_memory()), 12);
+        seen |= pictures_in_memory();
+    }
+    assert_int_equal(__builtin_popcountll(seen), corpus.sets->train.count);
+    assert_false(seen >> (corpus.sets->aside.pictures[0] - corpus.sets->pictures) & 1);
+
+    const uint64_t after_steps = pictures_in_memory();
+    const ptrdiff_t first = corpus.sets->loaded.pictures[0] - corpus.sets->pictures;
+    load_streamed(pool);
+    assert_ok(ws_corpus_seek(&corpus, 2000, pool, &test_error));
+    assert_int_equal(pictures_in_memory(), after_steps);
+    assert_ptr_equal(corpus.sets->loaded.pictures[0], corpus.sets->pictures + first);
+    ws_pool_free(pool);
+}
+
+static void a_picture_out_of_memory_is_read_again_unless_it_changed(void **state)
+{
+    (void)state;
+    labelled_part_write("many", MANY);
+    load_streamed(NULL);
+    const ws_picture *aside = corpus.sets->aside.pictures[0], *loaded = NULL;
+    ws_picture_reader reader = {0};
+    assert_ok(ws_picture_fetch(aside, &reader, &loaded, &test_error));
+    uint8_t labels[48 * 32];
+    ws_picture_labels(loaded, labels);
+    assert_true(colour_agreement(labels, 48, 32) == 1);
+    labelled_mask_write(aside->source.example->mask, 96, 64, WS_MASK_SOIL);
+    assert_fails(ws_picture_fetch(aside, &reader, &loaded, &test_error), "changed during the run");
+    ws_picture_reader_free(&reader);
 }
 
 static void each_fault_is_named(void **state)
@@ -150,6 +218,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(a_set_and_its_part_load_alike),
         scratch_test(pictures_are_kept_small_with_their_labels),
+        scratch_test(a_large_set_goes_round_through_a_window),
+        scratch_test(a_picture_out_of_memory_is_read_again_unless_it_changed),
         scratch_test(each_fault_is_named),
         cmocka_unit_test(whole_videos_are_set_aside),
         cmocka_unit_test(none_of_a_few_videos_is_set_aside_whole),

@@ -101,7 +101,7 @@ static void anchors_fit_the_plants_sizes(void **state)
     static fixture f;
     start(&f);
     const ws_plant_set *set = &f.plants.sets[0];
-    for (int i = 0; i < set->count; i++) {
+    for (int i = 0; i < set->source->part.count; i++) {
         set->pictures[i].plants[0].box = (ws_box){5, 5, 45, 25};
         set->pictures[i].plants[1].box = (ws_box){0, 0, i % 2 ? 6.2F : 5.9F, 12};
     }

@@ -77,7 +77,7 @@ static unsigned frames_at(ws_stream *stream, int64_t position, uint64_t *sum)
     for (int i = 0; i < 60; i++) {
         const ws_picture *picture = ws_stream_sample(stream, 32, &random).place.picture;
         seen |= 1U << (picture->image.frame.width - SIZE);
-        *sum = *sum * 31 + picture->pixels[WS_WEED] + (uint64_t)picture->weed_spots[0];
+        *sum = *sum * 31 + picture->pixels[WS_WEED] + (uint64_t)picture->weed_spots.at[0];
     }
     return seen;
 }

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "train/losses/segment_loss.h"
+#include "train/losses/small_plants.h"
 
 enum { IMAGES = 2, CELLS = 7, VALUES = WS_CLASS_COUNT * CELLS };
 
@@ -65,12 +66,29 @@ static void extreme_logits_stay_finite_and_nan_shows(void **state)
     assert_false(isfinite(loss()));
 }
 
+static void a_seedling_outweighs_a_cell_of_a_large_plant(void **state)
+{
+    (void)state;
+    enum { SIDE = 20 };
+    static float shares[WS_CLASS_COUNT][SIDE][SIDE], scratch[2 * (SIDE + 1) * (SIDE + 1)];
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++)
+            shares[x < SIDE / 2 ? WS_CROP : WS_SOIL][y][x] = 1;
+    shares[WS_WEED][10][11] = shares[WS_SOIL][10][11] = 0.5F;
+    ws_stress_small_plants(&shares[0][0][0], SIDE, 3, scratch);
+    assert_float_equal(shares[WS_WEED][10][11], 1.5, 0);
+    assert_float_equal(shares[WS_SOIL][10][11], 1.5, 0);
+    assert_float_equal(shares[WS_SOIL][10][12], 1, 0);
+    assert_float_equal(shares[WS_CROP][10][9], 1, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_gradient_agrees_with_finite_differences),
         cmocka_unit_test(the_loss_is_least_at_the_labelled_shares),
         cmocka_unit_test(extreme_logits_stay_finite_and_nan_shows),
+        cmocka_unit_test(a_seedling_outweighs_a_cell_of_a_large_plant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
