@@ -56,9 +56,8 @@ static void name_suspect(const threshold_choice *run, const ws_corpus_set *set, 
 }
 
 static ws_status choose_on_list(threshold_choice *run, const ws_corpus_set *set, const ws_picture_list *list,
-                                ws_error *err)
+                                int trained, ws_error *err)
 {
-    const bool aside = list == &set->aside;
     if (!shows_crop(list))
         return WS_OK;
     ws_tradeoff *images =
@@ -68,24 +67,37 @@ static ws_status choose_on_list(threshold_choice *run, const ws_corpus_set *set,
     WS_TRY(ws_safe_level(images, list->count, run->budget, &level, err));
     ws_progress_note(run->progress, "%s needs a weed threshold of %.6g, by %d image%s %s", set->part.name,
                      ws_level_threshold(level), list->count, list->count == 1 ? "" : "s",
-                     aside ? "set aside" : "trained on");
+                     trained == 0             ? "set aside"
+                     : trained == list->count ? "trained on"
+                                              : "trained on or set aside");
     run->level = ws_max(run->level, level);
     run->chosen->images += list->count;
-    run->chosen->trained_images += aside ? 0 : list->count;
+    run->chosen->trained_images += trained;
     name_suspect(run, set, list, images, ws_budget_level(images, list->count, run->budget));
     return WS_OK;
+}
+
+static ws_status choose_on_all(threshold_choice *run, const ws_corpus_set *set, ws_error *err)
+{
+    const int trained = set->train.count, count = trained + set->aside.count;
+    const ws_picture_list all = {ws_region_alloc(run->memory, (size_t)count, sizeof(ws_picture *)), count};
+    if (!all.pictures)
+        return WS_FAIL_MEMORY(err);
+    for (int i = 0; i < count; i++)
+        all.pictures[i] = i < trained ? set->train.pictures[i] : set->aside.pictures[i - trained];
+    return choose_on_list(run, set, &all, trained, err);
 }
 
 /* Each set gets its own margin for chance. One on all together would let a set with much crop hide the
  * damage to another. A few images can easily hold no hard plant, so the trained ones then have a say too. */
 static ws_status choose_on_set(threshold_choice *run, const ws_corpus_set *set, ws_error *err)
 {
-    WS_TRY(choose_on_list(run, set, &set->aside, err));
+    WS_TRY(choose_on_list(run, set, &set->aside, 0, err));
     if (set->aside.count >= WS_ENOUGH_THRESHOLD_IMAGES && shows_crop(&set->aside))
         return WS_OK;
     ws_picture_list trained;
     WS_TRY(ws_picture_list_thin(&set->train, MOST_TRAINED_IMAGES, run->memory, &trained, err));
-    return choose_on_list(run, set, &trained, err);
+    return choose_on_list(run, set, &trained, trained.count, err);
 }
 
 ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
@@ -95,7 +107,7 @@ ws_status ws_threshold_choose(ws_graph *graph, const ws_corpus *corpus, double b
     WS_SCOPED(ws_region_free) ws_region memory = {0};
     threshold_choice run = {graph, budget, pool, progress, chosen, .memory = &memory};
     for (int i = 0; i < corpus->count; i++)
-        WS_TRY(choose_on_set(&run, &corpus->sets[i], err));
+        WS_TRY((corpus->thresholds_on_all ? choose_on_all : choose_on_set)(&run, &corpus->sets[i], err));
 
     ws_model_info info;
     WS_TRY(ws_metadata_read(graph, &info, err));

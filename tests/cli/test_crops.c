@@ -97,6 +97,10 @@ static void heads_are_trained_quantised_and_left_behind_by_tuning(void **state)
                           "--model-scale 2 --steps 200 --lr 0.02 --int8 -o m.onnx"),
         0);
     assert_contains(program.err, "The head for kale needs a threshold");
+    assert_int_equal(program_run("weedsight train segment kale --from m-float.onnx --steps 0 "
+                                 "--thresholds-on-all --float -o all.onnx"),
+                     0);
+    assert_contains(program.err, "by 6 images trained on or set aside");
     assert_int_equal(program_run("weedsight eval m.onnx kale --crop kale --json"), 0);
     assert_true(program_number("miou") > 80);
     assert_int_equal(
@@ -115,6 +119,19 @@ static void heads_are_trained_quantised_and_left_behind_by_tuning(void **state)
     assert_contains(program.err, "more crops than there are DATA");
     assert_int_not_equal(program_run(TRAIN "leeks kale --mm-per-pixel 1,2 -o bad.onnx"), 0);
     assert_contains(program.err, "--model-scale");
+}
+
+static void under_one_crops_name_anothers_field_is_unfamiliar(void **state)
+{
+    (void)state;
+    labelled_part_write("leeks", 6);
+    assert_int_equal(program_run("weedsight generate --train 6 --val 0 --size 96x64 -o field && " TRAIN
+                                 "leeks field --heads leek,kale --steps 50 -o m.onnx"),
+                     0);
+    assert_int_equal(program_run("weedsight segment -m m.onnx leeks/images --crop leek --json"), 0);
+    assert_int_equal(program_number("unfamiliar"), 0);
+    assert_int_equal(program_run("weedsight segment -m m.onnx leeks/images --crop kale --json"), 0);
+    assert_int_equal(program_number("unfamiliar"), 6);
 }
 
 static int height_at(double tolerance, int height, double mm_per_pixel)
@@ -181,6 +198,7 @@ int main(void)
         scratch_test(a_machine_uses_the_head_of_its_crop),
         scratch_test(other_heads_cost_nothing),
         scratch_test(heads_are_trained_quantised_and_left_behind_by_tuning),
+        scratch_test(under_one_crops_name_anothers_field_is_unfamiliar),
         cmocka_unit_test(a_picture_is_resized_only_as_far_as_the_tolerance_needs),
         scratch_test(a_large_picture_is_not_shrunk_in_silence),
         scratch_test(a_streamed_run_resumes_to_the_same_model),

@@ -95,7 +95,8 @@ static void show_usability(cli_call *call, const ws_graph *graph)
     cli_print(call, "Use           weedsight %s", ws_task_name(info->task));
     WS_JSON_ADD(call->result, "{ss so si}", "task", ws_task_name(info->task), "crops",
                 ws_json_text(info->crops), "working_size", info->working_size);
-    json_object_set_new(call->result, "mm_per_pixel", info->mm_per_pixel > 0 ? json_real(info->mm_per_pixel) : json_null());
+    json_object_set_new(call->result, "mm_per_pixel",
+                        info->mm_per_pixel > 0 ? json_real(info->mm_per_pixel) : json_null());
     if (info->mm_per_pixel > 0)
         cli_print(call, "Ground scale  %g mm a pixel", info->mm_per_pixel);
     if (info->task == WS_TASK_SEGMENT)

@@ -32,6 +32,11 @@ static const cli_option options[] = {
      .min = 0.001,
      .max = 100,
      .help = "the share of each DATA's crop plants that the weed threshold may harm"},
+    {.name = "thresholds-on-all",
+     .type = CLI_FLAG,
+     AT(training.data.thresholds_on_all),
+     .help = "choose thresholds on all of train; only for a model that does no better on the images that it "
+             "learnt"},
     {.name = "int8",
      .type = CLI_FLAG,
      AT(training.int8),

@@ -209,6 +209,7 @@ ws_status ws_corpus_load(const ws_corpus_options *options, ws_pool *pool, ws_cor
     corpus->reader_count = ws_pool_threads(pool);
     corpus->count = options->count;
     corpus->variety = options->variety;
+    corpus->thresholds_on_all = options->thresholds_on_all;
     double total_weight = 0;
     for (int i = 0; i < corpus->count; i++) {
         ws_corpus_set *set = &corpus->sets[i];

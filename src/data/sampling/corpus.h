@@ -40,6 +40,7 @@ typedef struct ws_corpus {
     ws_corpus_set *sets;
     int count;
     ws_variety variety;
+    bool thresholds_on_all;
     uint32_t checksum;          /* of the pixels, labels, slices and shares */
     ws_picture_reader *readers; /* one for each of the pool's threads */
     int reader_count;
@@ -55,6 +56,7 @@ typedef struct ws_corpus_options {
     int working_size;
     double memory_mb; /* for the pictures' pixels; 0 for the usual */
     double aside_share;
+    bool thresholds_on_all; /* the pictures trained on choose the thresholds too, with those set aside */
     /* Stems with commas between, or NULL. These are in no list, and the others' slices stay as they are. */
     const char *left_out;
     bool plants;             /* the labels are the parts' plants, and masks are painted from those */

@@ -6,7 +6,7 @@
 #include "base/scope.h"
 #include "vision/model/crop_heads.h"
 
-#define WRONG_NAME_BUDGET 4 /* times the budget */
+#define WRONG_NAME_BUDGET 2 /* times the budget */
 
 typedef struct head_choice {
     ws_graph *graph;
@@ -37,8 +37,10 @@ static ws_status choose_for_head(const head_choice *run, int head, ws_error *err
             continue;
         const double budget = its_head == head ? run->budget : fmin(100, WRONG_NAME_BUDGET * run->budget);
         ws_threshold need;
-        WS_TRY(ws_threshold_choose(&alone, &(ws_corpus){.sets = set, .count = 1}, budget, run->pool, &quiet,
-                                   &need, err));
+        WS_TRY(ws_threshold_choose(
+            &alone,
+            &(ws_corpus){.sets = set, .count = 1, .thresholds_on_all = run->corpus->thresholds_on_all},
+            budget, run->pool, &quiet, &need, err));
         double *most = its_head == head ? &own_need : &others_need;
         *most = need.images > 0 ? fmax(*most, need.value) : *most;
     }

@@ -23,8 +23,8 @@ const char *ws_crop_head_data(const ws_graph *graph, int head);
 ws_status ws_crop_head_add(ws_graph *graph, const char *crop, const char *data, ws_error *err);
 void ws_crop_head_set_threshold(ws_graph *graph, int head, double threshold);
 
-/* Makes `graph` an ordinary model with that head, its threshold and its crop. It changes no constant, and
- * does nothing to a model without heads for named crops. */
+/* Makes `graph` an ordinary model with that head, its threshold and its crop. It changes no
+ * constant, and does nothing to a model without heads for named crops. */
 ws_status ws_crop_head_keep(ws_graph *graph, int head, ws_error *err);
 
 /* Whether the model names this crop, in either case, among its crops or its crop species. */

@@ -7,6 +7,7 @@
 #include <weedsight/segment.h>
 
 #include "vision/model/crop_heads.h"
+#include "vision/model/known_fields.h"
 #include "vision/model/network.h"
 
 struct ws_model {
@@ -73,6 +74,10 @@ static ws_status use_head(ws_model *model, int head, ws_error *err)
         ws_graph_free(&model->one_head);
         WS_TRY(ws_graph_copy(model->whole, WS_BORROW_CONSTANTS, &model->one_head, err));
         WS_TRY(ws_crop_head_keep(&model->one_head, head, err));
+        if (head != WS_ANY_CROP)
+            ws_known_fields_narrow(&model->one_head, ws_crop_head_data(model->whole, head));
+        if (model->one_head.out_of_memory)
+            return WS_FAIL_MEMORY(err);
         model->graph = &model->one_head;
     }
     return check_model(model->graph, &model->info, err);
