@@ -7,9 +7,8 @@
 /* The head that was trained for this data set, or WS_ANY_CROP. */
 int ws_head_of_set(const ws_graph *graph, const ws_corpus_set *set);
 
-/* As ws_threshold_choose, which gives the threshold for any crop. Each named crop's must keep the budget on
- * its own data set, and a looser one on the other heads' sets, for the day when a crop is given the wrong
- * name. A head whose data set is missing keeps its threshold. */
+/* As ws_threshold_choose, which gives the threshold for any crop. Each named crop's is chosen on its own data
+ * set, and stays as it is if that is missing. */
 ws_status ws_thresholds_choose(ws_graph *graph, const ws_corpus *corpus, double budget, ws_pool *pool,
                                const ws_progress *progress, ws_threshold *chosen, ws_error *err);
 
