@@ -74,7 +74,8 @@ static void a_folder_gives_masks_overlays_and_cover(void **state)
     assert_int_equal(program_run("touch in/.DS_Store in/._a.jpg in/Thumbs.db; ln -s .. in/sub/loop"), 0);
     assert_int_equal(program_run(SEGMENT "in -o out"), 0);
     assert_contains(program.out, "green things");
-    assert_string_equal(program.err, "");
+    assert_int_equal(count_lines(program.err), 1);
+    assert_contains(program.err, "1 large picture was shrunk");
     assert_mask("out/masks/a.png", 320, 240);
     assert_mask("out/masks/b.png", 100, 150);
     assert_int_equal(count_entries("out/overlays"), 2);

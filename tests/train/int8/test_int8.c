@@ -120,7 +120,7 @@ static void check_model(const ws_int8_plan *plan, const float *wanted)
     ws_graph_free(&graph);
 }
 
-static void train_briefly(ws_graph *model, const ws_corpus *corpus)
+static void train_briefly(ws_graph *model, ws_corpus *corpus)
 {
     const ws_model_info info = {.working_size = SIZE, .size_multiple = 32};
     assert_ok(ws_metadata_write(model, &info, &test_error));
@@ -139,7 +139,7 @@ static void draw_crop(void *corpus, int index, int count, ws_random *random, flo
     ws_sample_render(&view, SIZE, input, NULL);
 }
 
-static void check_network(const ws_corpus *corpus, ws_net_options options)
+static void check_network(ws_corpus *corpus, ws_net_options options)
 {
     ws_graph model;
     assert_ok(ws_net_build(&options, &model, &test_error));
