@@ -103,7 +103,8 @@ def hits(args: argparse.Namespace) -> None:
     for name, lane_mm in zip(SETS, (276, 166), strict=True):
         sides: dict[str, list[object]] = {
             "true": ["--masks", "true"],
-            "model": [],
+            "model": ["--crop", name],
+            "model, no crop named": [],
             "lanes and colour": ["--masks", "colour", "--tool-width-mm", lane_mm],
         }
         runs = {side: over_seeds(args, name, *words) for side, words in sides.items()}

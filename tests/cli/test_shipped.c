@@ -8,7 +8,7 @@ static void it_names_its_crops_and_reads_a_generated_field(void **state)
     (void)state;
     assert_int_equal(program_run("weedsight generate --val 4 --seed 99 -o field"), 0);
     assert_int_equal(program_run("weedsight segment field/val/images -o out 2>&1"), 0);
-    assert_contains(program.out, "peanut, soy, bean");
+    assert_contains(program.out, "peanut, bean, soy, maize");
     assert_int_equal(program_run("weedsight eval \"$MODELS/field.onnx\" field --json"), 0);
     assert_true(program_number("miou") > 70);
     assert_true(program_number("crop_as_weed") < 0.5);
