@@ -85,15 +85,37 @@ typedef enum ws_hold {
     WS_HOLD_COUNT
 } ws_hold;
 
-/* A word for logs, such as "dark", and a sentence for the driver. */
+/* A word for logs, such as "dark", and a sentence each on the cause and the remedy for the driver. */
 const char *ws_hold_name(ws_hold reason);
 const char *ws_hold_text(ws_hold reason);
+const char *ws_hold_remedy(ws_hold reason);
+
+/* What is amiss, although the tools go on. Sets of these are 64 bits, 1 << warning. */
+typedef enum ws_warning {
+    /* The settings */
+
+    /* Pictures and motion */
+
+    /* Devices */
+
+    /* The computer */
+    WS_WARNING_NO_PRIORITY,
+    WS_WARNING_COUNT
+} ws_warning;
+
+/* As for a hold. */
+const char *ws_warning_name(ws_warning warning);
+const char *ws_warning_text(ws_warning warning);
+const char *ws_warning_remedy(ws_warning warning);
+/* Puts a warning into a set, or takes it out. */
+void ws_warnings_set(uint64_t *set, ws_warning warning, bool raised);
 
 typedef enum ws_event_kind {
     WS_EVENT_WEED,   /* once for each weed, when it has passed the tools or the pass ends */
     WS_EVENT_PULSE,  /* when a pulse has ended */
     WS_EVENT_MISSED, /* a stretch of ground that no usable frame showed in time, and so was not treated */
-    WS_EVENT_HOLD    /* the set of reasons has changed */
+    WS_EVENT_HOLD,   /* the set of reasons has changed */
+    WS_EVENT_WARNING /* the set of warnings has changed */
 } ws_event_kind;
 
 typedef struct ws_event {
@@ -122,6 +144,7 @@ typedef struct ws_event {
             ws_hold reason;
         } missed;
         unsigned holds;
+        uint64_t warnings;
     };
 } ws_event;
 
@@ -206,6 +229,10 @@ typedef struct ws_control_input {
  * The controller stays usable after it has refused an input. */
 ws_status ws_controller_feed(ws_controller *controller, const ws_control_input *input, ws_error *err);
 
+/* Replaces the set of warnings that the caller has of its own, such as of a silent device. From the next plan
+ * on they are reported with the controller's. They change no decision. */
+void ws_controller_warn(ws_controller *controller, uint64_t warnings);
+
 /* The times at which to switch the output. Lag has been allowed for. */
 typedef struct ws_pulse {
     int64_t on_us, off_us;
@@ -256,6 +283,7 @@ typedef struct ws_camera_status {
 typedef struct ws_controller_status {
     bool armed;
     unsigned holds; /* that apply to any tool */
+    uint64_t warnings;
     /* A camera has given good frames for WS_STALE_US, in which nothing followed the ground. That is a fault,
      * unlike odometry that bad frames explain. */
     bool odometry_failed;

@@ -198,8 +198,29 @@ static const ws_motion *move_to(ws_controller *c, int64_t now_us)
     return &c->motion;
 }
 
+void ws_controller_warn(ws_controller *c, uint64_t warnings)
+{
+    c->callers_warnings = warnings & UINT64_MAX >> (64 - WS_WARNING_COUNT);
+}
+
+static void report_changes(ws_controller *c, unsigned holds, bool first)
+{
+    const ws_motion *now = &c->motion;
+    const ws_xy here = {now->pose.x_mm, now->pose.y_mm};
+    const uint64_t warnings = c->warnings | c->callers_warnings;
+    if (holds != c->holds)
+        ws_report_event(&c->ground.reporter, now,
+                        (ws_event){.kind = WS_EVENT_HOLD, .ground_mm = here, .holds = holds});
+    if (warnings != (first ? 0 : c->reported_warnings))
+        ws_report_event(&c->ground.reporter, now,
+                        (ws_event){.kind = WS_EVENT_WARNING, .ground_mm = here, .warnings = warnings});
+    c->holds = holds;
+    c->reported_warnings = warnings;
+}
+
 void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
 {
+    const bool first = !c->started;
     const ws_motion *now = move_to(c, now_us);
     c->plan_gap_us = fmax(c->plan_gap_us, fmin((double)(now->time_us - c->planned_us), WS_STALE_US));
     int64_t deadlines_us[WS_MAX_TOOLS];
@@ -219,11 +240,7 @@ void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
         hypot(fmax(-extent->left_mm, extent->right_mm), fmax(-extent->rear_mm, extent->front_mm));
     ws_weed_list_report(&c->ground.weed_list, now, extent->rear_mm - WS_REVERSING_MM / 2.0,
                         far_mm + 10 * WS_REVERSING_MM);
-    if (holds != c->holds)
-        ws_report_event(
-            &c->ground.reporter, now,
-            (ws_event){.kind = WS_EVENT_HOLD, .ground_mm = {now->pose.x_mm, now->pose.y_mm}, .holds = holds});
-    c->holds = holds;
+    report_changes(c, holds, first);
     *plan = c->scheduler.plan;
 }
 
@@ -257,6 +274,7 @@ void ws_controller_describe(const ws_controller *c, ws_controller_status *status
     const ws_wheel *wheel = &c->ground.odometry.wheel;
     *status = (ws_controller_status){.armed = c->armed,
                                      .holds = c->holds,
+                                     .warnings = c->reported_warnings,
                                      .odometry_failed = odometry_failed(c),
                                      .speed_mm_s = c->motion.rate.y_mm,
                                      .wheel_slip = ws_wheel_slip(wheel),

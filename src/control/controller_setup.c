@@ -91,6 +91,7 @@ ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
     c->ground.reporter.sink = (ws_event_sink){pass_on_event, c};
     c->tools_width_mm = width_of_tools(machine);
     c->sections = UINT64_MAX;
+    c->warnings = c->reported_warnings = machine->warnings;
     return WS_OK;
 }
 

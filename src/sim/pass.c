@@ -30,6 +30,7 @@ typedef struct pass {
     uint64_t open;                  /* the tools that are switched on */
     int64_t acted_us[WS_MAX_TOOLS]; /* up to which each of those has been scored */
     unsigned holds;
+    uint64_t warnings;
     double controller_s;
 } pass;
 
@@ -69,6 +70,7 @@ static void take_event(void *context, const ws_event *event)
     pass *p = context;
     if (event->kind == WS_EVENT_HOLD && event->time_us > SETTLING_US)
         p->holds |= event->holds & ~(1U << WS_HOLD_DISARMED);
+    p->warnings |= event->kind == WS_EVENT_WARNING ? event->warnings : 0;
     if (event->kind != WS_EVENT_PULSE)
         return;
     const int tool = event->pulse.tool;
@@ -262,6 +264,7 @@ static void sum_up(const pass *p, ws_sim_result *result)
                               .aim_mm_p95 = ws_errors_within_mm(&p->accuracy.aim, 0.95),
                               .summary = status.summary,
                               .holds = p->holds,
+                              .warnings = p->warnings,
                               .cores = p->controller_s / status.summary.seconds};
     for (int i = 0; i < p->setup.machine->camera_count; i++)
         result->segmented += status.cameras[i].segmented / p->setup.machine->camera_count;

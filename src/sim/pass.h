@@ -32,6 +32,7 @@ typedef struct ws_sim_result {
     double aim_mm_p95;                                 /* NaN without a pulse */
     ws_pass_summary summary;                           /* the controller's own */
     unsigned holds;                                    /* all reasons that came up after the start */
+    uint64_t warnings;                                 /* all that came up */
     double segmented;                                  /* the share of the frames' pixels */
     double cores; /* the controller's processor time over the simulated time */
 } ws_sim_result;

@@ -21,8 +21,8 @@ static json_t *holds_json(unsigned holds)
     json_t *list = json_array();
     for (ws_hold hold = WS_HOLD_DISARMED + 1; hold < WS_HOLD_COUNT; hold++)
         if (holds >> hold & 1)
-            json_array_append_new(
-                list, json_pack("{ss ss}", "name", ws_hold_name(hold), "text", ws_hold_text(hold)));
+            json_array_append_new(list, json_pack("{ss ss ss}", "name", ws_hold_name(hold), "text",
+                                                  ws_hold_text(hold), "remedy", ws_hold_remedy(hold)));
     return list;
 }
 
@@ -62,15 +62,15 @@ static ws_status get_status(void *context, const ws_http_request *request, ws_ht
     const ws_safety_status *safety = &now.safety;
     /* All of it or none: the page would go on showing an old reading in place of one that is left out. */
     json_t *status =
-        json_pack("{sf sI ss sb ss so so so so so so sf sf so so so}", "time_s", ws_clock_s(), "changes",
+        json_pack("{sf sI ss sb ss so so so so so so so sf sf so so so}", "time_s", ws_clock_s(), "changes",
                   (json_int_t)safety->changes, "state", ws_arm_state_name(safety->state), "dry_run",
                   !safety->real_outputs, "mode", ws_mode_name(cab->machine->mode), "crop",
                   ws_json_text(cab->machine->crop), "fault", problem_json(safety->fault), "not_ready",
                   problem_json(safety->not_ready), "latch_problem", problem_json(safety->latch_problem),
                   "log_problem", problem_json(now.log_problem), "holds", holds_json(now.control.holds),
-                  "speed_mm_s", now.control.speed_mm_s, "sensitivity", now.control.sensitivity, "cameras",
-                  cameras_json(cab->machine, &now), "tools", tools_json(cab->machine, safety), "pass",
-                  pass_json(&now.control.summary));
+                  "warnings", ws_warnings_json(now.control.warnings), "speed_mm_s", now.control.speed_mm_s,
+                  "sensitivity", now.control.sensitivity, "cameras", cameras_json(cab->machine, &now),
+                  "tools", tools_json(cab->machine, safety), "pass", pass_json(&now.control.summary));
     return ws_http_send_json(response, status, err);
 }
 

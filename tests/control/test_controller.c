@@ -25,7 +25,8 @@ typedef struct rig {
     double farthest_event_mm; /* from the field's origin */
     uint64_t fired, digest;
     int missed[WS_HOLD_COUNT];
-    int weed_count;
+    int weed_count, warning_events;
+    uint64_t warnings;
 } rig;
 
 static rig r;
@@ -62,6 +63,9 @@ static void take_event(void *context, const ws_event *event)
             r.digest * 31 + (uint64_t)(event->pulse.on_us + 7 * event->pulse.off_us + event->pulse.tool);
     } else if (event->kind == WS_EVENT_MISSED) {
         r.missed[event->missed.reason] += (int)event->length_mm;
+    } else if (event->kind == WS_EVENT_WARNING) {
+        r.warning_events++;
+        r.warnings = event->warnings;
     } else if (event->kind == WS_EVENT_WEED) {
         assert_int_equal(event->weed.number, ++r.weed_count);
     }
@@ -503,6 +507,24 @@ static void wrong_inputs_are_refused(void **state)
     assert_working();
 }
 
+static void a_warning_is_reported_once_and_stops_nothing(void **state)
+{
+    (void)state;
+    start(0);
+    ws_controller_warn(r.controller, UINT64_C(1) << WS_WARNING_NO_PRIORITY);
+    drive(20);
+    assert_working();
+    assert_true(r.warnings >> WS_WARNING_NO_PRIORITY & 1 && r.status.warnings == r.warnings);
+    ws_controller_warn(r.controller, 0);
+    drive(1);
+    assert_false(r.status.warnings >> WS_WARNING_NO_PRIORITY & 1);
+    assert_int_equal(r.warning_events, 2);
+    for (ws_warning warning = 0; warning < WS_WARNING_COUNT; warning++)
+        assert_true(*ws_warning_name(warning) && *ws_warning_text(warning) && *ws_warning_remedy(warning));
+    for (ws_hold hold = 0; hold < WS_HOLD_COUNT; hold++)
+        assert_true(*ws_hold_name(hold) && *ws_hold_text(hold) && *ws_hold_remedy(hold));
+}
+
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, describe, stop)
 
 int main(void)
@@ -522,6 +544,7 @@ int main(void)
                                        rig_test(stopping_and_reversing_count_and_treat_nothing_twice),
                                        rig_test(a_turned_and_tilted_camera_with_a_masked_part_tracks),
                                        rig_test(decisions_do_not_depend_on_threads),
+                                       rig_test(a_warning_is_reported_once_and_stops_nothing),
                                        rig_test(fallow_treats_the_crop_too),
                                        rig_test(the_overlay_shows_the_map_under_the_frame),
                                        rig_test(real_outputs_need_a_crop_that_the_model_knows)};

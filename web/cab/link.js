@@ -5,6 +5,7 @@ import { HttpError, pause, request } from "../shared/http.js";
 /**
  * @typedef {{focus: number, problem: ?string}} Camera
  * @typedef {{x_mm: number, on: boolean, starts: number}} Tool
+ * @typedef {{name: string, text: string, remedy: string}} Notice
  * @typedef {object} Status
  * @property {number} time_s
  * @property {number} changes
@@ -16,7 +17,8 @@ import { HttpError, pause, request } from "../shared/http.js";
  * @property {?string} not_ready
  * @property {?string} latch_problem
  * @property {?string} log_problem
- * @property {{name: string, text: string}[]} holds
+ * @property {Notice[]} holds
+ * @property {Notice[]} warnings
  * @property {number} speed_mm_s
  * @property {number} sensitivity
  * @property {Camera[]} cameras

@@ -13,6 +13,11 @@ export function sentence(text) {
     return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 }
 
+/** @param {import("./link.js").Notice} notice */
+function advice({ text, remedy }) {
+    return `${text} ${remedy}`;
+}
+
 /** @param {string} look @param {string} title @param {string} reason */
 export function showBanner(look, title, reason) {
     document.body.dataset.state = look;
@@ -26,7 +31,7 @@ function showState(status) {
     const setting = sentence(work) + (status.dry_run ? " Dry run: no tool is driven." : "");
     if (status.fault) showBanner("fault", "Fault: tools off", sentence(status.fault));
     else if (status.state === "disarmed") showBanner("disarmed", "Disarmed", setting);
-    else if (status.holds.length > 0) showBanner("holding", "Armed, holding", status.holds[0].text);
+    else if (status.holds.length > 0) showBanner("holding", "Armed, holding", advice(status.holds[0]));
     else showBanner("armed", "Armed", setting);
 }
 
@@ -39,7 +44,8 @@ function problemsOf(status) {
     return [
         status.not_ready && status.not_ready !== status.fault && `Not ready: ${status.not_ready}`,
         ...status.cameras.map(({ problem }, i) => problem && `Camera ${i + 1}: ${problem}`),
-        ...status.holds.slice(status.state === "armed" ? 1 : 0).map(hold => hold.text),
+        ...status.holds.slice(status.state === "armed" ? 1 : 0).map(advice),
+        ...status.warnings.map(advice),
         missed >= 0.05 && `${missed.toFixed(1)} m² of ground passed unseen`,
         status.latch_problem,
         status.log_problem,

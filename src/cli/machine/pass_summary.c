@@ -18,3 +18,16 @@ void cli_show_pass(cli_call *call, const ws_pass_summary *summary, const char *f
     if (folder)
         cli_print(call, "The log is in %s.", folder);
 }
+
+void cli_tell_warnings(uint64_t warnings)
+{
+    for (ws_warning warning = 0; warning < WS_WARNING_COUNT; warning++)
+        if (warnings >> warning & 1)
+            cli_warn("%s %s", ws_warning_text(warning), ws_warning_remedy(warning));
+}
+
+void cli_show_warnings(cli_call *call, uint64_t warnings, uint64_t told)
+{
+    cli_tell_warnings(warnings & ~told);
+    json_object_set_new(call->result, "warnings", ws_warnings_json(warnings));
+}

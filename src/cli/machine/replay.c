@@ -56,6 +56,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     cli_print(call, "%" PRId64 " of %" PRId64 " plans for the tools differ from those of the pass.",
               result.plans_changed, result.plans);
     explain_changes(chosen, &result);
+    cli_show_warnings(call, result.pass.warnings, 0);
     cli_show_pass(call, &result.pass.summary, replay.folder);
     return WS_OK;
 }

@@ -11,7 +11,7 @@
 #include "cli/machine/pass_summary.h"
 #include "web/cab_site.h"
 
-#define HOLD_REPEAT_S 10.0 /* a hold is told again once it has been gone this long */
+#define HOLD_REPEAT_S 10.0 /* a hold or a warning is told again once it has been gone this long */
 
 enum { LOOK_EVERY_MS = 20 };
 
@@ -43,7 +43,8 @@ static const cli_option options[] = {
 /* What the driver has been told. */
 typedef struct told_so_far {
     ws_rig_status told;
-    double hold_told_s[WS_HOLD_COUNT];
+    double hold_told_s[WS_HOLD_COUNT], warning_told_s[WS_WARNING_COUNT];
+    uint64_t warnings;
     double start_s;
     bool typing, waiting_told;
 } told_so_far;
@@ -75,9 +76,6 @@ static void tell_changes(told_so_far *t, const ws_rig_status *now)
         t->waiting_told = true;
         if (*now->safety.not_ready)
             cli_note("Not ready: %s.", now->safety.not_ready);
-        if (now->safety.real_outputs && !now->safety.real_time)
-            cli_warn(
-                "no real-time priority, so a busy computer may stop the tools; the systemd unit grants it");
     }
     tell_problem(t->told.log_problem, now->log_problem);
     tell_problem(t->told.safety.latch_problem, now->safety.latch_problem);
@@ -89,9 +87,17 @@ static void tell_changes(told_so_far *t, const ws_rig_status *now)
         if (!(now->control.holds >> hold & 1))
             continue;
         if (now_s > t->hold_told_s[hold])
-            cli_note("Holding fire: %s", ws_hold_text((ws_hold)hold));
+            cli_note("Holding fire: %s %s", ws_hold_text((ws_hold)hold), ws_hold_remedy((ws_hold)hold));
         t->hold_told_s[hold] = now_s + HOLD_REPEAT_S;
     }
+    for (int warning = 0; warning < WS_WARNING_COUNT; warning++) {
+        if (!(now->control.warnings >> warning & 1))
+            continue;
+        if (now_s > t->warning_told_s[warning])
+            cli_tell_warnings(UINT64_C(1) << warning);
+        t->warning_told_s[warning] = now_s + HOLD_REPEAT_S;
+    }
+    t->warnings |= now->control.warnings;
     t->told = *now;
 }
 
@@ -169,6 +175,7 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
     ws_pass_result result;
     const ws_status status = ws_rig_finish(rig, &result, err);
     tell_problem(t.told.log_problem, result.log_problem);
+    cli_show_warnings(call, result.warnings, t.warnings);
     cli_show_pass(call, &result.summary, rig_options.folder);
     WS_JSON_ADD(call->result, "{so so}", "fault",
                 *t.told.safety.fault ? ws_json_text(t.told.safety.fault) : json_null(), "log_problem",
@@ -180,7 +187,9 @@ static ws_status check(cli_call *call, const ws_machine_file *file, ws_error *er
 {
     ws_pass *pass = NULL;
     WS_TRY(ws_pass_create(file, 1, &pass, err));
-    ws_pass_finish(pass, 0, &(ws_pass_result){0});
+    ws_pass_result result;
+    ws_pass_finish(pass, 0, &result);
+    cli_show_warnings(call, result.warnings, 0);
     const ws_machine *m = &file->machine;
     WS_JSON_ADD(call->result, "{ss si si si}", "mode", ws_mode_name(m->mode), "cameras", m->camera_count,
                 "rows", m->row_count, "tools", m->tool_count);

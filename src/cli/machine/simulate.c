@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "cli/common/console.h"
 #include "cli/common/decision.h"
+#include "cli/machine/pass_summary.h"
 #include "eval/metrics.h"
 #include "machine/log/pass_log.h"
 #include "sim/pass.h"
@@ -199,8 +200,11 @@ static void show(cli_call *call, const ws_sim_setup *setup, const ws_sim_result 
         cli_print(call, "It held fire on %llu of %llu frames.", (unsigned long long)r->summary.frames_held,
                   (unsigned long long)r->summary.frames);
     if (r->summary.missed_m2 > 0)
-        cli_print(call, "It missed %.2f m² of ground. %s", r->summary.missed_m2,
-                  r->holds >> WS_HOLD_TOO_FAST & 1 ? ws_hold_text(WS_HOLD_TOO_FAST) : "");
+        cli_print(call, "It missed %.2f m² of ground.", r->summary.missed_m2);
+    for (ws_hold hold = 0; hold < WS_HOLD_COUNT; hold++)
+        if (r->holds >> hold & 1)
+            cli_print(call, "Held: %s %s", ws_hold_text(hold), ws_hold_remedy(hold));
+    cli_show_warnings(call, r->warnings, 0);
     cli_print(call, "Picture: %s", setup->picture);
     WS_JSON_ADD(call->result, "{so so sb sf}", "holds", ws_hold_names_json(r->holds), "picture",
                 ws_json_text(setup->picture), "synthetic", setup->terrain->synthetic, "metres",

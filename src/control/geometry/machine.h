@@ -73,7 +73,8 @@ struct ws_machine {
     ws_tool_settings tools[WS_MAX_TOOLS];
     int camera_count, row_count, tool_count;
     ws_wheel_settings wheel;
-    bool takes_poses; /* from the caller, in place of following the ground */
+    bool takes_poses;  /* from the caller, in place of following the ground */
+    uint64_t warnings; /* that these settings deserve; a controller starts with them */
 };
 
 /* A camera at the origin without distortion, looking straight down from `height_mm`, at 30 frames a second.

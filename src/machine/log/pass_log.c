@@ -203,6 +203,17 @@ json_t *ws_hold_names_json(unsigned holds)
     return reasons;
 }
 
+json_t *ws_warnings_json(uint64_t warnings)
+{
+    json_t *list = json_array();
+    for (ws_warning warning = 0; warning < WS_WARNING_COUNT; warning++)
+        if (warnings >> warning & 1)
+            json_array_append_new(list,
+                                  json_pack("{ss ss ss}", "name", ws_warning_name(warning), "text",
+                                            ws_warning_text(warning), "remedy", ws_warning_remedy(warning)));
+    return list;
+}
+
 void ws_pass_log_event(ws_pass_log *log, const ws_event *event)
 {
     static const struct {
@@ -214,6 +225,11 @@ void ws_pass_log_event(ws_pass_log *log, const ws_event *event)
     if (event->kind == WS_EVENT_HOLD) {
         ws_pass_log_line(log, "hold", event->time_us,
                          json_pack("{so}", "reasons", ws_hold_names_json(event->holds)));
+        return;
+    }
+    if (event->kind == WS_EVENT_WARNING) {
+        ws_pass_log_line(log, "warning", event->time_us,
+                         json_pack("{so}", "warnings", ws_warnings_json(event->warnings)));
         return;
     }
     json_t *fields = own_fields(log, event), *middle = position(log, event, 0, 0);

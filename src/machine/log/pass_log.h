@@ -27,6 +27,7 @@ void ws_pass_log_problem(ws_pass_log *log, char *problem, size_t size);
 
 /* The caller owns the results. */
 json_t *ws_hold_names_json(unsigned holds);
+json_t *ws_warnings_json(uint64_t warnings); /* each with its name, text and remedy */
 json_t *ws_pass_summary_json(const ws_pass_summary *summary);
 
 #endif

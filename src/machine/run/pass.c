@@ -13,6 +13,7 @@ struct ws_pass {
     const ws_machine_file *file;
     ws_controller *controller;
     ws_plan plan;
+    uint64_t warnings; /* all that came up */
     ws_pass_log *log;
     ws_path folder;
     int64_t totals_us;
@@ -66,6 +67,7 @@ static void save_frame(ws_pass *pass, const ws_control_input *input)
 static void take_event(void *context, const ws_event *event)
 {
     ws_pass *pass = context;
+    pass->warnings |= event->kind == WS_EVENT_WARNING ? event->warnings : 0;
     if (pass->log)
         ws_pass_log_event(pass->log, event);
 }
@@ -106,6 +108,7 @@ void ws_pass_finish(ws_pass *pass, int64_t now_us, ws_pass_result *result)
 
     ws_controller_finish(pass->controller, now_us);
     result->summary = summary_of(pass);
+    result->warnings = pass->warnings;
     ws_writer_thread_finish(pass->frames, result->log_problem, WS_PROBLEM_BYTES);
     ws_error problem;
     if (ws_recorder_finish(pass->recorder, now_us, &problem) != WS_OK)
@@ -130,6 +133,11 @@ void ws_pass_fix(ws_pass *pass, int64_t time_us, const ws_fix *fix)
                     &(ws_pass_step){.kind = WS_STEP_FIX, .input.time_us = time_us, .fix = *fix});
     if (pass->log)
         ws_pass_log_fix(pass->log, time_us, fix);
+}
+
+void ws_pass_warn(ws_pass *pass, uint64_t warnings)
+{
+    ws_controller_warn(pass->controller, warnings);
 }
 
 const ws_plan *ws_pass_plan(ws_pass *pass, int64_t now_us)

@@ -18,6 +18,7 @@ typedef struct ws_pass_options {
 /* How a pass ended. */
 typedef struct ws_pass_result {
     ws_pass_summary summary;
+    uint64_t warnings;                  /* all that came up */
     char log_problem[WS_PROBLEM_BYTES]; /* empty if everything was written */
 } ws_pass_result;
 
@@ -30,6 +31,7 @@ void ws_pass_finish(ws_pass *pass, int64_t now_us, ws_pass_result *result);
 
 ws_status ws_pass_feed(ws_pass *pass, const ws_control_input *input, ws_error *err);
 void ws_pass_fix(ws_pass *pass, int64_t time_us, const ws_fix *fix);
+void ws_pass_warn(ws_pass *pass, uint64_t warnings);
 /* Holds until the next call. */
 const ws_plan *ws_pass_plan(ws_pass *pass, int64_t now_us);
 /* A line for the log about the machine itself. Takes over `fields`. */

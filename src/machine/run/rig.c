@@ -92,6 +92,7 @@ static ws_status feed_commands(ws_rig *rig, int64_t now_us, ws_error *err)
 {
     ws_safety_status *safety = &rig->own.safety;
     ws_safety_describe(rig->safety, safety);
+    ws_pass_warn(rig->pass, safety->warnings);
     if (safety->changes != rig->changes) {
         rig->changes = safety->changes;
         ws_pass_note(rig->pass, "state", now_us,

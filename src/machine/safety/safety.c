@@ -98,9 +98,8 @@ static void check_faults(ws_safety *s, int64_t now_us)
 static void *drive_tools(void *context)
 {
     ws_safety *s = context;
-    const bool real_time = s->guard && ws_thread_hurry(TOOL_PRIORITY);
+    ws_safety_warn(s, WS_WARNING_NO_PRIORITY, s->guard && !ws_thread_hurry(TOOL_PRIORITY));
     ws_monitor_enter(&s->shared);
-    s->status.real_time = real_time;
     while (!s->ending) {
         const int64_t now_us = ws_clock_us();
         check_faults(s, now_us);
@@ -327,6 +326,13 @@ void ws_safety_stop(ws_safety *safety)
     ws_monitor_enter(&safety->shared);
     disarm(safety);
     ws_monitor_leave_changed(&safety->shared);
+}
+
+void ws_safety_warn(ws_safety *safety, ws_warning warning, bool raised)
+{
+    ws_monitor_enter(&safety->shared);
+    ws_warnings_set(&safety->status.warnings, warning, raised);
+    ws_monitor_leave(&safety->shared);
 }
 
 void ws_safety_fault(ws_safety *safety, const char *cause)

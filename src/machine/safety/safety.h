@@ -18,7 +18,8 @@ const char *ws_arm_state_name(ws_arm_state state);
 typedef struct ws_safety_status {
     ws_arm_state state;
     uint32_t changes; /* of the state, so far */
-    bool real_outputs, real_time;
+    bool real_outputs;
+    uint64_t warnings; /* that the machine's threads have raised */
     bool quitting;
     uint64_t tools_on;
     uint32_t starts[WS_MAX_TOOLS];        /* how often each has come on, for those who look less often */
@@ -53,6 +54,8 @@ void ws_safety_stop(ws_safety *safety);
 ws_status ws_safety_test(ws_safety *safety, int tool, double seconds, ws_error *err);
 /* Arms soon, if it can, without waiting. */
 void ws_safety_press_arm(ws_safety *safety);
+/* Raises or clears a warning, which changes no state. */
+void ws_safety_warn(ws_safety *safety, ws_warning warning, bool raised);
 void ws_safety_fault(ws_safety *safety, const char *cause);
 /* Stops for good. */
 void ws_safety_quit(ws_safety *safety);
