@@ -133,6 +133,27 @@ def test_each_tool_paints_where_it_should(page, folder):
     assert (mask[190, 50], mask[190, 55]) == (WEED, SOIL)
 
 
+def test_swapping_a_picture_and_clearing_its_specks(page, folder):
+    stroke(page, RIGHT)
+    press(page, "k", "Escape")
+    page.evaluate(
+        """() => app.edit(sheet => {
+            for (const [x, y] of [[20, 20], [80, 120], [300, 20]]) sheet.mask.fill(y, x, x + 2, 2);
+            sheet.mask.fill(20, 22, 23, 1);
+            sheet.addPlant(app.species.newPlant({left: 300, top: 20, right: 302, bottom: 21}, "weed"));
+        })"""
+    )
+    press(page, "Shift+X", "Shift+F", "Enter")
+    mask = stored(folder)
+    assert (mask[LEFT], mask[RIGHT]) == (WEED, CROP), "the speck on a leaf has joined it"
+    assert not mask[:30, :30].any()
+    assert mask[300, 20] == CROP, "a speck with a box stays"
+    coco = json.loads((folder / "annotations.json").read_text())
+    roles = {each["id"]: each["supercategory"] for each in coco["categories"]}
+    by_x = sorted(coco["annotations"], key=lambda each: each["bbox"][0])
+    assert [roles[each["category_id"]] for each in by_x] == ["weed", "crop", "crop"]
+
+
 def test_plants_weights_and_odd_names(page, folder):
     press(page, "d", "d")
     expect(page.locator("#name")).to_have_text(f"z{ODD_NAME}")

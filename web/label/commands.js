@@ -2,8 +2,8 @@
 import { byId, find } from "../shared/dom.js";
 import { post } from "../shared/http.js";
 import { CROP, Mask, SOIL, UNSURE, WEED } from "./mask.js";
-import { vegetationRows } from "./paint.js";
-import { missingPlants } from "./plants.js";
+import { clearSpecks, swapClasses, vegetationRows } from "./paint.js";
+import { matches, missingPlants } from "./plants.js";
 import { HAS_DRAFT, HAS_LABEL, proposedRows } from "./sheet.js";
 import { TOOLS, closePolygon } from "./tools.js";
 
@@ -93,6 +93,26 @@ function boxAll(app) {
 }
 
 /** @param {App} app */
+function swapAll(app) {
+    app.edit((sheet) => {
+        swapClasses(sheet.mask);
+        const swapped = sheet.plants.map((old) => app.species.withRole(old, old.role === "crop" ? "weed" : "crop"));
+        if (swapped.length > 0) sheet.plants = swapped;
+    });
+}
+
+/**
+ * A speck that has a box is a seedling that somebody has looked at.
+ * @param {App} app
+ */
+function sweep(app) {
+    app.edit(({ mask, plants }) => {
+        const count = clearSpecks(mask, (speck) => plants.some((plant) => matches(plant, speck)));
+        app.say(count === 0 ? "There are no specks." : `Cleared ${count} speck${count === 1 ? "" : "s"}.`);
+    });
+}
+
+/** @param {App} app */
 function tune(app) {
     app.exclusively(async () => app.takeStatus(await post(app.status.tuning.running ? "/api/cancel" : "/api/tune")));
 }
@@ -148,6 +168,8 @@ export const GROUPS = {
     Edit: {
         undo: travel("Undo", ["Z", "Ctrl+Z"], -1),
         redo: travel("Redo", ["Y", "Ctrl+Y", "Ctrl+Shift+Z"], 1),
+        swap: { title: "Swap all crop and weed", keys: ["Shift+F"], run: swapAll },
+        sweep: { title: "Clear the specks", keys: ["Shift+X"], run: sweep },
         model: {
             title: "Start from the model",
             keys: ["M"],

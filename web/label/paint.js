@@ -192,6 +192,55 @@ export function isSpeck(mask, region) {
 }
 
 /**
+ * Takes away the specks, and counts them. One that touches a plant of the other class is a piece of that plant.
+ * @param {Mask} mask @param {(speck: Region) => boolean} stays
+ */
+export function clearSpecks(mask, stays) {
+    const MEASURED = UNSURE + 1;
+    let cleared = 0;
+    // The smallest first, so that specks which touch each other are measured together.
+    for (const { seed } of regionsOf(mask).filter((each) => isSpeck(mask, each)).sort((a, b) => a.area - b.area)) {
+        if (mask.at(seed) === SOIL) continue;
+        const speck = flood(mask, seed, MEASURED);
+        const goes = isSpeck(mask, speck) && !stays(speck);
+        const other = CROP + WEED - speck.value;
+        flood(mask, seed, !goes ? speck.value : touches(mask, speck, MEASURED, other) ? other : SOIL);
+        if (goes) cleared++;
+    }
+    return cleared;
+}
+
+/**
+ * Whether a pixel of one value in the rectangle lies next to one of the other.
+ * @param {Mask} mask @param {import("./mask.js").Rect} rect @param {number} value @param {number} other
+ */
+function touches(mask, rect, value, other) {
+    const steps = [-1, 0, 1];
+    for (let y = rect.top; y < rect.bottom; y++) {
+        for (let x = rect.left; x < rect.right; x++) {
+            const near = (/** @type {number} */ dy) => steps.some((dx) => mask.at({ x: x + dx, y: y + dy }) === other);
+            if (mask.at({ x, y }) === value && steps.some(near)) return true;
+        }
+    }
+    return false;
+}
+
+/**
+ * All crop becomes weed, and all weed crop.
+ * @param {Mask} mask
+ */
+export function swapClasses(mask) {
+    for (let y = 0; y < mask.height; y++) {
+        const row = y * mask.width;
+        for (let x = 0; x < mask.width; ) {
+            const [old, right] = [mask.pixels[row + x], mask.runEnd(row + x, row + mask.width) - row];
+            if (old === CROP || old === WEED) mask.fill(y, x, right, CROP + WEED - old);
+            x = right;
+        }
+    }
+}
+
+/**
  * What a click does: crop becomes weed, weed becomes crop, and vegetation that has no label yet gets `value`.
  * @param {Mask} mask @param {Point} point @param {number} value @param {Uint8Array} green
  */
