@@ -11,8 +11,6 @@ enum { USUAL_PLANTS = 512 };
 
 /* A mark that says treat or unsure, and adds next to nothing to the probability of weed. */
 static const float least_mark = 1e-4F;
-/* Cover counts as crop or weed where that is twice as likely as the other. */
-static const double clear_probability = 2.0 / 3;
 
 static size_t cell_count(const ws_probabilities *grid)
 {
@@ -99,9 +97,8 @@ static ws_status take_plant(void *context, const ws_found_plant *found, ws_error
 {
     ws_picture_plants *p = context;
     ws_plant plant = found->plant;
-    const double probability = ws_weed_probability(&plant);
     const double cells = found->cells ? mark_weed(p, found) : (double)plant.area_px;
-    if (p->all_unsure || fmax(probability, 1 - probability) < clear_probability)
+    if (p->all_unsure || ws_count_as(&plant) == WS_UNSURE)
         p->cover.unsure += cells;
     else
         *(found->cells ? &p->cover.weed : &p->cover.crop) += cells;
@@ -121,8 +118,8 @@ ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilitie
         const float *soil = probabilities + (size_t)row * (size_t)p->options.grid.columns;
         const int first = row * e->stride;
         read_row(soil + WS_CROP * plane, soil + WS_WEED * plane, e->columns,
-                 p->options.threshold > 0 ? WS_FAINT_WEED : WS_LIKELY_WEED, e->crop + first, e->weed + first,
-                 e->open + first);
+                 p->options.threshold > 0 && !all_unsure ? WS_FAINT_WEED : WS_LIKELY_WEED, e->crop + first,
+                 e->weed + first, e->open + first);
     }
     memset(p->marks, 0, (p->treated_below ? 2 : 1) * plane * sizeof(float));
     p->probabilities = probabilities;
@@ -132,6 +129,9 @@ ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilitie
     const ws_find_request request = {all_unsure ? 1 : p->options.threshold, 1, p->options.every_threshold,
                                      take_plant, p};
     WS_TRY(ws_find_plants(&p->finder, &request, err));
+    /* Crop and weed then share a plant's probability, and it is their sum that must lead soil. */
+    for (size_t i = 0; all_unsure && i < plane; i++)
+        p->marks[i] = -probabilities[WS_CROP * plane + i];
     const double percent = 100 / ((double)e->columns * e->rows);
     const ws_ground_cover cells = p->cover;
     p->cover = (ws_ground_cover){100 - percent * (cells.crop + cells.weed + cells.unsure),

@@ -200,7 +200,8 @@ static ws_status draw_plants(ws_pipeline *p, bool unfamiliar, ws_segmentation *r
 {
     const bool doubting = p->found.options.threshold > 0;
     WS_TRY(ws_picture_plants_find(&p->found, p->probabilities.values, unfamiliar && !p->most_likely, err));
-    ws_classifier_bind(p->classifier, p->probabilities.values, doubting ? p->found.marks : NULL);
+    ws_classifier_bind(p->classifier, p->probabilities.values,
+                       doubting || p->found.all_unsure ? p->found.marks : NULL);
     ws_pool_run(p->pool, ws_pool_threads(p->pool), classify_strip, p);
     *result = (ws_segmentation){.classes = p->classes,
                                 .width = p->request.mask_width,
