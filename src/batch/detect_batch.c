@@ -155,6 +155,8 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     put_image(run, input, frame, found);
     run->batch->shrunk +=
         ws_layout_shrinks_blindly(run->info, found->width, found->height, run->batch->mm_per_pixel);
+    ws_species_line lines[WS_MAX_SPECIES + 1];
+    const int line_count = ws_species_lines_begin(run->info, found->unfamiliar, NAN, lines);
     const ws_plant *plant = run->decided.plants;
     for (const ws_detection *at = found->plants; at < found->plants + found->count; at++) {
         put_annotation(run, at, at->runner_up ? NULL : ws_verdict_name(plant->verdict));
@@ -162,8 +164,12 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
             continue;
         by_role[at->role]++;
         run->batch->plants[at->species]++;
+        lines[found->unfamiliar ? line_count - 1 : at->species].count++;
         plant++;
     }
+    WS_TRY(ws_results_add_species(&run->results, input, frame,
+                                  ws_ground_m2(found->width, found->height, run->batch->mm_per_pixel), lines,
+                                  line_count, err));
     return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%d,%d", found->width, found->height,
                               by_role[WS_ROLE_CROP], by_role[WS_ROLE_WEED]);
 }

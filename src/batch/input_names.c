@@ -1,4 +1,5 @@
 /* Output names that cannot meet, even on a memory card that ignores case. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "batch/inputs.h"
 
 /* A stem leaves room, within a file name's 255 bytes, for a copy number, a frame number and an extension. */
-enum { MAX_STEM_BYTES = 220, NAME_BYTES = 256, FRAME_DIGITS = 6 };
+enum { MAX_STEM_BYTES = 220, NAME_BYTES = PATH_MAX + 256, FRAME_DIGITS = 6 };
 
 typedef struct namer {
     ws_inputs *inputs;
@@ -41,8 +42,9 @@ static void take_lookalike(namer *n, const char *name)
         take(n, name, (size_t)(tail - name), true);
 }
 
-static void stem_of(const char *path, char stem[NAME_BYTES])
+static void stem_of(const ws_input *input, char stem[NAME_BYTES])
 {
+    const char *path = input->path;
     const char *name = strcmp(path, "-") == 0 ? WS_STDIN_NAME : basename(path);
     name += strspn(name, "."); /* a result is never hidden */
     const char *dot = strrchr(name, '.');
@@ -52,14 +54,15 @@ static void stem_of(const char *path, char stem[NAME_BYTES])
         while (length > 0 && (name[length] & 0xC0) == 0x80)
             length--;
     }
-    snprintf(stem, NAME_BYTES, "%.*s", length ? (int)length : 1, length ? name : "_");
+    snprintf(stem, NAME_BYTES, "%.*s%.*s", PATH_MAX, input->subfolder, length ? (int)length : 1,
+             length ? name : "_");
 }
 
 /* Gives `input` its stem if that is free or else, if `numbered`, the first free STEM-2, STEM-3... */
 static void name_input(namer *n, ws_input *input, bool numbered)
 {
     char name[NAME_BYTES];
-    stem_of(input->path, name);
+    stem_of(input, name);
     const size_t length = strlen(name);
     json_t *first = take(n, name, length, input->video);
     if (first && !numbered)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/num.h"
 #include "base/stamp.h"
 #include "batch/results.h"
 #include "image/listing.h"
@@ -15,6 +16,8 @@
 static ws_status add(ws_inputs *inputs, const char *path, ws_media media, ws_error *err)
 {
     const ws_input input = {.path = ws_region_strdup(&inputs->memory, path),
+                            .subfolder = "",
+                            .folders = "",
                             .video = media == WS_MEDIA_VIDEO};
     if (!input.path || !WS_APPEND(&inputs->memory, inputs->items, inputs->count, input))
         return WS_FAIL_MEMORY(err);
@@ -43,6 +46,21 @@ static bool holds_no_photos(const FTSENT *folder)
         return true;
     snprintf(path, sizeof path, "%.*s", parent_length, folder->fts_path);
     return ws_results_own(path, folder->fts_name);
+}
+
+/* The folders of `path` after its first `skipped` bytes, each with one slash after it. */
+static const char *folders_after(ws_inputs *inputs, const char *path, size_t skipped)
+{
+    char *folders = ws_region_strdup(&inputs->memory, path), *end = folders;
+    if (!folders)
+        return NULL;
+    for (const char *name = path + skipped, *slash; (slash = strchr(name, '/')); name = slash + 1) {
+        const bool data_set = strncmp(name, "images/", strlen("images/")) == 0 && !strchr(slash + 1, '/');
+        if (!data_set && name + strspn(name, ".") != slash)
+            end = mempcpy(end, name, (size_t)(slash + 1 - name));
+    }
+    *end = 0;
+    return folders;
 }
 
 static ws_status visit(FTS *tree, FTSENT *entry, ws_inputs *inputs, ws_error *err)
@@ -79,6 +97,9 @@ static ws_status add_folder(ws_inputs *inputs, const char *folder, ws_error *err
     if (status == WS_OK && errno != 0)
         status = add_problem(inputs, folder, strerror(errno), err);
     fts_close(tree);
+    for (ws_input *input = inputs->items + before; input < inputs->items + inputs->count; input++)
+        if (!input->problem)
+            input->subfolder = WS_TRY_ALLOC(folders_after(inputs, input->path, strlen(folder)), err);
     if (status == WS_OK && inputs->count == before)
         return add_problem(inputs, folder, "the folder holds no images or videos", err);
     return status;
@@ -97,6 +118,36 @@ static ws_status add_named(ws_inputs *inputs, const char *path, ws_error *err)
                               : add(inputs, path, ws_media_of_file(path), err);
 }
 
+/* The length of the deepest folder, with its slash, that all the paths name or lie in. */
+static size_t common_bytes(const char *const *paths, int count)
+{
+    const ws_path first = ws_path_join(paths[0], "");
+    size_t bytes = strlen(first.text);
+    for (int i = 0; i < count; i++) {
+        const ws_path path = ws_path_join(paths[i], "");
+        const size_t length = ws_is_folder(paths[i]) ? strlen(path.text) : strlen(paths[i]);
+        while (bytes > 0 &&
+               (bytes > length || first.text[bytes - 1] != '/' || strncmp(first.text, path.text, bytes) != 0))
+            bytes--;
+    }
+    return bytes;
+}
+
+static ws_status find_levels(const char *const *paths, int count, ws_inputs *inputs, ws_error *err)
+{
+    const size_t common = common_bytes(paths, count);
+    for (ws_input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+        if (input->problem)
+            continue;
+        input->folders = WS_TRY_ALLOC(folders_after(inputs, input->path, common), err);
+        int levels = 0;
+        for (const char *letter = input->folders; *letter; letter++)
+            levels += *letter == '/';
+        inputs->levels = ws_max(inputs->levels, levels);
+    }
+    return WS_OK;
+}
+
 ws_status ws_inputs_collect(const char *const *paths, int count, ws_inputs *inputs, ws_error *err)
 {
     for (int i = 0; i < count; i++)
@@ -106,6 +157,7 @@ ws_status ws_inputs_collect(const char *const *paths, int count, ws_inputs *inpu
     if (inputs->usable == 0)
         return WS_FAIL(err, WS_ERR_IO, "%s%s", inputs->items[0].problem,
                        inputs->count > 1 ? "; no other input can be read either" : "");
+    WS_TRY(find_levels(paths, count, inputs, err));
     return ws_inputs_name(inputs, err);
 }
 

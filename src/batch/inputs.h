@@ -10,8 +10,12 @@
 
 typedef struct ws_input {
     const char *path;
-    /* Differs from all others even where case is ignored. A video's frames are NAME_000000 and so on, and
-     * those differ too. */
+    /* Where it lies below the folder that was searched: "" or, for instance, "north/plot 1/". A data set's
+     * images/ is left off. */
+    const char *subfolder;
+    const char *folders; /* the same, below the deepest folder that holds all that the user named */
+    /* Starts with `subfolder`, and differs from all others even where case is ignored. A video's frames are
+     * NAME_000000 and so on, and those differ too. */
     const char *name;
     const char *problem; /* a whole message, if the path gave nothing to read */
     bool video;
@@ -23,6 +27,7 @@ typedef struct ws_inputs {
     int count;
     int usable;  /* items without a problem */
     int renamed; /* items whose name is not their stem, because that was taken */
+    int levels;  /* the most names in any item's `folders` */
     ws_region memory;
 } ws_inputs;
 

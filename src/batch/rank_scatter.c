@@ -243,7 +243,7 @@ static ws_status lead(scattered_batch *b, ws_error *err)
     /* Comes first, because opening the logbook would hide that masks were edited after a killed job. */
     WS_TRY(ws_results_check(b->job->results, b->inputs, err));
     WS_TRY(ws_record_log_open(b->options->folder, stamp_of_job(b), &b->log, err));
-    ws_results_sweep(b->job->results);
+    ws_results_sweep(b->job->results, b->inputs);
     WS_TRY(ws_batch_open(b->job, b->inputs, err));
     WS_TRY(ws_batch_close(b->job, fill_tables(b, err), err));
     ws_record_log_remove(b->options->folder);

@@ -1,7 +1,6 @@
 #include "batch/results.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -10,22 +9,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <csv.h>
-
 #include "base/buffer.h"
 #include "base/file.h"
+#include "base/names.h"
 #include "base/table.h"
-#include "base/text.h"
 #include "batch/record_log.h"
 #include "image/codec.h"
 #include "image/listing.h"
 
-enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_WITHIN_S = 10 };
+enum { OVERLAY_QUALITY = 85, FILE_NAME_BYTES = 320, HEADER_BYTES = 256, LISTED_WITHIN_S = 10, CHECKED = -2 };
 
-/* Also the mark of a folder of results. */
-#define FIRST_COLUMNS "image,frame,"
 #define PLANT_COLUMNS                                                                                        \
-    FIRST_COLUMNS "x,y,area_px,area_cm2,verdict,weed_probability,species,left,top,width,height"
+    WS_PICTURE_COLUMNS "x,y,area_px,area_cm2,verdict,weed_probability,species,left,top,width,height"
 
 static const struct {
     const char *folder, *extension;
@@ -39,7 +34,7 @@ typedef struct summary_header {
 static summary_header header_of(const ws_results *results, bool whole)
 {
     summary_header line;
-    snprintf(line.text, sizeof line.text, FIRST_COLUMNS "%s%s%s%s",
+    snprintf(line.text, sizeof line.text, WS_PICTURE_COLUMNS "%s%s%s%s",
              results->wanted[WS_RESULT_MASK] ? "mask," : "", results->columns,
              whole && results->added_columns ? results->added_columns : "", whole ? "\n" : "");
     return line;
@@ -48,6 +43,11 @@ static summary_header header_of(const ws_results *results, bool whole)
 static ws_path plants_path(const char *folder)
 {
     return ws_path_join(folder, "plants.csv");
+}
+
+static ws_path trial_path(const char *folder)
+{
+    return ws_path_join(folder, "trial.csv");
 }
 
 static ws_path summary_path(const char *folder)
@@ -65,42 +65,47 @@ static ws_path folder_of(const char *folder, int kind)
     return ws_path_join(folder, kinds[kind].folder);
 }
 
-/* Later versions may add columns at the end. */
-static bool starts_with(const char *path, const char *columns)
+/* Where the input's file of a kind goes. False if it has none, or if the input before it has said the same.
+ */
+static bool next_folder(const ws_results *results, int kind, const ws_inputs *inputs, int index,
+                        ws_path *folder)
 {
-    summary_header start = {""};
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
+    const ws_input *input = &inputs->items[index];
+    if (!results->wanted[kind] || input->problem ||
+        (index > 0 && !input[-1].problem && strcmp(input[-1].subfolder, input->subfolder) == 0))
         return false;
-    const bool ours = read(file, start.text, strlen(columns)) > 0 && strcmp(start.text, columns) == 0;
-    close(file);
-    return ours;
+    *folder = folder_of(results->folder, kind);
+    if (*input->subfolder)
+        *folder = ws_path_of("%s/%.*s", folder->text, (int)strlen(input->subfolder) - 1, input->subfolder);
+    return true;
 }
 
 bool ws_results_own(const char *parent, const char *name)
 {
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
         if (strcmp(name, kinds[kind].folder) == 0)
-            return starts_with(summary_path(parent).text, FIRST_COLUMNS);
+            return ws_table_starts_with(summary_path(parent).text, WS_PICTURE_COLUMNS);
     }
     return false;
 }
 
-/* Compares the folders themselves, so that links and other spellings make no difference. */
-static ws_status check_no_input_in(const char *folder, const struct stat *identity, const ws_inputs *inputs,
-                                   ws_error *err)
+/* Folders are known by their device and inode, so that links and other spellings make no difference. */
+static ws_path identity_of(const struct stat *folder)
 {
-    for (int i = 0; i < inputs->count; i++) {
+    return ws_path_of("%ju %ju", (uintmax_t)folder->st_dev, (uintmax_t)folder->st_ino);
+}
+
+/* Adds the folders that the inputs really lie in to `sources`, each with the index of one input. */
+static ws_status list_sources(const ws_inputs *inputs, ws_names *sources, ws_error *err)
+{
+    for (int i = inputs->count - 1; i >= 0; i--) {
         char parent[PATH_MAX];
         struct stat info;
         if (inputs->items[i].problem || !realpath(inputs->items[i].path, parent))
             continue;
         *basename(parent) = 0;
-        if (stat(parent, &info) == 0 && info.st_dev == identity->st_dev && info.st_ino == identity->st_ino)
-            return WS_FAIL(
-                err, WS_ERR_IO,
-                "%s: this input lies in %s, where results could replace it; choose another output folder",
-                inputs->items[i].path, folder);
+        if (stat(parent, &info) == 0)
+            WS_TRY(ws_names_set(sources, identity_of(&info).text, i, err));
     }
     return WS_OK;
 }
@@ -145,7 +150,7 @@ static time_t last_listed_s(const ws_results *results, const struct stat *summar
 
 static bool is_ours(const ws_results *results)
 {
-    return starts_with(summary_path(results->folder).text, header_of(results, false).text);
+    return ws_table_starts_with(summary_path(results->folder).text, header_of(results, false).text);
 }
 
 static ws_status check_absent(const char *path, ws_error *err)
@@ -157,12 +162,40 @@ static ws_status check_absent(const char *path, ws_error *err)
     return WS_OK;
 }
 
+/* Each is looked at once, and is then CHECKED in `sources`. */
+static ws_status check_subfolders(const ws_results *results, int kind, const ws_inputs *inputs,
+                                  const struct stat *summary, ws_names *sources, ws_error *err)
+{
+    for (int i = 0; i < inputs->count; i++) {
+        ws_path folder;
+        struct stat info;
+        if (!next_folder(results, kind, inputs, i, &folder) || stat(folder.text, &info) != 0)
+            continue;
+        if (!sources->numbers)
+            WS_TRY(list_sources(inputs, sources, err));
+        const int source = ws_names_get(sources, identity_of(&info).text);
+        if (source == CHECKED)
+            continue;
+        if (source >= 0)
+            return WS_FAIL(
+                err, WS_ERR_IO,
+                "%s: this input lies in %s, where results could replace it; choose another output folder",
+                inputs->items[source].path, folder.text);
+        WS_TRY(ws_names_set(sources, identity_of(&info).text, CHECKED, err));
+        if (!summary)
+            WS_TRY(check_no_pictures_in(folder.text, err));
+        else if (kind == WS_RESULT_MASK)
+            WS_TRY(check_no_edits_in(folder.text, last_listed_s(results, summary), err));
+    }
+    return WS_OK;
+}
+
 ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err)
 {
     const bool ours = is_ours(results);
     if (strlen(results->folder) + FILE_NAME_BYTES >= PATH_MAX)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the output folder's path is too long");
-    struct stat info, summary = {0};
+    struct stat summary = {0};
     if (stat(summary_path(results->folder).text, &summary) == 0 && !ours && summary.st_size > 0)
         return WS_FAIL(err, WS_ERR_IO,
                        "%s: not as an earlier run of this command left it, so it is kept; move it or choose "
@@ -170,55 +203,42 @@ ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, w
                        summary_path(results->folder).text);
     if (results->table && !ours)
         WS_TRY(check_absent(table_path(results).text, err));
-    if (results->lists_plants && !(ours && starts_with(plants_path(results->folder).text, PLANT_COLUMNS)))
+    if (results->lists_plants &&
+        !(ours && ws_table_starts_with(plants_path(results->folder).text, PLANT_COLUMNS)))
         WS_TRY(check_absent(plants_path(results->folder).text, err));
-    for (int kind = 0; kind < WS_RESULT_KINDS; kind++) {
-        const ws_path folder = folder_of(results->folder, kind);
-        if (!results->wanted[kind] || stat(folder.text, &info) != 0)
-            continue;
-        WS_TRY(check_no_input_in(folder.text, &info, inputs, err));
-        if (!ours)
-            WS_TRY(check_no_pictures_in(folder.text, err));
-        else if (kind == WS_RESULT_MASK)
-            WS_TRY(check_no_edits_in(folder.text, last_listed_s(results, &summary), err));
-    }
+    if (!(ours && ws_table_starts_with(trial_path(results->folder).text, WS_TRIAL_COLUMNS)))
+        WS_TRY(check_absent(trial_path(results->folder).text, err));
+    WS_SCOPED(ws_names_free) ws_names sources = {0};
+    for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
+        WS_TRY(check_subfolders(results, kind, inputs, ours ? &summary : NULL, &sources, err));
     return WS_OK;
 }
 
-void ws_results_sweep(const ws_results *results)
+void ws_results_sweep(const ws_results *results, const ws_inputs *inputs)
 {
     ws_file_sweep(results->folder);
+    ws_path folder;
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
-        if (results->wanted[kind])
-            ws_file_sweep(folder_of(results->folder, kind).text);
-}
-
-static ws_status fail_table(const char *path, int code, ws_error *err)
-{
-    return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s; free some space or choose another folder", path,
-                   strerror(code));
-}
-
-static ws_status start_table(ws_growing_table *table, const char *path, const char *header, ws_error *err)
-{
-    WS_TRY(ws_file_write(path, header, strlen(header), WS_FILE_REMAKEABLE, err));
-    *table = (ws_growing_table){open(path, O_WRONLY | O_APPEND | O_CLOEXEC), (off_t)strlen(header)};
-    return table->file >= 0 ? WS_OK : fail_table(path, errno, err);
+        for (int i = 0; i < inputs->count; i++)
+            if (next_folder(results, kind, inputs, i, &folder))
+                ws_file_sweep(folder.text);
 }
 
 static ws_status start_summary(ws_results *results, ws_error *err)
 {
-    return start_table(&results->summary, summary_path(results->folder).text, header_of(results, true).text,
-                       err);
+    return ws_growing_table_start(&results->summary, summary_path(results->folder).text,
+                                  header_of(results, true).text, err);
 }
 
 ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error *err)
 {
     WS_TRY(ws_results_check(results, inputs, err));
+    results->inputs = inputs;
+    ws_path folder;
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
-        if (results->wanted[kind])
-            WS_TRY(ws_make_folder(folder_of(results->folder, kind).text, err));
-    results->summary.file = results->plants.file = -1;
+        for (int i = 0; i < inputs->count; i++)
+            if (next_folder(results, kind, inputs, i, &folder))
+                WS_TRY(ws_make_folder(folder.text, err));
     if (!is_ours(results))
         WS_TRY(start_summary(results, err));
     const ws_status status =
@@ -226,14 +246,23 @@ ws_status ws_results_open(ws_results *results, const ws_inputs *inputs, ws_error
     return status == WS_OK ? WS_OK : ws_results_close(results, status, err);
 }
 
+static int remove_if_empty(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    rmdir(path);
+    return 0;
+}
+
 void ws_results_discard(const char *folder)
 {
     unlink(summary_path(folder).text);
-    if (starts_with(plants_path(folder).text, PLANT_COLUMNS))
+    if (ws_table_starts_with(plants_path(folder).text, PLANT_COLUMNS))
         unlink(plants_path(folder).text);
+    if (ws_table_starts_with(trial_path(folder).text, WS_TRIAL_COLUMNS))
+        unlink(trial_path(folder).text);
     ws_record_log_remove(folder);
     for (int kind = 0; kind < WS_RESULT_KINDS; kind++)
-        rmdir(folder_of(folder, kind).text);
+        nftw(folder_of(folder, kind).text, remove_if_empty, 1, FTW_DEPTH | FTW_PHYS);
 }
 
 ws_status ws_results_close(ws_results *results, ws_status written, ws_error *err)
@@ -242,29 +271,23 @@ ws_status ws_results_close(ws_results *results, ws_status written, ws_error *err
     if (status == WS_OK && results->table && results->rows > 0)
         status = ws_file_commit(&results->table_file, WS_FILE_REMAKEABLE, err);
     ws_file_abandon(&results->table_file);
-    if (results->summary.file >= 0 && close(results->summary.file) != 0 && status == WS_OK)
-        status = fail_table(summary_path(results->folder).text, errno, err);
-    if (results->plants.file >= 0 && close(results->plants.file) != 0 && status == WS_OK)
-        status = fail_table(plants_path(results->folder).text, errno, err);
-    return status;
+    status = ws_growing_table_close(&results->summary, status, err);
+    status = ws_growing_table_close(&results->plants, status, err);
+    return ws_growing_table_close(&results->trial, status, err);
 }
 
 /* Relative to the results' folder. */
-static const char *file_name(ws_result_kind kind, const ws_input *input, int64_t frame,
-                             char name[FILE_NAME_BYTES])
+static ws_path file_name(ws_result_kind kind, const ws_input *input, int64_t frame)
 {
     char number[24] = "";
     if (input->video)
         snprintf(number, sizeof number, "_%06" PRId64, frame);
-    snprintf(name, FILE_NAME_BYTES, "%s/%s%s.%s", kinds[kind].folder, input->name, number,
-             kinds[kind].extension);
-    return name;
+    return ws_path_of("%s/%s%s.%s", kinds[kind].folder, input->name, number, kinds[kind].extension);
 }
 
 ws_path ws_results_path(const ws_results *results, ws_result_kind kind, const ws_input *input, int64_t frame)
 {
-    char name[FILE_NAME_BYTES];
-    return ws_path_join(results->folder, file_name(kind, input, frame, name));
+    return ws_path_join(results->folder, file_name(kind, input, frame).text);
 }
 
 bool ws_results_present(const ws_results *results, const ws_input *input, int64_t frame)
@@ -286,51 +309,15 @@ ws_status ws_results_write_overlay(const ws_results *results, const ws_input *in
                          OVERLAY_QUALITY, err);
 }
 
-/* A spreadsheet would run =name as a formula. ./=name is text, and still the same path. */
-static void put_path(FILE *line, const char *path)
-{
-    char safe[WS_TEXT_BYTES] = "./";
-    const size_t guard = strchr("=+-@ ", path[0]) ? 2 : 0;
-    ws_text_printable(path, safe + guard, sizeof safe - guard);
-    csv_fwrite(line, safe, strlen(safe));
-}
-
-static void put_picture(FILE *line, const ws_input *input, int64_t frame)
-{
-    put_path(line, strcmp(input->path, "-") == 0 ? WS_STDIN_NAME : input->path);
-    fputc(',', line);
-    if (input->video)
-        fprintf(line, "%" PRId64, frame);
-    fputc(',', line);
-}
-
-/* Closes and frees `lines`. Those that a full disk cuts short are taken back. */
-static ws_status append_lines(ws_growing_table *table, const char *path, ws_buffer *lines, ws_error *err)
-{
-    ws_status status = ws_buffer_close(lines, WS_OK, err);
-    for (size_t done = 0; status == WS_OK && done < lines->size;) {
-        const ssize_t written = write(table->file, lines->bytes + done, lines->size - done);
-        const int code = errno;
-        if (written < 0)
-            status = fail_table(path, ftruncate(table->file, table->bytes) ? errno : code, err);
-        done += (size_t)written;
-    }
-    table->bytes += status == WS_OK ? (off_t)lines->size : 0;
-    free(lines->bytes);
-    return status;
-}
-
 ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t frame, ws_error *err,
                              const char *format, ...)
 {
-    if (results->summary.file < 0)
-        WS_TRY(start_summary(results, err));
+    WS_TRY(start_summary(results, err));
     ws_buffer line;
     WS_TRY(ws_buffer_open(&line, err));
-    put_picture(line.stream, input, frame);
+    ws_put_picture(line.stream, input, frame);
     if (results->wanted[WS_RESULT_MASK]) {
-        char name[FILE_NAME_BYTES];
-        put_path(line.stream, file_name(WS_RESULT_MASK, input, frame, name));
+        ws_put_path(line.stream, file_name(WS_RESULT_MASK, input, frame).text);
         fputc(',', line.stream);
     }
     va_list cells;
@@ -338,7 +325,7 @@ ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t
     vfprintf(line.stream, format, cells);
     va_end(cells);
     fputc('\n', line.stream);
-    WS_TRY(append_lines(&results->summary, summary_path(results->folder).text, &line, err));
+    WS_TRY(ws_growing_table_add(&results->summary, &line, err));
     results->rows++;
     return WS_OK;
 }
@@ -359,14 +346,20 @@ static void put_plant(FILE *line, const ws_plant *plant)
 ws_status ws_results_add_plants(ws_results *results, const ws_input *input, int64_t frame,
                                 const ws_plant *plants, int count, ws_error *err)
 {
-    const ws_path path = plants_path(results->folder);
-    if (results->plants.file < 0)
-        WS_TRY(start_table(&results->plants, path.text, PLANT_COLUMNS "\n", err));
+    WS_TRY(
+        ws_growing_table_start(&results->plants, plants_path(results->folder).text, PLANT_COLUMNS "\n", err));
     ws_buffer lines;
     WS_TRY(ws_buffer_open(&lines, err));
     for (int i = 0; i < count; i++) {
-        put_picture(lines.stream, input, frame);
+        ws_put_picture(lines.stream, input, frame);
         put_plant(lines.stream, &plants[i]);
     }
-    return append_lines(&results->plants, path.text, &lines, err);
+    return ws_growing_table_add(&results->plants, &lines, err);
+}
+
+ws_status ws_results_add_species(ws_results *results, const ws_input *input, int64_t frame, double ground_m2,
+                                 const ws_species_line *lines, int count, ws_error *err)
+{
+    return ws_trial_table_add(&results->trial, trial_path(results->folder).text, results->inputs, input,
+                              frame, ground_m2, lines, count, err);
 }

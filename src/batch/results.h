@@ -1,15 +1,13 @@
-/* A folder of results: summary.csv, with a line for each picture, plants.csv, with one for each plant, and
- * subfolders with a file for each. */
+/* A folder of results: summary.csv, with a line for each picture, plants.csv, with one for each plant,
+ * trial.csv, with one for each picture and species, and subfolders with a file for each. */
 #ifndef WS_BATCH_RESULTS_H
 #define WS_BATCH_RESULTS_H
-
-#include <sys/types.h>
 
 #include <weedsight/plant.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "batch/inputs.h"
+#include "batch/trial_table.h"
 #include "image/image.h"
 
 typedef enum ws_result_kind {
@@ -19,12 +17,6 @@ typedef enum ws_result_kind {
     WS_RESULT_CLOUD,
     WS_RESULT_KINDS
 } ws_result_kind;
-
-/* A table that at every moment holds whole lines only. */
-typedef struct ws_growing_table {
-    int file; /* -1 while an earlier run's table is still in place */
-    off_t bytes;
-} ws_growing_table;
 
 /* Set the fields up to `wanted`, then open. */
 typedef struct ws_results {
@@ -36,7 +28,8 @@ typedef struct ws_results {
     bool lists_plants;
     const char *table; /* the name of one more file that the caller will write, or NULL */
     bool wanted[WS_RESULT_KINDS];
-    ws_growing_table summary, plants;
+    const ws_inputs *inputs;
+    ws_growing_table summary, plants, trial;
     ws_file table_file; /* to write `table` to */
     int64_t rows;       /* that this run has added */
 } ws_results;
@@ -47,7 +40,7 @@ bool ws_results_own(const char *parent, const char *name);
 /* Refuses a folder where results could replace an input, or any file that is not an earlier result. */
 ws_status ws_results_check(const ws_results *results, const ws_inputs *inputs, ws_error *err);
 /* Removes what a killed run left half written. Nobody else may be writing here. */
-void ws_results_sweep(const ws_results *results);
+void ws_results_sweep(const ws_results *results, const ws_inputs *inputs);
 
 /* Checks as above. An earlier summary.csv, and an earlier `table`, stay unless there is a line for the new
  * summary. The caller closes `results` after success. */
@@ -70,6 +63,10 @@ ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t
 /* Appends a picture's plants to plants.csv. Call it for every picture, before its row of the summary. */
 ws_status ws_results_add_plants(ws_results *results, const ws_input *input, int64_t frame,
                                 const ws_plant *plants, int count, ws_error *err);
+
+/* The same for trial.csv. `ground_m2` is 0 if unknown. */
+ws_status ws_results_add_species(ws_results *results, const ws_input *input, int64_t frame, double ground_m2,
+                                 const ws_species_line *lines, int count, ws_error *err);
 
 /* Removes what opening made in a new folder, after a run without a single result. */
 void ws_results_discard(const char *folder);

@@ -3,10 +3,12 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "base/num.h"
 #include "base/tasks.h"
 #include "batch/results.h"
 #include "image/mask.h"
 #include "vision/model/input_layout.h"
+#include "vision/plants/decide.h"
 #include "vision/segment/segmenter.h"
 
 enum { NPY_HEADER_BYTES = 128 };
@@ -113,6 +115,25 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     return ws_batch_wrote(item, ws_tasks_run(w->pool, WS_RESULT_KINDS, write_kind, w, err));
 }
 
+/* In an unfamiliar picture, crop and weeds are not told apart, unless the most likely class was asked for. */
+static ws_status add_species(segment_job *run, const ws_input *input, int64_t frame,
+                             const segment_record *row, ws_error *err)
+{
+    const bool all_unsure =
+        row->unfamiliar && row->cover.unsure > 0 && row->cover.crop + row->cover.weed == 0;
+    double plants[WS_VERDICT_COUNT] = {0};
+    for (int i = 0; i < row->plant_count; i++)
+        plants[all_unsure ? WS_UNSURE : ws_count_as(&row->plants[i])]++;
+    const double known = all_unsure ? NAN : 1;
+    const ws_species_line lines[] = {
+        {"crop", "crop", known * row->cover.crop, known * plants[WS_SPARE], NAN, NAN},
+        {"weed", "weed", known * row->cover.weed, known * plants[WS_TREAT], NAN, NAN},
+        {"unsure", "", row->cover.unsure, plants[WS_UNSURE], NAN, NAN}};
+    return ws_results_add_species(&run->results, input, frame,
+                                  ws_ground_m2(row->width, row->height, run->batch->mm_per_pixel), lines,
+                                  WS_COUNT(lines), err);
+}
+
 static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
                        ws_error *err)
 {
@@ -124,6 +145,7 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     for (int i = 0; i < row->plant_count; i++)
         plants[row->plants[i].verdict]++;
     WS_TRY(ws_results_add_plants(&run->results, input, frame, row->plants, row->plant_count, err));
+    WS_TRY(add_species(run, input, frame, row, err));
     WS_TRY(ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.3f,%.3f,%.3f,%.3f,%.3f,%d,%d,%d,%d",
                               row->width, row->height, cover.soil, cover.crop, cover.weed, cover.unsure,
                               row->target_percent, plants[WS_TREAT], plants[WS_SPARE], plants[WS_UNSURE],

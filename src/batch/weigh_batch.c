@@ -114,6 +114,11 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
         item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->overlay.frame, err));
 }
 
+static const char *role_name(const ws_plant *plant)
+{
+    return ws_role_name(plant->verdict == WS_SPARE ? WS_ROLE_CROP : WS_ROLE_WEED);
+}
+
 static void put_plant(const weigh_job *run, const ws_input *input, int64_t frame, const ws_plant *plant)
 {
     FILE *out = run->results.table_file.stream;
@@ -130,9 +135,8 @@ static void put_plant(const weigh_job *run, const ws_input *input, int64_t frame
         fprintf(out, ",%.5g,%.5g,%.5g", weight->grams, weight->low_grams, weight->high_grams);
     else
         fputs(",,,", out);
-    fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome),
-            ws_role_name(plant->verdict == WS_SPARE ? WS_ROLE_CROP : WS_ROLE_WEED), box.left, box.top,
-            box.right - box.left, box.bottom - box.top);
+    fprintf(out, ",%s,%s,%.1f,%.1f,%.1f,%.1f", ws_weigh_outcome_name(weight->outcome), role_name(plant),
+            box.left, box.top, box.right - box.left, box.bottom - box.top);
     if (run->batch->setup.product) {
         fprintf(out, ",%.5g,", plant->dose.l_per_ha);
         if (!isnan(plant->dose.microlitres))
@@ -140,6 +144,25 @@ static void put_plant(const weigh_job *run, const ws_input *input, int64_t frame
         fprintf(out, ",%s,%d", ws_dose_basis_name(plant->dose.basis), plant->dose.flagged);
     }
     fprintf(out, ",%s\n", ws_verdict_name(plant->verdict));
+}
+
+/* The line of a plant's species, which is added if there is none. NULL if there is no room for that. */
+static ws_species_line *line_of(const ws_plant *plant, ws_species_line *lines, int *count)
+{
+    const char *species = plant->species ? plant->species : "";
+    for (int i = 0; i < *count; i++)
+        if (strcmp(lines[i].species, species) == 0)
+            return &lines[i];
+    if (*count > WS_MAX_SPECIES)
+        return NULL;
+    lines[*count] = (ws_species_line){species, role_name(plant), .cover_percent = NAN};
+    return &lines[(*count)++];
+}
+
+/* As a cell of the summary, which is empty if nothing was measured. */
+static ws_path cell_of(bool measured, double value)
+{
+    return measured ? ws_path_of("%.5g", value) : ws_path_of("%s", "");
 }
 
 static ws_status merge(void *context, const ws_input *input, int64_t frame, const void *bytes, size_t size,
@@ -154,6 +177,10 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     const char *species = (const char *)(found->plants + count);
     int weighed = 0;
     double grams = 0;
+    ws_species_line lines[WS_MAX_SPECIES + 1] = {0};
+    const ws_model *detector = batch->setup.detector;
+    int line_count =
+        detector ? ws_species_lines_begin(ws_model_describe(detector), found->unfamiliar, 0, lines) : 0;
     for (int i = 0; i < count; i++, species += strlen(species) + 1) {
         ws_plant named = found->plants[i];
         named.species = *species ? species : NULL;
@@ -165,10 +192,22 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
         weighed += plant->weight.outcome == WS_WEIGHED;
         grams += plant->weight.grams;
         put_plant(run, input, frame, plant);
+        ws_species_line *line =
+            found->unfamiliar ? &lines[line_count - 1] : line_of(plant, lines, &line_count);
+        if (!line)
+            return WS_FAIL(err, WS_ERR_UNSUPPORTED, "%s: its boxes name more than %d species", input->path,
+                           WS_MAX_SPECIES);
+        line->count++;
+        line->weighed += plant->weight.outcome == WS_WEIGHED;
+        line->grams += plant->weight.grams;
     }
     batch->tally.ground_m2 += found->ground_m2;
-    return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%.5g,%.5g", count, weighed, grams,
-                              found->ground_m2);
+    if (line_count == 0)
+        line_of(&(ws_plant){0}, lines, &line_count)->role = "";
+    WS_TRY(ws_results_add_species(&run->results, input, frame, found->ground_m2, lines, line_count, err));
+    return ws_results_add_row(&run->results, input, frame, err, "%d,%d,%s,%s", count, weighed,
+                              cell_of(weighed > 0 || count == 0, grams).text,
+                              cell_of(found->ground_m2 > 0, found->ground_m2).text);
 }
 
 static ws_status begin_table(void *context, ws_error *err)

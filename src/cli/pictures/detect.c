@@ -48,8 +48,8 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_detect_
                  "NAME,weed in a classes.csv beside it");
     else
         cli_print(call, "The model knows no other species, so any other crop may be called a weed.");
-    cli_print(call, "Results are in %s: detections.json, plants.csv, %ssummary.csv", batch->options.folder,
-              batch->options.overlays ? "overlays/, " : "");
+    cli_print(call, "Results are in %s: detections.json, plants.csv, %ssummary.csv, trial.csv",
+              batch->options.folder, batch->options.overlays ? "overlays/, " : "");
 }
 
 static ws_status detect(cli_call *call, const void *values, const ws_model *model, cli_batch *batch,

@@ -51,8 +51,8 @@ static void show_totals(cli_call *call, const cli_batch *batch, const ws_segment
               "Plants: %" PRId64 " to treat, %" PRId64 " to spare and %" PRId64
               " unsure. %.1f%% of the ground is marked for treatment.",
               plants[WS_TREAT], plants[WS_SPARE], plants[WS_UNSURE], segmenting->target_percent);
-    cli_print(call, "Results are in %s: masks/, %s%ssummary.csv, plants.csv", batch->options.folder,
-              batch->options.overlays ? "overlays/, " : "",
+    cli_print(call, "Results are in %s: masks/, %s%ssummary.csv, plants.csv, trial.csv",
+              batch->options.folder, batch->options.overlays ? "overlays/, " : "",
               segmenting->probabilities ? "probabilities/, " : "");
 }
 

@@ -138,7 +138,7 @@ static void show(cli_call *call, const cli_batch *run, const ws_weigh_batch *bat
     show_species(call, &batch->tally, batch->setup.product != NULL);
     if (batch->setup.product)
         show_saving(call, batch->setup.product, &batch->tally);
-    cli_print(call, "Results are in %s: weights.csv, %s%ssummary.csv", run->options.folder,
+    cli_print(call, "Results are in %s: weights.csv, %s%ssummary.csv, trial.csv", run->options.folder,
               run->options.overlays ? "overlays/, " : "", batch->clouds ? "clouds/, " : "");
 }
 

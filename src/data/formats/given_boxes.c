@@ -142,14 +142,28 @@ static ws_status find_boxes(given_labels *open, ws_inputs *inputs, int index, co
     return input->problem ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
+static ws_status check_stems_differ(const ws_inputs *inputs, const char *path, ws_error *err)
+{
+    WS_SCOPED(ws_names_free) ws_names stems = {0};
+    for (const ws_input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+        if (input->problem)
+            continue;
+        const ws_path stem = ws_name_composed(ws_path_stem(input->path).text);
+        if (ws_names_has(&stems, stem.text))
+            return WS_FAIL(
+                err, WS_ERR_ARGUMENT,
+                "pictures share a name, so the boxes in %s could be for either; weigh one folder at a time",
+                path);
+        WS_TRY(ws_names_set(&stems, stem.text, 0, err));
+    }
+    return WS_OK;
+}
+
 ws_status ws_given_boxes(ws_inputs *inputs, const char *path, const ws_given_plants *const **given,
                          ws_error *err)
 {
-    if (path && inputs->renamed > 0)
-        return WS_FAIL(
-            err, WS_ERR_ARGUMENT,
-            "pictures share a name, so the boxes in %s could be for either; weigh one folder at a time",
-            path);
+    if (path)
+        WS_TRY(check_stems_differ(inputs, path, err));
     const ws_given_plants **entries = (const ws_given_plants **)ws_region_alloc(
         &inputs->memory, (size_t)inputs->count, sizeof(ws_given_plants *));
     ws_status status = entries ? WS_OK : WS_FAIL_MEMORY(err);

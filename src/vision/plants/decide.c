@@ -19,6 +19,12 @@ ws_verdict ws_decide(const ws_plant *plant, double threshold)
     return probability > threshold ? WS_TREAT : WS_UNSURE;
 }
 
+ws_verdict ws_count_as(const ws_plant *plant)
+{
+    const double probability = ws_weed_probability(plant);
+    return probability >= 2.0 / 3 ? WS_TREAT : probability <= 1.0 / 3 ? WS_SPARE : WS_UNSURE;
+}
+
 double ws_threshold_with_odds(double threshold, double times)
 {
     return times * threshold / (1 - threshold + times * threshold);

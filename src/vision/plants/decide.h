@@ -8,6 +8,10 @@
  * Between the two it is unsure. */
 ws_verdict ws_decide(const ws_plant *plant, double threshold);
 
+/* For counts and cover, where sparing would be a bias: a plant is crop (WS_SPARE) or weed (WS_TREAT) if that
+ * is twice as likely as the other. */
+ws_verdict ws_count_as(const ws_plant *plant);
+
 /* The threshold that asks for `times` the odds of weed that `threshold` does. */
 double ws_threshold_with_odds(double threshold, double times);
 

@@ -90,8 +90,10 @@ static void detections_are_a_coco_file(void **state)
                      1);
     assert_contains(program.err, "bad.png");
     assert_int_equal(program_number("plants"), 16 + 8);
-    assert_int_equal(count_entries("out"), 4);
+    assert_int_equal(count_entries("out"), 5);
     assert_int_equal(count_entries("out/overlays"), 3);
+    assert_file_contains("out/trial.csv", "\"v.y4m\",0,,,,,\"");
+    assert_file_contains("out/trial.csv", ",crop,,16,,,,,\n");
     assert_file_contains("out/summary.csv", ",,64,64,16,8\n\"v.y4m\",0,64,64,0,0\n");
     ws_annotations found = {0};
     assert_ok(ws_coco_read("out/detections.json", &found, &test_error));

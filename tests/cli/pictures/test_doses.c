@@ -190,7 +190,11 @@ static void colour_alone_weighs_a_larger_copy_alike_and_knows_no_volume(void **s
     dome_view_free(&seen);
     assert_float_equal(grams[1] / grams[0], 1, 0.05);
     assert_true(json_is_null(json_object_get(program.json, "microlitres")));
+    assert_int_equal(program_run("grep -q ',1,1,[0-9.]*,$' out/summary.csv && "
+                                 "grep -q '\"round\",weed,,1,,,1,[0-9.]*,$' out/trial.csv"),
+                     0);
     assert_int_equal(program_run("grep -q ',4,,unknown_species,1,treat$' out/weights.csv"), 0);
+    assert_int_equal(program_run(WEIGH "--species dock && grep -q ',1,0,,$' out/summary.csv"), 0);
 }
 
 /* After the header of a PNG file: an eXIf chunk whose orientation is 3, a half turn. */

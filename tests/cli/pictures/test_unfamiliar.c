@@ -43,6 +43,7 @@ static void plants_on_another_field_are_found_but_unsure(void **state)
         assert_true(program_number("unfamiliar") == 2 && program_number("unsure_plants") > 0);
         assert_true(program_number("weeds") == 0 && program_number("crop_plants") == 0);
         assert_true(program_number("weed_percent") == 0 && program_number("unsure_percent") > 0);
+        assert_file_contains("away/trial.csv", "\"weed\",weed,,,,,,,\n");
         assert_int_equal(count_lines(program.err), 1);
         assert_contains(program.err, "teach it");
         ws_image mask = {0};
