@@ -31,18 +31,17 @@ typedef struct ws_strip_evidence {
 } ws_strip_evidence;
 
 /* The caller frees `evidence`, on failure too. */
-ws_status ws_strip_evidence_init(ws_strip_evidence *evidence, const ws_strip_evidence_setup *setup,
-                                 ws_error *err);
-void ws_strip_evidence_free(ws_strip_evidence *evidence);
+ws_status ws_strip_evidence_init(ws_strip_evidence *s, const ws_strip_evidence_setup *setup, ws_error *err);
+void ws_strip_evidence_free(ws_strip_evidence *s);
 
-ws_status ws_strip_evidence_look(ws_strip_evidence *evidence, const ws_frame *frame, const ws_strip *strip,
+ws_status ws_strip_evidence_look(ws_strip_evidence *s, const ws_frame *frame, const ws_strip *strip,
                                  ws_error *err);
-void ws_strip_evidence_enter(const ws_strip_evidence *evidence, const ws_strip *strip, ws_viewpoint from,
+void ws_strip_evidence_enter(const ws_strip_evidence *s, const ws_strip *strip, ws_viewpoint from,
                              ws_ground_map *map);
 
 /* Guards all ground that crop may stand on, if it shows in `box`, which is in the view's millimetres. A leaf
  * seems further from the camera's foot than it is, by its share of the camera's height. */
-void ws_strip_evidence_guard(const ws_strip_evidence *evidence, ws_ground_box box, ws_viewpoint from,
+void ws_strip_evidence_guard(const ws_strip_evidence *s, ws_ground_box box, ws_viewpoint from,
                              ws_ground_map *map);
 
 #endif
