@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
-#include "image/codec.h"
+#include "machine/log/frame_file.h"
 #include "machine/log/recording.h"
+#include "machine/log/teaching_frames.h"
 #include "machine/log/writer_thread.h"
 
-enum { FRAMES_BYTES = 32 << 20, JPEG_QUALITY = 95, TOTALS_EVERY_US = 10000000 };
+enum { FRAMES_BYTES = 32 << 20, TOTALS_EVERY_US = 10000000 };
 
 struct ws_pass {
     const ws_machine_file *file;
@@ -19,26 +19,15 @@ struct ws_pass {
     int64_t totals_us;
     ws_writer_thread *frames;
     double next_frame_m[WS_MAX_CAMERAS];
+    ws_teaching_frames *teaching_frames;
     ws_recorder *recorder;
 };
-
-/* A frame for labelling, before its pixels. */
-typedef struct saved_frame {
-    ws_frame frame;
-    double distance_m;
-} saved_frame;
 
 static ws_status write_frame(void *context, int camera, const void *bytes, size_t size, ws_error *err)
 {
     (void)size;
     const ws_pass *pass = context;
-    const saved_frame *saved = bytes;
-    const ws_path folder = ws_path_join(pass->folder.text, "images");
-    WS_TRY(ws_check_room_for_pictures(pass->folder.text, err));
-    WS_TRY(ws_make_folder(folder.text, err));
-    return ws_jpeg_write(
-        ws_path_of("%s/camera%d-%09.0fmm.jpg", folder.text, camera + 1, 1000 * saved->distance_m).text,
-        &saved->frame, JPEG_QUALITY, err);
+    return ws_frame_file_write(pass->folder.text, "camera", camera, bytes, &(ws_path){0}, err);
 }
 
 static ws_pass_summary summary_of(const ws_pass *pass)
@@ -54,14 +43,7 @@ static void save_frame(ws_pass *pass, const ws_control_input *input)
     if (distance_m < pass->next_frame_m[input->camera])
         return;
     pass->next_frame_m[input->camera] = distance_m + pass->file->log.frame_every_mm / 1000;
-    const ws_frame *frame = &input->frame.colour;
-    saved_frame *saved = ws_writer_thread_reserve(
-        pass->frames, input->camera,
-        sizeof *saved + ws_frame_packed_bytes(frame->format, frame->width, frame->height));
-    if (!saved)
-        return;
-    *saved = (saved_frame){ws_frame_pack(frame, (uint8_t *)(saved + 1)), distance_m};
-    ws_writer_thread_send(pass->frames);
+    ws_frame_file_send(pass->frames, input, distance_m);
 }
 
 static void take_event(void *context, const ws_event *event)
@@ -95,6 +77,8 @@ ws_status ws_pass_begin(ws_pass *pass, const ws_pass_options *options, ws_error 
                                     options->patient};
     if (pass->file->log.frame_every_mm > 0)
         WS_TRY(ws_writer_thread_start(&writer, &pass->frames, err));
+    WS_TRY(
+        ws_teaching_frames_start(pass->file, options->folder, options->patient, &pass->teaching_frames, err));
     return pass->file->log.record
                ? ws_recorder_open(pass->file, options->folder, options->start_us, &pass->recorder, err)
                : WS_OK;
@@ -110,6 +94,7 @@ void ws_pass_finish(ws_pass *pass, int64_t now_us, ws_pass_result *result)
     result->summary = summary_of(pass);
     result->warnings = pass->warnings;
     ws_writer_thread_finish(pass->frames, result->log_problem, WS_PROBLEM_BYTES);
+    ws_teaching_frames_finish(pass->teaching_frames, result->log_problem, WS_PROBLEM_BYTES);
     ws_error problem;
     if (ws_recorder_finish(pass->recorder, now_us, &problem) != WS_OK)
         snprintf(result->log_problem, WS_PROBLEM_BYTES, "%.*s", WS_PROBLEM_BYTES - 1, problem.message);
@@ -124,6 +109,8 @@ ws_status ws_pass_feed(ws_pass *pass, const ws_control_input *input, ws_error *e
     WS_TRY(ws_controller_feed(pass->controller, input, err));
     if (pass->frames && input->kind == WS_INPUT_FRAME)
         save_frame(pass, input);
+    if (input->kind == WS_INPUT_FRAME)
+        ws_teaching_frames_see(pass->teaching_frames, input, pass->controller);
     return WS_OK;
 }
 
@@ -165,10 +152,16 @@ const ws_controller *ws_pass_controller(const ws_pass *pass)
     return pass->controller;
 }
 
+int ws_pass_teaching_frames(const ws_pass *pass)
+{
+    return ws_teaching_frames_count(pass->teaching_frames);
+}
+
 void ws_pass_problem(ws_pass *pass, char problem[WS_PROBLEM_BYTES])
 {
     problem[0] = 0;
     ws_writer_thread_problem(pass->frames, problem, WS_PROBLEM_BYTES);
+    ws_teaching_frames_problem(pass->teaching_frames, problem, WS_PROBLEM_BYTES);
     ws_recorder_problem(pass->recorder, problem, WS_PROBLEM_BYTES);
     if (pass->log)
         ws_pass_log_problem(pass->log, problem, WS_PROBLEM_BYTES);

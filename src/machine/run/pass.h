@@ -38,6 +38,8 @@ const ws_plan *ws_pass_plan(ws_pass *pass, int64_t now_us);
 void ws_pass_note(ws_pass *pass, const char *event, int64_t time_us, json_t *fields);
 
 const ws_controller *ws_pass_controller(const ws_pass *pass);
+/* From any thread: how many frames to teach from are saved. */
+int ws_pass_teaching_frames(const ws_pass *pass);
 /* From any thread: why something is not being written, or "". */
 void ws_pass_problem(ws_pass *pass, char problem[WS_PROBLEM_BYTES]);
 

@@ -234,6 +234,7 @@ void ws_rig_describe(ws_rig *rig, ws_rig_status *status)
     ws_monitor_leave(&rig->shared);
     ws_safety_describe(rig->safety, &status->safety);
     ws_pass_problem(rig->pass, status->log_problem);
+    status->teaching_frames = ws_pass_teaching_frames(rig->pass);
     status->over = status->safety.quitting;
 }
 

@@ -33,6 +33,7 @@ typedef struct ws_rig_status {
     int64_t wheel_pulses; /* the last readings, and NaN before the first */
     double height_mm;
     ws_fix fix;
+    int teaching_frames;                                    /* that are saved */
     char camera_problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES]; /* empty while it delivers */
     char log_problem[WS_PROBLEM_BYTES];                     /* why something is no longer being written */
 } ws_rig_status;

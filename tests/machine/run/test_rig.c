@@ -1,8 +1,13 @@
 /* The calls that a cab page and a calibration make, on fake devices. */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "image/listing.h"
 #include "image/mask.h"
+#include "machine/log/teaching_frames.h"
 #include "machine/run/rig.h"
 #include "support/fake_machine.h"
 
@@ -88,9 +93,43 @@ static void the_rig_obeys_and_reports(void **state)
     close(sonar);
 }
 
+static void drive_into(const char *folder, ws_output_kind outputs, double metres)
+{
+    ws_machine_file *file = NULL;
+    assert_ok(ws_machine_file_read("machine.ini", &file, &test_error));
+    file->outputs = outputs;
+    assert_ok(ws_make_folder(folder, &test_error));
+    assert_ok(ws_rig_start(file, &(ws_rig_options){folder, .threads = 1}, &rig, &test_error));
+    AWAIT(status.control.summary.distance_m > metres);
+    assert_ok(ws_rig_finish(rig, &(ws_pass_result){0}, &test_error));
+    ws_machine_file_free(file);
+}
+
+static void a_dry_run_keeps_its_latest_frames_to_teach_from(void **state)
+{
+    (void)state;
+    drive_into("real", WS_OUTPUTS_GPIO, 1);
+    assert_false(ws_is_folder("real/images"));
+
+    drive_into("dry", WS_OUTPUTS_DRY_RUN, 14);
+    assert_int_equal(status.teaching_frames, WS_TEACHING_FRAMES);
+    ws_listing saved;
+    assert_ok(ws_listing_read("dry/images", WS_MEDIA_IMAGE, &saved, &test_error));
+    assert_int_equal(saved.count, WS_TEACHING_FRAMES);
+    long before_mm = 600;
+    for (int i = 0; i < saved.count; i++) {
+        const long at_mm = strtol(strrchr(saved.paths[i], '-') + 1, NULL, 10);
+        assert_true(at_mm >= before_mm + 399);
+        before_mm = at_mm;
+    }
+    assert_true(before_mm > 13500);
+    ws_listing_free(&saved);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {machine_test(the_rig_obeys_and_reports),
+                                       machine_test(a_dry_run_keeps_its_latest_frames_to_teach_from),
                                        machine_test(a_tool_is_tested_only_while_disarmed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
