@@ -28,6 +28,20 @@ static bool is_cached(const ws_pretrained *model, const char *path)
            is_right_file(model, bytes, size);
 }
 
+static bool is_installed(const ws_pretrained *model, ws_path *path)
+{
+    const char *folders = getenv("XDG_DATA_DIRS");
+    for (const char *at = folders && *folders ? folders : "/usr/local/share:/usr/share"; *at;
+         at += *at == ':') {
+        const int length = (int)strcspn(at, ":");
+        *path = ws_path_of("%.*s/weedsight/pretrained/%s/" WS_WEIGHTS_FILE, length, at, model->repository);
+        if (*at == '/' && is_cached(model, path->text))
+            return true;
+        at += length;
+    }
+    return false;
+}
+
 /* The XDG rules say to ignore a relative XDG_CACHE_HOME. */
 static ws_status find_cache(const ws_pretrained *model, ws_path *path, ws_error *err)
 {
@@ -65,6 +79,8 @@ static ws_status download(const ws_pretrained *model, const char *url, const cha
 ws_status ws_pretrained_fetch(const ws_pretrained *model, const ws_progress *progress, ws_path *path,
                               ws_error *err)
 {
+    if (is_installed(model, path))
+        return WS_OK;
     WS_TRY(find_cache(model, path, err));
     if (is_cached(model, path->text))
         return WS_OK;

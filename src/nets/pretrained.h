@@ -17,8 +17,9 @@ typedef struct ws_pretrained {
     size_t bytes;
 } ws_pretrained;
 
-/* Gives the file in the cache, after downloading it if it is missing or is not the right one. The hub is
- * HF_ENDPOINT if that is set. The cache gets the right file whole or not at all, so processes may share it.
+/* Gives the file that is installed under XDG_DATA_DIRS, in weedsight/pretrained/OWNER/NAME, or else the one
+ * in the cache, after downloading it if it is missing or is not the right one. The hub is HF_ENDPOINT if that
+ * is set. The cache gets the right file whole or not at all, so processes may share it.
  */
 ws_status ws_pretrained_fetch(const ws_pretrained *model, const ws_progress *progress, ws_path *path,
                               ws_error *err);

@@ -65,6 +65,19 @@ static void a_file_that_was_brought_needs_no_hub_and_no_libcurl(void **state)
     assert_null(dlopen("libcurl.so.4", RTLD_LAZY | RTLD_NOLOAD));
 }
 
+static void an_installed_file_comes_before_the_cache_if_it_is_the_right_one(void **state)
+{
+    (void)state;
+    assert_ok(ws_make_folder("share/weedsight/pretrained/maker/net", &test_error));
+    setenv("XDG_DATA_DIRS", ws_path_of("/nowhere::%s/share", path.text).text, 1);
+    write_text("share/weedsight/pretrained/maker/net/model.safetensors", "abd");
+    assert_fails(fetch(), "cannot download");
+    write_text("share/weedsight/pretrained/maker/net/model.safetensors", "abc");
+    assert_ok(fetch());
+    assert_contains(path.text, "/share/weedsight/pretrained/");
+    unsetenv("XDG_DATA_DIRS");
+}
+
 static void offline_the_message_says_what_to_bring_and_where(void **state)
 {
     (void)state;
@@ -217,6 +230,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         hub_test(a_file_that_was_brought_needs_no_hub_and_no_libcurl),
+        hub_test(an_installed_file_comes_before_the_cache_if_it_is_the_right_one),
         hub_test(offline_the_message_says_what_to_bring_and_where),
 #ifdef WS_HAVE_CURL
         hub_test(a_download_follows_a_redirect_replaces_a_wrong_file_and_happens_once),
