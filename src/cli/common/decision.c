@@ -38,6 +38,6 @@ void cli_unfamiliar_warn(int64_t unfamiliar, int64_t pictures)
     if (unfamiliar > 0)
         cli_warn("%" PRId64 " of %" PRId64 " pictures are unfamiliar: they are not like the fields where the "
                  "model learnt this crop, so it cannot tell crop from weed there; "
-                 "teach it your field, as docs/guides/teach-your-crop.md shows",
+                 "teach it your field with 'weedsight teach PICTURES --crop NAME -o MODEL'",
                  unfamiliar, pictures);
 }

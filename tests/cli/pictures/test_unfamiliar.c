@@ -45,7 +45,7 @@ static void plants_on_another_field_are_found_but_unsure(void **state)
         assert_true(program_number("weed_percent") == 0 && program_number("unsure_percent") > 0);
         assert_file_contains("away/trial.csv", "\"weed\",weed,,,,,,,\n");
         assert_int_equal(count_lines(program.err), 1);
-        assert_contains(program.err, "teach it");
+        assert_contains(program.err, "weedsight teach");
         ws_image mask = {0};
         uint64_t pixels[WS_MASK_CLASSES];
         assert_ok(ws_mask_read("away/masks/other.png", &mask, &test_error));
