@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "base/buffer.h"
 #include "base/text.h"
@@ -43,6 +44,13 @@ ws_status ws_http_send_jpeg(ws_http_response *response, const ws_frame *frame, i
     response->size = jpeg.size;
     response->type = "image/jpeg";
     return status;
+}
+
+json_int_t ws_http_run_number(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (json_int_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static bool refuse(ws_http_response *response, int code, const char *message)

@@ -86,6 +86,10 @@ ws_status ws_http_read_json(const ws_http_request *request, json_t **object, ws_
 ws_status ws_http_send_json(ws_http_response *response, json_t *value, ws_error *err);
 ws_status ws_http_send_jpeg(ws_http_response *response, const ws_frame *frame, int quality, ws_error *err);
 
+/* Another number for each run of the program, by which a page can tell that what it holds is from an earlier
+ * one. */
+json_int_t ws_http_run_number(void);
+
 typedef struct ws_page {
     const char *text, *type;
 } ws_page;

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/memory.h"
 #include "base/num.h"
@@ -223,9 +222,7 @@ ws_status ws_labeller_open(const ws_labelling *labelling, ws_labeller **labeller
 {
     *labeller = NULL;
     ws_labeller *made = *labeller = WS_TRY_ALLOC(calloc(1, sizeof *made), err);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    made->started_ms = (json_int_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    made->started_ms = ws_http_run_number();
     WS_TRY(ws_label_folder_open(labelling->dir, &made->folder, err));
     ws_text_printable(made->folder.root, made->root, sizeof made->root);
     WS_TRY(ws_store_open(&made->folder, &made->store, err));

@@ -243,3 +243,13 @@ const char *ws_server_url(const ws_server *server)
 {
     return server->url;
 }
+
+int ws_server_port(const ws_server *server)
+{
+    return server->port;
+}
+
+const char *ws_server_token(const ws_server *server)
+{
+    return server->token;
+}

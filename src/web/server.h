@@ -26,5 +26,8 @@ void ws_server_stop(ws_server *server);
 
 /* What to open in a browser, with the token if there is one. Belongs to the server. */
 const char *ws_server_url(const ws_server *server);
+/* For a later server that the same browser is to reach. The token is "" if there is none. */
+int ws_server_port(const ws_server *server);
+const char *ws_server_token(const ws_server *server);
 
 #endif

@@ -1,8 +1,7 @@
 // Arm, stop and sensitivity. Arming takes two taps; stopping takes a touch.
 
-import { byId, find, write } from "../shared/dom.js";
+import { byId, find, sentence, write } from "../shared/dom.js";
 import { HttpError, pause } from "../shared/http.js";
-import { sentence } from "./readings.js";
 
 const BOUNCE_MS = 300; // a jolt makes two taps of one
 const CONFIRM_MS = 4000;

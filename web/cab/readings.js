@@ -1,17 +1,12 @@
 // Shows a status.
 
-import { byId, make, write } from "../shared/dom.js";
+import { byId, make, sentence, write } from "../shared/dom.js";
 
 /** @typedef {import("./link.js").Status} Status */
 
 const LIT_MS = 250; // most pulses are too short to see
 const BEST_FOCUS_MS = 15000;
 const MOST_NUMBERED_TOOLS = 24;
-
-/** @param {string} text */
-export function sentence(text) {
-    return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
-}
 
 /** @param {import("./link.js").Notice} notice */
 function advice({ text, remedy }) {

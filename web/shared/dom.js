@@ -28,6 +28,14 @@ export function write(id, text) {
 }
 
 /**
+ * The program's messages start in lower case, and have no full stop.
+ * @param {string} text
+ */
+export function sentence(text) {
+    return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+}
+
+/**
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
  * @param {Partial<HTMLElementTagNameMap[K]>} properties
