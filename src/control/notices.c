@@ -32,6 +32,31 @@ static const notice warnings[WS_WARNING_COUNT] = {
     /* Pictures and motion */
 
     /* Devices */
+    [WS_WARNING_GNSS_SILENT] = {"gnss_silent", "The GNSS receiver is silent, so nothing is mapped.",
+                                "Check its cable and power, or its server."},
+    [WS_WARNING_GNSS_UNREADABLE] = {"gnss_unreadable",
+                                    "The GNSS receiver sends no readable NMEA, so nothing is mapped.",
+                                    "Check baud in the machine file, and switch its NMEA on."},
+    [WS_WARNING_GNSS_NO_FIX] = {"gnss_no_fix", "The GNSS receiver gives no position, so nothing is mapped.",
+                                "Give its antenna open sky, and switch GGA or RMC on."},
+    [WS_WARNING_GNSS_NONSENSE] = {"gnss_nonsense", "The GNSS position leaps or is stuck, and is left out.",
+                                  "Check the antenna, and restart the receiver."},
+    [WS_WARNING_GNSS_HEADING] = {"gnss_heading", "The GNSS heading does not fit the course, and is left out.",
+                                 "Set heading_offset in the machine file."},
+    [WS_WARNING_HEIGHT_SILENT] = {"height_silent", "The height sensor is silent.",
+                                  "Check its cable and power."},
+    [WS_WARNING_HEIGHT_UNREADABLE] = {"height_unreadable", "The height sensor gives no measurement.",
+                                      "Clean it, and check baud and protocol in the machine file."},
+    [WS_WARNING_LINE_FAILED] = {"line_failed", "The wheel, a switch or a lamp cannot be read or driven.",
+                                "Check the wiring of its GPIO chip."},
+    [WS_WARNING_NO_JOB] = {"no_job", "AgOpenGPS has no job open, so every section is closed.",
+                           "Open a field there."},
+    [WS_WARNING_GUIDANCE_UNHEARD] = {"guidance_unheard",
+                                     "AgIO's broadcasts do not reach a listener on this computer alone.",
+                                     "Write 'listen = 0.0.0.0' under [guidance]."},
+    [WS_WARNING_MQTT_LOST] = {"mqtt_lost",
+                              "The MQTT broker is out of reach, so a remote stop would not arrive.",
+                              "Check the network, and [mqtt] in the machine file."},
 
     /* The computer */
     [WS_WARNING_NO_PRIORITY] = {"no_priority",

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/gpio.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/num.h"
+#include "base/path.h"
 
 enum { MAX_CHIPS = 64, HEADER_LINES = 28, EVENT_BUFFER = 1024 };
 
@@ -56,7 +58,7 @@ ws_status ws_pin_parse(const char *text, ws_pin *pin, ws_error *err)
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "say which numbering '%s' is in: 'pin 13' for a place on the Pi's header, 'GPIO27' for "
-            "its line, or 'gpiochip2:5' on another chip",
+            "its line, or '1-0020:5' on the expander at address 0x20 of I2C bus 1",
             text);
     memcpy(pin->chip, chip, (size_t)(colon - chip));
     return WS_OK;
@@ -67,14 +69,51 @@ bool ws_pin_same(const ws_pin *a, const ws_pin *b)
     return a->used && b->used && a->line == b->line && strcmp(a->chip, b->chip) == 0;
 }
 
-static bool is_chip(const char *wanted, const struct gpiochip_info *info)
+typedef struct bus_place {
+    char text[32];
+} bus_place;
+
+/* The kernel's name for an expander's place, such as 1-0020 (I2C bus 1, address 0x20) or spi0.1. Unlike the
+ * chip's number, it is the same after every boot. Empty for a chip that is on neither bus. */
+static bus_place place_of(int number)
+{
+    char link[64], target[512] = "";
+    snprintf(link, sizeof link, "/sys/bus/gpio/devices/gpiochip%d", number);
+    bus_place place = {""};
+    char *last = readlink(link, target, sizeof target - 1) > 0 ? strrchr(target, '/') : NULL;
+    if (!last)
+        return place;
+    *last = 0;
+    const char *parent = ws_path_name(target);
+    if (fnmatch("[0-9]*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f]", parent, 0) == 0 ||
+        fnmatch("spi[0-9]*.[0-9]*", parent, 0) == 0)
+        snprintf(place.text, sizeof place.text, "%.31s", parent);
+    return place;
+}
+
+static bool is_chip(const char *wanted, int number, const struct gpiochip_info *info)
 {
     if (*wanted)
-        return strcmp(wanted, info->label) == 0 || strcmp(wanted, info->name) == 0;
+        return strcmp(wanted, info->label) == 0 || strcmp(wanted, info->name) == 0 ||
+               strcmp(wanted, place_of(number).text) == 0;
     for (int i = 0; i < WS_COUNT(header_labels); i++)
         if (strcmp(info->label, header_labels[i]) == 0)
             return true;
     return false;
+}
+
+/* Two expanders may swap their numbers at any boot, and each tool would then fire for another. */
+static ws_status check_not_by_number(const char *wanted, ws_error *err)
+{
+    const int number = number_after(wanted, "gpiochip");
+    const bus_place place = place_of(number);
+    for (int other = 0; *place.text && other < MAX_CHIPS; other++)
+        if (other != number && *place_of(other).text)
+            return WS_FAIL(err, WS_ERR_IO,
+                           "%s is one of several expanders, whose numbers can change at any boot; write its "
+                           "place on the bus instead, which is now %s",
+                           wanted, place.text);
+    return WS_OK;
 }
 
 /* Chips' numbers change between models and kernels, so all are asked for their labels. */
@@ -82,6 +121,7 @@ static ws_status open_chip(const char *wanted, int *chip, struct gpiochip_info *
 {
     bool denied = false;
     *chip = -1;
+    WS_TRY(check_not_by_number(wanted, err));
     for (int number = 0; number < MAX_CHIPS; number++) {
         char path[32];
         snprintf(path, sizeof path, "/dev/gpiochip%d", number);
@@ -90,7 +130,8 @@ static ws_status open_chip(const char *wanted, int *chip, struct gpiochip_info *
         if (fd < 0)
             continue;
         struct gpiochip_info found = {0};
-        const bool matches = ioctl(fd, GPIO_GET_CHIPINFO_IOCTL, &found) == 0 && is_chip(wanted, &found);
+        const bool matches =
+            ioctl(fd, GPIO_GET_CHIPINFO_IOCTL, &found) == 0 && is_chip(wanted, number, &found);
         if (matches && *chip < 0) {
             *chip = fd;
             *info = found;
@@ -99,9 +140,9 @@ static ws_status open_chip(const char *wanted, int *chip, struct gpiochip_info *
         close(fd);
         if (matches && strcmp(found.name, info->name) != 0) {
             close(*chip);
-            return WS_FAIL(err, WS_ERR_IO,
-                           "%s and %s both have the label %s; write one of those names instead", info->name,
-                           found.name, found.label);
+            const bus_place place = place_of(number);
+            return WS_FAIL(err, WS_ERR_IO, "%s and %s both answer to %s; write %s for the second", info->name,
+                           found.name, *wanted ? wanted : found.label, *place.text ? place.text : found.name);
         }
     }
     if (*chip >= 0)

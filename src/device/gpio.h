@@ -13,7 +13,7 @@ enum { WS_MAX_OUTPUTS = 64 };
 typedef struct ws_pin {
     bool used, active_low;
     int line;
-    char chip[32]; /* a label or a name such as gpiochip2; empty for the header of a Raspberry Pi */
+    char chip[32]; /* its place on a bus, such as 1-0020, its label, or its name; empty for a Pi's header */
 } ws_pin;
 
 /* Reads "pin 13" or "BOARD13" (a place on the Pi's header), "GPIO27" or "BCM27", or "CHIP:LINE". */

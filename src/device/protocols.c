@@ -9,7 +9,28 @@
 #define KNOT_MM_S (1852e3 / 3600)
 #define FASTEST_MM_S 1e5
 
-enum { NMEA_FIELDS = 16, TFMINI_MARK = 0x59, TFMINI_WEAKEST = 100, PGN_STEER = 0xFE, PGN_SECTIONS = 0xE5 };
+enum { NMEA_FIELDS = 16, TFMINI_MARK = 0x59, TFMINI_WEAKEST = 100 };
+enum { PGN_STEER = 0xFE, PGN_MACHINE = 0xEF, PGN_SECTIONS = 0xE5 };
+enum { PGN_HELLO = 200, PGN_SCAN = 202, PGN_SCAN_ANSWER = 203, MACHINE_MODULE = 123 };
+
+bool ws_fix_says_anything(const ws_fix *fix)
+{
+    return !isnan(fix->latitude_deg) || !isnan(fix->speed_mm_s) || !isnan(fix->heading_deg);
+}
+
+void ws_fix_update(ws_fix *last, const ws_fix *fix)
+{
+    if (!isnan(fix->latitude_deg)) {
+        last->latitude_deg = fix->latitude_deg;
+        last->longitude_deg = fix->longitude_deg;
+    }
+    if (!isnan(fix->speed_mm_s)) {
+        last->speed_mm_s = fix->speed_mm_s;
+        last->course_deg = fix->course_deg;
+    }
+    if (!isnan(fix->heading_deg))
+        last->heading_deg = fix->heading_deg;
+}
 
 /* NaN unless the whole field is a number from 0 to `limit`. */
 static double field_number(const char *field, double limit)
@@ -38,41 +59,58 @@ static void read_position(const char *const *fields, ws_fix *fix)
     }
 }
 
-/* Cuts the checksum off `body`, which follows the $. */
-static bool take_checksum(char *body)
+/* 7 is a position that was typed in. */
+static bool has_fix(const char *quality)
 {
-    char *star = strchr(body, '*');
-    if (!star || !isxdigit((unsigned char)star[1]) || !isxdigit((unsigned char)star[2]))
+    return field_number(quality, 9) > 0 && field_number(quality, 9) != 7;
+}
+
+static double field_speed(const char *knots)
+{
+    return field_number(knots, FASTEST_MM_S / KNOT_MM_S) * KNOT_MM_S;
+}
+
+bool ws_nmea_is_sentence(const char *sentence)
+{
+    const char *star = strchr(sentence, '*');
+    if (sentence[0] != '$' || !star || !isxdigit((unsigned char)star[1]) || !isxdigit((unsigned char)star[2]))
         return false;
     unsigned long sum = 0;
-    for (const char *at = body; at < star; at++)
+    for (const char *at = sentence + 1; at < star; at++)
         sum ^= (unsigned char)*at;
-    *star = 0;
     return strtoul(star + 1, NULL, 16) == sum;
 }
 
 bool ws_nmea_parse(const char *sentence, ws_fix *fix)
 {
-    *fix = (ws_fix){NAN, NAN, NAN, NAN};
-    char body[sizeof((ws_line){0}).text], *rest = body;
-    snprintf(body, sizeof body, "%s", sentence[0] == '$' ? sentence + 1 : "");
-    if (!take_checksum(body))
+    *fix = WS_NO_FIX;
+    if (!ws_nmea_is_sentence(sentence))
         return false;
+    char body[sizeof((ws_line){0}).text], *rest = body;
+    snprintf(body, sizeof body, "%.*s", (int)strcspn(sentence + 1, "*"), sentence + 1);
     const char *fields[NMEA_FIELDS];
     for (int i = 0; i < NMEA_FIELDS; i++)
         fields[i] = rest ? strsep(&rest, ",") : "";
-    const char *kind = strlen(fields[0]) == 5 ? fields[0] + 2 : "";
+    /* A maker's own sentence starts with P, and may end like a standard one, as PGRMC does. */
+    const char *kind = strlen(fields[0]) == 5 && fields[0][0] != 'P' ? fields[0] + 2 : fields[0];
     if (strcmp(kind, "RMC") == 0 && fields[2][0] == 'A' && fields[12][0] != 'N') {
         read_position(fields + 3, fix);
-        fix->speed_mm_s = field_number(fields[7], FASTEST_MM_S / KNOT_MM_S) * KNOT_MM_S;
+        fix->speed_mm_s = field_speed(fields[7]);
         fix->course_deg = field_number(fields[8], 360);
-    } else if (strcmp(kind, "GGA") == 0 && field_number(fields[6], 9) > 0) {
+    } else if (strcmp(kind, "GGA") == 0 && has_fix(fields[6])) {
         read_position(fields + 2, fix);
     } else if (strcmp(kind, "VTG") == 0 && fields[9][0] != 'N') {
-        fix->speed_mm_s = field_number(fields[5], FASTEST_MM_S / KNOT_MM_S) * KNOT_MM_S;
+        fix->speed_mm_s = field_speed(fields[5]);
         fix->course_deg = field_number(fields[1], 360);
+    } else if (strcmp(kind, "HDT") == 0 || (strcmp(kind, "THS") == 0 && fields[2][0] == 'A')) {
+        fix->heading_deg = field_number(fields[1], 360);
+    } else if ((strcmp(kind, "PANDA") == 0 || strcmp(kind, "PAOGI") == 0) && has_fix(fields[6])) {
+        read_position(fields + 2, fix);
+        fix->speed_mm_s = field_speed(fields[11]);
+        /* PANDA's heading is a gyro's, which does not know north. */
+        fix->heading_deg = strcmp(kind, "PAOGI") == 0 ? field_number(fields[12], 360) : NAN;
     }
-    return !isnan(fix->latitude_deg) || !isnan(fix->speed_mm_s);
+    return ws_fix_says_anything(fix);
 }
 
 static uint8_t sum_bytes(const uint8_t *bytes, size_t count)
@@ -107,18 +145,42 @@ bool ws_range_add(ws_range_reader *reader, uint8_t byte, double *range)
     return *range > 0 && isfinite(*range);
 }
 
+static bool is_frame(const uint8_t *data, size_t size)
+{
+    return size >= 6 && data[0] == 0x80 && data[1] == 0x81 && size >= (size_t)data[4] + 6;
+}
+
 bool ws_agopengps_parse(const uint8_t *data, size_t size, ws_sections *sections)
 {
-    if (size < 14 || data[0] != 0x80 || data[1] != 0x81 || data[4] < 8 || size < (size_t)data[4] + 6 ||
-        sum_bytes(data + 2, (size_t)data[4] + 3) != data[data[4] + 5])
+    if (!is_frame(data, size) || data[4] < 8 || sum_bytes(data + 2, (size_t)data[4] + 3) != data[data[4] + 5])
         return false;
-    if (data[3] != PGN_STEER && data[3] != PGN_SECTIONS)
-        return false;
-    const int first = data[3] == PGN_STEER ? 11 : 5;
     *sections = (ws_sections){0};
+    if (data[3] != PGN_MACHINE && data[3] != PGN_SECTIONS)
+        return data[3] == PGN_STEER;
+    const int first = data[3] == PGN_MACHINE ? 11 : 5;
     for (int at = first; at <= 12; at++) {
         sections->on |= (uint64_t)data[at] << 8 * (at - first);
         sections->known |= (uint64_t)UINT8_MAX << 8 * (at - first);
     }
     return true;
+}
+
+/* AgIO ends these two with a fixed byte, and not with their sum. */
+size_t ws_agio_answer(const uint8_t *data, size_t size, const ws_agio_module *module,
+                      uint8_t answer[WS_AGIO_ANSWER_BYTES])
+{
+    if (!is_frame(data, size) || data[4] != 3 || (data[3] != PGN_HELLO && data[3] != PGN_SCAN))
+        return 0;
+    const bool hello = data[3] == PGN_HELLO;
+    const uint8_t length = hello ? 5 : 7;
+    const uint8_t head[WS_AGIO_ANSWER_BYTES] = {0x80, 0x81, MACHINE_MODULE,
+                                                hello ? MACHINE_MODULE : PGN_SCAN_ANSWER, length};
+    memcpy(answer, head, sizeof head);
+    for (int i = 0; hello && i < 2; i++)
+        answer[5 + i] = (uint8_t)(module->sections >> 8 * i);
+    /* The module's address, and then the first three numbers of the network. */
+    for (int i = 0; !hello && i < length; i++)
+        answer[5 + i] = (uint8_t)((i < 4 ? module->address : module->agio_address) >> (24 - 8 * (i % 4)));
+    answer[5 + length] = sum_bytes(answer + 2, (size_t)length + 3);
+    return (size_t)length + 6;
 }

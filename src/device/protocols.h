@@ -2,6 +2,7 @@
 #ifndef WS_DEVICE_PROTOCOLS_H
 #define WS_DEVICE_PROTOCOLS_H
 
+#include <math.h>
 #include <stdint.h>
 
 #include "device/lines.h"
@@ -10,9 +11,19 @@
 typedef struct ws_fix {
     double latitude_deg, longitude_deg;
     double speed_mm_s, course_deg; /* clockwise from true north */
+    double heading_deg;            /* in which the machine points, from two antennas */
 } ws_fix;
 
-/* True for an RMC, GGA or VTG sentence, from any talker, that has a right checksum and a fix. */
+#define WS_NO_FIX ((ws_fix){NAN, NAN, NAN, NAN, NAN})
+
+bool ws_fix_says_anything(const ws_fix *fix);
+/* Replaces those values of `last` that `fix` gives. */
+void ws_fix_update(ws_fix *last, const ws_fix *fix);
+
+/* Of any kind, with a right checksum. */
+bool ws_nmea_is_sentence(const char *sentence);
+/* True for such a sentence that has a fix: RMC, GGA, VTG, HDT or THS from any talker, or AgOpenGPS's PANDA or
+ * PAOGI. */
 bool ws_nmea_parse(const char *sentence, ws_fix *fix);
 
 typedef enum ws_range_protocol {
@@ -38,7 +49,19 @@ typedef struct ws_sections {
     uint64_t on, known;
 } ws_sections;
 
-/* True for an AgOpenGPS datagram with a right sum that says which sections are on. */
+/* True for a datagram with a right sum that AgOpenGPS sends with each fix. Its message for the steering tells
+ * of no section, because it goes on with the old ones after the job is closed. */
 bool ws_agopengps_parse(const uint8_t *data, size_t size, ws_sections *sections);
+
+typedef struct ws_agio_module {
+    uint64_t sections;
+    uint32_t address, agio_address; /* IPv4, with the first number in the highest byte */
+} ws_agio_module;
+
+enum { WS_AGIO_ANSWER_BYTES = 13 };
+
+/* A machine module's answer to AgIO's hello or scan. Returns its size, or 0 for any other datagram. */
+size_t ws_agio_answer(const uint8_t *data, size_t size, const ws_agio_module *module,
+                      uint8_t answer[WS_AGIO_ANSWER_BYTES]);
 
 #endif

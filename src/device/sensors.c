@@ -1,19 +1,17 @@
 #include "device/sensors.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/gpio.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/num.h"
+#include "device/receiver.h"
 
-#define REOPEN_S 0.5
+#define PATIENCE_S 2.0
 #define WHEEL_REST_S 0.02
 #define BUTTON_HOLD_S 0.1 /* longer than a spike of noise from a valve */
 
@@ -22,72 +20,21 @@ enum { GNSS, HEIGHT, GUIDANCE, POLLED };
 
 struct ws_sensors {
     const ws_sensor_settings *settings;
-    struct pollfd polled[POLLED];
-    double reopen_s, wheel_told_s;
-    ws_line sentence;
+    ws_byte_stream gnss, height;
+    ws_receiver receiver;
     ws_range_reader range;
+    double measured_s; /* the last height, or else the start */
+    ws_guidance guidance;
+    uint64_t sections;
+    double wheel_told_s, wheel_read_s;
     int wheel, button; /* descriptors, or -1 */
     int64_t pulses;
     uint32_t edge_number; /* the kernel's, of the first line's last edge */
-    bool second_high, reversing;
+    bool second_high, reversing, button_failed;
     double released_s; /* when the button was last seen released; 0 once that press has counted */
     ws_reading_fn *deliver;
     void *context;
 };
-
-static speed_t speed_of(int baud)
-{
-    static const struct {
-        int baud;
-        speed_t speed;
-    } speeds[] = {{4800, B4800},     {9600, B9600},     {19200, B19200},   {38400, B38400},  {57600, B57600},
-                  {115200, B115200}, {230400, B230400}, {460800, B460800}, {921600, B921600}};
-    for (int i = 0; i < WS_COUNT(speeds); i++)
-        if (speeds[i].baud == baud)
-            return speeds[i].speed;
-    return B0;
-}
-
-bool ws_baud_is_known(int baud)
-{
-    return speed_of(baud) != B0;
-}
-
-static ws_status open_serial(const ws_serial_settings *port, int *fd, ws_error *err)
-{
-    if (!*port->path || *fd >= 0)
-        return WS_OK;
-    *fd = open(port->path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    if (*fd < 0)
-        return WS_FAIL(err, WS_ERR_IO, "%s: cannot open: %s; %s", port->path, strerror(errno),
-                       errno == EACCES ? "add this user to the group dialout"
-                                       : "/dev/serial/by-id lists what is plugged in");
-    struct termios mode;
-    if (tcgetattr(*fd, &mode) == 0) {
-        cfmakeraw(&mode);
-        mode.c_cflag = (mode.c_cflag | CLOCAL | CREAD) & ~(tcflag_t)(CRTSCTS | CSTOPB);
-        mode.c_iflag &= ~(tcflag_t)IXOFF;
-        /* tcsetattr succeeds if any part does, and a port that lacks a speed keeps another. */
-        if (cfsetspeed(&mode, speed_of(port->baud)) == 0 && tcsetattr(*fd, TCSAFLUSH, &mode) == 0 &&
-            tcgetattr(*fd, &mode) == 0 && cfgetospeed(&mode) == speed_of(port->baud))
-            return WS_OK;
-    }
-    close(*fd);
-    *fd = -1;
-    return WS_FAIL(err, WS_ERR_IO, "%s: not a serial port that runs at %d baud", port->path, port->baud);
-}
-
-static ws_status open_guidance(const struct sockaddr_in *address, int *fd, ws_error *err)
-{
-    *fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (*fd >= 0 && bind(*fd, (const struct sockaddr *)address, sizeof *address) == 0)
-        return WS_OK;
-    const int code = errno;
-    char host[INET_ADDRSTRLEN];
-    return WS_FAIL(err, WS_ERR_IO, "cannot listen for AgOpenGPS on %s:%d: %s",
-                   inet_ntop(AF_INET, &address->sin_addr, host, sizeof host), ntohs(address->sin_port),
-                   strerror(code));
-}
 
 static ws_status open_lines(ws_sensors *s, ws_error *err)
 {
@@ -105,10 +52,11 @@ static ws_status open_lines(ws_sensors *s, ws_error *err)
 static ws_status open_all(ws_sensors *s, bool rehearsal, ws_error *err)
 {
     const ws_sensor_settings *settings = s->settings;
-    WS_TRY(open_serial(&settings->gnss, &s->polled[GNSS].fd, err));
-    WS_TRY(open_serial(&settings->height, &s->polled[HEIGHT].fd, err));
-    if (settings->guidance.sin_port != 0)
-        WS_TRY(open_guidance(&settings->guidance, &s->polled[GUIDANCE].fd, err));
+    const double now_s = s->measured_s = s->wheel_read_s = ws_clock_s();
+    ws_receiver_init(&s->receiver, settings->heading_offset_deg, now_s);
+    WS_TRY(ws_byte_stream_open(&s->gnss, &settings->gnss, now_s, err));
+    WS_TRY(ws_byte_stream_open(&s->height, &settings->height, now_s, err));
+    WS_TRY(ws_guidance_open(&s->guidance, &settings->guidance, &settings->agio, now_s, err));
     const ws_status status = open_lines(s, err);
     return rehearsal && status == WS_ERR_UNSUPPORTED ? WS_OK : status;
 }
@@ -119,10 +67,11 @@ ws_status ws_sensors_open(const ws_sensor_settings *settings, bool rehearsal, ws
     ws_sensors *s = *sensors = malloc(sizeof *s);
     if (!s)
         return WS_FAIL_MEMORY(err);
-    *s = (ws_sensors){
-        .settings = settings, .range.protocol = settings->height_protocol, .wheel = -1, .button = -1};
-    for (int i = 0; i < POLLED; i++)
-        s->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+    *s = (ws_sensors){.settings = settings,
+                      .range.protocol = settings->height_protocol,
+                      .guidance.fd = -1,
+                      .wheel = -1,
+                      .button = -1};
     return WS_OR_RELEASE(open_all(s, rehearsal, err), ws_sensors_close, sensors);
 }
 
@@ -130,45 +79,48 @@ void ws_sensors_close(ws_sensors *sensors)
 {
     if (!sensors)
         return;
-    const int fds[] = {sensors->polled[GNSS].fd, sensors->polled[HEIGHT].fd, sensors->polled[GUIDANCE].fd,
-                       sensors->wheel, sensors->button};
+    ws_byte_stream_close(&sensors->gnss);
+    ws_byte_stream_close(&sensors->height);
+    ws_guidance_close(&sensors->guidance);
+    const int fds[] = {sensors->wheel, sensors->button};
     for (int i = 0; i < WS_COUNT(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
     free(sensors);
 }
 
-static void read_serial(ws_sensors *s, int which, double now_s)
+static void read_gnss(ws_sensors *s, bool ready, double now_s)
 {
     uint8_t bytes[1024];
-    const ssize_t count = read(s->polled[which].fd, bytes, sizeof bytes);
-    if (count == 0 || (count < 0 && errno != EAGAIN)) {
-        close(s->polled[which].fd);
-        s->polled[which].fd = -1;
-        s->range.in_step &= which != HEIGHT;
-    }
-    for (ssize_t i = 0; i < count; i++) {
-        ws_reading reading = {.kind = which == GNSS ? WS_READING_FIX : WS_READING_HEIGHT, .time_s = now_s};
-        if (which == GNSS) {
-            /* A receiver's binary messages come between the sentences, without line ends. */
-            if (bytes[i] == '$')
-                s->sentence.length = 0;
-            if (ws_line_add(&s->sentence, (char)bytes[i]) && ws_nmea_parse(s->sentence.text, &reading.fix))
-                s->deliver(s->context, &reading);
-        } else if (ws_range_add(&s->range, bytes[i], &reading.height_mm)) {
-            reading.height_mm *= s->settings->height_unit_mm;
+    const size_t count = ws_byte_stream_read(&s->gnss, ready, now_s, bytes, sizeof bytes);
+    ws_reading reading = {.kind = WS_READING_FIX, .time_s = now_s};
+    for (size_t i = 0; i < count; i++)
+        if (ws_receiver_add(&s->receiver, bytes[i], now_s, &reading.fix))
             s->deliver(s->context, &reading);
-        }
-    }
 }
 
-static void read_guidance(ws_sensors *s, double now_s)
+static void read_height(ws_sensors *s, bool ready, double now_s)
 {
-    uint8_t datagram[512];
-    const ssize_t size = recv(s->polled[GUIDANCE].fd, datagram, sizeof datagram, 0);
-    ws_reading reading = {.kind = WS_READING_SECTIONS, .time_s = now_s};
-    if (size > 0 && ws_agopengps_parse(datagram, (size_t)size, &reading.sections))
-        s->deliver(s->context, &reading);
+    uint8_t bytes[1024];
+    const size_t count = ws_byte_stream_read(&s->height, ready, now_s, bytes, sizeof bytes);
+    s->range.in_step &= s->height.fd >= 0;
+    ws_reading reading = {.kind = WS_READING_HEIGHT, .time_s = now_s};
+    for (size_t i = 0; i < count; i++)
+        if (ws_range_add(&s->range, bytes[i], &reading.height_mm)) {
+            reading.height_mm *= s->settings->height_unit_mm;
+            s->measured_s = now_s;
+            s->deliver(s->context, &reading);
+        }
+}
+
+static void read_guidance(ws_sensors *s, bool ready, double now_s)
+{
+    if (ready && ws_guidance_receive(&s->guidance, now_s))
+        s->deliver(s->context, &(ws_reading){.kind = WS_READING_GUIDANCE, .time_s = now_s});
+    const uint64_t sections = ws_guidance_sections(&s->guidance, now_s);
+    if (sections != s->sections)
+        s->deliver(s->context, &(ws_reading){WS_READING_SECTIONS, now_s, .sections = sections});
+    s->sections = sections;
 }
 
 /* With two lines, one edge of the first counts up or down, so a wheel that rocks on it gains nothing. */
@@ -203,6 +155,7 @@ static void read_wheel(ws_sensors *s, double now_s)
     const ssize_t size = read(s->wheel, events, sizeof events);
     if (size == 0 || (size < 0 && errno != EAGAIN))
         return;
+    s->wheel_read_s = now_s;
     ws_reading reading = {.kind = WS_READING_WHEEL};
     for (ssize_t i = 0; i < size / (ssize_t)sizeof events[0]; i++) {
         const int dropped = count_dropped(s, &events[i]), step = count_edge(s, &events[i]);
@@ -222,7 +175,9 @@ static void read_wheel(ws_sensors *s, double now_s)
 /* A button that is stuck, or held from the start, never arms the machine. */
 static void read_button(ws_sensors *s, double now_s)
 {
-    if (ws_gpio_level(s->button, 0) != 0) {
+    const int level = ws_gpio_level(s->button, 0);
+    s->button_failed = level < 0;
+    if (level != 0) {
         s->released_s = now_s;
     } else if (s->released_s > 0 && now_s - s->released_s >= BUTTON_HOLD_S) {
         s->released_s = 0;
@@ -235,20 +190,31 @@ void ws_sensors_poll(ws_sensors *sensors, ws_reading_fn *deliver, void *context)
     ws_sensors *s = sensors;
     s->deliver = deliver;
     s->context = context;
-    const bool ready = poll(s->polled, POLLED, POLL_MS) > 0;
+    struct pollfd polled[] = {[GNSS] = ws_byte_stream_wanted(&s->gnss),
+                              [HEIGHT] = ws_byte_stream_wanted(&s->height),
+                              [GUIDANCE] = {.fd = s->guidance.fd, .events = POLLIN}};
+    poll(polled, POLLED, POLL_MS);
     const double now_s = ws_clock_s();
-    for (int which = GNSS; ready && which <= HEIGHT; which++)
-        if (s->polled[which].revents)
-            read_serial(s, which, now_s);
-    if (ready && s->polled[GUIDANCE].revents)
-        read_guidance(s, now_s);
+    read_gnss(s, polled[GNSS].revents, now_s);
+    read_height(s, polled[HEIGHT].revents, now_s);
+    read_guidance(s, polled[GUIDANCE].revents, now_s);
     if (s->wheel >= 0)
         read_wheel(s, now_s);
     if (s->button >= 0)
         read_button(s, now_s);
-    if (now_s >= s->reopen_s) {
-        s->reopen_s = now_s + REOPEN_S;
-        open_serial(&s->settings->gnss, &s->polled[GNSS].fd, NULL);
-        open_serial(&s->settings->height, &s->polled[HEIGHT].fd, NULL);
-    }
+}
+
+uint64_t ws_sensors_warnings(const ws_sensors *sensors)
+{
+    const ws_sensors *s = sensors;
+    const double now_s = ws_clock_s();
+    uint64_t warnings = ws_guidance_warnings(&s->guidance, now_s);
+    if (ws_stream_is_used(&s->settings->gnss))
+        warnings |= ws_receiver_warnings(&s->receiver, now_s);
+    if (ws_stream_is_used(&s->settings->height) && now_s - s->measured_s > PATIENCE_S)
+        warnings |= UINT64_C(1) << (now_s - s->height.heard_s < PATIENCE_S / 2 ? WS_WARNING_HEIGHT_UNREADABLE
+                                                                               : WS_WARNING_HEIGHT_SILENT);
+    ws_warnings_set(&warnings, WS_WARNING_LINE_FAILED,
+                    (s->wheel >= 0 && now_s - s->wheel_read_s > PATIENCE_S) || s->button_failed);
+    return warnings;
 }

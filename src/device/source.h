@@ -26,11 +26,13 @@ typedef struct ws_source_settings {
     double frames_per_s;
     double latency_ms; /* from the middle of the exposure to the frame's stamp */
     ws_v4l2_format format;
-    char depth_path[1024];      /* a V4L2 device that gives Z16; empty for none */
-    char depth_lens[1024];      /* its camera.json */
-    double exposure_ms, gain;   /* 0 leaves each of these automatic */
-    double white_balance_k;     /* V4L2 */
-    double red_gain, blue_gain; /* rpicam */
+    char depth_path[1024];       /* a V4L2 device that gives Z16; empty for none */
+    char depth_lens[1024];       /* its camera.json */
+    double exposure_ms, gain;    /* 0 leaves each of these automatic */
+    double white_balance_k;      /* V4L2 */
+    double red_gain, blue_gain;  /* rpicam */
+    int mode_width, mode_height; /* of rpicam's sensor mode; 0 leaves the choice to it */
+    double focus_mm;             /* the distance at which rpicam locks a lens that has a motor */
 } ws_source_settings;
 
 /* Belongs to the camera, and holds until its next use. */

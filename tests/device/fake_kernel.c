@@ -69,6 +69,17 @@ int open(const char *path, int flags, ...)
     return fd;
 }
 
+/* The twins are expanders on an I2C bus. */
+ssize_t readlink(const char *path, char *target, size_t size)
+{
+    const int chip = number_after(path, "/sys/bus/gpio/devices/gpiochip");
+    if (chip < 0)
+        return syscall(SYS_readlinkat, AT_FDCWD, path, target, size);
+    return chip < FAKE_TWINS
+               ? snprintf(target, size, "../../../devices/soc/i2c-1/1-002%d/gpiochip%d", chip, chip)
+               : fail(ENOENT);
+}
+
 int close(int fd)
 {
     if (fake_device_at(fd))

@@ -114,9 +114,10 @@ static void mjpeg_comes_with_registered_depth(void **state)
 static void rpicam_is_started_stamped_and_started_again(void **state)
 {
     (void)state;
-    const ws_source_settings settings = {WS_SOURCE_RPICAM, .number = 1,        .width = 128,
-                                         .height = 64,     .frames_per_s = 30, .exposure_ms = 1.5,
-                                         .red_gain = 1.8,  .blue_gain = 1.6};
+    const ws_source_settings settings = {WS_SOURCE_RPICAM,    .number = 1,        .width = 128,
+                                         .height = 64,        .frames_per_s = 30, .exposure_ms = 1.5,
+                                         .red_gain = 1.8,     .blue_gain = 1.6,   .mode_width = 2304,
+                                         .mode_height = 1296, .focus_mm = 800};
     const ws_path before = ws_path_of("%s", getenv("PATH"));
     setenv("PATH", ".", 1);
     assert_fails(ws_camera_open(&settings, &camera, &test_error), "rpicam-apps");
@@ -144,9 +145,37 @@ static void rpicam_is_started_stamped_and_started_again(void **state)
     next_frame();
     char *arguments = read_text("arguments");
     assert_contains(arguments,
-                    "--camera 1 --width 128 --height 64 --framerate 30 --shutter 1500 --awbgains 1.8,1.6");
+                    "--camera 1 --width 128 --height 64 --framerate 30 --shutter 1500 --awbgains 1.8,1.6 "
+                    "--mode 2304:1296 --autofocus-mode manual --lens-position 1.250");
     free(arguments);
     ws_camera_close(camera);
+    setenv("PATH", before.text, 1);
+}
+
+/* As the global-shutter camera's 1456 pixels, 176 take 192 bytes on a Pi 4 and 256 on a Pi 5. */
+static void rpicam_rows_may_have_either_padding(void **state)
+{
+    (void)state;
+    const ws_path before = ws_path_of("%s", getenv("PATH"));
+    setenv("PATH", ws_path_of(".:%s", before.text).text, 1);
+    fake_clock_hold();
+    for (int row = 192; row <= 256; row += 64) {
+        write_text("rpicam-vid", ws_path_of("#!/bin/sh\nwhile head -c %d ground; do\n"
+                                            "echo SensorTimestamp=1 > /dev/fd/3; sleep 0.03; done\n",
+                                            row * 96)
+                                     .text);
+        assert_int_equal(chmod("rpicam-vid", 0755), 0);
+        const ws_source_settings settings = {WS_SOURCE_RPICAM, .width = 176, .height = 64,
+                                             .frames_per_s = 30};
+        assert_ok(ws_camera_open(&settings, &camera, &test_error));
+        next_frame();
+        char *ground = read_text(FAKE_GROUND_FILE);
+        const ws_frame *frame = &capture->frame;
+        assert_true(frame->width == 176 && frame->strides[0] == (size_t)row);
+        assert_memory_equal(frame->planes[2] + 31 * frame->strides[2], ground + row * 96 - row / 2, 88);
+        free(ground);
+        ws_camera_close(camera);
+    }
     setenv("PATH", before.text, 1);
 }
 
@@ -194,6 +223,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         machine_test(yuyv_is_stamped_locked_and_reopened),
         machine_test(what_a_camera_cannot_do_is_refused),
+        machine_test(rpicam_rows_may_have_either_padding),
         machine_test(mjpeg_comes_with_registered_depth),
         machine_test(rpicam_is_started_stamped_and_started_again),
         machine_test(an_rgbd_pipe_keeps_the_senders_times),

@@ -32,13 +32,18 @@ static void outputs_span_chips_and_are_exclusive(void **state)
 
     static const char *const refusals[][2] = {{"GPIO27", "held by 'weedsight'"},
                                               {"mcp23017:16", "its last is 15"},
-                                              {"twin:0", "both have the label"},
+                                              {"twin:0", "write 1-0021 for the second"},
+                                              {"gpiochip1:0", "which is now 1-0021"},
                                               {"gpiochip9:0", "no GPIO chip gpiochip9"}};
-    for (int i = 0; i < 4; i++) {
+    for (size_t i = 0; i < sizeof refusals / sizeof *refusals; i++) {
         const ws_pin pin = pin_of(refusals[i][0]);
         assert_fails(ws_outputs_open(&pin, 1, &others, &test_error), refusals[i][1]);
         ws_outputs_close(&others);
     }
+    const ws_pin by_place = pin_of("1-0021:7");
+    assert_ok(ws_outputs_open(&by_place, 1, &others, &test_error));
+    assert_true(ws_outputs_set(&others, 1) && kernel->lines[1][7].high && !kernel->lines[0][7].high);
+    ws_outputs_close(&others);
     ws_outputs_close(&outputs);
     assert_true(HEADER_LINE(5)->high && !expander[4].high);
 }
@@ -153,7 +158,7 @@ static void sensors_count_listen_and_come_back(void **state)
     int gnss = open_serial_port("gnss");
     const int port = free_udp_port();
     const ws_sensor_settings settings = {.wheel = {pin_of("GPIO5"), pin_of("GPIO6")},
-                                         .gnss = {"gnss", 9600},
+                                         .gnss = {"gnss", .baud = 9600},
                                          .guidance = {.sin_family = AF_INET,
                                                       .sin_port = htons((uint16_t)port),
                                                       .sin_addr.s_addr = htonl(INADDR_LOOPBACK)}};
@@ -165,7 +170,7 @@ static void sensors_count_listen_and_come_back(void **state)
     turn_wheel(sensors, "BAbaBAba", 1);
     turn_wheel(sensors, "|BAbaBAbaBA|baBAba", -3);
     turn_wheel(sensors, "AB|abABabABabA|BabABab", 2);
-    POLL_UNTIL(sensors, send_sections(port, 1ULL << 63), last[WS_READING_SECTIONS].sections.on == 1ULL << 63);
+    POLL_UNTIL(sensors, send_sections(port, 1ULL << 63), last[WS_READING_SECTIONS].sections == 1ULL << 63);
 
     assert_int_equal(write(gnss, "\xB5\x62\0\1", 4), 4);
     send_nmea(gnss, "GPVTG,10,T,,M,1.0,N,1.852,K,A");
@@ -176,9 +181,9 @@ static void sensors_count_listen_and_come_back(void **state)
                last[WS_READING_FIX].fix.course_deg == 20);
     close(gnss);
     ws_sensors_close(sensors);
-    assert_fails(
-        ws_sensors_open(&(ws_sensor_settings){.height = {"ground", 9600}}, false, &sensors, &test_error),
-        "not a serial port");
+    assert_fails(ws_sensors_open(&(ws_sensor_settings){.height = {"ground", .baud = 9600}}, false, &sensors,
+                                 &test_error),
+                 "not a serial port");
 }
 
 int main(void)

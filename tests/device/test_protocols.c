@@ -29,7 +29,15 @@ static void nmea_gives_what_the_receiver_knows(void **state)
     assert_true(fix.latitude_deg == -33.5 && fix.longitude_deg == -70.75 && isnan(fix.speed_mm_s));
     assert_true(parse("GNRMC,1,A,3330.000,S,07045.000,W,0.01,,020127,,,A", &fix));
     assert_true(isnan(fix.course_deg) && fix.speed_mm_s < 6);
-    static const char *const useless[] = {"GNRMC,1,V,,,,,,,020127,,,N",
+    assert_true(parse("PANDA,1,3330.000,S,07045.000,W,4,14,0.7,520.0,1.0,2.0,900,0,0,0", &fix));
+    assert_true(fix.latitude_deg == -33.5 && fabs(fix.speed_mm_s - 1028.9) < 0.1 && isnan(fix.heading_deg));
+    assert_true(parse("PAOGI,1,3330.000,S,07045.000,W,4,14,0.7,520.0,1.0,2.0,82.5,0,0,0", &fix));
+    assert_true(fix.longitude_deg == -70.75 && fix.heading_deg == 82.5 && isnan(fix.course_deg));
+    assert_true(parse("GNHDT,82.0,T", &fix) && fix.heading_deg == 82 && isnan(fix.latitude_deg));
+    static const char *const useless[] = {"PANDA,1,3330.000,S,07045.000,W,0,0,,,,2.0,900,0,0,0",
+                                          "GNHDT,,T",
+                                          "GNTHS,82.0,V",
+                                          "GNRMC,1,V,,,,,,,020127,,,N",
                                           "GNGGA,1,3330.000,S,07045.000,W,0,0,,,,,,,",
                                           "GNGGA,1,3375.000,S,07045.000,W,1",
                                           "GNGGA,1,nan,S,inf,W,1",
@@ -66,17 +74,17 @@ static void range_finders_are_read_from_any_point(void **state)
 static void agopengps_gives_sections(void **state)
 {
     (void)state;
-    uint8_t steer[] = {0x80, 0x81, 0x7F, 0xFE, 8, 40, 0, 1, 0, 0, 0, 0x05, 0x80, 0x33};
+    uint8_t machine[] = {0x80, 0x81, 0x7F, 0xEF, 8, 40, 0, 1, 0, 0, 0, 0x05, 0x80, 0x24};
     ws_sections sections;
-    assert_true(ws_agopengps_parse(steer, sizeof steer, &sections));
+    assert_true(ws_agopengps_parse(machine, sizeof machine, &sections));
     assert_true(sections.on == 0x8005 && sections.known == 0xFFFF);
-    assert_false(ws_agopengps_parse(steer, sizeof steer - 1, &sections));
-    steer[3]--;
-    assert_false(ws_agopengps_parse(steer, sizeof steer, &sections));
-    steer[13]--;
-    assert_false(ws_agopengps_parse(steer, sizeof steer, &sections));
-    steer[4] = 200;
-    assert_false(ws_agopengps_parse(steer, sizeof steer, &sections));
+    assert_false(ws_agopengps_parse(machine, sizeof machine - 1, &sections));
+    machine[3]--;
+    assert_false(ws_agopengps_parse(machine, sizeof machine, &sections));
+    machine[13]--;
+    assert_false(ws_agopengps_parse(machine, sizeof machine, &sections));
+    machine[4] = 200;
+    assert_false(ws_agopengps_parse(machine, sizeof machine, &sections));
 }
 
 int main(void)

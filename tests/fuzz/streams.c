@@ -5,6 +5,7 @@
 
 #include <weedsight/rgbd.h>
 
+#include "device/receiver.h"
 #include "fuzz/targets.h"
 #include "image/y4m.h"
 #include "machine/log/recording.h"
@@ -28,15 +29,20 @@ static void mend_sentence(char *sentence)
 static ws_status read_nmea(fuzz_input input, ws_error *err)
 {
     ws_line line = {0};
+    ws_receiver receiver;
+    ws_receiver_init(&receiver, 90, 0);
     bool fixed = false;
     for (size_t i = 0; i < input.size; i++) {
         if (!ws_line_add(&line, (char)input.bytes[i]))
             continue;
-        ws_fix fix;
+        ws_fix fix = WS_NO_FIX;
         mend_sentence(line.text);
         fixed |= ws_nmea_parse(line.text, &fix);
+        for (size_t k = 0; k <= strlen(line.text); k++)
+            ws_receiver_add(&receiver, line.text[k] ? (uint8_t)line.text[k] : '\n', (double)i / 100, &fix);
         /* NaN passes, since it stands for what is not given. */
         REQUIRE(!(fabs(fix.latitude_deg) > 90 || fabs(fix.longitude_deg) > 180 || fix.speed_mm_s < 0));
+        REQUIRE(!(fix.heading_deg < 0 || fix.heading_deg > 360));
     }
     return accept_if(fixed, err);
 }
@@ -65,7 +71,9 @@ static ws_status read_agopengps(fuzz_input input, ws_error *err)
     ws_sections sections = {0};
     const bool understood = ws_agopengps_parse(input.bytes, input.size, &sections);
     REQUIRE((sections.on & ~sections.known) == 0);
-    return accept_if(understood, err);
+    uint8_t answer[WS_AGIO_ANSWER_BYTES];
+    const size_t answered = ws_agio_answer(input.bytes, input.size, &(ws_agio_module){0}, answer);
+    return accept_if(understood || answered > 0, err);
 }
 
 /* Reads every pixel. */

@@ -11,7 +11,7 @@
 #define FAKE_EDGES_FILE "edges"   /* a pipe of gpio_v2_line_event, for inputs that ask for edges */
 #define FAKE_GROUND_FILE "ground" /* YUYV rows that pass under /dev/video0, and repeat; or one JPEG */
 
-enum { FAKE_CHIPS = 5, FAKE_EXPANDER = 2, FAKE_HEADER = 4, FAKE_LINES = 54 };
+enum { FAKE_CHIPS = 5, FAKE_TWINS = 2, FAKE_EXPANDER = 2, FAKE_HEADER = 4, FAKE_LINES = 54 };
 enum { FAKE_WIDTH = 160, FAKE_HEIGHT = 120, FAKE_STRIDE = 2 * FAKE_WIDTH + 32, FAKE_DEPTH_WIDTH = 80 };
 
 /* As on a Pi, an output keeps its level when its process dies. */

@@ -197,12 +197,19 @@ int open_serial_port(const char *link)
     return port;
 }
 
-void send_nmea(int port, const char *body)
+const char *nmea_sentence(const char *body)
 {
+    static char sentence[256];
     int sum = 0;
     for (const char *at = body; *at; at++)
         sum ^= *at;
-    dprintf(port, "$%s*%02X\r\n", body, sum);
+    snprintf(sentence, sizeof sentence, "$%s*%02X\r\n", body, sum);
+    return sentence;
+}
+
+void send_nmea(int port, const char *body)
+{
+    dprintf(port, "%s", nmea_sentence(body));
 }
 
 static struct sockaddr_in loopback(int port)

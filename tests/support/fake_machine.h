@@ -50,7 +50,8 @@ void machine_fire(void);
 
 /* The far end of a new serial port, to which `link` leads. */
 int open_serial_port(const char *link);
-/* Adds the $, the checksum and the line's end. */
+/* Adds the $, the checksum and the line's end. The text holds until the next call. */
+const char *nmea_sentence(const char *body);
 void send_nmea(int port, const char *body);
 int free_udp_port(void);
 /* An AgOpenGPS message of 64 sections, over loopback. */

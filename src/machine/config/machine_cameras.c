@@ -8,12 +8,12 @@
 #include "control/geometry/camera_model.h"
 #include "machine/config/machine_sections.h"
 
-enum { SMALLEST_PX = 96, LARGEST_PX = 8192, RPICAM_WIDTH_STEP = 128 };
+enum { SMALLEST_PX = 96, LARGEST_PX = 8192 };
 
 typedef struct values {
     ws_camera_settings camera;
     ws_source_settings source;
-    char size[32], calibrated_size[32];
+    char size[32], calibrated_size[32], sensor_mode[32];
     double view_width_mm, focal_px[2], centre_px[2], distortion[5], white_gains[2];
     ws_ini_numbers parts;
 } values;
@@ -36,6 +36,8 @@ static const ws_ini_key keys[] = {
     {"gain", WS_INI_NUMBER, FIELD(source.gain), .min = 1, .max = 10000},
     {"white_balance", WS_INI_NUMBER, FIELD(source.white_balance_k), WS_UNIT_KELVIN, 2000, 12000},
     {"white_gains", WS_INI_NUMBER, FIELD(white_gains), .min = 0.1, .max = 16},
+    {"sensor_mode", WS_INI_TEXT, FIELD(sensor_mode)},
+    {"focus", WS_INI_NUMBER, FIELD(source.focus_mm), WS_UNIT_MM, 50, 100000},
     {"x", WS_INI_NUMBER, FIELD(camera.x_mm), WS_UNIT_MM, -WS_FARTHEST_MM, WS_FARTHEST_MM},
     {"y", WS_INI_NUMBER, FIELD(camera.y_mm), WS_UNIT_MM, -5000, 5000},
     {"height", WS_INI_NUMBER, FIELD(camera.height_mm), WS_UNIT_MM, 100, 5000, .needed = "800 mm"},
@@ -62,6 +64,8 @@ static ws_status check_keys_fit(const ws_ini_section *section, ws_source_kind ki
     } limits[] = {{"path", ~RPICAM, "choose the camera with 'number = 0'"},
                   {"path", ~(1 << WS_SOURCE_PROGRAM), "delete the line"},
                   {"number", RPICAM, "choose the camera with 'path'"},
+                  {"sensor_mode", RPICAM, "delete the line"},
+                  {"focus", RPICAM, "focus the lens by hand, and delete the line"},
                   {"format", V4L2, "delete the line"},
                   {"depth_path", V4L2, "delete the line"},
                   {"depth_lens", V4L2, "delete the line"},
@@ -76,19 +80,34 @@ static ws_status check_keys_fit(const ws_ini_section *section, ws_source_kind ki
     return WS_OK;
 }
 
-static ws_status read_size(const ws_ini_section *section, values *v, ws_error *err)
+static ws_status read_size(const ws_ini_section *section, const char *key, const char *text, int *width_px,
+                           int *height_px, ws_error *err)
 {
     char *end = NULL;
-    const long width = strtol(v->size, &end, 10);
+    const long width = strtol(text, &end, 10);
     const long height = strtol(end + strspn(end, " xX*\xC3\x97"), &end, 10);
     end += strspn(end, " ");
     if ((*end && strcmp(end, "px") != 0) || width < SMALLEST_PX || width > LARGEST_PX ||
         height < SMALLEST_PX || height > LARGEST_PX)
-        return WS_INI_FAIL(section, "size", err, "write the size as in 640x480, with sides from %d to %d",
+        return WS_INI_FAIL(section, key, err, "write the size as in 640x480, with sides from %d to %d",
                            SMALLEST_PX, LARGEST_PX);
-    v->source.width = v->camera.width = (int)width;
-    v->source.height = v->camera.height = (int)height;
+    *width_px = (int)width;
+    *height_px = (int)height;
     return WS_OK;
+}
+
+static ws_status read_rpicam(const ws_ini_section *section, values *v, ws_error *err)
+{
+    ws_source_settings *source = &v->source;
+    if (source->width % 2 != 0 || source->height % 2 != 0)
+        return WS_INI_FAIL(section, "size", err,
+                           "rpicam-vid needs an even width and height, such as 640x480");
+    /* A lens that hunts for focus blurs frames, and changes its view. */
+    if (source->focus_mm == 0)
+        source->focus_mm = v->camera.height_mm / cos(v->camera.pitch_deg * M_PI / 180);
+    return *v->sensor_mode ? read_size(section, "sensor_mode", v->sensor_mode, &source->mode_width,
+                                       &source->mode_height, err)
+                           : WS_OK;
 }
 
 static ws_status read_source(const ws_ini_section *section, const ws_machine_file *file, values *v,
@@ -102,12 +121,8 @@ static ws_status read_source(const ws_ini_section *section, const ws_machine_fil
     if (source->kind != WS_SOURCE_RPICAM && source->kind != WS_SOURCE_PROGRAM && !*source->path)
         return WS_INI_FAIL(section, "source", err, "this source needs a line such as 'path = %s'",
                            source->kind == WS_SOURCE_V4L2 ? "/dev/video0" : "FILE");
-    if (source->kind == WS_SOURCE_RPICAM &&
-        (source->width % RPICAM_WIDTH_STEP != 0 || source->height % 2 != 0))
-        return WS_INI_FAIL(section, "size", err,
-                           "rpicam-vid pads its rows; choose a width that is a multiple of %d and an even "
-                           "height, such as 640x480",
-                           RPICAM_WIDTH_STEP);
+    if (source->kind == WS_SOURCE_RPICAM)
+        WS_TRY(read_rpicam(section, v, err));
     if (!*source->depth_path != !*source->depth_lens)
         return WS_INI_FAIL(section, "depth_path", err,
                            "'depth_path' and 'depth_lens = camera.json' go together");
@@ -191,7 +206,9 @@ ws_status ws_read_camera_section(const ws_ini_section *section, ws_machine_file 
         return WS_INI_FAIL(section, "", err, "one program runs up to %d cameras", WS_MAX_CAMERAS);
     values v = {.camera.frames_per_s = 30};
     WS_TRY(ws_ini_bind(section, keys, &v, err));
-    WS_TRY(read_size(section, &v, err));
+    WS_TRY(read_size(section, "size", v.size, &v.camera.width, &v.camera.height, err));
+    v.source.width = v.camera.width;
+    v.source.height = v.camera.height;
     WS_TRY(read_source(section, file, &v, err));
     WS_TRY(read_lens(section, &v, err));
     WS_TRY(read_parts(section, &v, err));

@@ -1,11 +1,8 @@
-/* [wheel], [gnss], [height], [guidance] and [safety]. */
-#include <arpa/inet.h>
+/* [wheel] and [safety]. */
 #include <string.h>
 
 #include "base/num.h"
 #include "machine/config/machine_sections.h"
-
-enum { AGOPENGPS_PORT = 8888 };
 
 #define FIELD(member) WS_INI_FIELD(ws_machine_file, member)
 
@@ -50,77 +47,6 @@ ws_status ws_read_wheel_section(const ws_ini_section *section, ws_machine_file *
         WS_TRY(ws_assign_pin(section, "pins", file, v.pins.pins[i], &file->sensors.wheel[i], err));
     file->machine.wheel =
         (ws_wheel_settings){.pulses_per_m = v.pulses_per_m, .quadrature = v.pins.count == 2};
-    return WS_OK;
-}
-
-#define SERIAL_KEYS(port)                                                                                    \
-    {"path", WS_INI_PATH, FIELD(sensors.port.path), .needed = "/dev/ttyUSB0"},                               \
-    {                                                                                                        \
-        "baud", WS_INI_WHOLE, FIELD(sensors.port.baud), .max = 1e7, .needed = "9600"                         \
-    }
-
-static ws_status check_baud(const ws_ini_section *section, const ws_serial_settings *port, ws_error *err)
-{
-    if (!ws_baud_is_known(port->baud))
-        return WS_INI_FAIL(section, "baud", err,
-                           "write a usual rate from 4800 to 921600, such as 9600 or 115200");
-    return WS_OK;
-}
-
-ws_status ws_read_gnss_section(const ws_ini_section *section, ws_machine_file *file, ws_error *err)
-{
-    static const ws_ini_key keys[] = {
-        SERIAL_KEYS(gnss),
-        {"x", WS_INI_NUMBER, FIELD(gnss.antenna.x), WS_UNIT_MM, -WS_FARTHEST_MM, WS_FARTHEST_MM},
-        {"y", WS_INI_NUMBER, FIELD(gnss.antenna.y), WS_UNIT_MM, -WS_FARTHEST_MM, WS_FARTHEST_MM},
-        {"latency", WS_INI_NUMBER, FIELD(gnss.latency_ms), WS_UNIT_MS, 0, 1000},
-        {"use_speed", WS_INI_FLAG, FIELD(gnss.gives_speed)},
-        {0}};
-    file->gnss.gives_speed = !file->sensors.wheel[0].used;
-    WS_TRY(ws_ini_bind(section, keys, file, err));
-    if (file->gnss.gives_speed && file->sensors.wheel[0].used)
-        return WS_INI_FAIL(section, "use_speed", err,
-                           "the wheel gives the speed; delete this line, or [wheel]");
-    return check_baud(section, &file->sensors.gnss, err);
-}
-
-ws_status ws_read_height_section(const ws_ini_section *section, ws_machine_file *file, ws_error *err)
-{
-    static const char *const protocols[] = {"text", "tfmini", NULL};
-    static const ws_ini_key keys[] = {
-        SERIAL_KEYS(height),
-        {"protocol", WS_INI_CHOICE, FIELD(sensors.height_protocol), .choices = protocols},
-        {"unit", WS_INI_NUMBER, FIELD(sensors.height_unit_mm), WS_UNIT_MM, 0.01, 1000, .needed = "1 mm"},
-        {"lens_above", WS_INI_NUMBER, FIELD(height_offset_mm), WS_UNIT_MM, -2000, 2000},
-        {"camera", WS_INI_WHOLE, FIELD(height_camera), .min = 1, .max = WS_MAX_CAMERAS},
-        {0}};
-    WS_TRY(ws_ini_bind(section, keys, file, err));
-    if (--file->height_camera >= file->machine.camera_count)
-        return WS_INI_FAIL(section, "camera", err, "the cameras are numbered 1 to %d, in the file's order",
-                           file->machine.camera_count);
-    if (strcmp(file->sensors.height.path, file->sensors.gnss.path) == 0)
-        return WS_INI_FAIL(section, "path", err, "the GNSS receiver is on that port; give each its own");
-    return check_baud(section, &file->sensors.height, err);
-}
-
-typedef struct guidance_values {
-    char address[64];
-    int port;
-} guidance_values;
-
-ws_status ws_read_guidance_section(const ws_ini_section *section, ws_machine_file *file, ws_error *err)
-{
-    static const ws_ini_key keys[] = {
-        {"listen", WS_INI_TEXT, WS_INI_FIELD(guidance_values, address)},
-        {"port", WS_INI_WHOLE, WS_INI_FIELD(guidance_values, port), .min = 1, .max = UINT16_MAX},
-        {0}};
-    guidance_values v = {"127.0.0.1", AGOPENGPS_PORT};
-    WS_TRY(ws_ini_bind(section, keys, &v, err));
-    file->sensors.guidance = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons((uint16_t)v.port)};
-    if (inet_pton(AF_INET, v.address, &file->sensors.guidance.sin_addr) != 1)
-        return WS_INI_FAIL(
-            section, "listen", err,
-            "write 127.0.0.1 for this computer alone, or 0.0.0.0 to hear the tractor's network");
     return WS_OK;
 }
 

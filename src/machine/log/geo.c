@@ -52,6 +52,10 @@ void ws_geo_add(ws_geo *geo, int64_t time_us, const ws_fix *fix)
         geo->told_course_us = time_us;
         geo->has_course = true;
     }
+    if (!isnan(fix->heading_deg)) {
+        geo->heading_rad = fix->heading_deg * RADIANS;
+        geo->told_heading_us = time_us;
+    }
     const ws_place place = {fix->longitude_deg, fix->latitude_deg};
     /* RMC and GGA repeat one fix, and the first of them came nearer to its time. */
     const bool repeated = place.longitude_deg == geo->place.longitude_deg &&
@@ -69,12 +73,16 @@ void ws_geo_add(ws_geo *geo, int64_t time_us, const ws_fix *fix)
 
 bool ws_geo_locate(const ws_geo *geo, int64_t time_us, ws_xy point, ws_place *place)
 {
-    if (!geo->has_course || !is_recent(geo->place_us, time_us))
+    const bool has_heading = is_recent(geo->told_heading_us, time_us);
+    if (!(geo->has_course || has_heading) || !is_recent(geo->place_us, time_us))
         return false;
     const double driven_mm = geo->speed_mm_s * (double)(time_us - geo->place_us) * 1e-6;
+    /* On a slope the machine points to one side of its course. */
+    const double heading_rad = has_heading ? geo->heading_rad : geo->course_rad;
+    const double course_rad = geo->has_course ? geo->course_rad : heading_rad;
     const ws_xy offset =
-        ws_pose_apply((ws_pose){.turn_rad = -geo->course_rad},
-                      (ws_xy){point.x - geo->antenna.x, point.y - geo->antenna.y + driven_mm});
+        ws_pose_apply((ws_pose){driven_mm * sin(course_rad), driven_mm * cos(course_rad), -heading_rad},
+                      (ws_xy){point.x - geo->antenna.x, point.y - geo->antenna.y});
     const ws_xy degree = degree_mm(geo->place);
     *place = (ws_place){remainder(geo->place.longitude_deg + offset.x / degree.x, 360),
                         geo->place.latitude_deg + offset.y / degree.y};

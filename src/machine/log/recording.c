@@ -13,7 +13,7 @@
 #define MARK "weedsight pass "
 #define FORMAT_1_WRITER "0.1.0"
 
-enum { STEP_MARK = 0x70657473, FULL_RANGE = 1, BT709 = 2, HAS_DEPTH = 4, LARGEST_PX = 8192 };
+enum { STEP_MARK = 0x70657473, FULL_RANGE = 1, BT709 = 2, HAS_DEPTH = 4, HAS_HEADING = 8, LARGEST_PX = 8192 };
 
 typedef struct stored_header {
     char mark[15], format; /* '1', or '2', which added poses and `writer` */
@@ -102,6 +102,13 @@ static void put_frame(const ws_control_input *input, stored_step *stored)
         memcpy(pixels + colour_bytes(colour), input->frame.depth, depth_bytes(colour));
 }
 
+static void put_fix(const ws_fix *fix, stored_step *stored)
+{
+    memcpy(stored->reals, fix, sizeof stored->reals);
+    memcpy(&stored->whole, &fix->heading_deg, sizeof stored->whole);
+    stored->flags = HAS_HEADING;
+}
+
 void ws_recording_put_step(const ws_pass_step *step, void *bytes)
 {
     const ws_control_input *input = &step->input;
@@ -110,7 +117,7 @@ void ws_recording_put_step(const ws_pass_step *step, void *bytes)
     if (is_frame(step))
         put_frame(input, stored);
     else if (step->kind == WS_STEP_FIX)
-        memcpy(stored->reals, &step->fix, sizeof step->fix);
+        put_fix(&step->fix, stored);
     else if (step->kind != WS_STEP_INPUT)
         stored->whole = step->plan_digest;
     else if (input->kind == WS_INPUT_POSE)
@@ -197,7 +204,9 @@ ws_status ws_recording_next(ws_recording *recording, ws_pass_step *step, bool *f
                                      .time_us = stored.time_us,
                                      .camera = stored.camera},
                            .plan_digest = stored.whole};
-    memcpy(&step->fix, stored.reals, sizeof step->fix);
+    step->fix = (ws_fix){stored.reals[0], stored.reals[1], stored.reals[2], stored.reals[3], NAN};
+    if (stored.flags & HAS_HEADING)
+        memcpy(&step->fix.heading_deg, &stored.whole, sizeof stored.whole);
     if (is_frame(step))
         return read_frame(recording, &stored, &step->input, found, err);
     if (step->input.kind == WS_INPUT_POSE)

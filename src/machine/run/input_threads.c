@@ -30,6 +30,7 @@ typedef struct camera_feed {
 struct ws_input_threads {
     const ws_machine_file *file;
     ws_safety *safety;
+    ws_sensor_settings sensor_settings;
     ws_sensors *sensors;
     ws_thread sensor_thread;
     atomic_bool ending;
@@ -92,6 +93,18 @@ static void *read_camera(void *context)
     return NULL;
 }
 
+/* Each reading replaces the last of its kind, so the oldest of a kind that has another is the one to lose. */
+static void drop_a_reading(ws_input_threads *f)
+{
+    for (ws_reading *old = f->readings, *end = old + f->reading_count; old < end; old++)
+        for (const ws_reading *later = old + 1; later < end; later++)
+            if (later->kind == old->kind) {
+                memmove(old, old + 1, (size_t)(end - old - 1) * sizeof *old);
+                f->reading_count--;
+                return;
+            }
+}
+
 static void take_reading(void *context, const ws_reading *reading)
 {
     ws_input_threads *f = context;
@@ -99,12 +112,13 @@ static void take_reading(void *context, const ws_reading *reading)
         ws_safety_press_arm(f->safety);
         return;
     }
-    if (reading->kind == WS_READING_SECTIONS)
+    if (reading->kind == WS_READING_GUIDANCE) {
         ws_safety_heard_guidance(f->safety, (int64_t)(reading->time_s * 1e6));
+        return;
+    }
     ws_monitor_enter(&f->shared);
-    /* Each reading replaces the last of its kind, so the oldest are the ones to lose. */
     if (f->reading_count == WS_MAX_READINGS)
-        memmove(f->readings, f->readings + 1, (size_t)--f->reading_count * sizeof *reading);
+        drop_a_reading(f);
     f->readings[f->reading_count++] = *reading;
     ws_monitor_leave(&f->shared);
 }
@@ -112,15 +126,35 @@ static void take_reading(void *context, const ws_reading *reading)
 static void *read_sensors(void *context)
 {
     ws_input_threads *f = context;
-    while (!atomic_load(&f->ending))
+    for (uint64_t told = 0; !atomic_load(&f->ending);) {
         ws_sensors_poll(f->sensors, take_reading, f);
+        const uint64_t warnings = ws_sensors_warnings(f->sensors);
+        for (ws_warning warning = 0; warning < WS_WARNING_COUNT; warning++)
+            if ((warnings ^ told) >> warning & 1)
+                ws_safety_warn(f->safety, warning, warnings >> warning & 1);
+        told = warnings;
+    }
     return NULL;
+}
+
+/* The tools' own lags use up some of the time by which the guidance system switches early. */
+static void allow_for_lags(const ws_machine *machine, ws_agio_settings *agio)
+{
+    double opening_ms = agio->on_ahead_ms, closing_ms = 0;
+    for (const ws_tool_settings *tool = machine->tools; tool < machine->tools + machine->tool_count; tool++) {
+        opening_ms = fmin(opening_ms, tool->open_lag_ms + tool->flight_ms);
+        closing_ms = fmax(closing_ms, tool->close_lag_ms + tool->flight_ms);
+    }
+    agio->on_ahead_ms -= opening_ms;
+    agio->off_ahead_ms = fmax(agio->off_ahead_ms - closing_ms, 0);
 }
 
 static ws_status start(ws_input_threads *f, ws_error *err)
 {
     const int count = f->file->machine.camera_count;
-    WS_TRY(ws_sensors_open(&f->file->sensors, f->file->outputs == WS_OUTPUTS_DRY_RUN, &f->sensors, err));
+    f->sensor_settings = f->file->sensors;
+    allow_for_lags(&f->file->machine, &f->sensor_settings.agio);
+    WS_TRY(ws_sensors_open(&f->sensor_settings, f->file->outputs == WS_OUTPUTS_DRY_RUN, &f->sensors, err));
     for (int i = 0; i < count; i++) {
         f->cameras[i].owner = f;
         WS_TRY(WS_WITHIN(ws_camera_open(&f->file->sources[i], &f->cameras[i].camera, err), err, "camera %d",

@@ -23,8 +23,6 @@ struct ws_rig {
     ws_arrivals arrivals;
     ws_rig_status own;
     uint32_t changes; /* of the safety's state, as the controller knows it */
-    ws_sections sections;
-    int64_t all_sections_us; /* of the last message that had all 64 */
     double fed_sensitivity;
     ws_error failure;
 
@@ -35,30 +33,6 @@ struct ws_rig {
     ws_monitor viewers; /* lets in one at a time */
     ws_view_requests views;
 };
-
-/* The message of 16 sections is heeded only where the one of 64 does not come, as the two may disagree. */
-static bool take_sections(ws_rig *rig, const ws_sections *heard, int64_t time_us)
-{
-    if (heard->known == UINT64_MAX)
-        rig->all_sections_us = time_us;
-    else if (time_us - rig->all_sections_us < WS_GUIDANCE_STALE_US / 2)
-        return false;
-    const bool changed = heard->on != rig->sections.on;
-    rig->sections = *heard;
-    return changed;
-}
-
-static void remember_fix(ws_fix *last, const ws_fix *fix)
-{
-    if (!isnan(fix->latitude_deg)) {
-        last->latitude_deg = fix->latitude_deg;
-        last->longitude_deg = fix->longitude_deg;
-    }
-    if (!isnan(fix->speed_mm_s)) {
-        last->speed_mm_s = fix->speed_mm_s;
-        last->course_deg = fix->course_deg;
-    }
-}
 
 static ws_status feed_reading(ws_rig *rig, const ws_reading *reading, ws_error *err)
 {
@@ -72,13 +46,11 @@ static ws_status feed_reading(ws_rig *rig, const ws_reading *reading, ws_error *
         input.camera = file->height_camera;
         input.height_mm = rig->own.height_mm = reading->height_mm + file->height_offset_mm;
     } else if (reading->kind == WS_READING_SECTIONS) {
-        if (!take_sections(rig, &reading->sections, input.time_us))
-            return WS_OK;
         input.kind = WS_INPUT_SECTIONS;
-        input.sections = rig->sections.on;
+        input.sections = reading->sections;
     } else {
         input.time_us -= (int64_t)(file->gnss.latency_ms * 1000);
-        remember_fix(&rig->own.fix, &reading->fix);
+        ws_fix_update(&rig->own.fix, &reading->fix);
         ws_pass_fix(rig->pass, input.time_us, &reading->fix);
         if (!file->gnss.gives_speed || isnan(reading->fix.speed_mm_s))
             return WS_OK;
@@ -195,7 +167,7 @@ ws_status ws_rig_start(const ws_machine_file *file, const ws_rig_options *option
     r->file = file;
     r->sensitivity = r->fed_sensitivity = file->machine.sensitivity;
     r->own.height_mm = NAN;
-    r->own.fix = (ws_fix){NAN, NAN, NAN, NAN};
+    r->own.fix = WS_NO_FIX;
     ws_monitor_init(&r->shared);
     ws_monitor_init(&r->viewers);
     ws_monitor_init(&r->views.shared);

@@ -18,13 +18,18 @@ static void positions_alone_give_a_course_and_a_speed(void **state)
     (void)state;
     ws_geo geo = {.antenna = {0, 2000}};
     ws_place place;
-    ws_geo_add(&geo, 1000000, &(ws_fix){0, 180 - 1500 / EAST_MM_PER_DEG, NAN, NAN});
+    ws_geo_add(&geo, 1000000, &(ws_fix){0, 180 - 1500 / EAST_MM_PER_DEG, NAN, NAN, NAN});
     assert_false(ws_geo_locate(&geo, 1000000, (ws_xy){0, 0}, &place));
-    ws_geo_add(&geo, 2000000, &(ws_fix){0, -180 + 500 / EAST_MM_PER_DEG, NAN, NAN});
+    ws_geo_add(&geo, 2000000, &(ws_fix){0, -180 + 500 / EAST_MM_PER_DEG, NAN, NAN, NAN});
     /* Eastward at 2 m/s, over the date line: in half a second the antenna is 1500 mm past it. */
     assert_true(ws_geo_locate(&geo, 2500000, (ws_xy){300, -1000}, &place));
     assert_true(fabs((place.longitude_deg - 180) * EAST_MM_PER_DEG + 1500) < 1);
     assert_true(fabs(place.latitude_deg * NORTH_MM_PER_DEG + 300) < 1);
+    /* Pointing north, on the same course, the point is 3 m south of the antenna and 300 mm east. */
+    ws_geo_add(&geo, 2100000, &(ws_fix){NAN, NAN, NAN, NAN, .heading_deg = 0});
+    assert_true(ws_geo_locate(&geo, 2500000, (ws_xy){300, -1000}, &place));
+    assert_true(fabs((place.longitude_deg + 180) * EAST_MM_PER_DEG - 1800) < 1);
+    assert_true(fabs(place.latitude_deg * NORTH_MM_PER_DEG + 3000) < 1);
     assert_false(ws_geo_locate(&geo, 5000000, (ws_xy){0, 0}, &place));
 }
 

@@ -57,6 +57,11 @@ static void sound(void)
     dprintf(sonar, "R0038\r");
 }
 
+static void babble(void)
+{
+    dprintf(sonar, "ERROR\r");
+}
+
 static void the_rig_obeys_and_reports(void **state)
 {
     (void)state;
@@ -70,7 +75,12 @@ static void the_rig_obeys_and_reports(void **state)
 
     machine_tick = sound;
     AWAIT(status.height_mm == 400);
+    machine_tick = babble;
+    AWAIT(status.control.warnings >> WS_WARNING_HEIGHT_UNREADABLE & 1);
     machine_tick = NULL;
+    AWAIT(status.control.warnings >> WS_WARNING_HEIGHT_SILENT & 1);
+    machine_tick = sound;
+    AWAIT(!(status.control.warnings >> WS_WARNING_HEIGHT_SILENT & 1));
     assert_fails(ws_rig_set_sensitivity(rig, NAN, &test_error), "0 to 1");
     assert_ok(ws_rig_set_sensitivity(rig, 0.8, &test_error));
     AWAIT(status.control.sensitivity == 0.8);
