@@ -1,10 +1,10 @@
 /* The weight gradient of a dense convolution: dot products of input planes with output-gradient planes. */
-#include "kernels/vec.h"
+#include "kernels/bf16.h"
 
 enum { CACHED_CELLS = 5120 };
 
-INLINE void accumulate(const float *const *x, ptrdiff_t in_at, const float *const *dy, ptrdiff_t out_at,
-                       int count, vf sum[4][CORRELATE_INPUTS])
+INLINE void accumulate(bool bf16, const float *const *x, ptrdiff_t in_at, const float *const *dy,
+                       ptrdiff_t out_at, int count, vf sum[4][CORRELATE_INPUTS])
 {
     vf inputs[CORRELATE_INPUTS];
     UNROLL
@@ -15,7 +15,8 @@ INLINE void accumulate(const float *const *x, ptrdiff_t in_at, const float *cons
         const vf gradient = vf_load_upto(dy[o] + out_at, count);
         UNROLL
         for (int i = 0; i < CORRELATE_INPUTS; i++)
-            sum[o][i] = vf_fma(inputs[i], gradient, sum[o][i]);
+            sum[o][i] = bf16 ? add_pair_products(sum[o][i], (vi)inputs[i], (vi)gradient)
+                             : vf_fma(inputs[i], gradient, sum[o][i]);
     }
 }
 
@@ -29,7 +30,7 @@ INLINE vf add_pairs(vf a, vf b)
 }
 
 /* A block that hangs over the last plane repeats it, and those sums are dropped. */
-static void correlate_block(const ws_correlation *plan, const char *in, const char *out, int count,
+INLINE void correlate_block(bool bf16, const ws_correlation *plan, const char *in, const char *out, int count,
                             int first_in, int first_out, float *dw)
 {
     const float *x[CORRELATE_INPUTS];
@@ -49,9 +50,9 @@ static void correlate_block(const ws_correlation *plan, const char *in, const ch
         ptrdiff_t out_at = image * plan->out_image_stride / WS_CELL;
         int left = count;
         for (; left >= LANES; left -= LANES, in_at += LANES, out_at += LANES)
-            accumulate(x, in_at, dy, out_at, LANES, sum);
+            accumulate(bf16, x, in_at, dy, out_at, LANES, sum);
         if (left > 0)
-            accumulate(x, in_at, dy, out_at, left, sum);
+            accumulate(bf16, x, in_at, dy, out_at, left, sum);
     }
     UNROLL
     for (int i = 0; i < CORRELATE_INPUTS; i++) {
@@ -71,8 +72,12 @@ void WS_KERNEL(correlate)(const ws_correlation *plan, const char *in, const char
     const int cached = 4 * ws_max(CACHED_CELLS / 4 / count / (plan->extra_images + 1), 1);
     for (int first = 0; first < plan->output_count; first += cached) {
         for (int i = 0; i < plan->input_count; i += CORRELATE_INPUTS) {
-            for (int o = first; o < ws_min(first + cached, plan->output_count); o += 4)
-                correlate_block(plan, in, out, count, i, o, dw);
+            for (int o = first; o < ws_min(first + cached, plan->output_count); o += 4) {
+                if (plan->bf16)
+                    correlate_block(true, plan, in, out, count, i, o, dw);
+                else
+                    correlate_block(false, plan, in, out, count, i, o, dw);
+            }
         }
     }
 }

@@ -31,6 +31,7 @@ typedef struct ws_term {
     int32_t offset;
     union {
         float real[4];
+        uint32_t pairs[4];  /* of bfloat16 */
         int8_t bytes[4][4]; /* [output][channel in the cell] */
     } weight;
 } ws_term;
@@ -63,6 +64,7 @@ typedef struct ws_correlation {
     /* Further images go into the same sums, which spreads the cost of finishing them over more cells. */
     int extra_images;
     ptrdiff_t in_image_stride, out_image_stride;
+    bool bf16; /* cells are as for gemm_bf16 */
 } ws_correlation;
 
 /* A 3x3 depthwise window with one cell of padding, at stride 1 or 2. */
@@ -130,6 +132,11 @@ typedef struct ws_byte_sum {
     F(gemm_f32, (const ws_gemm *gemm, const char *in, char *out, int count))                                 \
     F(gemm_bytes, (const ws_gemm *gemm, const char *in, char *out, int count))                               \
     F(gemm_bytes_to_f32, (const ws_gemm *gemm, const char *in, char *out, int count))                        \
+    /* Each cell gets `low` and `high` in its halves, rounded to bfloat16 with ties away from zero. */       \
+    F(pair_bf16, (const float *low, const float *high, void *cells, int count))                              \
+    /* On such cells, and weights likewise. Tiles come in twos whose terms have the same offsets. At the     \
+     * AVX-512 level it needs ws_isa_has_bf16. */                                                            \
+    F(gemm_bf16, (const ws_gemm *gemm, const char *in, char *out, int count))                                \
     /* One plane. `in` is its row 0, and `out` its first row of the plan's. */                               \
     F(winograd_in, (const ws_winograd *plan, const float *in, float *spare, float *points))                  \
     F(winograd_out, (const ws_winograd *plan, const float *points, float bias, float *out))                  \

@@ -47,8 +47,6 @@ static inline double ws_attention_spare_bytes(int tokens)
 }
 
 #define WS_TRANSFORMER_KERNELS(F)                                                                            \
-    /* Each cell gets `low` and `high` in its halves, rounded to bfloat16 with ties away from zero. */       \
-    F(pair_bf16, (const float *low, const float *high, void *cells, int count))                              \
     F(linear, (const ws_linear *layer, ws_tokens in, ws_tokens out, int count, void *spare))                 \
     /* Normalises each token over its channels. */                                                           \
     F(layer_norm, (const float *scale, const float *bias, float epsilon, ws_tokens in, ws_tokens out,        \

@@ -1,6 +1,6 @@
 /* Linear layers and attention are one matrix product. A panel, three vectors of tokens with all their
  * channels, is copied into one piece, and the other factor is read a cell at a time from where it lies. */
-#include "kernels/vec.h"
+#include "kernels/bf16.h"
 
 enum {
     VECTORS = 3,
@@ -13,28 +13,6 @@ enum {
 #define EACH(i, count)                                                                                       \
     UNROLL                                                                                                   \
     for (ptrdiff_t i = 0; (i) < (count); (i)++)
-
-INLINE vi pair(vf low, vf high)
-{
-    return (vi)(((vu)low + 0x8000) >> 16 | (((vu)high + 0x8000) & 0xFFFF0000));
-}
-
-INLINE vf add_pair_products(vf sum, vi a, vi b)
-{
-#ifdef __AVX512BF16__
-    return (vf)_mm512_dpbf16_ps((xf)sum, (__m512bh)a, (__m512bh)b);
-#else
-    sum = vf_fma((vf)((vu)a & 0xFFFF0000), (vf)((vu)b & 0xFFFF0000), sum);
-    return vf_fma((vf)((vu)a << 16), (vf)((vu)b << 16), sum);
-#endif
-}
-
-void WS_KERNEL(pair_bf16)(const float *low, const float *high, void *cells, int count)
-{
-    for (int i = 0; i < count; i += LANES)
-        v_store_upto((int32_t *)cells + i,
-                     pair(vf_load_upto(low + i, count - i), vf_load_upto(high + i, count - i)), count - i);
-}
 
 /* A vector of one channel from token `first`. Tokens from `end` on load as 0, and are not stored. */
 INLINE vf load_tokens(ws_tokens from, ptrdiff_t channel, ptrdiff_t first, int end)

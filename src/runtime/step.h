@@ -75,10 +75,9 @@ typedef struct ws_step ws_step;
  * part, while their data is in cache. A step that does not split runs once, and may use the pool itself. */
 enum {
     WS_BY_ROWS = 1,
-    WS_BY_PLANES = 2,       /* output plane p depends on no input plane but p */
-    WS_POINTWISE = 4,       /* output row y depends on no input row but y */
-    WS_WHOLE_BATCH = 8,     /* one call does all images */
-    WS_FEWER_PRODUCTS = 16, /* than the definition has, so no other back end is faster */
+    WS_BY_PLANES = 2,   /* output plane p depends on no input plane but p */
+    WS_POINTWISE = 4,   /* output row y depends on no input row but y */
+    WS_WHOLE_BATCH = 8, /* one call does all images */
 };
 
 typedef struct ws_step_methods {
@@ -99,7 +98,9 @@ struct ws_step {
     int images, planes, rows; /* the extent of the work: the output's, unless the back end says otherwise */
     int band_rows;            /* the most rows in a part */
     int row_unit,
-        least_rows;    /* if not 0: parts are fastest in multiples of one, and no smaller than the other */
+        least_rows; /* if not 0: parts are fastest in multiples of one, and no smaller than the other */
+    bool fastest;   /* with fewer products than the definition has, or faster ones, so no other back end takes
+                       it */
     bool pulls_pixels; /* input 0 has no memory: its rows come from the pixel source */
     void *state;
 };

@@ -56,6 +56,34 @@ void check_gemm_f32(trial *t)
     CALL(t, gemm_f32, &gemm, in, out, count);
 }
 
+/* Each of any_float's values is a bfloat16 too, so that the sums stay exact. */
+static void make_pairs(trial *t, void *cells, int count)
+{
+    ws_kernels_for(WS_ISA_C)->pair_bf16(random_floats(t, count), random_floats(t, count), cells, count);
+}
+
+void check_gemm_bf16(trial *t)
+{
+    const int count = any_size(t, 1, 160), outputs = any_size(t, 1, 24), term_count = any_size(t, 1, 30);
+    const int tile_count = 2 * ws_div_up(outputs, 8);
+    ws_tile *tiles = zeros(t, tile_count, sizeof *tiles);
+    for (int i = 0; i < tile_count; i++) {
+        ws_term *terms = zeros(t, term_count, sizeof *terms);
+        tiles[i] = (ws_tile){terms, term_count, .outputs = ws_clamp(outputs - 4 * i, 0, 4),
+                             .offset = 4 * i * count * WS_CELL, .bias = {any_float(t), 1, 2, any_float(t)}};
+        for (int k = 0; k < term_count; k++) {
+            terms[k].offset =
+                i % 2 ? tiles[i - 1].terms[k].offset : any(t, 0, (PLANES - 1) * count) * WS_CELL;
+            make_pairs(t, terms[k].weight.pairs, 4);
+        }
+    }
+    const ws_gemm gemm = {tiles, tile_count, (ptrdiff_t)count * WS_CELL, any_epilogue(t)};
+    char *in = (char *)random_floats(t, PLANES * count), *out = (char *)float_output(t, outputs * count);
+    make_pairs(t, in, PLANES * count);
+    if (all_run_bf16())
+        CALL(t, gemm_bf16, &gemm, in, out, count);
+}
+
 void check_gemm_bytes(trial *t)
 {
     int count = any_size(t, 1, 160), planes = 0;
@@ -119,8 +147,13 @@ void check_correlate(trial *t)
                                  outputs,
                                  images - 1,
                                  (ptrdiff_t)image * WS_CELL,
-                                 (ptrdiff_t)image * WS_CELL};
-    const float *in = random_floats(t, images * image), *out = random_floats(t, images * image);
+                                 (ptrdiff_t)image * WS_CELL,
+                                 any_bf16(t)};
+    float *in = random_floats(t, images * image), *out = random_floats(t, images * image);
+    if (plan.bf16) {
+        make_pairs(t, in, images * image);
+        make_pairs(t, out, images * image);
+    }
     float *dw = float_output(t, inputs * outputs);
     dw[0] = 1; /* to be added to */
     CALL(t, correlate, &plan, (const char *)in, (const char *)out, count, dw);

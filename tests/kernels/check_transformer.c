@@ -1,12 +1,6 @@
 /* Cases for a transformer's layers. */
 #include "kernels/trial.h"
 
-/* Every level must get the same case, so bf16 is left out where one of them could not run it. */
-static bool any_bf16(trial *t)
-{
-    return any(t, 0, 1) && (!ws_isa_available(WS_ISA_AVX512) || ws_isa_has_bf16(WS_ISA_AVX512));
-}
-
 /* The last channel comes first, so a kernel must follow the offsets. */
 static ws_tokens as_tokens(trial *t, float *values, int channels, int count)
 {

@@ -124,3 +124,13 @@ const char *trial_fault(const trial *got, const trial *want)
     }
     return NULL;
 }
+
+bool all_run_bf16(void)
+{
+    return !ws_isa_available(WS_ISA_AVX512) || ws_isa_has_bf16(WS_ISA_AVX512);
+}
+
+bool any_bf16(trial *t)
+{
+    return any(t, 0, 1) && all_run_bf16();
+}

@@ -47,6 +47,9 @@ float any_float(trial *t);
 /* That of a Relu, or none. */
 float any_floor(trial *t);
 ws_epilogue any_epilogue(trial *t);
+/* Every level must get the same case, so bf16 is left out where one of them could not run it. */
+bool all_run_bf16(void);
+bool any_bf16(trial *t);
 
 /* Inputs have WS_KERNEL_SLACK bytes of NaN on either side. */
 float *random_floats(trial *t, int count);

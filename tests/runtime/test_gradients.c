@@ -1,6 +1,7 @@
 /* Gradients against finite differences, and every instruction-set level against plain C. */
 #include "support/check.h"
 
+#include "base/num.h"
 #include "support/conv_cases.h"
 #include "support/gpu.h"
 
@@ -24,9 +25,10 @@ static double run_loss(const test_graph *t, ws_session *session)
     return loss;
 }
 
-static ws_session *run_both_ways(const test_graph *t, ws_isa isa, ws_pool *pool)
+static ws_session *run_both_ways(const test_graph *t, ws_isa isa, bool bf16, ws_pool *pool)
 {
-    ws_session *session = graph_session(t, (ws_session_options){.pool = pool, .isa = isa, .training = true});
+    ws_session *session =
+        graph_session(t, (ws_session_options){.pool = pool, .isa = isa, .training = true, .bf16 = bf16});
     for (int twice = 0; twice < 2; twice++) { /* nothing may carry over from one step to the next */
         run_loss(t, session);
         ws_session_backward(session);
@@ -55,6 +57,24 @@ static void check_by_differences(test_graph *t, ws_session *session, int tensor,
     }
 }
 
+/* Rounding errors grow with the terms of a sum, and not with its result. */
+static void check_in_bf16(const test_graph *t, const ws_session *plain, ws_pool *pool)
+{
+    ws_session *session = run_both_ways(t, WS_ISA_AVX512, true, pool);
+    for (int tensor = 0; tensor < t->graph.tensor_count; tensor++) {
+        if (!t->graph.tensors[tensor].trainable)
+            continue;
+        const float *got = ws_session_gradient(session, tensor), *want = ws_session_gradient(plain, tensor);
+        double error = 0, size = 1;
+        for (size_t i = 0; i < ws_shape_count(&t->graph.tensors[tensor].shape); i++) {
+            error += (got[i] - want[i]) * (got[i] - want[i]);
+            size += want[i] * want[i];
+        }
+        assert_float_equal(sqrt(error / size), 0, 0.03);
+    }
+    ws_session_free(session);
+}
+
 static void check_gradients(test_graph *t, float step, float tolerance)
 {
     assert_gpu_trains(t, false, 1e-3);
@@ -62,9 +82,9 @@ static void check_gradients(test_graph *t, float step, float tolerance)
         assert_gpu_trains(t, true, 5e-2);
     ws_pool *pool = NULL;
     assert_ok(ws_pool_create(2, &pool, &test_error));
-    ws_session *plain = run_both_ways(t, WS_ISA_C, NULL);
+    ws_session *plain = run_both_ways(t, WS_ISA_C, false, NULL);
     FOR_EACH_ISA (isa) {
-        ws_session *session = run_both_ways(t, isa, pool);
+        ws_session *session = run_both_ways(t, isa, false, pool);
         for (int i = 0; i < t->graph.tensor_count; i++) {
             if (t->graph.tensors[i].trainable)
                 assert_close(ws_session_gradient(session, i), ws_session_gradient(plain, i),
@@ -72,6 +92,8 @@ static void check_gradients(test_graph *t, float step, float tolerance)
         }
         ws_session_free(session);
     }
+    if (step > 0.1F && ws_isa_has_bf16(WS_ISA_AVX512) && ws_isa_available(WS_ISA_AVX512))
+        check_in_bf16(t, plain, pool);
     for (int i = 0; i < t->graph.tensor_count; i++) {
         if (t->graph.tensors[i].trainable)
             check_by_differences(t, plain, i, step, tolerance);
@@ -102,11 +124,15 @@ static void every_convolution(void **state)
 static void wide_3x3_convolutions(void **state)
 {
     (void)state;
-    test_graph t;
-    graph_begin(&t, 3, 2, 2, 14, 13);
-    ws_graph_add_output(&t.graph,
-                        graph_conv(&t, WS_OP_CONV, add_front(&t, 9), 9, 10, same_window(3, 1, 1), true));
-    check_gradients(&t, 0.5F, 1e-4F);
+    /* Several images in one sum, one band, and several bands. */
+    static const int sizes[][3] = {{10, 7, 9}, {2, 14, 13}, {2, 41, 37}};
+    for (int i = 0; i < WS_COUNT(sizes); i++) {
+        test_graph t;
+        graph_begin(&t, 3, sizes[i][0], 2, sizes[i][1], sizes[i][2]);
+        ws_graph_add_output(&t.graph,
+                            graph_conv(&t, WS_OP_CONV, add_front(&t, 9), 9, 10, same_window(3, 1, 1), true));
+        check_gradients(&t, 0.5F, 1e-4F);
+    }
 }
 
 static int dense_block(test_graph *t, int x, int channels)
@@ -270,7 +296,7 @@ static void fake_quantisation_rounds_and_passes_gradients(void **state)
     ws_graph_add_output(&t.graph,
                         graph_op(&t, WS_OP_CONV, &(ws_attrs){.window = same_window(1, 1, 1)}, x, rounded));
     FOR_EACH_ISA (isa) {
-        ws_session *session = run_both_ways(&t, isa, NULL);
+        ws_session *session = run_both_ways(&t, isa, false, NULL);
         float gradient = 0;
         for (int i = 0; i < 37; i++) {
             const float input = fminf(fmaxf(rintf(t.input[i] * 4), -3), 2) / 4;

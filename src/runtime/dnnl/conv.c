@@ -258,8 +258,7 @@ static bool is_faster(const ws_step *step)
     const ws_window *w = &step->node->attrs.window;
     /* oneDNN would not respect a cap on the instruction set. */
     const ws_isa best = ws_isa_available(WS_ISA_AVX512) ? WS_ISA_AVX512 : WS_ISA_AVX2;
-    if (options->isa != best || w->groups > 1 ||
-        (step->kind->traits & WS_FEWER_PRODUCTS && !uses_bf16(options)))
+    if (options->isa != best || w->groups > 1 || step->fastest)
         return false;
     const int in = view_of(step, WS_SOURCE)->channels, out = view_of(step, WS_DEST)->channels;
     const int taps = w->kernel[0] * w->kernel[1];

@@ -20,7 +20,7 @@ ws_status ws_native_choose(ws_step *step, ws_error *err)
         [WS_OP_CONV] = {.choose = ws_choose_conv},
         [WS_OP_CONVERT] = {.choose = ws_choose_convert},
         [WS_OP_CONV_TRANSPOSE] = {.choose = ws_choose_conv},
-        [WS_OP_CONV_WEIGHT_GRAD] = {.kind = &ws_step_conv_weight_grad},
+        [WS_OP_CONV_WEIGHT_GRAD] = {.choose = ws_choose_conv_weight_grad},
         [WS_OP_DIV] = {.choose = ws_choose_arithmetic},
         [WS_OP_EXPAND] = {.kind = &ws_step_move},
         [WS_OP_FAKE_QUANTIZE] = {.choose = ws_choose_fake_quantize},

@@ -10,7 +10,8 @@ typedef struct packed_conv {
     int tiles_per_phase;
     ws_term *terms;
     size_t term_count;
-    /* Only where the weights can change: for each term, their places in the tensor, or WS_NONE for 0. */
+    /* Only where the weights can change: for each channel of each term, their places in the tensor, or
+     * WS_NONE for 0. */
     int32_t (*sources)[4];
 } packed_conv;
 
@@ -44,7 +45,8 @@ static int weight_index(const packer *p, int out, int in)
 /* The input planes that four outputs draw on. */
 static int first_plane(const packer *p, int first_out)
 {
-    return first_out / p->group_outputs * p->group_inputs / p->per_plane;
+    return ws_min(first_out, p->step->out[0]->channels - 1) / p->group_outputs * p->group_inputs /
+           p->per_plane;
 }
 
 static int end_plane(const packer *p, int first_out)
@@ -59,7 +61,8 @@ static void fill_term(const packer *p, ws_term *term, int first_out, int plane, 
         for (int c = 0; c < p->per_plane; c++) {
             const int first = weight_index(p, first_out + o, plane * p->per_plane + c);
             if (p->packed->sources)
-                p->packed->sources[term - p->packed->terms][o] = first == WS_NONE ? WS_NONE : first + tap;
+                p->packed->sources[(term - p->packed->terms) * p->per_plane + c][o] =
+                    first == WS_NONE ? WS_NONE : first + tap;
             else if (p->per_plane == 1)
                 term->weight.real[o] = first == WS_NONE ? 0 : ws_view_floats(p->step->in[1])[first + tap];
             else
@@ -165,7 +168,9 @@ static bool allocate(packer *p, int tiles)
     packed->tiles = ws_step_alloc(p->step, (size_t)tiles, sizeof(ws_tile));
     packed->terms = ws_step_alloc(p->step, planes * taps, (bytes ? 2 : 1) * sizeof(ws_term));
     const bool changes = p->step->context->options.training || !p->step->in[1]->constant;
-    packed->sources = changes ? ws_step_alloc(p->step, planes * taps, sizeof *packed->sources) : NULL;
+    packed->sources =
+        changes ? ws_step_alloc(p->step, planes * taps, (size_t)p->per_plane * sizeof *packed->sources)
+                : NULL;
     p->unsorted = ws_step_alloc(p->step, bytes ? (size_t)p->step->in[0]->planes * taps : 0, sizeof(ws_term));
     return packed->tiles && packed->terms && (packed->sources || !changes) && p->unsorted;
 }
@@ -181,9 +186,12 @@ static ws_status pack(packed_conv *packed, const ws_patches *patches, ptrdiff_t 
                 packed,
                 step->in[0]->channels / groups,
                 out->channels / groups,
-                step->in[0]->bytes ? 4 : 1,
+                step->in[0]->bytes ? 4
+                : patches->pairing ? 2
+                                   : 1,
                 NULL};
-    packed->tiles_per_phase = ws_div_up(out->channels, 4);
+    packed->tiles_per_phase =
+        patches->pairing ? 2 * ws_div_up(out->channels, 8) : ws_div_up(out->channels, 4);
     const int tiles = packed->tiles_per_phase * patches->phases[0] * patches->phases[1];
     if (!allocate(&p, tiles))
         return WS_FAIL_MEMORY(err);
@@ -194,7 +202,7 @@ static ws_status pack(packed_conv *packed, const ws_patches *patches, ptrdiff_t 
         ws_tile *tile = &packed->tiles[t];
         *tile =
             (ws_tile){.terms = terms,
-                      .outputs = ws_min(out->channels - first_out, 4),
+                      .outputs = ws_clamp(out->channels - first_out, 0, 4),
                       .offset = (int32_t)((phase * out->planes + (out->bytes ? first_out / 4 : first_out)) *
                                           out_pitch)};
         if (step->in[0]->bytes)
@@ -213,8 +221,13 @@ static ws_status prepare(ws_step *step, ws_error *err)
     const ws_tensor_view *out = step->out[0];
     const ws_kernels *k = step->context->kernels;
     const ws_patches *p = &c->patches;
-    c->gemm = !step->in[0]->bytes ? k->gemm_f32 : out->bytes ? k->gemm_bytes : k->gemm_bytes_to_f32;
-    WS_TRY(ws_patches_plan(&c->patches, step, out, step->band_rows, ws_zero_cell(step, step->in[0]), err));
+    const bool bf16 = ws_window_uses_bf16(step, step->in[1]);
+    c->gemm = bf16                  ? k->gemm_bf16
+              : !step->in[0]->bytes ? k->gemm_f32
+              : out->bytes          ? k->gemm_bytes
+                                    : k->gemm_bytes_to_f32;
+    WS_TRY(ws_patches_plan(&c->patches, step, out, step->band_rows, ws_zero_cell(step, step->in[0]),
+                           bf16 ? WS_PAIR_CHANNELS : WS_UNPAIRED, err));
     c->interleaves = p->phases[0] > 1 || p->phases[1] > 1;
     if (!c->interleaves)
         return pack(&c->packed, p, out->pitch, err);
@@ -224,17 +237,41 @@ static ws_status prepare(ws_step *step, ws_error *err)
     return pack(&c->packed, p, (ptrdiff_t)pitch, err);
 }
 
+static float weight_at(const float *weights, int32_t source)
+{
+    return source == WS_NONE ? 0 : weights[source];
+}
+
+static void load_pairs(const ws_step *step, const packed_conv *packed)
+{
+    enum { RUN = 64 };
+    const float *weights = ws_view_floats(step->in[1]);
+    for (size_t first = 0; first < packed->term_count; first += RUN) {
+        const int count = packed->term_count - first < RUN ? (int)(packed->term_count - first) : RUN;
+        float halves[2][RUN][4];
+        uint32_t pairs[RUN][4];
+        for (int i = 0; i < 2 * count; i++)
+            for (int o = 0; o < 4; o++)
+                halves[i % 2][i / 2][o] = weight_at(weights, packed->sources[2 * first + (size_t)i][o]);
+        step->context->kernels->pair_bf16(halves[0][0], halves[1][0], pairs, 4 * count);
+        for (int i = 0; i < count; i++)
+            memcpy(packed->terms[first + (size_t)i].weight.pairs, pairs[i], sizeof pairs[i]);
+    }
+}
+
 /* Reads float biases afresh, and weights that can change. */
 static void load_weights(const ws_step *step)
 {
-    const packed_conv *packed = &((const conv *)step->state)->packed;
+    const conv *c = step->state;
+    const packed_conv *packed = &c->packed;
     if (step->in[0]->bytes)
         return;
     const float *weights = ws_view_floats(step->in[1]);
-    for (size_t i = 0; packed->sources && i < packed->term_count; i++) {
+    if (c->patches.pairing)
+        load_pairs(step, packed);
+    for (size_t i = 0; !c->patches.pairing && packed->sources && i < packed->term_count; i++) {
         for (int o = 0; o < 4; o++)
-            packed->terms[i].weight.real[o] =
-                packed->sources[i][o] == WS_NONE ? 0 : weights[packed->sources[i][o]];
+            packed->terms[i].weight.real[o] = weight_at(weights, packed->sources[i][o]);
     }
     for (int t = 0; step->node->input_count > 2 && t < packed->gemm.tile_count; t++)
         memcpy(packed->tiles[t].bias,
@@ -278,7 +315,8 @@ static const ws_step_methods pointwise = {
 void ws_choose_conv(ws_step *step)
 {
     const ws_window *window = &step->node->attrs.window;
-    if (ws_choose_winograd(step))
+    step->fastest = ws_window_uses_bf16(step, step->in[1]);
+    if (!step->fastest && ws_choose_winograd(step))
         return;
     step->kind = ws_window_is_pointwise(window, step->in[0], step->out[0]) ? &pointwise : &windowed;
     if (step->node->op == WS_OP_CONV_TRANSPOSE)

@@ -10,6 +10,7 @@ bool ws_choose_depthwise(ws_step *step);
 /* False unless the convolution is one for which that is faster. */
 bool ws_choose_winograd(ws_step *step);
 void ws_choose_conv(ws_step *step);
+void ws_choose_conv_weight_grad(ws_step *step);
 void ws_choose_arithmetic(ws_step *step);
 void ws_choose_convert(ws_step *step);
 void ws_choose_copy(ws_step *step);
@@ -20,8 +21,8 @@ void ws_choose_softmax(ws_step *step);
 
 extern const ws_step_methods ws_step_activate, ws_step_activate_grad, ws_step_average_pool,
     ws_step_average_pool_grad, ws_step_batch_norm, ws_step_batch_norm_train, ws_step_batch_norm_grad,
-    ws_step_bias_grad, ws_step_conv_weight_grad, ws_step_matmul, ws_step_move, ws_step_max_pool,
-    ws_step_max_pool_grad, ws_step_relu, ws_step_relu_grad;
+    ws_step_bias_grad, ws_step_matmul, ws_step_move, ws_step_max_pool, ws_step_max_pool_grad, ws_step_relu,
+    ws_step_relu_grad;
 extern const ws_step_methods ws_step_attention, ws_step_layer_norm, ws_step_patches, ws_step_tokens;
 
 /* Rows of the pixel source into planes like those of `view`: one of bytes or three of floats, `pitch` apart.

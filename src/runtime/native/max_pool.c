@@ -16,7 +16,7 @@ static ws_status prepare(ws_step *step, ws_error *err)
     const ws_window *w = &step->node->attrs.window;
     const uint32_t lowest_bytes = (uint32_t)step->context->kernels->byte_shift * 0x01010101U;
     WS_TRY(ws_patches_plan(&m->patches, step, step->out[0], step->band_rows,
-                           step->in[0]->bytes ? lowest_bytes : lowest_float, err));
+                           step->in[0]->bytes ? lowest_bytes : lowest_float, WS_UNPAIRED, err));
     m->taps = w->kernel[0] * w->kernel[1];
     m->offsets = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)m->taps, sizeof *m->offsets), err);
     for (int tap = 0; tap < m->taps; tap++)

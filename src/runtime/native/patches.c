@@ -8,6 +8,15 @@ bool ws_window_is_pointwise(const ws_window *window, const ws_tensor_view *in, c
     return pointwise;
 }
 
+bool ws_window_uses_bf16(const ws_step *step, const ws_tensor_view *weights)
+{
+    enum { MOST_WEIGHTS = 1 << 20 }; /* oneDNN is faster with more */
+    const ws_session_options *options = &step->context->options;
+    return options->training && options->bf16 && ws_isa_has_bf16(options->isa) && !step->in[0]->bytes &&
+           step->node->attrs.window.groups == 1 &&
+           (int64_t)weights->images * weights->channels * weights->height * weights->width <= MOST_WEIGHTS;
+}
+
 static void place_taps(ws_patches *p, const ws_window *window, int d, bool transposed)
 {
     p->kernel[d] = window->kernel[d];
@@ -35,14 +44,17 @@ static void group_rows(ws_patches *p, bool transposed)
 }
 
 ws_status ws_patches_plan(ws_patches *p, ws_step *step, const ws_tensor_view *out, int rows, uint32_t pad,
-                          ws_error *err)
+                          ws_pairing pairing, ws_error *err)
 {
     const ws_window *window = &step->node->attrs.window;
     const bool transposed = step->node->op == WS_OP_CONV_TRANSPOSE;
     *p = (ws_patches){.step = step,
                       .in = step->in[0],
+                      .pairing = pairing,
+                      .planes = ws_div_up(step->in[0]->planes, pairing == WS_PAIR_CHANNELS ? 2 : 1),
                       .pad = pad,
-                      .direct = ws_window_is_pointwise(window, step->in[0], out)};
+                      .pointwise = ws_window_is_pointwise(window, step->in[0], out)};
+    p->direct = p->pointwise && !pairing;
     p->bands = WS_TRY_ALLOC(ws_step_alloc(step, (size_t)window->kernel[0], sizeof *p->bands), err);
     p->taps[0] = WS_TRY_ALLOC(
         ws_step_alloc(step, (size_t)window->kernel[0] + (size_t)window->kernel[1], sizeof(ws_tap)), err);
@@ -55,10 +67,10 @@ ws_status ws_patches_plan(ws_patches *p, ws_step *step, const ws_tensor_view *ou
         return WS_OK;
 
     const double plane_cells = ((double)rows + p->bands[0].extra_rows) * p->width;
-    const double planes = (double)p->in->planes * p->kernel[1] * p->band_count;
+    const double planes = (double)p->planes * p->kernel[1] * p->band_count;
     const double pixel_rows =
         fmin((double)rows * p->stride[0] + (window->kernel[0] - 1) * window->dilation[0], p->in->height);
-    const double pixel_cells = step->pulls_pixels ? (pixel_rows + 1) * p->in->width : 0;
+    const double pixel_cells = step->pulls_pixels || pairing ? (pixel_rows + 1) * p->in->width : 0;
     WS_TRY(ws_step_need_scratch(
         step, (plane_cells + 32) * planes * WS_CELL + (pixel_cells + 32) * 4 * WS_CELL + 2 * WS_KERNEL_SLACK,
         err));
@@ -67,6 +79,8 @@ ws_status ws_patches_plan(ws_patches *p, ws_step *step, const ws_tensor_view *ou
     p->pixel_offset = p->bytes = (size_t)p->pitch * (size_t)planes + WS_KERNEL_SLACK;
     if (step->pulls_pixels)
         p->bytes += (size_t)p->pixel_pitch * (size_t)p->in->planes + ws_pixel_spare_bytes(p->in);
+    else if (pairing)
+        p->bytes += (size_t)p->pixel_pitch + WS_KERNEL_SLACK;
     return WS_OK;
 }
 
@@ -119,23 +133,42 @@ static void copy_plane(const ws_patches *p, const ws_step_part *part, int plane,
     }
 }
 
+/* Rows `first` to `end` - 1 of a plane of pairs. An odd last channel is paired with itself. */
+static void pair_rows(const ws_patches *p, const ws_step_part *part, int plane, int first, int end, char *to)
+{
+    const ws_tensor_view *in = p->in;
+    const char *base = ws_part_base(in, part, first);
+    const bool channels = p->pairing == WS_PAIR_CHANNELS;
+    const char *low = base + in->offsets[channels ? 2 * plane : plane];
+    const char *high =
+        channels ? base + in->offsets[ws_min(2 * plane + 1, in->planes - 1)] : low + in->image_stride;
+    p->step->context->kernels->pair_bf16((const float *)low, (const float *)high, to,
+                                         (end - first) * in->width);
+}
+
 const char *ws_patches_load(const ws_patches *p, const ws_step_part *part)
 {
     const ws_tensor_view *in = p->in;
     if (p->direct)
         return ws_part_base(in, part, part->first_row);
-    if (!p->step->pulls_pixels) {
-        for (int plane = 0; plane < in->planes; plane++)
-            copy_plane(p, part, plane, ws_view_row(in, part->image, plane, 0), 0);
-        return part->scratch;
-    }
-    const int first = ws_clamp(part->first_row * p->stride[0] + p->taps[0][0].shift, 0, in->height);
-    const int end = ws_clamp((part->end_row - 1) * p->stride[0] + p->taps[0][p->kernel[0] - 1].shift + 1,
-                             first, in->height);
+    /* A transposed window's first tap reads its lowest row. */
+    const int shifts[2] = {p->taps[0][0].shift, p->taps[0][p->kernel[0] - 1].shift};
+    const int first = ws_clamp(part->first_row * p->stride[0] + ws_min(shifts[0], shifts[1]), 0, in->height);
+    const int end =
+        ws_clamp((part->end_row - 1) * p->stride[0] + ws_max(shifts[0], shifts[1]) + 1, first, in->height);
     char *pixels = part->scratch + p->pixel_offset;
-    ws_fetch_pixels(p->step->context, in, first, end, pixels, p->pixel_pitch,
-                    pixels + in->planes * p->pixel_pitch, part->worker);
-    for (int plane = 0; plane < in->planes; plane++)
-        copy_plane(p, part, plane, pixels + plane * p->pixel_pitch, first);
+    if (p->step->pulls_pixels)
+        ws_fetch_pixels(p->step->context, in, first, end, pixels, p->pixel_pitch,
+                        pixels + in->planes * p->pixel_pitch, part->worker);
+    for (int plane = 0; plane < p->planes; plane++) {
+        if (p->pairing)
+            pair_rows(p, part, plane, first, end, p->pointwise ? part->scratch + plane * p->pitch : pixels);
+        if (p->pointwise)
+            continue;
+        if (p->pairing || p->step->pulls_pixels)
+            copy_plane(p, part, plane, pixels + (p->pairing ? 0 : plane * p->pixel_pitch), first);
+        else
+            copy_plane(p, part, plane, ws_view_row(in, part->image, plane, 0), 0);
+    }
     return part->scratch;
 }

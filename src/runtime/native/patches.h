@@ -20,10 +20,16 @@ typedef struct ws_row_band {
     int shift, extra_rows;
 } ws_row_band;
 
+/* In bfloat16, a cell of the copies holds a pixel of two neighbouring channels, or of two neighbouring
+ * images. */
+typedef enum ws_pairing { WS_UNPAIRED, WS_PAIR_CHANNELS, WS_PAIR_IMAGES } ws_pairing;
+
 typedef struct ws_patches {
     const ws_step *step;
     const ws_tensor_view *in;
-    bool direct;
+    ws_pairing pairing;
+    int planes;             /* of cells */
+    bool pointwise, direct; /* the second: nothing is copied */
     int kernel[2], stride[2], phases[2];
     ws_tap *taps[2];
     ws_row_band *bands;
@@ -36,9 +42,12 @@ typedef struct ws_patches {
 
 bool ws_window_is_pointwise(const ws_window *window, const ws_tensor_view *in, const ws_tensor_view *out);
 
+/* Whether a step of training, with these weights, multiplies in bfloat16. */
+bool ws_window_uses_bf16(const ws_step *step, const ws_tensor_view *weights);
+
 /* For input 0 and the window of `step`, and at most `rows` rows of `out` (per phase) at a time. */
 ws_status ws_patches_plan(ws_patches *patches, ws_step *step, const ws_tensor_view *out, int rows,
-                          uint32_t pad, ws_error *err);
+                          uint32_t pad, ws_pairing pairing, ws_error *err);
 
 /* From what ws_patches_load returns. */
 int32_t ws_patches_offset(const ws_patches *patches, int plane, int ky, int kx);

@@ -134,8 +134,7 @@ static void run(const ws_step *step, const ws_step_part *part)
 
 bool ws_choose_winograd(ws_step *step)
 {
-    static const ws_step_methods kind = {
-        WS_BY_ROWS | WS_FEWER_PRODUCTS, sizeof(winograd), prepare, load_weights, run, NULL};
+    static const ws_step_methods kind = {WS_BY_ROWS, sizeof(winograd), prepare, load_weights, run, NULL};
     const ws_window *w = &step->node->attrs.window;
     const ws_tensor_view *in = step->in[0], *out = step->out[0];
     const int across = ws_div_up(out->width, STEP);
@@ -146,6 +145,7 @@ bool ws_choose_winograd(ws_step *step)
         fits &= w->kernel[d] == 3 && w->stride[d] == 1 && w->dilation[d] == 1 && w->pad_begin[d] == 1;
     if (fits) {
         step->kind = &kind;
+        step->fastest = true;
         step->row_unit = STEP;
         step->least_rows = STEP * ws_div_up(BAND_PATCHES, across);
     }
