@@ -92,5 +92,5 @@ def compare(arch: str, alpha: float, plan: Plan, report: Report) -> None:
 
 
 def run(plan: Plan, report: Report) -> None:
-    for arch, alpha in [("mobile", 1.0)] if plan.quick else [("mobile", 1.0), ("unet", 0.3)]:
+    for arch, alpha in [("mobile", 1.0)] if plan.quick else [("mobile", 1.0), ("unet", 0.3), ("field", 1.25)]:
         compare(arch, alpha, plan, report)

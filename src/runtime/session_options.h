@@ -26,8 +26,8 @@ typedef struct ws_session_options {
     bool training;
     /* The training may go to a GPU, which then has its own weights and gradients: see ws_session_gpu. */
     bool resident;
-    /* In training, a GPU keeps its maps in bf16, and oneDNN multiplies in it where the processor can. So
-     * does a transformer, outside training too. */
+    /* In training, a GPU keeps its maps in bf16, and dense convolutions multiply in it where the processor
+     * can. So does a transformer, outside training too. */
     bool bf16;
 } ws_session_options;
 
