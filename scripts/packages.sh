@@ -1,13 +1,13 @@
 # shellcheck shell=sh
 # The Debian packages that each kind of build needs. Sourced by the other scripts.
 
-FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libtiff-dev libexif-dev libdeflate-dev libisal-dev libjansson-dev libcsv-dev libyaml-dev libexpat1-dev libunistring-dev libmicrohttpd-dev nettle-dev"
+FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libtiff-dev liblcms2-dev libexif-dev libdeflate-dev libisal-dev libjansson-dev libcsv-dev libyaml-dev libexpat1-dev libunistring-dev libmicrohttpd-dev nettle-dev"
 
 packages_for() {
     case $1 in
     field) echo gcc libc6-dev cmake ninja-build pkgconf protobuf-compiler protobuf-c-compiler "$FIELD_LIBRARIES" ;;
     full)
-        echo "$(packages_for field)" libavformat-dev libavcodec-dev libswscale-dev libcurl4-openssl-dev
+        echo "$(packages_for field)" libavformat-dev libavcodec-dev libswscale-dev libheif-dev libcurl4-openssl-dev
         # Debian has no oneDNN for 32-bit processors.
         [ "$(getconf LONG_BIT)" = 32 ] || echo libdnnl-dev
         ;;

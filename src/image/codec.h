@@ -6,10 +6,12 @@
 
 #include "image/image.h"
 
-/* Gives the upright picture as WS_PIXEL_RGBX, whatever the file's name says about its type. With
+/* Gives the upright picture as WS_PIXEL_RGBX in sRGB, whatever the file's name says about its type. With
  * `short_side` above 0, a JPEG may be decoded smaller, though never with a shorter side below that.
- * The caller frees `image`, on failure too. */
+ * Pixels that are clear or have no data become black. The caller frees `image`, on failure too. */
 ws_status ws_image_read(const char *path, int short_side, ws_image *image, ws_error *err);
+/* The same, but those pixels keep their stored colour. */
+ws_status ws_image_read_opaque(const char *path, int short_side, ws_image *image, ws_error *err);
 
 /* The upright size. Of a JPEG it reads only the header. */
 ws_status ws_image_measure(const char *path, int *width, int *height, ws_error *err);

@@ -37,9 +37,20 @@ ws_status ws_depth_check(const ws_depth *depth, ws_error *err)
     return WS_OK;
 }
 
-uint16_t ws_depth_from_float(float units)
+void ws_depth_from_floats(const float *numbers, bool fractions, ws_depth *depth)
 {
-    return units >= 0.5F && units < UINT16_MAX ? (uint16_t)lrintf(units) : 0;
+    const size_t count = (size_t)depth->width * (size_t)depth->height;
+    const float nearest = 20 / (float)fmax(depth->unit_mm, 1);
+    size_t near = 0, far = 0;
+    for (size_t i = 0; i < count; i++) {
+        near += numbers[i] > 0 && numbers[i] < nearest;
+        far += numbers[i] >= nearest && numbers[i] < UINT16_MAX;
+    }
+    const float scale = fractions && near > far ? 1000 / (float)depth->unit_mm : 1;
+    for (size_t i = 0; i < count; i++) {
+        const float steps = scale * numbers[i];
+        depth->values[i] = steps >= 0.5F && steps < UINT16_MAX - 0.5F ? (uint16_t)lrintf(steps) : 0;
+    }
 }
 
 /* Of every `step`th pixel, a byte at a time: two counting passes need no copy and no sort. */

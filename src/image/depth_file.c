@@ -4,11 +4,13 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "image/depth_parts.h"
+#include "image/ffmpeg.h"
 #include "image/formats.h"
+#include "image/tiff_file.h"
 
 #define SAVE_RAW "save the camera's raw depth as a 16-bit grey PNG or TIFF"
 
-ws_status ws_depth_check_samples(int channels, int bits, ws_error *err)
+static ws_status check_samples(int channels, int bits, ws_error *err)
 {
     if (bits < 16)
         return WS_FAIL(err, WS_ERR_FORMAT, "an 8-bit %s picture, which cannot hold depth; " SAVE_RAW,
@@ -25,12 +27,49 @@ static ws_status read_png(const uint8_t *data, size_t size, double unit_mm, ws_d
     WS_SCOPED(ws_png_free) ws_png png = {0};
     WS_TRY(ws_png_decode_samples(data, size, &png, err));
     *orientation = png.orientation;
-    WS_TRY(ws_depth_check_samples(png.palette_size ? 3 : png.channels, 8 * png.sample_bytes, err));
+    WS_TRY(check_samples(png.palette_size ? 3 : png.channels, 8 * png.sample_bytes, err));
     WS_TRY(ws_depth_reserve(depth, png.width, png.height, unit_mm, err));
     const uint8_t *restrict bytes = png.samples;
     uint16_t *restrict values = depth->values;
     for (size_t i = 0, count = (size_t)png.width * (size_t)png.height; i < count; i++)
-        values[i] = (uint16_t)(bytes[2 * i] << 8 | bytes[2 * i + 1]);
+        values[i] = ws_depth_reading((uint16_t)(bytes[2 * i] << 8 | bytes[2 * i + 1]));
+    return WS_OK;
+}
+
+static void keep_run(void *values, int place, size_t first, const float *samples, int count)
+{
+    (void)place;
+    memcpy((float *)values + first, samples, (size_t)count * sizeof *samples);
+}
+
+static ws_status read_tiff(const char *path, ws_float_picture *numbers, int *orientation, ws_error *err)
+{
+    WS_SCOPED(ws_tiff_close) ws_tiff file = {0};
+    WS_TRY(ws_tiff_open(path, &file, err));
+    *orientation = file.orientation;
+    numbers->fractions = file.format == SAMPLEFORMAT_IEEEFP;
+    WS_TRY(check_samples(file.bands, file.bits, err));
+    WS_TRY(ws_float_picture_reserve(numbers, file.width, file.height, err));
+    return ws_tiff_read_bands(&file, &(int){0}, 1, keep_run, numbers->values, err);
+}
+
+static ws_status read_other(const char *path, const uint8_t *data, size_t size, double unit_mm,
+                            ws_depth *depth, int *orientation, ws_error *err)
+{
+    WS_SCOPED(ws_float_picture_free) ws_float_picture numbers = {0};
+    const ws_file_type type = ws_type_of_bytes(data, size);
+    if (type == WS_TYPE_TIFF)
+        WS_TRY(read_tiff(path, &numbers, orientation, err));
+    else if (type == WS_TYPE_NPY)
+        WS_TRY(ws_npy_decode(data, size, &numbers, err));
+    else if (type == WS_TYPE_OTHER_IMAGE)
+        WS_TRY(ws_ffmpeg_read_numbers(path, &numbers, err));
+    else
+        return WS_FAIL(err, WS_ERR_FORMAT, "%s; " SAVE_RAW,
+                       type == WS_TYPE_JPEG ? "an 8-bit JPEG, which cannot hold depth"
+                                            : "not PNG, TIFF, OpenEXR, PGM or NumPy");
+    WS_TRY(ws_depth_reserve(depth, numbers.width, numbers.height, unit_mm, err));
+    ws_depth_from_floats(numbers.values, numbers.fractions, depth);
     return WS_OK;
 }
 
@@ -55,20 +94,14 @@ static ws_status decode(const char *path, const uint8_t *data, size_t size, doub
 {
     if (size == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "the file is empty");
-    const ws_file_type type = ws_type_of_bytes(data, size);
-    if (type == WS_TYPE_PNG)
-        WS_TRY(read_png(data, size, unit_mm, depth, orientation, err));
-    else if (type == WS_TYPE_TIFF)
-        WS_TRY(ws_depth_tiff_read(path, unit_mm, depth, orientation, err));
-    else
-        return WS_FAIL(err, WS_ERR_FORMAT, "%s; " SAVE_RAW,
-                       type == WS_TYPE_JPEG ? "an 8-bit JPEG, which cannot hold depth"
-                                            : "neither a PNG nor a TIFF");
+    WS_TRY(ws_type_of_bytes(data, size) == WS_TYPE_PNG
+               ? read_png(data, size, unit_mm, depth, orientation, err)
+               : read_other(path, data, size, unit_mm, depth, orientation, err));
     WS_TRY(ws_depth_check(depth, err));
     if (ws_depth_median_mm(depth) == 0)
-        return WS_FAIL(
-            err, WS_ERR_FORMAT,
-            "the depth is empty: every pixel is 0; check that the ground was within the camera's range");
+        return WS_FAIL(err, WS_ERR_FORMAT,
+                       "the depth is empty: no pixel has a reading; check that the ground was within the "
+                       "camera's range");
     return *orientation > 1 ? turn(depth, *orientation, err) : WS_OK;
 }
 
@@ -148,7 +181,8 @@ ws_status ws_depth_read_for(const char *path, const ws_rgbd_camera *camera, int 
 
 bool ws_depth_find(const char *folder, const char *picture, ws_path *depth)
 {
-    static const char *const extensions[] = {"png", "tif", "tiff", "PNG", "TIF", "TIFF"};
+    static const char *const extensions[] = {"png", "tif", "tiff", "exr",  "npy",
+                                             "pgm", "PNG", "TIF",  "TIFF", "EXR"};
     for (int i = 0; i < WS_COUNT(extensions); i++) {
         *depth = ws_path_of("%s/%s.%s", folder, ws_path_stem(picture).text, extensions[i]);
         if (ws_is_file(depth->text))

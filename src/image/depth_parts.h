@@ -12,14 +12,16 @@
 /* For depth that a caller has put together. */
 ws_status ws_depth_check(const ws_depth *depth, ws_error *err);
 
-/* Whatever does not fit is missing: zero, negative, NaN and infinite values too. */
-uint16_t ws_depth_from_float(float units);
+/* Cameras write the highest value, as well as 0, where they have no reading. */
+static inline uint16_t ws_depth_reading(uint16_t stored)
+{
+    return stored == UINT16_MAX ? 0 : stored;
+}
 
-/* Sets the values as they are stored, and the EXIF orientation. The messages leave out the file's name. */
-ws_status ws_depth_tiff_read(const char *path, double unit_mm, ws_depth *depth, int *orientation,
-                             ws_error *err);
-/* Refuses, as depth, a picture that has not one channel of 16 bits or more. */
-ws_status ws_depth_check_samples(int channels, int bits, ws_error *err);
+/* Fills `depth`, which has its size and unit, from as many numbers. Those are steps of that unit, but
+ * `fractions` that would mostly lie within 20 mm of the lens are metres. Whatever does not fit is missing:
+ * zero, negative, NaN and infinite values too. */
+void ws_depth_from_floats(const float *numbers, bool fractions, ws_depth *depth);
 
 /* The messages leave out the file's name. */
 ws_status ws_rgbd_camera_from_json(const json_t *root, ws_rgbd_camera *camera, ws_error *err);

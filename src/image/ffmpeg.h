@@ -3,7 +3,7 @@
 #ifndef WS_IMAGE_FFMPEG_H
 #define WS_IMAGE_FFMPEG_H
 
-#include "image/image.h"
+#include "image/samples.h"
 
 typedef struct ws_ffmpeg ws_ffmpeg;
 
@@ -16,5 +16,7 @@ int64_t ws_ffmpeg_frame_count(const ws_ffmpeg *reader);
 
 /* The first picture of an image file, as RGBX. */
 ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err);
+/* The same for an OpenEXR or 16-bit PGM file of one band. The caller frees `numbers`, on failure too. */
+ws_status ws_ffmpeg_read_numbers(const char *path, ws_float_picture *numbers, ws_error *err);
 
 #endif

@@ -15,6 +15,7 @@ typedef enum ws_file_type {
     WS_TYPE_GIF,
     WS_TYPE_HEIF,
     WS_TYPE_OTHER_IMAGE,
+    WS_TYPE_NPY,
     WS_TYPE_Y4M,
     WS_TYPE_OTHER_VIDEO
 } ws_file_type;

@@ -113,6 +113,8 @@ ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, i
     }
     image->frame = ws_frame_packed(format, width, height, image->pixels);
     image->turned = 0;
+    image->one_band = image->has_alpha = false;
+    image->gap_share = 0;
     image->full_width = width;
     image->full_height = height;
     return WS_OK;

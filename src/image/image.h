@@ -28,6 +28,10 @@ typedef struct ws_image {
     size_t capacity;
     int full_width, full_height; /* of the upright original; `frame` is smaller after scaled decoding */
     int turned;                  /* the EXIF orientation that made it upright; 0 if it was stored so */
+    /* Of a picture that was read from a file. */
+    bool one_band;    /* the file holds no colour */
+    bool has_alpha;   /* the fourth byte of a pixel is 0 where the file has no data */
+    double gap_share; /* of such pixels, once ws_image_read has made them black */
 } ws_image;
 
 enum { WS_IMAGE_SPARE_BYTES = 64 };

@@ -10,10 +10,12 @@
 #include "base/file.h"
 #include "base/num.h"
 #include "image/codec.h"
+#include "image/colour.h"
 #include "image/formats.h"
 
 /* Encoders write about ten scans. Each is a pass over the whole picture, and may take only a few bytes. */
 enum { ROWS_AT_ONCE = 16, MOST_SCANS = 100 };
+enum { MOST_STRAY_BYTES = 64 };
 
 typedef struct error_trap {
     struct jpeg_error_mgr manager; /* first, so that libjpeg's pointer to it leads here */
@@ -28,21 +30,23 @@ static void escape(j_common_ptr jpeg)
     longjmp(trap->escape, 1);
 }
 
-/* Cameras leave stray bytes between headers and pad their scans. But a damaged scan also tends to end
- * early, and then what is left over is coded data, not one byte repeated. */
+/* Cameras leave stray bytes between headers, and end their scans with padding or with what their buffer held
+ * before. But a damaged scan also tends to end early, and then much is left over that is not one byte
+ * repeated. */
 static bool skipped_only_padding(j_decompress_ptr jpeg)
 {
     const size_t count = (size_t)jpeg->err->msg_parm.i[0];
     const uint8_t *skipped = jpeg->src->next_input_byte - count;
-    return jpeg->input_scan_number == 0 || memcmp(skipped, skipped + 1, count - 1) == 0;
+    return jpeg->input_scan_number == 0 || count <= MOST_STRAY_BYTES ||
+           memcmp(skipped, skipped + 1, count - 1) == 0;
 }
 
 /* After most warnings libjpeg would go on with invented pixels. */
 static void check_warning(j_common_ptr jpeg, int level)
 {
     const int code = jpeg->err->msg_code;
-    const bool harmless = level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
-                          code == JWRN_NOT_SEQUENTIAL ||
+    const bool harmless = level >= 0 || code == JWRN_BOGUS_ICC || code == JWRN_JFIF_MAJOR ||
+                          code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
                           (code == JWRN_EXTRANEOUS_DATA && skipped_only_padding((j_decompress_ptr)jpeg));
     if (!harmless)
         escape(jpeg);
@@ -87,7 +91,8 @@ static int find_orientation(j_decompress_ptr jpeg)
 {
     static const char mark[] = "Exif\0";
     for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
-        if (marker->data_length > sizeof mark && memcmp(marker->data, mark, sizeof mark) == 0)
+        if (marker->marker == JPEG_APP0 + 1 && marker->data_length > sizeof mark &&
+            memcmp(marker->data, mark, sizeof mark) == 0)
             return ws_exif_orientation(marker->data + sizeof mark, marker->data_length - sizeof mark);
     return 0;
 }
@@ -102,22 +107,13 @@ static unsigned choose_shrink(j_decompress_ptr jpeg, int short_side)
     return (unsigned)shrink;
 }
 
-/* Adobe's files store 255 for no ink, and others store 0. */
-static void inks_to_rgbx(ws_image *image, bool adobe)
-{
-    const int flip = adobe ? 0 : 255;
-    const uint8_t *end = ws_image_row(image, image->frame.height);
-    for (uint8_t *pixel = image->pixels; pixel < end; pixel += 4)
-        for (int c = 0; c < 3; c++)
-            pixel[c] = (uint8_t)(((pixel[c] ^ flip) * (pixel[3] ^ flip) + 127) / 255);
-}
-
 typedef struct jpeg_decoder {
     struct jpeg_decompress_struct jpeg;
     struct jpeg_progress_mgr progress;
     error_trap trap;
     const uint8_t *data;
     size_t size;
+    JOCTET *profile; /* from malloc */
     int orientation;
     int width, height; /* upright, and in full */
 } jpeg_decoder;
@@ -128,6 +124,7 @@ static ws_status read_header(jpeg_decoder *d, ws_error *err)
     jpeg_create_decompress(jpeg);
     jpeg_mem_src(jpeg, d->data, d->size);
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xFFFF);
+    jpeg_save_markers(jpeg, JPEG_APP0 + 2, 0xFFFF);
     jpeg_read_header(jpeg, TRUE);
     d->orientation = find_orientation(jpeg);
     const bool swaps = ws_orientation_swaps(d->orientation);
@@ -172,10 +169,12 @@ static ws_status decompress(jpeg_decoder *d, int short_side, ws_image *image, ws
     image->full_height = d->height;
     image->turned = ws_orientation_moves(d->orientation) ? d->orientation : 0;
     read_rows(jpeg, image);
-    if (inks)
-        inks_to_rgbx(image, jpeg->saw_Adobe_marker);
+    image->one_band = jpeg->num_components == 1;
+    unsigned profile_bytes = 0;
+    jpeg_read_icc_profile(jpeg, &d->profile, &profile_bytes);
     jpeg_finish_decompress(jpeg);
-    return WS_OK;
+    return inks ? ws_image_apply_inks(image, jpeg->saw_Adobe_marker, d->profile, profile_bytes, err)
+                : ws_image_apply_profile(image, d->profile, profile_bytes, err);
 }
 
 /* Apart from the decoder's owner, as longjmp spoils the changed locals of the function that called setjmp.
@@ -194,6 +193,7 @@ ws_status ws_jpeg_decode(const uint8_t *data, size_t size, int short_side, ws_im
     jpeg_decoder d = {.data = data, .size = size};
     const ws_status status = decode_trapped(&d, short_side, image, err);
     jpeg_destroy_decompress(&d.jpeg);
+    free(d.profile);
     return status;
 }
 

@@ -11,10 +11,9 @@
 #include "base/path.h"
 #include "image/formats.h"
 
-/* HEIC and AVIF are listed so that they get a message instead of being passed over. */
-static const char *const image_extensions[] = {"jpg", "jpeg", "jpe",  "jfif", "png",  "bmp",
-                                               "tif", "tiff", "webp", "gif",  "ppm",  "pgm",
-                                               "pnm", "jp2",  "heic", "heif", "avif", NULL};
+static const char *const image_extensions[] = {"jpg",  "jpeg", "jpe", "jfif", "png", "bmp", "tif",
+                                               "tiff", "webp", "gif", "ppm",  "pgm", "pnm", "jp2",
+                                               "heic", "heif", "hif", "avif", NULL};
 static const char *const video_extensions[] = {"mp4",  "m4v",  "mov",   "mkv",  "webm", "avi", "mpg", "mpeg",
                                                "ts",   "mts",  "m2ts",  "wmv",  "flv",  "3gp", "ogv", "h264",
                                                "h265", "hevc", "mjpeg", "mjpg", "y4m",  NULL};

@@ -5,6 +5,9 @@
 
 #include <png.h>
 
+#include "base/num.h"
+#include "image/bands.h"
+#include "image/colour.h"
 #include "image/formats.h"
 
 typedef struct png_decoder {
@@ -48,9 +51,8 @@ static void read_bytes(png_structp png, uint8_t *bytes, size_t count)
 static void ask_for_rgbx(const png_decoder *d)
 {
     png_set_expand(d->png);
-    png_set_scale_16(d->png);
     png_set_gray_to_rgb(d->png);
-    png_set_filler(d->png, 255, PNG_FILLER_AFTER);
+    png_set_filler(d->png, 0xFFFF, PNG_FILLER_AFTER);
 }
 
 static void ask_for_samples(const png_decoder *d, ws_png *out)
@@ -65,11 +67,38 @@ static void ask_for_samples(const png_decoder *d, ws_png *out)
     }
 }
 
-/* libpng would unpack and keep a thousand texts and profiles, of up to 8 MB each. */
+/* libpng would unpack and keep a thousand texts, of up to 8 MB each. Of profiles it takes one. */
 static void skip_other_chunks(const png_decoder *d)
 {
     png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
-    png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+    png_set_keep_unknown_chunks(d->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf\0iCCP", 2);
+}
+
+static void narrow_samples(const uint8_t *samples, ws_image *image)
+{
+    const size_t count = 4 * (size_t)image->frame.width * (size_t)image->frame.height;
+    int highest = 0;
+    for (size_t i = 0; i < count; i++)
+        highest = i % 4 == 3 ? highest : ws_max(highest, samples[2 * i] << 8 | samples[2 * i + 1]);
+    const float scale = 255 / ws_white_level((float)highest, false);
+    for (size_t i = 0; i < count; i++) {
+        const int value = samples[2 * i] << 8 | samples[2 * i + 1];
+        image->pixels[i] = (uint8_t)(i % 4 == 3 ? 255 * (value > 0) : (int)((float)value * scale + 0.5F));
+    }
+}
+
+static ws_status finish_image(const png_decoder *d, const ws_png *out, int stored_type)
+{
+    if (out->samples)
+        narrow_samples(out->samples, d->image);
+    uint8_t *profile = NULL;
+    png_uint_32 profile_bytes = 0;
+    png_get_iCCP(d->png, d->info, &(char *){NULL}, &(int){0}, &profile, &profile_bytes);
+    WS_TRY(ws_image_apply_profile(d->image, profile, profile_bytes, d->err));
+    WS_TRY(ws_image_make_upright(d->image, out->orientation, d->err));
+    d->image->one_band = !(stored_type & PNG_COLOR_MASK_COLOR);
+    d->image->has_alpha = stored_type & PNG_COLOR_MASK_ALPHA;
+    return WS_OK;
 }
 
 static ws_status read_picture(const png_decoder *d, ws_png *out)
@@ -80,6 +109,8 @@ static ws_status read_picture(const png_decoder *d, ws_png *out)
     out->width = (int)png_get_image_width(d->png, d->info);
     out->height = (int)png_get_image_height(d->png, d->info);
     WS_TRY(ws_size_check(out->width, out->height, d->err));
+    const int stored_type = png_get_color_type(d->png, d->info) |
+                            (png_get_valid(d->png, d->info, PNG_INFO_tRNS) ? PNG_COLOR_MASK_ALPHA : 0);
     if (d->image)
         ask_for_rgbx(d);
     else
@@ -92,9 +123,9 @@ static ws_status read_picture(const png_decoder *d, ws_png *out)
     const size_t row_bytes = png_get_rowbytes(d->png, d->info);
     if (d->image)
         WS_TRY(ws_image_reserve(d->image, WS_PIXEL_RGBX, out->width, out->height, d->err));
-    else if (!(out->samples = malloc(row_bytes * (size_t)out->height)))
+    if ((!d->image || out->sample_bytes == 2) && !(out->samples = calloc((size_t)out->height, row_bytes)))
         return WS_FAIL_MEMORY(d->err);
-    uint8_t *rows = d->image ? d->image->pixels : out->samples;
+    uint8_t *rows = out->samples ? out->samples : d->image->pixels;
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < out->height; y++)
             png_read_row(d->png, rows + (size_t)y * row_bytes, NULL);
@@ -104,7 +135,7 @@ static ws_status read_picture(const png_decoder *d, ws_png *out)
     png_uint_32 exif_size = 0;
     if (png_get_eXIf_1(d->png, d->info, &exif_size, &exif))
         out->orientation = ws_exif_orientation(exif, exif_size);
-    return WS_OK;
+    return d->image ? finish_image(d, out, stored_type) : WS_OK;
 }
 
 static ws_status read_trapped(png_decoder *d, ws_png *out)
@@ -136,6 +167,6 @@ ws_status ws_png_decode(const uint8_t *data, size_t size, ws_image *image, ws_er
 {
     ws_png png;
     const ws_status status = decode(data, size, image, &png, err);
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): with an image, no samples are allocated */
-    return status == WS_OK ? ws_image_make_upright(image, png.orientation, err) : status;
+    ws_png_free(&png);
+    return status;
 }

@@ -119,6 +119,8 @@ ws_status ws_rgbd_camera_from_json(const json_t *root, ws_rgbd_camera *camera, w
     *camera = (ws_rgbd_camera){.has_depth_lens = lens != NULL};
     WS_TRY(get_lens(root, &camera->colour, err));
     WS_TRY(get_number(root, "depth_unit_mm", &camera->depth_unit_mm, err));
+    if (camera->depth_unit_mm == 1000) /* only fractions can be metres, and they are recognised as such */
+        camera->depth_unit_mm = 1;
     if (!lens && (json_object_get(root, "rotation") || json_object_get(root, "translation_mm")))
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "a registration also needs \"depth\", with the depth lens's intrinsics");

@@ -34,7 +34,7 @@ struct ws_rgbd_stream {
     FILE *pipe; /* NULL for a folder */
     bool owns_pipe, ended;
     ws_depth unregistered;
-    float *float_row; /* NULL where the pipe carries 16-bit depth */
+    float *floats; /* NULL where the pipe carries 16-bit depth */
     char frame_name[32];
 };
 
@@ -97,7 +97,7 @@ static ws_status reserve_frames(ws_rgbd_stream *s, const json_t *header, ws_erro
         WS_TRY(ws_registration_create(camera, &s->registration, err));
     const ws_intrinsics *lens = s->registration ? &camera->depth : &camera->colour;
     if (floats)
-        s->float_row = WS_TRY_ALLOC(calloc((size_t)lens->width, sizeof *s->float_row), err);
+        s->floats = WS_TRY_ALLOC(calloc((size_t)lens->width * (size_t)lens->height, sizeof *s->floats), err);
     return ws_depth_reserve(s->registration ? &s->unregistered : &s->frame.depth, lens->width, lens->height,
                             camera->depth_unit_mm, err);
 }
@@ -123,20 +123,17 @@ static ws_status read_header(ws_rgbd_stream *s, ws_error *err)
 
 static bool read_depth(ws_rgbd_stream *s, ws_depth *depth)
 {
-    const size_t width = (size_t)depth->width, count = width * (size_t)depth->height;
-    if (!s->float_row) {
+    const size_t count = (size_t)depth->width * (size_t)depth->height;
+    if (!s->floats) {
         if (fread(depth->values, sizeof *depth->values, count, s->pipe) != count)
             return false;
         for (size_t i = 0; i < count; i++)
-            depth->values[i] = le16toh(depth->values[i]);
+            depth->values[i] = ws_depth_reading(le16toh(depth->values[i]));
         return true;
     }
-    for (uint16_t *row = depth->values; row < depth->values + count; row += width) {
-        if (fread(s->float_row, sizeof *s->float_row, width, s->pipe) != width)
-            return false;
-        for (size_t x = 0; x < width; x++)
-            row[x] = ws_depth_from_float(s->float_row[x]);
-    }
+    if (fread(s->floats, sizeof *s->floats, count, s->pipe) != count)
+        return false;
+    ws_depth_from_floats(s->floats, true, depth);
     return true;
 }
 
@@ -226,7 +223,7 @@ void ws_rgbd_close(ws_rgbd_stream *stream)
     ws_depth_free(&stream->unregistered);
     ws_image_free(&stream->colour);
     ws_listing_free(&stream->images);
-    free(stream->float_row);
+    free(stream->floats);
     free(stream);
 }
 

@@ -1,153 +1,166 @@
-/* Pictures and depth from TIFF files, in strips or tiles and with any compression that libtiff knows. */
+/* Pictures from TIFF files: photos, and maps with named bands and areas without data. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <errno.h>
-#include <tiffio.h>
-
+#include "base/memory.h"
 #include "base/num.h"
-#include "image/depth_parts.h"
+#include "image/bands.h"
+#include "image/colour.h"
 #include "image/formats.h"
+#include "image/tiff_file.h"
 
-typedef struct tiff_reader {
-    TIFF *tiff;
-    uint32_t width, height;
-    uint16_t orientation, bits, format;
-    uint32_t block_width, block_height; /* a strip is a tile as wide as the picture */
-    char complaint[200];
-} tiff_reader;
+enum { ALPHA = 3 };
 
-__attribute__((format(printf, 4, 0))) static int keep_error(TIFF *tiff, void *context, const char *module,
-                                                            const char *format, va_list arguments)
+/* The bands that make the picture. */
+typedef struct band_plan {
+    ws_colour_bands colours;
+    int alpha; /* -1 if there is none */
+    bool inks;
+} band_plan;
+
+/* GDAL names a band as in <Item name="DESCRIPTION" sample="2" role="description">Red</Item>. */
+static void find_names(char *items, const char **names, int count)
 {
-    (void)tiff, (void)module;
-    tiff_reader *r = context;
-    if (!r->complaint[0])
-        vsnprintf(r->complaint, sizeof r->complaint, format, arguments);
-    return 1; /* handled, so libtiff prints nothing */
-}
-
-/* Most warnings are of tags that libtiff does not know. Those of libjpeg mean invented pixels. */
-__attribute__((format(printf, 4, 0))) static int keep_warning(TIFF *tiff, void *context, const char *module,
-                                                              const char *format, va_list arguments)
-{
-    return module && strcmp(module, "JPEGLib") == 0 ? keep_error(tiff, context, module, format, arguments)
-                                                    : 1;
-}
-
-static ws_status damaged(const tiff_reader *r, ws_error *err)
-{
-    if (errno == ENOMEM)
-        return WS_FAIL_MEMORY(err);
-    return WS_FAIL(err, WS_ERR_FORMAT, "a damaged TIFF (%s)",
-                   r->complaint[0] ? r->complaint : "it ends early");
-}
-
-static void close_tiff(tiff_reader *r)
-{
-    if (r->tiff)
-        TIFFClose(r->tiff);
-}
-
-static ws_status open_tiff(const char *path, tiff_reader *r, ws_error *err)
-{
-    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
-    if (!options)
-        return WS_FAIL_MEMORY(err);
-    TIFFOpenOptionsSetErrorHandlerExtR(options, keep_error, r);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, keep_warning, r);
-    errno = 0;
-    r->tiff = TIFFOpenExt(path, "rm", options); /* not mapped: a file that shrinks would be a crash */
-    TIFFOpenOptionsFree(options);
-    if (!r->tiff)
-        return damaged(r, err);
-    TIFFGetField(r->tiff, TIFFTAG_IMAGEWIDTH, &r->width);
-    TIFFGetField(r->tiff, TIFFTAG_IMAGELENGTH, &r->height);
-    TIFFGetField(r->tiff, TIFFTAG_ORIENTATION, &r->orientation);
-    WS_TRY(ws_size_check(r->width, r->height, err));
-    if (TIFFIsTiled(r->tiff)) {
-        TIFFGetField(r->tiff, TIFFTAG_TILEWIDTH, &r->block_width);
-        TIFFGetField(r->tiff, TIFFTAG_TILELENGTH, &r->block_height);
-        WS_TRY(ws_size_check(r->block_width, r->block_height, err));
-    } else {
-        r->block_width = r->width;
-        TIFFGetFieldDefaulted(r->tiff, TIFFTAG_ROWSPERSTRIP, &r->block_height);
+    char *rest = NULL;
+    for (char *item = strtok_r(items, "<", &rest); item; item = strtok_r(NULL, "<", &rest)) {
+        const char *sample = strstr(item, "sample=\""), *end = strchr(item, '>');
+        const long band = sample && end ? strtol(sample + strlen("sample=\""), NULL, 10) : -1;
+        if (band >= 0 && band < count &&
+            (strstr(item, "role=\"description\"") || (strstr(item, "role=\"colorinterp\"") && !names[band])))
+            names[band] = end + 1;
     }
-    r->block_height = r->block_height < r->height ? r->block_height : r->height;
-    return ws_size_check(r->block_width, r->block_height, err);
+}
+
+static ws_status plan_bands(const ws_tiff *file, band_plan *plan, ws_error *err)
+{
+    uint16_t extra_count = 0, *extras = NULL;
+    TIFFGetField(file->tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
+    *plan = (band_plan){.colours.rgb = {0, 1, 2},
+                        .alpha = -1,
+                        .inks = file->photometric == PHOTOMETRIC_SEPARATED && file->bands - extra_count == 4};
+    for (int i = 0; i < extra_count && extra_count < file->bands && !plan->inks; i++)
+        if (extras[i] == EXTRASAMPLE_ASSOCALPHA || extras[i] == EXTRASAMPLE_UNASSALPHA)
+            plan->alpha = file->bands - extra_count + i;
+    if (file->photometric > PHOTOMETRIC_RGB)
+        return WS_OK;
+    const char *metadata = ws_tiff_text(file, TIFFTAG_GDAL_METADATA);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    char *items = WS_TRY_ALLOC(ws_region_strdup(&memory, metadata ? metadata : ""), err);
+    const char **names =
+        (const char **)WS_TRY_ALLOC(ws_region_alloc(&memory, file->bands, sizeof *names), err);
+    find_names(items, names, file->bands);
+    return ws_bands_choose(names, file->bands - (plan->alpha == file->bands - 1),
+                           file->photometric == PHOTOMETRIC_RGB, &plan->colours, err);
+}
+
+/* libtiff knows palettes and other colour spaces, and is quicker for plain photos. */
+static bool suits_libtiff(const ws_tiff *file, const band_plan *plan)
+{
+    if (file->photometric == PHOTOMETRIC_RGB)
+        return file->bits == 8 && file->bands == 3 + (plan->alpha == 3) && isnan(file->no_data) &&
+               memcmp(plan->colours.rgb, (int[]){0, 1, 2}, sizeof plan->colours.rgb) == 0;
+    return file->photometric != PHOTOMETRIC_MINISBLACK && !plan->inks;
+}
+
+static ws_status read_by_libtiff(ws_tiff *file, ws_image *image, ws_error *err)
+{
+    char reason[1024];
+    if (!TIFFRGBAImageOK(file->tiff, reason))
+        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
+                       "this kind of TIFF is not supported (%s); save it as JPEG or PNG", reason);
+    /* libtiff would darken the colours by their transparency. */
+    uint16_t extra_count = 0, *extras = NULL;
+    if (TIFFGetField(file->tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras) && extra_count > 0)
+        extras[0] = EXTRASAMPLE_ASSOCALPHA;
+    /* It can mirror but not turn, so it is asked for the pixels as they are stored. */
+    if (!TIFFReadRGBAImageOriented(file->tiff, file->width, file->height, (uint32_t *)image->pixels,
+                                   ws_max(file->orientation, ORIENTATION_TOPLEFT), 1) ||
+        file->complaint[0])
+        return ws_tiff_damaged(file, err);
+    return WS_OK;
+}
+
+static void raise_highest(void *context, int place, size_t first, const float *samples, int count)
+{
+    (void)place, (void)first;
+    float *highest = context;
+    for (int x = 0; x < count; x++)
+        *highest = isfinite(samples[x]) ? ws_maxf(samples[x], *highest) : *highest;
+}
+
+typedef struct band_painter {
+    uint8_t *pixels;
+    float white, no_data;
+    bool inks, linear;
+} band_painter;
+
+/* A pixel has data if any of its colours has, and it is not clear. */
+static void paint_run(void *context, int place, size_t first, const float *samples, int count)
+{
+    const band_painter p = *(const band_painter *)context;
+    uint8_t *pixel = p.pixels + 4 * first;
+    for (int x = 0; x < count; x++, pixel += 4) {
+        const float value = isnan(samples[x]) ? p.no_data : samples[x];
+        if (place == ALPHA && !p.inks) {
+            pixel[ALPHA] = value == 0 ? 0 : pixel[ALPHA];
+            continue;
+        }
+        const float share = ws_minf(ws_maxf(value / p.white, 0), 1); /* NaN gives 0 */
+        pixel[place] = (uint8_t)(255 * (p.linear ? ws_srgb_of_light(share) : share) + 0.5F);
+        if (!p.inks)
+            pixel[ALPHA] = isnan(samples[x]) ? (place == 0 ? 0 : pixel[ALPHA]) : 255;
+    }
+}
+
+static ws_status read_bands(ws_tiff *file, const band_plan *plan, ws_image *image, ws_error *err)
+{
+    const int *rgb = plan->colours.rgb, bands[] = {rgb[0], rgb[1], rgb[2], plan->inks ? 3 : plan->alpha};
+    const bool fractions = file->format == SAMPLEFORMAT_IEEEFP;
+    band_painter painter = {image->pixels, exp2f(file->bits) - 1, file->no_data, plan->inks, false};
+    if (file->bits >= 16 && !plan->inks) {
+        float highest = 0;
+        WS_TRY(ws_tiff_read_bands(file, bands, 3, raise_highest, &highest, err));
+        painter.white = ws_white_level(highest, fractions);
+    }
+    /* Such a camera's fractions are reflectances. */
+    painter.linear = plan->colours.multispectral && fractions && painter.white == 1;
+    return ws_tiff_read_bands(file, bands, bands[ALPHA] < 0 ? 3 : 4, paint_run, &painter, err);
+}
+
+static void clear_run(void *pixels, int place, size_t first, const float *samples, int count)
+{
+    (void)place;
+    paint_run(&(band_painter){.pixels = pixels}, ALPHA, first, samples, count);
 }
 
 ws_status ws_tiff_read(const char *path, ws_image *image, ws_error *err)
 {
-    WS_SCOPED(close_tiff) tiff_reader r = {0};
-    WS_TRY(open_tiff(path, &r, err));
-    char reason[1024];
-    if (!TIFFRGBAImageOK(r.tiff, reason))
-        return WS_FAIL(err, WS_ERR_UNSUPPORTED,
-                       "this kind of TIFF is not supported (%s); save it as JPEG or PNG", reason);
-    r.complaint[0] = 0; /* a bad tag harms no pixel */
-    /* Transparency is ignored, as in a PNG. libtiff would darken the colours by it. */
-    uint16_t extra_count = 0, *extras = NULL;
-    if (TIFFGetField(r.tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras) && extra_count > 0)
-        extras[0] = EXTRASAMPLE_ASSOCALPHA;
-    WS_TRY(ws_image_reserve(image, WS_PIXEL_RGBX, (int)r.width, (int)r.height, err));
-    /* libtiff can mirror but not turn, so it is asked for the pixels as they are stored. */
-    if (!TIFFReadRGBAImageOriented(r.tiff, r.width, r.height, (uint32_t *)image->pixels,
-                                   ws_max(r.orientation, ORIENTATION_TOPLEFT), 1) ||
-        r.complaint[0])
-        return damaged(&r, err);
-    return ws_image_make_upright(image, r.orientation, err);
-}
-
-static void convert_row(const tiff_reader *r, const void *samples, int count, uint16_t *values)
-{
-    if (r->format == SAMPLEFORMAT_IEEEFP)
-        for (int x = 0; x < count; x++)
-            values[x] = ws_depth_from_float(((const float *)samples)[x]);
-    else if (r->format == SAMPLEFORMAT_INT)
-        for (int x = 0; x < count; x++)
-            values[x] = (uint16_t)ws_max(((const int16_t *)samples)[x], 0);
-    else
-        memcpy(values, samples, (size_t)count * sizeof *values);
-}
-
-static ws_status read_blocks(const tiff_reader *r, uint8_t *block, ws_depth *depth, ws_error *err)
-{
-    const size_t row_bytes = (size_t)r->block_width * r->bits / 8;
-    uint32_t index = 0;
-    for (int top = 0; top < depth->height; top += (int)r->block_height)
-        for (int left = 0; left < depth->width; left += (int)r->block_width, index++) {
-            const int rows = ws_min((int)r->block_height, depth->height - top);
-            const tmsize_t bytes = (tmsize_t)(row_bytes * (size_t)rows);
-            if ((TIFFIsTiled(r->tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(r->tiff, index, block,
-                                                                                    bytes) != bytes)
-                return damaged(r, err);
-            for (int y = 0; y < rows; y++)
-                convert_row(r, block + (size_t)y * row_bytes,
-                            ws_min((int)r->block_width, depth->width - left),
-                            depth->values + (size_t)(top + y) * (size_t)depth->width + (size_t)left);
-        }
+    WS_SCOPED(ws_tiff_close) ws_tiff file = {0};
+    band_plan plan;
+    WS_TRY(ws_tiff_open(path, &file, err));
+    if (file.photometric == PHOTOMETRIC_YCBCR && file.bands == 3 && !isnan(file.no_data) &&
+        TIFFFindField(file.tiff, TIFFTAG_JPEGCOLORMODE, TIFF_ANY) &&
+        TIFFSetField(file.tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB))
+        file.photometric = PHOTOMETRIC_RGB;
+    WS_TRY(plan_bands(&file, &plan, err));
+    WS_TRY(ws_image_reserve(image, WS_PIXEL_RGBX, (int)file.width, (int)file.height, err));
+    WS_TRY(suits_libtiff(&file, &plan) ? read_by_libtiff(&file, image, err)
+                                       : read_bands(&file, &plan, image, err));
+    uint32_t profile_bytes = 0;
+    void *profile = NULL;
+    TIFFGetField(file.tiff, TIFFTAG_ICCPROFILE, &profile_bytes, &profile);
+    WS_TRY(plan.inks ? ws_image_apply_inks(image, false, profile, profile_bytes, err)
+                     : ws_image_apply_profile(image, profile, profile_bytes, err));
+    const int orientation = file.orientation;
+    const bool gaps = plan.alpha >= 0 || !isnan(file.no_data) || file.format == SAMPLEFORMAT_IEEEFP;
+    bool masked = false;
+    if (!plan.inks)
+        WS_TRY(ws_tiff_seek_mask(&file, &masked, err));
+    if (masked)
+        WS_TRY(ws_tiff_read_bands(&file, &(int){0}, 1, clear_run, image->pixels, err));
+    WS_TRY(ws_image_make_upright(image, orientation, err));
+    image->has_alpha = (gaps || masked) && !plan.inks;
+    image->one_band = plan.colours.rgb[0] == plan.colours.rgb[1];
     return WS_OK;
-}
-
-ws_status ws_depth_tiff_read(const char *path, double unit_mm, ws_depth *depth, int *orientation,
-                             ws_error *err)
-{
-    WS_SCOPED(close_tiff) tiff_reader r = {0};
-    WS_TRY(open_tiff(path, &r, err));
-    *orientation = r.orientation;
-    uint16_t channels = 1;
-    TIFFGetFieldDefaulted(r.tiff, TIFFTAG_SAMPLESPERPIXEL, &channels);
-    TIFFGetFieldDefaulted(r.tiff, TIFFTAG_BITSPERSAMPLE, &r.bits);
-    TIFFGetFieldDefaulted(r.tiff, TIFFTAG_SAMPLEFORMAT, &r.format);
-    WS_TRY(ws_depth_check_samples(channels, r.bits, err));
-    if (r.bits != (r.format == SAMPLEFORMAT_IEEEFP ? 32 : 16))
-        return WS_FAIL(
-            err, WS_ERR_UNSUPPORTED,
-            "a TIFF with this kind of %d-bit sample is not supported; save depth as 16-bit integers", r.bits);
-    WS_TRY(ws_depth_reserve(depth, (int)r.width, (int)r.height, unit_mm, err));
-    uint8_t *block = calloc((size_t)r.block_width * r.block_height, r.bits / 8);
-    const ws_status status = block ? read_blocks(&r, block, depth, err) : WS_FAIL_MEMORY(err);
-    free(block);
-    return status;
 }

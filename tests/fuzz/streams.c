@@ -7,6 +7,7 @@
 
 #include "device/receiver.h"
 #include "fuzz/targets.h"
+#include "image/samples.h"
 #include "image/y4m.h"
 #include "machine/log/recording.h"
 
@@ -124,9 +125,16 @@ static ws_status read_recording(fuzz_input input, ws_error *err)
     return status;
 }
 
+static ws_status read_npy(fuzz_input input, ws_error *err)
+{
+    WS_SCOPED(ws_float_picture_free) ws_float_picture numbers = {0};
+    return ws_npy_decode(input.bytes, input.size, &numbers, err);
+}
+
 const fuzz_target fuzz_streams[] = {{"nmea", .run = read_nmea},
                                     {"range", .run = read_range},
                                     {"agopengps", .run = read_agopengps},
+                                    {"npy", .run = read_npy},
                                     {"y4m", read_y4m, .path = "film.y4m"},
                                     {"rgbd", read_rgbd, .path = "film.rgbd"},
                                     {"recording", read_recording, .path = WS_RECORDING_NAME},

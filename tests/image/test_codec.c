@@ -44,6 +44,10 @@ static void every_kind_of_png_gives_rgb(void **state)
                   white[] = {255, 255, 255};
     expect_pixels(PNG_ROW(RGB, 8, 120, 80, 40, 10, 200, 30), brown, green);
     expect_pixels(PNG_ROW(RGB, 16, 30840, 20500, 10300, 2570, 51400, 7710), brown, green);
+    expect_pixels(PNG_ROW(RGB, 16, 1927, 1285, 642, 161, 3212, 482), brown, green); /* 12 bits */
+    expect_pixels(PNG_ROW(RGBA, 8, 120, 80, 40, 0, 10, 200, 30, 0), brown, green);
+    expect_pixels(PNG_ROW(RGBA, 16, 30840, 20500, 10300, 9, 2570, 51400, 7710, 0), brown, (uint8_t[3]){0});
+    assert_float_equal(image.gap_share, 0.5, 0);
     expect_pixels(PNG_ROW(RGBA, 8, 120, 80, 40, 255, 10, 200, 30, 100), brown, green);
     expect_pixels(PNG_ROW(GRAY, 2, 1, 3), dark, white);
     expect_pixels(PNG_ROW(GRAY, 8, 85, 255), dark, white);
@@ -123,12 +127,10 @@ static void what_cannot_be_read_is_named(void **state)
     (void)state;
     write_text("empty.jpg", "");
     write_text("page.jpg", "<html>404 Not Found</html>\n");
-    write_text("phone.jpg", "....ftypheic....");
     copy_fixture("card.mp4", "film.jpg");
     assert_fails(ws_image_read("absent.jpg", 0, &image, &test_error), "absent.jpg: cannot open");
     assert_fails(ws_image_read("empty.jpg", 0, &image, &test_error), "empty.jpg: the file is empty");
     assert_fails(ws_image_read("page.jpg", 0, &image, &test_error), "page.jpg: not ");
-    assert_fails(ws_image_read("phone.jpg", 0, &image, &test_error), "export the photo as JPEG");
     assert_fails(ws_image_read("film.jpg", 0, &image, &test_error), "a video, not an image");
 }
 
@@ -177,7 +179,7 @@ static void tiffs_of_each_kind_are_read_whole_or_refused(void **state)
     }
     copy_fixture("grey16.tif", "grey16.tif");
     assert_ok(ws_image_read("grey16.tif", 0, &image, &test_error));
-    assert_in_range(image.pixels[0], 39, 41); /* video's narrower range would make it 28 */
+    assert_true(image.one_band && image.pixels[0] == 160); /* 10,280 fits in 14 bits */
 }
 
 #ifdef WS_HAVE_FFMPEG
@@ -185,16 +187,18 @@ static void tiffs_of_each_kind_are_read_whole_or_refused(void **state)
 static void other_types_go_by_content(void **state)
 {
     (void)state;
-    const char *names[] = {"card.bmp", "card.gif", "card.webp", "turned.webp"};
+    const char *names[] = {"card.bmp", "card.gif", "card.webp", "turned.webp", "card.heic", "card.avif"};
     const char *path = "http:100%d.mp4"; /* FFmpeg could take this for an address, a pattern or a video */
     for (int i = 0; i < WS_COUNT(names); i++) {
         copy_fixture(names[i], path);
-        expect_card(path, 3);
+        expect_card(path, 4);
         for (size_t size = file_size(path), quarters = 3; quarters > 0; quarters--) {
             cut_file(path, size * quarters / 4);
             assert_fails(ws_image_read(path, 0, &image, &test_error), path);
         }
     }
+    copy_fixture("wide.avif", "wide.avif");
+    expect_card("wide.avif", 12); /* a step of a wide colour is several of sRGB's */
     copy_fixture("card.gif", "cut.gif");
     cut_file("cut.gif", file_size("cut.gif") / 2);
     assert_fails(ws_image_read("cut.gif", 0, &image, &test_error), "the GIF is truncated");
@@ -226,6 +230,8 @@ static void the_field_build_says_what_it_reads(void **state)
     (void)state;
     copy_fixture("card.bmp", "a.bmp");
     assert_fails(ws_image_read("a.bmp", 0, &image, &test_error), "field build");
+    copy_fixture("card.heic", "a.heic");
+    assert_fails(ws_image_read("a.heic", 0, &image, &test_error), "field build");
 }
 
 #endif

@@ -88,6 +88,54 @@ static void tiffs_of_each_kind_are_read(void **state)
     assert_fails(ws_depth_read("d.tif", 1, &depth, &test_error), "d.tif: a damaged TIFF");
 }
 
+static void write_npy(const char *header, const void *values, size_t bytes)
+{
+    FILE *stream = fopen("d.npy", "wbe");
+    assert_non_null(stream);
+    fprintf(stream, "\x93NUMPY%c%c%c%c%s", 1, 0, (int)strlen(header), 0, header);
+    fwrite(values, 1, bytes, stream);
+    assert_int_equal(fclose(stream), 0);
+}
+
+static void expect_steps(const char *path, double unit_mm, const uint16_t steps[6])
+{
+    assert_ok(ws_depth_read(path, unit_mm, &depth, &test_error));
+    assert_true(depth.width == 3 && depth.height == 2);
+    assert_memory_equal(depth.values, steps, sizeof(uint16_t[6]));
+}
+
+static void numpy_and_metres_give_the_same_steps(void **state)
+{
+    (void)state;
+    const uint16_t steps[] = {800, 810, 0, 0, 790, 1500};
+    write_npy("{'descr': '<u2', 'fortran_order': False, 'shape': (2, 3, 1), }",
+              (uint16_t[]){800, 810, 0, 65535, 790, 1500}, 12);
+    expect_steps("d.npy", 1, steps);
+    cut_file("d.npy", file_size("d.npy") - 1);
+    assert_fails(ws_depth_read("d.npy", 1, &depth, &test_error), "truncated");
+    write_npy("{'descr': '<f8', 'fortran_order': True, 'shape': (2, 3), }",
+              (double[]){0.8, INFINITY, 0.81, 0.79, NAN, 1.5}, 48);
+    expect_steps("d.npy", 1, steps);
+    expect_steps("d.npy", 0.1, (uint16_t[]){8000, 8100, 0, 0, 7900, 15000});
+    write_npy("{'descr': '<f4', 'fortran_order': False, 'shape': (1, 2, 3), }",
+              (float[]){800, 810, -1, 0, 790, 1500}, 24);
+    expect_steps("d.npy", 1, steps);
+    write_npy("{'descr': '<u2', 'fortran_order': False, 'shape': (6,), }", steps, 12);
+    assert_fails(ws_depth_read("d.npy", 1, &depth, &test_error), "not rows and columns");
+    ws_rgbd_camera camera;
+    write_text("camera.json", "{" LENS ", \"depth_unit_mm\": 1000}");
+    assert_ok(ws_rgbd_camera_read("camera.json", &camera, &test_error));
+    assert_float_equal(camera.depth_unit_mm, 1, 0);
+#ifdef WS_HAVE_FFMPEG
+    copy_fixture("metres.exr", "d.exr");
+    expect_steps("d.exr", 1, steps);
+    write_text("d.pgm", "P5\n3 2\n65535\n\x03\x20\x03\x2A\xFF\xFF\xFF\xFF\x03\x16\x05\xDC");
+    expect_steps("d.pgm", 1, steps);
+    copy_fixture("card.bmp", "d.pgm");
+    assert_fails(ws_depth_read("d.pgm", 1, &depth, &test_error), "not one number");
+#endif
+}
+
 static void write_row(png_file file, int width)
 {
     file.width = width;
@@ -99,7 +147,7 @@ static void what_is_not_depth_is_named(void **state)
     (void)state;
     write_row(PNG_ROW(GRAY, 16, 0, 800, 258, 65535), 4);
     assert_ok(ws_depth_read("d.png", 0.5, &depth, &test_error));
-    assert_true(depth.values[2] == 258 && ws_depth_median_mm(&depth) == 400);
+    assert_true(depth.values[2] == 258 && depth.values[3] == 0 && ws_depth_median_mm(&depth) == 400);
     assert_fails(ws_depth_read_for("d.png", &(ws_rgbd_camera){.depth_unit_mm = 1}, 8, 2, &depth, &test_error),
                  "d.png: the depth is 4x1 and its colour picture 8x2, and camera.json has no registration");
     write_row(PNG_ROW(GRAY, 16, 0, 0), 2);
@@ -242,10 +290,12 @@ static void a_cloud_has_each_measured_pixel(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        scratch_test(tiffs_of_each_kind_are_read), scratch_test(what_is_not_depth_is_named),
-        scratch_test(slips_in_a_camera_file_are_named), scratch_test(registration_shows_the_nearest_surface),
-        scratch_test(a_cloud_has_each_measured_pixel)};
+    const struct CMUnitTest tests[] = {scratch_test(tiffs_of_each_kind_are_read),
+                                       scratch_test(numpy_and_metres_give_the_same_steps),
+                                       scratch_test(what_is_not_depth_is_named),
+                                       scratch_test(slips_in_a_camera_file_are_named),
+                                       scratch_test(registration_shows_the_nearest_surface),
+                                       scratch_test(a_cloud_has_each_measured_pixel)};
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ws_depth_free(&depth);
     ws_depth_free(&other);

@@ -147,11 +147,12 @@ static void every_truncation_is_an_error(void **state)
 static void a_damaged_scan_is_an_error(void **state)
 {
     (void)state;
+    static const char unused[100] = "coded data that no block has used";
     write_card("a.jpg", (jpeg_kind){.stored = JCS_YCbCr});
     splice_file("a.jpg", file_size("a.jpg") - 42, 40, "", 0);
     assert_fails(ws_image_read("a.jpg", 0, &image, &test_error), "damaged");
     write_card("a.jpg", (jpeg_kind){.stored = JCS_YCbCr});
-    splice_file("a.jpg", file_size("a.jpg") - 2, 0, "coded data that no block has used", 33);
+    splice_file("a.jpg", file_size("a.jpg") - 2, 0, unused, sizeof unused);
     assert_fails(ws_image_read("a.jpg", 0, &image, &test_error), "damaged");
 }
 
@@ -164,6 +165,9 @@ static void harmless_oddities_are_accepted(void **state)
     splice_file("a.jpg", file_size("a.jpg"), 0, "a phone's trailer", 17);
     splice_file("a.jpg", find_in_file("a.jpg", "\xFF\xDB"), 0, "stray", 5);
     splice_file("a.jpg", find_in_file("a.jpg", "JFIF") + 5, 1, "\x02", 1);
+    expect_card("a.jpg", 0, 1);
+    write_card("a.jpg", (jpeg_kind){.stored = JCS_YCbCr});
+    splice_file("a.jpg", file_size("a.jpg") - 2, 0, "what a webcam's buffer held", 27);
     expect_card("a.jpg", 0, 1);
 }
 

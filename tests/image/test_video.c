@@ -121,6 +121,24 @@ static void videos_come_upright_in_their_own_colours(void **state)
     }
 }
 
+/* Unmapped, the card is out by over 60. */
+static void check_mapped_card(const ws_frame *frame)
+{
+    assert_in_range(card_error(frame), 0, 14);
+}
+
+static void hdr_videos_get_ordinary_colours(void **state)
+{
+    (void)state;
+    const char *names[] = {"hlg.mp4", "pq.mp4"};
+    for (int i = 0; i < WS_COUNT(names); i++) {
+        int frames = 0;
+        copy_fixture(names[i], "phone");
+        assert_ok(play("phone", check_mapped_card, &frames));
+        assert_int_equal(frames, FIXTURE_FRAMES);
+    }
+}
+
 static void a_cut_video_gives_good_frames_and_then_an_error(void **state)
 {
     (void)state;
@@ -189,6 +207,7 @@ int main(void)
         scratch_test(bad_y4m_is_explained),
 #ifdef WS_HAVE_FFMPEG
         scratch_test(videos_come_upright_in_their_own_colours),
+        scratch_test(hdr_videos_get_ordinary_colours),
         scratch_test(a_cut_video_gives_good_frames_and_then_an_error),
         scratch_test(ffmpeg_prints_nothing),
         scratch_test(playlists_are_not_followed),

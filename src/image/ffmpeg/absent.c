@@ -44,3 +44,10 @@ ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err)
     (void)image;
     return refuse(err);
 }
+
+ws_status ws_ffmpeg_read_numbers(const char *path, ws_float_picture *numbers, ws_error *err)
+{
+    (void)path;
+    (void)numbers;
+    return refuse(err);
+}

@@ -37,6 +37,11 @@ static bool has_hd_colours(const AVFrame *picture)
     return picture->colorspace == AVCOL_SPC_BT709 || picture->colorspace == AVCOL_SPC_BT2020_NCL;
 }
 
+static ws_colour_code colours_of(const AVFrame *picture)
+{
+    return (ws_colour_code){(int)picture->color_primaries, (int)picture->color_trc};
+}
+
 /* Sets all but the range and the matrix. */
 static bool borrow(const AVFrame *picture, ws_frame *frame)
 {
@@ -56,15 +61,23 @@ static bool borrow(const AVFrame *picture, ws_frame *frame)
 }
 
 /* Deep video stays YUV, whose colours are far cheaper to convert once the picture is small. */
+static enum AVPixelFormat converted_format(const AVFrame *picture)
+{
+    const AVPixFmtDescriptor *format = ws_av.av_pix_fmt_desc_get(picture->format);
+    return format->log2_chroma_w > 0 && !is_jpeg_yuv(format) &&
+                   !ws_colour_code_needs_mapping(colours_of(picture))
+               ? AV_PIX_FMT_YUV420P
+               : AV_PIX_FMT_RGBA;
+}
+
 static ws_status plan_scaler(ws_converter *c, const AVFrame *picture, ws_error *err)
 {
     const AVPixFmtDescriptor *format = ws_av.av_pix_fmt_desc_get(picture->format);
-    const bool stays_yuv = format->log2_chroma_w > 0 && !is_jpeg_yuv(format);
     const int width = picture->width, height = picture->height;
     ws_av.av_frame_unref(c->converted);
     c->converted->width = width;
     c->converted->height = height;
-    c->converted->format = stays_yuv ? AV_PIX_FMT_YUV420P : AV_PIX_FMT_RGBA;
+    c->converted->format = converted_format(picture);
     ws_av.sws_freeContext(c->scaler);
     c->scaler = ws_av.sws_getContext(width, height, picture->format, width, height, c->converted->format,
                                      SWS_BILINEAR | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT, NULL, NULL, NULL);
@@ -79,11 +92,13 @@ static ws_status convert(ws_converter *c, const AVFrame *picture, ws_frame *fram
     if (!c->converted && !(c->converted = ws_av.av_frame_alloc()))
         return WS_FAIL_MEMORY(err);
     if (!c->scaler || picture->format != c->scaler_format || picture->width != c->converted->width ||
-        picture->height != c->converted->height)
+        picture->height != c->converted->height || converted_format(picture) != c->converted->format)
         WS_TRY(plan_scaler(c, picture, err));
     if (c->converted->format == AV_PIX_FMT_RGBA) {
         const int *matrix =
-            ws_av.sws_getCoefficients(has_hd_colours(picture) ? SWS_CS_ITU709 : SWS_CS_ITU601);
+            ws_av.sws_getCoefficients(picture->colorspace == AVCOL_SPC_BT2020_NCL ? SWS_CS_BT2020
+                                      : has_hd_colours(picture)                   ? SWS_CS_ITU709
+                                                                                  : SWS_CS_ITU601);
         ws_av.sws_setColorspaceDetails(c->scaler, matrix, has_full_range(picture), matrix, 1, 0, 1 << 16,
                                        1 << 16);
     }
@@ -92,7 +107,10 @@ static ws_status convert(ws_converter *c, const AVFrame *picture, ws_frame *fram
         return WS_FAIL_MEMORY(err);
     if (code < 0 || !borrow(c->converted, frame))
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "FFmpeg cannot convert the picture's colours");
-    return WS_OK;
+    if (!ws_colour_code_needs_mapping(colours_of(picture)))
+        return WS_OK;
+    return ws_colour_map_run(&c->colours, colours_of(picture), c->converted->data[0], frame->width,
+                             frame->height, frame->strides[0], err);
 }
 
 static const int32_t *display_matrix(const AVStream *stream)
@@ -121,7 +139,7 @@ ws_status ws_converter_run(ws_converter *converter, const AVStream *stream, cons
                            ws_frame *frame, ws_error *err)
 {
     WS_TRY(ws_size_check(picture->width, picture->height, err));
-    if (!borrow(picture, frame))
+    if (ws_colour_code_needs_mapping(colours_of(picture)) || !borrow(picture, frame))
         WS_TRY(convert(converter, picture, frame, err));
     frame->full_range = has_full_range(picture);
     frame->bt709 = has_hd_colours(picture);
@@ -137,5 +155,6 @@ void ws_converter_free(ws_converter *converter)
 {
     ws_av.sws_freeContext(converter->scaler);
     ws_av.av_frame_free(&converter->converted);
+    ws_colour_map_free(&converter->colours);
     ws_image_free(&converter->upright);
 }

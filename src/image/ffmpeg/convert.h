@@ -2,6 +2,7 @@
 #ifndef WS_IMAGE_FFMPEG_CONVERT_H
 #define WS_IMAGE_FFMPEG_CONVERT_H
 
+#include "image/colour.h"
 #include "image/ffmpeg/library.h"
 #include "image/image.h"
 
@@ -10,6 +11,7 @@ typedef struct ws_converter {
     struct SwsContext *scaler;
     enum AVPixelFormat scaler_format; /* that it reads */
     AVFrame *converted;
+    ws_colour_map colours;
     ws_image upright;
 } ws_converter;
 

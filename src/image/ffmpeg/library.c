@@ -1,30 +1,20 @@
 #include "image/ffmpeg/library.h"
 
-#include <dlfcn.h>
-#include <string.h>
-
+#include "base/library.h"
 #include "base/num.h"
 #include "base/thread.h"
 
 ws_av_functions ws_av;
 
 #define ENTRY(name) {#name, &ws_av.name},
-static const struct {
-    const char *name;
-    void *pointer;
-} entries[] = {WS_AV_FUNCTIONS(ENTRY)};
 
-/* The libraries stay for the life of the process. libavformat brings libavcodec and libavutil with it. */
+/* libavformat brings libavcodec and libavutil with it. */
 static bool find_functions(void)
 {
-    void *format = dlopen("libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR), RTLD_LAZY);
-    void *scale = format ? dlopen("libswscale.so." AV_STRINGIFY(LIBSWSCALE_VERSION_MAJOR), RTLD_LAZY) : NULL;
-    void *address = scale;
-    for (int i = 0; address && i < WS_COUNT(entries); i++) {
-        address = dlsym(strncmp(entries[i].name, "sws_", 4) == 0 ? scale : format, entries[i].name);
-        memcpy(entries[i].pointer, &address, sizeof address);
-    }
-    return address != NULL;
+    static const ws_library_function format[] = {WS_AV_FUNCTIONS(ENTRY)}, scale[] = {WS_SWS_FUNCTIONS(ENTRY)};
+    return ws_library_bind("libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR), format,
+                           WS_COUNT(format)) &&
+           ws_library_bind("libswscale.so." AV_STRINGIFY(LIBSWSCALE_VERSION_MAJOR), scale, WS_COUNT(scale));
 }
 
 ws_status ws_av_load(ws_av_log_fn *log, ws_error *err)

@@ -28,13 +28,15 @@
     X(avcodec_open2) X(avcodec_parameters_to_context) X(avcodec_receive_frame) X(avcodec_send_packet) \
     X(avformat_alloc_context) X(avformat_close_input) X(avformat_find_stream_info) X(avformat_open_input) \
     X(avio_closep) X(avio_feof) X(avio_open) X(avio_rl32) X(avio_seek) X(avio_size) \
-    X(sws_freeContext) X(sws_getCoefficients) X(sws_getContext) X(sws_scale_frame) X(sws_setColorspaceDetails) \
     WS_AV_SIDE_DATA_FUNCTION(X)
+#define WS_SWS_FUNCTIONS(X) \
+    X(sws_freeContext) X(sws_getCoefficients) X(sws_getContext) X(sws_scale_frame) X(sws_setColorspaceDetails)
 /* clang-format on */
 
 #define WS_AV_POINTER(name) __typeof__(name) *(name);
 typedef struct ws_av_functions {
     WS_AV_FUNCTIONS(WS_AV_POINTER)
+    WS_SWS_FUNCTIONS(WS_AV_POINTER)
 } ws_av_functions;
 
 /* For a thread that has had a successful ws_av_load. */

@@ -226,7 +226,7 @@ int64_t ws_ffmpeg_frame_count(const ws_ffmpeg *reader)
     return reader->stream->nb_frames;
 }
 
-static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_error *err)
+static ws_status decode_image(ws_ffmpeg *r, const char *path, ws_error *err)
 {
     WS_TRY(open_container(r, path, "an image", err));
     const char *type = r->container->iformat->name;
@@ -236,10 +236,17 @@ static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_
     WS_TRY(open_decoder(r, r->container->streams[0], err));
     /* The image decoders fill in what is missing, and only say so in the log. */
     const int code = decode_picture(r, false);
-    if (code < 0 || complaint.text[0])
-        return fail_decoding(code, err);
+    return code < 0 || complaint.text[0] ? fail_decoding(code, err) : WS_OK;
+}
+
+static ws_status read_image(ws_ffmpeg *r, const char *path, ws_image *image, ws_error *err)
+{
+    WS_TRY(decode_image(r, path, err));
     WS_TRY(ws_converter_run(&r->converter, r->stream, r->picture, &r->frame, err));
-    return ws_image_resize(&r->frame, r->frame.width, r->frame.height, image, err);
+    WS_TRY(ws_image_resize(&r->frame, r->frame.width, r->frame.height, image, err));
+    image->one_band = ws_av.av_pix_fmt_desc_get(r->picture->format)->nb_components < 3 &&
+                      r->picture->format != AV_PIX_FMT_PAL8;
+    return WS_OK;
 }
 
 ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err)
@@ -248,4 +255,36 @@ ws_status ws_ffmpeg_read_image(const char *path, ws_image *image, ws_error *err)
     WS_SCOPED(release) ws_ffmpeg reader = {0};
     errno = 0;
     return unless_starved(read_image(&reader, path, image, err), err);
+}
+
+/* Renderers write one number into red, green and blue alike. */
+static ws_status read_numbers(ws_ffmpeg *r, const char *path, ws_float_picture *numbers, ws_error *err)
+{
+    WS_TRY(decode_image(r, path, err));
+    const AVFrame *picture = r->picture;
+    const AVPixFmtDescriptor *format = ws_av.av_pix_fmt_desc_get(picture->format);
+    const int bytes = format->comp[0].step, bands = format->nb_components;
+    ws_sample_type type;
+    numbers->fractions = format->flags & AV_PIX_FMT_FLAG_FLOAT;
+    bool alike = (bands == 1 || numbers->fractions) && bytes > 1 && !(format->flags & AV_PIX_FMT_FLAG_BE) &&
+                 ws_sample_type_of(numbers->fractions ? 'f' : 'u', bytes, &type);
+    WS_TRY(ws_float_picture_reserve(numbers, picture->width, picture->height, err));
+    const size_t width = (size_t)picture->width;
+    for (ptrdiff_t y = 0; alike && y < picture->height; y++) {
+        const uint8_t *row = picture->data[0] + y * picture->linesize[0];
+        ws_samples_to_floats(row, type, 1, width, numbers->values + (size_t)y * width);
+        alike =
+            bands < 3 || memcmp(row, picture->data[2] + y * picture->linesize[2], width * (size_t)bytes) == 0;
+    }
+    return alike ? WS_OK
+                 : WS_FAIL(err, WS_ERR_FORMAT, "not one number of 16 bits or more for each pixel, but %s",
+                           format->name);
+}
+
+ws_status ws_ffmpeg_read_numbers(const char *path, ws_float_picture *numbers, ws_error *err)
+{
+    WS_TRY(ws_av_load(note_complaint, err));
+    WS_SCOPED(release) ws_ffmpeg reader = {0};
+    errno = 0;
+    return unless_starved(read_numbers(&reader, path, numbers, err), err);
 }

@@ -25,7 +25,7 @@ static ws_status check_crop(const ws_machine *machine, const ws_model *model, co
 
 static ws_status read_mask(const ws_camera_settings *camera, ws_image *mask, ws_error *err)
 {
-    WS_TRY(ws_image_read(camera->mask, 0, mask, err));
+    WS_TRY(ws_image_read_opaque(camera->mask, 0, mask, err));
     if (mask->frame.width != camera->width || mask->frame.height != camera->height)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "%s is %dx%d, but masks a camera of %dx%d; paint over one of its frames", camera->mask,

@@ -88,6 +88,7 @@ static ws_status record_set(field_recorder *r, const ws_corpus_set *set, ws_know
             /* From its file, as a user's picture comes. */
             const ptrdiff_t example = list.pictures[i] - set->pictures;
             WS_TRY(ws_image_read(set->part.examples[example].image, r->short_side, &r->decoded, err));
+            field->grey |= r->decoded.one_band;
             for (int closer = 0; closer <= (i + 1) % 2; closer++) {
                 places[field->count] = (double)example / set->part.count;
                 whole[field->count] = !closer;

@@ -230,8 +230,9 @@ ws_status ws_detect_frame(ws_detector *detector, const ws_frame *frame, ws_detec
 
 ws_status ws_detector_read(const ws_detector *detector, const char *path, ws_image *image, ws_error *err)
 {
-    return ws_image_read(path, ws_layout_short_side(detector->info, detector->setup.mm_per_pixel), image,
-                         err);
+    WS_TRY(
+        ws_image_read(path, ws_layout_short_side(detector->info, detector->setup.mm_per_pixel), image, err));
+    return ws_known_fields_check_colour(ws_model_member(detector->model, 0), image, path, err);
 }
 
 ws_status ws_detect_file(ws_detector *detector, const char *path, ws_detections *result, ws_error *err)

@@ -7,6 +7,7 @@
 #include "vision/model/metadata.h"
 
 #define COUNT_KEY "weedsight.fields"
+#define GREY_KEY COUNT_KEY ".grey"
 #define ONLY_KEY COUNT_KEY ".only"
 
 /* A byte is two letters from a to p, the high half first. */
@@ -36,9 +37,8 @@ bool ws_is_looks_key(const char *key)
 static ws_status write_field(ws_graph *graph, int index, const ws_known_field *field, ws_error *err)
 {
     const size_t letters = (size_t)field->count * LOOK_LETTERS;
-    WS_SCOPED_MEMORY char *text = calloc(letters + 1, 1);
-    if (!text)
-        return WS_FAIL_MEMORY(err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    char *text = WS_TRY_ALLOC(ws_region_alloc(&memory, letters + 1, 1), err);
     const uint8_t *bytes = (const uint8_t *)field->looks;
     for (size_t i = 0; i < letters; i++)
         text[i] = (char)('a' + (i % 2 ? bytes[i / 2] & 15 : bytes[i / 2] >> 4));
@@ -59,14 +59,29 @@ ws_status ws_known_fields_write(ws_graph *graph, const ws_known_field *fields, i
     graph->property_count = kept;
     if (count > 0)
         ws_metadata_write_numbers(graph, COUNT_KEY, &(double){count}, 1);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         WS_TRY(write_field(graph, i, &fields[i], err));
+        if (fields[i].grey)
+            ws_graph_set_property(graph, GREY_KEY, "1");
+    }
     return graph->out_of_memory ? WS_FAIL_MEMORY(err) : WS_OK;
 }
 
 void ws_known_fields_narrow(ws_graph *graph, const char *name)
 {
     ws_graph_set_property(graph, ONLY_KEY, name);
+}
+
+ws_status ws_known_fields_check_colour(const ws_graph *graph, const ws_image *image, const char *path,
+                                       ws_error *err)
+{
+    if (!image->one_band || !ws_graph_property(graph, COUNT_KEY) || ws_graph_property(graph, GREY_KEY))
+        return WS_OK;
+    return WS_FAIL(
+        err, WS_ERR_UNSUPPORTED,
+        "%s: the picture has one band, and the model learnt from colour; give it red, green and blue, "
+        "or train a model on such pictures",
+        path);
 }
 
 static ws_status read_field(const ws_graph *graph, int index, ws_region *memory, ws_known_field *field,

@@ -3,6 +3,7 @@
 #ifndef WS_VISION_MODEL_KNOWN_FIELDS_H
 #define WS_VISION_MODEL_KNOWN_FIELDS_H
 
+#include "image/image.h"
 #include "vision/model/look.h"
 
 enum { WS_MAX_FIELDS = 256, WS_MAX_LOOKS = 4096 };
@@ -13,6 +14,7 @@ typedef struct ws_known_field {
     int count;
     double limit; /* a picture is of this field if it is this near to one of the looks */
     bool synthetic;
+    bool grey; /* some of its pictures have one band */
 } ws_known_field;
 
 /* Replaces any that the graph has. */
@@ -22,6 +24,11 @@ ws_status ws_known_fields_write(ws_graph *graph, const ws_known_field *fields, i
 void ws_known_fields_narrow(ws_graph *graph, const char *name);
 /* Whether a key holds looks, which mean nothing to a reader. */
 bool ws_is_looks_key(const char *key);
+
+/* Refuses a picture of one band, unless the graph has a grey field or records none. A network that has learnt
+ * from colour sees only soil there. */
+ws_status ws_known_fields_check_colour(const ws_graph *graph, const ws_image *image, const char *path,
+                                       ws_error *err);
 
 /* Start with {0}, which recognises everything, as a model without known fields does. */
 typedef struct ws_recogniser {

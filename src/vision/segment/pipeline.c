@@ -9,6 +9,7 @@
 #include "vision/model/model.h"
 #include "vision/model/tiler.h"
 #include "vision/segment/classify.h"
+#include "vision/segment/gaps.h"
 #include "vision/segment/picture_plants.h"
 
 _Static_assert((int)WS_SOIL == WS_MASK_SOIL && (int)WS_CROP == WS_MASK_CROP && (int)WS_WEED == WS_MASK_WEED &&
@@ -25,6 +26,7 @@ struct ws_pipeline {
     ws_classifier *classifier;
     ws_picture_plants found;
     ws_recogniser recogniser;
+    bool gaps;        /* in the next frame */
     bool most_likely; /* was asked for, so nothing is unsure */
     ws_probabilities probabilities;
     float *stitched; /* only with tiles: their answers put together */
@@ -223,10 +225,18 @@ static ws_status draw_plants(ws_pipeline *p, bool unfamiliar, ws_segmentation *r
     return WS_OK;
 }
 
+void ws_pipeline_mind_gaps(ws_pipeline *pipeline, bool gaps)
+{
+    pipeline->gaps = gaps;
+}
+
 ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t *classes,
                           ws_segmentation *result, ws_error *err)
 {
     ws_tiler_run(&pipeline->tiler, frame, run_tile, pipeline);
+    if (pipeline->gaps)
+        ws_gaps_clear(frame, &pipeline->probabilities, (float *)pipeline->probabilities.values);
+    pipeline->gaps = false;
     if (!are_probabilities(pipeline->probabilities.values, value_count(&pipeline->probabilities)))
         return WS_FAIL(
             err, WS_ERR_FORMAT,

@@ -32,6 +32,9 @@ ws_status ws_pipeline_create(const ws_model *model, const ws_segmenter_setup *se
 void ws_pipeline_free(ws_pipeline *pipeline);
 bool ws_pipeline_fits(const ws_pipeline *pipeline, const ws_pipeline_request *request);
 
+/* Says whether the next frame, and that alone, has areas without data, as gaps.h describes them. */
+void ws_pipeline_mind_gaps(ws_pipeline *pipeline, bool gaps);
+
 /* For a frame that fits, with room for its mask at `classes`. */
 ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t *classes,
                           ws_segmentation *result, ws_error *err);

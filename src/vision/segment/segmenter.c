@@ -4,7 +4,9 @@
 
 #include "image/codec.h"
 #include "vision/model/input_layout.h"
+#include "vision/model/known_fields.h"
 #include "vision/model/model.h"
+#include "vision/segment/gaps.h"
 
 /* Enough for a folder of upright and sideways photos from two cameras. */
 enum { KEPT_PIPELINES = 4 };
@@ -15,6 +17,7 @@ struct ws_segmenter {
     ws_pool *own_pool;
     ws_pipeline *pipelines[KEPT_PIPELINES]; /* the most recently used first */
     ws_image decoded, classes;
+    bool gaps; /* in the picture at hand */
 };
 
 const char *ws_class_name(ws_class which)
@@ -97,6 +100,7 @@ static ws_status segment(ws_segmenter *segmenter, const ws_pipeline_request *req
     WS_TRY(choose_pipeline(segmenter, request, err));
     WS_TRY(
         ws_image_reserve(&segmenter->classes, WS_PIXEL_GREY, request->mask_width, request->mask_height, err));
+    ws_pipeline_mind_gaps(segmenter->pipelines[0], segmenter->gaps);
     return ws_pipeline_run(segmenter->pipelines[0], request->frame, segmenter->classes.pixels, result, err);
 }
 
@@ -127,7 +131,8 @@ ws_status ws_segment_probabilities(ws_segmenter *segmenter, const ws_frame *fram
 ws_status ws_segmenter_read(const ws_segmenter *segmenter, const char *path, ws_image *image, ws_error *err)
 {
     const ws_model_info *info = ws_model_describe(segmenter->model);
-    return ws_image_read(path, ws_layout_short_side(info, segmenter->setup.mm_per_pixel), image, err);
+    WS_TRY(ws_image_read(path, ws_layout_short_side(info, segmenter->setup.mm_per_pixel), image, err));
+    return ws_known_fields_check_colour(ws_model_member(segmenter->model, 0), image, path, err);
 }
 
 ws_status ws_segment_image(ws_segmenter *segmenter, const ws_image *image, ws_segmentation *result,
@@ -135,7 +140,13 @@ ws_status ws_segment_image(ws_segmenter *segmenter, const ws_image *image, ws_se
 {
     const ws_pipeline_request request = {&image->frame, image->full_width, image->full_height,
                                          image->full_width, image->full_height};
-    return segment(segmenter, &request, result, err);
+    segmenter->gaps = image->gap_share > 0;
+    const ws_status status = segment(segmenter, &request, result, err);
+    segmenter->gaps = false;
+    WS_TRY(status);
+    if (image->gap_share > 0)
+        result->cover = ws_cover_without_gaps(result->cover, image->gap_share);
+    return WS_OK;
 }
 
 ws_status ws_segment_file(ws_segmenter *segmenter, const char *path, ws_segmentation *result, ws_error *err)
