@@ -128,6 +128,8 @@ static ws_status control(pass *p, const ws_control_input *input, ws_error *err)
         WS_TRY(ws_controller_feed(p->controller, input, err));
     ws_controller_plan(p->controller, p->now_us, &p->plan);
     p->controller_s += processor_s() - start_s;
+    if (input && input->kind == WS_INPUT_FRAME)
+        ws_teaching_frames_see(p->setup.teaching_frames, input, p->controller);
     return WS_OK;
 }
 

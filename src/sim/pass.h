@@ -3,6 +3,7 @@
 #define WS_SIM_PASS_H
 
 #include "control/geometry/machine.h"
+#include "machine/log/teaching_frames.h"
 #include "sim/drive.h"
 #include "sim/score.h"
 
@@ -20,7 +21,8 @@ typedef struct ws_sim_setup {
     ws_mask_source masks;
     bool camera_only; /* no wheel and no height sensor */
     int threads;
-    const char *picture; /* a JPEG to draw, or NULL */
+    const char *picture;                 /* a JPEG to draw, or NULL */
+    ws_teaching_frames *teaching_frames; /* or NULL */
     /* May be NULL. Told the share that is done, and stops the pass by returning false. */
     bool (*progress)(void *context, double share);
     void *context;

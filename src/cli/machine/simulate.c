@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "cli/common/console.h"
 #include "cli/common/decision.h"
@@ -15,6 +16,7 @@ typedef struct simulate_settings {
     int masks, cameras;
     bool stops, camera_only;
     cli_decision decision;
+    bool frames;
     uint64_t seed;
 } simulate_settings;
 
@@ -56,6 +58,9 @@ static const cli_option options[] = {
     {.name = "camera-only",
      CLI_FIELD(simulate_settings, camera_only),
      .help = "drive without the wheel and the height sensor"},
+    {.name = "frames",
+     CLI_FIELD(simulate_settings, frames),
+     .help = "save the frames that a dry run would, for 'weedsight teach'"},
     {.name = "cameras",
      .value = "N",
      CLI_FIELD(simulate_settings, cameras),
@@ -218,6 +223,20 @@ static bool show_progress(void *interrupted, double share)
     return !atomic_load((const atomic_bool *)interrupted);
 }
 
+static ws_status simulate_saving_frames(ws_sim_setup setup, const char *folder, ws_sim_result *result,
+                                        ws_error *err)
+{
+    if (setup.machine->mode != WS_MODE_IN_CROP)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "--frames is for a machine that works in crop");
+    if (ws_is_folder(ws_path_join(folder, "images").text))
+        return WS_FAIL(err, WS_ERR_IO, "%s already holds images/; choose another folder", folder);
+    WS_TRY(ws_teaching_frames_start(setup.machine, true, folder, true, &setup.teaching_frames, err));
+    const ws_status status = ws_pass_simulate(&setup, result, err);
+    char problem[sizeof err->message] = "";
+    ws_teaching_frames_finish(setup.teaching_frames, problem, sizeof problem);
+    return status == WS_OK && *problem ? WS_FAIL(err, WS_ERR_IO, "%s", problem) : status;
+}
+
 static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     enum { BOUNCE_MM = 20 };
@@ -241,7 +260,8 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
                                 .progress = show_progress,
                                 .context = (void *)cli_catch_interrupt()};
     ws_sim_result result;
-    WS_TRY(ws_pass_simulate(&setup, &result, err));
+    WS_TRY(chosen->frames ? simulate_saving_frames(setup, folder, &result, err)
+                          : ws_pass_simulate(&setup, &result, err));
     show(call, &setup, &result);
     return WS_OK;
 }

@@ -13,7 +13,8 @@
 enum { MOST_WAITING_BYTES = 32 << 20 };
 
 struct ws_teaching_frames {
-    const ws_machine_file *file;
+    const ws_machine *machine;
+    bool dry_run;
     ws_writer_thread *writer;
     double spacing_m, next_m;
     double camera_m[WS_MAX_CAMERAS]; /* where each last gave one */
@@ -50,16 +51,17 @@ static double spacing_mm(const ws_machine *machine)
     return longest_mm;
 }
 
-ws_status ws_teaching_frames_start(const ws_machine_file *file, const char *pass_folder, bool patient,
-                                   ws_teaching_frames **frames, ws_error *err)
+ws_status ws_teaching_frames_start(const ws_machine *machine, bool dry_run, const char *pass_folder,
+                                   bool patient, ws_teaching_frames **frames, ws_error *err)
 {
     *frames = NULL;
-    if (file->machine.mode != WS_MODE_IN_CROP)
+    if (machine->mode != WS_MODE_IN_CROP)
         return WS_OK;
     ws_teaching_frames *made = *frames = WS_TRY_ALLOC(calloc(1, sizeof *made), err);
-    made->file = file;
+    made->machine = machine;
+    made->dry_run = dry_run;
     made->folder = ws_path_of("%s", pass_folder);
-    made->spacing_m = made->next_m = spacing_mm(&file->machine) / 1000;
+    made->spacing_m = made->next_m = spacing_mm(machine) / 1000;
     const ws_writer_setup writer = {write_frame,        NULL,   made, "the saving of frames to teach from",
                                     MOST_WAITING_BYTES, patient};
     return WS_OR_RELEASE(ws_writer_thread_start(&writer, &made->writer, err), free, frames);
@@ -76,8 +78,7 @@ static bool is_wanted(const ws_teaching_frames *frames, const ws_camera_status *
 {
     const unsigned spoilt =
         1U << WS_HOLD_NO_FRAMES | 1U << WS_HOLD_DARK | 1U << WS_HOLD_GLARE | 1U << WS_HOLD_BLUR;
-    return !(camera->holds & spoilt) &&
-           (frames->file->outputs == WS_OUTPUTS_DRY_RUN || camera->holds & 1U << WS_HOLD_UNFAMILIAR);
+    return !(camera->holds & spoilt) && (frames->dry_run || camera->holds & 1U << WS_HOLD_UNFAMILIAR);
 }
 
 void ws_teaching_frames_see(ws_teaching_frames *frames, const ws_control_input *frame,
@@ -90,7 +91,7 @@ void ws_teaching_frames_see(ws_teaching_frames *frames, const ws_control_input *
     if (now.summary.distance_m < frames->next_m || !is_wanted(frames, &now.cameras[frame->camera]))
         return;
     /* The cameras take turns. */
-    for (int i = 0; i < frames->file->machine.camera_count; i++)
+    for (int i = 0; i < frames->machine->camera_count; i++)
         if (is_wanted(frames, &now.cameras[i]) && frames->camera_m[i] < frames->camera_m[frame->camera])
             return;
     frames->camera_m[frame->camera] = now.summary.distance_m;

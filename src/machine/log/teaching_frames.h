@@ -3,7 +3,7 @@
 #ifndef WS_MACHINE_LOG_TEACHING_FRAMES_H
 #define WS_MACHINE_LOG_TEACHING_FRAMES_H
 
-#include "machine/config/machine_file.h"
+#include "control/geometry/machine.h"
 
 /* In a pass's images/. The camera's number, from 1, follows. */
 #define WS_TEACHING_FRAME_PREFIX "latest-camera"
@@ -12,10 +12,10 @@ enum { WS_TEACHING_FRAMES = 30 };
 
 typedef struct ws_teaching_frames ws_teaching_frames;
 
-/* Gives NULL for a machine that tells no crop from weed by segmenting. `file` must outlive them. `patient` is
- * the writer thread's. The calls below do nothing with NULL. */
-ws_status ws_teaching_frames_start(const ws_machine_file *file, const char *pass_folder, bool patient,
-                                   ws_teaching_frames **frames, ws_error *err);
+/* Gives NULL for a machine that tells no crop from weed by segmenting. `machine` must outlive them. `patient`
+ * is the writer thread's. The calls below do nothing with NULL. */
+ws_status ws_teaching_frames_start(const ws_machine *machine, bool dry_run, const char *pass_folder,
+                                   bool patient, ws_teaching_frames **frames, ws_error *err);
 /* As ws_writer_thread_finish. */
 void ws_teaching_frames_finish(ws_teaching_frames *frames, char *problem, size_t size);
 

@@ -77,8 +77,8 @@ ws_status ws_pass_begin(ws_pass *pass, const ws_pass_options *options, ws_error 
                                     options->patient};
     if (pass->file->log.frame_every_mm > 0)
         WS_TRY(ws_writer_thread_start(&writer, &pass->frames, err));
-    WS_TRY(
-        ws_teaching_frames_start(pass->file, options->folder, options->patient, &pass->teaching_frames, err));
+    WS_TRY(ws_teaching_frames_start(&pass->file->machine, pass->file->outputs == WS_OUTPUTS_DRY_RUN,
+                                    options->folder, options->patient, &pass->teaching_frames, err));
     return pass->file->log.record
                ? ws_recorder_open(pass->file, options->folder, options->start_us, &pass->recorder, err)
                : WS_OK;

@@ -34,6 +34,10 @@ static void true_masks_spare_the_crop_and_the_baseline_does_not(void **state)
     assert_true(program_number("crops") > 10 && program_number("crops_hit") == 0);
     assert_true(program_number("odometry_error_mm_per_m") <= 3 && program_number("aim_error_mm_p95") <= 10);
     const double treated = program_number("ground_treated");
+    assert_int_equal(program_run("%s --masks colour --metres 1 --frames", line), 0);
+    assert_true(count_entries("out/images") >= 2);
+    assert_int_equal(program_run("%s --masks colour --frames", line), 1);
+    assert_contains(program.err, "already holds images/");
     assert_int_equal(program_run("%s --masks colour --speed-kmh 8", line), 0);
     assert_true(program_number("crops_hit") > 90 && program_number("ground_treated") > 1.3 * treated);
 }
