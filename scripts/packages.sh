@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # The Debian packages that each kind of build needs. Sourced by the other scripts.
 
-FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libtiff-dev liblcms2-dev libexif-dev libdeflate-dev libisal-dev libjansson-dev libcsv-dev libyaml-dev libexpat1-dev libunistring-dev libmicrohttpd-dev nettle-dev"
+FIELD_LIBRARIES="libprotobuf-c-dev libjpeg-dev libpng-dev libtiff-dev liblcms2-dev libexif-dev libdeflate-dev libisal-dev libjansson-dev libcsv-dev libyaml-dev libexpat1-dev libunistring-dev libmicrohttpd-dev libmosquitto-dev nettle-dev"
 
 packages_for() {
     case $1 in
@@ -23,8 +23,9 @@ packages_for() {
     install-test) echo g++ groff-base ;;
     bare-root) echo git debootstrap ;;
     browser) echo chromium ;;
+    peers) echo mosquitto mosquitto-clients gpsd ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross ;;
-    ci) for group in full cuda mpi test python clang lint package install-test browser arm; do packages_for "$group"; done ;;
+    ci) for group in full cuda mpi test python clang lint package install-test browser peers arm; do packages_for "$group"; done ;;
     *) echo "unknown group of packages: $1" >&2 && return 2 ;;
     esac
 }

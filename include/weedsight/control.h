@@ -107,6 +107,7 @@ typedef enum ws_warning {
     WS_WARNING_LINE_FAILED,
     WS_WARNING_NO_JOB,
     WS_WARNING_GUIDANCE_UNHEARD,
+    WS_WARNING_CONTROLS_FAILED,
     WS_WARNING_MQTT_LOST,
 
     /* The computer */

@@ -1,1 +1,1 @@
-weedsight_add_sources(config safety log run calibration)
+weedsight_add_sources(config safety log run controls calibration)

@@ -9,6 +9,7 @@
 #include "cli/common/console.h"
 #include "cli/common/serving.h"
 #include "cli/machine/pass_summary.h"
+#include "machine/controls/controls.h"
 #include "web/cab_site.h"
 
 #define HOLD_REPEAT_S 10.0 /* a hold or a warning is told again once it has been gone this long */
@@ -166,11 +167,18 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
     }
     ws_rig *rig = NULL;
     WS_TRY(ws_rig_start(file, &rig_options, &rig, err));
+    ws_controls *controls = NULL;
+    const ws_status started = ws_controls_start(file, rig, &controls, err);
+    if (started != WS_OK) {
+        ws_rig_finish(rig, &(ws_pass_result){0}, NULL);
+        return started;
+    }
     told_so_far t = {0};
     ws_cab cab = {rig, &file->machine};
     ws_server *server = NULL;
     open_cab(&cab, chosen, &server);
     attend(rig, signals, &t);
+    ws_controls_free(controls);
     ws_server_stop(server);
     ws_pass_result result;
     const ws_status status = ws_rig_finish(rig, &result, err);

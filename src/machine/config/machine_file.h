@@ -8,6 +8,7 @@
 #include "device/camera.h"
 #include "device/guard.h"
 #include "device/sensors.h"
+#include "machine/config/control_settings.h"
 
 typedef enum ws_output_kind { WS_OUTPUTS_DRY_RUN, WS_OUTPUTS_GPIO } ws_output_kind;
 
@@ -31,6 +32,7 @@ struct ws_machine_file {
     ws_odometry_kind odometry;
     ws_source_settings sources[WS_MAX_CAMERAS];
     ws_sensor_settings sensors;
+    ws_control_settings controls;
     ws_guard_settings guard;
     ws_output_kind outputs;
     bool start_armed;

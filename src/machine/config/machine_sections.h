@@ -12,6 +12,7 @@ typedef ws_status ws_section_reader(const ws_ini_section *section, ws_machine_fi
 ws_section_reader ws_read_camera_section;
 ws_section_reader ws_read_wheel_section, ws_read_gnss_section, ws_read_height_section;
 ws_section_reader ws_read_guidance_section, ws_read_safety_section;
+ws_section_reader ws_read_switches_section, ws_read_lamps_section, ws_read_mqtt_section;
 ws_section_reader ws_read_rows_section, ws_read_tools_section;
 
 /* Sets *place to `pin`, unless something else in the file has that pin. */

@@ -17,6 +17,8 @@ ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws
                 {&file->sensors.arm_button, 1, "the arm button"},
                 {&file->guard.emergency_stop, 1, "the emergency stop"},
                 {&file->guard.heartbeat, 1, "the heartbeat"},
+                {file->controls.switches, WS_SWITCH_COUNT, "a switch"},
+                {file->controls.lamps, WS_LAMP_COUNT, "a lamp"},
                 {file->guard.tools, file->guard.tool_count, "another tool"}};
     for (int use = 0; use < WS_COUNT(uses); use++)
         for (int i = 0; i < uses[use].count; i++)

@@ -123,6 +123,11 @@ static void take_reading(void *context, const ws_reading *reading)
     ws_monitor_leave(&f->shared);
 }
 
+void ws_input_threads_add(ws_input_threads *inputs, const ws_reading *reading)
+{
+    take_reading(inputs, reading);
+}
+
 static void *read_sensors(void *context)
 {
     ws_input_threads *f = context;

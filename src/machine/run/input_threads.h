@@ -25,7 +25,8 @@ typedef struct ws_arrivals {
 ws_status ws_input_threads_take(ws_input_threads *inputs, double until_s, ws_arrivals *arrivals,
                                 ws_error *err);
 
-/* From any thread. */
+/* Both from any thread. */
+void ws_input_threads_add(ws_input_threads *inputs, const ws_reading *reading);
 void ws_input_threads_problems(ws_input_threads *inputs, char problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES]);
 
 #endif

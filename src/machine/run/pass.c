@@ -7,7 +7,7 @@
 #include "machine/log/teaching_frames.h"
 #include "machine/log/writer_thread.h"
 
-enum { FRAMES_BYTES = 32 << 20, TOTALS_EVERY_US = 10000000 };
+enum { FRAMES_BYTES = 32 << 20, TOTALS_EVERY_US = 10000000, USUAL_FRAME_EVERY_MM = 1000 };
 
 struct ws_pass {
     const ws_machine_file *file;
@@ -18,6 +18,7 @@ struct ws_pass {
     ws_path folder;
     int64_t totals_us;
     ws_writer_thread *frames;
+    atomic_bool saving;
     double next_frame_m[WS_MAX_CAMERAS];
     ws_teaching_frames *teaching_frames;
     ws_recorder *recorder;
@@ -42,7 +43,8 @@ static void save_frame(ws_pass *pass, const ws_control_input *input)
     const double distance_m = summary_of(pass).distance_m;
     if (distance_m < pass->next_frame_m[input->camera])
         return;
-    pass->next_frame_m[input->camera] = distance_m + pass->file->log.frame_every_mm / 1000;
+    const double every_mm = pass->file->log.frame_every_mm;
+    pass->next_frame_m[input->camera] = distance_m + (every_mm > 0 ? every_mm : USUAL_FRAME_EVERY_MM) / 1000;
     ws_frame_file_send(pass->frames, input, distance_m);
 }
 
@@ -75,7 +77,9 @@ ws_status ws_pass_begin(ws_pass *pass, const ws_pass_options *options, ws_error 
         ws_pass_log_start(pass->file, options->folder, options->start_us, options->patient, &pass->log, err));
     const ws_writer_setup writer = {write_frame,     NULL, pass, "the saving of frames", FRAMES_BYTES,
                                     options->patient};
-    if (pass->file->log.frame_every_mm > 0)
+    const ws_control_settings *controls = &pass->file->controls;
+    pass->saving = pass->file->log.frame_every_mm > 0;
+    if (pass->saving || controls->switches[WS_SWITCH_SAVE_FRAMES].used || *controls->mqtt.host)
         WS_TRY(ws_writer_thread_start(&writer, &pass->frames, err));
     WS_TRY(ws_teaching_frames_start(&pass->file->machine, pass->file->outputs == WS_OUTPUTS_DRY_RUN,
                                     options->folder, options->patient, &pass->teaching_frames, err));
@@ -107,7 +111,7 @@ ws_status ws_pass_feed(ws_pass *pass, const ws_control_input *input, ws_error *e
 {
     ws_recorder_add_input(pass->recorder, input);
     WS_TRY(ws_controller_feed(pass->controller, input, err));
-    if (pass->frames && input->kind == WS_INPUT_FRAME)
+    if (ws_pass_is_saving_frames(pass) && input->kind == WS_INPUT_FRAME)
         save_frame(pass, input);
     if (input->kind == WS_INPUT_FRAME)
         ws_teaching_frames_see(pass->teaching_frames, input, pass->controller);
@@ -155,6 +159,16 @@ const ws_controller *ws_pass_controller(const ws_pass *pass)
 int ws_pass_teaching_frames(const ws_pass *pass)
 {
     return ws_teaching_frames_count(pass->teaching_frames);
+}
+
+void ws_pass_save_frames(ws_pass *pass, bool saving)
+{
+    pass->saving = saving;
+}
+
+bool ws_pass_is_saving_frames(ws_pass *pass)
+{
+    return pass->frames && pass->saving;
 }
 
 void ws_pass_problem(ws_pass *pass, char problem[WS_PROBLEM_BYTES])

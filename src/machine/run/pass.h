@@ -40,6 +40,9 @@ void ws_pass_note(ws_pass *pass, const char *event, int64_t time_us, json_t *fie
 const ws_controller *ws_pass_controller(const ws_pass *pass);
 /* From any thread: how many frames to teach from are saved. */
 int ws_pass_teaching_frames(const ws_pass *pass);
+/* From any thread: starts or ends the saving of frames, where the file has a switch or a broker for that. */
+void ws_pass_save_frames(ws_pass *pass, bool saving);
+bool ws_pass_is_saving_frames(ws_pass *pass);
 /* From any thread: why something is not being written, or "". */
 void ws_pass_problem(ws_pass *pass, char problem[WS_PROBLEM_BYTES]);
 

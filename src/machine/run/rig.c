@@ -207,6 +207,7 @@ void ws_rig_describe(ws_rig *rig, ws_rig_status *status)
     ws_safety_describe(rig->safety, &status->safety);
     ws_pass_problem(rig->pass, status->log_problem);
     status->teaching_frames = ws_pass_teaching_frames(rig->pass);
+    status->saving_frames = ws_pass_is_saving_frames(rig->pass);
     status->over = status->safety.quitting;
 }
 
@@ -223,6 +224,16 @@ ws_status ws_rig_set_sensitivity(ws_rig *rig, double sensitivity, ws_error *err)
     rig->sensitivity = sensitivity;
     ws_monitor_leave(&rig->shared);
     return WS_OK;
+}
+
+void ws_rig_save_frames(ws_rig *rig, bool saving)
+{
+    ws_pass_save_frames(rig->pass, saving);
+}
+
+void ws_rig_add_fix(ws_rig *rig, const ws_fix *fix)
+{
+    ws_input_threads_add(rig->inputs, &(ws_reading){WS_READING_FIX, ws_clock_s(), .fix = *fix});
 }
 
 ws_status ws_rig_look(ws_rig *rig, int camera, ws_rig_view *view, ws_error *err)

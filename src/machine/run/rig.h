@@ -33,6 +33,7 @@ typedef struct ws_rig_status {
     int64_t wheel_pulses; /* the last readings, and NaN before the first */
     double height_mm;
     ws_fix fix;
+    bool saving_frames;
     int teaching_frames;                                    /* that are saved */
     char camera_problems[WS_MAX_CAMERAS][WS_PROBLEM_BYTES]; /* empty while it delivers */
     char log_problem[WS_PROBLEM_BYTES];                     /* why something is no longer being written */
@@ -44,6 +45,10 @@ void ws_rig_describe(ws_rig *rig, ws_rig_status *status);
 ws_safety *ws_rig_safety(const ws_rig *rig);
 /* From 0 to 1. It is not written to the machine's file. */
 ws_status ws_rig_set_sensitivity(ws_rig *rig, double sensitivity, ws_error *err);
+/* As ws_pass_save_frames. */
+void ws_rig_save_frames(ws_rig *rig, bool saving);
+/* A fix that has come just now from elsewhere than the machine's own receiver. */
+void ws_rig_add_fix(ws_rig *rig, const ws_fix *fix);
 
 /* Waits for the camera's next frame, and fails after a second without one. Ten views a second are served,
  * among all callers. */

@@ -25,6 +25,7 @@ struct ws_safety {
     ws_monitor shared; /* around all that follows */
     ws_safety_status status;
     bool ending, arm_when_ready, arm_pressed;
+    bool switched_off;
     ws_trip trip;
     int64_t camera_us[WS_MAX_CAMERAS], guidance_us; /* 0 before the first */
     ws_plan plan;                                   /* emptied at each change of state */
@@ -161,6 +162,8 @@ static ws_status check_request(const ws_safety *s, request asked, ws_error *err)
     if (asked.test && is_live(s))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the machine is %s; stop it first",
                        ws_arm_state_name(status->state));
+    if (s->switched_off && !asked.test)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "cannot arm: the spray switch is off");
     if (*status->not_ready && (!asked.test || status->quitting))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "cannot arm: %s", status->not_ready);
     return WS_OK;
@@ -245,6 +248,7 @@ ws_status ws_safety_start(const ws_machine_file *file, const atomic_bool *quit, 
         return WS_FAIL_MEMORY(err);
     s->file = file;
     s->quit = quit;
+    s->switched_off = file->controls.switches[WS_SWITCH_SPRAY].used;
     s->status.real_outputs = file->outputs == WS_OUTPUTS_GPIO;
     ws_monitor_init(&s->shared);
     ws_monitor_init(&s->disk);
@@ -312,6 +316,15 @@ ws_status ws_safety_test(ws_safety *safety, int tool, double seconds, ws_error *
     test.tools[tool] =
         (ws_tool_plan){.pulses = {{.off_us = (int64_t)(seconds * 1e6), .duty = 1}}, .count = 1};
     return go_live(safety, (request){.by_person = true, .test = &test}, err);
+}
+
+void ws_safety_set_spray_switch(ws_safety *safety, bool on)
+{
+    ws_monitor_enter(&safety->shared);
+    safety->switched_off = !on;
+    if (!on && safety->status.state == WS_ARMED)
+        disarm(safety);
+    ws_monitor_leave_changed(&safety->shared);
 }
 
 void ws_safety_press_arm(ws_safety *safety)

@@ -52,6 +52,8 @@ void ws_safety_stop(ws_safety *safety);
 /* Switches one tool (from 0) on for up to WS_LONGEST_TEST_S, and returns at once. Refused while the machine
  * is armed or a fault is latched. */
 ws_status ws_safety_test(ws_safety *safety, int tool, double seconds, ws_error *err);
+/* While the spray switch of a machine that has one is off, as it is at first, the machine is never armed. */
+void ws_safety_set_spray_switch(ws_safety *safety, bool on);
 /* Arms soon, if it can, without waiting. */
 void ws_safety_press_arm(ws_safety *safety);
 /* Raises or clears a warning, which changes no state. */
