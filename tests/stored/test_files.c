@@ -11,6 +11,7 @@
 #include "graph/onnx.h"
 #include "label/store.h"
 #include "machine/run/replay.h"
+#include "support/colour_model.h"
 #include "support/domes.h"
 #include "support/program.h"
 #include "train/loop/checkpoint.h"
@@ -69,6 +70,21 @@ static void a_segmentation_model_and_an_ensemble_segment(void **state)
         ws_segmenter_free(segmenter);
         ws_model_free(model);
     }
+}
+
+/* The stored picture was among its training pictures, so this fails if a picture's look changes. */
+static void a_model_keeps_its_heads_scale_and_fields(void **state)
+{
+    (void)state;
+    colour_picture_write("other.png", 64, 64);
+    assert_int_equal(program_run("weedsight segment " PICTURE
+                                 " other.png -m s/segment-crops.onnx --crop leek -o out --json"),
+                     0);
+    assert_float_equal(program_number("weed_threshold"), 0.787931196, 1e-6);
+    assert_int_equal(program_number("unfamiliar"), 1);
+    assert_int_equal(program_run("grep -q 'a.jpg.*,0$' out/summary.csv"), 0);
+    assert_int_equal(program_run("weedsight info s/segment-crops.onnx --json"), 0);
+    assert_int_equal(program_number("mm_per_pixel"), 4);
 }
 
 /* Version 1 of a model or a machine file asked 2.3 times its threshold's odds of a plant. */
@@ -301,6 +317,7 @@ static void the_released_examples_pass_their_check(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {stored_test(a_segmentation_model_and_an_ensemble_segment),
+                                       stored_test(a_model_keeps_its_heads_scale_and_fields),
                                        stored_test(thresholds_of_version_1_keep_their_caution),
                                        stored_test(a_detector_detects),
                                        stored_test(a_weight_model_weighs),
