@@ -19,7 +19,7 @@ static const double closer_share = 0.6;
 static const double covered_share = 0.98, margin = 1.05, neighbour_share = 0.05;
 /* Pictures that are nearly the same would give a limit that no other drive could meet, and very few or very
  * mixed ones a limit that any field could. */
-static const double least_limit = 0.18, most_limit = 0.3;
+static const double least_limit = 0.18, most_limit = 0.25;
 
 typedef struct field_recorder {
     ws_look_reader *reader;
