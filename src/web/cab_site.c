@@ -71,6 +71,7 @@ static ws_status get_status(void *context, const ws_http_request *request, ws_ht
                   "warnings", ws_warnings_json(now.control.warnings), "speed_mm_s", now.control.speed_mm_s,
                   "sensitivity", now.control.sensitivity, "cameras", cameras_json(cab->machine, &now),
                   "tools", tools_json(cab->machine, safety), "pass", pass_json(&now.control.summary));
+    WS_JSON_ADD(status, "{sb}", "has_setup", cab->setup_wanted != NULL);
     return ws_http_send_json(response, status, err);
 }
 
@@ -154,10 +155,25 @@ static ws_status post_sensitivity(void *context, const ws_http_request *request,
     return get_status(context, request, response, err);
 }
 
+static ws_status post_setup(void *context, const ws_http_request *request, ws_http_response *response,
+                            ws_error *err)
+{
+    const ws_cab *cab = context;
+    ws_safety_status now;
+    ws_safety_describe(ws_rig_safety(cab->rig), &now);
+    if (!cab->setup_wanted || now.state == WS_ARMED)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       cab->setup_wanted ? "stop the machine first" : "start the machine with --setup");
+    *cab->setup_wanted = true;
+    ws_safety_quit(ws_rig_safety(cab->rig));
+    return get_status(context, request, response, err);
+}
+
 ws_site ws_cab_site(ws_cab *cab)
 {
     static const ws_http_route routes[] = {{"GET", "/api/status", get_status, 0},
                                            {"GET", "/api/view", get_view, 0},
+                                           {"POST", "/api/setup", post_setup, COMMAND_BYTES},
                                            {"POST", "/api/arm", post_arm, COMMAND_BYTES},
                                            {"POST", "/api/stop", post_stop, COMMAND_BYTES},
                                            {"POST", "/api/sensitivity", post_sensitivity, COMMAND_BYTES}};

@@ -10,6 +10,7 @@
 typedef struct ws_cab {
     ws_rig *rig;
     const ws_machine *machine;
+    atomic_bool *setup_wanted; /* NULL, or set when the driver ends the pass to go to the set-up page */
 } ws_cab;
 
 /* `cab` must outlive the site's server. */

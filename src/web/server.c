@@ -7,15 +7,24 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <microhttpd.h>
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/num.h"
+#include "base/text.h"
 
-enum { MAX_FIELDS = 64, MAX_CONNECTIONS = 64, IDLE_TIMEOUT_S = 60, RANDOM_TOKEN = 16 };
+enum {
+    MAX_FIELDS = 64,
+    MAX_CONNECTIONS = 64,
+    IDLE_TIMEOUT_S = 60,
+    RANDOM_TOKEN = 16,
+    TOKEN_FILE_BYTES = 4096
+};
 
 struct ws_server {
     ws_site site;
@@ -161,18 +170,44 @@ ws_status ws_server_check(const ws_server_options *options, const char *token, w
     return WS_OK;
 }
 
+static ws_status make_token(char token[WS_MAX_TOKEN + 1], ws_error *err)
+{
+    unsigned char bytes[RANDOM_TOKEN];
+    if (getentropy(bytes, sizeof bytes) != 0)
+        return WS_FAIL(err, WS_ERR_IO, "cannot make a token: %s", strerror(errno));
+    for (int i = 0; i < RANDOM_TOKEN; i++)
+        token[i] = letters[bytes[i] % 32];
+    token[RANDOM_TOKEN] = 0;
+    return WS_OK;
+}
+
+ws_status ws_token_file_read(const char *path, char token[WS_MAX_TOKEN + 1], ws_error *err)
+{
+    if (access(path, F_OK) != 0 && errno == ENOENT) {
+        WS_TRY(make_token(token, err));
+        ws_file file;
+        WS_TRY(ws_file_begin(&file, path, err));
+        fchmod(fileno(file.stream), 0600);
+        fprintf(file.stream, "%s\n", token);
+        return ws_file_commit(&file, WS_FILE_DURABLE, err);
+    }
+    WS_SCOPED_MEMORY char *text = NULL;
+    WS_TRY(ws_file_read_text(path, TOKEN_FILE_BYTES, &text, err));
+    ws_text_plain_spaces(text);
+    char *rest = text;
+    const char *line = ws_next_line(&rest, &(int){0});
+    WS_TRY(WS_WITHIN(ws_server_check(&(ws_server_options){0}, line ? line : "", err), err, "%s", path));
+    snprintf(token, WS_MAX_TOKEN + 1, "%s", line ? line : "");
+    return WS_OK;
+}
+
 static ws_status choose_token(ws_server *server, bool needed, ws_error *err)
 {
     const char *given = server->site.token;
-    if (given) {
+    if (given)
         snprintf(server->token, sizeof server->token, "%s", given);
-    } else if (needed) {
-        unsigned char bytes[RANDOM_TOKEN];
-        if (getentropy(bytes, sizeof bytes) != 0)
-            return WS_FAIL(err, WS_ERR_IO, "cannot make a token: %s", strerror(errno));
-        for (int i = 0; i < RANDOM_TOKEN; i++)
-            server->token[i] = letters[bytes[i] % 32];
-    }
+    else if (needed)
+        WS_TRY(make_token(server->token, err));
     server->site.token = *server->token ? server->token : NULL;
     return WS_OK;
 }

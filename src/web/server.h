@@ -17,6 +17,10 @@ typedef struct ws_server_options {
 /* What ws_server_start checks first, for those that must know sooner. `token` may be NULL. */
 ws_status ws_server_check(const ws_server_options *options, const char *token, ws_error *err);
 
+/* Reads the token in a file's first line. A file that is missing is made, with a random one that only this
+ * user can read. */
+ws_status ws_token_file_read(const char *path, char token[WS_MAX_TOKEN + 1], ws_error *err);
+
 /* Copies `site`, whose context must outlive the server. On any address but 127.0.0.1, a site without a token
  * gets a random one. A token has only letters, digits, '-' and '_'. */
 ws_status ws_server_start(const ws_site *site, const ws_server_options *options, ws_server **server,

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "device/camera.h"
+#include "device/camera_search.h"
 #include "support/colour_model.h"
 #include "support/fake_machine.h"
 
@@ -179,6 +180,33 @@ static void rpicam_rows_may_have_either_padding(void **state)
     setenv("PATH", before.text, 1);
 }
 
+static void cameras_are_found_with_their_widest_view(void **state)
+{
+    (void)state;
+    const ws_path before = ws_path_of("%s", getenv("PATH"));
+    setenv("PATH", ws_path_of(".:%s", before.text).text, 1);
+    write_text("rpicam-vid",
+               "#!/bin/sh\ncat <<'END'\nAvailable cameras\n-----------------\n"
+               "0 : imx708 [4608x2592 10-bit RGGB] (/base/soc/i2c@1/imx708@1a)\n"
+               "    Modes: 'SRGGB10_CSI2P' : 1536x864 [120.13 fps - (768, 432)/3072x1728 crop]\n"
+               "                             2304x1296 [56.03 fps - (0, 0)/4608x2592 crop]\n"
+               "                             4608x2592 [14.35 fps - (0, 0)/4608x2592 crop]\n\n"
+               "1 : imx296 [1456x1088 10-bit BGGR] (/base/soc/i2c@0/imx296@1a)\n"
+               "    Modes: 'SBGGR10_CSI2P' : 1456x1088 [60.38 fps - (0, 0)/1456x1088 crop]\nEND\n");
+    assert_int_equal(chmod("rpicam-vid", 0755), 0);
+    static ws_found_cameras found;
+    ws_cameras_find(&found);
+    setenv("PATH", before.text, 1);
+    assert_int_equal(found.count, 3);
+    const ws_source_settings *wide = &found.items[0].source, *global = &found.items[1].source;
+    assert_string_equal(found.items[0].title, "Pi camera 0 (imx708)");
+    assert_true(wide->mode_width == 2304 && wide->mode_height == 1296 && wide->height == 360);
+    assert_true(global->number == 1 && global->mode_width == 1456 && global->height == 478);
+    assert_ok(ws_camera_open(&found.items[2].source, &camera, &test_error));
+    next_frame();
+    ws_camera_close(camera);
+}
+
 static void an_rgbd_pipe_keeps_the_senders_times(void **state)
 {
     (void)state;
@@ -223,6 +251,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         machine_test(yuyv_is_stamped_locked_and_reopened),
         machine_test(what_a_camera_cannot_do_is_refused),
+        machine_test(cameras_are_found_with_their_widest_view),
         machine_test(rpicam_rows_may_have_either_padding),
         machine_test(mjpeg_comes_with_registered_depth),
         machine_test(rpicam_is_started_stamped_and_started_again),

@@ -6,6 +6,8 @@
 
 #include "base/file.h"
 #include "fuzz/targets.h"
+#include "machine/controls/owl_remote.h"
+#include "machine/setup/form.h"
 #include "support/colour_model.h"
 #include "web/cab_site.h"
 #include "web/label_site.h"
@@ -161,6 +163,36 @@ static ws_status ask_cab(fuzz_input input, ws_error *err)
     return send_all(&site, input, sources, "/api/view", err);
 }
 
-const fuzz_target fuzz_sites[] = {{"label-site", ask_labeller, .begin = write_picture},
+static void drop_message(void *context, const char *topic, json_t *message, bool retain)
+{
+    (void)context, (void)topic, (void)retain;
+    REQUIRE(json_is_object(message));
+    json_decref(message);
+}
+
+static ws_status command_owl(fuzz_input input, ws_error *err)
+{
+    ws_owl_remote remote = {machine_file, cab.rig, .publish = drop_message};
+    json_auto_t *message = json_loadb((const char *)input.bytes, input.size, 0, NULL);
+    ws_owl_remote_take(&remote, "gps", message, false, err);
+    const ws_status status = ws_owl_remote_take(&remote, "commands", message, false, err);
+    ws_owl_remote_report(&remote);
+    return status;
+}
+
+/* Whatever it accepts leads to no other file than the layout's. */
+static ws_status read_form(fuzz_input input, ws_error *err)
+{
+    json_auto_t *form = json_loadb((const char *)input.bytes, input.size, 0, NULL);
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_form_read("new.ini", form, NULL, &file, err));
+    REQUIRE(strcmp(file->state_path, "new.ini.state") == 0 && !*file->machine.model &&
+            file->machine.camera_count == 1);
+    return WS_OK;
+}
+
+const fuzz_target fuzz_sites[] = {{"setup-form", .run = read_form},
+                                  {"owl-command", command_owl, .begin = start_rig, .end = finish_rig},
+                                  {"label-site", ask_labeller, .begin = write_picture},
                                   {"cab-site", ask_cab, .begin = start_rig, .end = finish_rig},
                                   {0}};

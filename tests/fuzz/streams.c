@@ -5,6 +5,7 @@
 
 #include <weedsight/rgbd.h>
 
+#include "device/camera_search.h"
 #include "device/receiver.h"
 #include "fuzz/targets.h"
 #include "image/samples.h"
@@ -77,6 +78,18 @@ static ws_status read_agopengps(fuzz_input input, ws_error *err)
     return accept_if(understood || answered > 0, err);
 }
 
+static ws_status read_camera_listing(fuzz_input input, ws_error *err)
+{
+    static ws_found_cameras found;
+    char *text = strndup((const char *)input.bytes, input.size);
+    found.count = 0;
+    ws_cameras_from_listing(text, &found);
+    free(text);
+    for (int i = 0; i < found.count; i++)
+        REQUIRE(found.items[i].source.height >= 96 && found.items[i].source.height % 2 == 0);
+    return accept_if(found.count > 0, err);
+}
+
 /* Reads every pixel. */
 static void touch(const ws_frame *frame)
 {
@@ -133,6 +146,7 @@ static ws_status read_npy(fuzz_input input, ws_error *err)
 
 const fuzz_target fuzz_streams[] = {{"nmea", .run = read_nmea},
                                     {"range", .run = read_range},
+                                    {"camera-listing", .run = read_camera_listing},
                                     {"agopengps", .run = read_agopengps},
                                     {"npy", .run = read_npy},
                                     {"y4m", read_y4m, .path = "film.y4m"},

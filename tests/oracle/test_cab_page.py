@@ -56,9 +56,9 @@ expect.set_options(timeout=60_000)
 class Machine:
     """`weedsight run` over endless ground, with a line of green plants under the left tool."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, more=""):
         self.folder = folder
-        (folder / "machine.ini").write_text(MACHINE)
+        (folder / "machine.ini").write_text(MACHINE + more)
         environment = os.environ | fit_fake_devices(folder, ROWS_A_FRAME)
         self.lay_ground()
         command = [PROGRAM, "run", "machine.ini", "-o", "pass", "--port", "0", "--threads", "1", *options]
@@ -104,8 +104,8 @@ def status_seen(status):
 
 
 @contextmanager
-def running(folder, *options):
-    machine = Machine(folder, *options)
+def running(folder, *options, more=""):
+    machine = Machine(folder, *options, more=more)
     try:
         yield machine
     finally:

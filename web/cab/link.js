@@ -11,6 +11,7 @@ import { HttpError, pause, request } from "../shared/http.js";
  * @property {number} changes
  * @property {"disarmed" | "armed" | "testing" | "fault"} state
  * @property {boolean} dry_run
+ * @property {boolean} has_setup
  * @property {string} mode
  * @property {string} crop
  * @property {?string} fault

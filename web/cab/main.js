@@ -1,5 +1,6 @@
 import { Controls } from "./controls.js";
 import { Link } from "./link.js";
+import { offerSetup } from "./setup.js";
 import { Picture } from "./picture.js";
 import { Readings, showBanner } from "./readings.js";
 
@@ -25,5 +26,6 @@ function show() {
 
 setInterval(show, REDRAW_MS);
 document.addEventListener("visibilitychange", show);
+offerSetup(link);
 link.keepUp();
 picture.keepUp();

@@ -9,6 +9,7 @@
 #include "cli/common/console.h"
 #include "cli/common/serving.h"
 #include "cli/machine/pass_summary.h"
+#include "cli/machine/run_setup.h"
 #include "machine/controls/controls.h"
 #include "web/cab_site.h"
 
@@ -18,6 +19,9 @@ enum { LOOK_EVERY_MS = 20 };
 
 typedef struct run_settings {
     const char *output, *token;
+    const char *token_file;
+    bool setup;
+    cli_setup_turns *turns; /* with `setup` */
     ws_server_options server;
     bool dry_run, arm, record, check, make_safe;
 } run_settings;
@@ -39,6 +43,14 @@ static const cli_option options[] = {
      CLI_FIELD(run_settings, make_safe),
      .help = "only switch every tool off: for after the program and its guard were both killed"},
     CLI_SERVING_OPTIONS(run_settings, "8718"),
+    {.name = "token-file",
+     .value = "FILE",
+     CLI_FIELD(run_settings, token_file),
+     .help = "take the token from this file, which is made if it is missing"},
+    {.name = "setup",
+     CLI_FIELD(run_settings, setup),
+     .help = "serve the set-up page while there is no MACHINE.ini, the machine cannot start, or the cab page "
+             "asks"},
 };
 
 /* What the driver has been told. */
@@ -147,6 +159,7 @@ static void attend(ws_rig *rig, int signals, told_so_far *t)
 /* A port that is taken, or a network that is not up yet, is no reason to stop weeding. */
 static void open_cab(ws_cab *cab, const run_settings *chosen, ws_server **server)
 {
+    cab->setup_wanted = chosen->turns ? &chosen->turns->wanted : NULL;
     ws_site site = ws_cab_site(cab);
     site.token = chosen->token;
     ws_error problem;
@@ -174,7 +187,7 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
         return started;
     }
     told_so_far t = {0};
-    ws_cab cab = {rig, &file->machine};
+    ws_cab cab = {rig, .machine = &file->machine};
     ws_server *server = NULL;
     open_cab(&cab, chosen, &server);
     attend(rig, signals, &t);
@@ -229,6 +242,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     file->outputs = chosen->dry_run ? WS_OUTPUTS_DRY_RUN : file->outputs;
     file->start_armed |= chosen->arm;
     file->log.record |= chosen->record;
+    file->start_armed &= !chosen->turns || !chosen->turns->after_setup;
     WS_TRY(ws_server_check(&chosen->server, chosen->token, err));
     if (chosen->check)
         return check(call, file, err);
@@ -249,6 +263,32 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     return status;
 }
 
+static ws_status take_turn(cli_call *call, const void *values, cli_setup_turns *turns, ws_error *err)
+{
+    run_settings chosen = *(const run_settings *)values;
+    chosen.server = turns->server;
+    chosen.token = turns->token;
+    chosen.turns = turns;
+    return run(call, &chosen, err);
+}
+
+static ws_status begin(cli_call *call, const void *values, ws_error *err)
+{
+    run_settings chosen = *(const run_settings *)values;
+    if (chosen.token && chosen.token_file)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "give --token or --token-file, and not both");
+    if (chosen.setup && (chosen.output || chosen.dry_run || chosen.check || chosen.make_safe))
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--setup does not go with --output, --dry-run, --check or --make-safe");
+    char token[WS_MAX_TOKEN + 1];
+    if (chosen.token_file) {
+        WS_TRY(ws_token_file_read(chosen.token_file, token, err));
+        chosen.token = token;
+    }
+    cli_setup_turns turns = {call->operands[0], chosen.server, .token = chosen.token};
+    return chosen.setup ? cli_run_with_setup(call, &turns, take_turn, &chosen, err) : run(call, &chosen, err);
+}
+
 const cli_command cli_run = {
     .name = "run",
     .operands = "MACHINE.ini",
@@ -262,5 +302,5 @@ const cli_command cli_run = {
         "Writes log.jsonl and summary.json, and with a GNSS receiver weeds.geojson and applied.geojson.",
     .example = "weedsight run examples/owl.ini --dry-run",
     CLI_SETTINGS(run_settings, options),
-    .run = run,
+    .run = begin,
 };

@@ -130,8 +130,9 @@ static ws_status replace(const edit *e, const char *real_path, ws_path *kept, ws
     return WS_OK;
 }
 
-ws_status ws_machine_file_amend(const char *path, const char *kind, int index, const ws_amendment *changes,
-                                int count, ws_path *kept, ws_error *err)
+/* `kept` is NULL for a draft. */
+static ws_status amend(const char *path, const char *kind, int index, const ws_amendment *changes, int count,
+                       ws_path *kept, ws_error *err)
 {
     WS_IN_C_LOCALE;
     edit e = {.path = path, .changes = changes, .count = count};
@@ -149,6 +150,18 @@ ws_status ws_machine_file_amend(const char *path, const char *kind, int index, c
     WS_TRY(ws_ini_sections(path, ".", &memory, &sections, err));
     for (e.section = sections; e.section; e.section = e.section->next)
         if (strncmp(e.section->kind, kind, strlen(kind)) == 0 && index-- == 0)
-            return replace(&e, real.text, kept, err);
+            return kept ? replace(&e, real.text, kept, err) : write_version(&e, path, true, err);
     return WS_FAIL(err, WS_ERR_FORMAT, "%s: that [%s] section is gone", path, kind);
+}
+
+ws_status ws_machine_file_amend(const char *path, const char *kind, int index, const ws_amendment *changes,
+                                int count, ws_path *kept, ws_error *err)
+{
+    return amend(path, kind, index, changes, count, kept, err);
+}
+
+ws_status ws_draft_amend(const char *path, const char *kind, const ws_amendment *changes, int count,
+                         ws_error *err)
+{
+    return amend(path, kind, 0, changes, count, NULL, err);
 }

@@ -18,6 +18,10 @@ ws_amendment ws_amendment_of(const char *key, const char *format, ...) __attribu
 ws_status ws_machine_file_amend(const char *path, const char *kind, int index, const ws_amendment *changes,
                                 int count, ws_path *kept, ws_error *err);
 
+/* Changes the first section of a `kind` in a scratch copy, which is neither checked nor kept. */
+ws_status ws_draft_amend(const char *path, const char *kind, const ws_amendment *changes, int count,
+                         ws_error *err);
+
 /* The first of START1END, START2END... that does not exist. */
 ws_path ws_unused_path(const char *start, const char *end);
 
