@@ -38,6 +38,7 @@ typedef struct ws_teach_options {
     bool (*progress)(void *context, double fraction, const char *text);
     void (*note)(void *context, const char *text); /* a warning, or something else that is worth a line */
     void *context;
+    int steps; /* of training; 0 for the usual. More take longer, and find somewhat more weeds. */
 } ws_teach_options;
 
 /* The middle of a crop row, through two points in pixels of the picture, and its width there. */
@@ -149,6 +150,9 @@ typedef struct ws_teach_report {
     double seconds;      /* of studying and training */
     char harm[512];      /* what is known of crop harm, in sentences for a person */
 } ws_teach_report;
+
+/* Finds out before the long work whether ws_lesson_finish could write `output`. */
+ws_status ws_lesson_check_output(const ws_lesson *lesson, const char *output, ws_error *err);
 
 /* Trains unless the lesson is `trained`, and writes the int8 model to `output`. `report` may be NULL. */
 ws_status ws_lesson_finish(ws_lesson *lesson, const char *output, ws_teach_report *report, ws_error *err);

@@ -134,6 +134,7 @@ typedef struct cli_command {
     X(calibrate_tools) \
     X(run) \
     X(replay) \
+    X(teach) \
     X(train_segment) \
     X(train_detect) \
     X(train_weigh) \

@@ -25,6 +25,8 @@ static ws_status make_candidates(ws_int8_plan *plan, const ws_int8_options *opti
     WS_TRY(ws_int8_prepare(plan, err));
     WS_TRY(ws_int8_calibrate(plan, err));
     WS_TRY(ws_int8_round_weights(plan, err));
+    if (!task->score)
+        return ws_int8_emit(plan, calibrated, err);
     WS_TRY(task->score(task->context, task->model, &scores->original, err));
     WS_TRY(emit_and_score(plan, calibrated, &scores->calibrated, err));
     const double lost = scores->original - scores->calibrated;

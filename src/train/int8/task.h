@@ -15,7 +15,7 @@ typedef struct ws_int8_task {
     bool pixels;
     /* Writes sample `index` of `count` from the training data. Called from the pool's threads. */
     void (*sample)(void *context, int index, int count, ws_random *random, float *input);
-    /* Scores a float or int8 model on training data: higher is better. */
+    /* Scores a float or int8 model on training data: higher is better. If NULL, it is only calibrated. */
     ws_status (*score)(void *context, const ws_graph *model, double *score, ws_error *err);
     const char *score_unit; /* such as "points of mIoU" */
     /* For fine-tuning: returns how far the WS_INT8_BATCH outputs of `student`, which lacks a final Softmax,

@@ -46,9 +46,10 @@ static bool shows_both(const ws_corpus_set *set)
     return false;
 }
 
-static ws_status add_look(field_recorder *r, double share, ws_known_field *field, ws_error *err)
+static ws_status add_look(field_recorder *r, const ws_frame *frame, double share, ws_known_field *field,
+                          ws_error *err)
 {
-    const ws_frame middle = ws_frame_middle(&r->decoded.frame, share);
+    const ws_frame middle = ws_frame_middle(frame, share);
     WS_TRY(ws_image_resize(&middle, WS_LOOK_SIDE, WS_LOOK_SIDE, &r->small, err));
     field->looks[field->count++] = ws_look_of(r->reader, &r->small.frame);
     return WS_OK;
@@ -85,14 +86,20 @@ static ws_status record_set(field_recorder *r, const ws_corpus_set *set, ws_know
         for (int i = 0; i < list.count; i++) {
             if (ws_progress_stopped(r->progress))
                 return WS_FAIL(err, WS_ERR_INTERRUPTED, "stopped while recording the fields");
-            /* From its file, as a user's picture comes. */
-            const ptrdiff_t example = list.pictures[i] - set->pictures;
-            WS_TRY(ws_image_read(set->part.examples[example].image, r->short_side, &r->decoded, err));
-            field->grey |= r->decoded.one_band;
+            const ws_image *image = &list.pictures[i]->image;
+            double place = (double)i / list.count;
+            /* From its file if it has one, as a user's picture comes. */
+            if (set->part.examples) {
+                const ptrdiff_t example = list.pictures[i] - set->pictures;
+                WS_TRY(ws_image_read(set->part.examples[example].image, r->short_side, &r->decoded, err));
+                image = &r->decoded;
+                place = (double)example / set->part.count;
+            }
+            field->grey |= image->one_band;
             for (int closer = 0; closer <= (i + 1) % 2; closer++) {
-                places[field->count] = (double)example / set->part.count;
+                places[field->count] = place;
                 whole[field->count] = !closer;
-                WS_TRY(add_look(r, closer ? closer_share : 1, field, err));
+                WS_TRY(add_look(r, &image->frame, closer ? closer_share : 1, field, err));
             }
         }
     }

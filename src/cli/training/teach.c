@@ -1,0 +1,164 @@
+#include <weedsight/teach.h>
+
+#include "base/path.h"
+#include "base/scope.h"
+#include "cli/common/train_common.h"
+
+WS_DEFINE_RELEASE_AT(ws_lesson, ws_lesson_free)
+
+typedef struct teach_settings {
+    ws_teach_options lesson;
+    const char *output;
+} teach_settings;
+
+#define AT(field) CLI_FIELD(teach_settings, field)
+
+static const cli_option options[] = {
+    {.name = "crop", .value = "NAME", AT(lesson.crop), .required = true, .help = "the crop in the pictures"},
+    {.name = "rows", AT(lesson.rows), .help = "the crop stands in rows, so what grows between them is weed"},
+    {.name = "taps",
+     .value = "FILE",
+     AT(lesson.taps),
+     .help = "a CSV of image,x,y,label, in pixels of the upright picture, with crop, weed or soil"},
+    CLI_OUTPUT_OPTION(teach_settings, output, "MODEL",
+                      "the int8 ONNX file to write (default: in a new folder under runs/)"),
+    {.name = "minutes",
+     .value = "M",
+     AT(lesson.minutes),
+     .min = 0.01,
+     .max = 1e5,
+     .help = "take no longer than this, apart from a first download and your own time"},
+    {.name = "mm-per-pixel",
+     .value = "MM",
+     AT(lesson.mm_per_pixel),
+     .min = 0.001,
+     .max = 1000,
+     .help = "the pictures' ground scale, which the model then carries"},
+    {.name = "large",
+     AT(lesson.large),
+     .help = "also write MODEL-large.onnx, which holds the teacher and is about a hundred times slower"},
+    {.name = "from",
+     .value = "MODEL",
+     AT(lesson.from),
+     .help = "the float model to start from (default: the built-in one)"},
+    {.name = "teacher",
+     .value = "FILE",
+     AT(lesson.teacher),
+     .help = "DINOv2's safetensors file (default: DINOv2-small, downloaded on first use)"},
+    {.name = "pictures",
+     .value = "N",
+     AT(lesson.max_pictures),
+     .preset = "40",
+     .min = 1,
+     .max = 300,
+     .help = "study an even spread of this many pictures or frames, and all that have taps"},
+    {.name = "steps",
+     .value = "N",
+     AT(lesson.steps),
+     .min = 1,
+     .max = 1e7,
+     .help = "the length of the training (default: 600)"},
+    CLI_SEED_OPTION(teach_settings, lesson.seed, "decides the training samples"),
+};
+
+static bool show(void *context, double fraction, const char *text)
+{
+    const ws_progress *progress = context;
+    ws_progress_show(progress, fraction, "%s", text);
+    return !ws_progress_stopped(progress);
+}
+
+static void note(void *context, const char *text)
+{
+    ws_progress_note(context, "%s", text);
+}
+
+static ws_status add_inputs(const void *context, ws_lesson *lesson, ws_error *err)
+{
+    const cli_call *call = context;
+    for (int i = 0; i < call->operand_count; i++)
+        WS_TRY(ws_lesson_add(lesson, call->operands[i], NULL, err));
+    return WS_OK;
+}
+
+static ws_status teach_alone(const cli_call *call, teach_settings *chosen, ws_teach_report *report,
+                             ws_error *err)
+{
+    if (chosen->lesson.taps && !ws_is_file(chosen->lesson.taps))
+        return WS_FAIL(err, WS_ERR_IO, "%s: there is no such taps file", chosen->lesson.taps);
+    ws_progress progress = cli_follow();
+    ws_teach_options followed = chosen->lesson;
+    followed.progress = show;
+    followed.note = note;
+    followed.context = &progress;
+    WS_SCOPED(ws_lesson_free_at) ws_lesson *lesson = NULL;
+    WS_TRY(ws_lesson_open(&followed, &lesson, err));
+    WS_TRY(add_inputs(call, lesson, err));
+    WS_TRY(ws_lesson_check_output(lesson, chosen->output, err));
+    WS_TRY(ws_lesson_study(lesson, err));
+    return ws_lesson_finish(lesson, chosen->output, report, err);
+}
+
+static void show_report(cli_call *call, const teach_settings *chosen, const ws_teach_report *r)
+{
+    const struct {
+        const char *key;
+        int value;
+    } counts[] = {{"pictures", r->pictures},
+                  {"pictures_with_rows", r->pictures_with_rows},
+                  {"plants", r->plants},
+                  {"plants_treated", r->plants_treated},
+                  {"crop_answers", r->crop_answers},
+                  {"weed_answers", r->weed_answers},
+                  {"doubted_answers", r->doubted_answers},
+                  {"checked_crops", r->checked_crops},
+                  {"checked_crops_harmed", r->checked_crops_harmed},
+                  {"checked_weeds", r->checked_weeds},
+                  {"checked_weeds_found", r->checked_weeds_found}};
+    json_object_set_new(call->result, "model", ws_json_text(chosen->output));
+    json_object_set_new(call->result, "crop", ws_json_text(chosen->lesson.crop));
+    for (int i = 0; i < WS_COUNT(counts); i++)
+        json_object_set_new(call->result, counts[i].key, json_integer(counts[i].value));
+    json_object_set_new(call->result, "weed_threshold", cli_json_number(r->weed_threshold));
+    json_object_set_new(call->result, "mm_per_pixel",
+                        cli_json_number(r->mm_per_pixel > 0 ? r->mm_per_pixel : NAN));
+    json_object_set_new(call->result, "seconds", cli_json_number(r->seconds));
+    json_object_set_new(call->result, "harm", ws_json_text(r->harm));
+    cli_print(call,
+              "Learnt %s from %d pictures, %d of them with rows, and from %d taps on crop and %d on weeds.",
+              chosen->lesson.crop, r->pictures, r->pictures_with_rows, r->crop_answers, r->weed_answers);
+    cli_print(call,
+              "The model treats %d of the %d plants and parts of clumps in them, at a threshold of %.4g.",
+              r->plants_treated, r->plants, r->weed_threshold);
+    cli_print(call, "%s", r->harm);
+    if (r->doubted_answers > 0)
+        cli_warn("%d taps go against all the other evidence; check that they are right", r->doubted_answers);
+    cli_print(call, "Model: %s", chosen->output);
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    teach_settings chosen = *(const teach_settings *)values;
+    chosen.lesson.threads = call->threads;
+    if (!chosen.lesson.rows && !chosen.lesson.taps)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "give --rows, --taps or both");
+    WS_TRY(cli_model_output(chosen.output, "teach", &chosen.output, err));
+    ws_teach_report report = {0};
+    WS_TRY(teach_alone(call, &chosen, &report, err));
+    show_report(call, &chosen, &report);
+    return WS_OK;
+}
+
+const cli_command cli_teach = {
+    .name = "teach",
+    .operands = "INPUT...",
+    .summary = "learn a new crop from its rows or a few taps",
+    .details =
+        "Makes a model for your crop from pictures, video or a recorded pass, without drawing. It learns "
+        "from "
+        "the crop's rows, from taps on single plants, or from both. About thirty pictures are enough. The "
+        "model is as fast as the built-in one, and knows only this field.",
+    .example = "weedsight teach photos/ --crop leek --rows -o leek.onnx",
+    CLI_SETTINGS(teach_settings, options),
+    .run = run,
+};
