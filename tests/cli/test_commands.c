@@ -119,6 +119,8 @@ static void a_plain_onnx_file_is_shown_and_timed_but_never_segments(void **state
     assert_int_equal(program_run("weedsight bench plain.onnx --size 50x40 --seconds 0.01 --json"), 0);
     assert_int_equal(program_number("width"), 64);
     assert_int_equal(program_number("height"), 48);
+    assert_int_equal(json_integer_value(json_object_get(json_object_get(program.json, "computer"), "bits")),
+                     8 * sizeof(void *));
     assert_true(program_number("network_ms") > 0 && program_number("frame_ms") > 0);
     colour_picture_write("a.png", 32, 32);
     assert_int_equal(program_run("weedsight segment a.png -m plain.onnx"), 1);

@@ -1,4 +1,5 @@
 #include "cli/common/console.h"
+#include "cli/pictures/computer.h"
 #include "data/formats/given_boxes.h"
 #include "vision/load/load.h"
 #include "vision/model/crop_heads.h"
@@ -137,6 +138,7 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     if (chosen->input)
         WS_TRY(time_input(call, chosen, &result, err));
     show(call, ws_model_name(path), backends[chosen->backend], &result, &no_frame);
+    cli_show_computer(call);
     return WS_OK;
 }
 
