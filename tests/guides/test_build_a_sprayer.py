@@ -1,9 +1,12 @@
 """The guide's machine, with a film as its camera and a fake GPIO chip."""
 
+import http.client
 import json
 import re
 import select
 import struct
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import numpy as np
 from fake_machine import fit_fake_devices
@@ -19,9 +22,29 @@ def show_the_camera(reader, frames, fps):
         film.writelines(b"FRAME\n" + frame.tobytes() for frame in frames)
     machine = reader.folder / "my.ini"
     text = re.sub(r"(?m)^(exposure|white_balance) = .*\n", "", machine.read_text())
-    for key, value in ("source", "video"), ("path", "film.y4m"), ("rate", f"{fps} fps"):
+    for key, value in (
+        ("source", "video"),
+        ("path", "film.y4m"),
+        ("rate", f"{fps} fps"),
+        ("size", f"{WIDTH}x{HEIGHT}"),
+    ):
         text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text)
     machine.write_text(text)
+
+
+def set_up(terminal):
+    """Saves the weeder as the page would. tests/oracle taps through that page."""
+    address = urlsplit(terminal.await_words(r"http://\S+\s").strip())
+    form = json.dumps({"layout": "weeder", "camera": "/dev/video0", "height": "800"})
+    # The cab page may take its place before the answer is out.
+    with (
+        closing(http.client.HTTPConnection(address.netloc)) as page,
+        suppress(http.client.HTTPException, OSError),
+    ):
+        page.request("POST", f"/api/setup/save?{address.query}", form)
+        assert page.getresponse().status == 200
+    terminal.await_words("The cab page")
+    terminal.interrupt()
 
 
 def test_build_a_sprayer(reader):
@@ -44,13 +67,18 @@ def test_build_a_sprayer(reader):
     reader.environment.update(fit_fake_devices(reader.folder))
     reader.follow(
         before={
+            " simulate ": lambda: show_the_camera(reader, driving(1), 30),
             " lens ": lambda: show(camera.held, HELD, 5),
             " ground ": lambda: show(camera.lying, LYING, 12),
             " offset ": lambda: show(camera.lying, [(23, y) for y in (150, 10, -130)], 5),
             " mask ": lambda: show_the_camera(reader, driving(32), 30),
             "--dry-run": lambda: show_the_camera(reader, driving(8), 30),
         },
-        during={" wheel ": turn_the_wheel, " tools ": lambda terminal: terminal.type("fire")},
+        during={
+            "--setup": set_up,
+            " wheel ": turn_the_wheel,
+            " tools ": lambda terminal: terminal.type("fire"),
+        },
     )
     place = re.search(r"x (\S+) mm, y (\S+) mm", reader.run("weedsight run my.ini --check")).groups()
     np.testing.assert_allclose(np.float64(place), camera.place[:2], atol=3)
