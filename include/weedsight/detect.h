@@ -45,6 +45,7 @@ typedef struct ws_detections {
     /* The model does not recognise the picture. Every plant is then unsure, and no `crop_score` is below its
      * `score`. */
     bool unfamiliar;
+    bool shrunk; /* as in ws_segmentation */
 } ws_detections;
 
 /* `model` has the task WS_TASK_DETECT and must outlive the detector. `options` may be NULL. */

@@ -1,8 +1,9 @@
-/* How well a model segments labelled images. */
+/* How well a model segments, detects or weighs, on labelled images. */
 #ifndef WEEDSIGHT_EVAL_H
 #define WEEDSIGHT_EVAL_H
 
 #include <weedsight/segment.h>
+#include <weedsight/stop.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -53,6 +54,73 @@ typedef struct ws_scores {
  * as by ws_segment_file. `options` may be NULL. */
 ws_status ws_evaluate(const ws_model *model, const char *data, const ws_segment_options *options,
                       ws_scores *scores, ws_error *err);
+
+/* What the boxes that are treated do to the labelled plants. A weed is found if one of them matches
+ * it. A crop plant is harmed if one covers most of its box, or lies mostly in it and matches no weed. */
+typedef struct ws_box_plant_counts {
+    int weeds, weeds_found, crops, crops_harmed;
+} ws_box_plant_counts;
+
+/* Shares are percentages, and NaN where there is nothing to divide by. */
+typedef struct ws_kind_scores {
+    int plants; /* that are labelled, without crowds */
+    double ap50, ap50_95;
+    double precision, recall; /* at the least score in use and an IoU of 0.5 */
+} ws_kind_scores;
+
+typedef struct ws_stem_errors {
+    double median_px, p90_px;
+} ws_stem_errors;
+
+typedef struct ws_detect_scores {
+    ws_box_plant_counts plants;
+    double weeds_found, crops_harmed; /* their shares */
+    ws_interval weeds_found_interval, crops_harmed_interval;
+    double map50, map50_95; /* means over the species that have plants */
+    ws_interval map50_interval;
+    ws_kind_scores species[WS_MAX_SPECIES]; /* the model's, and then any that only the labels have */
+    ws_kind_scores roles[WS_ROLE_COUNT];    /* all crops, and all weeds, taken as one class */
+    /* The rest is of the detections with the least score in use. */
+    double mean_iou;             /* of those that match a plant of their species */
+    double crop_as_weed;         /* of the crop plants, that a weed's box matches */
+    int stems;                   /* labelled ones, whose plant a box of its role matches */
+    ws_stem_errors stem, centre; /* the second takes the box's centre for the stem */
+    double min_score;
+    double best_min_score; /* that would give the best mean F1 of crop and weeds */
+    int images;
+} ws_detect_scores;
+
+/* Percentages, but for r2. What has nothing to divide by is NaN. */
+typedef struct ws_weight_scores {
+    int plants;
+    double rmse_g, r2, mape;
+    double bias;     /* the mean relative error */
+    double coverage; /* of the true weights by the intervals */
+} ws_weight_scores;
+
+typedef struct ws_weighing_scores {
+    ws_weight_scores weighed;
+    int missed;                         /* plants that the detector did not find */
+    int not_weighed[WS_WEIGH_OUTCOMES]; /* the others that were left out, by the cause */
+    bool synthetic;
+} ws_weighing_scores;
+
+/* Zeros are the defaults. A setting that is not for the model's task is refused. */
+typedef struct ws_eval_options {
+    int threads;                         /* 0 for one per core */
+    double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
+    double min_score;                    /* as in ws_detect_options */
+    const ws_model *detector; /* for a weight model: gives the boxes and species, in place of the labels */
+    const ws_stop *stop;
+} ws_eval_options;
+
+/* What `weedsight eval` reports for each kind of model. `data` is as above, and `options` may be NULL. */
+ws_status ws_evaluate_masks(const ws_model *model, const char *data, const ws_eval_options *options,
+                            ws_scores *scores, ws_error *err);
+ws_status ws_evaluate_boxes(const ws_model *model, const char *data, const ws_eval_options *options,
+                            ws_detect_scores *scores, ws_error *err);
+ws_status ws_evaluate_weights(const ws_model *model, const char *data, const ws_eval_options *options,
+                              ws_weighing_scores *scores, ws_error *err);
 
 #ifdef __cplusplus
 }

@@ -67,6 +67,8 @@ ws_status ws_model_load(const char *path, ws_model **model, ws_error *err);
 /* The same, for pictures of one crop. A model that knows several then tells weeds from that crop, with that
  * crop's threshold. A crop that is not among the model's is refused, and NULL names none. */
 ws_status ws_model_load_for_crop(const char *path, const char *crop, ws_model **model, ws_error *err);
+/* The same from a model that is loaded already, whose weights it shares. `model` must outlive `for_crop`. */
+ws_status ws_model_for_crop(const ws_model *model, const char *crop, ws_model **for_crop, ws_error *err);
 /* As ws_model_load, from a file's bytes, which are not needed afterwards. */
 ws_status ws_model_parse(const void *bytes, size_t size, ws_model **model, ws_error *err);
 void ws_model_free(ws_model *model);

@@ -61,6 +61,14 @@ typedef struct ws_plant {
 /* How likely it is a weed and not crop, from 0 to 1: what the verdict rests on. */
 double ws_weed_probability(const ws_plant *plant);
 
+/* A plant's place in whole pixels, as plants.csv has it. `x` and `y` are the column and row of a pixel. */
+typedef struct ws_plant_pixels {
+    long x, y, area_px;
+    long left, top, width, height;
+} ws_plant_pixels;
+
+ws_plant_pixels ws_plant_in_pixels(const ws_plant *plant);
+
 #ifdef __cplusplus
 }
 #endif

@@ -62,6 +62,8 @@ typedef struct ws_segmentation {
     /* The model does not recognise the picture. All plants are then unsure, unless the most likely class was
      * asked for. A model that has no record of its fields recognises everything. */
     bool unfamiliar;
+    bool shrunk; /* the picture was large and of unknown scale, so small plants may have vanished in resizing
+                  */
 } ws_segmentation;
 
 /* `model` must outlive the segmenter. `options` may be NULL. */

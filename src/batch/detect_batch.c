@@ -17,8 +17,7 @@
 #include "vision/detect/detector.h"
 #include "vision/model/input_layout.h"
 
-/* Among more plants than this, captions would hide the picture. The colours still tell the species. */
-enum { MOST_CAPTIONS = 200, FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 1 };
 
 typedef struct detect_job {
     ws_detect_batch *batch;
@@ -78,8 +77,7 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
     int count = 0;
     WS_TRY(ws_batch_ran(item, ws_detector_plants(w->detector, &plants, &count, err), err));
     WS_TRY(ws_batch_canvas(item, found.width, found.height, &w->picture, err));
-    ws_draw_detected(&w->picture, plants, count, run->info, 1,
-                     count > MOST_CAPTIONS ? WS_CAPTION_NONE : WS_CAPTION_SCORE);
+    ws_draw_detected(&w->picture, plants, count, run->info, 1, ws_caption_among(count));
     return ws_batch_wrote(
         item, ws_results_write_overlay(&run->results, item->input, item->frame, &w->picture.frame, err));
 }

@@ -2,7 +2,6 @@
 
 #include <ftw.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -332,15 +331,14 @@ ws_status ws_results_add_row(ws_results *results, const ws_input *input, int64_t
 
 static void put_plant(FILE *line, const ws_plant *plant)
 {
-    const ws_box box = plant->box;
-    fprintf(line, "%ld,%ld,%ld,", (long)plant->x, (long)plant->y, lroundf(plant->area_px));
+    const ws_plant_pixels place = ws_plant_in_pixels(plant);
+    fprintf(line, "%ld,%ld,%ld,", place.x, place.y, place.area_px);
     if (plant->area_cm2 > 0)
         fprintf(line, "%.5g", plant->area_cm2);
     fprintf(line, ",%s,%.4f,", ws_verdict_name(plant->verdict), ws_weed_probability(plant));
     if (plant->species)
         ws_table_put_text(line, plant->species);
-    fprintf(line, ",%ld,%ld,%ld,%ld\n", lroundf(box.left), lroundf(box.top),
-            lroundf(box.right) - lroundf(box.left), lroundf(box.bottom) - lroundf(box.top));
+    fprintf(line, ",%ld,%ld,%ld,%ld\n", place.left, place.top, place.width, place.height);
 }
 
 ws_status ws_results_add_plants(ws_results *results, const ws_input *input, int64_t frame,

@@ -3,6 +3,8 @@
 #ifndef WS_EVAL_DETECT_MATCH_H
 #define WS_EVAL_DETECT_MATCH_H
 
+#include <weedsight/eval.h>
+
 #include "data/formats/annotations.h"
 #include "vision/detect/detected_plants.h"
 
@@ -22,12 +24,6 @@ typedef struct ws_box_match {
     uint16_t hits, excused;              /* by level: it found a plant, or lies on a crowd */
     float iou, stem_error, centre_error; /* at the first level; the errors are NaN without a stem */
 } ws_box_match;
-
-/* What the boxes that are treated do to the labelled plants. A weed is found if one of them matches
- * it. A crop plant is harmed if one covers most of its box, or lies mostly in it and matches no weed. */
-typedef struct ws_box_plant_counts {
-    int weeds, weeds_found, crops, crops_harmed;
-} ws_box_plant_counts;
 
 /* What became of one image's detections. Start with {0}, and free `matches`. */
 typedef struct ws_image_matches {

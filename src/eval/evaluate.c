@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/c_locale.h"
 #include "base/tasks.h"
 #include "vision/model/model.h"
 #include "vision/segment/segmenter.h"
@@ -201,22 +200,4 @@ ws_status ws_mean_miou(const ws_graph *graph, const ws_picture_list *lists, int 
     }
     *miou = scored ? sum / scored : NAN;
     return WS_OK;
-}
-
-ws_status ws_evaluate(const ws_model *model, const char *data, const ws_segment_options *options,
-                      ws_scores *scores, ws_error *err)
-{
-    WS_IN_C_LOCALE;
-    const ws_segment_options chosen = options ? *options : (ws_segment_options){0};
-    WS_SCOPED(ws_pool_free_at) ws_pool *pool = NULL;
-    WS_TRY(ws_pool_create(chosen.threads, &pool, err));
-    const ws_scoring scoring = {pool, .mm_per_pixel = chosen.mm_per_pixel,
-                                .weed_threshold = chosen.weed_threshold};
-    WS_SCOPED(ws_part_free) ws_part part = {0};
-    ws_scored result = {0};
-    ws_status status = ws_part_open(data, WS_PART_VAL, &part, err);
-    if (status == WS_OK)
-        status = ws_score_part(model, &part, &scoring, &result, err);
-    *scores = result.scores;
-    return status;
 }

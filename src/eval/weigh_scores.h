@@ -2,6 +2,8 @@
 #ifndef WS_EVAL_WEIGH_SCORES_H
 #define WS_EVAL_WEIGH_SCORES_H
 
+#include <weedsight/eval.h>
+
 #include "vision/weigh/weigh_model.h"
 
 typedef struct ws_estimate {
@@ -11,14 +13,6 @@ typedef struct ws_estimate {
     double iou;     /* of its box with the true one */
     double covered; /* negative if unknown */
 } ws_estimate;
-
-/* Percentages, but for r2. What has nothing to divide by is NaN. */
-typedef struct ws_weight_scores {
-    int plants;
-    double rmse_g, r2, mape;
-    double bias;     /* the mean relative error */
-    double coverage; /* of the true weights by the intervals */
-} ws_weight_scores;
 
 ws_weight_scores ws_weight_scores_of(const ws_estimate *estimates, int count);
 

@@ -210,6 +210,8 @@ ws_status ws_detect_image(ws_detector *detector, const ws_image *image, ws_detec
     const bool unfamiliar = !ws_recognises(&p->recogniser, &image->frame);
     for (ws_detection *at = p->suppressor.plants; unfamiliar && at < p->suppressor.plants + count; at++)
         at->crop_score = ws_maxf(at->crop_score, at->score);
+    const bool shrunk =
+        ws_layout_shrinks_blindly(detector->info, p->width, p->height, detector->setup.mm_per_pixel);
     int listed = 0;
     while (listed < count && p->suppressor.plants[listed].score >= (float)detector->setup.min_score)
         listed++;
@@ -218,7 +220,8 @@ ws_status ws_detect_image(ws_detector *detector, const ws_image *image, ws_detec
                                                 .width = p->width,
                                                 .height = p->height,
                                                 .faint_count = count - listed,
-                                                .unfamiliar = unfamiliar};
+                                                .unfamiliar = unfamiliar,
+                                                .shrunk = shrunk};
     return WS_OK;
 }
 

@@ -151,6 +151,25 @@ ws_status ws_model_add_member(ws_model *model, ws_model *member, ws_error *err)
     return WS_OK;
 }
 
+static ws_status share_members(const ws_model *from, ws_model *to, ws_error *err)
+{
+    if (from->others)
+        WS_TRY(ws_model_begin_ensemble(to, ws_model_member_count(from), from->combine, err));
+    for (int i = 0; from->others && i < from->other_count; i++) {
+        ws_model *member = NULL;
+        WS_TRY(ws_model_from_graph(from->others[i]->whole, &member, err));
+        WS_TRY(ws_model_add_member(to, member, err));
+    }
+    return WS_OK;
+}
+
+ws_status ws_model_for_crop(const ws_model *model, const char *crop, ws_model **for_crop, ws_error *err)
+{
+    WS_TRY(ws_model_from_graph(model->whole, for_crop, err));
+    WS_TRY(WS_OR_RELEASE(share_members(model, *for_crop, err), ws_model_free, for_crop));
+    return crop ? WS_OR_RELEASE(ws_model_choose_crop(*for_crop, crop, err), ws_model_free, for_crop) : WS_OK;
+}
+
 static void free_member(ws_model *member)
 {
     ws_graph_free(&member->one_head);

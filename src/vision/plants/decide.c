@@ -1,9 +1,23 @@
 #include "vision/plants/decide.h"
 
+#include <math.h>
+
 const char *ws_verdict_name(ws_verdict verdict)
 {
     static const char *const names[WS_VERDICT_COUNT] = {"unsure", "spare", "treat"};
     return (unsigned)verdict < WS_VERDICT_COUNT ? names[verdict] : "unknown";
+}
+
+ws_plant_pixels ws_plant_in_pixels(const ws_plant *plant)
+{
+    const long left = lroundf(plant->box.left), top = lroundf(plant->box.top);
+    return (ws_plant_pixels){.x = (long)plant->x,
+                             .y = (long)plant->y,
+                             .area_px = lroundf(plant->area_px),
+                             .left = left,
+                             .top = top,
+                             .width = lroundf(plant->box.right) - left,
+                             .height = lroundf(plant->box.bottom) - top};
 }
 
 double ws_weed_probability(const ws_plant *plant)

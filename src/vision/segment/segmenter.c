@@ -101,7 +101,10 @@ static ws_status segment(ws_segmenter *segmenter, const ws_pipeline_request *req
     WS_TRY(
         ws_image_reserve(&segmenter->classes, WS_PIXEL_GREY, request->mask_width, request->mask_height, err));
     ws_pipeline_mind_gaps(segmenter->pipelines[0], segmenter->gaps);
-    return ws_pipeline_run(segmenter->pipelines[0], request->frame, segmenter->classes.pixels, result, err);
+    WS_TRY(ws_pipeline_run(segmenter->pipelines[0], request->frame, segmenter->classes.pixels, result, err));
+    result->shrunk = ws_layout_shrinks_blindly(ws_model_describe(segmenter->model), request->full_width,
+                                               request->full_height, segmenter->setup.mm_per_pixel);
+    return WS_OK;
 }
 
 ws_status ws_segment_frame_to_size(ws_segmenter *segmenter, const ws_frame *frame, int width, int height,
