@@ -3,6 +3,8 @@ VENV := build-venv
 BENCH_ARGS :=
 DEMO := runs/demo
 PREFIX := /usr/local
+# Debian's own, which sees the modules that apt installs.
+PYTHON := /usr/bin/python3
 
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 define compile
@@ -10,7 +12,7 @@ define compile
 	@cmake --build $(1) --target $(3)
 endef
 
-.PHONY: all field cuda demo test install package package-arm bench clean
+.PHONY: all field cuda demo test install package package-arm wheel bench clean
 
 all:
 	@scripts/install-packages full
@@ -29,8 +31,8 @@ demo: all
 	@echo "The ground is synthetic. With labelled photographs, add --ground DATA."
 
 test:
-	@scripts/install-packages full mpi test
-	$(call compile,build,-DWEEDSIGHT_TESTS=ON,all)
+	@scripts/install-packages full mpi test python-test
+	$(call compile,build,-DWEEDSIGHT_TESTS=ON -DWEEDSIGHT_PYTHON=$(PYTHON),all)
 	ctest --test-dir build -j $$(nproc) --output-on-failure --no-tests=error
 
 install: all
@@ -45,6 +47,12 @@ package: all
 package-arm:
 	@scripts/install-packages field test arm package
 	scripts/package-arm arm64
+
+wheel:
+	@scripts/install-packages wheel
+	@test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
+	rm -f dist/weedsight-*.whl
+	$(VENV)/bin/pip wheel --no-deps --wheel-dir dist .
 
 bench: all field
 	@scripts/install-packages bench

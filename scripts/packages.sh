@@ -16,6 +16,8 @@ packages_for() {
     mpi) echo libopenmpi-dev openmpi-bin ;;
     test) echo libcmocka-dev locales libonnx-testdata ;;
     python) echo python3 python3-venv ;;
+    python-test) echo python3 python3-cffi python3-numpy python3-pil python3-pytest ;;
+    wheel) echo "$(packages_for field) $(packages_for python)" libcurl4-openssl-dev ;;
     bench) echo "$(packages_for python)" python3-dev g++ ;; # torch.compile builds C++
     clang) echo clang libclang-rt-dev lld ;;
     lint) echo git universal-ctags clang-format clang-tidy shellcheck eslint node-typescript ;;
@@ -25,7 +27,7 @@ packages_for() {
     browser) echo chromium ;;
     peers) echo mosquitto mosquitto-clients gpsd ;;
     arm) echo qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross ;;
-    ci) for group in full cuda mpi test python clang lint package install-test browser peers arm; do packages_for "$group"; done ;;
+    ci) for group in full cuda mpi test python python-test clang lint package install-test browser peers arm; do packages_for "$group"; done ;;
     *) echo "unknown group of packages: $1" >&2 && return 2 ;;
     esac
 }

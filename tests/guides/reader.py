@@ -10,8 +10,14 @@ from waiting import PATIENCE_S, wait_for
 
 from bench.program import BUILD, ROOT
 
-# The stage `test` of .ci/run types these. Every other command is run here.
+# The stages `test` and `wheel` of .ci/run do these. Every other command is run here.
 RUN_ELSEWHERE = {"make demo", "make test"}
+RUN_ELSEWHERE |= {
+    "scripts/install-packages wheel",
+    "pip install .",
+    "make wheel",
+    "pip install dist/weedsight-*.whl",
+}
 
 BRIEF_DETECTOR = "--steps 200 --batch 4 --size 192 --crop-size 96 --lr 0.01 --set-aside 0 --float"
 

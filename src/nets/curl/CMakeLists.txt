@@ -1,4 +1,5 @@
-if(WEEDSIGHT_FIELD)
+# A wheel is a field build, but it downloads with the libcurl of a computer that has one.
+if(WEEDSIGHT_FIELD AND NOT SKBUILD)
   target_sources(libweedsight PRIVATE absent.c)
 else()
   # Only the headers: download.c loads the library when there is something to download.
