@@ -22,6 +22,7 @@ from ._model import Model, load
 from ._plants import Plant
 from ._records import Record
 from ._results import Detection, Result, Segmentation
+from ._teaching import teach
 from ._weighing import Product, Weigher, Weighing
 
 __version__: str = to_str(lib.ws_version())
@@ -63,4 +64,5 @@ __all__ = [
     "Weigher",
     "Weighing",
     "load",
+    "teach",
 ]

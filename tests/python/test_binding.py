@@ -23,9 +23,10 @@ def test_cffi_lays_out_every_struct_as_the_compiler_does():
         "#include <stddef.h>",
         *(f'#include "{header}"' for header in ROOT.glob("include/weedsight/*.h")),
     ]
+    declared = "".join(header.read_text() for header in ROOT.glob("include/weedsight/*.h"))
     for name in ffi.list_types()[0]:
         kind = ffi.typeof(name)
-        if name.startswith("ws_") and kind.kind == "struct" and kind.fields:
+        if name.startswith("ws_") and kind.kind == "struct" and f"struct {name} {{" in declared:
             facts = [f"offsetof({name}, {field}) == {at.offset}" for field, at in kind.fields]
             lines += [
                 f'_Static_assert({fact}, "");' for fact in (f"sizeof({name}) == {ffi.sizeof(name)}", *facts)
