@@ -59,7 +59,7 @@ add_executable(safe_state ${PROJECT_SOURCE_DIR}/bench/safe_state.c)
 set_target_properties(safe_state PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(safe_state PRIVATE test_support)
 add_dependencies(safe_state weedsight)
-foreach(name cli_calibrate cli_controls cli_run cli_safe_state cli_servers device_camera device_lines device_sensor_health machine_rig safe_state web_cab)
+foreach(name cli_calibrate cli_controls cli_run cli_safe_state cli_servers device_camera device_lines device_sensor_health machine_rig machine_setup safe_state web_cab)
   target_link_libraries(${name} PRIVATE -Wl,--push-state,--no-as-needed fake_kernel -Wl,--pop-state)
 endforeach()
 

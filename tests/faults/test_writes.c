@@ -11,6 +11,7 @@
 #include "image/codec.h"
 #include "machine/calibration/amend.h"
 #include "machine/log/map_file.h"
+#include "machine/setup/setup.h"
 #include "support/colour_model.h"
 #include "support/domes.h"
 #include "support/labelled.h"
@@ -50,6 +51,19 @@ static int calibrate(const char *height)
     ws_path kept;
     const ws_amendment change = ws_amendment_of("height", "%s", height);
     return exit_status(ws_machine_file_amend("out/machine.ini", "camera", 0, &change, 1, &kept, &err), &err);
+}
+
+static int set_up(const char *height)
+{
+    cli_json_needs_memory(false);
+    ws_error err;
+    json_auto_t *form = json_pack("{ss ss ss}", "layout", "own", "camera", "own", "height", height);
+    ws_setup *setup = NULL;
+    ws_status status = ws_setup_open("out/machine.ini", NULL, &setup, &err);
+    if (status == WS_OK)
+        status = ws_setup_save(setup, form, &err);
+    ws_setup_free(setup);
+    return exit_status(status, &err);
 }
 
 static int draw_map(const char *feature)
@@ -169,6 +183,7 @@ static const job jobs[] = {
     {"a target", .line = "calibrate target -o out/t.pdf" ONE,
      .earlier = "calibrate target --paper a3 -o out/t.pdf"},
     {"a calibration", .line = "812 mm", .act = calibrate, .prepare = prepare_machine},
+    {"a set-up", .line = "812", .act = set_up, .prepare = prepare_machine},
     {"a map", .line = "{\"type\":\"Feature\"}", .act = draw_map, .once = true},
     {"a recorded pass", .line = "run machine.ini --dry-run --record --arm --port 0 -o out" ONE, .once = true,
      .against_the_clock = true, .reopen = "replay out --machine machine.ini -o reopened"},
