@@ -160,11 +160,17 @@ int32_t ws_onnx_type_code(ws_dtype type)
     return type_codes[type];
 }
 
+bool ws_onnx_is_other_float(int32_t code)
+{
+    return code == WS__TENSOR__TYPE__FLOAT16 || code == WS__TENSOR__TYPE__DOUBLE ||
+           code == WS__TENSOR__TYPE__BFLOAT16;
+}
+
 ws_status ws_onnx_type(int32_t code, ws_dtype *type, ws_error *err)
 {
     static const char *const others[] = {
-        [4] = "uint16",  [5] = "int16",   [8] = "string",  [9] = "bool",     [10] = "float16",
-        [11] = "double", [12] = "uint32", [13] = "uint64", [16] = "bfloat16"};
+        [4] = "uint16", [5] = "int16", [8] = "string", [9] = "bool", [12] = "uint32", [13] = "uint64"};
+    code = ws_onnx_is_other_float(code) ? WS__TENSOR__TYPE__FLOAT : code;
     for (int i = 0; i < WS_COUNT(type_codes); i++) {
         *type = (ws_dtype)i;
         if (type_codes[i] == code)

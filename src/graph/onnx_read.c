@@ -8,23 +8,25 @@
 
 #include "base/names.h"
 #include "base/num.h"
+#include "base/path.h"
 #include "graph/infer.h"
-#include "graph/onnx_ops.h"
+#include "graph/onnx_compose.h"
+#include "graph/onnx_values.h"
 #include "graph/passes.h"
 
 enum {
-    MAX_FILE_BYTES = 1 << 30,
     MAX_NODES = 20000, /* sharing out their memory takes time by the square of this */
     MAX_PROPERTIES = 1024,
     MAX_PARTS = 1024,
-    NEWEST_OPSET = 29,
-    EXTERNAL_DATA = 1
+    NEWEST_OPSET = 29
 };
 
 typedef struct onnx_reader {
     ws_graph *graph;
     ws_names names; /* a tensor with no elements is WS_NONE, like an input that is left out */
     int opset;
+    ws_onnx_source source;
+    ws_composer composer;
     ws_error *err;
 } onnx_reader;
 
@@ -67,12 +69,13 @@ static ProtobufCBinaryData stored_values(const Ws__Tensor *in, ws_dtype type, si
 }
 
 /* A list of no values gives WS_NONE. */
-static ws_status read_values(onnx_reader *r, const char *name, const Ws__Tensor *in, int *tensor)
+static ws_status read_values(onnx_reader *r, const char *name, const Ws__Tensor *stored, int *tensor)
 {
     *tensor = WS_NONE;
-    if (in->data_location == EXTERNAL_DATA)
-        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
-                       "external data is not supported; save the model as one file");
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    Ws__Tensor plain;
+    WS_TRY(ws_onnx_plain_tensor(stored, &r->source, &memory, &plain, r->err));
+    const Ws__Tensor *in = &plain;
     ws_shape shape = {0};
     WS_TRY(read_rank(r, in->n_dims, &shape));
     for (int i = 0; i < shape.rank; i++)
@@ -186,10 +189,8 @@ static ws_status absorb_resize_inputs(onnx_reader *r, const Ws__Node *in, ws_nod
     const bool by_size = node->input_count == 4;
     WS_REQUIRE(by_size ? node->inputs[2] == WS_NONE : node->input_count == 3, r->err,
                "needs either scales or sizes");
+    WS_TRY(ws_onnx_work_out(&r->composer, &node->inputs[node->input_count - 1], "scales or sizes", r->err));
     const ws_tensor *given = ws_operand(r->graph, node, node->input_count - 1);
-    if (!given->data)
-        return WS_FAIL(r->err, WS_ERR_UNSUPPORTED,
-                       "computed scales or sizes are not supported, only constants");
     ws_shape axes;
     WS_TRY(read_resize_axes(r, in, &axes));
     if (given->type != (by_size ? WS_I64 : WS_F32) || ws_shape_count(&given->shape) != (size_t)axes.rank)
@@ -273,6 +274,19 @@ static ws_status add_outputs(onnx_reader *r, const Ws__Node *in, ws_node *node)
     return WS_OK;
 }
 
+static bool is_float(const ws_graph *graph, int tensor)
+{
+    return graph->tensors[tensor].data && graph->tensors[tensor].type == WS_F32;
+}
+
+static ws_status read_composed(onnx_reader *r, const Ws__Node *in, ws_node *node)
+{
+    int result = WS_NONE;
+    WS_TRY(read_inputs(r, in, node));
+    WS_TRY(ws_onnx_compose(&r->composer, in, node->inputs, &result, r->err));
+    return define(r, in->output[0], result);
+}
+
 static ws_status read_operator(onnx_reader *r, const Ws__Node *in, ws_node *node)
 {
     WS_TRY(ws_onnx_read_op(in, r->opset, node, r->err));
@@ -288,6 +302,11 @@ static ws_status read_operator(onnx_reader *r, const Ws__Node *in, ws_node *node
                "cannot take %d inputs", node->input_count);
     for (int i = 0; i < node->input_count; i++)
         WS_REQUIRE(node->inputs[i] != WS_NONE, r->err, "input %d is missing", i);
+    if (node->op == WS_OP_CONV)
+        ws_onnx_absorb_pad(&r->composer, node);
+    /* Weights that are stored as halves and then cast must be constants from the start. */
+    if (node->op == WS_OP_CAST && node->attrs.type == WS_F32 && is_float(r->graph, node->inputs[0]))
+        node->op = WS_OP_IDENTITY;
     /* PyTorch stores equal weights once, and gives them their other names this way. */
     if (node->op == WS_OP_IDENTITY && ws_operand(r->graph, node, 0)->data)
         return define(r, in->output[0], node->inputs[0]);
@@ -302,7 +321,9 @@ static ws_status read_node(onnx_reader *r, const Ws__Node *in)
     ws_node node = {.inputs = calloc(in->n_input + MOST_FROM_ATTRIBUTES, sizeof *node.inputs)};
     if (!node.inputs)
         return WS_FAIL_MEMORY(r->err);
-    const ws_status status = is_constant_node(in) ? read_constant_node(r, in) : read_operator(r, in, &node);
+    const ws_status status = is_constant_node(in)      ? read_constant_node(r, in)
+                             : ws_onnx_is_composed(in) ? read_composed(r, in, &node)
+                                                       : read_operator(r, in, &node);
     free(node.inputs);
     return WS_WITHIN(status, r->err, "%s '%s'", in->op_type, in->output[0]);
 }
@@ -321,7 +342,7 @@ static ws_status read_graph(onnx_reader *r, const Ws__Graph *in, const char *out
 {
     /* An operator that we lack explains more than the odd tensor that it takes, so look for one first. */
     for (size_t i = 0; i < in->n_node; i++)
-        if (!is_constant_node(in->node[i]))
+        if (!is_constant_node(in->node[i]) && !ws_onnx_is_composed(in->node[i]))
             WS_TRY(ws_onnx_check_op(in->node[i], r->opset, r->err));
     if (in->n_sparse_initializer)
         return WS_FAIL(r->err, WS_ERR_UNSUPPORTED, "sparse weights are not supported");
@@ -354,12 +375,15 @@ static ws_status read_model(onnx_reader *r, const Ws__Model *model)
     r->opset = (int)opset;
     Ws__Graph kept;
     const char *output = NULL;
+    WS_TRY(ws_onnx_sort_nodes(model->graph[0], r->err));
     WS_TRY(ws_onnx_without_picking(model, &kept, &output, r->err));
     WS_TRY(read_graph(r, &kept, output));
     WS_REQUIRE(model->n_metadata_props <= MAX_PROPERTIES, r->err, "more than %d metadata entries",
                MAX_PROPERTIES);
     for (size_t i = 0; i < model->n_metadata_props; i++)
         ws_graph_set_property(r->graph, model->metadata_props[i]->key, model->metadata_props[i]->value);
+    if (r->composer.pad_count > 0 || r->composer.worked_out > 0)
+        WS_TRY(ws_graph_prune(r->graph, r->err));
     return ws_graph_join_activations(r->graph, r->err);
 }
 
@@ -371,12 +395,12 @@ static Ws__Model *unpack(const uint8_t *bytes, size_t size)
 }
 
 /* Frees what `unpack` gave. */
-static ws_status take_model(Ws__Model *model, ws_graph *graph, ws_error *err)
+static ws_status take_model(Ws__Model *model, const char *folder, ws_graph *graph, ws_error *err)
 {
     *graph = (ws_graph){0};
     if (!model && errno == ENOMEM)
         return WS_FAIL_MEMORY(err);
-    onnx_reader r = {.graph = graph, .err = err};
+    onnx_reader r = {.graph = graph, .source.folder = folder, .composer.graph = graph, .err = err};
     const ws_status status = read_model(&r, model);
     ws_names_free(&r.names);
     ws__model__free_unpacked(model, NULL);
@@ -387,7 +411,7 @@ static ws_status take_model(Ws__Model *model, ws_graph *graph, ws_error *err)
 
 ws_status ws_onnx_parse(const uint8_t *bytes, size_t size, ws_graph *graph, ws_error *err)
 {
-    return take_model(unpack(bytes, size), graph, err);
+    return take_model(unpack(bytes, size), NULL, graph, err);
 }
 
 ws_status ws_onnx_read(const char *path, ws_graph *graph, ws_error *err)
@@ -395,8 +419,9 @@ ws_status ws_onnx_read(const char *path, ws_graph *graph, ws_error *err)
     *graph = (ws_graph){0};
     uint8_t *bytes = NULL;
     size_t size = 0;
-    WS_TRY(ws_file_read(path, MAX_FILE_BYTES, &bytes, &size, err));
+    WS_TRY(ws_file_read(path, WS_MAX_ONNX_BYTES, &bytes, &size, err));
+    const ws_path folder = ws_path_folder(path);
     Ws__Model *model = unpack(bytes, size);
     free(bytes); /* before the graph makes a third copy of the weights */
-    return WS_WITHIN(take_model(model, graph, err), err, "%s", path);
+    return WS_WITHIN(take_model(model, folder.text, graph, err), err, "%s", path);
 }

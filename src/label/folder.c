@@ -85,7 +85,7 @@ static ws_status check_layout(const ws_part *part, ws_error *err)
     some.count = ws_min(part->count, PICTURES_PROBED);
     const ws_path plants = ws_label_source_of(&some).path;
     const ws_path masks = ws_mask_folder(part),
-                  new_masks = ws_folder_beside(part->examples[0].image, "masks");
+                  new_masks = ws_folder_beside(ws_example_top(part->examples), "masks");
     const bool loose = strcmp(ws_path_join(part->folder, ws_path_name(part->examples[0].image)).text,
                               part->examples[0].image) == 0;
     if (loose && strcmp(ws_path_name(ws_path_folder(part->examples[0].image).text), "images") == 0)

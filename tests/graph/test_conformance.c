@@ -7,7 +7,7 @@
 
 #include "base/num.h"
 #include "graph/onnx.h"
-#include "graph/onnx_ops.h"
+#include "graph/onnx_compose.h"
 #include "runtime/session.h"
 
 #define CASES "/usr/share/libonnx-testdata/data/{node,pytorch-converted,pytorch-operator}/test_*"
@@ -58,7 +58,11 @@ static const char passing[] =
     "squeeze_negative_axes sub sub_bcast sub_example sub_uint8 tanh tanh_example "
     "transpose_all_permutations_0 transpose_all_permutations_1 transpose_all_permutations_2 "
     "transpose_all_permutations_3 transpose_all_permutations_4 transpose_all_permutations_5 "
-    "transpose_default unsqueeze_axis_0 unsqueeze_axis_1 unsqueeze_axis_2 unsqueeze_axis_3 ";
+    "transpose_default unsqueeze_axis_0 unsqueeze_axis_1 unsqueeze_axis_2 unsqueeze_axis_3 "
+    "clip clip_default_inbounds clip_default_int8_inbounds clip_default_max clip_default_min clip_example "
+    "clip_inbounds clip_outbounds clip_splitbounds operator_clip hardsigmoid hardsigmoid_default "
+    "hardsigmoid_example hardswish hardswish_expanded constant_pad edge_pad reflect_pad operator_pad "
+    "ConstantPad2d ReflectionPad2d ReplicationPad2d ZeroPad2d ";
 
 static const struct {
     const char *reason, *cases;
@@ -97,6 +101,12 @@ static const struct {
     {"single index",
      " gather_0 gather_1 gather_2d_indices gather_negative_indices Embedding Embedding_sparse "},
     {"is computed", " range_float_type_positive_delta "},
+    {"one float", " clip_default_int8_max clip_default_int8_min "},
+    {"height and width",
+     " reduce_mean_default_axes_keepdims_example reduce_mean_default_axes_keepdims_random "
+     "reduce_mean_do_not_keepdims_example reduce_mean_do_not_keepdims_random reduce_mean_keepdims_example "
+     "reduce_mean_keepdims_random reduce_mean_negative_axes_keepdims_example "
+     "reduce_mean_negative_axes_keepdims_random operator_reduced_mean operator_reduced_mean_keepdim "},
     {"is missing", " split_zero_size_splits "},
     {"rank 6", " unsqueeze_three_axes unsqueeze_unsorted_axes PixelShuffle operator_permute2 "},
 };
@@ -139,7 +149,7 @@ static Ws__Tensor *read_tensor(const char *folder, const char *role, size_t inde
 static bool uses_only_our_operators(const Ws__Graph *graph)
 {
     for (size_t i = 0; i < graph->n_node; i++)
-        if (strcmp(graph->node[i]->op_type, "Constant") != 0 &&
+        if (strcmp(graph->node[i]->op_type, "Constant") != 0 && !ws_onnx_is_composed(graph->node[i]) &&
             ws_onnx_check_op(graph->node[i], 18, NULL) != WS_OK)
             return false;
     return true;

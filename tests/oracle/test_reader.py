@@ -81,7 +81,8 @@ REFUSED = {
         17,
         lambda net: net.op("Resize", "x", "", net.op("Relu", net.constant([1, 1, 2, 2]))),
     ),
-    "float16": (17, lambda net: net.op("Add", "x", net.constant([1], np.float16))),
+    "int16": (17, lambda net: net.op("Add", "x", net.constant([1], np.int16))),
+    "without axes": (19, lambda net: net.op("Pad", "x", net.constant([0] * 8, np.int64), mode="wrap")),
     "not a number": (17, lambda net: net.op("Add", "x", net.constant([np.nan]))),
     "'y' is used before": (17, lambda net: net.op("Add", "x", "y")),
 }
@@ -101,8 +102,50 @@ def test_an_older_softmax_over_several_axes_is_refused(net, path):
         run_ours(net.save(path, 12), net.values())
 
 
-def test_external_data_is_refused(net, path):
-    net.op("Conv", "x", net.normal(4, 3, 3, 3))
-    onnx.save(net.model(), path, save_as_external_data=True, size_threshold=0)
-    with pytest.raises(WeedsightError, match="external data"):
-        run_ours(path, net.values())
+def test_external_data_is_read_from_the_models_own_folder(net, path):
+    net.op("Conv", "x", net.normal(4, 3, 3, 3), net.normal(4))
+    onnx.save(net.model(), path, save_as_external_data=True, size_threshold=0, location="weights")
+    values = net.values()
+    assert_valid_and_equal(path, values)
+    (path.parent / "weights").write_bytes(b"cut")
+    with pytest.raises(WeedsightError, match="weights, is truncated"):
+        run_ours(path, values)
+    path.write_bytes(path.read_bytes().replace(b"weights", b"../your"))
+    with pytest.raises(WeedsightError, match="own folder"):
+        run_ours(path, values)
+
+
+@pytest.mark.parametrize("stored", [np.float16, np.float64])
+def test_weights_of_other_widths(net, path, stored):
+    weights = net.constant(net.random.normal(size=(4, 3, 3, 3)) * [1, 1e-3, 1e-6], stored)
+    net.op("Conv", "x", net.op("Cast", weights, to=onnx.TensorProto.FLOAT))
+    assert_valid_and_equal(net.save(path), net.values())
+
+
+def test_a_converter_may_append_its_nodes(net, path):
+    net.op("Sigmoid", net.op("Conv", net.op("Cast", "x", to=onnx.TensorProto.FLOAT), net.normal(4, 3, 3, 3)))
+    values = net.values()
+    wanted = run_ours(net.save(path), values)
+    model = net.model()
+    model.graph.node.append(model.graph.node.pop(0))
+    onnx.save(model, path)
+    np.testing.assert_array_equal(run_ours(path, values), wanted)
+
+
+@pytest.mark.parametrize("then", ["Conv", "Relu"])
+@pytest.mark.parametrize(("mode", "value"), [("constant", 0), ("constant", 0.5), ("edge", 0), ("reflect", 0)])
+@pytest.mark.parametrize("pads", [[0, 0, 1, 2, 0, 0, 0, 3], [0, 0, -1, 2, 0, 0, 1, -2]])
+def test_pads_that_the_graph_works_out(net, path, pads, mode, value, then):
+    computed = net.op("Concat", net.constant(pads[:4], np.int64), net.constant(pads[4:], np.int64), axis=0)
+    x = net.op("Pad", "x", computed, net.constant(value), mode=mode)
+    net.op(then, x, net.normal(4, 3, 3, 3), pads=[1, 0, 0, 1]) if then == "Conv" else net.op(then, x)
+    assert_valid_and_equal(net.save(path), net.values())
+
+
+def test_a_mobile_networks_operators(net, path):
+    x = net.op("Mul", net.op("Conv", "x", net.normal(8, 3, 3, 3), strides=[2, 2]), net.constant(8))
+    x = net.op("Add", net.op("Clip", x, net.constant(0), net.constant(6)), net.op("HardSwish", x))
+    x = net.op("Mul", x, net.op("HardSigmoid", net.op("ReduceMean", x, axes=[-1, -2]), alpha=0.05))
+    sizes = net.op("Concat", net.op("Shape", x, end=2), net.op("Shape", "x", start=2), axis=0)
+    net.op("Resize", x, "", "", sizes, mode="linear")
+    assert_valid_and_equal(net.save(path), net.values())

@@ -48,7 +48,7 @@ static ws_status check_images(const pairing *p, const ws_item *items, const ws_l
     ws_audit *audit = p->audit;
     const ws_path masks = ws_mask_folder(&part->files);
     const bool in_progress = ws_is_folder(ws_path_join(part->files.folder, "labelling").text);
-    const bool has_depth = ws_is_folder(ws_folder_beside(items->example->image, "depth").text);
+    const bool has_depth = ws_is_folder(ws_folder_beside(ws_example_top(items->example), "depth").text);
     int unlabelled = 0, bare = 0;
     for (const ws_item *item = items; item < items + part->files.count; item++) {
         const ws_example *example = item->example;

@@ -93,6 +93,17 @@ ws_status ws_annotation_add_polygon(ws_annotation *plant, int points, ws_region 
     return WS_OK;
 }
 
+void ws_annotation_turn_box(ws_annotation *plant, double degrees)
+{
+    const double along = fabs(cos(degrees * M_PI / 180)), across = fabs(sin(degrees * M_PI / 180));
+    const double width = along * plant->width + across * plant->height;
+    const double height = across * plant->width + along * plant->height;
+    plant->x += (plant->width - width) / 2;
+    plant->y += (plant->height - height) / 2;
+    plant->width = width;
+    plant->height = height;
+}
+
 static ws_status decide_roles(ws_annotations *annotations, const ws_classes *classes, const char *source,
                               ws_error *err)
 {

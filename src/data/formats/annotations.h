@@ -74,7 +74,8 @@ typedef struct ws_annotations {
     int other_count;
     ws_annotated_image *images;
     int image_count;
-    int clamped; /* plants that strayed outside their image in the file, and were cut to it */
+    int clamped;      /* plants that strayed outside their image in the file, and were cut to it */
+    const char *note; /* about labels and pictures that did not find each other, or NULL */
     const char *extra;
     ws_region memory;
 } ws_annotations;
@@ -104,6 +105,9 @@ ws_status ws_annotations_append_category(ws_annotations *annotations, const char
 /* Gives a plant one more polygon, with room for `points`. */
 ws_status ws_annotation_add_polygon(ws_annotation *plant, int points, ws_region *memory, double **xy,
                                     ws_error *err);
+
+/* Makes the box the upright one around what it is when turned about its centre. */
+void ws_annotation_turn_box(ws_annotation *plant, double degrees);
 
 /* The last step of reading: decides the categories' roles or asks for them, moves what is no plant to
  * `others` and `patches`, and cuts boxes to their images. `source` is for messages. */

@@ -1,6 +1,7 @@
 /* Reading COCO and WeedCOCO. Each field that is understood is removed from its record, and what is left is
  * kept as `extra`. */
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/c_locale.h"
@@ -72,7 +73,9 @@ static bool names_the_project(const coco_reader *r, const char *supercategory)
 
 static ws_status read_category(coco_reader *r, json_t *record, ws_error *err)
 {
-    const char *name = text_at(record, "name"), *group = text_at(record, "supercategory");
+    /* WeedCOCO allows few names, so the user's own is kept beside them. */
+    const char *own = text_at(record, "weedsight_name");
+    const char *name = *own ? own : text_at(record, "name"), *group = text_at(record, "supercategory");
     if (!*name)
         return WS_FAIL(err, WS_ERR_FORMAT, "it has no name");
     int role = ws_role_of_word(text_at(record, "role"));
@@ -82,6 +85,7 @@ static ws_status read_category(coco_reader *r, json_t *record, ws_error *err)
     WS_TRY(ws_annotations_append_category(r->annotations, name, role, &category, err));
     WS_TRY(take_id(record, r->category_places, r->annotations->category_count - 1, &category->id, err));
     json_object_del(record, "name");
+    json_object_del(record, "weedsight_name");
     if (ws_role_of_word(group) != WS_NO_ROLE)
         json_object_del(record, "supercategory");
     if (ws_role_of_word(text_at(record, "role")) != WS_NO_ROLE)
@@ -100,9 +104,10 @@ static ws_status read_image(coco_reader *r, json_t *record, ws_error *err)
 {
     const char *name = text_at(record, "file_name");
     const int width = take_side(record, "width"), height = take_side(record, "height");
-    if (!*name || width == 0 || height == 0)
-        return WS_FAIL(err, WS_ERR_FORMAT, "it needs a file_name, a width and a height");
-    WS_TRY(ws_size_check(width, height, err));
+    if (!*name)
+        return WS_FAIL(err, WS_ERR_FORMAT, "it needs a file_name");
+    if (width > 0 || height > 0) /* Label Studio knows only the size of a picture that was drawn on */
+        WS_TRY(ws_size_check(width, height, err));
     ws_annotated_image *image = NULL;
     WS_TRY(ws_annotations_add_image(r->annotations, name, width, height, &image, err));
     WS_TRY(take_id(record, r->image_places, r->annotations->image_count - 1, &image->id, err));
@@ -209,6 +214,20 @@ static void take_stem(json_t *record, ws_annotation *plant)
     json_object_del(record, "num_keypoints");
 }
 
+/* CVAT gives a box as it was before its turn, and calls each plant that was painted with its brush a crowd.
+ */
+static void undo_cvats_habits(json_t *record, ws_annotation *plant)
+{
+    json_t *attributes = json_object_get(record, "attributes");
+    const double degrees = json_number_value(json_object_get(attributes, "rotation"));
+    if (fabs(degrees) > 0 && fabs(degrees) <= 360 && !ws_outline_present(&plant->outline)) {
+        ws_annotation_turn_box(plant, degrees);
+        json_object_del(attributes, "rotation");
+    }
+    if (json_object_get(attributes, "occluded") && plant->outline.run_count > 0)
+        json_object_del(record, "iscrowd");
+}
+
 static ws_status read_plant(coco_reader *r, json_t *record, ws_error *err)
 {
     int place = 0;
@@ -220,6 +239,7 @@ static ws_status read_plant(coco_reader *r, json_t *record, ws_error *err)
     WS_TRY(take_reference(record, "category_id", r->category_places, &plant->category, err));
     WS_TRY(read_outline(json_object_get(record, "segmentation"), image, plant, memory, err));
     WS_TRY(read_box(json_object_get(record, "bbox"), image, plant, err));
+    undo_cvats_habits(record, plant);
     take_stem(record, plant);
     plant->id = json_integer_value(json_object_get(record, "id"));
     plant->area = json_number_value(json_object_get(record, "area"));
@@ -262,6 +282,10 @@ ws_status ws_coco_read(const char *path, ws_annotations *annotations, ws_error *
 {
     WS_IN_C_LOCALE;
     WS_TRY(ws_coco_parse(path, annotations, err));
+    for (int i = 0; i < annotations->image_count; i++)
+        if (annotations->images[i].width == 0 && annotations->images[i].count > 0)
+            return WS_FAIL(err, WS_ERR_FORMAT, "%s: %s needs a width and a height", path,
+                           annotations->images[i].file_name);
     WS_SCOPED(ws_classes_free) ws_classes classes = {0};
     const ws_path folder = ws_path_folder(path);
     WS_TRY(ws_classes_read(folder.text, &classes, err));

@@ -7,7 +7,7 @@
 
 #define WS_MAX_LABEL_FILE_BYTES ((size_t)1000 << 20)
 
-/* Reads without settling. */
+/* Reads without settling. An image whose size the file does not give has a size of 0. */
 ws_status ws_coco_parse(const char *path, ws_annotations *annotations, ws_error *err);
 
 /* What holds for all of a part's label files. */
@@ -20,6 +20,7 @@ typedef struct ws_label_reader {
 /* A format with one file to an image. */
 typedef struct ws_sidecar_format {
     const char *name, *extension;
+    const char *mark;       /* near the start of each file; NULL for lines of numbers */
     const char *folders[3]; /* where the files may lie instead of the images' folder; ends with NULL */
     bool absent_is_empty;   /* whether an image without a file is bare soil, and not unlabelled */
     /* Adds the categories that the files only refer to. */
@@ -44,8 +45,24 @@ typedef struct ws_label_source {
 } ws_label_source;
 
 ws_label_source ws_label_source_of(const ws_part *part);
+/* Where the file with an image's plants would be. */
+ws_path ws_label_folder_of(const ws_label_source *source, const char *image);
 /* The file with an image's plants, or "" if there is none. */
 ws_path ws_label_file(const ws_label_source *source, const ws_example *example);
+
+/* Label files that have no picture. */
+typedef struct ws_strays {
+    int count;
+    ws_path first;
+} ws_strays;
+
+/* For a source with a format. */
+ws_status ws_strays_find(const ws_part *part, const ws_label_source *source, ws_strays *strays,
+                         ws_error *err);
+/* For strays beside a picture that is `bare` of labels, and may well be theirs. */
+ws_status ws_strays_refuse(const ws_strays *strays, const ws_example *bare, ws_error *err);
+/* For a part in which no labels were found: fails if it holds some under a name that is not read. */
+ws_status ws_refuse_unread_labels(const ws_part *part, ws_error *err);
 
 /* The folder called `name` that goes with an image: for a/images/train/1.jpg it is a/NAME/train, and for
  * a/1.jpg it is a/NAME. */

@@ -218,6 +218,7 @@ static ws_status read_file(const ws_label_reader *labels, const char *path, ws_a
 
 const ws_sidecar_format ws_labelme_format = {.name = "LabelMe",
                                              .extension = "json",
+                                             .mark = "\"shapes\"",
                                              .folders = {"annotations", "labels"},
                                              .begin = ws_begin_with_classes,
                                              .read = read_file};

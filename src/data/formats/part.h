@@ -17,11 +17,18 @@ typedef struct ws_part_labels {
 } ws_part_labels;
 
 typedef struct ws_example {
-    const char *stem, *image; /* the second is a path */
+    const char *stem, *image; /* the second is a path; where subfolders share a name, `stem` has theirs too */
     const char *mask;         /* the path of the mask, or of the file with the outlines that stand for it */
     const ws_annotated_image *outlines; /* NULL where there is a mask */
     const ws_part_labels *labels;
+    const char *top; /* for an image in a subfolder, its path without those subfolders; otherwise NULL */
 } ws_example;
+
+/* What a part's folders of labels are found from. */
+static inline const char *ws_example_top(const ws_example *example)
+{
+    return example->top ? example->top : example->image;
+}
 
 typedef struct ws_part {
     const char *folder;

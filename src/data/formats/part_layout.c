@@ -1,22 +1,24 @@
 /* Finding a part's images in the folder layouts of the common tools. */
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/names.h"
 #include "base/num.h"
 #include "base/text.h"
 #include "data/formats/formats.h"
 #include "image/listing.h"
 
-enum { ALIASES = 6, MAX_LIST_BYTES = 256 << 20 };
+enum { ALIASES = 8, DEEPEST_FOLDER = 8, MAX_LIST_BYTES = 256 << 20 };
 
 /* The first of each is ours. */
 static const char *const aliases[WS_PART_KINDS][ALIASES] = {
-    {"train", "training", "Train", "train2017", "train2014"},
-    {"val", "valid", "validation", "Validation", "val2017", "val2014"},
-    {"test", "testing", "Test", "test2017"},
+    {"train", "training", "Train", "Training", "train2017", "train2014"},
+    {"val", "valid", "validation", "Validation", "Val", "Valid", "val2017", "val2014"},
+    {"test", "testing", "Test", "Testing", "test2017"},
 };
 
 /* A part that has been found, and not yet listed. */
@@ -41,7 +43,24 @@ ws_path ws_folder_beside(const char *image, const char *name)
     const char *before = ws_path_name(above.text);
     if (is_image_folder_name(before) && !ws_is_folder(ws_path_join(folder.text, name).text))
         return ws_path_of("%.*s%s/%s", (int)(before - above.text), above.text, name, last);
-    return ws_path_join(folder.text, name);
+    /* Deeper down, only a folder that is there can tell that the images' folders are mirrored. */
+    const char *mirrored = NULL;
+    for (const char *at = folder.text; (at = strstr(at, "images/")); at++)
+        mirrored = at == folder.text || at[-1] == '/' ? at : mirrored;
+    const ws_path own = ws_path_join(folder.text, name);
+    if (!mirrored || ws_is_folder(own.text))
+        return own;
+    const ws_path far =
+        ws_path_of("%.*s%s%s", (int)(mirrored - folder.text), folder.text, name, mirrored + strlen("images"));
+    return ws_is_folder(far.text) ? far : own;
+}
+
+static bool is_alias(const char *name)
+{
+    for (int i = 0; i < WS_PART_KINDS * ALIASES; i++)
+        if (aliases[i / ALIASES][i % ALIASES] && strcmp(name, aliases[i / ALIASES][i % ALIASES]) == 0)
+            return true;
+    return false;
 }
 
 static bool find_images(const char *folder, part_place *found)
@@ -84,6 +103,17 @@ static void find_named(const char *data, ws_part_kind kind, part_place *found)
             found->subset = aliases[kind][i];
 }
 
+/* CVAT calls the tasks without a subset "default". Beside a part that is named, those are for training. */
+static void find_part(const char *data, ws_part_kind kind, part_place *found)
+{
+    find_named(data, kind, found);
+    if (found->subset || kind != WS_PART_TRAIN || !ws_is_folder(ws_path_join(data, "images/default").text))
+        return;
+    for (ws_part_kind other = WS_PART_VAL; other < WS_PART_KINDS && !found->subset; other++)
+        find_named(data, other, found);
+    found->subset = found->subset && find_subset(data, "default", found) ? "default" : NULL;
+}
+
 static ws_status add_example(ws_part *part, const char *image, ws_error *err)
 {
     const ws_example example = {.image = ws_region_strdup(&part->memory, image),
@@ -93,13 +123,54 @@ static ws_status add_example(ws_part *part, const char *image, ws_error *err)
     return WS_OK;
 }
 
-static ws_status add_folder(ws_part *part, const char *folder, ws_error *err)
+static int may_be_folder(const struct dirent *entry)
+{
+    static const char *const not_pictures[] = {"masks", "depth", "labels", "labelling", "overlays"};
+    for (int i = 0; i < WS_COUNT(not_pictures); i++)
+        if (strcmp(entry->d_name, not_pictures[i]) == 0)
+            return false;
+    return entry->d_name[0] != '.' && entry->d_type != DT_REG;
+}
+
+/* With the subfolders, down to `levels` below. Those of `top` that are other parts are left out. */
+/* NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it */
+static ws_status add_folder(ws_part *part, const char *top, const char *folder, int levels, ws_error *err)
 {
     WS_SCOPED(ws_listing_free) ws_listing listing = {0};
     WS_TRY(ws_listing_read(folder, WS_MEDIA_IMAGE, &listing, err));
-    for (int i = 0; i < listing.count; i++)
+    for (int i = 0; i < listing.count; i++) {
         WS_TRY(add_example(part, listing.paths[i], err));
-    return WS_OK;
+        if (folder != top)
+            part->examples[part->count - 1].top = WS_TRY_ALLOC(
+                ws_region_strdup(&part->memory, ws_path_join(top, ws_path_name(listing.paths[i])).text), err);
+    }
+    struct dirent **entries = NULL;
+    const int count = levels > 0 ? scandir(folder, &entries, may_be_folder, versionsort) : 0;
+    ws_status status =
+        count < 0 ? WS_FAIL(err, WS_ERR_IO, "%s: cannot read the folder: %s", folder, strerror(errno))
+                  : WS_OK;
+    for (int i = 0; i < count; i++) {
+        const ws_path inner = ws_path_join(folder, entries[i]->d_name);
+        if (status == WS_OK && ws_is_folder(inner.text) && !(folder == top && is_alias(entries[i]->d_name)))
+            status = add_folder(part, top, inner.text, levels - 1, err);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return status;
+}
+
+/* A part's own folder holds other things than pictures, so only a folder of images has its subfolders
+ * searched. */
+static bool is_image_tree(const char *folder)
+{
+    return is_image_folder_name(ws_path_name(folder)) ||
+           is_image_folder_name(ws_path_name(ws_path_folder(folder).text));
+}
+
+static ws_status add_images(ws_part *part, const part_place *place, ws_error *err)
+{
+    const char *folder = place->images.text;
+    return add_folder(part, folder, folder, is_image_tree(folder) ? DEEPEST_FOLDER : 0, err);
 }
 
 static ws_status read_list(const char *list, char **text, ws_error *err)
@@ -191,12 +262,12 @@ static ws_status add_yolo_part(const char *data, const ws_yolo_file *yolo, ws_pa
         }
         const ws_path named = inner.images;
         errno = 0;
-        if (!*named.text || !find_images(named.text, &inner))
+        if (!*named.text || !(find_images(named.text, &inner) || is_image_tree(named.text)))
             return errno == ENOMEM
                        ? WS_FAIL_MEMORY(err)
                        : WS_FAIL(err, WS_ERR_IO, "%s: there are no images at %s, which it gives for %s",
                                  yolo->path, entry, found->subset);
-        WS_TRY(add_folder(part, inner.images.text, err));
+        WS_TRY(add_images(part, &inner, err));
         const ws_path above =
             ws_path_folder(ws_folder_beside(ws_path_join(inner.images.text, "a").text, "a").text);
         if (ws_is_folder(ws_path_join(above.text, "images").text))
@@ -227,8 +298,35 @@ bool ws_data_has_part(const char *data, ws_part_kind kind)
     WS_SCOPED(ws_yolo_file_free) ws_yolo_file yolo = {0};
     const bool listed = ws_yolo_file_read(data, &yolo, NULL) == WS_OK && yolo_has(folder.text, &yolo, kind);
     part_place found;
-    find_named(folder.text, kind, &found);
+    find_part(folder.text, kind, &found);
     return listed || found.subset;
+}
+
+/* Where images/ holds parts, a labelled folder there that is none of them would be left out. */
+static ws_status refuse_other_subsets(const char *data, const part_place *found, ws_error *err)
+{
+    const ws_path images = ws_path_join(data, "images");
+    if (strcmp(ws_path_folder(found->images.text).text, images.text) != 0)
+        return WS_OK;
+    part_place train;
+    find_part(data, WS_PART_TRAIN, &train);
+    const bool default_trains = !train.subset || strcmp(train.subset, "default") == 0;
+    DIR *entries = opendir(images.text);
+    ws_status status = WS_OK;
+    for (const struct dirent *entry; entries && status == WS_OK && (entry = readdir(entries));) {
+        const char *name = entry->d_name;
+        if (name[0] != '.' && !is_alias(name) && !(default_trains && strcmp(name, "default") == 0) &&
+            (ws_is_file(ws_path_of("%s/annotations/instances_%s.json", data, name).text) ||
+             ws_is_folder(ws_path_of("%s/labels/%s", data, name).text)))
+            status =
+                WS_FAIL(err, WS_ERR_FORMAT,
+                        "%s/%s: this subset has labels, and is neither train, val nor test; make it one of "
+                        "those, or move it out of the set",
+                        images.text, name);
+    }
+    if (entries)
+        closedir(entries);
+    return status;
 }
 
 static ws_status list_images(const char *data, const ws_yolo_file *yolo, ws_part_kind kind, ws_part *part,
@@ -236,14 +334,38 @@ static ws_status list_images(const char *data, const ws_yolo_file *yolo, ws_part
 {
     if (yolo_has(data, yolo, kind))
         return add_yolo_part(data, yolo, kind, part, found, err);
-    find_named(data, kind, found);
+    find_part(data, kind, found);
     if (!found->subset && !find_images(data, found))
         return WS_FAIL(
             err, WS_ERR_FORMAT,
             "%s: no images/ folder; name a folder that holds images/ and labels, or one whose %s/ does", data,
             aliases[kind][0]);
-    WS_TRY(add_folder(part, found->images.text, err));
+    WS_TRY(refuse_other_subsets(data, found, err));
+    WS_TRY(add_images(part, found, err));
     return *found->stems.text ? keep_listed(part, found->stems.text, err) : WS_OK;
+}
+
+/* Cameras number their pictures alike in each folder, so north/1.jpg and south/1.jpg become north_1 and
+ * south_1. */
+static ws_status tell_stems_apart(ws_part *part, ws_error *err)
+{
+    WS_SCOPED(ws_names_free) ws_names shared = {0};
+    for (int i = 0; i < part->count; i++)
+        WS_TRY(ws_names_set(&shared, part->examples[i].stem, ws_names_has(&shared, part->examples[i].stem),
+                            err));
+    for (ws_example *example = part->examples; example < part->examples + part->count; example++) {
+        if (!example->top || ws_names_get(&shared, example->stem) == 0)
+            continue;
+        const char *inside = example->image + (ws_path_name(example->top) - example->top);
+        char *stem =
+            WS_TRY_ALLOC(ws_region_printf(&part->memory, "%.*s%s", (int)(ws_path_name(inside) - inside),
+                                          inside, example->stem),
+                         err);
+        for (char *slash = stem; (slash = strchr(slash, '/'));)
+            *slash = '_';
+        example->stem = stem;
+    }
+    return WS_OK;
 }
 
 /* DATA may itself be a part of a set, whose class names are then one folder up. */
@@ -285,6 +407,7 @@ ws_status ws_part_locate(const char *data, ws_part_kind kind, ws_part *part, ws_
     WS_TRY(list_images(folder.text, &yolo, kind, part, &found, err));
     if (part->count == 0)
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: images/ holds no images", found.folder.text);
+    WS_TRY(tell_stems_apart(part, err));
     if (ws_is_yaml_file(data) && !(part->yaml = ws_region_strdup(&part->memory, data)))
         return WS_FAIL_MEMORY(err);
     return name_part(folder.text, kind, &found, part, err);

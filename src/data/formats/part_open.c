@@ -1,11 +1,9 @@
 #include "data/formats/part.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "base/names.h"
-#include "base/num.h"
 #include "data/formats/formats.h"
 
 static ws_status refuse_shared_stems(const ws_part *part, ws_error *err)
@@ -36,71 +34,6 @@ ws_status ws_part_open_images(const char *data, ws_part_kind kind, ws_part *part
     }
     WS_TRY(ws_classes_read(part->folder, &part->labels->classes, err));
     return ws_classes_read(part->root, &part->labels->classes, err);
-}
-
-ws_path ws_mask_folder(const ws_part *part)
-{
-    static const char *const names[] = {"masks", "SegmentationClass", "semantics"};
-    for (int i = 0; i < WS_COUNT(names); i++) {
-        const ws_path folder = ws_folder_beside(part->examples[0].image, names[i]);
-        if (ws_is_folder(folder.text))
-            return folder;
-    }
-    return ws_path_of("%s", "");
-}
-
-static ws_status add_code(ws_part *part, int32_t code, int role, ws_error *err)
-{
-    ws_mask_coding *coding = &part->labels->coding;
-    const ws_mask_code added = {code, (uint8_t)role};
-    return WS_APPEND(&part->memory, coding->codes, coding->count, added) ? WS_OK : WS_FAIL_MEMORY(err);
-}
-
-/* A class may be called "0", and its line in classes.csv then says nothing about the value 0. */
-static bool is_class_name(const ws_annotations *named, const char *name)
-{
-    for (int i = 0; i < named->category_count; i++)
-        if (strcasecmp(named->categories[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-static ws_status learn_coding(ws_part *part, ws_error *err)
-{
-    const ws_classes *classes = &part->labels->classes;
-    WS_SCOPED(ws_annotations_free) ws_annotations named = {0};
-    WS_TRY(ws_labelmap_read(part, &named, err));
-    for (int i = 0; i < classes->count; i++) {
-        const ws_class_role *entry = &classes->entries[i];
-        if (ws_code_of_name(entry->name) >= 0 && !is_class_name(&named, entry->name))
-            WS_TRY(add_code(part, ws_code_of_name(entry->name), entry->role, err));
-    }
-    for (int i = 0; i < named.category_count; i++)
-        WS_TRY(add_code(part, (int32_t)named.categories[i].id, named.categories[i].role, err));
-    return WS_OK;
-}
-
-ws_status ws_part_find_masks(ws_part *part, ws_error *err)
-{
-    const ws_path folder = ws_mask_folder(part);
-    if (!*folder.text)
-        return WS_OK;
-    for (ws_example *example = part->examples; example < part->examples + part->count; example++) {
-        ws_path path = ws_path_of("%s/%s.png", folder.text, example->stem);
-        if (!ws_is_file(path.text))
-            path = ws_path_of("%s/%s.PNG", folder.text, example->stem);
-        if (ws_is_file(path.text) && !(example->mask = ws_region_strdup(&part->memory, path.text)))
-            return WS_FAIL_MEMORY(err);
-    }
-    WS_TRY(learn_coding(part, err));
-    if (part->labels->coding.count == 0 &&
-        strcmp(folder.text, ws_folder_beside(part->examples[0].image, "masks").text) != 0)
-        return WS_FAIL(
-            err, WS_ERR_FORMAT,
-            "%s: which value of these masks is crop, and which is weed? Say so in a file classes.csv in the "
-            "data set's folder, with lines such as 0,soil and 1,weed or #00ff00,crop",
-            folder.text);
-    return WS_OK;
 }
 
 static int count_unlabelled(const ws_part *part)

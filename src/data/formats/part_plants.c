@@ -21,26 +21,27 @@ static bool find_coco(const ws_part *part, ws_path *path)
         if (ws_is_file(path->text))
             return true;
     }
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 16; i++) {
         *path = ws_path_of("%s/annotations/%s%s.json", i & 4 ? part->root : part->folder,
-                           i & 1 ? "" : "instances_", i & 2 ? "default" : part->subset);
+                           i & 8   ? "person_keypoints_"
+                           : i & 1 ? ""
+                                   : "instances_",
+                           i & 2 ? "default" : part->subset);
         if (ws_is_file(path->text))
             return true;
     }
     return false;
 }
 
-static ws_path folder_of(const char *image, const char *name)
+ws_path ws_label_folder_of(const ws_label_source *source, const char *image)
 {
-    return name ? ws_folder_beside(image, name) : ws_path_folder(image);
+    return source->folder ? ws_folder_beside(image, source->folder) : ws_path_folder(image);
 }
 
-ws_path ws_label_file(const ws_label_source *source, const ws_example *example)
+static ws_path file_beside(const ws_label_source *source, const char *image, const char *stem)
 {
-    if (!source->format)
-        return source->path;
-    ws_path path = ws_path_of("%s/%s.%s", folder_of(example->image, source->folder).text, example->stem,
-                              source->format->extension);
+    ws_path path =
+        ws_path_of("%s/%s.%s", ws_label_folder_of(source, image).text, stem, source->format->extension);
     if (ws_is_file(path.text))
         return path;
     for (char *c = strrchr(path.text, '.'); c && *c; c++)
@@ -48,10 +49,19 @@ ws_path ws_label_file(const ws_label_source *source, const ws_example *example)
     return ws_is_file(path.text) ? path : ws_path_of("%s", "");
 }
 
+/* The labels of a picture in a subfolder lie in a subfolder of that name, or with all the others. */
+ws_path ws_label_file(const ws_label_source *source, const ws_example *example)
+{
+    if (!source->format)
+        return source->path;
+    const ws_path own = file_beside(source, example->image, ws_path_stem(example->image).text);
+    return *own.text || !example->top ? own : file_beside(source, example->top, example->stem);
+}
+
 static bool has_sidecars(const ws_part *part, ws_label_source *source)
 {
-    source->path = folder_of(part->examples[0].image, source->folder);
-    for (int i = 0; i < part->count && (i > 0 || ws_is_folder(source->path.text)); i++)
+    source->path = ws_label_folder_of(source, ws_example_top(part->examples));
+    for (int i = 0; i < part->count && (i > 0 || part->examples->top || ws_is_folder(source->path.text)); i++)
         if (*ws_label_file(source, &part->examples[i]).text)
             return true;
     return false;
@@ -88,6 +98,23 @@ static ws_status add_unlabelled(const ws_part *part, const ws_example *example, 
     return (*image)->stem ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
+/* The part's picture that a COCO file means. The folders in its name count where pictures needed theirs. */
+static int place_of(const ws_part *part, const ws_names *places, const ws_annotated_image *listed)
+{
+    const char *name = listed->file_name, *last = name;
+    for (const char *at = name; *at; at++)
+        last = *at == '/' || *at == '\\' ? at + 1 : last;
+    for (const char *from = name; from < last; from += strcspn(from, "/\\") + 1) {
+        ws_path stem = ws_path_of("%.*s%s", (int)(last - from), from, listed->stem);
+        for (char *slash = stem.text; (slash = strpbrk(slash, "/\\"));)
+            *slash = '_';
+        const int place = ws_names_get(places, ws_name_composed(stem.text).text);
+        if (place >= 0 && part->examples[place].top)
+            return place;
+    }
+    return ws_names_get(places, ws_name_composed(listed->stem).text);
+}
+
 /* Puts the images of the file in the part's order. */
 static ws_status read_coco(const ws_part *part, const char *path, ws_annotations *annotations, ws_error *err)
 {
@@ -103,7 +130,7 @@ static ws_status read_coco(const ws_part *part, const char *path, ws_annotations
         WS_TRY(ws_names_set(&places, ws_name_composed(image->stem).text, i, err));
     }
     for (int i = 0; i < listed_count; i++) {
-        const int place = ws_names_get(&places, ws_name_composed(listed[i].stem).text);
+        const int place = place_of(part, &places, &listed[i]);
         if (place < 0)
             WS_TRY(ws_annotations_add_image(annotations, "", 0, 0, &image, err));
         else if ((image = &annotations->images[place])->labelled)
@@ -112,7 +139,18 @@ static ws_status read_coco(const ws_part *part, const char *path, ws_annotations
         const char *stem = place >= 0 ? image->stem : listed[i].stem;
         *image = listed[i];
         image->stem = stem;
+        if (place >= 0 && image->width == 0)
+            WS_TRY(ws_image_measure(part->examples[place].image, &image->width, &image->height, err));
     }
+    const int absent = annotations->image_count - part->count,
+              unlisted = part->count - (listed_count - absent);
+    if (*path && absent + unlisted > 0)
+        annotations->note =
+            WS_TRY_ALLOC(ws_region_printf(&annotations->memory,
+                                          "%s: left out: pictures that it does not list (%d), and those that "
+                                          "it lists and the part lacks (%d)",
+                                          path, unlisted, absent),
+                         err);
     return WS_OK;
 }
 
@@ -120,18 +158,49 @@ static ws_status read_sidecars(const ws_part *part, const ws_label_source *sourc
                                ws_annotations *annotations, ws_error *err)
 {
     ws_label_reader reader = {.annotations = annotations};
+    ws_strays strays;
+    int bare = 0;
+    WS_TRY(ws_strays_find(part, source, &strays, err));
     WS_TRY(source->format->begin(part, source->path.text, &reader, err));
     for (const ws_example *example = part->examples; example < part->examples + part->count; example++) {
         ws_annotated_image *image = NULL;
         WS_TRY(add_unlabelled(part, example, annotations, &image, err));
         const ws_path file = ws_label_file(source, example);
+        if (!*file.text && strays.count > 0)
+            return ws_strays_refuse(&strays, example, err);
+        bare += !*file.text;
         image->labelled = *file.text || source->format->absent_is_empty;
         if (image->labelled)
             WS_TRY(ws_image_measure(example->image, &image->width, &image->height, err));
         if (*file.text)
             WS_TRY(source->format->read(&reader, file.text, image, err));
     }
-    return WS_OK;
+    if (bare + strays.count == 0)
+        return WS_OK;
+    annotations->note =
+        bare > 0
+            ? ws_region_printf(&annotations->memory, "%s: pictures without a label file %s: %d", part->folder,
+                               source->format->absent_is_empty ? "count as bare soil" : "are left out", bare)
+            : ws_region_printf(&annotations->memory,
+                               "label files without a picture are left out: %d, such as %s", strays.count,
+                               strays.first.text);
+    return annotations->note ? WS_OK : WS_FAIL_MEMORY(err);
+}
+
+/* An export may rename all its pictures, or all its label files. */
+static ws_status refuse_unmatched(const ws_part *part, ws_error *err)
+{
+    for (int i = 0; i < WS_COUNT(sidecar_formats); i++)
+        for (const char *const *folder = sidecar_formats[i]->folders;; folder++) {
+            ws_strays strays;
+            WS_TRY(ws_strays_find(part, &(ws_label_source){sidecar_formats[i], .folder = *folder}, &strays,
+                                  err));
+            if (strays.count > 0)
+                return ws_strays_refuse(&strays, part->examples, err);
+            if (!*folder)
+                break;
+        }
+    return ws_refuse_unread_labels(part, err);
 }
 
 ws_status ws_part_annotations(const ws_part *part, ws_annotations *annotations, ws_error *err)
@@ -139,6 +208,8 @@ ws_status ws_part_annotations(const ws_part *part, ws_annotations *annotations, 
     WS_IN_C_LOCALE;
     *annotations = (ws_annotations){0};
     const ws_label_source source = ws_label_source_of(part);
+    if (!*source.path.text && !*ws_mask_folder(part).text)
+        WS_TRY(refuse_unmatched(part, err));
     WS_TRY(source.format ? read_sidecars(part, &source, annotations, err)
                          : read_coco(part, source.path.text, annotations, err));
     WS_TRY(ws_annotations_settle(annotations, &part->labels->classes, source.path.text, err));

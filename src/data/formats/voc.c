@@ -28,6 +28,8 @@ typedef struct voc_parser {
     ws_annotated_image *image;
     char path[MAX_TEXT], text[MAX_TEXT], name[MAX_TEXT];
     double numbers[NUMBERS]; /* NaN until they are read */
+    double degrees;          /* by which CVAT has turned the box */
+    bool in_rotation;
     ws_status status;
     ws_error *err;
 } voc_parser;
@@ -90,6 +92,9 @@ static ws_status add_object(voc_parser *p)
     WS_TRY(ws_annotations_add_category(p->annotations, p->name, WS_NO_ROLE, &plant->category, p->err));
     read_span(n[LEFT], n[RIGHT], &plant->x, &plant->width);
     read_span(n[TOP], n[BOTTOM], &plant->y, &plant->height);
+    if (p->degrees != 0)
+        ws_annotation_turn_box(plant, p->degrees);
+    p->degrees = 0;
     n[LEFT] = n[TOP] = n[RIGHT] = n[BOTTOM] = NAN;
     p->name[0] = 0;
     return WS_OK;
@@ -108,6 +113,10 @@ static void close_element(void *context, const char *name)
             check(p, read_number(text, &p->numbers[i], p->err));
     if (text && strcmp(p->path, "/annotation/object/name") == 0)
         memcpy(p->name, text, strlen(text) + 1);
+    if (strcmp(p->path, "/annotation/object/attributes/attribute/name") == 0)
+        p->in_rotation = text && strcmp(text, "rotation") == 0;
+    if (text && p->in_rotation && strcmp(p->path, "/annotation/object/attributes/attribute/value") == 0)
+        check(p, read_number(text, &p->degrees, p->err));
     if (strcmp(p->path, "/annotation/object") == 0)
         check(p, add_object(p));
     *strrchr(p->path, '/') = 0;
@@ -151,6 +160,7 @@ static ws_status read_file(const ws_label_reader *reader, const char *path, ws_a
 
 const ws_sidecar_format ws_voc_format = {.name = "Pascal VOC",
                                          .extension = "xml",
+                                         .mark = "<annotation>",
                                          .folders = {"Annotations", "annotations"},
                                          .begin = ws_begin_with_classes,
                                          .read = read_file};

@@ -32,9 +32,17 @@ ws_status ws_part_open_plants(const char *data, ws_part_kind kind, ws_part *part
     *annotations = (ws_annotations){0};
     WS_TRY(ws_part_open_images(data, kind, part, err));
     WS_TRY(ws_part_annotations(part, annotations, err));
+    int crowds = 0;
     for (int i = 0; i < part->count; i++)
-        if (annotations->images[i].count > 0)
-            return WS_OK;
+        for (int j = 0; j < annotations->images[i].count; j++, crowds++)
+            if (!annotations->images[i].plants[j].crowd)
+                return WS_OK;
+    if (crowds > 0)
+        return WS_FAIL(
+            err, WS_ERR_FORMAT,
+            "%s: all %d labels are crowds, which are neither learnt nor scored; if each is one plant, "
+            "set \"iscrowd\" to 0",
+            part->folder, crowds);
     return WS_FAIL(
         err, WS_ERR_FORMAT,
         "%s: no image has a labelled plant; detection needs boxes, as in the annotations.json that "

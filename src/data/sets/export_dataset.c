@@ -7,6 +7,7 @@
 #include "base/staging.h"
 #include "data/formats/json_fields.h"
 #include "data/sets/export_parts.h"
+#include "data/sets/weedcoco.h"
 #include "image/codec.h"
 
 const char *const ws_format_names[WS_FORMATS + 1] = {"weedsight", "masks",  "cvat",          "coco",
@@ -62,10 +63,10 @@ static ws_status write_weedcoco(ws_output_part *part, ws_error *err)
         WS_TRY(add_fields(&plants->images[i].extra, "{\"agcontext_id\":0}", &plants->memory, err));
     for (int n = 0; n < plants->category_count; n++) {
         ws_category *kind = &plants->categories[n];
-        const char *species = kind->name + ws_role_prefix_length(kind->name);
-        if (strcmp(species, ws_role_word(kind->role)) != 0)
-            kind->name = WS_TRY_ALLOC(
-                ws_region_printf(&plants->memory, "%s: %s", ws_role_word(kind->role), species), err);
+        json_auto_t *own = json_pack("{ss}", "weedsight_name", kind->name);
+        ws_record_restore(own, kind->extra);
+        WS_TRY(ws_record_keep(own, &plants->memory, &kind->extra, err));
+        kind->name = WS_TRY_ALLOC(ws_region_strdup(&plants->memory, ws_weedcoco_name(kind).text), err);
     }
     return ws_coco_write(ws_path_join(part->folder.text, "weedcoco.json").text, plants, err);
 }

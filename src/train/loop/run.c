@@ -89,6 +89,9 @@ static void announce_set(const ws_corpus_set *set, const ws_progress *progress)
     ws_progress_note(progress, "%s%s: %d images to train on, %d set aside to choose the model by%s",
                      set->part.name, set->part.synthetic ? " (synthetic)" : "", set->train.count,
                      set->aside.count, weedless ? "; none shows a weed" : "");
+    const char *note = set->annotations.note ? set->annotations.note : set->part.labels->outlines.note;
+    if (note)
+        ws_progress_note(progress, "%s", note);
     /* A wildcard after DATA names both of its parts. */
     if (strcmp(set->part.role, "val") == 0)
         ws_progress_note(progress,

@@ -1,6 +1,10 @@
 #include "vision/load/load.h"
 
+#include <string.h>
+
 #include "base/file.h"
+#include "base/num.h"
+#include "base/path.h"
 #include "graph/onnx.h"
 #include "vision/load/ultralytics.h"
 
@@ -11,6 +15,23 @@ extern const uint32_t ws_builtin_model_bytes;
 const char *ws_model_name(const char *path)
 {
     return path ? path : "the built-in model";
+}
+
+/* A bare name that is no file may be a shipped model's, with or without its extension. Those are found from
+ * the program: installed, or in the source tree above its build folder. */
+static ws_path locate(const char *path)
+{
+    static const char *const folders[] = {WS_SHIPPED_MODELS, "../models"};
+    char program[PATH_MAX];
+    if (strchr(path, '/') || ws_is_file(path) || !realpath("/proc/self/exe", program))
+        return ws_path_of("%s", path);
+    for (int i = 0; i < 2 * WS_COUNT(folders); i++) {
+        const ws_path shipped = ws_path_of("%s/%s/%s%s", ws_path_folder(program).text, folders[i / 2], path,
+                                           i % 2 ? ".onnx" : "");
+        if (ws_is_file(shipped.text))
+            return shipped;
+    }
+    return ws_path_of("%s", path);
 }
 
 /* Frees the graph on failure. */
@@ -32,7 +53,7 @@ ws_status ws_model_read_graph(const char *path, ws_graph *graph, ws_error *err)
                        "%s: this is a folder; name one ONNX file, such as a member of an ensemble", path);
     if (!path)
         return ws_onnx_parse(ws_builtin_model, ws_builtin_model_bytes, graph, err);
-    WS_TRY(ws_onnx_read(path, graph, err));
+    WS_TRY(ws_onnx_read(locate(path).text, graph, err));
     return translate(graph, path, err);
 }
 

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "data/formats/given_boxes.h"
 #include "data/formats/part.h"
+#include "data/sets/weedcoco.h"
 #include "support/colour_model.h"
 #include "support/png_file.h"
 #include "support/scratch.h"
@@ -369,6 +370,108 @@ static void cvats_colours_mean_what_its_label_map_says(void **state)
     assert_fails(load_mask("d", 3, 1), "line 2: 'weed' has the colour of 'beet'");
 }
 
+#define BOX "0 0.5 0.5 0.5 0.5\n"
+
+static void subfolders_keep_their_own_labels(void **state)
+{
+    (void)state;
+    put("d/data.yaml", "train: images/train\nnames: [weed]\n");
+    const char *const names[] = {"north/1", "south/1", "south/late/2"};
+    for (int i = 0; i < WS_COUNT(names); i++) {
+        put_image(ws_path_of("d/images/train/%s.png", names[i]).text, 8, 8);
+        put(ws_path_of("d/labels/train/%s.txt", i == 2 ? "2" : names[i]).text, i == 1 ? BOX BOX : BOX);
+    }
+    assert_ok(load("d", WS_PART_TRAIN));
+    assert_int_equal(part.count, 3);
+    assert_string_equal(part.examples[1].stem, "south_1");
+    assert_true(plants.images[0].count == 1 && plants.images[1].count == 2 && plants.images[2].count == 1);
+    assert_null(plants.note);
+    put("d/annotations.json",
+        "{'categories': [{'id': 1, 'name': 'weed'}], 'images': [{'id': 1, 'width': null, "
+        "'height': null, 'file_name': 'images/train/south/1.png'}], 'annotations': "
+        "[{'image_id': 1, 'category_id': 1, 'bbox': [1, 1, 2, 2]}]}");
+    assert_ok(load("d", WS_PART_TRAIN));
+    assert_true(plants.images[1].count == 1 && plants.images[1].width == 8 && !plants.images[0].labelled);
+    assert_non_null(strstr(plants.note, "does not list (2)"));
+}
+
+static void labels_that_match_nothing_are_named(void **state)
+{
+    (void)state;
+    put_image("d/images/bed#3.png", 8, 8);
+    put("d/classes.txt", "weed\n");
+    put("d/labels/notes.txt", "3 beds were labelled\n");
+    put("d/annotations.xml", "<annotations/>");
+    assert_fails(load("d", WS_PART_TRAIN), "export the task as COCO");
+    put("d/labels/bed_3.txt", BOX);
+    assert_fails(load("d", WS_PART_TRAIN), "d/labels/bed_3.txt: no picture has this name (1 such");
+    put_image("d/images/north.png", 8, 8);
+    put("d/labels/north.txt", BOX);
+    assert_fails(load("d", WS_PART_TRAIN), "while d/images/bed#3.png has no label file");
+    put("d/labels/bed#3.txt", BOX);
+    assert_ok(load("d", WS_PART_TRAIN));
+    assert_non_null(strstr(plants.note, "1, such as d/labels/bed_3.txt"));
+}
+
+static void cvats_exports_mean_what_was_drawn(void **state)
+{
+    (void)state;
+    put_image("d/images/default/a.png", 40, 40);
+    put_image("d/images/Validation/b.png", 40, 40);
+    put("d/annotations/instances_default.json",
+        "{'categories': [{'id': 1, 'name': 'weed'}], 'images': [{'id': 1, 'width': 40, 'height': 40, "
+        "'file_name': 'a.png'}], 'annotations': [{'image_id': 1, 'category_id': 1, 'bbox': [10, 18, 20, 4], "
+        "'attributes': {'rotation': 90.0}}, {'image_id': 1, 'category_id': 1, 'iscrowd': 1, 'attributes': "
+        "{'occluded': false}, 'segmentation': {'size': [40, 40], 'counts': [1, 5, 1594]}}]}");
+    assert_true(ws_data_has_part("d", WS_PART_TRAIN));
+    assert_ok(load("d", WS_PART_TRAIN));
+    const ws_annotation *turned = plants.images[0].plants;
+    assert_float_equal(turned->x, 18, 1e-9);
+    assert_float_equal(turned->height, 20, 1e-9);
+    assert_true(!strstr(turned->extra, "rotation") && !turned[1].crowd);
+    put_image("d/images/Train/c.png", 40, 40);
+    assert_fails(load("d", WS_PART_TRAIN), "d/images/default: this subset has labels");
+
+    put_image("v/JPEGImages/a.png", 40, 40);
+    put("v/Annotations/a.xml",
+        "<annotation><object><name>weed</name><bndbox><xmin>11</xmin><ymin>19</ymin>"
+        "<xmax>30</xmax><ymax>22</ymax></bndbox><attributes><attribute><name>rotation</name>"
+        "<value>270.0</value></attribute></attributes></object></annotation>");
+    assert_ok(load("v", WS_PART_TRAIN));
+    assert_float_equal(plants.images[0].plants->height, 20, 1e-9);
+}
+
+static void masks_under_other_names_need_their_values_explained(void **state)
+{
+    (void)state;
+    png_file row = PNG_ROW(GRAY, 8, 0, 255, 0);
+    row.width = 3;
+    put_image("d/images/1_image.png", 3, 1);
+    put("d/annotations/.keep", "");
+    png_file_write("d/annotations/1_annotation.png", row);
+    assert_fails(load_mask("d", 3, 1), "d/annotations: which value");
+    assert_int_equal(rename("d/annotations", "d/masks"), 0);
+    assert_fails(load_mask("d", 3, 1), "say what 255 is");
+    put("d/classes.csv", "0,soil\n255,weed\n");
+    assert_ok(load_mask("d", 3, 1));
+    assert_int_equal(mask.pixels[1], WS_MASK_WEED);
+}
+
+static void weedcoco_gets_names_that_it_allows(void **state)
+{
+    (void)state;
+    const struct {
+        ws_category ours;
+        const char *theirs;
+    } cases[] = {{{"Soy", .role = WS_MASK_CROP}, "crop: glycine max"},
+                 {{"my beans", .role = WS_MASK_CROP}, "crop"},
+                 {{"weed", .role = WS_MASK_WEED}, "weed"},
+                 {{"Lolium_rigidum", .role = WS_MASK_WEED}, "weed: lolium rigidum"},
+                 {{"wild mustard", .role = WS_MASK_WEED}, "weed: UNSPECIFIED"}};
+    for (int i = 0; i < WS_COUNT(cases); i++)
+        assert_string_equal(ws_weedcoco_name(&cases[i].ours).text, cases[i].theirs);
+}
+
 #define format_test(test) cmocka_unit_test_setup_teardown(test, scratch_enter, leave)
 
 int main(void)
@@ -387,6 +490,11 @@ int main(void)
         format_test(names_that_differ_only_in_how_an_accent_is_stored_are_refused),
         format_test(a_picture_from_a_mac_finds_the_boxes_to_weigh),
         format_test(other_codings_need_a_class_map),
+        format_test(subfolders_keep_their_own_labels),
+        format_test(labels_that_match_nothing_are_named),
+        format_test(cvats_exports_mean_what_was_drawn),
+        format_test(masks_under_other_names_need_their_values_explained),
+        cmocka_unit_test(weedcoco_gets_names_that_it_allows),
         format_test(cvats_colours_mean_what_its_label_map_says),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
