@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(weedsight VERSION 0.2.0 LANGUAGES C DESCRIPTION "Crop, weed and soil vision for a weeding machine")
 
-option(WEEDSIGHT_FIELD "Leave out oneDNN, FFmpeg, libheif and libcurl, for the machine's own computer" OFF)
+option(WEEDSIGHT_FIELD "Leave out oneDNN, FFmpeg, GDAL, libheif and libcurl, for the machine's own computer" OFF)
 option(WEEDSIGHT_INSTALL_TEACHER "Download DINOv2-small (88 MB) and install it, so that teach needs no network" OFF)
 option(WEEDSIGHT_CUDA "Train and run on an NVIDIA card; needs the CUDA toolkit and cuDNN 9" OFF)
 option(WEEDSIGHT_WERROR "Treat warnings as errors" OFF)
@@ -61,7 +61,7 @@ endfunction()
 include(cmake/cuda.cmake)
 
 # A folder may include only those before it.
-set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision batch nets data eval report train control device machine sim label web cli)
+set(WEEDSIGHT_FOLDERS base kernels graph runtime image vision batch nets data eval geo report train control device machine sim label web cli)
 foreach(folder IN LISTS WEEDSIGHT_FOLDERS)
   add_subdirectory(src/${folder})
 endforeach()

@@ -104,7 +104,7 @@ else()
   string(REGEX REPLACE "\\.[0-9.]*" "" CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS
          "libavformat${FFMPEG_libavformat_VERSION}, libavcodec${FFMPEG_libavcodec_VERSION}, \
 libswscale${FFMPEG_libswscale_VERSION}")
-  set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "libheif1, libcurl4, ca-certificates")
+  set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "gdal-bin, libheif1, libcurl4, ca-certificates")
   set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS weedsight-mpi)
   set(CPACK_DEBIAN_MAIN_DESCRIPTION "The program, the C library and the shipped models.")
 endif()

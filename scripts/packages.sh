@@ -8,6 +8,8 @@ packages_for() {
     field) echo gcc libc6-dev cmake ninja-build pkgconf protobuf-compiler protobuf-c-compiler "$FIELD_LIBRARIES" ;;
     full)
         echo "$(packages_for field)" libavformat-dev libavcodec-dev libswscale-dev libheif-dev libcurl4-openssl-dev
+        # GDAL is needed only to run. The name of its library changes with each release, and this one brings it.
+        echo gdal-bin
         # Debian has no oneDNN for 32-bit processors.
         [ "$(getconf LONG_BIT)" = 32 ] || echo libdnnl-dev
         ;;

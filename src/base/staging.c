@@ -48,22 +48,33 @@ static bool remove_hidden(const ws_staging *staging)
     return nftw(staging->hidden.text, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
 }
 
-static ws_status claim(ws_staging *staging, ws_error *err)
+static ws_status claim(ws_staging *staging, bool empty, ws_error *err)
 {
     WS_TRY(ws_folder_lock(staging->folder, "another command is writing there", &staging->lock, err));
-    WS_TRY(ws_require_empty(staging->folder, err));
+    if (empty)
+        WS_TRY(ws_require_empty(staging->folder, err));
     if (!remove_hidden(staging))
         return WS_FAIL(err, WS_ERR_IO, "%s: cannot remove: %s", staging->hidden.text, strerror(errno));
     return ws_make_folder(staging->hidden.text, err);
 }
 
-ws_status ws_staging_begin(ws_staging *staging, const char *folder, ws_error *err)
+static ws_status begin(ws_staging *staging, const char *folder, bool empty, ws_error *err)
 {
     *staging = (ws_staging){folder, ws_path_join(folder, HIDDEN), -1};
-    const ws_status status = claim(staging, err);
+    const ws_status status = claim(staging, empty, err);
     if (status != WS_OK && staging->lock >= 0)
         close(staging->lock);
     return status;
+}
+
+ws_status ws_staging_begin(ws_staging *staging, const char *folder, ws_error *err)
+{
+    return begin(staging, folder, true, err);
+}
+
+ws_status ws_staging_begin_beside(ws_staging *staging, const char *folder, ws_error *err)
+{
+    return begin(staging, folder, false, err);
 }
 
 /* Nothing trains without these, so they are moved last. */

@@ -15,6 +15,8 @@ typedef struct ws_staging {
 ws_status ws_require_empty(const char *folder, ws_error *err);
 
 ws_status ws_staging_begin(ws_staging *staging, const char *folder, ws_error *err);
+/* The same in a folder that may hold other files. Those of the same names are replaced at the end. */
+ws_status ws_staging_begin_beside(ws_staging *staging, const char *folder, ws_error *err);
 /* Moves everything into the folder if `status` is WS_OK. Any failure removes it all, and nothing else. */
 ws_status ws_staging_end(ws_staging *staging, ws_status status, ws_error *err);
 

@@ -32,7 +32,7 @@ typedef struct segment_worker {
 typedef struct segment_record {
     int32_t width, height, plant_count, unfamiliar;
     ws_ground_cover cover;
-    double target_percent;
+    double target_percent, mm_per_pixel;
     ws_plant plants[];
 } segment_record;
 
@@ -94,7 +94,7 @@ static ws_status write_kind(void *context, int kind, int thread, ws_error *err)
 
 static ws_status work(void *context, void *state, ws_batch_item *item, ws_error *err)
 {
-    (void)context;
+    const double given_mm = ((const segment_job *)context)->batch->mm_per_pixel;
     segment_worker *w = state;
     w->item = item;
     if (!item->picture)
@@ -103,13 +103,15 @@ static ws_status work(void *context, void *state, ws_batch_item *item, ws_error 
                         item->picture ? ws_segment_frame(w->segmenter, item->picture, &w->found, err)
                                       : ws_segment_image(w->segmenter, &w->picture, &w->found, err),
                         err));
+    const double mm_per_pixel = given_mm > 0 || item->picture ? given_mm : w->picture.mm_per_pixel;
     if (w->results->wanted[WS_RESULT_OVERLAY])
         WS_TRY(ws_batch_canvas(item, w->found.width, w->found.height, &w->picture, err));
     const ws_segmentation *found = &w->found;
     const segment_record row = {
         found->width,       found->height,
         found->plant_count, found->unfamiliar,
-        found->cover,       100 * (double)found->pixels[WS_WEED] / ((double)found->width * found->height)};
+        found->cover,       100 * (double)found->pixels[WS_WEED] / ((double)found->width * found->height),
+        mm_per_pixel};
     fwrite(&row, sizeof row, 1, item->record);
     fwrite(found->plants, sizeof *found->plants, (size_t)found->plant_count, item->record);
     return ws_batch_wrote(item, ws_tasks_run(w->pool, WS_RESULT_KINDS, write_kind, w, err));
@@ -130,7 +132,7 @@ static ws_status add_species(segment_job *run, const ws_input *input, int64_t fr
         {"weed", "weed", known * row->cover.weed, known * plants[WS_TREAT], NAN, NAN},
         {"unsure", "", row->cover.unsure, plants[WS_UNSURE], NAN, NAN}};
     return ws_results_add_species(&run->results, input, frame,
-                                  ws_ground_m2(row->width, row->height, run->batch->mm_per_pixel), lines,
+                                  ws_ground_m2(row->width, row->height, row->mm_per_pixel), lines,
                                   WS_COUNT(lines), err);
 }
 
@@ -161,7 +163,7 @@ static ws_status merge(void *context, const ws_input *input, int64_t frame, cons
     for (int verdict = 0; verdict < WS_VERDICT_COUNT; verdict++)
         all->plants[verdict] += plants[verdict];
     all->shrunk +=
-        ws_layout_shrinks_blindly(ws_model_describe(all->model), row->width, row->height, all->mm_per_pixel);
+        ws_layout_shrinks_blindly(ws_model_describe(all->model), row->width, row->height, row->mm_per_pixel);
     return WS_OK;
 }
 

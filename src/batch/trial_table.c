@@ -29,10 +29,7 @@ static ws_status start(ws_growing_table *table, const char *path, int levels, ws
     fputs(WS_TRIAL_COLUMNS, header.stream);
     for (int level = 1; level <= levels; level++)
         fprintf(header.stream, "folder_%d,", level);
-    fprintf(header.stream,
-            "species,role,cover_percent,count,ground_m2,plants_per_m2,weighed,grams_per_plant,"
-            "grams_per_m2\n%c",
-            0);
+    fprintf(header.stream, WS_SPECIES_COLUMNS "\n%c", 0);
     ws_status status = ws_buffer_close(&header, WS_OK, err);
     if (status == WS_OK)
         status = ws_growing_table_start(table, path, header.bytes, err);
@@ -57,7 +54,7 @@ static void put_folders(FILE *line, const char *folders, int levels)
     }
 }
 
-static void put_species(FILE *line, const ws_species_line *species, double ground_m2)
+void ws_put_species(FILE *line, const ws_species_line *species, double ground_m2)
 {
     put_name(line, species->species);
     fprintf(line, ",%s", species->role);
@@ -92,7 +89,7 @@ ws_status ws_trial_table_add(ws_growing_table *table, const char *path, const ws
         ws_put_measured(text.stream, tags.latitude_deg, ANGLE_DIGITS);
         ws_put_measured(text.stream, tags.longitude_deg, ANGLE_DIGITS);
         put_folders(text.stream, input->folders, inputs->levels);
-        put_species(text.stream, &lines[i], ground_m2 > 0 ? ground_m2 : NAN);
+        ws_put_species(text.stream, &lines[i], ground_m2 > 0 ? ground_m2 : NAN);
     }
     return ws_growing_table_add(table, &text, err);
 }

@@ -115,6 +115,7 @@ ws_status ws_image_reserve(ws_image *image, ws_pixel_format format, int width, i
     image->turned = 0;
     image->one_band = image->has_alpha = false;
     image->gap_share = 0;
+    image->mm_per_pixel = 0;
     image->full_width = width;
     image->full_height = height;
     return WS_OK;

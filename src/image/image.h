@@ -29,9 +29,10 @@ typedef struct ws_image {
     int full_width, full_height; /* of the upright original; `frame` is smaller after scaled decoding */
     int turned;                  /* the EXIF orientation that made it upright; 0 if it was stored so */
     /* Of a picture that was read from a file. */
-    bool one_band;    /* the file holds no colour */
-    bool has_alpha;   /* the fourth byte of a pixel is 0 where the file has no data */
-    double gap_share; /* of such pixels, once ws_image_read has made them black */
+    bool one_band;       /* the file holds no colour */
+    bool has_alpha;      /* the fourth byte of a pixel is 0 where the file has no data */
+    double gap_share;    /* of such pixels, once ws_image_read has made them black */
+    double mm_per_pixel; /* the ground scale of a GeoTIFF, or else 0 */
 } ws_image;
 
 enum { WS_IMAGE_SPARE_BYTES = 64 };

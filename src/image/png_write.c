@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 
 #include "base/file.h"
@@ -12,6 +11,7 @@
 #include "image/depth_parts.h"
 #include "image/formats.h"
 #include "image/mask.h"
+#include "image/zlib_pack.h"
 
 enum { COLOUR_GREY = 0, COLOUR_RGB = 2, COLOUR_PALETTE = 3, PALETTE_BYTES = 3 * 256 };
 enum { FILTER_NONE = 0, FILTER_SUB = 1 };
@@ -68,23 +68,13 @@ static ws_status write_png(const char *path, const png_content *png, ws_error *e
 {
     WS_TRY(ws_size_check(png->width, png->height, err));
     const size_t row_bytes = 1 + (size_t)png->pixel_bytes * (size_t)png->width;
-    const size_t size = row_bytes * (size_t)png->height, room = size + size / 1024 + 1024;
+    const size_t size = row_bytes * (size_t)png->height, room = ws_zlib_room(size);
     uint8_t *rows = WS_TRY_ALLOC(malloc(size + room), err);
     for (size_t y = 0; y < (size_t)png->height; y++) {
         rows[y * row_bytes] = png->palette ? FILTER_NONE : FILTER_SUB;
         png->filter(png->picture, y, rows + y * row_bytes + 1);
     }
-    struct isal_zstream stream;
-    isal_deflate_stateless_init(&stream);
-    stream.level = 1;
-    stream.gzip_flag = IGZIP_ZLIB;
-    stream.next_in = rows;
-    stream.avail_in = (uint32_t)size;
-    stream.next_out = rows + size;
-    stream.avail_out = (uint32_t)room;
-    const ws_status status = isal_deflate_stateless(&stream) == COMP_OK
-                                 ? write_chunks(path, png, rows + size, stream.total_out, err)
-                                 : WS_FAIL(err, WS_ERR_IO, "%s: cannot compress the picture", path);
+    const ws_status status = write_chunks(path, png, rows + size, ws_zlib_pack(rows, size, rows + size), err);
     free(rows);
     return status;
 }

@@ -8,6 +8,7 @@
 #include "image/bands.h"
 #include "image/colour.h"
 #include "image/formats.h"
+#include "image/geotiff.h"
 #include "image/tiff_file.h"
 
 enum { ALPHA = 3 };
@@ -153,6 +154,7 @@ ws_status ws_tiff_read(const char *path, ws_image *image, ws_error *err)
     WS_TRY(plan.inks ? ws_image_apply_inks(image, false, profile, profile_bytes, err)
                      : ws_image_apply_profile(image, profile, profile_bytes, err));
     const int orientation = file.orientation;
+    const double mm_per_pixel = ws_geotiff_mm_per_pixel(file.tiff);
     const bool gaps = plan.alpha >= 0 || !isnan(file.no_data) || file.format == SAMPLEFORMAT_IEEEFP;
     bool masked = false;
     if (!plan.inks)
@@ -160,6 +162,7 @@ ws_status ws_tiff_read(const char *path, ws_image *image, ws_error *err)
     if (masked)
         WS_TRY(ws_tiff_read_bands(&file, &(int){0}, 1, clear_run, image->pixels, err));
     WS_TRY(ws_image_make_upright(image, orientation, err));
+    image->mm_per_pixel = mm_per_pixel;
     image->has_alpha = (gaps || masked) && !plan.inks;
     image->one_band = plan.colours.rgb[0] == plan.colours.rgb[1];
     return WS_OK;

@@ -49,9 +49,13 @@ static void put_fact(FILE *out, const char *name, const char *text)
     fputc('\n', out);
 }
 
-void ws_html_begin(FILE *out, const char *model, const ws_model_info *info, const ws_history *history)
+void ws_html_head(FILE *out)
 {
     fputs(HEAD, out);
+}
+
+void ws_html_model(FILE *out, const char *model, const ws_model_info *info, const ws_history *history)
+{
     fputs("<table class=\"facts\">\n", out);
     put_fact(out, "Model", model);
     put_fact(out, "Crops", info->crops);
@@ -68,6 +72,12 @@ void ws_html_begin(FILE *out, const char *model, const ws_model_info *info, cons
         fprintf(out, "<tr><th>Training<td>%d steps in %.1f minutes; the model is from step %d\n",
                 history->steps, history->seconds / 60, ws_history_kept_step(history));
     fputs("</table>\n", out);
+}
+
+void ws_html_begin(FILE *out, const char *model, const ws_model_info *info, const ws_history *history)
+{
+    ws_html_head(out);
+    ws_html_model(out, model, info, history);
 }
 
 /* Rings the point `kept`, if there is one. */

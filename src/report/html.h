@@ -13,6 +13,9 @@
 
 /* The head, and a table of facts about the model in the file `model`. `history` is NULL without training. */
 void ws_html_begin(FILE *out, const char *model, const ws_model_info *info, const ws_history *history);
+/* The two halves of that. */
+void ws_html_head(FILE *out);
+void ws_html_model(FILE *out, const char *model, const ws_model_info *info, const ws_history *history);
 /* Escapes a user's text. The other calls write theirs as it is. */
 void ws_html_text(FILE *out, const char *text);
 /* What was scored, escaped: "soy, val". */

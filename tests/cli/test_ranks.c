@@ -14,6 +14,7 @@
 #include "support/colour_model.h"
 #include "support/domes.h"
 #include "support/labelled.h"
+#include "support/mosaic.h"
 #include "support/plant_set.h"
 
 /* Takes the number of ranks. The time limit turns a deadlock into a failure. */
@@ -78,6 +79,33 @@ static void segment_and_detect_give_the_same_files(void **state)
                               1);
     assert_int_equal(count_entries("plain/masks"), 154);
 }
+
+#ifdef WS_HAVE_GDAL
+static void map_gives_the_same_files(void **state)
+{
+    (void)state;
+    WS_SCOPED(ws_image_free) ws_image field = {0};
+    colour_model_write("colour.onnx");
+    mosaic_begin(200, 6400, &field);
+    for (int top = 20; top < 6300; top += 101)
+        mosaic_paint_box(&field, (ws_pixel_box){top % 160, top, 30, 60}, top % 3 ? PAINT_WEED : PAINT_CROP);
+    mosaic_write("field.tif", &field, 2);
+    /* Tiles and points are stored as they arrive, so those two files are compared as text. */
+    for (int ranks = 0; ranks <= 3; ranks += 3) {
+        assert_int_equal(
+            program_run("%s weedsight map field.tif -m colour.onnx --cell 0.2 --threads 1 --json -o out",
+                        ranks ? ws_path_of(MPIRUN, ranks).text : ""),
+            0);
+        assert_int_equal(program_number("weeds") + program_number("crop_plants"), 63);
+        assert_int_equal(program_run("cd out && gdal_translate -q -of PNM classes.tif classes.pgm && "
+                                     "ogrinfo -al -q weeds.gpkg | grep -v ^OGRFeature | sort >weeds.txt && "
+                                     "rm classes.tif weeds.gpkg && mv ../out ../%d",
+                                     ranks),
+                         0);
+    }
+    assert_same_files("0", "3");
+}
+#endif
 
 static void weigh_gives_the_same_files(void **state)
 {
@@ -281,6 +309,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(segment_and_detect_give_the_same_files),
+#ifdef WS_HAVE_GDAL
+        scratch_test(map_gives_the_same_files),
+#endif
         scratch_test(weigh_gives_the_same_files),
         scratch_test(ensemble_and_distill_give_the_same_files),
         scratch_test(a_killed_batch_goes_on),

@@ -120,6 +120,7 @@ typedef struct cli_command {
     X(segment) \
     X(detect) \
     X(weigh) \
+    X(map) \
     X(explain) \
     X(info) \
     X(bench) \

@@ -27,8 +27,7 @@ static char *trim(char *text)
     return text + strspn(text, " \t");
 }
 
-/* Where among a column's names `text` is, or INT_MAX. */
-static int rank_of(const ws_sheet_column *column, const char *text)
+int ws_sheet_heading_rank(const ws_sheet_column *column, const char *text)
 {
     char heading[HEADING_BYTES];
     size_t length = 0;
@@ -54,7 +53,7 @@ static int position_of(const ws_sheet_column *column, const ws_table_row *row, b
 {
     int position = -1, best = INT_MAX;
     for (int i = 0; i < row->count; i++) {
-        const int rank = rank_of(column, trim(row->cells[i]));
+        const int rank = ws_sheet_heading_rank(column, trim(row->cells[i]));
         if (rank == INT_MAX || rank > best)
             continue;
         *twice = rank == best;
@@ -144,7 +143,7 @@ static ws_status take_row(void *context, const ws_table_row *row, ws_error *err)
             position >= 0 && position < row->count ? ws_table_text(trim(row->cells[position])) : "";
         WS_TRY(check_text(named.cells[c], err));
         filled += named.cells[c][0] != 0;
-        headings += rank_of(&p->sheet->columns[c], named.cells[c]) != INT_MAX;
+        headings += ws_sheet_heading_rank(&p->sheet->columns[c], named.cells[c]) != INT_MAX;
     }
     if (filled == 0 || (filled > 1 && headings == filled)) /* the header again, where two files were joined */
         return WS_OK;

@@ -41,6 +41,9 @@ typedef struct ws_sheet {
     ws_region *notes; /* where to keep the other columns, or NULL to pass them over */
 } ws_sheet;
 
+/* Where among a column's names the heading `text` is, or INT_MAX. */
+int ws_sheet_heading_rank(const ws_sheet_column *column, const char *text);
+
 /* `name` is for messages. */
 ws_status ws_sheet_parse(const ws_sheet *sheet, const char *text, const char *name, ws_error *err);
 

@@ -93,6 +93,13 @@ static double tolerated_scale(double exact, double tolerance, double usual)
     return fmax(exact, fmin(usual, fmin(1, exact * tolerance)));
 }
 
+double ws_layout_ground_scale(const ws_model_info *info, double mm_per_pixel)
+{
+    return ws_layout_by_ground_scale(info, mm_per_pixel)
+               ? tolerated_scale(mm_per_pixel / info->mm_per_pixel, fmax(info->scale_tolerance, 1), 1)
+               : 1;
+}
+
 ws_status ws_layout_choose(const ws_model_info *info, int width, int height, double mm_per_pixel,
                            ws_layout *layout, ws_error *err)
 {
@@ -113,6 +120,12 @@ ws_status ws_layout_choose(const ws_model_info *info, int width, int height, dou
     }
     ws_layout_at_scale(info, width, height, scale, layout);
     return WS_OK;
+}
+
+void ws_layout_join_tiles(ws_layout *layout)
+{
+    for (ws_axis *axis = &layout->x; axis; axis = axis == &layout->x ? &layout->y : NULL)
+        *axis = (ws_axis){axis->size, axis->padded, axis->start, .tile = axis->padded, .tile_count = 1};
 }
 
 bool ws_layout_tiled(const ws_layout *layout)

@@ -35,8 +35,14 @@ int ws_layout_short_side(const ws_model_info *info, double mm_per_pixel);
 ws_status ws_layout_choose(const ws_model_info *info, int width, int height, double mm_per_pixel,
                            ws_layout *layout, ws_error *err);
 
+/* The network's pixels to one of a mosaic's, which has no size to go by. 1 for a model without a scale. */
+double ws_layout_ground_scale(const ws_model_info *info, double mm_per_pixel);
+
 /* With `scale` of the network's pixels to one of the picture's. */
 void ws_layout_at_scale(const ws_model_info *info, int width, int height, double scale, ws_layout *layout);
+
+/* Makes one tile of all. */
+void ws_layout_join_tiles(ws_layout *layout);
 
 bool ws_layout_tiled(const ws_layout *layout);
 int ws_tile_start(const ws_axis *axis, int tile);

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/num.h"
 #include "base/scope.h"
+#include "image/image.h"
 #include "vision/model/metadata.h"
 
 #define COUNT_KEY "weedsight.fields"
@@ -144,4 +146,32 @@ bool ws_recognises(const ws_recogniser *recogniser, const ws_frame *frame)
             if (ws_look_distance(&look, &field->looks[i]) <= field->limit)
                 return true;
     return false;
+}
+
+bool ws_recognises_parts(const ws_recogniser *recogniser, const ws_frame *frame, const ws_pixel_box *parts,
+                         int count)
+{
+    int known = 0;
+    for (int i = 0; 2 * known < count && 2 * (known + count - i) >= count; i++) {
+        const ws_frame part = ws_frame_part(frame, parts[i]);
+        known += ws_recognises(recogniser, &part);
+    }
+    return 2 * known >= count;
+}
+
+/* The middle of one of `count` equal stretches, as far as the ground allows. */
+static int part_start(int first, int length, int side, int index, int count)
+{
+    const int start = (int)((2 * index + 1) * (int64_t)length / (2 * (int64_t)count)) - side / 2;
+    return (first + ws_clamp(start, 0, length - side)) / 2 * 2;
+}
+
+int ws_spread_parts(ws_pixel_box ground, int side, ws_pixel_box parts[WS_MOST_PARTS])
+{
+    const int across = ws_min(ground.width / side, WS_PARTS_ACROSS);
+    const int down = ws_min(ground.height / side, WS_PARTS_ACROSS);
+    for (int i = 0; i < across * down; i++)
+        parts[i] = (ws_pixel_box){part_start(ground.left, ground.width, side, i % across, across),
+                                  part_start(ground.top, ground.height, side, i / across, down), side, side};
+    return across * down;
 }

@@ -46,4 +46,13 @@ void ws_recogniser_free(ws_recogniser *recogniser);
 /* Allocates nothing. */
 bool ws_recognises(const ws_recogniser *recogniser, const ws_frame *frame);
 
+/* For ground that is wider than the pictures in the record: whether it recognises at least half of these
+ * parts of the frame. They have the size that the recogniser was planned for, and start on even pixels. */
+bool ws_recognises_parts(const ws_recogniser *recogniser, const ws_frame *frame, const ws_pixel_box *parts,
+                         int count);
+
+/* Fills `parts` with squares of `side` pixels, spread evenly over `ground`, and returns their number. */
+enum { WS_PARTS_ACROSS = 3, WS_MOST_PARTS = WS_PARTS_ACROSS * WS_PARTS_ACROSS };
+int ws_spread_parts(ws_pixel_box ground, int side, ws_pixel_box parts[WS_MOST_PARTS]);
+
 #endif

@@ -12,11 +12,6 @@ static const double nearby_mm = 7, least_mm2 = 6;
 /* A weed's cell that has been gathered, but that no plant has yet. */
 enum { GATHERED = WS_OPEN_WEED + 1 };
 
-/* Neighbours in a row. */
-typedef struct ws_cell_run {
-    int first, end;
-} ws_cell_run;
-
 typedef struct cell_patch {
     ws_cell_run *runs, *end;
     ws_plant plant;
@@ -119,7 +114,7 @@ static void try_point(ws_plant *plant, int column, int row, float penalty, float
 static ws_status take_crop(const ws_evidence *e, const cell_patch *p, const ws_find_request *request,
                            ws_error *err)
 {
-    ws_found_plant found = {.plant = p->plant};
+    ws_found_plant found = {.plant = p->plant, .runs = p->runs, .run_count = (int)(p->end - p->runs)};
     found.plant.verdict = ws_decide(&p->plant, request->threshold);
     const int middle = (int)(p->plant.box.left + p->plant.box.right) / 2;
     float nearest = INFINITY;

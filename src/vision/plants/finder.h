@@ -44,6 +44,11 @@ static inline uint8_t ws_evidence_opening(uint8_t crop, uint8_t weed)
     return weed > crop ? (weed >= WS_FAINT_WEED) * WS_OPEN_WEED : (2 * crop + weed > 255) * WS_OPEN_CROP;
 }
 
+/* Neighbours in a row. */
+typedef struct ws_cell_run {
+    int first, end;
+} ws_cell_run;
+
 typedef struct ws_weed_cell {
     int index;
     uint8_t peak; /* the highest probability of weed nearby */
@@ -60,6 +65,8 @@ typedef struct ws_found_plant {
     bool tiny;   /* too small to count, unless it belongs to a plant that was found earlier */
     bool parted; /* from an unsure patch, whose middle is at `patch_x`, `patch_y` */
     float patch_x, patch_y;
+    const ws_cell_run *runs; /* a crop plant's cells */
+    int run_count;
 } ws_found_plant;
 
 typedef struct ws_find_request {
@@ -78,7 +85,7 @@ typedef struct ws_plant_finder {
     double cell_mm;
     int reach; /* cells, to those that count as nearby */
     uint8_t *planes;
-    struct ws_cell_run *runs;
+    ws_cell_run *runs;
     ws_weed_cell *cells;
     ws_region memory;
 } ws_plant_finder;

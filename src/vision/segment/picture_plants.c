@@ -29,6 +29,8 @@ ws_status ws_picture_plants_init(ws_picture_plants *found, const ws_picture_plan
     found->marks = calloc(cell_count(grid), (options->every_threshold ? 2 : 1) * sizeof(float));
     if (!found->plants || !found->marks)
         return WS_FAIL_MEMORY(err);
+    if (options->with_owners)
+        found->owners = WS_TRY_ALLOC(calloc(cell_count(grid), sizeof *found->owners), err);
     found->treated_below = options->every_threshold ? found->marks + cell_count(grid) : NULL;
     return WS_OK;
 }
@@ -38,6 +40,7 @@ void ws_picture_plants_free(ws_picture_plants *found)
     ws_plant_finder_free(&found->finder);
     free(found->plants);
     free(found->marks);
+    free(found->owners);
 }
 
 static void read_row(const float *restrict crops, const float *restrict weeds, int count, uint8_t least_weed,
@@ -53,6 +56,24 @@ static void read_row(const float *restrict crops, const float *restrict weeds, i
     }
 }
 
+/* From the evidence, whose rows have a border. */
+static int grid_index(const ws_picture_plants *p, int index)
+{
+    const int stride = p->finder.evidence.stride;
+    return index + index / stride * (p->options.grid.columns - stride);
+}
+
+static void give_cells(ws_picture_plants *p, const ws_found_plant *found, int32_t owner)
+{
+    for (int i = 0; i < found->cell_count; i++)
+        p->owners[grid_index(p, found->cells[i].index)] = owner;
+    for (int i = 0; i < found->run_count; i++) {
+        int32_t *first = p->owners + grid_index(p, found->runs[i].first);
+        for (int k = 0; k < found->runs[i].end - found->runs[i].first; k++)
+            first[k] = owner;
+    }
+}
+
 /* Returns how many of the cells are likelier weed than soil. */
 static int mark_weed(ws_picture_plants *p, const ws_found_plant *found)
 {
@@ -61,7 +82,7 @@ static int mark_weed(ws_picture_plants *p, const ws_found_plant *found)
     const bool passes = !found->tiny && (found->plant.verdict == WS_TREAT || p->treated_below);
     int likely = 0;
     for (const ws_weed_cell *cell = found->cells; cell < found->cells + found->cell_count; cell++) {
-        const int i = cell->index + cell->index / e->stride * (p->options.grid.columns - e->stride);
+        const int i = grid_index(p, cell->index);
         const float lead = weed[i] - soil[i];
         /* Lifts a faint weed until it leads soil just where its leaves are. */
         const float lift = found->tiny ? 0 : 2 * (float)e->weed[cell->index] / (float)cell->peak - 1 - lead;
@@ -106,6 +127,8 @@ static ws_status take_plant(void *context, const ws_found_plant *found, ws_error
         plant.verdict = ws_decide(&plant, 0);
     if (p->all_unsure)
         plant.verdict = WS_UNSURE;
+    if (p->owners && !found->tiny)
+        give_cells(p, found, p->count + 1);
     return found->tiny ? WS_OK : list_plant(p, plant, err);
 }
 
@@ -122,6 +145,8 @@ ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilitie
                  e->weed + first, e->open + first);
     }
     memset(p->marks, 0, (p->treated_below ? 2 : 1) * plane * sizeof(float));
+    if (p->owners)
+        memset(p->owners, 0, plane * sizeof *p->owners);
     p->probabilities = probabilities;
     p->all_unsure = all_unsure;
     p->count = 0;

@@ -12,6 +12,7 @@ typedef struct ws_picture_plants_options {
     double pixel_cm2;      /* 0 if unknown */
     double threshold;      /* 0 for the most likely class, with neither faint weeds nor doubt */
     bool every_threshold;  /* fills `treated_below`, and marks each plant as if it had passed */
+    bool with_owners;      /* fills `owners` */
 } ws_picture_plants_options;
 
 typedef struct ws_picture_plants {
@@ -23,6 +24,7 @@ typedef struct ws_picture_plants {
     /* Planes on the grid. */
     float *marks;
     float *treated_below; /* with `every_threshold`: a cell is treated under any lower one */
+    int32_t *owners;      /* the number of each cell's plant, from 1, or 0 */
     const float *probabilities;
     bool all_unsure;
 } ws_picture_plants;

@@ -26,6 +26,10 @@ struct ws_pipeline {
     ws_classifier *classifier;
     ws_picture_plants found;
     ws_recogniser recogniser;
+    /* Only for a picture of much more ground than the model's own showed. */
+    ws_recogniser part_recogniser;
+    ws_pixel_box parts[WS_MOST_PARTS];
+    int part_count;
     bool gaps;        /* in the next frame */
     bool most_likely; /* was asked for, so nothing is unsure */
     ws_probabilities probabilities;
@@ -78,6 +82,24 @@ static ws_status plan_buffers(ws_pipeline *p, ws_error *err)
     return p->stitched ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
+static ws_status plan_recognising(ws_pipeline *p, const ws_model *model, const ws_frame *frame, ws_error *err)
+{
+    const ws_graph *graph = ws_model_member(model, 0);
+    WS_TRY(ws_recogniser_init(&p->recogniser, graph, frame, p->pool, err));
+    const int side = (int)((int64_t)ws_model_describe(model)->working_size * frame->width / p->layout.x.size);
+    if (side < 2 || 2 * side > ws_min(frame->width, frame->height))
+        return WS_OK;
+    p->part_count = ws_spread_parts((ws_pixel_box){0, 0, frame->width, frame->height}, side, p->parts);
+    const ws_frame part = ws_frame_part(frame, p->parts[0]);
+    return ws_recogniser_init(&p->part_recogniser, graph, &part, p->pool, err);
+}
+
+static bool is_familiar(const ws_pipeline *p, const ws_frame *frame)
+{
+    return ws_recognises(&p->recogniser, frame) ||
+           (p->part_count > 0 && ws_recognises_parts(&p->part_recogniser, frame, p->parts, p->part_count));
+}
+
 static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_setup *setup,
                       const ws_frame *frame, ws_error *err)
 {
@@ -85,10 +107,13 @@ static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_
     WS_TRY(ws_isa_choose(&running.isa, err));
     const ws_model_info *info = ws_model_describe(model);
     const int width = p->request.full_width, height = p->request.full_height;
+    const double mm_per_pixel = setup->mm_per_pixel > 0 ? setup->mm_per_pixel : p->request.mm_per_pixel;
     if (setup->scale > 0)
         ws_layout_at_scale(info, width, height, setup->scale, &p->layout);
     else
-        WS_TRY(ws_layout_choose(info, width, height, setup->mm_per_pixel, &p->layout, err));
+        WS_TRY(ws_layout_choose(info, width, height, mm_per_pixel, &p->layout, err));
+    if (setup->in_one_piece)
+        ws_layout_join_tiles(&p->layout);
     WS_TRY(plan_network(p, model, &running, err));
     WS_TRY(plan_buffers(p, err));
     WS_TRY(ws_tiler_create(&p->layout, frame, p->pool, running.isa, &p->tiler, err));
@@ -96,9 +121,9 @@ static ws_status plan(ws_pipeline *p, const ws_model *model, const ws_segmenter_
         return WS_OK;
     p->most_likely = setup->weed_threshold == WS_MOST_LIKELY;
     if (!setup->any_field)
-        WS_TRY(ws_recogniser_init(&p->recogniser, ws_model_member(model, 0), frame, p->pool, err));
+        WS_TRY(plan_recognising(p, model, frame, err));
     const int columns = p->request.mask_width, rows = p->request.mask_height;
-    const double frame_cm2 = setup->mm_per_pixel * setup->mm_per_pixel / 100 * width * height;
+    const double frame_cm2 = mm_per_pixel * mm_per_pixel / 100 * width * height;
     const ws_picture_plants_options finding = {p->probabilities, columns, rows, frame_cm2 / columns / rows,
                                                .threshold = ws_weed_threshold(model, setup->weed_threshold)};
     WS_TRY(ws_picture_plants_init(&p->found, &finding, err));
@@ -130,6 +155,7 @@ void ws_pipeline_free(ws_pipeline *pipeline)
         return;
     ws_classifier_free(pipeline->classifier);
     ws_recogniser_free(&pipeline->recogniser);
+    ws_recogniser_free(&pipeline->part_recogniser);
     ws_picture_plants_free(&pipeline->found);
     ws_member_sessions_free(pipeline->members);
     ws_tiler_free(&pipeline->tiler);
@@ -142,6 +168,7 @@ bool ws_pipeline_fits(const ws_pipeline *pipeline, const ws_pipeline_request *re
     const ws_pipeline_request *planned = &pipeline->request;
     return planned->full_width == request->full_width && planned->full_height == request->full_height &&
            planned->mask_width == request->mask_width && planned->mask_height == request->mask_height &&
+           planned->mm_per_pixel == request->mm_per_pixel &&
            ws_resampler_fits(pipeline->tiler.resampler, request->frame);
 }
 
@@ -244,7 +271,7 @@ ws_status ws_pipeline_run(ws_pipeline *pipeline, const ws_frame *frame, uint8_t 
             "in Softmax");
     pipeline->classes = classes;
     if (classes)
-        return draw_plants(pipeline, !ws_recognises(&pipeline->recogniser, frame), result, err);
+        return draw_plants(pipeline, !is_familiar(pipeline, frame), result, err);
     result->probabilities = pipeline->probabilities;
     return WS_OK;
 }

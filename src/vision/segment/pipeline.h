@@ -12,7 +12,8 @@ typedef struct ws_segmenter_setup {
     double mm_per_pixel, weed_threshold; /* as in ws_segment_options */
     /* 0, or the network's pixels to one of a picture's: for strips, which must be seen as their frame is. */
     double scale;
-    bool any_field; /* no picture is checked against the fields that the model knows */
+    bool any_field;    /* no picture is checked against the fields that the model knows */
+    bool in_one_piece; /* the caller has cut its own tiles, so the network takes each frame whole */
 } ws_segmenter_setup;
 
 /* The threshold that applies, from 0 to 1, where the options ask for `wanted`. */
@@ -24,6 +25,7 @@ typedef struct ws_pipeline_request {
     const ws_frame *frame;
     int full_width, full_height; /* of the picture before any scaled decoding; these decide the layout */
     int mask_width, mask_height; /* zeros for the probabilities alone */
+    double mm_per_pixel;         /* what the picture's file says, or 0; the setup's comes first */
 } ws_pipeline_request;
 
 /* Borrows the model and the setup's pool. */

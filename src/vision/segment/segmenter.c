@@ -110,7 +110,7 @@ static ws_status segment(ws_segmenter *segmenter, const ws_pipeline_request *req
 ws_status ws_segment_frame_to_size(ws_segmenter *segmenter, const ws_frame *frame, int width, int height,
                                    ws_segmentation *result, ws_error *err)
 {
-    const ws_pipeline_request request = {frame, frame->width, frame->height, width, height};
+    const ws_pipeline_request request = {frame, frame->width, frame->height, width, height, 0};
     return segment(segmenter, &request, result, err);
 }
 
@@ -125,7 +125,8 @@ ws_status ws_segment_probabilities(ws_segmenter *segmenter, const ws_frame *fram
 {
     ws_segmentation result;
     WS_TRY(ws_frame_check(frame, err));
-    WS_TRY(choose_pipeline(segmenter, &(ws_pipeline_request){frame, frame->width, frame->height, 0, 0}, err));
+    WS_TRY(
+        choose_pipeline(segmenter, &(ws_pipeline_request){frame, frame->width, frame->height, 0, 0, 0}, err));
     WS_TRY(ws_pipeline_run(segmenter->pipelines[0], frame, NULL, &result, err));
     *probabilities = result.probabilities;
     return WS_OK;
@@ -141,8 +142,8 @@ ws_status ws_segmenter_read(const ws_segmenter *segmenter, const char *path, ws_
 ws_status ws_segment_image(ws_segmenter *segmenter, const ws_image *image, ws_segmentation *result,
                            ws_error *err)
 {
-    const ws_pipeline_request request = {&image->frame, image->full_width, image->full_height,
-                                         image->full_width, image->full_height};
+    const ws_pipeline_request request = {&image->frame,     image->full_width,  image->full_height,
+                                         image->full_width, image->full_height, image->mm_per_pixel};
     segmenter->gaps = image->gap_share > 0;
     const ws_status status = segment(segmenter, &request, result, err);
     segmenter->gaps = false;

@@ -1,0 +1,1 @@
+weedsight_add_sources(gdal ground tiles files)
