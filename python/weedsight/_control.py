@@ -21,9 +21,8 @@ UNION = [name for name, field in EVENT_FIELDS.items() if field.offset == EVENT_F
 
 
 def record_of_event(event: Any) -> Record:
-    kind = ffi.string(ffi.cast("ws_event_kind", event.kind)).removeprefix("WS_EVENT_").lower()
-    record = Record(kind=kind, **record_of(event, "kind", *UNION))
-    [name] = [name for name in UNION if name.startswith(kind)]
+    record = record_of(event, *UNION)
+    [name] = [name for name in UNION if name.startswith(record.kind)]
     details = plain(getattr(event, name), EVENT_FIELDS[name].type, name)
     record.update(details if isinstance(details, Record) else {name: details})
     return record

@@ -5,6 +5,8 @@ from typing import Any, Literal
 from ._library import ffi, from_str, lib, to_str
 from ._records import Record
 
+VERDICTS = [to_str(lib.ws_verdict_name(verdict)) for verdict in range(lib.WS_VERDICT_COUNT)]
+
 
 class Plant(Record):
     """A line of plants.csv. Places are in pixels of the upright picture, and what is unknown is None."""
@@ -27,9 +29,11 @@ class Plant(Record):
 class PlantArray:
     """A copy of the library's plants. Most callers want only the mask, so records are made on demand."""
 
-    def __init__(self, plants: Any, count: int) -> None:
+    def __init__(self, plants: Any, count: int, named: bool = True) -> None:
         self.bytes = ffi.buffer(plants, count * ffi.sizeof("ws_plant"))[:] if count else b""
-        self.species: list[str | None] = [to_str(plants[i].species) for i in range(count)]
+        self.species: list[str | None] = (
+            [to_str(plants[i].species) for i in range(count)] if named else [None] * count
+        )
 
     def structs(self) -> tuple[Any, list[Any]]:
         """The plants, and the names that they borrow."""
@@ -52,7 +56,7 @@ def record_of_plant(plant: Any, image: str | None, species: str | None) -> Plant
         y=place.y,
         area_px=place.area_px,
         area_cm2=plant.area_cm2 or None,
-        verdict=to_str(lib.ws_verdict_name(plant.verdict)),
+        verdict=VERDICTS[plant.verdict],
         weed_probability=lib.ws_weed_probability(plant),
         species=species,
         left=place.left,

@@ -26,14 +26,7 @@ class Record(dict[str, Any]):
         return [*super().__dir__(), *self]
 
 
-# The functions that name the values of an enum, and those of the fields that are sets of such values.
-NAMERS: dict[str, Callable[[int], Any]] = {
-    "ws_dose_basis": lib.ws_dose_basis_name,
-    "ws_hold": lib.ws_hold_name,
-    "ws_model_task": lib.ws_task_name,
-    "ws_role": lib.ws_role_name,
-    "ws_weigh_outcome": lib.ws_weigh_outcome_name,
-}
+# The functions that name the members of those fields that are sets of bits.
 SET_NAMERS: dict[str, Callable[[int], Any]] = {"holds": lib.ws_hold_name, "warnings": lib.ws_warning_name}
 
 
@@ -41,11 +34,17 @@ def members(bits: int) -> list[int]:
     return [bit for bit in range(bits.bit_length()) if bits >> bit & 1]
 
 
+def enum_name(value: int, kind: Any) -> str:
+    """By the library's function for that, or else WS_EVENT_WEED is "weed"."""
+    namer = getattr(lib, kind.cname.removeprefix("enum ") + "_name", None)
+    return str(to_str(namer(value)) if namer else kind.elements[value].split("_", 2)[-1].lower())
+
+
 def plain(value: Any, kind: Any, name: str = "") -> Any:
     if name in SET_NAMERS:
         return [to_str(SET_NAMERS[name](bit)) for bit in members(value)]
     if kind.kind == "enum":
-        return to_str(NAMERS[kind.cname.removeprefix("enum ")](value))
+        return enum_name(value, kind)
     if kind.kind == "struct":
         return record_of(value)
     if kind.kind in ("array", "pointer"):

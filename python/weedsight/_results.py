@@ -88,7 +88,7 @@ class Segmentation(Result):
     """The percentages `soil`, `crop`, `weed` and `unsure`, without the bias from sparing the crop."""
 
     def __init__(self, picture: Pixels | File, found: Any) -> None:
-        super().__init__(picture, PlantArray(found.plants, found.plant_count), found.unfamiliar)
+        super().__init__(picture, PlantArray(found.plants, found.plant_count, named=False), found.unfamiliar)
         self.mask = view_of(found.classes, np.uint8, found.height, found.width).copy()
         grid = found.probabilities
         padded = view_of(grid.values, np.float32, lib.WS_CLASS_COUNT, grid.rows, grid.columns)

@@ -16,11 +16,9 @@ from ._errors import ArgumentError
 from ._library import FilePath, Handle, absolute, call, ffi, from_path, from_str, lib, to_str
 from ._model import setting, warn_of
 from ._pictures import File, Picture, Pixels, checked, source_of
-from ._plants import Plant, PlantArray
+from ._plants import VERDICTS, Plant, PlantArray
 from ._records import Record, record_of
 from ._results import Result
-
-VERDICTS = {to_str(lib.ws_verdict_name(verdict)): verdict for verdict in range(lib.WS_VERDICT_COUNT)}
 
 
 class Product:
@@ -95,7 +93,7 @@ def known_plant(plant: Mapping[str, Any], species: Any) -> dict[str, Any]:
         raise ArgumentError(f"a plant's verdict is {plant['verdict']!r}; give one of {', '.join(VERDICTS)}")
     left, top = plant["left"], plant["top"]
     box = left, top, left + plant["width"], top + plant["height"]
-    return {"box": box, "species": species, "verdict": VERDICTS[plant["verdict"]]}
+    return {"box": box, "species": species, "verdict": VERDICTS.index(plant["verdict"])}
 
 
 class Weigher:
