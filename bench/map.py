@@ -1,4 +1,4 @@
-"""Times `weedsight map` on a large mosaic and on a tenth of it, beside a script with rasterio and ONNX Runtime.
+"""Times `weedsight map` on a large mosaic and a tenth of it, beside a rasterio and ONNX Runtime script.
 
 The mosaic repeats some pictures at 1 mm a pixel, in compressed tiles. Times are of the whole process, with
 decoding and writing. The peer's memory is that of its largest process. Needs GNU time and gdal-bin.
@@ -108,9 +108,8 @@ def main() -> None:
         script = sys.executable, "-m", "bench.map_script"
         peer = cost_of(*script, mosaic, peer_model(), arguments.threads, arguments.peer_tile)
         show("rasterio and ONNX Runtime", mosaic, peer)
-        print(
-            f"The peer takes {peer.wall_s / ours.wall_s:.2f} times as long, and {peer.cpu_s / ours.cpu_s:.2f} times the CPU."
-        )
+        wall, cpu = peer.wall_s / ours.wall_s, peer.cpu_s / ours.cpu_s
+        print(f"The peer takes {wall:.2f} times as long, and {cpu:.2f} times the CPU.")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,14 @@
 import numpy as np
-from habits import rows
+from habits import generate, rows
 from PIL import Image
 
 from bench import mosaics
 
 
 def test_map_a_field(reader):
-    reader.run("weedsight generate --train 0 --val 4 -o photos")
+    generate(reader, "photos", val=16)
     photos = [np.array(Image.open(path)) for path in sorted(reader.folder.glob("photos/val/images/*"))]
-    mosaics.write(reader.folder / "field.tif", mosaics.join(photos, 2, 2))
+    mosaics.write(reader.folder / "field.tif", mosaics.join(photos, 4, 4))
     (reader.folder / "trial-plots.csv").write_text(reader.block("csv"))
     reader.follow()
     report = (reader.folder / "map/report.html").read_text()
