@@ -73,7 +73,17 @@ def main() -> None:
     def train(name: str, options: list[str]) -> Json:
         """Keeps each result with its command, so that a study that was cut short goes on."""
         stem = args.output / "-".join(name.replace(",-", " without ").replace(",", " ").split())
-        words = ["train", "weigh", str(args.data), "-o", f"{stem}.onnx", *extra, *options]
+        words = [
+            "train",
+            "weigh",
+            str(args.data),
+            "--method",
+            "network",
+            "-o",
+            f"{stem}.onnx",
+            *extra,
+            *options,
+        ]
         kept = Path(f"{stem}.json")
         result: Json = json.loads(kept.read_text()) if kept.exists() else {}
         if result.get("command") != words:

@@ -15,7 +15,17 @@ from pathlib import Path
 
 from bench.inputs import FILES
 from bench.program import BUILD, ROOT, WeedsightError
-from bench.scale_inputs import Input, crowd, lone_plants, photo, photos, rgbd, size, video
+from bench.scale_inputs import (
+    Input,
+    any_picture_weigher,
+    crowd,
+    lone_plants,
+    photo,
+    photos,
+    rgbd,
+    size,
+    video,
+)
 from bench.scale_machine import album, number, recorded
 
 
@@ -31,10 +41,10 @@ class Case:
 
 SEGMENT = "weedsight segment {input} -o {out}"
 DETECT = "weedsight detect {input} -m models/bean-detector.onnx -o {out}"
-WEIGH = "weedsight weigh {input} -m models/lettuce-weight.onnx -o {out}"
+WEIGH = "weedsight weigh {input} -m {weigher} -o {out}"
 EVAL = "weedsight eval models/field.onnx {input} -o {out}"
 EVAL_DETECT = "weedsight eval models/bean-detector.onnx {input} -o {out}"
-EVAL_WEIGH = "weedsight eval models/lettuce-weight.onnx {input} -o {out}"
+EVAL_WEIGH = "weedsight eval {weigher} {input} -o {out}"
 EXPLAIN = "weedsight explain models/field-float.onnx {input}/images/synthetic.jpg -o {out}"
 QUANTIZE = "weedsight quantize models/field-float.onnx {input} --steps 0 -o {out}.onnx"
 LENS = "weedsight calibrate lens {input}/machine.ini {input}/photos"
@@ -98,6 +108,12 @@ CASES = [
     Case("load-segment-jpeg", "weedsight train segment --float" + LOAD, *JPEGS),
     Case("load-detect-photos", "weedsight train detect --float" + LOAD, *SETS),
     Case("load-detect-crowd", "weedsight train detect --float" + LOAD, *CROWDS),
+    Case(
+        "fit-weigh-photos",
+        "weedsight train weigh --method size {input} -o {out}.onnx",
+        lone_plants(600),
+        lone_plants(6000),
+    ),
     Case("load-weigh-photos", "weedsight train weigh" + LOAD, lone_plants(600), lone_plants(6000)),
     Case(
         "load-weigh-crowd", "weedsight train weigh --set-aside 50" + LOAD, crowd(10, 5, 2), crowd(50, 40, 2)
@@ -120,7 +136,10 @@ def measure(line: str, value: object, build: Path) -> tuple[float, float]:
     """CPU seconds and peak megabytes. GNU time tells the peak, since getrusage would count this process."""
     FILES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=FILES) as folder:
-        name, *words = (word.format(input=value, out=Path(folder, "out")) for word in line.split())
+        name, *words = (
+            word.format(input=value, out=Path(folder, "out"), weigher=any_picture_weigher())
+            for word in line.split()
+        )
         if name == "weedsight":
             words += ["--threads", "1"]
         peak = Path(folder, "peak")

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from bench.inputs import made_once
-from bench.program import command
+from bench.program import ROOT, command
 
 Parameters = ParamSpec("Parameters")
 DISTINCT = 10  # pictures in a set, which the others are links to
@@ -128,6 +128,13 @@ def dome_part(path: Path, count: int, columns: int, rows: int, pitch: int) -> No
     (path / "annotations.json").write_text(json.dumps(coco))
     lines = (f"synthetic-{i}.png,lugano,{10 + n % 90},{n}\n" for n, (i, _) in enumerate(boxes))
     (path / "weights.csv").write_text("image,species,grams,annotation\n" + "".join(lines))
+
+
+@kept
+def any_picture_weigher(path: Path) -> None:
+    """The lettuce model, without its refusal of all but cut-outs. Its grams then mean nothing, but its time does."""
+    shipped = (ROOT / "models/lettuce-weight.onnx").read_bytes()
+    path.write_bytes(shipped.replace(b"weigh.cutout_px", b"weigh.no_effect"))
 
 
 def photos(count: int) -> Input:

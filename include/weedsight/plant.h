@@ -32,6 +32,7 @@ typedef enum ws_weigh_outcome {
     WS_WEIGH_IMPLAUSIBLE_DEPTH, /* the ground is under half or over twice as far as in training */
     WS_WEIGH_BAD_BOX,           /* empty, outside the picture, or far larger than any plant in training */
     WS_WEIGH_CUT_OFF,           /* the box touches the picture's edge, so some of the plant may be unseen */
+    WS_WEIGH_UNFAMILIAR,        /* the picture is not of the kind that the model knows, or shows no leaf */
     WS_WEIGH_OUTCOMES
 } ws_weigh_outcome;
 

@@ -31,7 +31,7 @@ typedef struct ws_weigh_target {
     const char *species; /* NULL if nobody has named it, which suits only a lone model that needs no name */
 } ws_weigh_target;
 
-/* "weighed", "unknown_species", "no_depth", "implausible_depth", "bad_box" or "cut_off". */
+/* "weighed", "unknown_species", "no_depth", "implausible_depth", "bad_box", "cut_off" or "unfamiliar". */
 const char *ws_weigh_outcome_name(ws_weigh_outcome outcome);
 
 /* Takes one model for all species, or several that know different ones. They have the task WS_TASK_WEIGH and

@@ -40,7 +40,8 @@ ws_status ws_estimate_plants(const ws_model *model, const ws_specimen *const *pl
     const ws_status status = ws_weigh_patches(weigher, patches, count, grams, err);
     ws_weigher_free(weigher);
     for (int i = 0; i < count; i++) {
-        const double half_width = ws_interval_half_width(ws_weigh_interval(&spec, patches[i].head), grams[i]);
+        const ws_weight_interval interval = ws_weigh_interval(&spec, patches[i].head, grams[i]);
+        const double half_width = ws_interval_half_width(&interval, grams[i]);
         estimates[i] = (ws_estimate){plants[i]->grams,   grams[i],       half_width,
                                      plants[i]->species, plants[i]->iou, plants[i]->covered};
     }

@@ -151,6 +151,28 @@ static void a_weight_model_weighs(void **state)
     ws_model_free(model);
 }
 
+/* It was fitted to twelve of the domes. */
+static void a_fit_to_size_weighs(void **state)
+{
+    (void)state;
+    ws_model *model = open_model("s/weigh-by-size.onnx");
+    ws_weigher *weigher = NULL;
+    assert_ok(ws_weigher_create((const ws_model *[]){model}, 1, NULL, &weigher, &test_error));
+    dome_view view = {0};
+    ws_weight weights[2];
+    for (int i = 0; i < 2; i++) {
+        dome_render((dome){0.5, 0.5, i ? 12 : 40, i ? 12 : 60}, 32, 800, &view);
+        assert_ok(ws_weigh_plants(weigher, &view.input, &(ws_weigh_target){{0, 0, 32, 32}, "round"}, 1,
+                                  &weights[i], &test_error));
+    }
+    assert_float_equal(weights[0].grams, dome_grams((dome){0, 0, 40, 60}), 0.1 * weights[0].grams);
+    /* The second is far lighter than any that it was fitted to. */
+    assert_true(weights[1].high_grams / weights[1].grams > 1.3 * weights[0].high_grams / weights[0].grams);
+    dome_view_free(&view);
+    ws_weigher_free(weigher);
+    ws_model_free(model);
+}
+
 static void a_checkpoint_gives_its_history(void **state)
 {
     (void)state;
@@ -321,6 +343,7 @@ int main(void)
                                        stored_test(thresholds_of_version_1_keep_their_caution),
                                        stored_test(a_detector_detects),
                                        stored_test(a_weight_model_weighs),
+                                       stored_test(a_fit_to_size_weighs),
                                        stored_test(a_checkpoint_gives_its_history),
                                        stored_test(soft_labels_label_their_picture),
                                        stored_test(labels_and_a_draft_read_alike),

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/common/console.h"
 #include "cli/common/decision.h"
@@ -6,6 +7,7 @@
 #include "vision/model/known_fields.h"
 #include "vision/model/model.h"
 #include "vision/model/network.h"
+#include "vision/weigh/weigh_model.h"
 
 typedef struct info_settings {
     cli_size size;
@@ -58,7 +60,7 @@ static void show_metadata(cli_call *call, const ws_graph *graph)
     cli_print(call, "Metadata%s", graph->property_count ? "" : "      none");
     for (int i = 0; i < graph->property_count; i++) {
         const ws_property *property = &graph->properties[i];
-        if (ws_is_looks_key(property->key))
+        if (ws_is_looks_key(property->key) || strcmp(property->key, WS_LEAF_COLOURS_KEY) == 0)
             continue;
         cli_print(call, "  %-24s %s", property->key, property->value);
         json_t *key = ws_json_text(property->key);

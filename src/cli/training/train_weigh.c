@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "cli/pictures/scores.h"
 #include "cli/training/train.h"
 #include "data/sampling/weigh_augment.h"
@@ -15,6 +17,15 @@ typedef struct train_weigh_settings {
 #define AT(field) CLI_FIELD(train_weigh_settings, field)
 
 static const cli_option options[] = {
+    {.name = "method",
+     .value = "NAME",
+     .type = CLI_CHOICE,
+     .offset = offsetof(train_weigh_settings, training.method),
+     .choices = (const char *const[]){"best", "size", "network", NULL},
+     .preset = "best",
+     .help = "a fit to canopy area, volume and height, a network, or the better of the two on plants that "
+             "are held out; "
+             "--from, --arch and --alpha ask for a network"},
     {.name = "from",
      .value = "MODEL",
      AT(training.from),
@@ -113,6 +124,12 @@ static ws_status complete(const cli_call *call, const train_weigh_settings *chos
         (training->net.backbone != WS_BACKBONE_LIGHT || training->net.alpha != 1 || chosen->rgb))
         return WS_FAIL(err, WS_ERR_ARGUMENT,
                        "--from keeps that model's network; leave out --arch, --alpha and --rgb");
+    const bool names_network =
+        training->from || training->net.backbone != WS_BACKBONE_LIGHT || training->net.alpha != 1;
+    if (names_network && training->method == WS_WEIGH_BY_SIZE)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "--method size has no network; leave out --from, --arch and --alpha");
+    training->method = names_network ? WS_WEIGH_BY_NETWORK : training->method;
     WS_TRY(ws_augment_parse(chosen->augment, &training->augment, err));
     cli_training common = chosen->common;
     WS_TRY(cli_training_gather(call, &common, err));
@@ -145,6 +162,15 @@ static void show(cli_call *call, const ws_weigh_training *training, const ws_wei
                 trained->spec.canvas);
     cli_print(call, "The model learnt from %d plants, seen at %.0f%% of their size.", trained->train_plants,
               100 * trained->spec.scale);
+    const bool by_size = trained->spec.fit.powers != NULL;
+    WS_JSON_ADD(call->result, "{ss so so}", "method", by_size ? "size" : "network", "size_mape",
+                cli_json_number(trained->size_mape), "network_mape", cli_json_number(trained->network_mape));
+    if (!isnan(trained->size_mape))
+        cli_print(
+            call,
+            "On the same plants held out, the MAPE is %.1f%% for a fit to size and %.1f%% for the network.",
+            trained->size_mape, trained->network_mape);
+    cli_print(call, "The model is %s.", by_size ? "a fit of weight to size" : "a network");
     cli_history_show(call, &trained->history);
     cli_files_show(call, &(ws_training){.output = training->output}, training->output, trained->files.report);
 }
@@ -170,7 +196,8 @@ const cli_command cli_train_weigh = {
     .operands = "DATA...",
     .max_operands = CLI_MAX_DATA_SETS,
     .summary = "train a model on weighed plants",
-    .details = "Trains a model to give a plant's fresh weight, with a 90% interval. DATA is a folder with "
+    .details = "Trains a model to give a plant's fresh weight, with a 90% interval, from about ten plants or "
+               "more. DATA is a folder with "
                "train/ and val/, or one such part. "
                "A part holds images/, depth/, camera.json and weights.csv, and annotations.json where a "
                "picture shows several plants.\n"

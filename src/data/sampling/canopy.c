@@ -4,19 +4,12 @@
 
 #include "base/num.h"
 
-enum { FLAT = 8 * WS_HEIGHT_STEPS_PER_MM, RAISED = 30 * WS_HEIGHT_STEPS_PER_MM, GREEN_EXCESS = 20 };
-
-static int colour_index(const ws_patch_pixel *pixel)
-{
-    enum { STEP = 256 / WS_CANOPY_LEVELS };
-    return (pixel->r / STEP * WS_CANOPY_LEVELS + pixel->g / STEP) * WS_CANOPY_LEVELS + pixel->b / STEP;
-}
+enum { FLAT = 8 * WS_HEIGHT_STEPS_PER_MM, RAISED = 30 * WS_HEIGHT_STEPS_PER_MM };
 
 static bool is_leaf(const ws_canopy *canopy, const ws_patch_pixel *pixel)
 {
-    const int64_t votes = canopy->votes[colour_index(pixel)];
-    return !ws_patch_is_black(pixel) &&
-           (votes != 0 ? votes > 0 : 2 * pixel->g - pixel->r - pixel->b > GREEN_EXCESS);
+    const int64_t votes = canopy->votes[ws_patch_colour(pixel)];
+    return !ws_patch_is_black(pixel) && (votes != 0 ? votes > 0 : ws_patch_is_green(pixel));
 }
 
 void ws_canopy_learn(ws_canopy *canopy, const ws_patch *patch)
@@ -27,9 +20,9 @@ void ws_canopy_learn(ws_canopy *canopy, const ws_patch *patch)
             /* In a box, what is flat may be a rosette's leaf. */
             const bool in_box = ws_box_holds(patch->box, x, y);
             if (in_box && pixel->height > RAISED)
-                canopy->votes[colour_index(pixel)]++;
+                canopy->votes[ws_patch_colour(pixel)]++;
             else if ((patch->whole || !in_box) && pixel->height < FLAT && !ws_patch_is_black(pixel))
-                canopy->votes[colour_index(pixel)]--;
+                canopy->votes[ws_patch_colour(pixel)]--;
         }
 }
 

@@ -4,12 +4,10 @@
 
 #include "vision/weigh/cutout.h"
 
-enum { WS_CANOPY_LEVELS = 16 };
-
 /* For each colour, how much more often it stands above the ground than lies on it, so that red leaves count
  * too. A colour without votes is leaf if it is green. Start with {0}. */
 typedef struct ws_canopy {
-    int64_t votes[WS_CANOPY_LEVELS * WS_CANOPY_LEVELS * WS_CANOPY_LEVELS];
+    int64_t votes[WS_PATCH_COLOURS];
 } ws_canopy;
 
 /* A patch without depth has no vote. */

@@ -12,6 +12,7 @@
 #include "train/weigh/weigh_heads.h"
 #include "train/weigh/weigh_study.h"
 #include "vision/model/model.h"
+#include "vision/weigh/size_fit.h"
 
 enum { FEWEST_ASIDE = 12, ALL_PLANTS = -2 };
 static const double FINE_TUNING_SHARE = 0.3; /* of the usual learning rate */
@@ -31,8 +32,10 @@ typedef struct weigh_training {
     const ws_specimen **plants, **chosen;
     int *fold_of;
     /* And these for every plant that has been held out, fold by fold. */
-    ws_estimate *estimates, *baseline, *transplants, *unnamed, *spare;
-    int held_out, fold_start[WS_MAX_FOLDS + 1];
+    ws_estimate *estimates, *baseline, *transplants, *unnamed;
+    int *held_in, held_out;
+    ws_size_model by_size;
+    bool chose_size;
     ws_quadratic quadratic; /* of the latest run's plants */
 } weigh_training;
 
@@ -62,7 +65,8 @@ static ws_status load_model(weigh_training *run, ws_error *err)
     const char *from = run->training->from;
     WS_TRY(ws_float_model_read(from, &run->graph, &run->info, err));
     WS_TRY(ws_model_from_graph(&run->graph, &run->model, err));
-    return WS_WITHIN(ws_weigh_spec_read(run->model, &run->trained->spec, err), err, "%s", from);
+    WS_TRY(WS_WITHIN(ws_weigh_spec_read(run->model, &run->trained->spec, err), err, "%s", from));
+    return WS_WITHIN(ws_weigh_require_network(&run->trained->spec, "trained further", err), err, "%s", from);
 }
 
 static void plan_model(weigh_training *run)
@@ -109,8 +113,8 @@ static ws_status allocate_lists(weigh_training *run, ws_error *err)
     ws_region *memory = &run->trained->memory;
     const size_t most = (size_t)run->set.count;
     run->plants = (const ws_specimen **)ws_region_alloc(memory, 2 * most, sizeof(ws_specimen *));
-    run->fold_of = ws_region_alloc(memory, most, sizeof *run->fold_of);
-    run->estimates = ws_region_alloc(memory, 5 * most, sizeof *run->estimates);
+    run->fold_of = ws_region_alloc(memory, 2 * most, sizeof *run->fold_of);
+    run->estimates = ws_region_alloc(memory, 4 * most, sizeof *run->estimates);
     run->trained->results =
         ws_region_alloc(memory, 1 + (size_t)run->training->data_count, sizeof(ws_weigh_result));
     if (!run->plants || !run->fold_of || !run->estimates || !run->trained->results)
@@ -119,14 +123,14 @@ static ws_status allocate_lists(weigh_training *run, ws_error *err)
     run->baseline = run->estimates + most;
     run->transplants = run->baseline + most;
     run->unnamed = run->transplants + most;
-    run->spare = run->unnamed + most;
+    run->held_in = run->fold_of + most;
     return WS_OK;
 }
 
 static ws_status cut_plants(weigh_training *run, ws_error *err)
 {
     ws_weigh_spec unjudged = run->trained->spec;
-    unjudged.near_mm = unjudged.far_mm = 0;
+    unjudged.near_mm = unjudged.far_mm = unjudged.cutout_px = 0;
     if (unjudged.depth && run->set.lacks_depth)
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "%s: there is no depth/ beside images/; add it, or train on colour alone with --rgb",
@@ -148,11 +152,14 @@ static ws_status cut_plants(weigh_training *run, ws_error *err)
         }
     qsort((void *)run->plants, (size_t)run->count, sizeof(ws_specimen *), lighter_first);
     run->trained->left_out_plants = run->set.count - run->count;
-    if (run->count < WS_FEWEST_WEIGHED_PLANTS)
+    const bool network = run->training->method == WS_WEIGH_BY_NETWORK;
+    const int fewest = network ? WS_FEWEST_WEIGHED_PLANTS : WS_FEWEST_CALIBRATION_PLANTS;
+    if (run->count < fewest)
         return WS_FAIL(err, WS_ERR_FORMAT,
-                       "%s: training needs %d plants that are weighed, wholly in their picture and measured "
-                       "by depth, and %d of %d are",
-                       run->set.name, WS_FEWEST_WEIGHED_PLANTS, run->count, run->set.count);
+                       "%s: %s needs %d plants that are weighed, wholly in their picture and measured "
+                       "by depth, and %d of %d are%s",
+                       run->set.name, network ? "a network" : "training", fewest, run->count, run->set.count,
+                       network ? "; without options for a network, about ten will do" : "");
     ws_progress_note(
         run->progress,
         "%s%s: %d plants of %.3g to %.3g g; %d more are cut off by an edge, lack depth or are too large",
@@ -178,7 +185,7 @@ static void name_species(weigh_training *run)
             run->info.species[run->info.species_count++] = run->set.species[i];
 }
 
-static ws_status describe_model(weigh_training *run, ws_error *err)
+static ws_status study_plants(weigh_training *run, ws_error *err)
 {
     const ws_weigh_training *training = run->training;
     ws_weigh_spec *spec = &run->trained->spec;
@@ -188,6 +195,15 @@ static ws_status describe_model(weigh_training *run, ws_error *err)
         spec->short_side_px = ws_study_short_side(run->plants, run->count);
     spec->canvas = run->info.working_size =
         ws_min(ws_study_canvas(run->plants, run->count, spec->multiple), WS_MAX_CANVAS);
+    spec->cutout_px = ws_study_cutouts(run->plants, run->count);
+    run->info.licence = training->licence ? training->licence : run->info.licence;
+    return ws_credits_add(&run->info, training->credits, &run->trained->memory, err);
+}
+
+static ws_status describe_network(weigh_training *run, ws_error *err)
+{
+    const ws_weigh_training *training = run->training;
+    ws_weigh_spec *spec = &run->trained->spec;
     spec->boxes = !ws_all_whole(run->plants, run->count);
     spec->views = training->views ? training->views : spec->boxes > 0 ? 1 : WS_VIEWS;
     spec->interval = spec->unnamed_interval = (ws_weight_interval){0, 0, 1, 1};
@@ -199,8 +215,6 @@ static ws_status describe_model(weigh_training *run, ws_error *err)
     for (ws_specimen *plant = run->set.plants; plant < run->set.plants + run->set.count; plant++)
         plant->patch.head = ws_weigh_head(&run->info, spec, run->set.species[plant->species].name);
     run->info.set_aside = run->folds > 1 ? 0 : 100 * share;
-    WS_TRY(ws_credits_add(&run->info, training->credits, &run->trained->memory, err));
-    run->info.licence = training->licence ? training->licence : run->info.licence;
     ws_weigh_spec_write(&run->graph, spec);
     return ws_metadata_write(&run->graph, &run->info, err);
 }
@@ -220,6 +234,13 @@ static ws_status open_model(weigh_training *run, const ws_graph *graph, ws_error
     return ws_model_from_graph(graph, &run->model, err);
 }
 
+static void fit_baseline(weigh_training *run, const ws_specimen *const *plants, int count)
+{
+    run->quadratic = (ws_quadratic){0};
+    for (int i = 0; i < count; i++)
+        ws_quadratic_add(&run->quadratic, ws_canopy_area(&run->canopy, &plants[i]->patch), plants[i]->grams);
+}
+
 /* Trains `graph`, and the baseline, on all but a fold. */
 static ws_status fit(weigh_training *run, const ws_graph *graph, int fold, ws_error *err)
 {
@@ -229,10 +250,7 @@ static ws_status fit(weigh_training *run, const ws_graph *graph, int fold, ws_er
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "%s: no plant is left to train on; the plants must come from more pictures",
                        run->set.name);
-    run->quadratic = (ws_quadratic){0};
-    for (int i = 0; i < count; i++)
-        ws_quadratic_add(&run->quadratic, ws_canopy_area(&run->canopy, &run->chosen[i]->patch),
-                         run->chosen[i]->grams);
+    fit_baseline(run, run->chosen, count);
     const ws_path checkpoint = checkpoint_of(run, fold);
     ws_schedule schedule = training->schedule;
     schedule.checkpoint = checkpoint.text;
@@ -260,32 +278,14 @@ static ws_status hold_out(weigh_training *run, const ws_graph *graph, int fold, 
     for (int i = 0; i < count; i++) {
         run->baseline[first + i] = ws_baseline_estimate(&run->quadratic, &run->canopy, run->chosen[i]);
         run->transplants[first + i].half_width = NAN;
+        run->held_in[first + i] = fold;
     }
-    run->fold_start[fold + 1] = run->held_out += count;
+    run->held_out += count;
     const ws_weight_scores scores = ws_weight_scores_of(run->estimates + first, count);
     if (run->folds > 1)
         ws_progress_note(run->progress, "Fold %d of %d: RMSE %.3g g and MAPE %.1f%% on %d plants", fold + 1,
                          run->folds, scores.rmse_g, scores.mape, count);
     return WS_OK;
-}
-
-/* Fits `interval` to all of `estimates`. Their own intervals come from the other folds alone, so that their
- * coverage is a test. */
-static ws_status fit_intervals(const weigh_training *run, ws_estimate *estimates,
-                               ws_weight_interval *interval, ws_error *err)
-{
-    for (int fold = 0; fold < run->folds; fold++) {
-        const int first = run->fold_start[fold], end = run->fold_start[fold + 1],
-                  count = first + run->held_out - end;
-        memcpy(run->spare, estimates, (size_t)first * sizeof *estimates);
-        memcpy(run->spare + first, estimates + end, (size_t)(run->held_out - end) * sizeof *estimates);
-        ws_weight_interval of_others = {NAN, 0, 1, 1};
-        if (count >= WS_FEWEST_CALIBRATION_PLANTS)
-            WS_TRY(ws_weight_interval_fit(run->spare, count, &of_others, err));
-        for (ws_estimate *at = estimates + first; at < estimates + end; at++)
-            at->half_width = ws_interval_half_width(&of_others, at->grams);
-    }
-    return ws_weight_interval_fit(estimates, run->held_out, interval, err);
 }
 
 static ws_status check_folds(weigh_training *run, ws_error *err)
@@ -301,20 +301,72 @@ static ws_status check_folds(weigh_training *run, ws_error *err)
     return WS_OK;
 }
 
-static ws_status train(weigh_training *run, ws_error *err)
+/* On the plants that the network has held out. */
+static bool size_fit_wins(weigh_training *run)
 {
+    double errors = 0;
+    for (int i = 0; i < run->count; i++)
+        if (run->fold_of[i] >= 0)
+            errors += fabs(run->by_size.estimates[i].grams / run->plants[i]->grams - 1);
+    run->trained->size_mape = 100 * errors / run->held_out;
+    run->trained->network_mape = ws_weight_scores_of(run->estimates, run->held_out).mape;
+    return run->trained->size_mape < run->trained->network_mape;
+}
+
+/* Stops as soon as the size fit has proved better. */
+static ws_status train_network(weigh_training *run, ws_error *err)
+{
+    WS_TRY(describe_network(run, err));
     WS_TRY(check_folds(run, err));
     for (int fold = 0; run->folds > 1 && fold < run->folds; fold++) {
         ws_graph_free(&run->fold_graph);
         WS_TRY(ws_graph_copy(&run->graph, WS_COPY_CONSTANTS, &run->fold_graph, err));
         WS_TRY(hold_out(run, &run->fold_graph, fold, err));
     }
-    WS_TRY(run->folds > 1 ? fit(run, &run->graph, ALL_PLANTS, err) : hold_out(run, &run->graph, 0, err));
+    if (run->folds == 1)
+        WS_TRY(hold_out(run, &run->graph, 0, err));
+    run->chose_size = run->by_size.estimates && size_fit_wins(run);
+    if (run->chose_size)
+        return WS_OK;
+    if (run->folds > 1)
+        WS_TRY(fit(run, &run->graph, ALL_PLANTS, err));
     ws_weigh_spec *spec = &run->trained->spec;
-    WS_TRY(fit_intervals(run, run->estimates, &spec->interval, err));
     if (spec->unnamed_head)
-        WS_TRY(fit_intervals(run, run->unnamed, &spec->unnamed_interval, err));
-    ws_weigh_spec_write(&run->graph, spec);
+        WS_TRY(ws_study_intervals(run->unnamed, run->held_in, run->held_out, &spec->unnamed_interval, err));
+    return ws_study_intervals(run->estimates, run->held_in, run->held_out, &spec->interval, err);
+}
+
+static ws_status adopt_size_fit(weigh_training *run, ws_error *err)
+{
+    run->trained->spec = run->by_size.spec;
+    run->trained->train_plants = run->held_out = run->count;
+    run->estimates = run->by_size.estimates;
+    run->info = run->by_size.info;
+    run->info.architecture =
+        run->by_size.spec.depth ? "a fit to canopy area, volume and height" : "a fit to canopy area";
+    fit_baseline(run, run->plants, run->count);
+    ws_graph_free(&run->graph);
+    WS_TRY(ws_size_fit_write(&run->graph, &run->trained->spec, err));
+    return ws_metadata_write(&run->graph, &run->info, err);
+}
+
+static ws_status train(weigh_training *run, ws_error *err)
+{
+    const ws_weigh_method method = run->training->method;
+    run->chose_size = method == WS_WEIGH_BY_SIZE || run->count < WS_FEWEST_WEIGHED_PLANTS;
+    run->by_size = (ws_size_model){.spec = run->trained->spec, .info = run->info};
+    const ws_status fitted = method == WS_WEIGH_BY_NETWORK
+                                 ? WS_OK
+                                 : ws_size_model_fit(run->plants, run->count, &run->canopy,
+                                                     &run->trained->memory, &run->by_size, err);
+    /* A network can learn leaves of any colour. */
+    if (run->chose_size || fitted != WS_ERR_FORMAT)
+        WS_TRY(WS_WITHIN(fitted, err, "%s", run->set.name));
+    if (!run->chose_size)
+        WS_TRY(train_network(run, err));
+    if (run->chose_size)
+        WS_TRY(adopt_size_fit(run, err));
+    ws_weigh_spec_write(&run->graph, &run->trained->spec);
     WS_TRY(open_model(run, &run->graph, err));
     return ws_onnx_write(&run->graph, run->training->output, err);
 }
@@ -322,13 +374,15 @@ static ws_status train(weigh_training *run, ws_error *err)
 static ws_status report(weigh_training *run, ws_error *err)
 {
     ws_weigh_trained *trained = run->trained;
+    const bool network = !run->chose_size;
     ws_weigh_result *held_out = &trained->results[trained->result_count++];
-    *held_out = (ws_weigh_result){.part = run->folds > 1 ? "cross-validation" : "set aside",
-                                  .estimates = run->estimates,
-                                  .baseline = ws_weight_scores_of(run->baseline, run->held_out)};
-    if (trained->spec.unnamed_head)
+    *held_out = (ws_weigh_result){.part = run->folds > 1 || !network ? "cross-validation" : "set aside",
+                                  .estimates = run->estimates};
+    if (network)
+        held_out->baseline = ws_weight_scores_of(run->baseline, run->held_out);
+    if (network && trained->spec.unnamed_head)
         held_out->unnamed = ws_weight_scores_of(run->unnamed, run->held_out);
-    if (ws_all_whole(run->plants, run->count))
+    if (network && ws_all_whole(run->plants, run->count))
         held_out->other_ground = ws_weight_scores_of(run->transplants, run->held_out);
     WS_TRY(ws_weigh_result_score(held_out, run->held_out, &run->set, &trained->memory, err));
     const ws_weigh_scoring scoring = {.canopy = &run->canopy,
@@ -342,8 +396,8 @@ static ws_status report(weigh_training *run, ws_error *err)
         WS_TRY(ws_weigh_evaluate(run->model, val, &scoring, &trained->results[trained->result_count], err));
         trained->result_count++;
     }
-    const ws_weigh_report page = {run->training->output, run->model, &trained->history, trained->results,
-                                  trained->result_count};
+    const ws_weigh_report page = {run->training->output, run->model, network ? &trained->history : NULL,
+                                  trained->results, trained->result_count};
     return ws_weigh_report_write(trained->files.report, &page, err);
 }
 
@@ -358,7 +412,7 @@ static ws_status run_job(weigh_training *run, ws_error *err)
     else
         plan_model(run);
     WS_TRY(cut_plants(run, err));
-    WS_TRY(describe_model(run, err));
+    WS_TRY(study_plants(run, err));
     WS_TRY(train(run, err));
     WS_TRY(ws_run_files_finish(files, false, true, report(run, err), err));
     for (int fold = 0; fold < run->folds; fold++)
@@ -369,7 +423,7 @@ static ws_status run_job(weigh_training *run, ws_error *err)
 ws_status ws_train_weigh(const ws_weigh_training *training, ws_pool *pool, const ws_progress *progress,
                          ws_weigh_trained *trained, ws_error *err)
 {
-    *trained = (ws_weigh_trained){0};
+    *trained = (ws_weigh_trained){.size_mape = NAN, .network_mape = NAN};
     weigh_training run = {.training = training,
                           .pool = pool,
                           .progress = progress,

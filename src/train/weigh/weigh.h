@@ -5,9 +5,12 @@
 #include "eval/weigh_eval.h"
 #include "nets/two_stream.h"
 #include "train/loop/run.h"
+#include "train/weigh/weigh_by_size.h"
 #include "train/weigh/weigh_task.h"
 
-enum { WS_MAX_FOLDS = 20 };
+/* The best is the one with the lower MAPE on plants that are held out. With few plants, that is the size fit.
+ */
+typedef enum ws_weigh_method { WS_WEIGH_BY_BEST, WS_WEIGH_BY_SIZE, WS_WEIGH_BY_NETWORK } ws_weigh_method;
 
 typedef struct ws_weigh_training {
     const char *const *data;
@@ -16,6 +19,7 @@ typedef struct ws_weigh_training {
     ws_role unboxed_role;
     const char *output;
     const char *from; /* a model to fine-tune, which decides the network and the scale; or NULL */
+    ws_weigh_method method;
     ws_two_stream_options net;
     int most_canvas; /* crops are shrunk, all alike, until the largest fits */
     int batch;
@@ -32,9 +36,10 @@ typedef struct ws_weigh_training {
 } ws_weigh_training;
 
 typedef struct ws_weigh_trained {
-    ws_history history; /* of the model that was written */
+    ws_history history; /* of the network, if one was trained */
     ws_run_files files;
     ws_weigh_spec spec;
+    double size_mape, network_mape; /* on the same plants, if both were tried; otherwise NaN */
     int train_plants, left_out_plants;
     ws_weigh_result *results; /* the plants held out of training, then each val part */
     int result_count;

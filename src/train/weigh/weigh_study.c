@@ -45,6 +45,14 @@ int ws_study_short_side(const ws_specimen *const *plants, int count)
     return plants[0]->short_side_px;
 }
 
+int ws_study_cutouts(const ws_specimen *const *plants, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!ws_patch_lies_on_black(&plants[i]->patch))
+            return 0;
+    return ws_study_short_side(plants, count);
+}
+
 ws_status ws_study_depth(const ws_specimen *const *plants, int count, ws_weigh_spec *spec, ws_error *err)
 {
     const ws_specimen *nearest = plants[0], *farthest = plants[0];
@@ -97,4 +105,25 @@ ws_status ws_study_folds(const ws_specimen *const *plants, int count, int folds,
     }
     free(dealt_to);
     return WS_OK;
+}
+
+ws_status ws_study_intervals(ws_estimate *estimates, const int *fold_of, int count,
+                             ws_weight_interval *interval, ws_error *err)
+{
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    ws_estimate *others = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)count, sizeof *others), err);
+    for (int fold = 0, done = 0; done < count; fold++) {
+        int other_count = 0;
+        for (int i = 0; i < count; i++)
+            if (fold_of[i] != fold)
+                others[other_count++] = estimates[i];
+        ws_weight_interval of_others = {NAN, 0, 1, 1};
+        if (other_count >= WS_FEWEST_CALIBRATION_PLANTS)
+            WS_TRY(ws_weight_interval_fit(others, other_count, &of_others, err));
+        for (int i = 0; i < count; i++)
+            if (fold_of[i] == fold)
+                estimates[i].half_width = ws_interval_half_width(&of_others, estimates[i].grams);
+        done += count - other_count;
+    }
+    return ws_weight_interval_fit(estimates, count, interval, err);
 }

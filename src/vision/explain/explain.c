@@ -188,6 +188,7 @@ static ws_status mark_grams(explain_job *run, const char *path, ws_error *err)
 {
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(run->model, &spec, err));
+    WS_TRY(ws_weigh_require_network(&spec, "explained", err));
     const int head = ws_weigh_head(run->info, &spec, run->options->target);
     if (head < 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "name one of the model's species, such as '%.80s', with --class",

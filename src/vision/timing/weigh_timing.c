@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/num.h"
+#include "vision/model/model.h"
 #include "vision/weigh/weigh_model.h"
 
 typedef struct timed {
@@ -42,6 +43,13 @@ ws_status ws_bench_weights(const ws_model *model, const ws_frame *frame, ws_pool
     enum { PLANTS = 10, HOLE_EVERY = 37 };
     ws_weigh_spec spec;
     WS_TRY(ws_weigh_spec_read(model, &spec, err));
+    /* Made-up boxes are to be timed, though they are nothing like the model's cut-outs. */
+    WS_SCOPED(ws_graph_free) ws_graph graph = {0};
+    WS_SCOPED(ws_model_free_at) ws_model *unguarded = NULL;
+    WS_TRY(ws_graph_copy(ws_model_member(model, 0), WS_BORROW_CONSTANTS, &graph, err));
+    spec.cutout_px = 0;
+    ws_weigh_spec_write(&graph, &spec);
+    WS_TRY(ws_model_from_graph(&graph, &unguarded, err));
     WS_SCOPED(ws_depth_free) ws_depth depth = {0};
     WS_TRY(ws_depth_reserve(&depth, frame->width, frame->height, 2, err));
     for (size_t i = 0; i < (size_t)frame->width * (size_t)frame->height; i++)
@@ -58,7 +66,7 @@ ws_status ws_bench_weights(const ws_model *model, const ws_frame *frame, ws_pool
         plants[i] = (ws_plant){.box = {x, y, x + side, y + side},
                                .species = ws_model_describe(model)->species[0].name};
     }
-    const ws_dose_setup setup = {.models = {model}, .model_count = 1};
+    const ws_dose_setup setup = {.models = {unguarded}, .model_count = 1};
     const ws_weigh_input input = {frame, spec.depth ? &depth : NULL, &lens};
     return ws_bench_doses(&setup, &input, &(ws_given_plants){.plants = plants, .count = PLANTS}, pool,
                           seconds, result, err);

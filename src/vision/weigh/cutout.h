@@ -24,6 +24,17 @@ static inline bool ws_patch_is_black(const ws_patch_pixel *pixel)
     return (pixel->r | pixel->g | pixel->b) == 0;
 }
 
+static inline bool ws_patch_is_green(const ws_patch_pixel *pixel)
+{
+    return 2 * pixel->g - pixel->r - pixel->b > 20;
+}
+
+/* One of WS_PATCH_COLOURS. */
+static inline int ws_patch_colour(const ws_patch_pixel *pixel)
+{
+    return (pixel->r / 16 * 16 + pixel->g / 16) * 16 + pixel->b / 16;
+}
+
 static inline float ws_box_longer_side(ws_box box)
 {
     return fmaxf(box.right - box.left, box.bottom - box.top);
@@ -58,6 +69,9 @@ typedef struct ws_patch_scratch {
 
 void ws_patch_free(ws_patch *patch);
 void ws_patch_scratch_free(ws_patch_scratch *scratch);
+
+/* Whether it is a whole picture of which much was blacked out, as in a data set of cut-outs. */
+bool ws_patch_lies_on_black(const ws_patch *patch);
 
 /* Checks that the sizes in `input` agree. */
 ws_status ws_weigh_input_check(const ws_weigh_input *input, ws_error *err);

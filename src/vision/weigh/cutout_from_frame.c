@@ -4,7 +4,7 @@
 
 #include "base/num.h"
 #include "image/resample.h"
-#include "vision/weigh/cutout.h"
+#include "vision/weigh/size_fit.h"
 
 enum { MIN_MARGIN = 4 };
 
@@ -55,6 +55,14 @@ ws_status ws_weigh_input_check(const ws_weigh_input *input, ws_error *err)
                        "%g; correct camera.json",
                        colour->width, colour->height, lens->width, lens->height, lens->fx);
     return WS_OK;
+}
+
+bool ws_patch_lies_on_black(const ws_patch *patch)
+{
+    int black = 0;
+    for (int i = 0; patch->whole && i < patch->width * patch->height; i++)
+        black += ws_patch_is_black(&patch->pixels[i]);
+    return 4 * black > patch->width * patch->height;
 }
 
 /* `left` and `top` are even, so that they fall on a chroma sample. */
@@ -118,9 +126,10 @@ static ws_weigh_outcome place(const ws_weigh_spec *spec, const ws_weigh_input *i
         box = (ws_box){0, 0, width, height};
     else if (edges > 0)
         return WS_WEIGH_CUT_OFF;
-    /* Only a model that learnt from whole pictures takes any amount of ground around a plant. */
+    /* Only a size fit, or a model that learnt from whole pictures, takes any amount of ground around a plant.
+     */
     const float side = fmaxf((box.right - box.left) * scale_x, (box.bottom - box.top) * scale_y);
-    if (side > (patch->whole && spec->boxes == 0 ? 4 : 1.5F) * (float)spec->canvas ||
+    if (side > (spec->fit.powers || (patch->whole && spec->boxes == 0) ? 4 : 1.5F) * (float)spec->canvas ||
         fminf(scale_x, scale_y) * fminf(width, height) < 1 || fmaxf(scale_x, scale_y) > 16)
         return WS_WEIGH_BAD_BOX;
     const float margin = margin_of(side) + spare * side + 1;
@@ -144,7 +153,12 @@ static ws_status cut_at(const ws_weigh_spec *spec, const ws_weigh_input *input, 
                         float zoom, ws_patch_scratch *scratch, ws_patch *patch, ws_weigh_outcome *outcome,
                         ws_error *err)
 {
-    *outcome = place(spec, input, box, spare, zoom, patch);
+    const bool other_size =
+        spec->cutout_px > 0 && ws_min(input->colour->width, input->colour->height) != spec->cutout_px;
+    *outcome = other_size ? WS_WEIGH_UNFAMILIAR : place(spec, input, box, spare, zoom, patch);
+    /* Such a fit counts a leaf by its place in the box. */
+    if (*outcome == WS_WEIGHED && spec->fit.powers && spec->boxes > 0 && patch->whole)
+        *outcome = WS_WEIGH_BAD_BOX;
     if (*outcome != WS_WEIGHED)
         return WS_OK;
     WS_TRY(take_colour(input->colour, &scratch->colour, patch, err));
@@ -152,6 +166,9 @@ static ws_status cut_at(const ws_weigh_spec *spec, const ws_weigh_input *input, 
         WS_TRY(ws_patch_add_depth(patch, input->depth, &scratch->depth, err));
     if (spec->depth && patch->ground_mm == 0)
         *outcome = WS_WEIGH_NO_DEPTH;
+    else if ((spec->cutout_px > 0 && !ws_patch_lies_on_black(patch)) ||
+             (spec->fit.powers && !ws_plant_size_of(spec, patch).has_leaves))
+        *outcome = WS_WEIGH_UNFAMILIAR;
     return WS_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/ini.h"
 #include "base/num.h"
@@ -14,6 +15,7 @@ static const double PLAUSIBLE_FACTOR = 2, MISTAKEN_FACTOR = 3.5;
 
 /* Only a model for colour alone has this one. */
 static const char SHORT_SIDE_KEY[] = "weedsight.weigh.short_side_px";
+static const char CUTOUT_KEY[] = "weedsight.weigh.cutout_px";
 
 typedef struct number {
     const char *key;
@@ -117,6 +119,35 @@ ws_status ws_weigh_spec_of_network(const ws_graph *graph, ws_weigh_spec *spec, w
     return measure(&copy, spec, err);
 }
 
+static ws_status read_size_fit(const ws_graph *graph, ws_weigh_spec *spec, ws_error *err)
+{
+    const ws_node *layer = graph->node_count == 1 ? graph->nodes : NULL;
+    const char *colours = ws_graph_property(graph, WS_LEAF_COLOURS_KEY);
+    if (layer && layer->op == WS_OP_CONV && layer->input_count == 3 && strlen(colours) == WS_PATCH_COLOURS) {
+        const ws_tensor *powers = &graph->tensors[layer->inputs[1]],
+                        *offsets = &graph->tensors[layer->inputs[2]];
+        spec->heads = (int)ws_shape_count(&offsets->shape);
+        spec->depth = spec->far_mm > 0;
+        spec->fit = (ws_size_fit){powers->data, offsets->data, colours};
+        if (powers->data && offsets->data && powers->type == WS_F32 && offsets->type == WS_F32 &&
+            ws_shape_equal(&powers->shape, &(ws_shape){4, {spec->heads, ws_size_count(spec), 1, 1}}) &&
+            (!spec->depth || spec->focal_px > 0))
+            return WS_OK;
+    }
+    return WS_FAIL(err, WS_ERR_FORMAT,
+                   "the fit of weight to size is damaged; use the file as Weedsight wrote it");
+}
+
+ws_status ws_weigh_require_network(const ws_weigh_spec *spec, const char *purpose, ws_error *err)
+{
+    if (!spec->fit.powers)
+        return WS_OK;
+    return WS_FAIL(
+        err, WS_ERR_UNSUPPORTED,
+        "the model is a fit of weight to size, and only a network can be %s; train one with --method network",
+        purpose);
+}
+
 ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_error *err)
 {
     WS_TRY(ws_model_require(model, WS_TASK_WEIGH, err));
@@ -127,7 +158,10 @@ ws_status ws_weigh_spec_read(const ws_model *model, ws_weigh_spec *spec, ws_erro
     WS_TRY(read_numbers(graph, PREFIX, interval_numbers, &spec->interval, err));
     if (ws_graph_property(graph, SHORT_SIDE_KEY))
         WS_TRY(ws_metadata_read_numbers(graph, SHORT_SIDE_KEY, 1, WS_MAX_SIDE, &spec->short_side_px, 1, err));
-    WS_TRY(ws_weigh_spec_of_network(graph, spec, err));
+    if (ws_graph_property(graph, CUTOUT_KEY))
+        WS_TRY(ws_metadata_read_numbers(graph, CUTOUT_KEY, 0, WS_MAX_SIDE, &spec->cutout_px, 1, err));
+    WS_TRY(ws_graph_property(graph, WS_LEAF_COLOURS_KEY) ? read_size_fit(graph, spec, err)
+                                                         : ws_weigh_spec_of_network(graph, spec, err));
     spec->unnamed_head = spec->heads > 1 && spec->heads == info->species_count + 1;
     if ((spec->heads != 1 && spec->heads != info->species_count + spec->unnamed_head) ||
         spec->canvas > WS_MAX_CANVAS || spec->canvas % spec->multiple != 0 ||
@@ -147,6 +181,10 @@ void ws_weigh_spec_write(ws_graph *graph, const ws_weigh_spec *spec)
     write_numbers(graph, PREFIX, interval_numbers, &spec->interval);
     if (spec->unnamed_head)
         write_numbers(graph, UNNAMED_PREFIX, interval_numbers, &spec->unnamed_interval);
+    if (spec->cutout_px > 0 || ws_graph_property(graph, CUTOUT_KEY))
+        ws_metadata_write_numbers(graph, CUTOUT_KEY, &spec->cutout_px, 1);
+    if (spec->fit.powers)
+        ws_graph_set_property(graph, WS_LEAF_COLOURS_KEY, spec->fit.leaf_colours);
     if (spec->short_side_px > 0)
         ws_metadata_write_numbers(graph, SHORT_SIDE_KEY, &spec->short_side_px, 1);
 }
@@ -187,9 +225,16 @@ ws_status ws_depth_require_plausible(const ws_weigh_spec *spec, double ground_mm
                    spec->near_mm, spec->far_mm);
 }
 
-const ws_weight_interval *ws_weigh_interval(const ws_weigh_spec *spec, int head)
+ws_weight_interval ws_weigh_interval(const ws_weigh_spec *spec, int head, double grams)
 {
-    return spec->unnamed_head && head == spec->heads - 1 ? &spec->unnamed_interval : &spec->interval;
+    static const double power_error = 0.25; /* a share of each power, which few plants leave this unsure */
+    ws_weight_interval interval =
+        spec->unnamed_head && head == spec->heads - 1 ? spec->unnamed_interval : spec->interval;
+    const double beyond = log(fmax(grams / interval.heaviest_g, interval.lightest_g / grams));
+    if (spec->fit.powers && beyond > 0)
+        interval.width *=
+            hypot(1, power_error * beyond / fmax(ws_interval_half_width(&interval, grams), 1e-6));
+    return interval;
 }
 
 double ws_interval_half_width(const ws_weight_interval *interval, double grams)
@@ -207,8 +252,8 @@ ws_weight ws_weight_of(const ws_weight_interval *interval, double grams)
 
 const char *ws_weigh_outcome_name(ws_weigh_outcome outcome)
 {
-    static const char *const names[WS_WEIGH_OUTCOMES] = {"weighed",           "unknown_species", "no_depth",
-                                                         "implausible_depth", "bad_box",         "cut_off"};
+    static const char *const names[WS_WEIGH_OUTCOMES] = {
+        "weighed", "unknown_species", "no_depth", "implausible_depth", "bad_box", "cut_off", "unfamiliar"};
     return (unsigned)outcome < WS_WEIGH_OUTCOMES ? names[outcome] : "unknown";
 }
 

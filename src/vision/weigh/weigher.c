@@ -8,6 +8,7 @@
 #include "base/tasks.h"
 #include "runtime/session.h"
 #include "vision/model/model.h"
+#include "vision/weigh/size_fit.h"
 
 enum { CANVASES = 16, PLANTS_AT_ONCE = 64 };
 
@@ -71,7 +72,7 @@ static ws_status add_member(ws_weigher *weigher, const ws_model *model, int view
                            "two of the weight models know '%.80s'; give one for each species",
                            info->species[i].name);
     added->model = model;
-    added->spec.views = views > 0 ? views : floor(added->spec.views);
+    added->spec.views = views > 0 && !added->spec.fit.powers ? views : floor(added->spec.views);
     added->by_worker = WS_TRY_ALLOC(
         ws_region_alloc(&weigher->memory, (size_t)ws_pool_threads(weigher->pool), sizeof(canvases)), err);
     weigher->most_views = ws_max(weigher->most_views, (int)added->spec.views);
@@ -200,13 +201,9 @@ static ws_status canvas_of(const ws_weigher *weigher, const member *by, int work
     return WS_OK;
 }
 
-static ws_status weigh_view(void *context, int task, int worker, ws_error *err)
+static ws_status run_network(const ws_weigher *weigher, weighed_plant *own, int turn, int worker,
+                             ws_error *err)
 {
-    ws_weigher *weigher = context;
-    weighed_plant *own = &weigher->plants[task / weigher->most_views];
-    const int turn = task % weigher->most_views;
-    if (!own->patch || turn >= own->by->spec.views)
-        return WS_OK;
     const ws_weigh_spec *spec = &own->by->spec;
     const canvas *on = NULL;
     WS_TRY(canvas_of(weigher, own->by, worker, ws_canvas_side(spec, own->patch), &on, err));
@@ -217,6 +214,23 @@ static ws_status weigh_view(void *context, int task, int worker, ws_error *err)
     own->grams[turn] =
         ws_mass_sum(spec, ws_session_output(on->session, 0, 0) + own->patch->head * columns * columns,
                     on->areas, columns * columns, NULL);
+    return WS_OK;
+}
+
+static ws_status weigh_view(void *context, int task, int worker, ws_error *err)
+{
+    ws_weigher *weigher = context;
+    weighed_plant *own = &weigher->plants[task / weigher->most_views];
+    const int turn = task % weigher->most_views;
+    if (!own->patch || turn >= own->by->spec.views)
+        return WS_OK;
+    const ws_weigh_spec *spec = &own->by->spec;
+    if (spec->fit.powers) {
+        const ws_plant_size size = ws_plant_size_of(spec, own->patch);
+        own->grams[turn] = ws_size_fit_grams(spec, &size, own->patch->head);
+    } else {
+        WS_TRY(run_network(weigher, own, turn, worker, err));
+    }
     if (!isfinite(own->grams[turn]))
         return WS_FAIL(err, WS_ERR_FORMAT,
                        "the weight model answered with something that is no number; it is damaged");
@@ -310,9 +324,11 @@ static ws_status weigh_some(ws_weigher *weigher, ws_plant *plants, int count, ws
     WS_TRY(ws_tasks_run(weigher->pool, count * weigher->most_views, weigh_view, weigher, err));
     for (int i = 0; i < count; i++) {
         const weighed_plant *own = &weigher->plants[i];
-        if (own->patch)
-            plants[i].weight =
-                ws_weight_of(ws_weigh_interval(&own->by->spec, own->patch->head), mean_grams(own));
+        if (own->patch) {
+            const ws_weight_interval interval =
+                ws_weigh_interval(&own->by->spec, own->patch->head, mean_grams(own));
+            plants[i].weight = ws_weight_of(&interval, mean_grams(own));
+        }
         const double ground_mm =
             own->patch && own->patch->ground_mm > 0 ? own->patch->ground_mm : weigher->usual_ground_mm;
         plants[i].weight.box_m2 = box_m2(weigher->input->lens, plants[i].box, ground_mm);

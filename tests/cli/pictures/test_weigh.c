@@ -113,6 +113,79 @@ static void folds_test_the_intervals_on_every_plant(void **state)
     assert_contains(program.err, "line 32: there is no image 'lost.png'");
 }
 
+#define FIT "weedsight train weigh --threads 1 "
+
+static void a_few_plants_are_enough_for_a_fit_to_size(void **state)
+{
+    (void)state;
+    dome_write_part("domes/train", 12, 1);
+    dome_write_part("domes/val", 30, 2);
+    assert_int_equal(program_run(FIT "domes -o d.onnx --json"), 0);
+    assert_true(number_in(result_at(0), "plants") == 12 && program_number("steps") == 0);
+    const double mape = number_in(result_at(1), "mape");
+    assert_true(mape < 10 && number_in(result_at(1), "coverage") >= 75);
+    assert_int_equal(program_run("weedsight eval d.onnx domes --json"), 0);
+    assert_float_equal(program_number("mape"), mape, 1e-3);
+    assert_int_equal(program_run("weedsight info d.onnx && weedsight bench d.onnx --seconds 0.01"), 0);
+    assert_contains(program.out, "canopy area, volume and height");
+    assert_int_equal(program_run(FIT "domes --from d.onnx -o f.onnx"), 1);
+    assert_contains(program.err, "only a network can be trained further");
+    assert_int_equal(program_run("weedsight explain d.onnx domes/val/images/000.png -o why"), 1);
+    assert_contains(program.err, "only a network can be explained");
+    assert_int_equal(program_run("sed -i '10,$d' domes/train/weights.csv && " FIT "domes -o e.onnx"), 1);
+    assert_contains(program.err, "needs 9 plants");
+}
+
+static void the_plants_held_out_choose_the_method(void **state)
+{
+    (void)state;
+    dome_write_part("domes", 24, 1);
+    assert_int_equal(program_run(FIT "domes --steps 2 --batch 2 --views 1 -o d.onnx --json"), 0);
+    assert_true(program_number("size_mape") < program_number("network_mape"));
+    assert_string_equal(json_string_value(json_object_get(program.json, "method")), "size");
+    assert_false(file_exists("d.onnx.checkpoint"));
+}
+
+static void a_fit_weighs_boxed_plants_in_full_pictures(void **state)
+{
+    (void)state;
+    assert_int_equal(program_run("weedsight generate --train 2 --val 2 -o plots >&2 && " FIT
+                                 "plots --method size -o d.onnx --json"),
+                     0);
+    assert_true(number_in(result_at(1), "plants") >= 10 && number_in(result_at(1), "mape") < 50);
+    const double plants = number_in(result_at(1), "plants");
+    assert_int_equal(program_run("weedsight weigh plots/val -m d.onnx --no-overlays -o out --json"), 0);
+    assert_true(number_in(json_object_get(program.json, "outcomes"), "weighed") >= plants);
+}
+
+static void the_lettuce_model_weighs_only_its_cutouts(void **state)
+{
+    (void)state;
+    assert_int_equal(program_run("mkdir -p d/images d/depth"), 0);
+    dome_view seen = {0};
+    static const struct {
+        int side;
+        bool on_black;
+        double weighed;
+    } cases[] = {{96, true, 1}, {96, false, 0}, {192, true, 0}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const int side = cases[i].side;
+        dome_render((dome){0.5, 0.7, 20, 50}, side, 900, &seen);
+        if (cases[i].on_black)
+            memset(seen.colour.pixels, 0, seen.colour.frame.strides[0] * (size_t)side * 2 / 5);
+        assert_ok(ws_png_write("d/images/a.png", &seen.colour.frame, &test_error));
+        assert_ok(ws_depth_write("d/depth/a.png", &seen.depth, &test_error));
+        assert_ok(ws_rgbd_camera_write("d/camera.json", &seen.camera, &test_error));
+        assert_int_equal(program_run("weedsight weigh d -m \"$MODELS/lettuce-weight.onnx\" -o out --json"),
+                         0);
+        const json_t *outcomes = json_object_get(program.json, "outcomes");
+        assert_true(number_in(outcomes, "weighed") == cases[i].weighed);
+        assert_true(number_in(outcomes, "unfamiliar") == 1 - cases[i].weighed);
+    }
+    assert_contains(program.err, "knows only cut-outs");
+    dome_view_free(&seen);
+}
+
 static void every_backbone_trains_and_is_stored(void **state)
 {
     (void)state;
@@ -242,6 +315,10 @@ int main(void)
         scratch_test(depth_tells_what_colour_and_area_cannot),
         scratch_test(a_name_narrows_the_interval_and_is_not_needed),
         scratch_test(folds_test_the_intervals_on_every_plant),
+        scratch_test(a_few_plants_are_enough_for_a_fit_to_size),
+        scratch_test(the_plants_held_out_choose_the_method),
+        scratch_test(a_fit_weighs_boxed_plants_in_full_pictures),
+        scratch_test(the_lettuce_model_weighs_only_its_cutouts),
         scratch_test(every_backbone_trains_and_is_stored),
         scratch_test(bad_depth_is_named_and_the_rest_is_weighed),
         scratch_test(weeds_get_doses_and_the_crop_gets_none),
