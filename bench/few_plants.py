@@ -1,4 +1,4 @@
-"""How well does `train weigh` do from a few plants? Draws them from train at random, and scores each model on val."""
+"""How well does `train weigh` do from a few plants? Draws them from train at random, and scores on val."""
 
 import argparse
 import random

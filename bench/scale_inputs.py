@@ -132,7 +132,7 @@ def dome_part(path: Path, count: int, columns: int, rows: int, pitch: int) -> No
 
 @kept
 def any_picture_weigher(path: Path) -> None:
-    """The lettuce model, without its refusal of all but cut-outs. Its grams then mean nothing, but its time does."""
+    """The lettuce model, without its refusal of all but cut-outs. Only its time means anything."""
     shipped = (ROOT / "models/lettuce-weight.onnx").read_bytes()
     path.write_bytes(shipped.replace(b"weigh.cutout_px", b"weigh.no_effect"))
 

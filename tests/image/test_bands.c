@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include <lcms2.h>
+#include <libdeflate.h>
+#include <png.h>
 #include <tiffio.h>
 
 #include <weedsight/segment.h>
@@ -211,18 +213,52 @@ static void a_colour_model_refuses_one_band(void **state)
     assert_fails(segment_map(&(ws_ground_cover){0}, &(uint64_t){0}), "map.tif: the picture has one band");
 }
 
-static void a_wide_profile_is_undone(void **state)
+static cmsHPROFILE wide_profile(void)
 {
-    (void)state;
     cmsToneCurve *curve = cmsBuildGamma(NULL, 1.8);
     const cmsCIExyYTRIPLE wide = {{0.7, 0.3, 1}, {0.17, 0.8, 1}, {0.13, 0.05, 1}};
     cmsHPROFILE profile =
         cmsCreateRGBProfile(&(cmsCIExyY){0.3127, 0.329, 1}, &wide, (cmsToneCurve *[]){curve, curve, curve});
     cmsFreeToneCurve(curve);
-    assert_ok(read_map((map_file){RGB, .profile = profile}));
+    return profile;
+}
+
+static void a_wide_profile_is_undone(void **state)
+{
+    (void)state;
+    assert_ok(read_map((map_file){RGB, .profile = wide_profile()}));
     assert_in_range(card_error(&image.frame), 0, 4);
     assert_ok(ws_image_apply_profile(&image, "no profile", 10, &test_error));
     assert_in_range(card_error(&image.frame), 0, 4);
+}
+
+/* The card's own values, declared as wide, must come out as far other colours. */
+static void jpeg_and_png_heed_their_profiles(void **state)
+{
+    (void)state;
+    enum { JPEG_HEAD = 18, PNG_HEAD = 11, AFTER_IHDR = 33 };
+    uint8_t marker[2000] = "\xFF\xE2..ICC_PROFILE\0\1\1", chunk[2000] = "....iCCPa";
+    cmsUInt32Number size = sizeof marker - JPEG_HEAD;
+    cmsHPROFILE profile = wide_profile();
+    assert_true(cmsSaveProfileToMem(profile, marker + JPEG_HEAD, &size));
+    cmsCloseProfile(profile);
+    png_save_uint_16(marker + 2, JPEG_HEAD - 2 + size);
+    struct libdeflate_compressor *packer = libdeflate_alloc_compressor(1);
+    const size_t end =
+        PNG_HEAD + libdeflate_zlib_compress(packer, marker + JPEG_HEAD, size, chunk + PNG_HEAD, 1900);
+    libdeflate_free_compressor(packer);
+    png_save_uint_32(chunk, (png_uint_32)end - 8);
+    png_save_uint_32(chunk + end, libdeflate_crc32(0, chunk + 4, end - 4));
+
+    card_draw(CARD_WIDTH, CARD_HEIGHT, &image);
+    assert_ok(ws_jpeg_write("a.jpg", &image.frame, 98, &test_error));
+    assert_ok(ws_png_write("a.png", &image.frame, &test_error));
+    splice_file("a.jpg", 2, 0, marker, JPEG_HEAD + size);
+    splice_file("a.png", AFTER_IHDR, 0, chunk, end + 4);
+    assert_ok(ws_image_read("a.png", 0, &image, &test_error));
+    const int change = card_error(&image.frame);
+    assert_ok(ws_image_read("a.jpg", 0, &image, &test_error));
+    assert_true(change > 30 && abs(card_error(&image.frame) - change) < 5);
 }
 
 int main(void)
@@ -233,6 +269,7 @@ int main(void)
         scratch_test(areas_without_data_are_no_ground),
         scratch_test(a_colour_model_refuses_one_band),
         scratch_test(a_wide_profile_is_undone),
+        scratch_test(jpeg_and_png_heed_their_profiles),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ws_image_free(&image);

@@ -36,7 +36,7 @@ def assert_as_in_table(records, table, keys):
 
 
 def dome(radius_px):
-    """The colour and depth of a green dome, 0.9 m below the camera, cut out as the lettuce model's plants were."""
+    """The colour and depth of a green dome, 0.9 m below the camera, on black like the lettuces."""
     y, x = np.mgrid[-48:48, -48:48]
     height = np.sqrt(np.maximum(radius_px**2 - x**2 - y**2, 0))
     colour = np.where(height[..., None] > 0, np.uint8([70, 150, 50]), np.uint8([120, 110, 100]))

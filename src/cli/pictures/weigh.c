@@ -121,8 +121,8 @@ static void show(cli_call *call, const cli_batch *run, const ws_weigh_batch *bat
         [WS_WEIGH_IMPLAUSIBLE_DEPTH] = "the ground under them is far nearer or farther than in training",
         [WS_WEIGH_BAD_BOX] = "their box is empty or too large (many plants in a picture need --detector)",
         [WS_WEIGH_CUT_OFF] = "the picture's edge cuts them off",
-        [WS_WEIGH_UNFAMILIAR] = "they show no leaf, or the model knows only cut-outs of one size on black "
-                                "(train one on about ten of your own plants)"};
+        [WS_WEIGH_UNFAMILIAR] =
+            "they show no leaf, or the model knows only cut-outs on black (train one on your own plants)"};
     json_t *outcomes = json_object();
     for (ws_weigh_outcome outcome = 0; outcome < WS_WEIGH_OUTCOMES; outcome++) {
         json_object_set_new(outcomes, ws_weigh_outcome_name(outcome), json_integer(batch->outcomes[outcome]));
