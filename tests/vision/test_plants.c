@@ -35,7 +35,7 @@ static void find(double threshold, bool every_threshold)
     const ws_probabilities grid = {**planes, COLUMNS, ROWS, COLUMNS, ROWS, CELL};
     ws_picture_plants_free(&found);
     assert_ok(ws_picture_plants_init(
-        &found, &(ws_picture_plants_options){grid, WIDTH, HEIGHT, 0.01, threshold, every_threshold},
+        &found, &(ws_picture_plants_options){grid, WIDTH, HEIGHT, 0.01, threshold, every_threshold, false},
         &test_error));
     assert_ok(ws_picture_plants_find(&found, grid.values, false, &test_error));
     const ws_classify_options options = ws_classify_options_for(&grid, WIDTH, HEIGHT);
