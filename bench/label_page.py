@@ -5,37 +5,45 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from bench.program import PROGRAM
 
 
-class Labeller:
-    """The program, on a free port of loopback unless it is given one."""
+class Served:
+    """A command that serves a page, on a free port of loopback unless it is given one."""
 
-    def __init__(self, folder: Path, *options: str, port: int = 0) -> None:
-        command = [str(PROGRAM), "label", str(folder), "--port", str(port), *options]
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    def __init__(self, *words: str, port: int = 0, cwd: Path | None = None) -> None:
+        command = [str(PROGRAM), *words, "--port", str(port)]
+        self.process = subprocess.Popen(
+            command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
         assert self.process.stderr
-        line = self.process.stderr.readline()
-        found = re.search(r"http://[^:]+:(\d+)\S*", line)
-        if not found:
-            self.kill()
-            raise RuntimeError(line)
-        self.url, self.port = found[0], int(found[1])
+        told = ""
+        while not (found := re.search(r"Open (http://[^:]+:(\d+)\S*)", told)):
+            told += (line := self.process.stderr.readline())
+            if not line:
+                self.kill()
+                raise RuntimeError(told)
+        self.url, self.port = found[1], int(found[2])
 
     def kill(self) -> None:
         self.process.kill()
         self.process.communicate()
 
-    def __enter__(self) -> "Labeller":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         if self.process.returncode is None:
             self.kill()
+
+
+class Labeller(Served):
+    def __init__(self, folder: Path, *options: str, port: int = 0) -> None:
+        super().__init__("label", str(folder), *options, port=port)
 
 
 @contextmanager

@@ -2,13 +2,17 @@
 
 #include "base/path.h"
 #include "base/scope.h"
+#include "cli/common/lesson_page.h"
+#include "cli/common/serving.h"
 #include "cli/common/train_common.h"
 
 WS_DEFINE_RELEASE_AT(ws_lesson, ws_lesson_free)
 
 typedef struct teach_settings {
     ws_teach_options lesson;
-    const char *output;
+    const char *output, *token;
+    ws_server_options server;
+    bool ask;
 } teach_settings;
 
 #define AT(field) CLI_FIELD(teach_settings, field)
@@ -20,6 +24,7 @@ static const cli_option options[] = {
      .value = "FILE",
      AT(lesson.taps),
      .help = "a CSV of image,x,y,label, in pixels of the upright picture, with crop, weed or soil"},
+    {.name = "ask", AT(ask), .help = "serve the page that asks about plants, even with --rows or --taps"},
     CLI_OUTPUT_OPTION(teach_settings, output, "MODEL",
                       "the int8 ONNX file to write (default: in a new folder under runs/)"),
     {.name = "minutes",
@@ -59,6 +64,7 @@ static const cli_option options[] = {
      .max = 1e7,
      .help = "the length of the training (default: 600)"},
     CLI_SEED_OPTION(teach_settings, lesson.seed, "decides the training samples"),
+    CLI_SERVING_OPTIONS(teach_settings, "8719"),
 };
 
 static bool show(void *context, double fraction, const char *text)
@@ -97,6 +103,16 @@ static ws_status teach_alone(const cli_call *call, teach_settings *chosen, ws_te
     WS_TRY(ws_lesson_check_output(lesson, chosen->output, err));
     WS_TRY(ws_lesson_study(lesson, err));
     return ws_lesson_finish(lesson, chosen->output, report, err);
+}
+
+static ws_status teach_by_asking(const cli_call *call, const teach_settings *chosen, ws_teach_report *report,
+                                 ws_error *err)
+{
+    const ws_path taps = ws_path_join(ws_path_folder(chosen->output).text,
+                                      ws_path_of("%s-taps.csv", ws_path_stem(chosen->output).text).text);
+    ws_lesson_plan plan = {chosen->lesson, add_inputs, call, .output = chosen->output};
+    plan.options.taps = plan.options.taps ? plan.options.taps : taps.text;
+    return cli_lesson_serve(&plan, &(cli_lesson_page){chosen->server, .token = chosen->token}, report, err);
 }
 
 static void show_report(cli_call *call, const teach_settings *chosen, const ws_teach_report *r)
@@ -140,11 +156,10 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
 {
     teach_settings chosen = *(const teach_settings *)values;
     chosen.lesson.threads = call->threads;
-    if (!chosen.lesson.rows && !chosen.lesson.taps)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "give --rows, --taps or both");
     WS_TRY(cli_model_output(chosen.output, "teach", &chosen.output, err));
     ws_teach_report report = {0};
-    WS_TRY(teach_alone(call, &chosen, &report, err));
+    const bool asks = chosen.ask || (!chosen.lesson.rows && !chosen.lesson.taps);
+    WS_TRY(asks ? teach_by_asking(call, &chosen, &report, err) : teach_alone(call, &chosen, &report, err));
     show_report(call, &chosen, &report);
     return WS_OK;
 }
@@ -157,7 +172,9 @@ const cli_command cli_teach = {
         "Makes a model for your crop from pictures, video or a recorded pass, without drawing. It learns "
         "from "
         "the crop's rows, from taps on single plants, or from both. About thirty pictures are enough. The "
-        "model is as fast as the built-in one, and knows only this field.",
+        "model is as fast as the built-in one, and knows only this field.\n"
+        "Without --rows or --taps, it serves a page for a phone that asks about one plant at a time, and "
+        "keeps the answers in MODEL-taps.csv.",
     .example = "weedsight teach photos/ --crop leek --rows -o leek.onnx",
     CLI_SETTINGS(teach_settings, options),
     .run = run,
