@@ -72,6 +72,7 @@ static ws_status get_status(void *context, const ws_http_request *request, ws_ht
                   "sensitivity", now.control.sensitivity, "cameras", cameras_json(cab->machine, &now),
                   "tools", tools_json(cab->machine, safety), "pass", pass_json(&now.control.summary));
     WS_JSON_ADD(status, "{sb}", "has_setup", cab->setup_wanted != NULL);
+    json_object_set_new(status, "teaching", ws_cab_teaching_json(cab->teaching, &now));
     return ws_http_send_json(response, status, err);
 }
 
@@ -169,12 +170,21 @@ static ws_status post_setup(void *context, const ws_http_request *request, ws_ht
     return get_status(context, request, response, err);
 }
 
+static ws_status post_teach(void *context, const ws_http_request *request, ws_http_response *response,
+                            ws_error *err)
+{
+    const ws_cab *cab = context;
+    WS_TRY(ws_cab_teaching_ask(cab->teaching, cab->rig, request, err));
+    return get_status(context, request, response, err);
+}
+
 ws_site ws_cab_site(ws_cab *cab)
 {
     static const ws_http_route routes[] = {{"GET", "/api/status", get_status, 0},
                                            {"GET", "/api/view", get_view, 0},
                                            {"POST", "/api/setup", post_setup, COMMAND_BYTES},
                                            {"POST", "/api/arm", post_arm, COMMAND_BYTES},
+                                           {"POST", "/api/teach", post_teach, COMMAND_BYTES},
                                            {"POST", "/api/stop", post_stop, COMMAND_BYTES},
                                            {"POST", "/api/sensitivity", post_sensitivity, COMMAND_BYTES}};
     return (ws_site){.pages = "cab", .routes = routes, .route_count = WS_COUNT(routes), .context = cab};

@@ -4,13 +4,14 @@
 #define WS_WEB_CAB_SITE_H
 
 #include "machine/run/rig.h"
-#include "web/http.h"
+#include "web/cab_teaching.h"
 
-/* Both are borrowed. */
+/* All are borrowed. */
 typedef struct ws_cab {
     ws_rig *rig;
     const ws_machine *machine;
     atomic_bool *setup_wanted; /* NULL, or set when the driver ends the pass to go to the set-up page */
+    ws_cab_teaching *teaching; /* NULL if it cannot be taught */
 } ws_cab;
 
 /* `cab` must outlive the site's server. */

@@ -56,10 +56,12 @@ expect.set_options(timeout=60_000)
 class Machine:
     """`weedsight run` over endless ground, with a line of green plants under the left tool."""
 
+    text, rows_a_frame = MACHINE, ROWS_A_FRAME
+
     def __init__(self, folder, *options, more=""):
         self.folder = folder
-        (folder / "machine.ini").write_text(MACHINE + more)
-        environment = os.environ | fit_fake_devices(folder, ROWS_A_FRAME)
+        (folder / "machine.ini").write_text(self.text + more)
+        environment = os.environ | fit_fake_devices(folder, self.rows_a_frame)
         self.lay_ground()
         command = [PROGRAM, "run", "machine.ini", "-o", "pass", "--port", "0", "--threads", "1", *options]
         with open(folder / "notes", "w") as notes:
@@ -69,10 +71,12 @@ class Machine:
         found = wait_for(lambda: re.search(r"http://127.0.0.1:(\d+)\S*\n", (folder / "notes").read_text()))
         self.url, self.port = found[0].strip(), int(found[1])
 
+    def plants(self, x, y):
+        return np.hypot(x - 40, y % 48 - 24) < 10
+
     def lay_ground(self, light=1.0):
         y, x = np.mgrid[:960, :WIDTH]
-        plants = np.hypot(x - 40, y % 48 - 24) < 10
-        chroma = np.where(plants, 95, np.where(x % 2, 140, 115))
+        chroma = np.where(self.plants(x, y), 95, np.where(x % 2, 140, 115))
         yuyv = np.stack([255 * light * soil(0, WIDTH, 960), chroma], axis=-1)
         (self.folder / "new").write_bytes(yuyv.astype(np.uint8).tobytes())
         (self.folder / "new").replace(self.folder / "ground")
@@ -104,8 +108,8 @@ def status_seen(status):
 
 
 @contextmanager
-def running(folder, *options, more=""):
-    machine = Machine(folder, *options, more=more)
+def running(folder, *options, more="", kind=Machine):
+    machine = kind(folder, *options, more=more)
     try:
         yield machine
     finally:

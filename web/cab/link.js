@@ -24,6 +24,7 @@ import { HttpError, pause, request } from "../shared/http.js";
  * @property {number} sensitivity
  * @property {Camera[]} cameras
  * @property {Tool[]} tools
+ * @property {?import("./teaching.js").Teaching} teaching
  * @property {{distance_m: number, missed_m2: number, weeds: number, weeds_treated: number, litres: number}} pass
  */
 

@@ -1,8 +1,10 @@
 import { Controls } from "./controls.js";
+import { followHandover } from "./handover.js";
 import { Link } from "./link.js";
 import { offerSetup } from "./setup.js";
 import { Picture } from "./picture.js";
 import { Readings, showBanner } from "./readings.js";
+import { TeachingOffer } from "./teaching.js";
 
 const REDRAW_MS = 100; // silence changes the page too
 
@@ -10,6 +12,7 @@ const link = new Link(show);
 const controls = new Controls(link);
 const picture = new Picture();
 const readings = new Readings();
+const teaching = new TeachingOffer(link, controls);
 
 function show() {
     if (link.lost) {
@@ -20,12 +23,14 @@ function show() {
     } else if (link.status) {
         picture.show(link.status.cameras);
         readings.show(link.status, picture.camera);
+        teaching.show();
+        offerSetup(link);
     }
     controls.show();
 }
 
 setInterval(show, REDRAW_MS);
 document.addEventListener("visibilitychange", show);
-offerSetup(link);
+followHandover(link);
 link.keepUp();
 picture.keepUp();

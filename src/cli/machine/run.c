@@ -9,7 +9,9 @@
 #include "cli/common/console.h"
 #include "cli/common/serving.h"
 #include "cli/machine/pass_summary.h"
+#include "cli/machine/run_lesson.h"
 #include "cli/machine/run_setup.h"
+#include "machine/calibration/amend.h"
 #include "machine/controls/controls.h"
 #include "web/cab_site.h"
 
@@ -24,6 +26,8 @@ typedef struct run_settings {
     cli_setup_turns *turns; /* with `setup` */
     ws_server_options server;
     bool dry_run, arm, record, check, make_safe;
+    int teach_steps;
+    cli_run_lesson *lesson;
 } run_settings;
 
 static const cli_option options[] = {
@@ -42,6 +46,12 @@ static const cli_option options[] = {
     {.name = "make-safe",
      CLI_FIELD(run_settings, make_safe),
      .help = "only switch every tool off: for after the program and its guard were both killed"},
+    {.name = "teach-steps",
+     .value = "N",
+     CLI_FIELD(run_settings, teach_steps),
+     .min = 1,
+     .max = 1e6,
+     .help = "the training steps of a lesson that the cab page starts (default: as for 'teach')"},
     CLI_SERVING_OPTIONS(run_settings, "8718"),
     {.name = "token-file",
      .value = "FILE",
@@ -187,9 +197,12 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
         return started;
     }
     told_so_far t = {0};
-    ws_cab cab = {rig, .machine = &file->machine};
+    ws_cab cab = {rig, .machine = &file->machine,
+                  .teaching = cli_run_lesson_offer(chosen->lesson, file, rig_options.folder)};
     ws_server *server = NULL;
     open_cab(&cab, chosen, &server);
+    if (server)
+        cli_run_lesson_keep_address(chosen->lesson, &chosen->server, server);
     attend(rig, signals, &t);
     ws_controls_free(controls);
     ws_server_stop(server);
@@ -234,13 +247,14 @@ static ws_status check(cli_call *call, const ws_machine_file *file, ws_error *er
     return WS_OK;
 }
 
-static ws_status run(cli_call *call, const void *values, ws_error *err)
+/* With `again`, a lesson has followed the pass, and the next one is due. */
+static ws_status run_pass(cli_call *call, const run_settings *chosen, bool *again, ws_error *err)
 {
     WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
     WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
-    const run_settings *chosen = values;
     file->outputs = chosen->dry_run ? WS_OUTPUTS_DRY_RUN : file->outputs;
-    file->start_armed |= chosen->arm;
+    /* Only a person arms a machine that they have just taught. */
+    file->start_armed = (file->start_armed || chosen->arm) && chosen->lesson->cab.wish == WS_WISH_NOTHING;
     file->log.record |= chosen->record;
     file->start_armed &= !chosen->turns || !chosen->turns->after_setup;
     WS_TRY(ws_server_check(&chosen->server, chosen->token, err));
@@ -260,7 +274,30 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
         return WS_FAIL_MEMORY(err);
     const ws_status status = drive(call, file, chosen, signals, err);
     close(signals);
+    *again = status == WS_OK && cli_run_lesson_hold(chosen->lesson, call, file);
     return status;
+}
+
+static ws_status run(cli_call *call, const void *values, ws_error *err)
+{
+    const run_settings *given = values;
+    run_settings chosen = *given;
+    cli_run_lesson lesson = {.steps = given->teach_steps};
+    chosen.lesson = &lesson;
+    for (ws_path output;;) {
+        bool again = false;
+        WS_TRY(run_pass(call, &chosen, &again, err));
+        if (!again)
+            return WS_OK;
+        if (chosen.turns)
+            chosen.turns->after_setup = true;
+        chosen.server = lesson.server;
+        chosen.token = *lesson.token ? lesson.token : NULL;
+        if (given->output) {
+            output = ws_unused_path(ws_path_join(given->output, "after-lesson-").text, "");
+            chosen.output = output.text;
+        }
+    }
 }
 
 static ws_status take_turn(cli_call *call, const void *values, cli_setup_turns *turns, ws_error *err)
