@@ -19,6 +19,7 @@ enum { SMALL_FOLDER = 300, RANKING_NICENESS = 10 };
 struct ws_advisor {
     const ws_label_folder *folder;
     const ws_store *store;
+    const ws_tapped_classes *tapped;
     pthread_mutex_t lock; /* of the model */
     ws_model *model;
     ws_segmenter *ranker;
@@ -60,8 +61,8 @@ static void *rank(void *context)
     return NULL;
 }
 
-ws_status ws_advisor_create(const ws_label_folder *folder, const ws_store *store, ws_advisor **advisor,
-                            ws_error *err)
+ws_status ws_advisor_create(const ws_label_folder *folder, const ws_store *store,
+                            const ws_tapped_classes *tapped, ws_advisor **advisor, ws_error *err)
 {
     ws_advisor *made = *advisor =
         WS_TRY_ALLOC(calloc(1, sizeof *made + (size_t)folder->part.count * sizeof *made->doubts), err);
@@ -69,6 +70,7 @@ ws_status ws_advisor_create(const ws_label_folder *folder, const ws_store *store
         made->doubts[i] = -1;
     made->folder = folder;
     made->store = store;
+    made->tapped = tapped;
     pthread_mutex_init(&made->lock, NULL);
     return WS_OK;
 }
@@ -135,5 +137,7 @@ ws_status ws_advisor_propose(ws_advisor *advisor, int picture, json_t **sheet, w
     WS_TRY(
         ws_label_folder_read(advisor->folder, picture, ws_proposal_short_side(advisor->model), &image, err));
     WS_TRY(ws_proposal_make(advisor->model, &image, &mask, err));
+    if (advisor->models == 1 && ws_tapped_classes_cover(advisor->tapped, picture))
+        ws_tapped_classes_apply(advisor->tapped, picture, &mask);
     return ws_worksheet_make(mask.pixels, mask.frame.width, mask.frame.height, json_array(), sheet, err);
 }

@@ -7,6 +7,7 @@
 
 #include "image/image.h"
 #include "label/store.h"
+#include "label/tapped_classes.h"
 
 typedef struct ws_advisor ws_advisor;
 
@@ -15,9 +16,10 @@ typedef struct ws_advice {
     int ranked; /* pictures that the present one has been through */
 } ws_advice;
 
-/* Starts without a model. `folder` and `store` must outlive it. */
-ws_status ws_advisor_create(const ws_label_folder *folder, const ws_store *store, ws_advisor **advisor,
-                            ws_error *err);
+/* Starts without a model. `folder`, `store` and `tapped` must outlive it. Unless that is NULL, it gives the
+ * classes in the proposals of the first model. */
+ws_status ws_advisor_create(const ws_label_folder *folder, const ws_store *store,
+                            const ws_tapped_classes *tapped, ws_advisor **advisor, ws_error *err);
 void ws_advisor_free(ws_advisor *advisor);
 
 /* Goes over to the model or ensemble that ws_model_load gives for `path`, and ranks again. */

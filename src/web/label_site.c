@@ -17,6 +17,7 @@ struct ws_labeller {
     ws_label_folder folder;
     char root[WS_TEXT_BYTES]; /* as the page knows it */
     ws_store *store;
+    ws_tapped_classes *tapped;
     ws_advisor *advisor;
     ws_tuner *tuner;
     json_int_t started_ms; /* tells the page that pictures it has cached are from this run */
@@ -226,7 +227,9 @@ ws_status ws_labeller_open(const ws_labelling *labelling, ws_labeller **labeller
     WS_TRY(ws_label_folder_open(labelling->dir, &made->folder, err));
     ws_text_printable(made->folder.root, made->root, sizeof made->root);
     WS_TRY(ws_store_open(&made->folder, &made->store, err));
-    WS_TRY(ws_advisor_create(&made->folder, made->store, &made->advisor, err));
+    if (labelling->lesson.taps)
+        WS_TRY(ws_tapped_classes_learn(&made->folder, &labelling->lesson, &made->tapped, err));
+    WS_TRY(ws_advisor_create(&made->folder, made->store, made->tapped, &made->advisor, err));
     WS_TRY(ws_tuner_create(&made->folder, made->advisor, &labelling->tuning, labelling->threads, &made->tuner,
                            err));
     const ws_path tuned = ws_label_work_path(&made->folder, WS_TUNED_MODEL);
@@ -242,6 +245,7 @@ void ws_labeller_free(ws_labeller *labeller)
         return;
     ws_tuner_free(labeller->tuner);
     ws_advisor_free(labeller->advisor);
+    ws_tapped_classes_free(labeller->tapped);
     ws_store_free(labeller->store);
     ws_label_folder_free(&labeller->folder);
     free(labeller);

@@ -2,6 +2,8 @@
 #ifndef WS_WEB_LABEL_SITE_H
 #define WS_WEB_LABEL_SITE_H
 
+#include <weedsight/teach.h>
+
 #include "train/segment/segment.h"
 #include "web/http.h"
 
@@ -13,9 +15,10 @@ typedef struct ws_labelling {
     /* The model or ensemble that proposes masks. NULL for the folder's fine-tuned one, or else the built-in.
      */
     const char *model;
-    bool vegetation;    /* have no model until one is fine-tuned: the page then proposes what is green */
-    ws_training tuning; /* as ws_tuner_create takes it */
-    int threads;        /* for fine-tuning */
+    bool vegetation;         /* have no model until one is fine-tuned: the page then proposes what is green */
+    ws_training tuning;      /* as ws_tuner_create takes it */
+    int threads;             /* for fine-tuning */
+    ws_teach_options lesson; /* with `taps`, a lesson gives the classes of the first proposals */
 } ws_labelling;
 
 /* The caller frees the labeller, on failure too, and after any server of its site. */

@@ -23,6 +23,10 @@ static const cli_option options[] = {
     {.name = "vegetation",
      AT(labelling.vegetation),
      .help = "propose whatever is green, until a model has been fine-tuned"},
+    {.name = "taps",
+     .value = "FILE",
+     AT(labelling.lesson.taps),
+     .help = "a taps file from 'teach', which then decides between crop and weed in the proposals"},
     {.name = "from",
      .value = "MODEL",
      AT(from),
@@ -94,6 +98,10 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     label_settings chosen = *(const label_settings *)values;
     if (chosen.labelling.vegetation && chosen.labelling.model)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give --model or --vegetation, not both");
+    if (chosen.labelling.vegetation && chosen.labelling.lesson.taps)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "give --taps or --vegetation, not both");
+    chosen.labelling.lesson.max_pictures = 60;
+    chosen.labelling.lesson.threads = call->threads;
     chosen.labelling.dir = call->operands[0];
     WS_TRY(plan_tuning(call, &chosen, err));
     ws_labeller *labeller = NULL;
