@@ -145,7 +145,9 @@ def teach(args: argparse.Namespace, field: Field, way: str, seed: int, model: Pa
         part = gather(spread(field.pictures, MASKS), model.with_suffix("") / "train")
         program.command("train", "segment", part.parent, "--steps", args.mask_steps, "--int8", *common)
     elif way in ("rows", "taps"):
-        how = ("--rows",) if way == "rows" else ("--taps", write_taps(field, chance, model.with_suffix(".csv")))
+        how = (
+            ("--rows",) if way == "rows" else ("--taps", write_taps(field, chance, model.with_suffix(".csv")))
+        )
         facts = program.command("teach", *field.pictures, "--crop", "crop", *how, *common)
     else:
         lesson = Lesson(field.pictures, crop="crop", start=args.base, seed=seed, threads=args.threads)
@@ -189,7 +191,9 @@ def show(args: argparse.Namespace, results: dict[tuple[str, str], list[Any]]) ->
     for way in args.ways:
         found = [statistics.mean(r["weeds_found"] for r in results[way, name]) for name in args.fields]
         harms = [[r["crops_harmed"] for r in results[way, name]] for name in args.fields]
-        cells = (f"{f:.0f} / {statistics.mean(h):.1f} ({max(h):.1f})" for f, h in zip(found, harms, strict=True))
+        cells = (
+            f"{f:.0f} / {statistics.mean(h):.1f} ({max(h):.1f})" for f, h in zip(found, harms, strict=True)
+        )
         print(f"| {WAYS[way]} |", " | ".join(cells), f"| {statistics.mean(found):.0f} |")
     if waits := [r["question_s"] for some in results.values() for r in some if "question_s" in r]:
         print(f"\nThe longest wait for a question took {1000 * max(waits):.0f} ms of processor time.")

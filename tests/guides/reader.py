@@ -26,6 +26,7 @@ CHANGES = [
     (r"generate --train \d+ --val \d+ -o", "generate --train 10 --val 1 --size 320x240 -o"),
     (r"(train detect .*)--minutes \S+", rf"\1{BRIEF_DETECTOR}"),
     (r"--minutes \S+", "--steps 2"),
+    (r"weedsight teach .*", r"\g<0> --steps 2 --port 0"),
     (r"weedsight train (?!.*--steps).*", r"\g<0> --steps 2"),
     (r"weedsight train segment .*", r"\g<0> --batch 2 --size 64"),
     (r"weedsight train weigh .*", r"\g<0> --batch 4 --size 32 --alpha 0.25"),
