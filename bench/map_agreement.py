@@ -5,6 +5,7 @@ import csv
 import math
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,11 +13,17 @@ from PIL import Image
 
 from bench import mosaics, program
 
-WEED, EDGE_PX = 2, 48
+WEED, EDGE_PX, MOVE_PX = 2, 48, 10
 
 
 def iou(a: mosaics.Pixels, b: mosaics.Pixels) -> float:
     return 100 * float((a & b).sum() / max((a | b).sum(), 1))
+
+
+def segment(files: list[Path], mm: float, options: list[str], out: Path) -> tuple[Any, list[mosaics.Pixels]]:
+    result = program.command("segment", *files, "--mm-per-pixel", mm, "--no-overlays", *options, "-o", out)
+    with open(out / "summary.csv") as table:
+        return result, [np.array(Image.open(out / row["mask"])) for row in csv.DictReader(table)]
 
 
 def compare(files: list[Path], mm_per_pixel: float, options: list[str], folder: Path) -> dict[str, float]:
@@ -27,10 +34,7 @@ def compare(files: list[Path], mm_per_pixel: float, options: list[str], folder: 
     pictures = [np.array(Image.open(path).convert("RGB")) for path in files]
     mosaic = mosaics.write(folder / "field.tif", mosaics.join(pictures, columns, rows), mm_per_pixel)
     mapped = program.command("map", mosaic, *options, "-o", folder / "map")
-    scale = ("--mm-per-pixel", mm_per_pixel, "--no-overlays")
-    alone = program.command("segment", *files, *scale, *options, "-o", folder / "alone")
-    with open(folder / "alone/summary.csv") as table:
-        masks = [np.array(Image.open(folder / "alone" / row["mask"])) for row in csv.DictReader(table)]
+    alone, masks = segment(files, mm_per_pixel, options, folder / "alone")
     wanted = mosaics.join(masks, columns, rows) == WEED
     found = np.array(Image.open(folder / "map/classes.tif")) == WEED
     edge = np.ones(masks[0].shape, bool)
@@ -51,16 +55,42 @@ def compare(files: list[Path], mm_per_pixel: float, options: list[str], folder: 
     }
 
 
+def cut(files: list[Path], multiple: int, skipped: int, folder: Path) -> list[Path]:
+    """Without their first rows and columns, and with sides that are multiples."""
+    folder.mkdir()
+    for path in files:
+        pixels = np.array(Image.open(path).convert("RGB"))[skipped:, skipped:]
+        height, width = (side - side % multiple for side in pixels.shape[:2])
+        Image.fromarray(pixels[:height, :width]).save(folder / f"{path.stem}.png", compress_level=1)
+    return sorted(folder.iterdir())
+
+
+def moved_iou(files: list[Path], mm_per_pixel: float, options: list[str], folder: Path) -> float:
+    """How well the pictures agree with themselves, moved by a few pixels: what the network alone allows."""
+    weeds = []
+    for name, some in ("still", files), ("moved", cut(files, 1, MOVE_PX, folder / "cut")):
+        masks = segment(some, mm_per_pixel, options, folder / name)[1]
+        weeds.append(np.array(masks) == WEED)
+    return iou(weeds[0][:, MOVE_PX:, MOVE_PX:], weeds[1])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to map and segment.")
     parser.add_argument("part", type=Path, help="such as data/peanut/val; its pictures have one size")
     parser.add_argument("--mm-per-pixel", type=float, default=1)
+    parser.add_argument("--multiple", type=int, default=1, help="cut their sides to multiples of this")
     arguments, options = parser.parse_known_args()
     Image.MAX_IMAGE_PIXELS = None
     with tempfile.TemporaryDirectory() as folder:
         files = sorted((arguments.part / "images").iterdir())
-        for name, value in compare(files, arguments.mm_per_pixel, options, Path(folder)).items():
-            print(f"{name:28} {round(value, 1):g}")
+        if arguments.multiple > 1:
+            files = cut(files, arguments.multiple, 0, Path(folder, "pictures"))
+        figures = compare(files, arguments.mm_per_pixel, options, Path(folder))
+        figures["weed_iou_with_moved_pictures"] = moved_iou(
+            files, arguments.mm_per_pixel, options, Path(folder)
+        )
+    for name, value in figures.items():
+        print(f"{name:28} {round(value, 1):g}")
 
 
 if __name__ == "__main__":

@@ -58,8 +58,9 @@ ws_status ws_lesson_open(const ws_teach_options *options, ws_lesson **lesson, ws
 void ws_lesson_free(ws_lesson *lesson);
 
 /* Adds a picture, a video, or a folder of them or with them in images/. They are read when they are studied.
- * The taps file knows a picture by its file name, and frame 12 of a video as NAME.mp4#12. `facts` may be
- * NULL. */
+ * The taps file knows a picture by its file name, and frame 12 of a video as NAME.mp4#12. A georeferenced
+ * mosaic is cut into pieces at once, which have its scale and are known as NAME.tif@COLUMN_ROW. `facts` may
+ * be NULL. */
 ws_status ws_lesson_add(ws_lesson *lesson, const char *path, const ws_picture_facts *facts, ws_error *err);
 /* Adds a copy of a picture in memory, which the taps file knows as `name`. */
 ws_status ws_lesson_add_frame(ws_lesson *lesson, const char *name, const ws_frame *frame,

@@ -169,7 +169,8 @@ const cli_command cli_teach = {
     .operands = "INPUT...",
     .summary = "learn a new crop from its rows or a few taps",
     .details =
-        "Makes a model for your crop from pictures, video or a recorded pass, without drawing. It learns "
+        "Makes a model for your crop from pictures, video, a mosaic or a recorded pass, without drawing. It "
+        "learns "
         "from "
         "the crop's rows, from taps on single plants, or from both. About thirty pictures are enough. The "
         "model is as fast as the built-in one, and knows only this field.\n"

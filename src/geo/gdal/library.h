@@ -82,6 +82,7 @@ typedef const char *const *ws_gdal_words; /* ends with NULL */
     X(double, OGR_G_GetY, (void *, int)) \
     X(int, OGR_L_CreateFeature, (void *, void *)) \
     X(int, OGR_L_CreateField, (void *, void *, int)) \
+    X(int, OGR_L_GetGeomType, (void *)) \
     X(void *, OGR_L_GetLayerDefn, (void *)) \
     X(void *, OGR_L_GetNextFeature, (void *)) \
     X(void *, OGR_L_GetSpatialRef, (void *)) \
@@ -99,7 +100,7 @@ enum { WS_GDAL_READ = 0, WS_GDAL_FAILURE = 3, WS_GDAL_LONGITUDE_FIRST = 0, WS_GD
 enum { WS_GDAL_BYTE = 1, WS_GDAL_FLOAT32 = 6, WS_GDAL_FLOAT64 = 7 };
 enum { WS_GDAL_RED = 3, WS_GDAL_ALPHA = 6 }; /* green and blue follow red */
 enum { WS_GDAL_MASK_OF_ITS_OWN = 0x02 };
-enum { WS_GDAL_POINT = 1, WS_GDAL_POLYGON = 3, WS_GDAL_RING = 101 };
+enum { WS_GDAL_POINT = 1, WS_GDAL_POLYGON = 3, WS_GDAL_NO_GEOMETRY = 100, WS_GDAL_RING = 101 };
 enum { WS_GDAL_INTEGER = 0, WS_GDAL_REAL = 2, WS_GDAL_STRING = 4 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): declares `name` */

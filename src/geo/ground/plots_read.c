@@ -12,14 +12,15 @@
 #include "geo/gdal/library.h"
 #include "geo/ground/plots.h"
 
-enum { PLOT, OUTLINE, X, Y, X_MAX, Y_MAX, COLUMNS };
+enum { PLOT, OUTLINE, X, Y, X_MAX, Y_MAX, CORNER, COLUMNS };
 static const ws_sheet_column columns[COLUMNS] = {
     [PLOT] = {"plot plotid plotname plotno plotnumber name id", true},
     [OUTLINE] = {"wkt geometry geom wktgeom", false},
     [X] = {"longitude lon long lng easting east x xm eastingm xmin minx left west", false},
     [Y] = {"latitude lat northing north y ym northingm ymin miny bottom south", false},
     [X_MAX] = {"xmax maxx right", false},
-    [Y_MAX] = {"ymax maxy top", false}};
+    [Y_MAX] = {"ymax maxy top", false},
+    [CORNER] = {"corner cornerno point pointno vertex", false} /* says nothing of the plot */};
 
 enum { MOST_NESTED = 8 };
 
@@ -159,11 +160,6 @@ static ws_status take_corner(plot_reader *r, const ws_sheet_row *row, ws_geo_poi
         known = (named_plot **)WS_TRY_ALLOC(tsearch(entry, &r->by_name, compare_names), err);
     }
     ws_plot *plot = known ? &r->plots->items[(*known)->index] : last_plot(r);
-    /* What differs between its corners, such as their numbers, says nothing of the plot. */
-    ws_sheet_note *notes = (ws_sheet_note *)plot->notes;
-    for (int i = 0; i < ws_min(plot->note_count, row->note_count); i++)
-        if (*row->notes[i].text && strcmp(notes[i].text, row->notes[i].text) != 0)
-            notes[i].heading = "";
     return add_corner(r, plot, corner.x, corner.y, err);
 }
 
@@ -316,7 +312,8 @@ static ws_status read_layers(plot_reader *r, void *dataset, ws_error *err)
     for (int i = 0; i < ws_gdal.GDALDatasetGetLayerCount(dataset); i++) {
         void *layer = ws_gdal.GDALDatasetGetLayer(dataset, i);
         const int first = r->plots->count;
-        for (;;) {
+        /* A GIS keeps its styles in a table without outlines. */
+        while (ws_gdal.OGR_L_GetGeomType(layer) != WS_GDAL_NO_GEOMETRY) {
             ws_gdal.CPLErrorReset();
             WS_SCOPED(destroy_feature) void *feature = ws_gdal.OGR_L_GetNextFeature(layer);
             if (ws_gdal.CPLGetLastErrorType() >= WS_GDAL_FAILURE)

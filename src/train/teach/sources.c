@@ -12,6 +12,7 @@
 #include "image/codec.h"
 #include "image/listing.h"
 #include "image/video.h"
+#include "train/teach/mosaic_pieces.h"
 #include "vision/model/input_layout.h"
 
 enum { USUAL_PICTURES = 40, MOST_TAPPED_PICTURES = 300 };
@@ -44,8 +45,17 @@ static ws_status add_source(ws_lesson *lesson, const char *path, ws_lesson_sourc
                                                                                      : WS_FAIL_MEMORY(err);
 }
 
+static int pictures_wanted(const ws_lesson *lesson)
+{
+    return lesson->options.max_pictures > 0 ? lesson->options.max_pictures : USUAL_PICTURES;
+}
+
 static ws_status add_file(ws_lesson *lesson, const char *path, const ws_picture_facts *facts, ws_error *err)
 {
+    bool mosaic = false;
+    WS_TRY(ws_mosaic_pieces_add(lesson, path, pictures_wanted(lesson), ws_lesson_add_frame, &mosaic, err));
+    if (mosaic)
+        return WS_OK;
     return add_source(lesson, path, (ws_lesson_source){.video = ws_media_of_file(path) == WS_MEDIA_VIDEO},
                       facts, err);
 }
@@ -193,7 +203,7 @@ static ws_status count_frames(ws_lesson *lesson, const char *path, int *count, w
 static ws_status pick_spread(source_reader *r, ws_error *err)
 {
     ws_lesson *lesson = r->lesson;
-    const int wanted = lesson->options.max_pictures > 0 ? lesson->options.max_pictures : USUAL_PICTURES;
+    const int wanted = pictures_wanted(lesson);
     int *frames =
         WS_TRY_ALLOC(ws_region_alloc(&r->memory, (size_t)lesson->source_count, sizeof *frames), err);
     int64_t offered = 0, number = 0;
