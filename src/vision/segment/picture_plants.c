@@ -65,7 +65,7 @@ static int grid_index(const ws_picture_plants *p, int index)
 
 static void give_cells(ws_picture_plants *p, const ws_found_plant *found, int32_t owner)
 {
-    for (int i = 0; i < found->cell_count; i++)
+    for (int i = 0; found->cells && i < found->cell_count; i++)
         p->owners[grid_index(p, found->cells[i].index)] = owner;
     for (int i = 0; i < found->run_count; i++) {
         int32_t *first = p->owners + grid_index(p, found->runs[i].first);

@@ -36,7 +36,7 @@ void ws_picture_plants_free(ws_picture_plants *found);
 
 /* Allocates only for more plants than any picture before had. With `all_unsure`, so are the verdicts and the
  * cover, and the caller makes every plant in the mask unsure. */
-ws_status ws_picture_plants_find(ws_picture_plants *found, const float *probabilities, bool all_unsure,
+ws_status ws_picture_plants_find(ws_picture_plants *p, const float *probabilities, bool all_unsure,
                                  ws_error *err);
 
 #endif
