@@ -55,20 +55,19 @@ def compare(files: list[Path], mm_per_pixel: float, options: list[str], folder: 
     }
 
 
-def cut(files: list[Path], multiple: int, skipped: int, folder: Path) -> list[Path]:
-    """Without their first rows and columns, and with sides that are multiples."""
+def moved(files: list[Path], folder: Path) -> list[Path]:
+    """Without their first rows and columns."""
     folder.mkdir()
     for path in files:
-        pixels = np.array(Image.open(path).convert("RGB"))[skipped:, skipped:]
-        height, width = (side - side % multiple for side in pixels.shape[:2])
-        Image.fromarray(pixels[:height, :width]).save(folder / f"{path.stem}.png", compress_level=1)
-    return sorted(folder.iterdir())
+        pixels = np.array(Image.open(path).convert("RGB"))[MOVE_PX:, MOVE_PX:]
+        Image.fromarray(pixels).save(folder / f"{path.stem}.png", compress_level=1)
+    return [folder / f"{path.stem}.png" for path in files]
 
 
 def moved_iou(files: list[Path], mm_per_pixel: float, options: list[str], folder: Path) -> float:
     """How well the pictures agree with themselves, moved by a few pixels: what the network alone allows."""
     weeds = []
-    for name, some in ("still", files), ("moved", cut(files, 1, MOVE_PX, folder / "cut")):
+    for name, some in ("still", files), ("moved", moved(files, folder / "cut")):
         masks = segment(some, mm_per_pixel, options, folder / name)[1]
         weeds.append(np.array(masks) == WEED)
     return iou(weeds[0][:, MOVE_PX:, MOVE_PX:], weeds[1])
@@ -78,13 +77,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to map and segment.")
     parser.add_argument("part", type=Path, help="such as data/peanut/val; its pictures have one size")
     parser.add_argument("--mm-per-pixel", type=float, default=1)
-    parser.add_argument("--multiple", type=int, default=1, help="cut their sides to multiples of this")
     arguments, options = parser.parse_known_args()
     Image.MAX_IMAGE_PIXELS = None
     with tempfile.TemporaryDirectory() as folder:
         files = sorted((arguments.part / "images").iterdir())
-        if arguments.multiple > 1:
-            files = cut(files, arguments.multiple, 0, Path(folder, "pictures"))
         figures = compare(files, arguments.mm_per_pixel, options, Path(folder))
         figures["weed_iou_with_moved_pictures"] = moved_iou(
             files, arguments.mm_per_pixel, options, Path(folder)
