@@ -8,11 +8,11 @@
 enum { FEWEST_PARTS = 3 };
 
 ws_status ws_tile_check_init(ws_tile_check *check, const ws_tiling *tiling, const ws_model *model,
-                             ws_error *err)
+                             double photo_sides, ws_error *err)
 {
     const ws_tile_span x = tiling->x.cells, y = tiling->y.cells;
-    const int side =
-        ws_clamp(ws_model_describe(model)->working_size / tiling->cell_px, 1, ws_min(x.own, y.own));
+    const int side = ws_clamp((int)(photo_sides * ws_model_describe(model)->working_size) / tiling->cell_px,
+                              1, ws_min(x.own, y.own));
     *check = (ws_tile_check){tiling, .side = side};
     check->squares = WS_TRY_ALLOC(calloc((size_t)x.seen * (size_t)y.seen, sizeof *check->squares), err);
     const int pixels = side * tiling->cell_px;

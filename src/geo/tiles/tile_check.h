@@ -16,9 +16,10 @@ typedef struct ws_tile_check {
     ws_image patchwork;
 } ws_tile_check;
 
-/* Borrows both. The caller frees `check`, on failure too. */
+/* A part's side is `photo_sides` times the working size. Borrows `tiling` and `model`. The caller frees
+ * `check`, on failure too. */
 ws_status ws_tile_check_init(ws_tile_check *check, const ws_tiling *tiling, const ws_model *model,
-                             ws_error *err);
+                             double photo_sides, ws_error *err);
 void ws_tile_check_free(ws_tile_check *check);
 
 /* `seen` is the tile with its margins at the network's scale, and `has_data` has a byte for each cell. */

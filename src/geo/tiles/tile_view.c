@@ -5,6 +5,8 @@
 #include "image/resample.h"
 #include "vision/segment/segmenter.h"
 
+static const double wider_parts = 1.6;
+
 static size_t seen_cells(const ws_tiling *tiling)
 {
     return (size_t)tiling->x.cells.seen * (size_t)tiling->y.cells.seen;
@@ -23,7 +25,8 @@ ws_status ws_tile_view_init(ws_tile_view *v, const ws_tiling *tiling, const ws_m
     v->classes = WS_TRY_ALLOC(ws_region_alloc(memory, (size_t)x.pixels.own, (size_t)y.pixels.own), err);
     const ws_segmenter_setup setup = {.scale = 1, .in_one_piece = tiling->light};
     WS_TRY(ws_segmenter_create_on(model, &setup, &v->segmenter, err));
-    WS_TRY(ws_tile_check_init(&v->check, tiling, model, err));
+    WS_TRY(ws_tile_check_init(&v->check, tiling, model, 1, err));
+    WS_TRY(ws_tile_check_init(&v->wider_check, tiling, model, wider_parts, err));
     const ws_picture_plants_options finding = {
         {NULL, x.cells.seen, y.cells.seen, (float)x.cells.seen, (float)y.cells.seen, tiling->cell_px},
         x.pixels.seen,
@@ -42,6 +45,7 @@ void ws_tile_view_free(ws_tile_view *v)
     ws_segmenter_free(v->segmenter);
     ws_classifier_free(v->classifier);
     ws_tile_check_free(&v->check);
+    ws_tile_check_free(&v->wider_check);
     ws_picture_plants_free(&v->found);
     ws_image_free(&v->resized);
     ws_region_free(&v->memory);
@@ -110,7 +114,8 @@ ws_status ws_tile_view_look(ws_tile_view *v, const ws_frame *seen, ws_error *err
         WS_TRY(ws_image_resize(seen, width, height, &v->resized, err));
         shown = &v->resized.frame;
     }
-    v->unfamiliar = !ws_tile_is_familiar(&v->check, shown, v->has_data);
+    v->unfamiliar = !ws_tile_is_familiar(&v->check, shown, v->has_data) &&
+                    !ws_tile_is_familiar(&v->wider_check, shown, v->has_data);
     ws_probabilities answer;
     WS_TRY(ws_segment_probabilities(v->segmenter, shown, &answer, err));
     const float *probabilities = without_data > 0 ? soil_without_data(v, answer.values) : answer.values;

@@ -19,7 +19,7 @@ typedef struct ws_tile_view {
     const ws_tiling *tiling;
     ws_segmenter *segmenter;
     ws_classifier *classifier;
-    ws_tile_check check;
+    ws_tile_check check, wider_check; /* the model's photos may have been larger than its working size */
     ws_image resized;
     float *probabilities; /* the network's, with soil where there is no data */
     uint8_t *drawn;       /* `classes` with margins */
