@@ -5,6 +5,7 @@
 #include <weedsight/segment.h>
 
 #include "base/num.h"
+#include "data/sampling/leaf_tip.h"
 
 /* Factors go both ways. */
 #define HALF_ZOOM 1.55F /* applied twice, so most samples stay near their own scale and some reach 2.4 */
@@ -15,8 +16,9 @@
 #define OTHER_SOIL_CHANCE 0.25F
 #define OTHER_SOIL_CHANCE_APART 0.8F /* where the soil would tell crop from weed */
 #define OTHER_WEEDS_CHANCE 0.2F
-#define LEAVES_CHANCE 0.6F /* that only the green part of an outline is pasted */
-#define SPARSE_COVER 0.004 /* below this share of plants, a crop placed anywhere would be bare */
+#define LEAVES_CHANCE 0.6F   /* that only the green part of an outline is pasted */
+#define LEAF_TIP_CHANCE 0.4F /* for each of MAX_TIPS */
+#define SPARSE_COVER 0.004   /* below this share of plants, a crop placed anywhere would be bare */
 #define ODD_LIGHT_CHANCE 0.25F
 #define ODD_DIMMING 0.6F
 #define ODD_CAST 1.2F
@@ -24,7 +26,7 @@
 #define FALSE_COLOUR_CHANCE 0.4F /* of those in odd light */
 #define SOFT_FOCUS_CHANCE 0.1F
 
-enum { MAX_COPIES = 4, GROUND_TRIES = 4 };
+enum { MAX_COPIES = 4, MAX_TIPS = 3, GROUND_TRIES = 4 };
 
 typedef struct sample_maker {
     const ws_corpus *corpus;
@@ -168,6 +170,9 @@ static void compose(sample_maker *m, const ws_corpus_set *set)
     const ws_corpus_set *donor = mixes ? other_set(m, set) : NULL;
     if (donor && donor->weedy.count > 0 && ws_random_chance(m->random, OTHER_WEEDS_CHANCE))
         lay_more_plants(m, donor, mm, true, MAX_COPIES);
+    for (int i = 0; mixes && i < MAX_TIPS; i++)
+        if (ws_random_chance(m->random, LEAF_TIP_CHANCE))
+            ws_sample_add_leaf_tip(&m->sample, picture, step, m->crop_size, m->random);
 }
 
 /* Follows the sample's colours with another light and camera. In false colour, as from a camera with other

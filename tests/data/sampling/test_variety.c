@@ -3,6 +3,7 @@
 
 #include <weedsight/segment.h>
 
+#include "data/sampling/leaf_tip.h"
 #include "data/sampling/variety.h"
 
 enum { SIZE = 32, SAMPLES = 600 };
@@ -70,16 +71,22 @@ static void every_set_is_seen_at_half_to_twice_the_models_scale(void **state)
     ws_corpus_free(&corpus);
 }
 
-/* In these pictures the crop is green and the weed red. */
-static void pasting_only_leaves_drops_what_is_not_green(void **state)
+static ws_corpus soil_and_plants(void)
 {
-    (void)state;
     labelled_example_write("soil", "a", 96, 64);
     labelled_mask_write("soil/masks/a.png", 96, 64, WS_MASK_SOIL);
     labelled_example_write("soil", "b", 96, 64);
     ws_corpus corpus;
     const ws_corpus_options options = {.data = (const char *[]){"soil"}, .count = 1, .working_size = SIZE};
     assert_ok(ws_corpus_load(&options, NULL, &corpus, &test_error));
+    return corpus;
+}
+
+/* In these pictures the crop is green and the weed red. */
+static void pasting_only_leaves_drops_what_is_not_green(void **state)
+{
+    (void)state;
+    ws_corpus corpus = soil_and_plants();
     ws_sample sample = plain_view(corpus.sets->pictures, 48);
     static float planes[3][48][48], areas[WS_CLASS_COUNT][12][12];
     for (int leaves = 0; leaves < 2; leaves++) {
@@ -93,12 +100,41 @@ static void pasting_only_leaves_drops_what_is_not_green(void **state)
     ws_corpus_free(&corpus);
 }
 
+static void a_leaf_tip_shows_only_crop(void **state)
+{
+    (void)state;
+    ws_corpus corpus = soil_and_plants();
+    static float planes[3 * 48 * 48], areas[WS_CLASS_COUNT][12 * 12];
+    int shown = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        ws_random random = ws_random_stream(1, (uint64_t)i);
+        ws_sample sample = plain_view(corpus.sets->pictures, 48);
+        ws_sample_add_leaf_tip(&sample, corpus.sets->pictures, 1, 48, &random);
+        assert_int_equal(sample.inlay_count, 0);
+        ws_sample_add_leaf_tip(&sample, corpus.sets->pictures + 1, 1, 48, &random);
+        if (sample.inlay_count == 0)
+            continue;
+        ws_sample_render(&sample, 48, planes, *areas);
+        float crop = 0;
+        for (int cell = 0; cell < 12 * 12; cell++) {
+            crop += areas[WS_CROP][cell] * WS_CELL_PIXELS * WS_CELL_PIXELS;
+            assert_float_equal(areas[WS_WEED][cell], 0, 0);
+        }
+        const ws_inlay *tip = sample.inlays;
+        assert_true(crop <= (tip->right - tip->left) * (tip->bottom - tip->top));
+        shown += crop > 0;
+    }
+    assert_in_range(shown, SAMPLES / 4, SAMPLES);
+    ws_corpus_free(&corpus);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(sets_are_mixed_only_when_asked),
         scratch_test(every_set_is_seen_at_half_to_twice_the_models_scale),
         scratch_test(pasting_only_leaves_drops_what_is_not_green),
+        scratch_test(a_leaf_tip_shows_only_crop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
