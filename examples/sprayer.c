@@ -27,16 +27,15 @@ typedef struct sprayer {
     FILE *poses;
     int64_t now_us, pose_us;
     ws_plan plan;
-    uint64_t open_valves; /* bit i is valve i */
+    bool open_valves[WS_MAX_TOOLS];
 } sprayer;
 
-static void set_valves(sprayer *s, uint64_t open)
+static void set_valves(sprayer *s, const bool *open)
 {
     for (int i = 0; i < s->machine.tool_count; i++)
-        if ((open ^ s->open_valves) >> i & 1)
-            printf("%.4f s: valve %d %s\n", (double)s->now_us / 1e6, i + 1,
-                   open >> i & 1 ? "opens" : "closes");
-    s->open_valves = open;
+        if (open[i] != s->open_valves[i])
+            printf("%.4f s: valve %d %s\n", (double)s->now_us / 1e6, i + 1, open[i] ? "opens" : "closes");
+    memcpy(s->open_valves, open, sizeof s->open_valves);
 }
 
 static void follow_plan(sprayer *s, int64_t until_us)

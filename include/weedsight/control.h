@@ -23,7 +23,7 @@
 extern "C" {
 #endif
 
-enum { WS_MAX_CAMERAS = 16, WS_MAX_TOOLS = 64, WS_PLAN_PULSES = 12 };
+enum { WS_MAX_CAMERAS = 16, WS_MAX_TOOLS = 256, WS_PLAN_PULSES = 12 };
 
 enum {
     WS_STALE_US = 250000,    /* frames, odometry or poses this old, or this far ahead, hold the tools off */
@@ -79,7 +79,9 @@ typedef enum ws_hold {
     WS_HOLD_NO_ODOMETRY,
     WS_HOLD_STOPPED,
     WS_HOLD_REVERSING,
-    WS_HOLD_SECTION,    /* the guidance system has closed a tool's section */
+    WS_HOLD_SECTION, /* the guidance system has closed a tool's section */
+    WS_HOLD_LIFTED,
+    WS_HOLD_OVER_RATE,  /* so slow that a nozzle without PWM would pass its highest rate */
     WS_HOLD_TOO_FAST,   /* ground passes unseen, or reaches the tools before it is decided */
     WS_HOLD_UNFAMILIAR, /* the model does not recognise the field */
     WS_HOLD_COUNT
@@ -93,6 +95,13 @@ const char *ws_hold_remedy(ws_hold reason);
 /* What is amiss, although the tools go on. Sets of these are 64 bits, 1 << warning. */
 typedef enum ws_warning {
     /* The settings */
+    WS_WARNING_UNDER_RATE,
+    WS_WARNING_NO_WORKING_SPEED,
+    WS_WARNING_RATE_UNSET,
+    WS_WARNING_FLOW_UNMEASURED,
+    WS_WARNING_LAGS_UNMEASURED,
+    WS_WARNING_NO_EMERGENCY_STOP,
+    WS_WARNING_BOOT_PULL_DOWN,
 
     /* Pictures and motion */
 
@@ -112,6 +121,7 @@ typedef enum ws_warning {
 
     /* The computer */
     WS_WARNING_NO_PRIORITY,
+    WS_WARNING_SLOW_DISK,
     WS_WARNING_COUNT
 } ws_warning;
 
@@ -149,7 +159,7 @@ typedef struct ws_event {
         struct {
             int tool;
             int64_t on_us, off_us;
-            double duty, ml;
+            double duty, ml; /* the duty is the share of the full flow that came out */
         } pulse;
         struct {
             int camera;
@@ -214,7 +224,10 @@ typedef enum ws_input_kind {
      * second, at rest too. A frame is placed between the two poses around its time, so feed it after them
      * where you can. After a gap of WS_STALE_US, or a jump that no machine could make, the ground that was
      * seen before is forgotten and not treated. */
-    WS_INPUT_POSE
+    WS_INPUT_POSE,
+    /* From a work switch. While the boom is lifted the tools hold and frames are left out, and the ground
+     * that was seen before is forgotten. Heights far above the camera's own have the same effect. */
+    WS_INPUT_LIFTED
 } ws_input_kind;
 
 typedef struct ws_control_input {
@@ -231,7 +244,7 @@ typedef struct ws_control_input {
         double speed_mm_s;    /* without a sign */
         double height_mm;     /* of the lens above the ground */
         uint64_t sections;    /* bit i opens section i + 1 */
-        bool armed;
+        bool armed, lifted;
         double sensitivity; /* from 0 to 1 */
         ws_pose pose;       /* of the machine on flat ground, in any fixed frame. The turn may wrap around. */
     };
@@ -248,7 +261,9 @@ void ws_controller_warn(ws_controller *controller, uint64_t warnings);
 /* The times at which to switch the output. Lag has been allowed for. */
 typedef struct ws_pulse {
     int64_t on_us, off_us;
-    float duty; /* above 0 and up to 1; below 1 only for a tool with PWM */
+    /* The duty is above 0 and up to 1, and below 1 only for a tool with PWM. Periods then start at `on_us`,
+     * and the output is on for that share of each, in its middle. New values apply from the next period. */
+    float duty, pwm_hz;
 } ws_pulse;
 
 typedef struct ws_tool_plan {
@@ -270,9 +285,9 @@ typedef struct ws_plan {
 void ws_controller_plan(ws_controller *controller, int64_t now_us, ws_plan *plan);
 
 typedef struct ws_tool_states {
-    uint64_t on;              /* bit i is tool i */
-    float duty[WS_MAX_TOOLS]; /* 0 where off */
-    int64_t next_change_us;   /* INT64_MAX if the plan has no more */
+    bool on[WS_MAX_TOOLS];
+    float duty[WS_MAX_TOOLS], pwm_hz[WS_MAX_TOOLS]; /* 0 where off */
+    int64_t next_change_us;                         /* INT64_MAX if the plan has no more */
 } ws_tool_states;
 
 ws_tool_states ws_plan_at(const ws_plan *plan, int64_t now_us);
@@ -302,7 +317,6 @@ typedef struct ws_controller_status {
     double speed_mm_s;
     double wheel_slip; /* the share by which the wheel reads too far; 0 without one */
     double sensitivity;
-    uint64_t tools_on;
     ws_camera_status cameras[WS_MAX_CAMERAS];
     ws_pass_summary summary; /* so far; weeds count when they are reported */
 } ws_controller_status;

@@ -66,7 +66,7 @@ static ws_status parse_line(char *text, ws_ini_entry *entry, ws_error *err)
     return WS_OK;
 }
 
-ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error *err)
+static ws_status read_lines(const char *path, bool damaged, ws_ini_fn *take, void *context, ws_error *err)
 {
     WS_SCOPED_MEMORY char *text = NULL;
     WS_TRY(ws_file_read_text(path, MAX_FILE_BYTES, &text, err));
@@ -76,11 +76,26 @@ ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error
         line[ws_ini_content_length(line)] = 0;
         if (!*line)
             continue;
-        const ws_status parsed = parse_line(line, &entry, err);
+        ws_status parsed = parse_line(line, &entry, err);
+        if (parsed != WS_OK && damaged) {
+            entry = (ws_ini_entry){*line == '[' ? line + 1 : entry.section, *line == '[' ? NULL : "", "",
+                                   entry.line};
+            parsed = WS_OK;
+        }
         WS_TRY(WS_WITHIN(parsed == WS_OK ? take(context, &entry, err) : parsed, err, "%s: line %d", path,
                          entry.line));
     }
     return WS_OK;
+}
+
+ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error *err)
+{
+    return read_lines(path, false, take, context, err);
+}
+
+ws_status ws_ini_read_damaged(const char *path, ws_ini_fn *take, void *context, ws_error *err)
+{
+    return read_lines(path, true, take, context, err);
 }
 
 ws_status ws_ini_number(const char *text, const char *unit, double *number, ws_error *err)

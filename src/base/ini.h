@@ -21,6 +21,10 @@ typedef ws_status ws_ini_fn(void *context, const ws_ini_entry *entry, ws_error *
  * after a space. */
 ws_status ws_ini_read(const char *path, ws_ini_fn *take, void *context, ws_error *err);
 
+/* The same, but a line that does not parse is handed on without a value: as a heading if it starts as one,
+ * and otherwise under the key "". */
+ws_status ws_ini_read_damaged(const char *path, ws_ini_fn *take, void *context, ws_error *err);
+
 /* Up to the line's end or its comment, without the blanks before that. */
 size_t ws_ini_content_length(const char *line);
 

@@ -38,7 +38,7 @@ ws_status ws_camera_pipeline_init(ws_camera_pipeline *pipeline, ws_strip_evidenc
     for (int i = 0; i < machine->tool_count; i++) {
         const ws_tool_settings *tool = &machine->tools[i];
         if (tool->x_mm + tool->width_mm / 2 > view.left_mm && tool->x_mm - tool->width_mm / 2 < view.right_mm)
-            pipeline->tools |= UINT64_C(1) << i;
+            pipeline->tools[i] = true;
     }
     return WS_OK;
 }
@@ -112,7 +112,7 @@ static double needed_line_mm(const ws_camera_pipeline *pipeline, double speed_mm
     double line_mm = -INFINITY;
     for (int i = 0; i < machine->tool_count; i++) {
         const ws_tool_settings *tool = &machine->tools[i];
-        if (pipeline->tools >> i & 1)
+        if (pipeline->tools[i])
             line_mm =
                 fmax(line_mm, tool->y_mm + tool->length_mm / 2 + fmax(tool->margin_mm, machine->margin_mm) +
                                   speed_mm_s * (ws_tool_lead_s(tool) + pipeline->latency_s));

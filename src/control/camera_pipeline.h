@@ -26,7 +26,7 @@ typedef struct ws_camera_pipeline {
     ws_strip_evidence evidence;
     ws_field_check field;
     ws_strips strips;
-    uint64_t tools; /* that work on its ground */
+    bool tools[WS_MAX_TOOLS]; /* that work on its ground */
 
     bool has_key;
     int64_t key_us;

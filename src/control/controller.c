@@ -48,8 +48,11 @@ static void feed_wheel(ws_controller *c, const ws_control_input *input)
 
 static void feed_height(ws_controller *c, const ws_control_input *input)
 {
-    const double rise_mm = input->height_mm - c->machine.cameras[ws_max(input->camera, 0)].height_mm;
-    for (int i = 0; i < c->machine.camera_count; i++)
+    const double set_mm = c->machine.cameras[ws_max(input->camera, 0)].height_mm,
+                 rise_mm = input->height_mm - set_mm;
+    const double lifted_mm = c->machine.lifted_rise_mm > 0 ? c->machine.lifted_rise_mm : set_mm / 4;
+    ws_boom_sound(&c->boom, input->camera, input->time_us, rise_mm > lifted_mm);
+    for (int i = 0; i < c->machine.camera_count && !ws_boom_is_lifted(&c->boom); i++)
         if (input->camera < 0 || input->camera == i)
             ws_altimeter_read(&c->pipelines[i].altimeter, input->time_us,
                               1 + rise_mm / c->machine.cameras[i].height_mm);
@@ -60,7 +63,7 @@ static ws_status check_input(const ws_controller *c, const ws_control_input *inp
     const bool frame = input->kind == WS_INPUT_FRAME, height = input->kind == WS_INPUT_HEIGHT;
     if ((frame || height) && (input->camera < -height || input->camera >= c->machine.camera_count))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "the machine has no camera %d", input->camera + 1);
-    if ((unsigned)input->kind > WS_INPUT_POSE || input->time_us < -WS_LATEST_US ||
+    if ((unsigned)input->kind > WS_INPUT_LIFTED || input->time_us < -WS_LATEST_US ||
         input->time_us > WS_LATEST_US)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "an input needs a known kind, and a time in microseconds");
     if (frame && input->frame.depth && !(input->frame.depth_unit_mm > 0))
@@ -80,9 +83,14 @@ ws_status ws_controller_feed(ws_controller *c, const ws_control_input *input, ws
 {
     WS_TRY(check_input(c, input, err));
     ws_status status = WS_OK;
+    const bool was_lifted = ws_boom_is_lifted(&c->boom);
     switch (input->kind) {
+    case WS_INPUT_LIFTED:
+        c->boom.switched = input->lifted;
+        break;
     case WS_INPUT_FRAME:
-        if (input->time_us > c->pipelines[input->camera].status.frame_us)
+        c->frame_fed_us[input->camera] = INT64_MAX;
+        if (!was_lifted && input->time_us > c->pipelines[input->camera].status.frame_us)
             status = ws_camera_pipeline_see(&c->pipelines[input->camera], input, &c->ground, err);
         break;
     case WS_INPUT_WHEEL:
@@ -106,7 +114,10 @@ ws_status ws_controller_feed(ws_controller *c, const ws_control_input *input, ws
             c->ground.plants.sensitivity = input->sensitivity;
         break;
     }
-    if (c->ground.odometry.lost)
+    const bool moved = was_lifted != ws_boom_is_lifted(&c->boom);
+    for (int i = 0; moved && i < c->machine.camera_count; i++)
+        c->pipelines[i].good_since_us = input->time_us;
+    if (c->ground.odometry.lost || moved)
         start_map_afresh(c);
     return status;
 }
@@ -120,6 +131,8 @@ static bool is_fresh(int64_t time_us, int64_t now_us)
 static unsigned holds_of_machine(const ws_controller *c, const ws_motion *now)
 {
     unsigned holds = c->armed ? 0 : 1U << WS_HOLD_DISARMED;
+    if (ws_boom_is_lifted(&c->boom))
+        return holds | 1U << WS_HOLD_LIFTED;
     if (!is_fresh(ws_odometry_known_us(&c->ground.odometry), now->time_us))
         return holds | 1U << WS_HOLD_NO_ODOMETRY;
     if (now->rate.y_mm < STANDSTILL_MM_S)
@@ -127,37 +140,40 @@ static unsigned holds_of_machine(const ws_controller *c, const ws_motion *now)
     return holds;
 }
 
-static unsigned holds_of_camera(const ws_camera_pipeline *pipeline, int64_t now_us)
+static unsigned holds_of_camera(const ws_controller *c, const ws_camera_pipeline *pipeline, int64_t now_us)
 {
+    if (ws_boom_is_lifted(&c->boom))
+        return 0;
     if (is_fresh(pipeline->status.frame_us, now_us))
         return pipeline->status.holds;
     return 1U << ws_camera_pipeline_why_stale(pipeline);
 }
 
 /* Sets each tool's deadline, which is now for one that is held, and returns the reasons. */
-static unsigned gate_tools(const ws_controller *c, const ws_motion *now, int64_t *deadlines_us,
-                           uint64_t *free_tools)
+static unsigned gate_tools(ws_controller *c, const ws_motion *now, int64_t *deadlines_us, bool *changed)
 {
     const unsigned common = holds_of_machine(c, now);
     const int64_t known_us = ws_odometry_known_us(&c->ground.odometry);
     const int64_t latest_us = now->time_us + llround(PLANS_AHEAD * fmax(c->plan_gap_us, REPLAN_US));
     unsigned all = 0;
-    *free_tools = 0;
     for (int i = 0; i < c->machine.tool_count; i++) {
         const int section = c->machine.tools[i].section;
         unsigned holds =
             common | (section > 0 && !(c->sections >> (section - 1) & 1) ? 1U << WS_HOLD_SECTION : 0);
+        if (ws_scheduler_crawls(&c->scheduler, i, now) && !(common & ~(1U << WS_HOLD_DISARMED)))
+            holds |= 1U << WS_HOLD_OVER_RATE;
         int64_t newest_us = known_us < now->time_us ? known_us : now->time_us;
         for (const ws_camera_pipeline *pipeline = c->pipelines;
              pipeline < c->pipelines + c->machine.camera_count; pipeline++)
-            if (pipeline->tools >> i & 1) {
-                holds |= holds_of_camera(pipeline, now->time_us);
+            if (pipeline->tools[i]) {
+                holds |= holds_of_camera(c, pipeline, now->time_us);
                 newest_us = pipeline->status.frame_us < newest_us ? pipeline->status.frame_us : newest_us;
             }
         deadlines_us[i] = holds                                 ? now->time_us
                           : newest_us + WS_STALE_US < latest_us ? newest_us + WS_STALE_US
                                                                 : latest_us;
-        *free_tools |= (uint64_t)!holds << i;
+        *changed |= c->free_tools[i] != !holds;
+        c->free_tools[i] = !holds;
         all |= holds;
     }
     return all;
@@ -175,10 +191,26 @@ static unsigned check_cameras(ws_controller *c, const ws_motion *now)
             pipeline->late = age_us >= WS_STALE_US;
         }
         pipeline->planned_frame_us = pipeline->status.frame_us;
+        /* What was wrong with a camera's last frame is no reason once it sends none. */
+        int64_t *fed_us = &c->frame_fed_us[pipeline - c->pipelines];
+        *fed_us = *fed_us == INT64_MAX ? now->time_us : *fed_us;
+        if (now->time_us - *fed_us > WS_STALE_US)
+            pipeline->late = pipeline->unplaced = false;
         ws_camera_pipeline_report_missed(pipeline, now, LONGEST_MISS_MM, &c->ground.reporter);
         warning |= now->time_us - pipeline->too_fast_us < WARNING_US ? 1U << WS_HOLD_TOO_FAST : 0;
     }
-    return warning;
+    return now->rate.y_mm < STANDSTILL_MM_S || ws_boom_is_lifted(&c->boom) ? 0 : warning;
+}
+
+/* A wheel stands still on a lifted machine too. So where no camera confirms that the ground has stayed, the
+ * map may be of another place. */
+static void check_standstill(ws_controller *c, const ws_motion *now)
+{
+    const bool blind = now->time_us - c->ground.odometry.seen_us > WS_STALE_US;
+    const bool stands_blind = blind && fabs(now->rate.y_mm) < STANDSTILL_MM_S;
+    if (stands_blind && !c->stood_blind)
+        start_map_afresh(c);
+    c->stood_blind = stands_blind;
 }
 
 /* Ground that is driven over again after reversing counts once. */
@@ -224,14 +256,14 @@ void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
     const ws_motion *now = move_to(c, now_us);
     c->plan_gap_us = fmax(c->plan_gap_us, fmin((double)(now->time_us - c->planned_us), WS_STALE_US));
     int64_t deadlines_us[WS_MAX_TOOLS];
-    uint64_t free_tools = 0;
+    bool gates_changed = false;
+    check_standstill(c, now);
     const unsigned warning = check_cameras(c, now);
-    const unsigned holds = warning | gate_tools(c, now, deadlines_us, &free_tools);
-    if (free_tools != c->free_tools || now->time_us - c->planned_us >= REPLAN_US) {
+    const unsigned holds = warning | gate_tools(c, now, deadlines_us, &gates_changed);
+    if (gates_changed || now->time_us - c->planned_us >= REPLAN_US) {
         ws_scheduler_plan(&c->scheduler, now, deadlines_us);
         c->plan_gap_us *= 0.999;
         c->planned_us = now->time_us;
-        c->free_tools = free_tools;
     } else {
         ws_scheduler_settle(&c->scheduler, now);
     }
@@ -240,6 +272,7 @@ void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
         hypot(fmax(-extent->left_mm, extent->right_mm), fmax(-extent->rear_mm, extent->front_mm));
     ws_weed_list_report(&c->ground.weed_list, now, extent->rear_mm - WS_REVERSING_MM / 2.0,
                         far_mm + 10 * WS_REVERSING_MM);
+    ws_warnings_set(&c->warnings, WS_WARNING_UNDER_RATE, now->time_us - c->scheduler.starved_us < WARNING_US);
     report_changes(c, holds, first);
     *plan = c->scheduler.plan;
 }
@@ -263,7 +296,7 @@ void ws_controller_finish(ws_controller *c, int64_t now_us)
     ws_controller_plan(c, now_us, &plan);
     for (ws_camera_pipeline *pipeline = c->pipelines; pipeline < c->pipelines + c->machine.camera_count;
          pipeline++)
-        if (holds_of_camera(pipeline, now_us))
+        if (holds_of_camera(c, pipeline, now_us))
             ws_camera_pipeline_report_missed(pipeline, &c->motion, pipeline->view.pitch_mm,
                                              &c->ground.reporter);
     ws_weed_list_report(&c->ground.weed_list, &c->motion, INFINITY, 0);
@@ -275,16 +308,15 @@ void ws_controller_describe(const ws_controller *c, ws_controller_status *status
     *status = (ws_controller_status){.armed = c->armed,
                                      .holds = c->holds,
                                      .warnings = c->reported_warnings,
-                                     .odometry_failed = odometry_failed(c),
+                                     .odometry_failed = !ws_boom_is_lifted(&c->boom) && odometry_failed(c),
                                      .speed_mm_s = c->motion.rate.y_mm,
                                      .wheel_slip = ws_wheel_slip(wheel),
                                      .sensitivity = c->ground.plants.sensitivity,
-                                     .tools_on = ws_plan_at(&c->scheduler.plan, c->motion.time_us).on,
                                      .summary = c->ground.reporter.summary};
     for (int i = 0; i < c->machine.camera_count; i++) {
         status->cameras[i] = c->pipelines[i].status;
         status->cameras[i].pose = ws_pose_then(c->ground.odometry.origin, c->pipelines[i].status.pose);
-        status->cameras[i].holds = holds_of_camera(&c->pipelines[i], c->motion.time_us);
+        status->cameras[i].holds = holds_of_camera(c, &c->pipelines[i], c->motion.time_us);
     }
 }
 

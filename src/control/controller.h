@@ -2,6 +2,7 @@
 #ifndef WS_CONTROL_CONTROLLER_H
 #define WS_CONTROL_CONTROLLER_H
 
+#include "control/boom.h"
 #include "control/camera_pipeline.h"
 #include "control/schedule/scheduler.h"
 
@@ -26,12 +27,15 @@ struct ws_controller {
     double tools_width_mm;
 
     bool armed, started;
+    ws_boom boom;
+    bool stood_blind; /* in the last plan it stood, and no camera had followed the ground lately */
+    int64_t frame_fed_us[WS_MAX_CAMERAS]; /* of the first plan after a frame; INT64_MAX until that plan */
     uint64_t sections;
     int64_t wheel_pulses, started_us, planned_us;
     double gnss_mm_s, furthest_mm;
-    double plan_gap_us;  /* the longest lately */
-    uint64_t free_tools; /* that nothing held in the last plan */
-    ws_motion motion;    /* as of the last plan */
+    double plan_gap_us;            /* the longest lately */
+    bool free_tools[WS_MAX_TOOLS]; /* that nothing held in the last plan */
+    ws_motion motion;              /* as of the last plan */
     unsigned holds;
     uint64_t warnings; /* the controller's own: change them with ws_warnings_set before a plan ends */
     uint64_t callers_warnings, reported_warnings;

@@ -21,6 +21,10 @@ static const notice holds[WS_HOLD_COUNT] = {
     [WS_HOLD_REVERSING] = {"reversing", "The machine is reversing.",
                            "If it is not, check the camera's yaw and the wheel's pins."},
     [WS_HOLD_SECTION] = {"section", "The guidance system has closed a section.", "Open it there."},
+    [WS_HOLD_LIFTED] = {"lifted", "The boom is lifted.",
+                        "If it is not, check the work switch and the height sensor."},
+    [WS_HOLD_OVER_RATE] = {"over_rate", "The machine is so slow that the nozzles would overdose.",
+                           "Speed up, or set 'highest_rate' from the product's label."},
     [WS_HOLD_TOO_FAST] = {"too_fast", "The machine is too fast, and misses ground.", "Slow down."},
     [WS_HOLD_UNFAMILIAR] = {"unfamiliar", "The model does not know this field.",
                             "Check the crop's name, or teach it the field."},
@@ -28,6 +32,22 @@ static const notice holds[WS_HOLD_COUNT] = {
 
 static const notice warnings[WS_WARNING_COUNT] = {
     /* The settings */
+    [WS_WARNING_UNDER_RATE] = {"under_rate", "The nozzles are fully open, and still give too low a rate.",
+                               "Slow down, or fit larger nozzles."},
+    [WS_WARNING_NO_WORKING_SPEED] = {"no_working_speed", "The lowest speed is above the top speed.",
+                                     "Move the tools further back, or fit smaller nozzles."},
+    [WS_WARNING_RATE_UNSET] = {"rate_unset", "The spray rate is not set.",
+                               "Write 'rate' and 'highest_rate' from the product's label under [tools]."},
+    [WS_WARNING_FLOW_UNMEASURED] = {"flow_unmeasured",
+                                    "A nozzle's flow is a guess, and so are the rate and the litres.",
+                                    "Catch a minute's spray in a jug, and write 'flow' under [tools]."},
+    [WS_WARNING_LAGS_UNMEASURED] = {"lags_unmeasured", "A tool's lags are typical values.",
+                                    "Write its own 'opening_lag' and 'closing_lag' under [tools]."},
+    [WS_WARNING_NO_EMERGENCY_STOP] = {"no_emergency_stop", "No emergency stop is wired to the computer.",
+                                      "Fit one, and write 'emergency_stop' under [safety]."},
+    [WS_WARNING_BOOT_PULL_DOWN] =
+        {"boot_pull_down", "A Pi pulls an active-low tool's pin down while it boots.",
+         "See that the driver board pulls it up, and write 'off_at_boot = yes' under [tools]."},
 
     /* Pictures and motion */
 
@@ -64,6 +84,9 @@ static const notice warnings[WS_WARNING_COUNT] = {
     [WS_WARNING_NO_PRIORITY] = {"no_priority",
                                 "There is no real-time priority, so a busy computer may stop the tools.",
                                 "Run it as the service, which grants that."},
+    [WS_WARNING_SLOW_DISK] = {"slow_disk",
+                              "The disk does not answer, so arming waits and a fault may be forgotten.",
+                              "Stop recording, or replace the card."},
 };
 
 _Static_assert(WS_HOLD_COUNT <= 32 && WS_WARNING_COUNT <= 64, "a set of these must fit its bits");

@@ -64,9 +64,18 @@ ws_status ws_pin_parse(const char *text, ws_pin *pin, ws_error *err)
     return WS_OK;
 }
 
+bool ws_pin_is_on_header(const ws_pin *pin)
+{
+    bool on_header = !*pin->chip;
+    for (int i = 0; i < WS_COUNT(header_labels); i++)
+        on_header |= strcmp(pin->chip, header_labels[i]) == 0;
+    return pin->used && on_header;
+}
+
 bool ws_pin_same(const ws_pin *a, const ws_pin *b)
 {
-    return a->used && b->used && a->line == b->line && strcmp(a->chip, b->chip) == 0;
+    return a->used && b->used && a->line == b->line &&
+           (strcmp(a->chip, b->chip) == 0 || (ws_pin_is_on_header(a) && ws_pin_is_on_header(b)));
 }
 
 typedef struct bus_place {

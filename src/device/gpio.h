@@ -18,6 +18,8 @@ typedef struct ws_pin {
 
 /* Reads "pin 13" or "BOARD13" (a place on the Pi's header), "GPIO27" or "BCM27", or "CHIP:LINE". */
 ws_status ws_pin_parse(const char *text, ws_pin *pin, ws_error *err);
+/* Whether it is a line of a Pi's header, by any name but its chip's number. */
+bool ws_pin_is_on_header(const ws_pin *pin);
 bool ws_pin_same(const ws_pin *a, const ws_pin *b);
 
 /* Output lines on any number of chips. Start with {0}. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/num.h"
 
 #define RENEW_S 0.005
 #define START_S 1.0 /* for a new guard's first answer; until then the machine cannot be armed */
@@ -63,9 +64,10 @@ static ws_status start_process(ws_guard *guard, ws_error *err)
 
 static ws_status open_lines(const ws_guard_settings *settings, ws_guard_lines *lines, ws_error *err)
 {
-    *lines = (ws_guard_lines){.emergency_stop = -1};
-    memcpy(lines->pwm_hz, settings->pwm_hz, sizeof lines->pwm_hz);
-    WS_TRY(ws_outputs_open(settings->tools, settings->tool_count, &lines->tools, err));
+    *lines = (ws_guard_lines){.tool_count = settings->tool_count, .emergency_stop = -1};
+    for (int first = 0; first < settings->tool_count; first += WS_MAX_OUTPUTS)
+        WS_TRY(ws_outputs_open(settings->tools + first, ws_min(settings->tool_count - first, WS_MAX_OUTPUTS),
+                               &lines->banks[first / WS_MAX_OUTPUTS], err));
     WS_TRY(ws_outputs_open(&settings->heartbeat, settings->heartbeat.used, &lines->heartbeat, err));
     if (settings->emergency_stop.used)
         WS_TRY(ws_gpio_inputs_open(&settings->emergency_stop, 1, false, &lines->emergency_stop, err));
@@ -74,7 +76,8 @@ static ws_status open_lines(const ws_guard_settings *settings, ws_guard_lines *l
 
 static void close_lines(ws_guard_lines *lines)
 {
-    ws_outputs_close(&lines->tools);
+    for (int i = 0; i < WS_GUARD_BANKS; i++)
+        ws_outputs_close(&lines->banks[i]);
     ws_outputs_close(&lines->heartbeat);
     if (lines->emergency_stop >= 0)
         close(lines->emergency_stop);
@@ -86,7 +89,7 @@ static void end_process(ws_guard *guard)
     if (guard->link < 0)
         return;
     kill(guard->process, SIGKILL);
-    ws_outputs_set(&guard->lines.tools, 0);
+    ws_guard_tools_off(&guard->lines);
     ws_outputs_set(&guard->lines.heartbeat, 0);
     close(guard->link);
     guard->link = -1;
@@ -97,7 +100,7 @@ static void reap(ws_guard *guard, int options)
 {
     if (guard->process > 0 && waitpid(guard->process, NULL, options) != 0)
         guard->process = 0;
-    ws_outputs_set(&guard->lines.tools, 0);
+    ws_guard_tools_off(&guard->lines);
 }
 
 ws_status ws_guard_open(const ws_guard_settings *settings, ws_guard **guard, ws_error *err)
@@ -114,9 +117,9 @@ ws_status ws_guard_open(const ws_guard_settings *settings, ws_guard **guard, ws_
         *guard = NULL;
         return status;
     }
-    const float rest[WS_MAX_OUTPUTS] = {0};
+    const float rest[WS_GUARD_TOOLS] = {0};
     for (const double until_s = ws_clock_s() + START_S; !(*guard)->answered && ws_clock_s() < until_s;) {
-        ws_guard_drive(*guard, 0, rest);
+        ws_guard_drive(*guard, 0, rest, rest);
         usleep(1000);
     }
     return WS_OK;
@@ -134,10 +137,15 @@ void ws_guard_close(ws_guard *guard)
 
 ws_status ws_guard_make_safe(const ws_guard_settings *settings, ws_error *err)
 {
-    ws_guard_lines lines;
-    const ws_status status = open_lines(settings, &lines, err);
-    close_lines(&lines);
-    return status;
+    ws_status first_failure = WS_OK;
+    for (int i = 0; i <= settings->tool_count; i++) {
+        const ws_pin *pin = i < settings->tool_count ? &settings->tools[i] : &settings->heartbeat;
+        ws_outputs line;
+        const ws_status status = ws_outputs_open(pin, pin->used, &line, first_failure == WS_OK ? err : NULL);
+        ws_outputs_close(&line);
+        first_failure = first_failure == WS_OK ? status : first_failure;
+    }
+    return first_failure;
 }
 
 /* False if the guard is dead or frozen. */
@@ -154,12 +162,14 @@ static bool read_replies(ws_guard *guard, double now_s)
     }
 }
 
-static void send_lease(ws_guard *guard, uint32_t arming, const float *duties, double now_s)
+static void send_lease(ws_guard *guard, uint32_t arming, const float *duties, const float *pwm_hz,
+                       double now_s)
 {
     ws_lease lease = {.until_s = now_s + WS_LEASE_S, .arming = arming};
     bool changed = arming != guard->sent.arming;
-    for (int i = 0; i < guard->lines.tools.count; i++) {
+    for (int i = 0; i < guard->lines.tool_count; i++) {
         lease.duties[i] = duties[i];
+        lease.pwm_hz[i] = pwm_hz[i];
         changed |= duties[i] != guard->sent.duties[i];
     }
     if (!changed && lease.until_s - guard->sent.until_s < RENEW_S)
@@ -171,7 +181,7 @@ static void send_lease(ws_guard *guard, uint32_t arming, const float *duties, do
         guard->answer_by_s = ws_clock_s() + (guard->answered ? WS_GUARD_SILENCE_S : START_S);
 }
 
-ws_trip ws_guard_drive(ws_guard *guard, uint32_t arming, const float *duties)
+ws_trip ws_guard_drive(ws_guard *guard, uint32_t arming, const float *duties, const float *pwm_hz)
 {
     const double now_s = ws_clock_s();
     if (guard->link < 0) {
@@ -184,6 +194,6 @@ ws_trip ws_guard_drive(ws_guard *guard, uint32_t arming, const float *duties)
         end_process(guard);
         return WS_TRIP_GUARD_LOST;
     }
-    send_lease(guard, arming, duties, now_s);
+    send_lease(guard, arming, duties, pwm_hz, now_s);
     return guard->reply;
 }

@@ -11,8 +11,7 @@
 #define WS_GUARD_SILENCE_S 0.06
 
 typedef struct ws_guard_settings {
-    ws_pin tools[WS_MAX_OUTPUTS];
-    double pwm_hz[WS_MAX_OUTPUTS]; /* 0 for a tool that is only on or off */
+    ws_pin tools[WS_GUARD_TOOLS];
     int tool_count;
     ws_pin emergency_stop; /* a closed contact holds it low, so a cut wire stops the machine too */
     ws_pin heartbeat;      /* toggles while the guard and the program are both well */
@@ -28,13 +27,14 @@ typedef struct ws_guard ws_guard;
 ws_status ws_guard_open(const ws_guard_settings *settings, ws_guard **guard, ws_error *err);
 void ws_guard_close(ws_guard *guard);
 
-/* Asks for each tool's duty (0 to 1) for the next WS_LEASE_S; call it every few milliseconds. Never blocks.
- * `arming` is 0 while the machine is disarmed, and another number each time that it is armed: after a trip
- * the guard refuses that arming for good. Returns the trip that is in force. A lost guard is replaced at a
- * later call with `arming` 0. */
-ws_trip ws_guard_drive(ws_guard *guard, uint32_t arming, const float *duties);
+/* Asks for each tool's duty and frequency, as in a ws_pulse, for the next WS_LEASE_S; call it every few
+ * milliseconds. Never blocks. `arming` is 0 while the machine is disarmed, and another number each time that
+ * it is armed: after a trip the guard refuses that arming for good. Returns the trip that is in force. A lost
+ * guard is replaced at a later call with `arming` 0. */
+ws_trip ws_guard_drive(ws_guard *guard, uint32_t arming, const float *duties, const float *pwm_hz);
 
-/* Takes the lines, makes them safe and releases them: for when both processes were killed at once. */
+/* Takes the lines, makes them safe and releases them: for when both processes were killed at once. A
+ * line that cannot be taken is a failure, but does not keep it from the others. */
 ws_status ws_guard_make_safe(const ws_guard_settings *settings, ws_error *err);
 
 #endif

@@ -18,13 +18,18 @@
 
 enum { PRIORITY = 60 };
 
+/* One period of a tool's PWM, which is on in its middle. */
+typedef struct period {
+    double on_s, off_s, end_s;
+} period;
+
 typedef struct guard_state {
     const ws_guard_lines *lines;
     ws_lease lease;
     ws_trip trip; /* holds for the lease's arming */
     bool terminated;
-    double opened_s[WS_MAX_OUTPUTS]; /* where each tool's PWM periods start */
-    uint64_t driven;
+    period periods[WS_GUARD_TOOLS];
+    uint64_t driven[WS_GUARD_BANKS];
     bool driven_known, beat;
     double beat_s;
 } guard_state;
@@ -41,13 +46,17 @@ static bool owns(const ws_outputs *outputs, int fd)
 static void close_others(const ws_guard_lines *lines, int link)
 {
     int highest = ws_max(link, lines->emergency_stop);
-    for (int i = 0; i < lines->tools.chip_count; i++)
-        highest = ws_max(highest, lines->tools.requests[i]);
+    for (const ws_outputs *bank = lines->banks; bank < lines->banks + WS_GUARD_BANKS; bank++)
+        for (int i = 0; i < bank->chip_count; i++)
+            highest = ws_max(highest, bank->requests[i]);
     highest = ws_max(highest, lines->heartbeat.requests[0]);
-    for (int fd = 0; fd < highest; fd++)
-        if (fd != link && fd != lines->emergency_stop && !owns(&lines->tools, fd) &&
-            !owns(&lines->heartbeat, fd))
+    for (int fd = 0; fd < highest; fd++) {
+        bool needed = fd == link || fd == lines->emergency_stop || owns(&lines->heartbeat, fd);
+        for (int i = 0; i < WS_GUARD_BANKS; i++)
+            needed |= owns(&lines->banks[i], fd);
+        if (!needed)
             close(fd);
+    }
     closefrom(highest + 1);
 }
 
@@ -78,7 +87,7 @@ static void check_lease(guard_state *g, double now_s)
 }
 
 /* Returns how many leases came, or -1 once the program is gone. */
-static int take_leases(guard_state *g, int link, double now_s)
+static int take_leases(guard_state *g, int link)
 {
     for (int count = 0;; count++) {
         ws_lease lease;
@@ -87,40 +96,46 @@ static int take_leases(guard_state *g, int link, double now_s)
             return size < 0 && errno == EAGAIN ? count : -1;
         if (lease.arming != g->lease.arming || lease.arming == 0)
             g->trip = WS_TRIP_NONE;
-        for (int i = 0; i < g->lines->tools.count; i++)
-            if (!(g->lease.duties[i] > 0))
-                g->opened_s[i] = now_s;
+        for (int i = 0; i < g->lines->tool_count; i++)
+            if (!(lease.duties[i] > 0))
+                g->periods[i] = (period){0};
         g->lease = lease;
     }
 }
 
-/* The lines that the lease wants active now. Brings *wake_s forward to the next PWM edge. */
-static uint64_t wanted_lines(const guard_state *g, double now_s, double *wake_s)
+/* Whether the lease wants a tool's line active now. Brings *wake_s forward to its next PWM edge. */
+static bool is_wanted(guard_state *g, int tool, double now_s, double *wake_s)
 {
-    uint64_t active = 0;
-    for (int i = 0; i < g->lines->tools.count; i++) {
-        const double duty = g->lease.duties[i];
-        bool on = duty > 0;
-        if (on && duty < 1 && g->lines->pwm_hz[i] > 0) {
-            const double period_s = 1 / g->lines->pwm_hz[i];
-            const double phase_s = fmod(now_s - g->opened_s[i], period_s);
-            on = phase_s < duty * period_s;
-            *wake_s = fmin(*wake_s, now_s - phase_s + (on ? duty : 1) * period_s);
-        }
-        active |= (uint64_t)on << i;
+    const double duty = g->lease.duties[tool], hz = g->lease.pwm_hz[tool];
+    period *p = &g->periods[tool];
+    if (now_s >= p->end_s) {
+        if (!(duty > 0 && duty < 1 && hz > 0))
+            return duty > 0;
+        const double start_s = now_s - p->end_s < LONGEST_SLEEP_S ? p->end_s : now_s;
+        *p = (period){start_s + (1 - duty) / 2 / hz, start_s + (1 + duty) / 2 / hz, start_s + 1 / hz};
     }
-    return active;
+    *wake_s = fmin(*wake_s, now_s < p->on_s ? p->on_s : now_s < p->off_s ? p->off_s : p->end_s);
+    return now_s >= p->on_s && now_s < p->off_s;
 }
 
-static void drive_tools(guard_state *g, uint64_t active)
+void ws_guard_tools_off(const ws_guard_lines *lines)
 {
-    if (g->driven_known && active == g->driven)
-        return;
-    g->driven = active;
-    g->driven_known = ws_outputs_set(&g->lines->tools, active);
-    if (!g->driven_known) {
+    for (int i = 0; i < WS_GUARD_BANKS; i++)
+        ws_outputs_set(&lines->banks[i], 0);
+}
+
+static void drive_tools(guard_state *g, const uint64_t active[WS_GUARD_BANKS])
+{
+    bool done = true;
+    for (int i = 0; i < WS_GUARD_BANKS; i++) {
+        if (!g->driven_known || active[i] != g->driven[i])
+            done &= ws_outputs_set(&g->lines->banks[i], active[i]);
+        g->driven[i] = active[i];
+    }
+    g->driven_known = done;
+    if (!done) {
         trip(g, WS_TRIP_LINE_FAILED);
-        ws_outputs_set(&g->lines->tools, 0);
+        ws_guard_tools_off(g->lines);
     }
 }
 
@@ -147,7 +162,10 @@ static double act(guard_state *g, double now_s)
     check_lease(g, now_s);
     const bool well = g->trip == WS_TRIP_NONE && now_s <= g->lease.until_s;
     double wake_s = now_s + LONGEST_SLEEP_S;
-    drive_tools(g, well && g->lease.arming != 0 ? wanted_lines(g, now_s, &wake_s) : 0);
+    uint64_t active[WS_GUARD_BANKS] = {0};
+    for (int i = 0; well && g->lease.arming != 0 && i < g->lines->tool_count; i++)
+        active[i / WS_MAX_OUTPUTS] |= (uint64_t)is_wanted(g, i, now_s, &wake_s) << i % WS_MAX_OUTPUTS;
+    drive_tools(g, active);
     drive_heartbeat(g, well, now_s);
     return wake_s;
 }
@@ -159,7 +177,7 @@ _Noreturn void ws_guard_serve(const ws_guard_lines *lines, int link)
     guard_state g = {.lines = lines};
     for (;;) {
         const double now_s = ws_clock_s();
-        const int leases = take_leases(&g, link, now_s);
+        const int leases = take_leases(&g, link);
         if (leases < 0)
             break;
         const double wake_s = act(&g, now_s);
@@ -171,7 +189,7 @@ _Noreturn void ws_guard_serve(const ws_guard_lines *lines, int link)
             polled[1].fd = -1;
         }
     }
-    ws_outputs_set(&lines->tools, 0);
+    ws_guard_tools_off(lines);
     ws_outputs_set(&lines->heartbeat, 0);
     _exit(0);
 }

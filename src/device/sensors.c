@@ -12,6 +12,7 @@
 #include "device/receiver.h"
 
 #define PATIENCE_S 2.0
+#define SWITCH_BOUNCE_S 0.03
 #define WHEEL_REST_S 0.02
 #define BUTTON_HOLD_S 0.1 /* longer than a spike of noise from a valve */
 
@@ -27,7 +28,9 @@ struct ws_sensors {
     ws_guidance guidance;
     uint64_t sections;
     double wheel_told_s, wheel_read_s;
-    int wheel, button; /* descriptors, or -1 */
+    int wheel, button;       /* descriptors, or -1 */
+    int work_switch, lifted; /* its descriptor and its last reading, or -1 */
+    double switch_agreed_s;  /* when its level was last that of the reading */
     int64_t pulses;
     uint32_t edge_number; /* the kernel's, of the first line's last edge */
     bool second_high, reversing, button_failed;
@@ -41,6 +44,8 @@ static ws_status open_lines(ws_sensors *s, ws_error *err)
     const ws_sensor_settings *settings = s->settings;
     if (settings->arm_button.used)
         WS_TRY(ws_gpio_inputs_open(&settings->arm_button, 1, false, &s->button, err));
+    if (settings->work_switch.used)
+        WS_TRY(ws_gpio_inputs_open(&settings->work_switch, 1, false, &s->work_switch, err));
     if (settings->wheel[0].used) {
         WS_TRY(ws_gpio_inputs_open(settings->wheel, 1 + settings->wheel[1].used, true, &s->wheel, err));
         fcntl(s->wheel, F_SETFL, O_NONBLOCK);
@@ -70,6 +75,8 @@ ws_status ws_sensors_open(const ws_sensor_settings *settings, bool rehearsal, ws
     *s = (ws_sensors){.settings = settings,
                       .range.protocol = settings->height_protocol,
                       .guidance.fd = -1,
+                      .work_switch = -1,
+                      .lifted = -1,
                       .wheel = -1,
                       .button = -1};
     return WS_OR_RELEASE(open_all(s, rehearsal, err), ws_sensors_close, sensors);
@@ -82,7 +89,7 @@ void ws_sensors_close(ws_sensors *sensors)
     ws_byte_stream_close(&sensors->gnss);
     ws_byte_stream_close(&sensors->height);
     ws_guidance_close(&sensors->guidance);
-    const int fds[] = {sensors->wheel, sensors->button};
+    const int fds[] = {sensors->wheel, sensors->button, sensors->work_switch};
     for (int i = 0; i < WS_COUNT(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
@@ -185,6 +192,19 @@ static void read_button(ws_sensors *s, double now_s)
     }
 }
 
+/* A line that cannot be read counts as lifted. */
+static void read_work_switch(ws_sensors *s, double now_s)
+{
+    const bool lifted = ws_gpio_level(s->work_switch, 0) != 0;
+    if (lifted != s->lifted && now_s - s->switch_agreed_s < SWITCH_BOUNCE_S)
+        return;
+    if (lifted != s->lifted)
+        s->deliver(s->context,
+                   &(ws_reading){.kind = WS_READING_WORK_SWITCH, .time_s = now_s, .lifted = lifted});
+    s->lifted = lifted;
+    s->switch_agreed_s = now_s;
+}
+
 void ws_sensors_poll(ws_sensors *sensors, ws_reading_fn *deliver, void *context)
 {
     ws_sensors *s = sensors;
@@ -202,6 +222,8 @@ void ws_sensors_poll(ws_sensors *sensors, ws_reading_fn *deliver, void *context)
         read_wheel(s, now_s);
     if (s->button >= 0)
         read_button(s, now_s);
+    if (s->work_switch >= 0)
+        read_work_switch(s, now_s);
 }
 
 uint64_t ws_sensors_warnings(const ws_sensors *sensors)

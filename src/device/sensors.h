@@ -10,6 +10,7 @@
 typedef struct ws_sensor_settings {
     ws_pin wheel[2]; /* the second, if used, tells the direction */
     ws_pin arm_button;
+    ws_pin work_switch; /* closed to ground while the boom is down, so a cut wire reads as lifted */
     ws_stream_settings gnss, height;
     double heading_offset_deg;
     ws_range_protocol height_protocol;
@@ -22,8 +23,9 @@ typedef enum ws_reading_kind {
     WS_READING_WHEEL,
     WS_READING_FIX,
     WS_READING_HEIGHT,
-    WS_READING_GUIDANCE, /* only that it was heard */
-    WS_READING_SECTIONS, /* when they change; all are closed at first */
+    WS_READING_WORK_SWITCH, /* at the start, and at each change */
+    WS_READING_GUIDANCE,    /* only that it was heard */
+    WS_READING_SECTIONS,    /* when they change; all are closed at first */
     WS_READING_ARM_BUTTON
 } ws_reading_kind;
 
@@ -34,6 +36,7 @@ typedef struct ws_reading {
         int64_t pulses; /* since the start; they count down in reverse */
         ws_fix fix;
         double height_mm;
+        bool lifted;
         uint64_t sections;
     };
 } ws_reading;

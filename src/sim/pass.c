@@ -27,7 +27,7 @@ typedef struct pass {
     ws_plan plan;
     int64_t now_us, wheel_us, height_us; /* the last two are of the next readings */
     int64_t wheel_place, wheel_count;
-    uint64_t open;                  /* the tools that are switched on */
+    bool open[WS_MAX_TOOLS];        /* the tools that are switched on */
     int64_t acted_us[WS_MAX_TOOLS]; /* up to which each of those has been scored */
     unsigned holds;
     uint64_t warnings;
@@ -37,8 +37,7 @@ typedef struct pass {
 /* Whatever happens at a moment depends on the seed and that moment alone. */
 static ws_random chance_at(const pass *p, chance kind, int index, int64_t time_us)
 {
-    return ws_random_stream(p->setup.drive.seed,
-                            ((uint64_t)time_us * WS_MAX_TOOLS + (uint64_t)index) * 4 + kind);
+    return ws_random_stream(p->setup.drive.seed, ((uint64_t)time_us * 64 + (uint64_t)index) * 4 + kind);
 }
 
 static void classify(void *context, int camera, const ws_frame *frame, ws_pixel_box box, uint8_t *classes)
@@ -100,7 +99,8 @@ static void work_tools(pass *p, int64_t until_us)
     while (p->now_us < until_us) {
         const ws_tool_states states = ws_plan_at(&p->plan, p->now_us);
         for (int tool = 0; tool < p->plan.tool_count; tool++) {
-            const bool on = states.on >> tool & 1, was_on = p->open >> tool & 1;
+            const bool on = states.on[tool], was_on = p->open[tool];
+            p->open[tool] = on;
             if (on && !was_on)
                 p->acted_us[tool] = landing_us(p, tool, p->now_us, true);
             else if (was_on && !on)
@@ -108,7 +108,6 @@ static void work_tools(pass *p, int64_t until_us)
             else if (on && p->now_us - p->acted_us[tool] > LONGEST_STROKE_US)
                 act_until(p, tool, p->now_us);
         }
-        p->open = states.on;
         p->now_us = states.next_change_us < until_us ? states.next_change_us : until_us;
     }
 }
@@ -287,7 +286,7 @@ static ws_status run(pass *p, ws_sim_result *result, ws_error *err)
     }
     ws_controller_finish(p->controller, p->now_us);
     for (int tool = 0; tool < p->plan.tool_count; tool++)
-        if (p->open >> tool & 1)
+        if (p->open[tool])
             act_until(p, tool, p->now_us);
     ws_score_finish(&p->score);
     sum_up(p, result);

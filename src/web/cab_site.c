@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/num.h"
 #include "image/mask.h"
+#include "machine/config/arming_checks.h"
 
 #define ARM_WITHIN_S 3.0
 
@@ -40,8 +41,7 @@ static json_t *tools_json(const ws_machine *machine, const ws_safety_status *saf
     json_t *list = json_array();
     for (int i = 0; i < machine->tool_count; i++)
         json_array_append_new(list, json_pack("{sf sb sI}", "x_mm", machine->tools[i].x_mm, "on",
-                                              (int)(safety->tools_on >> i & 1), "starts",
-                                              (json_int_t)safety->starts[i]));
+                                              safety->tools_on[i], "starts", (json_int_t)safety->starts[i]));
     return list;
 }
 
@@ -74,6 +74,17 @@ static ws_status get_status(void *context, const ws_http_request *request, ws_ht
     WS_JSON_ADD(status, "{sb}", "has_setup", cab->setup_wanted != NULL);
     json_object_set_new(status, "teaching", ws_cab_teaching_json(cab->teaching, &now));
     return ws_http_send_json(response, status, err);
+}
+
+static ws_status get_checks(void *context, const ws_http_request *request, ws_http_response *response,
+                            ws_error *err)
+{
+    (void)request;
+    const ws_cab *cab = context;
+    const ws_machine_file *file = ws_rig_file(cab->rig);
+    json_t *checks = ws_arming_checks_json(file);
+    json_object_set_new(checks, "warnings", ws_warnings_json(file->unsettled));
+    return ws_http_send_json(response, checks, err);
 }
 
 /* The classes come coarse. The picture keeps up to twice their detail, which focusing needs. */
@@ -181,6 +192,7 @@ static ws_status post_teach(void *context, const ws_http_request *request, ws_ht
 ws_site ws_cab_site(ws_cab *cab)
 {
     static const ws_http_route routes[] = {{"GET", "/api/status", get_status, 0},
+                                           {"GET", "/api/checks", get_checks, 0},
                                            {"GET", "/api/view", get_view, 0},
                                            {"POST", "/api/setup", post_setup, COMMAND_BYTES},
                                            {"POST", "/api/arm", post_arm, COMMAND_BYTES},

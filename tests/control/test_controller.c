@@ -203,7 +203,7 @@ static void a_plan_ends_soon_after_the_last_frame(void **state)
     r.silent = true;
     for (int i = 0; i < 7; i++) {
         const ws_tool_states states = ws_plan_at(&r.plan, last_frame_us + WS_STALE_US + 1);
-        assert_true(states.on == 0 && states.next_change_us == INT64_MAX);
+        assert_true(!memchr(states.on, true, sizeof states.on) && states.next_change_us == INT64_MAX);
         drive(1);
     }
     assert_held(WS_HOLD_NO_FRAMES);
@@ -218,6 +218,9 @@ static void a_slow_computer_is_not_blamed_on_the_camera(void **state)
     ws_controller_plan(r.controller, r.time_us + FRAME_US + WS_STALE_US, &r.plan);
     ws_controller_describe(r.controller, &r.status);
     assert_int_equal(r.status.cameras[0].holds, 1U << WS_HOLD_TOO_SLOW);
+    r.silent = true; /* and then the reason is another */
+    drive(15);
+    assert_int_equal(r.status.cameras[0].holds, 1U << WS_HOLD_NO_FRAMES);
 }
 
 static void arming_and_sections_gate_the_tools(void **state)
@@ -275,6 +278,90 @@ static void without_any_odometry_the_map_is_dropped(void **state)
     r.speed_mm_s = 10000; /* sharp frames that share no ground */
     drive(7);
     assert_true(r.status.odometry_failed);
+}
+
+/* The tools wait for the ground that is seen from now on. */
+static void assert_map_was_dropped(void)
+{
+    r.fired = 0;
+    drive(6);
+    assert_true(r.status.holds == 0 && r.fired == 0 && !r.status.odometry_failed);
+    drive(14);
+    assert_true(r.fired != 0);
+}
+
+static void sound_and_drive(double height_mm, int frames)
+{
+    for (int i = 0; i < frames; i++) {
+        feed((ws_control_input){WS_INPUT_HEIGHT, r.time_us, -1, .height_mm = height_mm});
+        drive(1);
+    }
+}
+
+static void a_work_switch_lifts_the_boom(void **state)
+{
+    (void)state;
+    start(0);
+    drive(20);
+    feed((ws_control_input){WS_INPUT_LIFTED, r.time_us, .lifted = true});
+    drive(1);
+    assert_held(WS_HOLD_LIFTED);
+    feed((ws_control_input){WS_INPUT_LIFTED, r.time_us, .lifted = false});
+    assert_map_was_dropped();
+}
+
+static void a_height_sensor_lifts_the_boom_but_a_stray_echo_does_not(void **state)
+{
+    (void)state;
+    r.wheel_gain = 1;
+    start(0);
+    sound_and_drive(800, 18);
+    sound_and_drive(5000, 2);
+    sound_and_drive(800, 2);
+    assert_working();
+    sound_and_drive(1100, 4);
+    assert_held(WS_HOLD_LIFTED);
+    sound_and_drive(800, 4); /* leaves */
+    sound_and_drive(1100, 1);
+    drive(10); /* silence */
+    assert_held(WS_HOLD_LIFTED);
+    assert_false(r.status.odometry_failed);
+    sound_and_drive(800, 8);
+    feed((ws_control_input){WS_INPUT_HEIGHT, r.time_us, -1, .height_mm = 800});
+    assert_map_was_dropped();
+}
+
+/* It is lifted out of focus, and its wheel stops. */
+static void a_still_wheel_alone_does_not_keep_the_map(void **state)
+{
+    (void)state;
+    r.wheel_gain = 1;
+    start(0);
+    drive(20);
+    r.speed_mm_s = 0;
+    r.smear_mm = 40;
+    drive(15);
+    r.speed_mm_s = 1000;
+    r.smear_mm = 0;
+    assert_map_was_dropped();
+}
+
+static void the_rate_is_kept_between_a_hold_and_a_warning(void **state)
+{
+    (void)state;
+    for (int i = 0; i < r.machine.tool_count; i++) { /* each gives 1,111 L/ha at 1 m/s */
+        r.machine.tools[i].l_per_ha = 1400;
+        r.machine.tools[i].highest_l_per_ha = 1500;
+    }
+    start(0);
+    drive(20);
+    assert_working();
+    assert_true(r.status.warnings >> WS_WARNING_UNDER_RATE & 1);
+    for (; r.speed_mm_s > 700; r.speed_mm_s -= 20)
+        drive(1);
+    drive(50);
+    assert_held(WS_HOLD_OVER_RATE);
+    assert_false(r.status.warnings >> WS_WARNING_UNDER_RATE & 1);
 }
 
 static void too_fast_is_said_and_logged(void **state)
@@ -390,6 +477,9 @@ static void real_outputs_need_a_crop_that_the_model_knows(void **state)
     assert_fails(ws_controller_create(&r.machine, &real, &r.controller, &test_error),
                  "not trained on \"pea\"");
     r.machine.mode = WS_MODE_FALLOW;
+    assert_fails(ws_controller_create(&r.machine, &real, &r.controller, &test_error),
+                 "would destroy the crop");
+    r.machine.crop[0] = 0;
     assert_ok(ws_controller_create(&r.machine, &real, &r.controller, &test_error));
     ws_controller_free(r.controller);
     r.machine.mode = WS_MODE_IN_CROP;
@@ -438,7 +528,7 @@ static void stale_poses_hold_fire(void **state)
     r.posing = false;
     for (int i = 0; i < 8; i++) {
         const ws_tool_states states = ws_plan_at(&r.plan, last_pose_us + WS_STALE_US + 1);
-        assert_true(states.on == 0 && states.next_change_us == INT64_MAX);
+        assert_true(!memchr(states.on, true, sizeof states.on) && states.next_change_us == INT64_MAX);
         drive(1);
     }
     assert_held(WS_HOLD_NO_ODOMETRY);
@@ -535,6 +625,10 @@ int main(void)
                                        rig_test(a_slow_computer_is_not_blamed_on_the_camera),
                                        rig_test(a_slipping_wheel_or_gnss_carries_on_through_the_dark),
                                        rig_test(without_any_odometry_the_map_is_dropped),
+                                       rig_test(a_work_switch_lifts_the_boom),
+                                       rig_test(a_height_sensor_lifts_the_boom_but_a_stray_echo_does_not),
+                                       rig_test(a_still_wheel_alone_does_not_keep_the_map),
+                                       rig_test(the_rate_is_kept_between_a_hold_and_a_warning),
                                        rig_test(too_fast_is_said_and_logged),
                                        rig_test(frames_are_placed_between_the_callers_poses),
                                        rig_test(stale_poses_hold_fire),

@@ -56,7 +56,7 @@ static ws_trip drive_for(ws_guard *guard, uint32_t arming, const float *duties, 
     ws_trip trip = WS_TRIP_NONE;
     for (int i = 0; i < steps; i++) {
         fake_clock_step(STEP_US);
-        trip = ws_guard_drive(guard, arming, duties);
+        trip = ws_guard_drive(guard, arming, duties, (const float[WS_GUARD_TOOLS]){20});
     }
     fake_clock_hold();
     return trip;
@@ -64,8 +64,7 @@ static ws_trip drive_for(ws_guard *guard, uint32_t arming, const float *duties, 
 
 static ws_guard *open_guard(void)
 {
-    const ws_guard_settings settings = {
-        .tools = {pin_of("GPIO27"), pin_of("mcp23017:0")}, .pwm_hz = {20}, .tool_count = 2};
+    const ws_guard_settings settings = {.tools = {pin_of("GPIO27"), pin_of("mcp23017:0")}, .tool_count = 2};
     ws_guard *guard = NULL;
     assert_ok(ws_guard_open(&settings, &guard, &test_error));
     return guard;
@@ -79,6 +78,22 @@ static void the_guard_keeps_a_duty(void **state)
     assert_int_equal(HEADER_LINE(27)->edges, 12);
     assert_int_equal(HEADER_LINE(27)->high_us, 6 * 3 * STEP_US);
     ws_guard_close(guard);
+}
+
+static void the_guard_drives_more_tools_than_one_request_holds(void **state)
+{
+    (void)state;
+    static ws_guard_settings settings = {.tool_count = 66};
+    for (int i = 0; i < settings.tool_count; i++) {
+        settings.tools[i] = pin_of(i < 16 ? "mcp23017:0" : "GPIO0");
+        settings.tools[i].line = i < 16 ? i : i - 16;
+    }
+    ws_guard *guard = NULL;
+    assert_ok(ws_guard_open(&settings, &guard, &test_error));
+    assert_int_equal(drive_for(guard, 1, (const float[66]){[65] = 1}, 3), WS_TRIP_NONE);
+    assert_true(HEADER_LINE(49)->high && !HEADER_LINE(48)->high && !kernel->lines[FAKE_EXPANDER][1].high);
+    ws_guard_close(guard);
+    assert_false(HEADER_LINE(49)->high);
 }
 
 static void a_lease_runs_out_and_its_arming_is_refused(void **state)
@@ -188,9 +203,11 @@ static void sensors_count_listen_and_come_back(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        machine_test(outputs_span_chips_and_are_exclusive), machine_test(the_guard_keeps_a_duty),
-        machine_test(a_lease_runs_out_and_its_arming_is_refused),
-        machine_test(a_line_that_fails_trips_the_guard), machine_test(sensors_count_listen_and_come_back)};
+    const struct CMUnitTest tests[] = {machine_test(outputs_span_chips_and_are_exclusive),
+                                       machine_test(the_guard_keeps_a_duty),
+                                       machine_test(the_guard_drives_more_tools_than_one_request_holds),
+                                       machine_test(a_lease_runs_out_and_its_arming_is_refused),
+                                       machine_test(a_line_that_fails_trips_the_guard),
+                                       machine_test(sensors_count_listen_and_come_back)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,10 +4,14 @@
 #include "data/formats/weights.h"
 #include "fuzz/targets.h"
 #include "machine/config/machine_file.h"
+#include "machine/config/salvage.h"
 #include "vision/dose/product.h"
 
 static ws_status read_machine(fuzz_input input, ws_error *err)
 {
+    ws_guard_settings wiring;
+    ws_salvage_wiring(input.path, &wiring, NULL);
+    REQUIRE(wiring.tool_count <= WS_MAX_TOOLS);
     ws_machine_file *file = NULL;
     WS_TRY(ws_machine_file_read(input.path, &file, err));
     const ws_machine *machine = &file->machine;

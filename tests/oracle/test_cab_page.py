@@ -26,7 +26,6 @@ WIDTH, HEIGHT, ROWS_A_FRAME = 160, 120, 2
 CROP = "<b>bean</b>"
 MACHINE = f"""[machine]
 mode = fallow
-crop = {CROP}
 [camera]
 source = v4l2
 path = /dev/video0
@@ -38,6 +37,9 @@ kind = nozzle
 x = 80, -80 mm
 distance = 300 mm
 width = 80 mm
+flow = 20 mL/min
+rate = 300 L/ha
+highest_rate = 750 L/ha
 """
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 # The page's date moves only when the test says so, and its time limits, of a second or more, go by that date.
@@ -56,11 +58,11 @@ expect.set_options(timeout=60_000)
 class Machine:
     """`weedsight run` over endless ground, with a line of green plants under the left tool."""
 
-    text, rows_a_frame = MACHINE, ROWS_A_FRAME
+    rows_a_frame = ROWS_A_FRAME
 
-    def __init__(self, folder, *options, more=""):
+    def __init__(self, folder, *options, text=MACHINE):
         self.folder = folder
-        (folder / "machine.ini").write_text(self.text + more)
+        (folder / "machine.ini").write_text(text)
         environment = os.environ | fit_fake_devices(folder, self.rows_a_frame)
         self.lay_ground()
         command = [PROGRAM, "run", "machine.ini", "-o", "pass", "--port", "0", "--threads", "1", *options]
@@ -108,8 +110,8 @@ def status_seen(status):
 
 
 @contextmanager
-def running(folder, *options, more="", kind=Machine):
-    machine = kind(folder, *options, more=more)
+def running(folder, *options, text=MACHINE, kind=Machine):
+    machine = kind(folder, *options, text=text)
     try:
         yield machine
     finally:
@@ -156,7 +158,9 @@ def arm(page):
 def test_the_driver_sees_arms_adjusts_and_stops(machine, page):
     page.goto(machine.url)
     expect(page.locator("#state")).to_have_text("Disarmed")
-    expect(page.locator("#reason")).to_contain_text(f"{CROP}. Dry run")
+    expect(page.locator("#reason")).to_contain_text("Fallow. Dry run")
+    for words in "Top speed: about 0.6 km/h", "Lowest speed: 0.2 km/h", "300 L/ha", "lags are typical":
+        expect(page.locator("#checks")).to_contain_text(words)
     expect(page.locator("#speed")).to_have_text("0.4")
     expect(page.locator("#no-picture")).to_be_hidden()
     assert int(page.locator("#focus").get_attribute("aria-valuenow")) > 10
@@ -179,6 +183,7 @@ def test_the_driver_sees_arms_adjusts_and_stops(machine, page):
     arm(page)
     wait_for(lambda: page.locator("#tools li.on").all_inner_texts() == ["2"])
     assert machine.status()["tools"][0]["starts"] == 0
+    expect(page.locator("#checks")).to_be_hidden()
 
     for button in "#more", "#more", "#more", "#less":
         page.locator(button).tap()
@@ -190,6 +195,14 @@ def test_the_driver_sees_arms_adjusts_and_stops(machine, page):
     page.locator("#stop").tap()
     expect(page.locator("#state")).not_to_contain_text("Armed")
     assert machine.status()["state"] == "disarmed"
+
+
+def test_the_crops_name_stays_text(tmp_path, page):
+    with running(
+        tmp_path, text=MACHINE.replace("fallow", f"in-crop\ncrop = {CROP}\ncrop_height = 10 mm")
+    ) as machine:
+        page.goto(machine.url)
+        expect(page.locator("#reason")).to_contain_text(f"{CROP}. Dry run")
 
 
 def test_a_fault_and_lost_contact_are_told_plainly(machine, page):

@@ -10,7 +10,7 @@ import tty
 from contextlib import contextmanager
 from functools import reduce
 
-from test_cab_page import running
+from test_cab_page import MACHINE, running
 from waiting import wait_for
 
 SERVERS = os.environ | {"PATH": f"{os.environ['PATH']}:/usr/sbin", "GPSD_SHM_KEY": "0x57534754"}
@@ -91,7 +91,7 @@ class Broker:
 def test_a_dashboard_sees_stops_and_resumes_but_clears_no_fault(tmp_path):
     broker = Broker(tmp_path, "owl/owl-1/")
     with broker.running():
-        with running(tmp_path, more=f"{broker.section}device = owl-1\n") as machine:
+        with running(tmp_path, text=MACHINE + f"{broker.section}device = owl-1\n") as machine:
             broker.await_state(device_id="owl-1", owl_running=True, detection_mode=1)
             assert broker.heard("status")[-1]["connected"]
             broker.set_mode(0)
@@ -129,7 +129,7 @@ def test_a_dashboard_sees_stops_and_resumes_but_clears_no_fault(tmp_path):
 
 def test_a_broker_may_come_late_and_its_leave_to_arm_covers_no_fault(tmp_path):
     broker = Broker(tmp_path, "owl/")
-    with running(tmp_path, more=f"{broker.section}may_arm = yes\n") as machine:
+    with running(tmp_path, text=MACHINE + f"{broker.section}may_arm = yes\n") as machine:
         wait_for(lambda: "mqtt_lost" in warnings(machine))
         with broker.running():
             wait_for(lambda: "mqtt_lost" not in warnings(machine))
@@ -151,7 +151,7 @@ def test_a_command_that_the_broker_kept_arms_nothing(tmp_path):
     broker = Broker(tmp_path, "owl/")
     with broker.running():
         broker.set_mode(0, "--retain")
-        with running(tmp_path, more=f"{broker.section}may_arm = yes\n") as machine:
+        with running(tmp_path, text=MACHINE + f"{broker.section}may_arm = yes\n") as machine:
             broker.await_error("a retained command starts nothing")
             assert machine.status()["state"] == "disarmed"
 
@@ -176,7 +176,7 @@ def test_fixes_come_through_gpsd_and_their_end_is_told(tmp_path):
         os.write(receiver, sentence(f"GPRMC,{time},A,{place},0.5,90.0,020127,,,A"))
         return re.search(r'"pulse".*"position":(\[.*?\])', (tmp_path / "pass/log.jsonl").read_text())
 
-    with running(tmp_path, more=section) as machine:
+    with running(tmp_path, text=MACHINE + section) as machine:
         wait_for(lambda: "gnss_silent" in warnings(machine))
         machine.arm()
         with started(["gpsd", "-N", "-b", "-S", port, os.ttyname(far_end)], port, **NOT_ROOT):

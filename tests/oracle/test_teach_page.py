@@ -123,7 +123,16 @@ def begin_lesson(page, button):
 
 
 def test_the_cab_leads_from_an_unfamiliar_field_to_a_new_model(page, tmp_path):
-    with running(tmp_path, "--token", TOKEN, "--arm", "--teach-steps", "4", kind=UntaughtMachine) as machine:
+    with running(
+        tmp_path,
+        "--token",
+        TOKEN,
+        "--arm",
+        "--teach-steps",
+        "4",
+        text=UntaughtMachine.text,
+        kind=UntaughtMachine,
+    ) as machine:
         page.goto(machine.url)
         expect(page.locator("#reason")).to_contain_text("does not know this field")
         expect(page.locator("#teaching-advice")).to_contain_text("Press Stop to teach it")

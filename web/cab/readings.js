@@ -9,7 +9,7 @@ const BEST_FOCUS_MS = 15000;
 const MOST_NUMBERED_TOOLS = 24;
 
 /** @param {import("./link.js").Notice} notice */
-function advice({ text, remedy }) {
+export function advice({ text, remedy }) {
     return `${text} ${remedy}`;
 }
 
@@ -50,7 +50,7 @@ function problemsOf(status) {
 /** @param {Status} status */
 function showFigures(status) {
     const { weeds, weeds_treated: treated, litres, distance_m: metres } = status.pass;
-    const speedIsKnown = !status.holds.some(hold => hold.name === "no_odometry");
+    const speedIsKnown = !status.holds.some(hold => ["no_odometry", "lifted", "too_slow"].includes(hold.name));
     write("speed", !speedIsKnown ? "–" : (Math.round(status.speed_mm_s * 0.036) / 10).toFixed(1));
     write("sensitivity", `${Math.round(100 * status.sensitivity)}%`);
     write("weeds", weeds.toLocaleString());

@@ -1,23 +1,17 @@
-#include <poll.h>
 #include <signal.h>
-#include <string.h>
-#include <strings.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cli/common/console.h"
 #include "cli/common/serving.h"
 #include "cli/machine/pass_summary.h"
+#include "cli/machine/run_check.h"
+#include "cli/machine/run_console.h"
 #include "cli/machine/run_lesson.h"
 #include "cli/machine/run_setup.h"
 #include "machine/calibration/amend.h"
 #include "machine/controls/controls.h"
 #include "web/cab_site.h"
-
-#define HOLD_REPEAT_S 10.0 /* a hold or a warning is told again once it has been gone this long */
-
-enum { LOOK_EVERY_MS = 20 };
 
 typedef struct run_settings {
     const char *output, *token;
@@ -42,7 +36,7 @@ static const cli_option options[] = {
      .help = "keep every frame and reading, for 'weedsight replay'"},
     {.name = "check",
      CLI_FIELD(run_settings, check),
-     .help = "check the file and its models, show the layout, and open no device"},
+     .help = "show the layout, speeds and rate, and what is unmeasured or wrong; open no device"},
     {.name = "make-safe",
      CLI_FIELD(run_settings, make_safe),
      .help = "only switch every tool off: for after the program and its guard were both killed"},
@@ -62,109 +56,6 @@ static const cli_option options[] = {
      .help = "serve the set-up page while there is no MACHINE.ini, the machine cannot start, or the cab page "
              "asks"},
 };
-
-/* What the driver has been told. */
-typedef struct told_so_far {
-    ws_rig_status told;
-    double hold_told_s[WS_HOLD_COUNT], warning_told_s[WS_WARNING_COUNT];
-    uint64_t warnings;
-    double start_s;
-    bool typing, waiting_told;
-} told_so_far;
-
-static void tell_state(const told_so_far *t, const ws_safety_status *now)
-{
-    const char *how = t->typing ? "Type arm and Enter" : "Press the arm button, or send SIGUSR1,";
-    if (now->state == WS_FAULTED)
-        cli_note("FAULT: %s. The tools are off. %s to go on.", now->fault, how);
-    else if (now->state == WS_ARMED)
-        cli_note("Armed%s.%s", now->real_outputs ? "" : " (dry run)",
-                 t->typing ? " Enter stops the tools." : "");
-    else if (now->state == WS_DISARMED && !now->quitting)
-        cli_note("Disarmed. %s to start.", how);
-}
-
-static void tell_problem(const char *told, const char *now)
-{
-    if (*now && strcmp(told, now) != 0)
-        cli_warn("%s", now);
-}
-
-static void tell_changes(told_so_far *t, const ws_rig_status *now)
-{
-    const double now_s = ws_clock_s();
-    if (now->safety.state != t->told.safety.state)
-        tell_state(t, &now->safety);
-    if (!t->waiting_told && now_s - t->start_s > 3 && !now->over) {
-        t->waiting_told = true;
-        if (*now->safety.not_ready)
-            cli_note("Not ready: %s.", now->safety.not_ready);
-    }
-    tell_problem(t->told.log_problem, now->log_problem);
-    tell_problem(t->told.safety.latch_problem, now->safety.latch_problem);
-    for (int i = 0; i < WS_MAX_CAMERAS; i++)
-        if (strcmp(t->told.camera_problems[i], now->camera_problems[i]) != 0)
-            cli_note("Camera %d: %s.", i + 1,
-                     *now->camera_problems[i] ? now->camera_problems[i] : "working again");
-    for (int hold = WS_HOLD_DISARMED + 1; hold < WS_HOLD_COUNT && now->control.armed; hold++) {
-        if (!(now->control.holds >> hold & 1))
-            continue;
-        if (now_s > t->hold_told_s[hold])
-            cli_note("Holding fire: %s %s", ws_hold_text((ws_hold)hold), ws_hold_remedy((ws_hold)hold));
-        t->hold_told_s[hold] = now_s + HOLD_REPEAT_S;
-    }
-    for (int warning = 0; warning < WS_WARNING_COUNT; warning++) {
-        if (!(now->control.warnings >> warning & 1))
-            continue;
-        if (now_s > t->warning_told_s[warning])
-            cli_tell_warnings(UINT64_C(1) << warning);
-        t->warning_told_s[warning] = now_s + HOLD_REPEAT_S;
-    }
-    t->warnings |= now->control.warnings;
-    t->told = *now;
-}
-
-static void obey(ws_rig *rig, bool arm)
-{
-    ws_error refusal;
-    if (!arm)
-        ws_safety_stop(ws_rig_safety(rig));
-    else if (ws_safety_arm(ws_rig_safety(rig), NULL, &refusal) != WS_OK)
-        cli_note("weedsight: %s", refusal.message);
-}
-
-/* Anything that is typed, other than the word, stops the tools. */
-static void take_commands(ws_rig *rig, struct pollfd polled[2])
-{
-    if (poll(polled, 2, LOOK_EVERY_MS) <= 0)
-        return;
-    struct signalfd_siginfo heard;
-    if (polled[0].revents && read(polled[0].fd, &heard, sizeof heard) == (ssize_t)sizeof heard)
-        obey(rig, heard.ssi_signo == SIGUSR1);
-    if (polled[1].revents) {
-        char line[256] = "";
-        if (read(polled[1].fd, line, sizeof line - 1) <= 0)
-            polled[1].fd = -1;
-        obey(rig, strcasecmp(line, "arm\n") == 0);
-    }
-}
-
-static void attend(ws_rig *rig, int signals, told_so_far *t)
-{
-    t->typing = tcgetpgrp(STDIN_FILENO) == getpgrp();
-    t->start_s = ws_clock_s();
-    struct pollfd polled[] = {{.fd = signals, .events = POLLIN},
-                              {.fd = t->typing ? STDIN_FILENO : -1, .events = POLLIN}};
-    ws_rig_status now;
-    ws_rig_describe(rig, &now);
-    t->told.safety.state = now.safety.state;
-    tell_state(t, &now.safety);
-    while (!now.over) {
-        take_commands(rig, polled);
-        ws_rig_describe(rig, &now);
-        tell_changes(t, &now);
-    }
-}
 
 /* A port that is taken, or a network that is not up yet, is no reason to stop weeding. */
 static void open_cab(ws_cab *cab, const run_settings *chosen, ws_server **server)
@@ -196,19 +87,20 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
         ws_rig_finish(rig, &(ws_pass_result){0}, NULL);
         return started;
     }
-    told_so_far t = {0};
+    cli_run_console t = {0};
+    cli_run_console_listen(&t, rig, signals);
     ws_cab cab = {rig, .machine = &file->machine,
                   .teaching = cli_run_lesson_offer(chosen->lesson, file, rig_options.folder)};
     ws_server *server = NULL;
     open_cab(&cab, chosen, &server);
     if (server)
         cli_run_lesson_keep_address(chosen->lesson, &chosen->server, server);
-    attend(rig, signals, &t);
+    cli_run_console_attend(&t);
     ws_controls_free(controls);
     ws_server_stop(server);
     ws_pass_result result;
     const ws_status status = ws_rig_finish(rig, &result, err);
-    tell_problem(t.told.log_problem, result.log_problem);
+    cli_tell_problem(t.told.log_problem, result.log_problem);
     cli_show_warnings(call, result.warnings, t.warnings);
     cli_show_pass(call, &result.summary, rig_options.folder);
     WS_JSON_ADD(call->result, "{so so}", "fault",
@@ -217,39 +109,11 @@ static ws_status drive(cli_call *call, const ws_machine_file *file, const run_se
     return status;
 }
 
-static ws_status check(cli_call *call, const ws_machine_file *file, ws_error *err)
-{
-    ws_pass *pass = NULL;
-    WS_TRY(ws_pass_create(file, 1, &pass, err));
-    ws_pass_result result;
-    ws_pass_finish(pass, 0, &result);
-    cli_show_warnings(call, result.warnings, 0);
-    const ws_machine *m = &file->machine;
-    WS_JSON_ADD(call->result, "{ss si si si}", "mode", ws_mode_name(m->mode), "cameras", m->camera_count,
-                "rows", m->row_count, "tools", m->tool_count);
-    cli_print(call, "Mode: %s%s%s, with a margin of %g mm. Outputs: %s.", ws_mode_name(m->mode),
-              *m->crop ? ", for " : "", m->crop, m->margin_mm,
-              file->outputs == WS_OUTPUTS_GPIO ? "gpio" : "dry-run");
-    for (const ws_camera_settings *c = m->cameras; c < m->cameras + m->camera_count; c++)
-        cli_print(call, "Camera %d: x %g mm, y %g mm, height %g mm, %dx%d at %g fps, %.2f mm a pixel",
-                  (int)(c - m->cameras) + 1, c->x_mm, c->y_mm, c->height_mm, c->width, c->height,
-                  c->frames_per_s, c->height_mm / c->lens.focal_x_px);
-    for (int i = 0; i < m->tool_count; i++) {
-        const ws_tool_settings *t = &m->tools[i];
-        const ws_pin *pin = &file->guard.tools[i];
-        char wiring[80] = "";
-        if (pin->used)
-            snprintf(wiring, sizeof wiring, ", on when %s%s%d is %s", pin->chip, *pin->chip ? ":" : "GPIO",
-                     pin->line, pin->active_low ? "low" : "high");
-        cli_print(call, "Tool %d: x %g mm, %g mm behind, %g mm wide, lags %g and %g ms%s", i + 1, t->x_mm,
-                  -t->y_mm, t->width_mm, t->open_lag_ms, t->close_lag_ms, wiring);
-    }
-    return WS_OK;
-}
-
 /* With `again`, a lesson has followed the pass, and the next one is due. */
 static ws_status run_pass(cli_call *call, const run_settings *chosen, bool *again, ws_error *err)
 {
+    if (chosen->make_safe && !chosen->check)
+        return chosen->dry_run ? WS_OK : cli_run_make_safe(call->operands[0], err);
     WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
     WS_TRY(ws_machine_file_read(call->operands[0], &file, err));
     file->outputs = chosen->dry_run ? WS_OUTPUTS_DRY_RUN : file->outputs;
@@ -259,9 +123,7 @@ static ws_status run_pass(cli_call *call, const run_settings *chosen, bool *agai
     file->start_armed &= !chosen->turns || !chosen->turns->after_setup;
     WS_TRY(ws_server_check(&chosen->server, chosen->token, err));
     if (chosen->check)
-        return check(call, file, err);
-    if (chosen->make_safe)
-        return file->outputs == WS_OUTPUTS_GPIO ? ws_guard_make_safe(&file->guard, err) : WS_OK;
+        return cli_run_check(call, file, err);
     /* A terminal or a pipe that has gone must not end the pass. */
     signal(SIGPIPE, SIG_IGN);
     sigset_t commands;

@@ -135,7 +135,8 @@ static const cli_option options[] = {
      .value = "NAMES",
      .type = CLI_TEXT,
      AT(training.crops),
-     .help = "the crops that the model will say it knows (default: the data folders' names)"},
+     .help =
+         "the crops that the model will say it knows (default: the names of the folders that label a crop)"},
 };
 
 static ws_status check_from(const ws_training *training, ws_error *err)

@@ -60,7 +60,7 @@ void ws_machine_typical(ws_machine *machine, const ws_camera_settings *camera, i
 {
     /* Neighbours overlap, and the bar stops short of the edges, so that sway leaves no tool on unseen ground.
      */
-    enum { OVERLAP_MM = 40, EDGE_MM = 35 };
+    enum { OVERLAP_MM = 40, EDGE_MM = 35, MOST_TOOLS = 64 };
     ws_machine_init(machine);
     machine->wheel = (ws_wheel_settings){.pulses_per_m = 500, .quadrature = true};
     machine->camera_count = count;
@@ -72,9 +72,9 @@ void ws_machine_typical(ws_machine *machine, const ws_camera_settings *camera, i
     }
     const double bar_mm = count * (view_mm - OVERLAP_MM) + OVERLAP_MM - 2 * EDGE_MM;
     ws_tool_settings tool = ws_tool_typical(WS_TOOL_NOZZLE);
-    tool.width_mm = fmax(tool_width_mm, bar_mm / WS_MAX_TOOLS);
+    tool.width_mm = fmax(tool_width_mm, bar_mm / MOST_TOOLS);
     tool.y_mm = camera->y_mm - 1000;
-    machine->tool_count = ws_clamp((int)(bar_mm / tool.width_mm + 1e-6), 1, WS_MAX_TOOLS);
+    machine->tool_count = ws_clamp((int)(bar_mm / tool.width_mm + 1e-6), 1, MOST_TOOLS);
     for (int i = 0; i < machine->tool_count; i++) {
         tool.x_mm = (i - (machine->tool_count - 1) / 2.0) * tool.width_mm;
         machine->tools[i] = tool;

@@ -46,7 +46,11 @@ typedef struct ws_tool_settings {
     double dwell_ms;          /* each weed gets this long, as far as the crop leaves room */
     double flow_ml_min;       /* when fully on; 0 for a hoe */
     double pwm_hz;            /* 0 if it is only on or off, and a dose then sets the pulse's length */
-    int section;              /* of the guidance system, from 1 to 64; 0 for none */
+    /* Of a nozzle outside dose mode, or 0. With PWM the duty keeps to the first. Without, the second sets the
+     * lowest speed. */
+    double l_per_ha, highest_l_per_ha;
+    bool rate_is_assumed; /* so that falling short of it is not warned of */
+    int section;          /* of the guidance system, from 1 to 64; 0 for none */
 } ws_tool_settings;
 
 typedef struct ws_wheel_settings {
@@ -61,8 +65,10 @@ struct ws_machine {
     char crop[WS_SETTING_BYTES]; /* "" if none is named */
     double margin_mm;            /* that no tool comes closer to the crop than */
     double crop_height_mm;       /* of the tallest plants, which look further out than they stand */
-    double sensitivity;          /* 0 to 1, and usually 0.5: higher treats smaller and less certain weeds */
-    double weed_threshold;       /* as in ws_segment_options: 0 for the model's own */
+    double
+        lifted_rise_mm; /* a height this far above a camera's own is a lifted boom; 0 for a quarter of it */
+    double sensitivity; /* 0 to 1, and usually 0.5: higher treats smaller and less certain weeds */
+    double weed_threshold; /* as in ws_segment_options: 0 for the model's own */
 
     char model[WS_SETTING_BYTES]; /* for segmentation; "" for the built-in one */
     char detector[WS_SETTING_BYTES], weigher[WS_SETTING_BYTES], dose_file[WS_SETTING_BYTES]; /* dose mode */

@@ -11,8 +11,9 @@ ws_tool_states ws_plan_at(const ws_plan *plan, int64_t now_us)
             continue;
         const bool on = pulse->on_us <= now_us;
         const int64_t change_us = on ? pulse->off_us : pulse->on_us;
-        states.on |= (uint64_t)on << tool;
+        states.on[tool] = on;
         states.duty[tool] = on ? pulse->duty : 0;
+        states.pwm_hz[tool] = on ? pulse->pwm_hz : 0;
         if (change_us < states.next_change_us)
             states.next_change_us = change_us;
     }

@@ -5,6 +5,7 @@
 
 #include "control/geometry/machine.h"
 #include "control/schedule/lane.h"
+#include "control/schedule/rate.h"
 
 /* A tool's straight way over the ground, as of one plan. */
 typedef struct ws_track {
@@ -13,13 +14,23 @@ typedef struct ws_track {
     double speed_mm_s;
 } ws_track;
 
+/* What a planned pulse is for. */
+typedef struct ws_pulse_purpose {
+    double l_per_ha;  /* of liquid; 0 for the full flow */
+    double share;     /* of the full flow, which it gives */
+    double serves_mm; /* a dose that is given by a short pulse also serves this much weed beyond it */
+} ws_pulse_purpose;
+
 typedef struct ws_tool_course {
     ws_track track;
     bool running;     /* the plan's first pulse has begun */
     ws_xy start;      /* where it began to land */
     int64_t ended_us; /* the one before */
-    /* For each planned pulse: a dose that is given by a short pulse also serves this much weed beyond it. */
-    double serves_mm[WS_PLAN_PULSES];
+    /* The running pulse has given as much as `flowed_us` of full flow, if it lasts until `counted_us`. */
+    double flowed_us;
+    int64_t counted_us;
+    bool crawling; /* under its lowest speed */
+    ws_pulse_purpose purposes[WS_PLAN_PULSES];
 } ws_tool_course;
 
 typedef struct ws_scheduler {
@@ -28,6 +39,7 @@ typedef struct ws_scheduler {
     ws_plan plan;
     ws_tool_course courses[WS_MAX_TOOLS];
     ws_lane lane;
+    int64_t starved_us; /* when a pulse was last planned that falls short of its rate */
 } ws_scheduler;
 
 /* Borrows the machine and the weed_list. */
@@ -38,6 +50,9 @@ static inline double ws_tool_lead_s(const ws_tool_settings *tool)
 {
     return (tool->open_lag_ms + tool->flight_ms) / 1000;
 }
+
+/* Whether the tool must hold, because at its own speed it could pass its highest rate. */
+bool ws_scheduler_crawls(ws_scheduler *scheduler, int tool, const ws_motion *now);
 
 /* Takes the plan as carried out until now: reports the pulses that have ended, and marks their ground. */
 void ws_scheduler_settle(ws_scheduler *scheduler, const ws_motion *now);

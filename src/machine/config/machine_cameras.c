@@ -187,6 +187,9 @@ static ws_status read_parts(const ws_ini_section *section, values *v, ws_error *
     if (v->parts.count % 4 != 0)
         return WS_INI_FAIL(section, "ignore", err,
                            "write each box as 'ignore = LEFT, TOP, WIDTH, HEIGHT px'");
+    if (v->parts.count > 4 * WS_MAX_PARTS)
+        return WS_INI_FAIL(section, "ignore", err, "more than %d boxes; paint them into a 'mask' instead",
+                           WS_MAX_PARTS);
     for (const double *n = v->parts.values; camera->part_count < v->parts.count / 4; n += 4) {
         if (n[2] < 1 || n[3] < 1 || n[0] + n[2] > camera->width || n[1] + n[3] > camera->height)
             return WS_INI_FAIL(
@@ -200,7 +203,6 @@ static ws_status read_parts(const ws_ini_section *section, values *v, ws_error *
 
 ws_status ws_read_camera_section(const ws_ini_section *section, ws_machine_file *file, ws_error *err)
 {
-    _Static_assert(WS_INI_LIST_ITEMS / 4 <= WS_MAX_PARTS, "every box in a list must fit");
     ws_machine *machine = &file->machine;
     if (machine->camera_count == WS_MAX_CAMERAS)
         return WS_INI_FAIL(section, "", err, "one program runs up to %d cameras", WS_MAX_CAMERAS);

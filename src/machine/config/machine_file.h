@@ -40,6 +40,7 @@ struct ws_machine_file {
     double height_offset_mm; /* of the lens above the height sensor */
     int height_camera;       /* whose lens that is, from 0; -1 if all cameras move together */
     ws_log_settings log;
+    uint64_t unsettled; /* warnings of what is unmeasured or unwise, which are shown only before arming */
     char state_path[WS_SETTING_BYTES]; /* where a fault is latched */
     char *text, *folder;               /* the file as it was read, and its folder from the root */
 };

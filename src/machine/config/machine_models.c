@@ -36,6 +36,9 @@ static ws_status read_mask(const ws_camera_settings *camera, ws_image *mask, ws_
 static ws_status read_files(const ws_machine *machine, const ws_controller_options *options,
                             ws_controller_files *files, ws_error *err)
 {
+    if (machine->mode == WS_MODE_FALLOW && machine->crop[0])
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "fallow mode treats every plant, and would destroy the crop; name none");
     for (int i = 0; i < machine->camera_count; i++)
         if (machine->cameras[i].mask[0])
             WS_TRY(read_mask(&machine->cameras[i], &files->masks[i], err));

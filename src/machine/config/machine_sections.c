@@ -10,6 +10,7 @@
 #include "base/num.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "machine/config/arming_checks.h"
 #include "vision/plants/decide.h"
 
 enum { FILE_VERSION = 2, MAX_FILE_BYTES = 1 << 20 };
@@ -24,6 +25,20 @@ const char *ws_mode_name(ws_mode mode)
 }
 
 #define FIELD(member) WS_INI_FIELD(ws_machine_file, member)
+
+/* Keys that the mode would ignore, although whoever wrote them relies on them. */
+static ws_status check_mode_keys(const ws_ini_section *section, const ws_machine *machine, ws_error *err)
+{
+    if (machine->mode == WS_MODE_FALLOW && *machine->crop)
+        return WS_INI_FAIL(section, "crop", err,
+                           "fallow mode treats every plant, and would destroy the crop; write 'mode = "
+                           "in-crop', or delete this line");
+    if (machine->mode != WS_MODE_DOSE && *machine->dose_file)
+        return WS_INI_FAIL(section, "product", err,
+                           "only dose mode keeps to a product's rates; write 'mode = dose', or delete this "
+                           "line and give a 'rate' under [tools]");
+    return WS_OK;
+}
 
 static ws_status read_machine(const ws_ini_section *section, ws_machine_file *file, ws_error *err)
 {
@@ -48,8 +63,14 @@ static ws_status read_machine(const ws_ini_section *section, ws_machine_file *fi
     machine->takes_poses = file->odometry == WS_ODOMETRY_POSES;
     if (file->version < 2)
         machine->weed_threshold = ws_threshold_from_area(machine->weed_threshold);
+    WS_TRY(check_mode_keys(section, machine, err));
     if (ws_ini_find(section, "sensitivity"))
         machine->sensitivity /= 100;
+    if (machine->sensitivity > 0 && machine->sensitivity <= 0.01)
+        return WS_INI_FAIL(section, "sensitivity", err,
+                           "this sensitivity would treat almost nothing, as the scale runs to 100 %%; write "
+                           "'%g %%' if that is meant",
+                           1e4 * machine->sensitivity);
     if (machine->mode == WS_MODE_DOSE && (!*machine->detector || !*machine->dose_file))
         return WS_INI_FAIL(section, "mode", err,
                            "dose mode needs the lines 'detector = MODEL.onnx' and 'product = FILE'");
@@ -167,6 +188,11 @@ static ws_status read_sections(const char *path, const char *folder, ws_region *
     WS_TRY(check_version(sections, err));
     for (int kind = 0; kind < WS_COUNT(kinds); kind++)
         WS_TRY(read_kind(path, sections, kind, file, err));
+    const ws_speed_range speeds = ws_speed_range_of(file);
+    ws_warnings_set(&file->machine.warnings, WS_WARNING_NO_WORKING_SPEED,
+                    speeds.lowest_mm_s >= speeds.top_mm_s);
+    ws_warnings_set(&file->unsettled, WS_WARNING_NO_EMERGENCY_STOP,
+                    file->outputs == WS_OUTPUTS_GPIO && !file->guard.emergency_stop.used);
     return WS_OK;
 }
 

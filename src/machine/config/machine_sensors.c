@@ -97,6 +97,7 @@ ws_status ws_read_height_section(const ws_ini_section *section, ws_machine_file 
         {"protocol", WS_INI_CHOICE, FIELD(sensors.height_protocol), .choices = protocols},
         {"unit", WS_INI_NUMBER, FIELD(sensors.height_unit_mm), WS_UNIT_MM, 0.01, 1000, .needed = "1 mm"},
         {"lens_above", WS_INI_NUMBER, FIELD(height_offset_mm), WS_UNIT_MM, -2000, 2000},
+        {"lifted_by", WS_INI_NUMBER, FIELD(machine.lifted_rise_mm), WS_UNIT_MM, 20, 5000},
         {"camera", WS_INI_WHOLE, FIELD(height_camera), .min = 1, .max = WS_MAX_CAMERAS},
         {0}};
 #undef FIELD

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "control/geometry/camera_model.h"
+#include "control/schedule/rate.h"
+#include "machine/config/arming_checks.h"
 #include "machine/config/machine_sections.h"
 
 typedef struct places {
@@ -18,7 +20,7 @@ typedef struct places {
     }
 
 /* Turns a count and a spacing around one x into a list. */
-static ws_status list_places(const ws_ini_section *section, places *p, int room, ws_error *err)
+static ws_status list_places(const ws_ini_section *section, places *p, int placed, int most, ws_error *err)
 {
     if (p->x_mm.count > 1 && (p->spacing_mm > 0 || (p->count > 0 && p->count != p->x_mm.count)))
         return WS_INI_FAIL(section, "x", err,
@@ -34,8 +36,8 @@ static ws_status list_places(const ws_ini_section *section, places *p, int room,
             p->x_mm.values[i] = middle_mm + (i - (p->x_mm.count - 1) / 2.0) * p->spacing_mm;
     }
     p->count = p->x_mm.count;
-    if (p->count > room)
-        return WS_INI_FAIL(section, "count", err, "one program runs up to %d of these", WS_INI_LIST_ITEMS);
+    if (placed + p->count > most)
+        return WS_INI_FAIL(section, "count", err, "one program runs up to %d of these", most);
     return WS_OK;
 }
 
@@ -82,9 +84,13 @@ ws_status ws_read_rows_section(const ws_ini_section *section, ws_machine_file *f
         {"width", WS_INI_NUMBER, WS_INI_FIELD(row_values, width_mm), WS_UNIT_MM, 5, 2000, .needed = "80 mm"},
         {0}};
     ws_machine *machine = &file->machine;
+    if (machine->mode == WS_MODE_FALLOW)
+        return WS_INI_FAIL(section, "", err,
+                           "fallow mode treats every plant, in the crop's rows too; write 'mode = in-crop', "
+                           "or delete this section");
     row_values v = {0};
     WS_TRY(ws_ini_bind(section, keys, &v, err));
-    WS_TRY(list_places(section, &v.places, WS_MAX_ROWS - machine->row_count, err));
+    WS_TRY(list_places(section, &v.places, machine->row_count, WS_MAX_ROWS, err));
     for (int i = 0; i < v.places.count; i++) {
         const ws_row_settings row = {.x_mm = v.places.x_mm.values[i], .width_mm = v.width_mm};
         double rear_mm;
@@ -104,7 +110,7 @@ typedef struct tool_values {
     ws_tool_settings tool;
     double distance_mm;
     ws_ini_pins pins;
-    bool active_low;
+    bool active_low, off_at_boot;
     ws_ini_numbers sections;
 } tool_values;
 
@@ -125,8 +131,11 @@ static const ws_ini_key tool_keys[] = {
     {"dwell", WS_INI_NUMBER, FIELD(tool.dwell_ms), WS_UNIT_MS, 0, 5000},
     {"flow", WS_INI_NUMBER, FIELD(tool.flow_ml_min), WS_UNIT_ML_MIN, 1, 20000},
     {"pwm", WS_INI_NUMBER, FIELD(tool.pwm_hz), WS_UNIT_HZ, 5, 200},
+    {"rate", WS_INI_NUMBER, FIELD(tool.l_per_ha), WS_UNIT_L_HA, 10, 50000},
+    {"highest_rate", WS_INI_NUMBER, FIELD(tool.highest_l_per_ha), WS_UNIT_L_HA, 10, 50000},
     {"pins", WS_INI_PINS, FIELD(pins)},
     {"active_low", WS_INI_FLAG, FIELD(active_low)},
+    {"off_at_boot", WS_INI_FLAG, FIELD(off_at_boot)},
     {"sections", WS_INI_NUMBERS, FIELD(sections), .min = 1, .max = WS_MAX_SECTIONS},
     {0}};
 
@@ -162,6 +171,70 @@ static ws_status check_tool_keys(const ws_ini_section *section, const ws_machine
         (v->tool.kind != WS_TOOL_NOZZLE || !ws_ini_find(section, "flow")))
         return WS_INI_FAIL(section, "kind", err,
                            "dose mode needs nozzles with their measured flow, as in 'flow = 200 mL/min'");
+    return WS_OK;
+}
+
+static ws_status check_rates(const ws_ini_section *section, ws_mode mode, const ws_tool_settings *tool,
+                             ws_error *err)
+{
+    const char *key = tool->l_per_ha > 0 ? "rate" : "highest_rate";
+    if (!ws_ini_find(section, key))
+        return WS_OK;
+    if (tool->kind != WS_TOOL_NOZZLE || mode == WS_MODE_DOSE)
+        return WS_INI_FAIL(section, key, err, "%s; delete the line",
+                           mode == WS_MODE_DOSE ? "in dose mode the product file sets the rates"
+                                                : "only a nozzle has a rate");
+    if (!ws_ini_find(section, "flow"))
+        return WS_INI_FAIL(section, key, err,
+                           "a rate needs the nozzle's measured flow, as in 'flow = 200 mL/min'");
+    if (tool->highest_l_per_ha > 0 && tool->highest_l_per_ha < tool->l_per_ha)
+        return WS_INI_FAIL(section, "highest_rate", err,
+                           "the highest rate is under the rate; correct one of them");
+    const double least_l_per_ha = ws_nozzle_l_per_ha(tool, WS_LONGEST_PITCH_MM / ws_tool_shortest_s(tool));
+    if (tool->pwm_hz > 0 && (tool->l_per_ha > 0 ? tool->l_per_ha : tool->highest_l_per_ha) < least_l_per_ha)
+        return WS_INI_FAIL(section, key, err,
+                           "under %.0f L/ha, this valve's shortest pulses would leave gaps of %d mm; fit a "
+                           "smaller nozzle or a faster valve",
+                           ceil(least_l_per_ha), WS_LONGEST_PITCH_MM);
+    return WS_OK;
+}
+
+/* Without the label's rates, nothing says which speed the tank was mixed for, so more is allowed. */
+static void assume_rates(ws_tool_settings *tool)
+{
+    const double usual_l_per_ha = ws_nozzle_l_per_ha(tool, WS_USUAL_KMH * WS_MM_S_PER_KMH);
+    tool->rate_is_assumed = tool->l_per_ha == 0;
+    if (tool->highest_l_per_ha == 0)
+        tool->highest_l_per_ha = tool->rate_is_assumed ? 2 * usual_l_per_ha : 1.5 * tool->l_per_ha;
+    if (tool->rate_is_assumed)
+        tool->l_per_ha = fmin(usual_l_per_ha, tool->highest_l_per_ha);
+}
+
+static void note_unmeasured(const ws_ini_section *section, const ws_tool_settings *tool, uint64_t *unsettled)
+{
+    if (tool->rate_is_assumed && !ws_ini_find(section, "highest_rate"))
+        ws_warnings_set(unsettled, WS_WARNING_RATE_UNSET, true);
+    if (tool->kind == WS_TOOL_NOZZLE && !ws_ini_find(section, "flow"))
+        ws_warnings_set(unsettled, WS_WARNING_FLOW_UNMEASURED, true);
+    if (!ws_ini_find(section, "opening_lag") || !ws_ini_find(section, "closing_lag"))
+        ws_warnings_set(unsettled, WS_WARNING_LAGS_UNMEASURED, true);
+}
+
+/* Until the program takes them, a Pi pulls GPIO 0 to 8 up and its other lines down. Boards that switch on at
+ * a low level mostly have a stronger pull of their own. */
+static ws_status check_boot_level(const ws_ini_section *section, const ws_pin *pin, ws_machine_file *file,
+                                  ws_error *err)
+{
+    enum { LAST_PULLED_UP = 8 };
+    if (file->outputs != WS_OUTPUTS_GPIO || !ws_pin_is_on_header(pin))
+        return WS_OK;
+    if (!pin->active_low && pin->line <= LAST_PULLED_UP)
+        return WS_INI_FAIL(section, "pins", err,
+                           "a Pi pulls GPIO%d up while it boots, which switches this tool on; use GPIO9 or "
+                           "above, or fit a pull-down resistor and write 'off_at_boot = yes'",
+                           pin->line);
+    if (pin->active_low && pin->line > LAST_PULLED_UP)
+        ws_warnings_set(&file->unsettled, WS_WARNING_BOOT_PULL_DOWN, true);
     return WS_OK;
 }
 
@@ -223,8 +296,12 @@ ws_status ws_read_tools_section(const ws_ini_section *section, ws_machine_file *
     WS_TRY(ws_ini_bind(section, tool_keys, &v, err));
     v = (tool_values){.tool = ws_tool_typical(v.tool.kind)};
     WS_TRY(ws_ini_bind(section, tool_keys, &v, err));
-    WS_TRY(list_places(section, &v.places, WS_MAX_TOOLS - machine->tool_count, err));
+    WS_TRY(list_places(section, &v.places, machine->tool_count, WS_MAX_TOOLS, err));
     WS_TRY(check_tool_keys(section, file, &v, err));
+    WS_TRY(check_rates(section, machine->mode, &v.tool, err));
+    if (v.tool.kind == WS_TOOL_NOZZLE && machine->mode != WS_MODE_DOSE)
+        assume_rates(&v.tool);
+    note_unmeasured(section, &v.tool, &file->unsettled);
     v.tool.y_mm = -v.distance_mm;
     for (int i = 0; i < v.places.count; i++) {
         v.tool.x_mm = v.places.x_mm.values[i];
@@ -233,7 +310,8 @@ ws_status ws_read_tools_section(const ws_ini_section *section, ws_machine_file *
         v.pins.pins[i].active_low = v.active_low;
         WS_TRY(ws_assign_pin(section, "pins", file, v.pins.pins[i], &file->guard.tools[machine->tool_count],
                              err));
-        file->guard.pwm_hz[machine->tool_count] = v.tool.pwm_hz;
+        if (!v.off_at_boot)
+            WS_TRY(check_boot_level(section, &v.pins.pins[i], file, err));
         machine->tools[machine->tool_count++] = v.tool;
         file->guard.tool_count = machine->tool_count;
     }

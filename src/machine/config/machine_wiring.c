@@ -15,6 +15,7 @@ ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws
         const char *use;
     } uses[] = {{file->sensors.wheel, 2, "the wheel"},
                 {&file->sensors.arm_button, 1, "the arm button"},
+                {&file->sensors.work_switch, 1, "the work switch"},
                 {&file->guard.emergency_stop, 1, "the emergency stop"},
                 {&file->guard.heartbeat, 1, "the heartbeat"},
                 {file->controls.switches, WS_SWITCH_COUNT, "a switch"},
@@ -65,11 +66,13 @@ ws_status ws_read_safety_section(const ws_ini_section *section, ws_machine_file 
     static const ws_ini_key keys[] = {{"emergency_stop", WS_INI_PIN, FIELD(guard.emergency_stop)},
                                       {"heartbeat", WS_INI_PIN, FIELD(guard.heartbeat)},
                                       {"arm_button", WS_INI_PIN, FIELD(sensors.arm_button)},
+                                      {"work_switch", WS_INI_PIN, FIELD(sensors.work_switch)},
                                       {"start_armed", WS_INI_FLAG, FIELD(start_armed)},
                                       {"state_file", WS_INI_PATH, FIELD(state_path)},
                                       {0}};
     WS_TRY(ws_ini_bind(section, keys, file, err));
     WS_TRY(check_own_pin(section, "arm_button", file, &file->sensors.arm_button, err));
+    WS_TRY(check_own_pin(section, "work_switch", file, &file->sensors.work_switch, err));
     WS_TRY(check_own_pin(section, "heartbeat", file, &file->guard.heartbeat, err));
     return check_own_pin(section, "emergency_stop", file, &file->guard.emergency_stop, err);
 }

@@ -59,6 +59,14 @@ ws_status ws_ini_sections(const char *path, const char *folder, ws_region *memor
     return ws_ini_read(path, add_entry, &c, err);
 }
 
+ws_status ws_ini_damaged_sections(const char *path, ws_region *memory, ws_ini_section **sections,
+                                  ws_error *err)
+{
+    collector c = {.path = path, .folder = ".", .memory = memory, .next_section = sections};
+    WS_TRY(add_section(&c, &(ws_ini_entry){.section = "", .line = 1}, err));
+    return ws_ini_read_damaged(path, add_entry, &c, err);
+}
+
 const ws_ini_line *ws_ini_find(const ws_ini_section *section, const char *key)
 {
     const ws_ini_line *entry = section->entries;

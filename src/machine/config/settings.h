@@ -28,6 +28,10 @@ typedef struct ws_ini_section {
 ws_status ws_ini_sections(const char *path, const char *folder, ws_region *memory, ws_ini_section **sections,
                           ws_error *err);
 
+/* As ws_ini_read_damaged. Entries before the first heading make a section too. */
+ws_status ws_ini_damaged_sections(const char *path, ws_region *memory, ws_ini_section **sections,
+                                  ws_error *err);
+
 /* NULL if the section lacks it. */
 const ws_ini_line *ws_ini_find(const ws_ini_section *section, const char *key);
 /* Puts the file and the line of `key`, or else of the heading, before the message. */
@@ -35,7 +39,7 @@ void ws_ini_blame(const ws_ini_section *section, const char *key, ws_error *err)
 #define WS_INI_FAIL(section, key, err, ...)                                                                  \
     (ws_error_set((err), WS_ERR_FORMAT, __VA_ARGS__), ws_ini_blame((section), (key), (err)), WS_ERR_FORMAT)
 
-enum { WS_INI_LIST_ITEMS = 64 };
+enum { WS_INI_LIST_ITEMS = 256 };
 
 typedef struct ws_ini_numbers {
     double values[WS_INI_LIST_ITEMS];
@@ -66,6 +70,7 @@ typedef enum ws_unit {
     WS_UNIT_MM,
     WS_UNIT_MS,
     WS_UNIT_ML_MIN,
+    WS_UNIT_L_HA,
     WS_UNIT_HZ,
     WS_UNIT_DEG,
     WS_UNIT_PERCENT,

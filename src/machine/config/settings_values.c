@@ -12,7 +12,10 @@
 #include "base/words.h"
 #include "machine/config/settings.h"
 
-enum { VALUE_BYTES = 4096, MAX_KEYS = 48 };
+#define US_GALLON_ML 3785.411784
+#define US_GPA_L_HA (US_GALLON_ML / 404.68564224)
+
+enum { VALUE_BYTES = 16384, MAX_KEYS = 48, MOST_ITEMS = WS_INI_LIST_ITEMS + 1 };
 
 /* The first of each kind is the field's own. */
 static const struct {
@@ -20,12 +23,39 @@ static const struct {
     ws_unit kind;
     double factor;
 } units[] = {
-    {"", WS_UNIT_NONE, 1},         {"mm", WS_UNIT_MM, 1},           {"cm", WS_UNIT_MM, 10},
-    {"m", WS_UNIT_MM, 1000},       {"in", WS_UNIT_MM, 25.4},        {"ms", WS_UNIT_MS, 1},
-    {"s", WS_UNIT_MS, 1000},       {"us", WS_UNIT_MS, 0.001},       {"\xC2\xB5s", WS_UNIT_MS, 0.001},
-    {"mL/min", WS_UNIT_ML_MIN, 1}, {"L/min", WS_UNIT_ML_MIN, 1000}, {"Hz", WS_UNIT_HZ, 1},
-    {"fps", WS_UNIT_HZ, 1},        {"deg", WS_UNIT_DEG, 1},         {"\xC2\xB0", WS_UNIT_DEG, 1},
-    {"%", WS_UNIT_PERCENT, 1},     {"px", WS_UNIT_PX, 1},           {"K", WS_UNIT_KELVIN, 1},
+    {"", WS_UNIT_NONE, 1},
+    {"mm", WS_UNIT_MM, 1},
+    {"cm", WS_UNIT_MM, 10},
+    {"m", WS_UNIT_MM, 1000},
+    {"in", WS_UNIT_MM, 25.4},
+    {"inch", WS_UNIT_MM, 25.4},
+    {"inches", WS_UNIT_MM, 25.4},
+    {"ft", WS_UNIT_MM, 304.8},
+    {"foot", WS_UNIT_MM, 304.8},
+    {"feet", WS_UNIT_MM, 304.8},
+    {"ms", WS_UNIT_MS, 1},
+    {"s", WS_UNIT_MS, 1000},
+    {"us", WS_UNIT_MS, 0.001},
+    {"\xC2\xB5s", WS_UNIT_MS, 0.001},
+    {"mL/min", WS_UNIT_ML_MIN, 1},
+    {"L/min", WS_UNIT_ML_MIN, 1000},
+    {"gal/min", WS_UNIT_ML_MIN, US_GALLON_ML},
+    {"US gal/min", WS_UNIT_ML_MIN, US_GALLON_ML},
+    {"gpm", WS_UNIT_ML_MIN, US_GALLON_ML},
+    {"oz/min", WS_UNIT_ML_MIN, US_GALLON_ML / 128},
+    {"fl oz/min", WS_UNIT_ML_MIN, US_GALLON_ML / 128},
+    {"L/ha", WS_UNIT_L_HA, 1},
+    {"gal/ac", WS_UNIT_L_HA, US_GPA_L_HA},
+    {"gal/acre", WS_UNIT_L_HA, US_GPA_L_HA},
+    {"US gal/ac", WS_UNIT_L_HA, US_GPA_L_HA},
+    {"gpa", WS_UNIT_L_HA, US_GPA_L_HA},
+    {"Hz", WS_UNIT_HZ, 1},
+    {"fps", WS_UNIT_HZ, 1},
+    {"deg", WS_UNIT_DEG, 1},
+    {"\xC2\xB0", WS_UNIT_DEG, 1},
+    {"%", WS_UNIT_PERCENT, 1},
+    {"px", WS_UNIT_PX, 1},
+    {"K", WS_UNIT_KELVIN, 1},
 };
 
 static const char *unit_name(ws_unit kind)
@@ -44,11 +74,12 @@ static char *trim(char *text)
     return text;
 }
 
-/* Splits at commas, and allows one at the end. Returns the count. */
-static int split(char *text, char *items[VALUE_BYTES])
+/* Splits at commas, and allows one at the end. Returns the count, which stops at one more than a list holds.
+ */
+static int split(char *text, char *items[MOST_ITEMS])
 {
     int count = 0;
-    while (text && (count == 0 || *trim(text)))
+    while (text && count < MOST_ITEMS && (count == 0 || *trim(text)))
         items[count++] = trim(strsep(&text, ","));
     return count;
 }
@@ -69,6 +100,9 @@ static ws_status read_number(const ws_ini_key *key, const char *item, const char
     while (found < WS_COUNT(units) &&
            (units[found].kind != key->unit || strcasecmp(units[found].name, *unit) != 0))
         found++;
+    if (!**unit && key->unit == WS_UNIT_PERCENT && *number > 0 && *number <= 1)
+        return WS_FAIL(err, WS_ERR_FORMAT, "the unit is missing; a share of %s is written '%g %%'", item,
+                       100 * *number);
     if (found == WS_COUNT(units) && !**unit)
         return WS_FAIL(err, WS_ERR_FORMAT, "the unit is missing; write '%s %s' if that is meant", item, own);
     if (found == WS_COUNT(units))
@@ -88,7 +122,7 @@ static ws_status add_numbers(const ws_ini_key *key, char *text, ws_ini_numbers *
             return WS_FAIL(err, WS_ERR_FORMAT,
                            "'%s' is unclear; write decimals with a point, and a space after a list's commas",
                            text);
-    char *items[VALUE_BYTES];
+    char *items[MOST_ITEMS];
     const int count = split(text, items);
     if (list->count + count > WS_INI_LIST_ITEMS)
         return WS_FAIL(err, WS_ERR_FORMAT, "more than %d numbers", WS_INI_LIST_ITEMS);
@@ -118,7 +152,7 @@ static ws_status read_fixed(const ws_ini_key *key, char *text, void *field, ws_e
 
 static ws_status add_pins(char *text, ws_ini_pins *list, ws_error *err)
 {
-    char *items[VALUE_BYTES];
+    char *items[MOST_ITEMS];
     const int count = split(text, items);
     for (int i = 0; i < count; i++) {
         char *colon = strrchr(items[i], ':'), *dash = colon ? strchr(colon, '-') : NULL, *end = "";

@@ -77,6 +77,7 @@ static void *attend_lines(void *context)
     unsigned shown = 0;
     for (bool failed = false; !atomic_load(&c->ending); usleep(LOOK_EVERY_US)) {
         const double now_s = ws_clock_s();
+        ws_safety_heard_thread(ws_rig_safety(c->rig), WS_THREAD_SWITCHES);
         bool works = true;
         for (ws_switch which = 0; which < WS_SWITCH_COUNT; which++)
             works &= read_switch(c, which, now_s);
@@ -139,6 +140,7 @@ static void *attend_broker(void *context)
 {
     ws_controls *c = context;
     for (double connected_s = ws_clock_s(); !atomic_load(&c->ending);) {
+        ws_safety_heard_thread(ws_rig_safety(c->rig), WS_THREAD_BROKER);
         if (ws_mqtt_serve(c->mqtt, BROKER_WAIT_MS)) {
             connected_s = ws_clock_s();
             ws_owl_remote_report(&c->remote);

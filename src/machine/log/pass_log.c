@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <weedsight/version.h>
 
@@ -26,6 +27,7 @@ struct ws_pass_log {
     int64_t start_us;
     ws_geo geo;
     ws_path folder;
+    int folder_lock;      /* or -1 */
     ws_append_file lines; /* the writer's, as the maps are */
     ws_map_file maps[MAPS];
 };
@@ -87,13 +89,32 @@ void ws_pass_log_line(ws_pass_log *log, const char *event, int64_t time_us, json
     send_json(log, LOG, line);
 }
 
+/* The files are made later, on the writer's thread, so only the lock keeps two passes from sharing them. A
+ * folder that cannot be opened is left for the writer to report. */
+static ws_status claim_folder(ws_pass_log *log, ws_error *err)
+{
+    const char *folder = log->folder.text;
+    const ws_status locked = ws_folder_lock(folder, "another pass is writing there; choose another folder",
+                                            &log->folder_lock, err);
+    if (log->folder_lock >= 0)
+        WS_TRY(locked);
+    for (int i = 0; i <= SUMMARY; i++)
+        if (ws_is_file(ws_path_join(folder, names[i]).text))
+            return WS_FAIL(err, WS_ERR_IO, "%s already holds a %s; choose another folder", folder, names[i]);
+    return WS_OK;
+}
+
+static void free_log(ws_pass_log *log)
+{
+    if (log->folder_lock >= 0)
+        close(log->folder_lock);
+    free(log);
+}
+
 ws_status ws_pass_log_start(const ws_machine_file *file, const char *folder, int64_t start_us, bool patient,
                             ws_pass_log **log, ws_error *err)
 {
     *log = NULL;
-    for (int i = 0; i <= SUMMARY; i++)
-        if (ws_is_file(ws_path_join(folder, names[i]).text))
-            return WS_FAIL(err, WS_ERR_IO, "%s already holds a %s; choose another folder", folder, names[i]);
     ws_pass_log *l = WS_TRY_ALLOC(calloc(1, sizeof *l), err);
     *l = (ws_pass_log){
         .start_us = start_us, .geo.antenna = file->gnss.antenna, .folder = ws_path_of("%s", folder)};
@@ -101,9 +122,11 @@ ws_status ws_pass_log_start(const ws_machine_file *file, const char *folder, int
     for (int i = 0; i < MAPS; i++)
         ws_map_file_init(&l->maps[i], ws_path_join(folder, names[i]).text);
     const ws_writer_setup writer = {write_piece, sync_files, l, "the log", MOST_WAITING_BYTES, patient};
-    const ws_status status = ws_writer_thread_start(&writer, &l->writer, err);
+    ws_status status = claim_folder(l, err);
+    if (status == WS_OK)
+        status = ws_writer_thread_start(&writer, &l->writer, err);
     if (status != WS_OK) {
-        free(l);
+        free_log(l);
         return status;
     }
     char date[32];
@@ -143,7 +166,7 @@ void ws_pass_log_finish(ws_pass_log *log, const ws_pass_summary *summary, int64_
     ws_append_file_close(&log->lines);
     for (int i = 0; i < MAPS; i++)
         ws_map_file_close(&log->maps[i]);
-    free(log);
+    free_log(log);
 }
 
 void ws_pass_log_problem(ws_pass_log *log, char *problem, size_t size)

@@ -69,6 +69,12 @@ static bool is_frame(const ws_pass_step *step)
     return step->kind == WS_STEP_INPUT && step->input.kind == WS_INPUT_FRAME;
 }
 
+/* Both flags are one byte of the union. */
+static bool is_flag(const ws_control_input *input)
+{
+    return input->kind == WS_INPUT_ARM || input->kind == WS_INPUT_LIFTED;
+}
+
 static size_t colour_bytes(const ws_frame *frame)
 {
     return ws_frame_packed_bytes(frame->format, frame->width, frame->height);
@@ -122,7 +128,7 @@ void ws_recording_put_step(const ws_pass_step *step, void *bytes)
         stored->whole = step->plan_digest;
     else if (input->kind == WS_INPUT_POSE)
         memcpy(stored->reals, &input->pose, sizeof input->pose);
-    else if (input->kind == WS_INPUT_ARM)
+    else if (is_flag(input))
         stored->whole = input->armed;
     else /* the other values are all eight bytes of one union */
         stored->whole = input->sections;
@@ -194,7 +200,7 @@ ws_status ws_recording_next(ws_recording *recording, ws_pass_step *step, bool *f
         return ferror(recording->stream)
                    ? WS_FAIL(err, WS_ERR_IO, "%s: cannot read: %s", recording->path.text, strerror(errno))
                    : WS_OK;
-    if (stored.mark != STEP_MARK || stored.kind >= WS_STEP_KINDS || stored.input_kind > WS_INPUT_POSE ||
+    if (stored.mark != STEP_MARK || stored.kind >= WS_STEP_KINDS || stored.input_kind > WS_INPUT_LIFTED ||
         stored.format > WS_PIXEL_YUYV || stored.width > LARGEST_PX || stored.height > LARGEST_PX ||
         !is_time(stored.time_us))
         return WS_FAIL(err, WS_ERR_FORMAT, "%s: damaged before byte %lld", recording->path.text,
@@ -211,7 +217,7 @@ ws_status ws_recording_next(ws_recording *recording, ws_pass_step *step, bool *f
         return read_frame(recording, &stored, &step->input, found, err);
     if (step->input.kind == WS_INPUT_POSE)
         memcpy(&step->input.pose, stored.reals, sizeof step->input.pose);
-    else if (step->input.kind == WS_INPUT_ARM)
+    else if (is_flag(&step->input))
         step->input.armed = stored.whole != 0;
     else
         step->input.sections = stored.whole;

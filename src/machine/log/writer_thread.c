@@ -8,6 +8,7 @@
 #include "base/thread.h"
 
 #define SYNC_S 1.0
+#define STALLED_S 10.0 /* in one write or sync */
 
 typedef struct piece {
     struct piece *next;
@@ -23,6 +24,7 @@ struct ws_writer_thread {
     ws_monitor shared;
     piece *first, **end;
     size_t waiting_bytes;
+    double stalled_s; /* when the work in hand will have taken too long */
     bool ending;
     const char *loss; /* why a piece was dropped, or NULL */
     ws_error failure;
@@ -32,6 +34,7 @@ struct ws_writer_thread {
 static piece *next_piece(ws_writer_thread *writer, double until_s, bool *ended)
 {
     ws_monitor_enter(&writer->shared);
+    writer->stalled_s = INFINITY;
     while (!writer->first && !writer->ending && ws_monitor_wait(&writer->shared, until_s))
         continue;
     piece *p = writer->first;
@@ -41,6 +44,7 @@ static piece *next_piece(ws_writer_thread *writer, double until_s, bool *ended)
         writer->waiting_bytes -= p->size;
     }
     *ended = !p && writer->ending;
+    writer->stalled_s = *ended ? INFINITY : ws_clock_s() + STALLED_S;
     ws_monitor_leave_changed(&writer->shared);
     return p;
 }
@@ -79,6 +83,7 @@ ws_status ws_writer_thread_start(const ws_writer_setup *setup, ws_writer_thread 
         return WS_FAIL_MEMORY(err);
     s->setup = *setup;
     s->end = &s->first;
+    s->stalled_s = INFINITY;
     ws_monitor_init(&s->shared);
     const ws_status status = ws_thread_start(&s->thread, "ws-writer", write_pieces, s, err);
     if (status != WS_OK) {
@@ -141,5 +146,7 @@ void ws_writer_thread_problem(ws_writer_thread *writer, char *problem, size_t si
         snprintf(problem, size, "%s has stopped: %s", writer->setup.what, writer->failure.message);
     else if (writer->loss)
         snprintf(problem, size, "%s is incomplete, because %s", writer->setup.what, writer->loss);
+    else if (ws_clock_s() > writer->stalled_s)
+        snprintf(problem, size, "%s is waiting, because the disk does not answer", writer->setup.what);
     ws_monitor_leave(&writer->shared);
 }

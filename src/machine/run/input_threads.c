@@ -133,6 +133,7 @@ static void *read_sensors(void *context)
     ws_input_threads *f = context;
     for (uint64_t told = 0; !atomic_load(&f->ending);) {
         ws_sensors_poll(f->sensors, take_reading, f);
+        ws_safety_heard_thread(f->safety, WS_THREAD_SENSORS);
         const uint64_t warnings = ws_sensors_warnings(f->sensors);
         for (ws_warning warning = 0; warning < WS_WARNING_COUNT; warning++)
             if ((warnings ^ told) >> warning & 1)

@@ -45,6 +45,9 @@ static ws_status feed_reading(ws_rig *rig, const ws_reading *reading, ws_error *
         input.kind = WS_INPUT_HEIGHT;
         input.camera = file->height_camera;
         input.height_mm = rig->own.height_mm = reading->height_mm + file->height_offset_mm;
+    } else if (reading->kind == WS_READING_WORK_SWITCH) {
+        input.kind = WS_INPUT_LIFTED;
+        input.lifted = reading->lifted;
     } else if (reading->kind == WS_READING_SECTIONS) {
         input.kind = WS_INPUT_SECTIONS;
         input.sections = reading->sections;
@@ -113,8 +116,9 @@ static ws_status step(ws_rig *rig, ws_error *err)
         WS_TRY(ws_pass_feed(rig->pass, &arrivals->frames[i], err));
     const int64_t now_us = ws_clock_us();
     WS_TRY(feed_commands(rig, now_us, err));
-    ws_safety_follow(rig->safety, ws_pass_plan(rig->pass, now_us), rig->changes);
+    const ws_plan *plan = ws_pass_plan(rig->pass, now_us);
     ws_controller_describe(ws_pass_controller(rig->pass), &rig->own.control);
+    ws_safety_follow(rig->safety, plan, rig->own.control.holds, rig->changes);
     if (rig->own.safety.state == WS_ARMED && rig->own.control.odometry_failed)
         ws_safety_fault(rig->safety, "neither the cameras nor a wheel could follow the ground");
     for (int i = 0; i < arrivals->frame_count; i++)
@@ -205,10 +209,19 @@ void ws_rig_describe(ws_rig *rig, ws_rig_status *status)
     status->control.sensitivity = rig->sensitivity;
     ws_monitor_leave(&rig->shared);
     ws_safety_describe(rig->safety, &status->safety);
+    if (status->safety.control_hangs) { /* what it said last no longer holds */
+        status->control.holds = 1U << WS_HOLD_TOO_SLOW;
+        status->control.warnings = status->safety.warnings;
+    }
     ws_pass_problem(rig->pass, status->log_problem);
     status->teaching_frames = ws_pass_teaching_frames(rig->pass);
     status->saving_frames = ws_pass_is_saving_frames(rig->pass);
     status->over = status->safety.quitting;
+}
+
+const ws_machine_file *ws_rig_file(const ws_rig *rig)
+{
+    return rig->file;
 }
 
 ws_safety *ws_rig_safety(const ws_rig *rig)

@@ -41,6 +41,7 @@ typedef struct ws_rig_status {
 
 void ws_rig_describe(ws_rig *rig, ws_rig_status *status);
 
+const ws_machine_file *ws_rig_file(const ws_rig *rig);
 /* For arming and stopping. */
 ws_safety *ws_rig_safety(const ws_rig *rig);
 /* From 0 to 1. It is not written to the machine's file. */

@@ -20,12 +20,14 @@ typedef struct ws_safety_status {
     uint32_t changes; /* of the state, so far */
     bool real_outputs;
     uint64_t warnings; /* that the machine's threads have raised */
-    bool quitting;
-    uint64_t tools_on;
+    bool quitting, control_hangs;
+    bool tools_on[WS_MAX_TOOLS];
     uint32_t starts[WS_MAX_TOOLS];        /* how often each has come on, for those who look less often */
-    char fault[WS_PROBLEM_BYTES];         /* that is latched */
+    char fault[WS_PROBLEM_BYTES];         /* all causes that are latched, in their order */
     char not_ready[WS_PROBLEM_BYTES];     /* why it cannot be armed now; empty if it can */
     char latch_problem[WS_PROBLEM_BYTES]; /* why a fault might not outlast a restart */
+    char refusal[WS_PROBLEM_BYTES];       /* why the last of these presses did not arm it: */
+    uint32_t refused_presses;
 } ws_safety_status;
 
 typedef struct ws_safety ws_safety;
@@ -37,11 +39,22 @@ ws_status ws_safety_start(const ws_machine_file *file, const atomic_bool *quit, 
 void ws_safety_free(ws_safety *safety);
 
 void ws_safety_describe(ws_safety *safety, ws_safety_status *status);
-/* Copies the plan, which is carried out if the state has not changed since it stood at `changes`. */
-void ws_safety_follow(ws_safety *safety, const ws_plan *plan, uint32_t changes);
-/* While the machine is armed, silence from a camera or the guidance system is a fault. */
+/* Copies the plan, which is carried out if the state has not changed since it stood at `changes`. The `holds`
+ * that came with it tell whether the machine is parked, when losing power is no fault. */
+void ws_safety_follow(ws_safety *safety, const ws_plan *plan, unsigned holds, uint32_t changes);
+/* While the machine is armed, silence from a camera or the guidance system is a fault. So is that of the
+ * thread that plans, once it has begun. */
 void ws_safety_heard_camera(ws_safety *safety, int camera, int64_t time_us);
 void ws_safety_heard_guidance(ws_safety *safety, int64_t time_us);
+/* Each of these calls in every round. From its first call on, its silence is a fault, or the broker's a
+ * warning. */
+typedef enum ws_watched_thread {
+    WS_THREAD_SENSORS,
+    WS_THREAD_SWITCHES,
+    WS_THREAD_BROKER,
+    WS_THREADS_WATCHED
+} ws_watched_thread;
+void ws_safety_heard_thread(ws_safety *safety, ws_watched_thread thread);
 
 /* For a person's command only, because it clears a latched fault. Fails with the reason while the emergency
  * stop is pressed, or a camera or the guidance system is silent. Fails too if the status's `changes` are no

@@ -163,6 +163,36 @@ static ws_status inherit(segment_training *run, const ws_model_info *teacher, ws
     return ws_credits_add(&run->info, teacher->credits, &run->trained->memory, err);
 }
 
+static bool shows_crop(const ws_corpus_set *set)
+{
+    for (int i = 0; i < set->train.count; i++)
+        if (set->train.pictures[i]->pixels[WS_MASK_CROP] > 0)
+            return true;
+    return false;
+}
+
+/* A machine trusts the crops that a model names, so only data in which a crop is labelled gives one. */
+static ws_status name_crops(segment_training *run, ws_error *err)
+{
+    const char *named = run->training->crops;
+    bool taught = run->teacher || !trains(run->training);
+    for (int i = 0; trains(run->training) && i < run->corpus.count; i++) {
+        const ws_corpus_set *set = &run->corpus.sets[i];
+        taught |= shows_crop(set);
+        if (!named && !shows_crop(set))
+            ws_progress_note(run->progress, "No crop is labelled in %s, so the model does not name it as one",
+                             set->part.name);
+        else if (!named && !lists(run, run->info.crops, set->part.name))
+            run->info.crops = joined(run, run->info.crops, ", ", set->part.name);
+    }
+    if (named && *named && !taught)
+        return WS_FAIL(err, WS_ERR_ARGUMENT,
+                       "no crop is labelled in the data, so the model cannot know %.100s; label some, or "
+                       "leave out --crops",
+                       named);
+    return WS_OK;
+}
+
 static ws_status describe_model(segment_training *run, ws_error *err)
 {
     const ws_training *training = run->training;
@@ -171,9 +201,7 @@ static ws_status describe_model(segment_training *run, ws_error *err)
         info->crops = training->crops ? training->crops : "";
     if (run->teacher)
         WS_TRY(inherit(run, ws_model_describe(ws_teacher_model(run->teacher)), err));
-    for (int i = 0; !training->crops && trains(training) && i < run->corpus.count; i++)
-        if (!lists(run, info->crops, run->corpus.sets[i].part.name))
-            info->crops = joined(run, info->crops, ", ", run->corpus.sets[i].part.name);
+    WS_TRY(name_crops(run, err));
     WS_TRY(ws_credits_add(info, training->credits, &run->trained->memory, err));
     if (training->licence)
         info->licence = training->licence;
@@ -195,6 +223,11 @@ static ws_status add_heads(segment_training *run, ws_error *err)
             return WS_FAIL(err, WS_ERR_ARGUMENT,
                            "%s: an earlier DATA with a head is also called %s; rename one", set->part.folder,
                            set->part.name);
+        if (!shows_crop(set))
+            return WS_FAIL(err, WS_ERR_ARGUMENT,
+                           "%s: no crop is labelled in it, so it can have no head; put it after those that "
+                           "--heads names",
+                           set->part.folder);
         at += strspn(at, " ");
         const char *crop = TEXT_OF(run, "%.*s", (int)strcspn(at, ","), at);
         WS_TRY(run->out_of_memory ? WS_FAIL_MEMORY(err)

@@ -128,6 +128,22 @@ static void mistakes_are_found_before_training(void **state)
     assert_false(file_exists("m.onnx") || file_exists("m.onnx.checkpoint"));
 }
 
+static void a_folder_without_labelled_crop_names_no_crop(void **state)
+{
+    (void)state;
+    labelled_part_write("leek/train", 1);
+    labelled_part_write("kale/train", 1);
+    labelled_mask_write("kale/train/masks/0.png", 96, 64, WS_MASK_WEED);
+    assert_int_equal(program_run(TRAIN "kale leek --steps 1 -o m.onnx"), 0);
+    assert_contains(program.err, "No crop is labelled in kale");
+    assert_int_equal(program_run("weedsight info m.onnx --json"), 0);
+    assert_true(strstr(program.out, "leek") && !strstr(program.out, "kale"));
+    assert_int_equal(program_run(TRAIN "kale --crops kale --steps 1 -o k.onnx"), 2);
+    assert_contains(program.err, "cannot know kale");
+    assert_int_equal(program_run(TRAIN "kale leek --heads kale --steps 1 -o k.onnx"), 2);
+    assert_contains(program.err, "can have no head");
+}
+
 static void one_image_is_enough_and_a_bad_val_loses_no_model(void **state)
 {
     (void)state;
@@ -186,6 +202,7 @@ int main(void)
         scratch_test(the_seed_decides_the_file_and_val_does_not),
         scratch_test(a_stopped_or_killed_run_resumes_to_the_same_bytes),
         scratch_test(mistakes_are_found_before_training),
+        scratch_test(a_folder_without_labelled_crop_names_no_crop),
         scratch_test(one_image_is_enough_and_a_bad_val_loses_no_model),
         scratch_test(eval_scores_the_masks_that_segment_writes),
         scratch_test(real_plants_are_learnt_and_survive_int8),

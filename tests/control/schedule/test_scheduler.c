@@ -89,12 +89,12 @@ static void work_tools(bench *b, int64_t from_us, int64_t until_us, int *open)
         for (int i = 0; i < b->machine.tool_count; i++) {
             const ws_tool_settings *tool = &b->machine.tools[i];
             const double ms = (double)now_us / 1000;
-            if (states.on >> i & 1 && open[i] < 0) {
+            if (states.on[i] && open[i] < 0) {
                 assert_true(b->stroke_count < MOST_STROKES);
                 open[i] = b->stroke_count++;
                 b->strokes[open[i]] = (stroke){i, travel_mm(b, ms + tool->open_lag_ms + tool->flight_ms), 0,
                                                states.duty[i], -ms};
-            } else if (!(states.on >> i & 1) && open[i] >= 0) {
+            } else if (!states.on[i] && open[i] >= 0) {
                 b->strokes[open[i]].to_mm = travel_mm(b, ms + tool->close_lag_ms + tool->flight_ms);
                 b->strokes[open[i]].switched_ms += ms;
                 open[i] = -1;
@@ -104,23 +104,29 @@ static void work_tools(bench *b, int64_t from_us, int64_t until_us, int *open)
     }
 }
 
+static ws_motion motion_at(const bench *b, int64_t now_us)
+{
+    const double ms = (double)now_us / 1000;
+    return (ws_motion){now_us, pose_after(b, travel_mm(b, ms)),
+                       .rate = ws_pose_scaled((ws_pose){b->slide, 1, b->curvature},
+                                              b->speed_mm_s + b->acceleration_mm_s2 * ms / 1000),
+                       .acceleration_mm_s2 = b->acceleration_mm_s2};
+}
+
 /* Plans at uneven times, and lets the last plan run out. */
 static void drive(bench *b, double length_mm, ws_random *random)
 {
     int open[WS_MAX_TOOLS];
-    int64_t deadlines_us[WS_MAX_TOOLS];
+    int64_t deadlines_us[WS_MAX_TOOLS] = {0};
     for (int i = 0; i < WS_MAX_TOOLS; i++)
         open[i] = -1;
     for (int64_t now_us = 0; now_us < INT64_MAX;) {
         const double ms = (double)now_us / 1000;
-        const ws_motion now = {now_us, pose_after(b, travel_mm(b, ms)),
-                               .rate = ws_pose_scaled((ws_pose){b->slide, 1, b->curvature},
-                                                      b->speed_mm_s + b->acceleration_mm_s2 * ms / 1000),
-                               .acceleration_mm_s2 = b->acceleration_mm_s2};
+        const ws_motion now = motion_at(b, now_us);
         if (b->late_crop.front_mm > 0 && travel_mm(b, ms) > b->late_crop.rear_mm - b->warning_mm)
             ws_ground_map_flag(b->map, b->start, b->late_crop, WS_CELL_GUARDED);
-        for (int i = 0; i < WS_MAX_TOOLS; i++)
-            deadlines_us[i] = now_us + 200000;
+        for (int i = 0; i < b->machine.tool_count; i++)
+            deadlines_us[i] = now_us + (ws_scheduler_crawls(&b->scheduler, i, &now) ? 0 : 200000);
         ws_scheduler_plan(&b->scheduler, &now, deadlines_us);
         for (const ws_tool_plan *plan = b->scheduler.plan.tools;
              plan < b->scheduler.plan.tools + b->machine.tool_count; plan++)
@@ -154,6 +160,7 @@ static ws_tool_settings random_tool(ws_random *random)
     tool.close_lag_ms *= ws_random_uniform(random, 0, 2);
     tool.shortest_pulse_ms *= ws_random_uniform(random, 0, 1.5F);
     tool.pwm_hz = 50 * ws_random_below(random, 2);
+    tool.l_per_ha = 300;
     return tool;
 }
 
@@ -224,7 +231,7 @@ static void no_tool_ever_enters_the_margin_of_known_crop(void **state)
             if (spare_mm <= 0)
                 fail_msg("seed %d: tool %d is %.1f mm inside the margin", (int)seed, s->tool, -spare_mm);
             if (b->acceleration_mm_s2 == 0 && b->curvature == 0 &&
-                s->switched_ms < tool->shortest_pulse_ms - 0.01)
+                s->switched_ms < fmax(tool->shortest_pulse_ms, tool->open_lag_ms) - 0.01)
                 fail_msg("seed %d: a pulse of %.2f ms is too short", (int)seed, s->switched_ms);
             close_calls += spare_mm < 4;
         }
@@ -299,7 +306,7 @@ static void a_speck_gets_the_shortest_pulse(void **state)
     ws_ground_map_flag(b->map, b->start, (ws_ground_box){-1, 1, 499, 501}, WS_CELL_SPECK);
     drive(b, 1000, &(ws_random){1});
     assert_int_equal(b->stroke_count, 1);
-    assert_stroke(&b->strokes[0], 497, 503);
+    assert_stroke(&b->strokes[0], 496, 504);
     close_bench(b);
 }
 
@@ -316,7 +323,8 @@ static void a_dose_sets_the_duty_or_else_the_length(void **state)
         drive(b, 1000, &(ws_random){1});
         assert_int_equal(b->stroke_count, 1);
         assert_stroke(&b->strokes[0], pwm ? 400 : 445, pwm ? 520 : 475);
-        assert_float_equal(b->strokes[0].duty, pwm ? 0.25 : 1, 0.001);
+        /* Three bursts, each 4 ms longer than the valve is open. */
+        assert_float_equal(b->strokes[0].duty, pwm ? (30 + 3 * 4) / 124.0 : 1, 0.01);
         close_bench(b);
     }
 }
@@ -330,7 +338,123 @@ static void no_duty_is_too_short_to_open_the_valve(void **state)
     plant_weed(b, (ws_ground_box){-15, 15, 400, 520}, 4);
     drive(b, 1000, &(ws_random){1});
     assert_int_equal(b->stroke_count, 1);
-    assert_float_equal(b->strokes[0].duty, 0.2, 0.001); /* 10 ms of 50 */
+    assert_float_equal(b->strokes[0].duty * b->strokes[0].switched_ms, 12,
+                       0.5); /* once, for the opening lag */
+    close_bench(b);
+}
+
+/* What a valve gives, worked out from the plans alone: the output is switched as the guard does it, and the
+ * valve opens and closes after its lags. */
+typedef struct valve {
+    int64_t start_us, end_us; /* of the period */
+    double duty;
+    bool driven, pulsing;
+    int64_t switched_us;
+    double open_ms, passed_mm; /* for which it was open, and over which its pulses passed */
+    int bursts;
+} valve;
+
+static void work_valve(const bench *b, valve *v, int64_t now_us, int64_t step_us)
+{
+    const ws_tool_settings *tool = &b->machine.tools[0];
+    const ws_tool_states states = ws_plan_at(&b->scheduler.plan, now_us);
+    if (!states.on[0] || now_us >= v->end_us) {
+        v->duty = states.duty[0];
+        v->start_us = now_us;
+        v->end_us = now_us + (states.pwm_hz[0] > 0 ? llround(1e6 / states.pwm_hz[0]) : 1);
+    }
+    const double phase = ((double)(now_us - v->start_us) + 0.5) / (double)(v->end_us - v->start_us);
+    const bool driven = fabs(phase - 0.5) < v->duty / 2;
+    const double lost_ms = tool->open_lag_ms - tool->close_lag_ms;
+    if (v->driven && !driven) {
+        const double driven_ms = (double)(now_us - v->switched_us) / 1000;
+        v->open_ms += driven_ms > tool->open_lag_ms - 0.3 ? driven_ms - lost_ms : 0;
+        v->bursts++;
+    }
+    const double ms = (double)now_us / 1000;
+    if (states.on[0])
+        v->passed_mm += travel_mm(b, ms + (double)step_us / 1000) - travel_mm(b, ms);
+    else if (v->pulsing)
+        v->passed_mm -= travel_mm(b, ms + lost_ms) - travel_mm(b, ms);
+    v->switched_us = driven != v->driven ? now_us : v->switched_us;
+    v->driven = driven;
+    v->pulsing = states.on[0];
+}
+
+/* Over weeds from 4 to 150 mm long. Returns the rate on the ground that the pulses passed over. */
+static double spray_weeds(bench *b, valve *v)
+{
+    enum { STEP_US = 100, PLAN_US = 20000 };
+    ws_random random = ws_random_stream(7, 0);
+    for (double y_mm = 200; y_mm < 3000;) {
+        const double length_mm = 4 + 146 * pow(ws_random_uniform(&random, 0, 1), 3);
+        plant_weed(b, (ws_ground_box){-5, 5, y_mm, y_mm + length_mm}, 0);
+        y_mm += length_mm + ws_random_uniform(&random, 5, 150);
+    }
+    for (int64_t now_us = 0; travel_mm(b, (double)now_us / 1000) < 3300; now_us += STEP_US) {
+        if (now_us % PLAN_US == 0) {
+            const ws_motion now = motion_at(b, now_us);
+            const int64_t deadline_us =
+                now_us + (ws_scheduler_crawls(&b->scheduler, 0, &now) ? 0 : 4 * PLAN_US);
+            ws_scheduler_plan(&b->scheduler, &now, &deadline_us);
+        }
+        work_valve(b, v, now_us, STEP_US);
+    }
+    const ws_tool_settings *tool = &b->machine.tools[0];
+    return v->open_ms * tool->flow_ml_min / 60000 / (1e-7 * tool->width_mm * v->passed_mm);
+}
+
+/* Fully open, this nozzle gives 4,000 L/ha at 1 km/h, and 333 at 12. */
+static bench *open_at(double kmh, double pwm_hz)
+{
+    ws_tool_settings nozzle = ws_tool_typical(WS_TOOL_NOZZLE);
+    nozzle.pwm_hz = pwm_hz;
+    nozzle.l_per_ha = 330;
+    nozzle.highest_l_per_ha = 900;
+    bench *b = open_bench(nozzle, 1, (ws_pose){0}, 3400);
+    b->speed_mm_s = kmh * WS_MM_S_PER_KMH;
+    return b;
+}
+
+static void with_pwm_the_rate_holds_from_1_to_12_kmh(void **state)
+{
+    (void)state;
+    double least = INFINITY, most = 0;
+    for (int pwm_hz = 10; pwm_hz <= 40; pwm_hz *= 2)
+        for (int kmh = 1; kmh <= 13; kmh++) {
+            bench *b = open_at(ws_min(kmh, 12), pwm_hz);
+            b->acceleration_mm_s2 = kmh == 13 ? -1650 : 0; /* from 12 km/h to under 2 */
+            valve v = {0};
+            const double share = spray_weeds(b, &v) / 330;
+            if (!(fabs(share - 1) < 0.15))
+                fail_msg("%.0f%% of the rate at %d km/h and %d Hz", 100 * share, kmh, pwm_hz);
+            assert_float_equal(b->reporter.summary.litres * 1000 / (v.open_ms * 200 / 60000), 1, 0.15);
+            assert_true(b->scheduler.starved_us < 0);
+            least = fmin(least, share);
+            most = fmax(most, share);
+            close_bench(b);
+        }
+    print_message("from %.1f%% to %.1f%% of the rate\n", 100 * least, 100 * most);
+}
+
+static void without_pwm_the_rate_never_passes_its_ceiling(void **state)
+{
+    (void)state;
+    for (int kmh = 1; kmh <= 15; kmh++) {
+        bench *b = open_at(kmh, 0);
+        valve v = {0};
+        const double l_per_ha = spray_weeds(b, &v);
+        assert_true(kmh < 5 ? v.bursts == 0 : v.bursts > 10 && l_per_ha < 900);
+        assert_int_equal(b->scheduler.starved_us >= 0, kmh == 15); /* under 85% of the rate */
+        close_bench(b);
+    }
+    bench *b = open_at(8, 0);
+    b->acceleration_mm_s2 = -1500;
+    plant_weed(b, (ws_ground_box){-5, 5, 100, 1600}, 0);
+    drive(b, 1600, &(ws_random){1});
+    assert_int_equal(b->stroke_count, 1);
+    const double last_mm_s = sqrt(b->speed_mm_s * b->speed_mm_s - 2 * 1500 * b->strokes[0].to_mm);
+    assert_in_range(ws_nozzle_l_per_ha(&b->machine.tools[0], last_mm_s), 750, 900);
     close_bench(b);
 }
 
@@ -342,6 +466,8 @@ int main(void)
                                        cmocka_unit_test(a_pulse_may_outlast_a_plan),
                                        cmocka_unit_test(a_speck_gets_the_shortest_pulse),
                                        cmocka_unit_test(a_dose_sets_the_duty_or_else_the_length),
+                                       cmocka_unit_test(with_pwm_the_rate_holds_from_1_to_12_kmh),
+                                       cmocka_unit_test(without_pwm_the_rate_never_passes_its_ceiling),
                                        cmocka_unit_test(no_duty_is_too_short_to_open_the_valve)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 
 #include "machine/log/geo.h"
 #include "machine/log/map_file.h"
+#include "machine/log/pass_log.h"
 #include "support/scratch.h"
 
 /* At the equator, by WGS 84. */
@@ -80,9 +81,22 @@ static void a_map_is_never_written_under_its_own_name(void **state)
     assert_int_equal(count_entries("."), 1);
 }
 
+/* It is the lock that refuses, whether or not the first has made its files yet. */
+static void two_passes_cannot_share_a_folder(void **state)
+{
+    (void)state;
+    static ws_machine_file file = {.text = ""};
+    ws_pass_log *first = NULL, *second = NULL;
+    assert_ok(ws_pass_log_start(&file, ".", 0, true, &first, &test_error));
+    assert_fails(ws_pass_log_start(&file, ".", 0, true, &second, &test_error), "another pass is writing");
+    ws_pass_log_finish(first, &(ws_pass_summary){0}, 0, NULL, 0);
+    assert_fails(ws_pass_log_start(&file, ".", 0, true, &second, &test_error), "already holds");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(positions_alone_give_a_course_and_a_speed),
+                                       scratch_test(two_passes_cannot_share_a_folder),
                                        scratch_test(a_piece_that_does_not_fit_is_taken_back),
                                        scratch_test(a_map_is_never_written_under_its_own_name)};
     return cmocka_run_group_tests(tests, NULL, NULL);

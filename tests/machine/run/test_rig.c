@@ -36,6 +36,37 @@ static void a_tool_is_tested_only_while_disarmed(void **state)
     ws_machine_file_free(file);
 }
 
+/* The test plays the part of each thread, and then lets one after another fall silent. */
+static void a_thread_that_hangs_is_a_fault(void **state)
+{
+    (void)state;
+    ws_machine_file *file = NULL;
+    assert_ok(ws_machine_file_read("machine.ini", &file, &test_error));
+    file->outputs = WS_OUTPUTS_DRY_RUN;
+    file->start_armed = true;
+    static const ws_plan plan;
+    ws_safety *safety = NULL;
+    assert_ok(ws_safety_start(file, NULL, &safety, &test_error));
+    ws_safety_heard_camera(safety, 0, INT64_MAX / 2);
+    for (int tenth = 0; tenth < 26; tenth++) {
+        if (tenth < 1)
+            ws_safety_follow(safety, &plan, 0, 0);
+        for (int thread = 0; thread < WS_THREADS_WATCHED; thread++)
+            if (tenth < (thread == WS_THREAD_BROKER ? 1 : 13 + thread))
+                ws_safety_heard_thread(safety, (ws_watched_thread)thread);
+        machine_pause(0.1);
+        ws_safety_describe(safety, &status.safety);
+        assert_true(tenth > 17 || status.safety.state == WS_ARMED);
+    }
+    assert_string_equal(status.safety.fault,
+                        "the thread that plans hangs, or the computer cannot keep up; then the thread that "
+                        "reads the sensors hangs; then the thread that reads the switches hangs");
+    assert_true(status.safety.warnings >> WS_WARNING_MQTT_LOST & 1);
+    assert_fails(ws_safety_arm(safety, NULL, &test_error), "hangs");
+    ws_safety_free(safety);
+    ws_machine_file_free(file);
+}
+
 static void shows_the_frame_and_its_classes(void)
 {
     ws_rig_view view = {0};
@@ -140,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {machine_test(the_rig_obeys_and_reports),
                                        machine_test(a_dry_run_keeps_its_latest_frames_to_teach_from),
-                                       machine_test(a_tool_is_tested_only_while_disarmed)};
+                                       machine_test(a_tool_is_tested_only_while_disarmed),
+                                       machine_test(a_thread_that_hangs_is_a_fault)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
