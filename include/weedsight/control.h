@@ -84,6 +84,10 @@ typedef enum ws_hold {
     WS_HOLD_OVER_RATE,  /* so slow that a nozzle without PWM would pass its highest rate */
     WS_HOLD_TOO_FAST,   /* ground passes unseen, or reaches the tools before it is decided */
     WS_HOLD_UNFAMILIAR, /* the model does not recognise the field */
+    WS_HOLD_DIRTY_LENS,
+    WS_HOLD_NO_COLOUR,
+    WS_HOLD_ROWS_TREATED,     /* what would be treated stands in a row, and so is likely the crop */
+    WS_HOLD_SENSORS_DISAGREE, /* by so much that no margin would do */
     WS_HOLD_COUNT
 } ws_hold;
 
@@ -104,6 +108,16 @@ typedef enum ws_warning {
     WS_WARNING_BOOT_PULL_DOWN,
 
     /* Pictures and motion */
+    WS_WARNING_LATENCY_UNMEASURED,
+    WS_WARNING_LATENCY_OFF,
+    WS_WARNING_HEIGHT_OFF,
+    WS_WARNING_TILTED,
+    WS_WARNING_WHEEL_SLIP,
+    WS_WARNING_SENSORS_DISAGREE,
+    WS_WARNING_COARSE_PICTURE,
+    WS_WARNING_UNFAMILIAR, /* in fallow, these three take the place of the holds */
+    WS_WARNING_DIRTY_LENS,
+    WS_WARNING_NO_COLOUR,
 
     /* Devices */
     WS_WARNING_GNSS_SILENT,
@@ -304,6 +318,9 @@ typedef struct ws_camera_status {
     bool tracking;     /* whether that frame gave odometry */
     unsigned holds;
     double segmented; /* the share of all its frames' pixels that went through the network */
+    /* What the wheel or GNSS has shown, and is allowed for: by how much its frames are older than their times
+     * say, and the share by which it is higher than its file or the height sensor says. */
+    double extra_latency_ms, extra_height;
 } ws_camera_status;
 
 /* Plain data, as of the last plan. */

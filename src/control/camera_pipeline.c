@@ -16,12 +16,13 @@ ws_ground_box ws_camera_pipeline_view(const ws_camera_pipeline *pipeline)
 }
 
 ws_status ws_camera_pipeline_init(ws_camera_pipeline *pipeline, ws_strip_evidence_setup setup,
-                                  const ws_image *mask, ws_error *err)
+                                  const ws_image *mask, bool whole_frames, ws_error *err)
 {
     const ws_machine *machine = setup.machine;
     const ws_camera_settings *camera = &machine->cameras[setup.camera];
     *pipeline = (ws_camera_pipeline){.camera = camera,
                                      .status = {.frame_us = INT64_MIN / 2, .height_mm = camera->height_mm},
+                                     .stamp_us = INT64_MIN / 2,
                                      .scale = 1,
                                      .interval_s = 1 / fmax(camera->frames_per_s, 1),
                                      .trouble = WS_HOLD_TOO_FAST,
@@ -32,21 +33,23 @@ ws_status ws_camera_pipeline_init(ws_camera_pipeline *pipeline, ws_strip_evidenc
     if (!machine->takes_poses)
         WS_TRY(ws_tracker_create(&pipeline->view, &pipeline->tracker, err));
     WS_TRY(ws_strip_evidence_init(&pipeline->evidence, &setup, err));
-    ws_strips_init(&pipeline->strips, &pipeline->view,
-                   machine->mode == WS_MODE_DOSE ? 0 : pipeline->evidence.multiple_px);
+    ws_strips_init(&pipeline->strips, &pipeline->view, whole_frames ? 0 : pipeline->evidence.multiple_px);
     const ws_ground_box view = ws_camera_pipeline_view(pipeline);
+    double reach_mm = 0;
     for (int i = 0; i < machine->tool_count; i++) {
         const ws_tool_settings *tool = &machine->tools[i];
+        reach_mm = fmax(reach_mm, view.front_mm - tool->y_mm);
         if (tool->x_mm + tool->width_mm / 2 > view.left_mm && tool->x_mm - tool->width_mm / 2 < view.right_mm)
             pipeline->tools[i] = true;
     }
+    ws_self_calibration_start(&pipeline->calibration, machine, setup.camera, reach_mm);
     return WS_OK;
 }
 
 void ws_camera_pipeline_free(ws_camera_pipeline *pipeline)
 {
     ws_strip_evidence_free(&pipeline->evidence);
-    ws_recogniser_free(&pipeline->field.recogniser);
+    ws_recogniser_free(&pipeline->pictures.recogniser);
     ws_tracker_free(pipeline->tracker);
     ws_overhead_free(&pipeline->view);
 }
@@ -75,7 +78,8 @@ static bool follow_ground(ws_camera_pipeline *pipeline, int64_t time_us, bool us
         pipeline->scale = exp(altimeter->offset);
         return false;
     }
-    const double key_scale = exp(pipeline->key_zoomed + altimeter->offset);
+    const double gain = pipeline->calibration.gain;
+    const double key_scale = gain * exp(pipeline->key_zoomed + altimeter->offset);
     const ws_pose guess =
         ws_pose_between(pipeline->key_foot, foot_of(pipeline, ws_odometry_at(odometry, time_us).pose));
     ws_image_motion motion = {{guess.x_mm / key_scale, guess.y_mm / key_scale, guess.turn_rad},
@@ -83,12 +87,22 @@ static bool follow_ground(ws_camera_pipeline *pipeline, int64_t time_us, bool us
     bool followed = usable && pipeline->has_key && ws_tracker_follow(pipeline->tracker, &motion);
     ws_altimeter_frame(altimeter, time_us,
                        followed ? pipeline->key_zoomed + log(motion.zoom) : altimeter->zoomed);
-    pipeline->scale = exp(altimeter->zoomed + altimeter->offset);
+    pipeline->scale = gain * exp(altimeter->zoomed + altimeter->offset);
     if (followed) {
         const double scale = pipeline->scale / motion.zoom;
         const ws_pose step = {motion.step.x_mm * scale, motion.step.y_mm * scale, motion.step.turn_rad};
         followed = ws_odometry_see(odometry, time_us, pipeline->key_us, pipeline->view.model.foot,
                                    ws_pose_then(pipeline->key_foot, step));
+        pipeline->seen_mm =
+            pipeline->key_seen_mm + motion.step.y_mm * exp(pipeline->key_zoomed + altimeter->calm_offset);
+    }
+    if (followed) {
+        const double turn_rad = odometry->last.path.turn_rad;
+        const ws_travel_sample sample = {pipeline->stamp_us,
+                                         pipeline->seen_mm - turn_rad * pipeline->camera->x_mm, turn_rad};
+        ws_cross_check_see(&pipeline->calibration.check, sample, &odometry->wheel);
+    } else if (usable) {
+        ws_cross_check_break(&pipeline->calibration.check);
     }
     if (!followed)
         ws_odometry_miss(odometry, time_us);
@@ -103,6 +117,38 @@ static void set_key(ws_camera_pipeline *pipeline, const ws_motion *motion)
     pipeline->key_us = motion->time_us;
     pipeline->key_foot = foot_of(pipeline, motion->pose);
     pipeline->key_zoomed = pipeline->altimeter.zoomed;
+    pipeline->key_seen_mm = pipeline->seen_mm;
+}
+
+/* A new latency moves the key frame too, back along the machine's way, so that the odometry sees no jump. */
+static void calibrate(ws_camera_pipeline *pipeline, const ws_motion *motion)
+{
+    ws_self_calibration *own = &pipeline->calibration;
+    const double before_s = own->latency_s;
+    ws_self_calibration_update(own, pipeline->foot_at, pipeline->interval_s,
+                               ws_altimeter_is_read(&pipeline->altimeter),
+                               pipeline->tracker ? ws_tracker_pitch_rad(pipeline->tracker) : 0);
+    const double change_s = own->latency_s - before_s;
+    pipeline->key_us -= llround(1e6 * change_s);
+    pipeline->key_foot = ws_pose_then(
+        pipeline->key_foot, (ws_pose){0, -change_s * ws_path_at(motion->rate, pipeline->camera->x_mm), 0});
+}
+
+static bool is_fallow(const ws_camera_pipeline *pipeline)
+{
+    return pipeline->evidence.setup.machine->mode == WS_MODE_FALLOW;
+}
+
+uint64_t ws_camera_pipeline_warnings(const ws_camera_pipeline *pipeline)
+{
+    uint64_t warnings = pipeline->calibration.warnings;
+    if (!is_fallow(pipeline))
+        return warnings;
+    const unsigned troubles = pipeline->pictures.troubles;
+    ws_warnings_set(&warnings, WS_WARNING_UNFAMILIAR, troubles >> WS_HOLD_UNFAMILIAR & 1);
+    ws_warnings_set(&warnings, WS_WARNING_DIRTY_LENS, troubles >> WS_HOLD_DIRTY_LENS & 1);
+    ws_warnings_set(&warnings, WS_WARNING_NO_COLOUR, troubles >> WS_HOLD_NO_COLOUR & 1);
+    return warnings | (uint64_t)pipeline->calibration.contradicted << WS_WARNING_SENSORS_DISAGREE;
 }
 
 /* The line, from the camera's foot, behind which a frame comes too late for some tool. */
@@ -117,7 +163,9 @@ static double needed_line_mm(const ws_camera_pipeline *pipeline, double speed_mm
                 fmax(line_mm, tool->y_mm + tool->length_mm / 2 + fmax(tool->margin_mm, machine->margin_mm) +
                                   speed_mm_s * (ws_tool_lead_s(tool) + pipeline->latency_s));
     }
-    return line_mm - pipeline->camera->y_mm;
+    ws_aim_doubt doubt = {0};
+    ws_self_calibration_doubt(&pipeline->calibration, &machine->tools[0], speed_mm_s, &doubt);
+    return line_mm + doubt.crop_mm.early - pipeline->camera->y_mm;
 }
 
 static double speed_of(const ws_camera_pipeline *pipeline, const ws_motion *motion)
@@ -201,17 +249,24 @@ static ws_status map_ground(ws_camera_pipeline *pipeline, const ws_dosing_frame 
     }
     if (!dosing)
         decide_plants(pipeline, frame->motion, &ground->plants);
+    if (pipeline->strips.started && !is_fallow(pipeline)) {
+        /* Of boxes, those at the front of the view are still to come. */
+        const double line_at = dosing ? pipeline->strips.twice_at : pipeline->decided_at;
+        ws_ground_box decided = ws_camera_pipeline_view(pipeline);
+        decided.front_mm = line_at - pipeline->foot_at + pipeline->camera->y_mm;
+        ws_row_watch_see(&pipeline->rows, pipeline->evidence.setup.machine, ground->map, frame->motion->pose,
+                         decided, line_at);
+    }
     return WS_OK;
 }
 
-static void note_frame(ws_camera_pipeline *pipeline, const ws_motion *motion, ws_hold fault,
+static void note_frame(ws_camera_pipeline *pipeline, const ws_motion *motion, unsigned holds,
                        ws_pass_summary *summary)
 {
     const double interval_s = (double)(motion->time_us - pipeline->status.frame_us) * 1e-6;
     if (interval_s < 1)
         pipeline->interval_s += 0.1 * (interval_s - pipeline->interval_s);
-    if (fault != WS_HOLD_COUNT || pipeline->status.holds ||
-        motion->time_us - pipeline->status.frame_us > WS_STALE_US)
+    if (holds || pipeline->status.holds || motion->time_us - pipeline->status.frame_us > WS_STALE_US)
         pipeline->good_since_us = motion->time_us;
     const double foot_at = ws_path_at(motion->path, pipeline->camera->x_mm);
     if (foot_at < pipeline->foot_at && ws_path_at(motion->rate, pipeline->camera->x_mm) < -20) {
@@ -221,21 +276,25 @@ static void note_frame(ws_camera_pipeline *pipeline, const ws_motion *motion, ws
     pipeline->foot_at = foot_at;
     pipeline->frames++;
     summary->frames++;
-    summary->frames_held += fault != WS_HOLD_COUNT;
+    summary->frames_held += holds != 0;
     pipeline->status = (ws_camera_status){.frame_us = motion->time_us,
                                           .pose = motion->pose,
                                           .height_mm = pipeline->scale * pipeline->camera->height_mm,
                                           .focus = pipeline->view.focus,
                                           .brightness = pipeline->view.brightness,
                                           .tracking = pipeline->status.tracking,
-                                          .holds = fault == WS_HOLD_COUNT ? 0 : 1U << fault,
-                                          .segmented = pipeline->segmented_frames / (double)pipeline->frames};
+                                          .holds = holds,
+                                          .segmented = pipeline->segmented_frames / (double)pipeline->frames,
+                                          .extra_latency_ms = 1000 * pipeline->calibration.latency_s,
+                                          .extra_height = pipeline->calibration.gain - 1};
 }
 
 ws_status ws_camera_pipeline_see(ws_camera_pipeline *pipeline, const ws_control_input *input,
                                  ws_shared_ground *ground, ws_error *err)
 {
-    const int64_t time_us = input->time_us;
+    const int64_t time_us = input->time_us - llround(1e6 * pipeline->calibration.latency_s);
+    if (input->time_us <= pipeline->stamp_us || time_us <= pipeline->status.frame_us)
+        return WS_OK;
     const ws_frame *colour = &input->frame.colour;
     const ws_depth depth = {(uint16_t *)input->frame.depth, colour->width, colour->height,
                             input->frame.depth_unit_mm, 0};
@@ -243,24 +302,32 @@ ws_status ws_camera_pipeline_see(ws_camera_pipeline *pipeline, const ws_control_
     pipeline->unplaced = ground->odometry.by_poses && !ws_odometry_places(&ground->odometry, time_us);
     if (pipeline->unplaced)
         return WS_OK;
+    pipeline->stamp_us = input->time_us;
     if (depth.values)
         ws_altimeter_read(&pipeline->altimeter, time_us,
                           ws_overhead_height_mm(&pipeline->view, &depth) / pipeline->camera->height_mm);
-    ws_hold fault = fault_of(&pipeline->view);
+    const ws_hold fault = fault_of(&pipeline->view);
     if (fault == WS_HOLD_COUNT)
-        WS_TRY(ws_field_check_see(&pipeline->field, colour, err));
-    /* An unfamiliar field is still good for odometry. */
+        WS_TRY(ws_picture_watch_see(&pipeline->pictures, &pipeline->view, colour, time_us, pipeline->foot_at,
+                                    err));
+    /* What the watch finds is still good for odometry, and in fallow it is only warned of. */
     const bool new_key = follow_ground(pipeline, time_us, fault == WS_HOLD_COUNT, &ground->odometry);
-    if (fault == WS_HOLD_COUNT && pipeline->field.unfamiliar)
-        fault = WS_HOLD_UNFAMILIAR;
-    const bool usable = fault == WS_HOLD_COUNT;
+    unsigned holds =
+        (fault == WS_HOLD_COUNT ? 0 : 1U << fault) | (is_fallow(pipeline) ? 0 : pipeline->pictures.troubles);
+    const bool usable = holds == 0;
+    const ws_hold trouble = usable ? WS_HOLD_TOO_FAST : (ws_hold)__builtin_ctz(holds);
+    /* These two let the mapping go on, which is how they end. */
+    holds |= (unsigned)(pipeline->rows.holding > 0) << WS_HOLD_ROWS_TREATED;
+    holds |= (unsigned)(pipeline->calibration.contradicted && !is_fallow(pipeline))
+             << WS_HOLD_SENSORS_DISAGREE;
     const ws_motion motion = ws_odometry_at(&ground->odometry, time_us);
     if (new_key)
         set_key(pipeline, &motion);
     if (usable)
         ws_camera_pipeline_report_missed(pipeline, &motion, 2 * pipeline->view.pitch_mm, &ground->reporter);
-    note_frame(pipeline, &motion, fault, &ground->reporter.summary);
-    pipeline->trouble = usable ? WS_HOLD_TOO_FAST : fault;
+    note_frame(pipeline, &motion, holds, &ground->reporter.summary);
+    calibrate(pipeline, &motion);
+    pipeline->trouble = trouble;
     if (!usable || ground->odometry.lost)
         return WS_OK;
     const ws_dosing_frame frame = {&pipeline->evidence,

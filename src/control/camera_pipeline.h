@@ -2,11 +2,13 @@
 #ifndef WS_CONTROL_CAMERA_PIPELINE_H
 #define WS_CONTROL_CAMERA_PIPELINE_H
 
-#include "control/field_check.h"
 #include "control/map/dosing.h"
 #include "control/map/map_plants.h"
+#include "control/map/row_watch.h"
 #include "control/odometry/altimeter.h"
+#include "control/odometry/self_calibration.h"
 #include "control/odometry/tracker.h"
+#include "control/picture_watch.h"
 
 /* What all cameras work on. */
 typedef struct ws_shared_ground {
@@ -15,7 +17,7 @@ typedef struct ws_shared_ground {
     ws_reporter reporter;
     ws_weed_list weed_list;
     ws_map_plants plants;
-    ws_doser dosing; /* in dose mode */
+    ws_doser dosing; /* where a detector finds the plants */
 } ws_shared_ground;
 
 typedef struct ws_camera_pipeline {
@@ -24,7 +26,9 @@ typedef struct ws_camera_pipeline {
     ws_tracker *tracker;
     ws_altimeter altimeter;
     ws_strip_evidence evidence;
-    ws_field_check field;
+    ws_self_calibration calibration;
+    ws_picture_watch pictures;
+    ws_row_watch rows;
     ws_strips strips;
     bool tools[WS_MAX_TOOLS]; /* that work on its ground */
 
@@ -32,8 +36,10 @@ typedef struct ws_camera_pipeline {
     int64_t key_us;
     ws_pose key_foot;
     double key_zoomed;
+    double seen_mm, key_seen_mm; /* its own travel, without the measured gain */
 
     ws_camera_status status;
+    int64_t stamp_us; /* of its newest frame, as it was fed */
     double scale, foot_at, decided_at;
     double interval_s, latency_s; /* between its frames, and from their capture to a plan */
     ws_hold trouble;              /* the likely cause if ground turns out missed */
@@ -47,7 +53,7 @@ typedef struct ws_camera_pipeline {
 
 /* The setup's view is ignored. `pipeline` must not move afterwards. The caller frees it, on failure too. */
 ws_status ws_camera_pipeline_init(ws_camera_pipeline *pipeline, ws_strip_evidence_setup setup,
-                                  const ws_image *mask, ws_error *err);
+                                  const ws_image *mask, bool whole_frames, ws_error *err);
 void ws_camera_pipeline_free(ws_camera_pipeline *pipeline);
 
 /* The ground that it sees, in the machine's frame. */
@@ -55,6 +61,7 @@ ws_ground_box ws_camera_pipeline_view(const ws_camera_pipeline *pipeline);
 
 ws_status ws_camera_pipeline_see(ws_camera_pipeline *pipeline, const ws_control_input *input,
                                  ws_shared_ground *ground, ws_error *err);
+uint64_t ws_camera_pipeline_warnings(const ws_camera_pipeline *pipeline);
 /* The reason to give once its last frame in use is stale. */
 ws_hold ws_camera_pipeline_why_stale(const ws_camera_pipeline *pipeline);
 /* Reports the ground that has left its view unseen, if that is at least `least_mm` long. */

@@ -90,7 +90,7 @@ ws_status ws_controller_feed(ws_controller *c, const ws_control_input *input, ws
         break;
     case WS_INPUT_FRAME:
         c->frame_fed_us[input->camera] = INT64_MAX;
-        if (!was_lifted && input->time_us > c->pipelines[input->camera].status.frame_us)
+        if (!was_lifted)
             status = ws_camera_pipeline_see(&c->pipelines[input->camera], input, &c->ground, err);
         break;
     case WS_INPUT_WHEEL:
@@ -213,6 +213,23 @@ static void check_standstill(ws_controller *c, const ws_motion *now)
     c->stood_blind = stands_blind;
 }
 
+/* Returns what the cameras warn of. */
+static uint64_t take_doubts(ws_controller *c, const ws_motion *now)
+{
+    uint64_t warnings = 0;
+    memset(c->scheduler.doubts, 0, (size_t)c->machine.tool_count * sizeof *c->scheduler.doubts);
+    for (const ws_camera_pipeline *pipeline = c->pipelines; pipeline < c->pipelines + c->machine.camera_count;
+         pipeline++) {
+        for (int i = 0; i < c->machine.tool_count; i++)
+            if (pipeline->tools[i])
+                ws_self_calibration_doubt(&pipeline->calibration, &c->machine.tools[i],
+                                          fabs(ws_path_at(now->rate, c->machine.tools[i].x_mm)),
+                                          &c->scheduler.doubts[i]);
+        warnings |= ws_camera_pipeline_warnings(pipeline);
+    }
+    return warnings;
+}
+
 /* Ground that is driven over again after reversing counts once. */
 static const ws_motion *move_to(ws_controller *c, int64_t now_us)
 {
@@ -239,7 +256,7 @@ static void report_changes(ws_controller *c, unsigned holds, bool first)
 {
     const ws_motion *now = &c->motion;
     const ws_xy here = {now->pose.x_mm, now->pose.y_mm};
-    const uint64_t warnings = c->warnings | c->callers_warnings;
+    const uint64_t warnings = c->warnings | c->cameras_warnings | c->callers_warnings;
     if (holds != c->holds)
         ws_report_event(&c->ground.reporter, now,
                         (ws_event){.kind = WS_EVENT_HOLD, .ground_mm = here, .holds = holds});
@@ -261,6 +278,7 @@ void ws_controller_plan(ws_controller *c, int64_t now_us, ws_plan *plan)
     const unsigned warning = check_cameras(c, now);
     const unsigned holds = warning | gate_tools(c, now, deadlines_us, &gates_changed);
     if (gates_changed || now->time_us - c->planned_us >= REPLAN_US) {
+        c->cameras_warnings = take_doubts(c, now);
         ws_scheduler_plan(&c->scheduler, now, deadlines_us);
         c->plan_gap_us *= 0.999;
         c->planned_us = now->time_us;

@@ -38,7 +38,7 @@ struct ws_controller {
     ws_motion motion;              /* as of the last plan */
     unsigned holds;
     uint64_t warnings; /* the controller's own: change them with ws_warnings_set before a plan ends */
-    uint64_t callers_warnings, reported_warnings;
+    uint64_t cameras_warnings, callers_warnings, reported_warnings;
 };
 
 /* Fills in a controller that is zeros but for its `files`. The caller frees it, on failure too. */

@@ -60,6 +60,12 @@ static void pass_on_event(void *context, const ws_event *event)
         c->events.take(c->events.context, &placed);
 }
 
+/* Enlarging a frame gives plants the size that the model knows, but not the detail. */
+static bool is_too_coarse(const ws_overhead *view, const ws_model_info *model)
+{
+    return model->mm_per_pixel > 0 && view->mm_per_pixel > 1.75 * model->mm_per_pixel;
+}
+
 ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
                                const ws_controller_options *options, ws_error *err)
 {
@@ -69,9 +75,10 @@ ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
         machine->tool_count > WS_MAX_TOOLS)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "a machine needs 1 to %d cameras and 1 to %d tools",
                        WS_MAX_CAMERAS, WS_MAX_TOOLS);
-    if (c->files.model || machine->mode == WS_MODE_DOSE)
+    const ws_model *detector = files->doses.detector, *deciding = detector ? detector : files->model;
+    if (deciding)
         WS_TRY(ws_pool_create(options->threads, &c->pool, err));
-    if (machine->mode == WS_MODE_DOSE) {
+    if (detector) {
         /* One view, because a frame may hold fifty new weeds, and the tools wait for them all. */
         c->files.doses.views = 1;
         WS_TRY(ws_dosing_check(&files->doses, machine, err));
@@ -80,10 +87,11 @@ ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
     for (int i = 0; i < machine->camera_count; i++) {
         const ws_strip_evidence_setup setup = {&c->machine,       i,      NULL, c->files.model,
                                                options->stand_in, c->pool};
-        WS_TRY(ws_camera_pipeline_init(&c->pipelines[i], setup, &files->masks[i], err));
-        const ws_model *deciding = machine->mode == WS_MODE_DOSE ? files->doses.detector : files->model;
-        c->pipelines[i].field =
-            (ws_field_check){machine->mode == WS_MODE_FALLOW ? NULL : deciding, .pool = c->pool};
+        WS_TRY(ws_camera_pipeline_init(&c->pipelines[i], setup, &files->masks[i], detector != NULL, err));
+        c->pipelines[i].pictures = (ws_picture_watch){deciding, .pool = c->pool};
+        c->cameras_warnings |= ws_camera_pipeline_warnings(&c->pipelines[i]);
+        if (deciding && is_too_coarse(&c->pipelines[i].view, ws_model_describe(deciding)))
+            ws_warnings_set(&c->warnings, WS_WARNING_COARSE_PICTURE, true);
     }
     WS_TRY(lay_out_ground(c, err));
     ws_scheduler_init(&c->scheduler, &c->machine, &c->ground.weed_list);
@@ -91,7 +99,8 @@ ws_status ws_controller_set_up(ws_controller *c, const ws_machine *machine,
     c->ground.reporter.sink = (ws_event_sink){pass_on_event, c};
     c->tools_width_mm = width_of_tools(machine);
     c->sections = UINT64_MAX;
-    c->warnings = c->reported_warnings = machine->warnings;
+    c->warnings = (c->warnings | machine->warnings) & ~c->cameras_warnings; /* which may pass */
+    c->reported_warnings = c->warnings | c->cameras_warnings;
     return WS_OK;
 }
 

@@ -5,6 +5,13 @@ typedef struct notice {
     const char *name, *cause, *remedy;
 } notice;
 
+#define DIRTY_LENS                                                                                           \
+    "Dust, mist or dirt covers a picture, or a part of it.",                                                 \
+        "Clean the lens. If a part of the machine is in view, run 'calibrate mask'."
+#define NO_COLOUR "A picture has no colour.", "Switch off the camera's night mode, or use a colour camera."
+#define CHECK_SENSORS                                                                                        \
+    "Measure the camera's height with 'calibrate ground', and a wheel with 'calibrate wheel'."
+
 static const notice holds[WS_HOLD_COUNT] = {
     [WS_HOLD_DISARMED] = {"disarmed", "The machine is disarmed.", "Arm it."},
     [WS_HOLD_NO_FRAMES] = {"no_frames", "A camera sends no frames.", "Check its cable."},
@@ -28,6 +35,14 @@ static const notice holds[WS_HOLD_COUNT] = {
     [WS_HOLD_TOO_FAST] = {"too_fast", "The machine is too fast, and misses ground.", "Slow down."},
     [WS_HOLD_UNFAMILIAR] = {"unfamiliar", "The model does not know this field.",
                             "Check the crop's name, or teach it the field."},
+    [WS_HOLD_DIRTY_LENS] = {"dirty_lens", DIRTY_LENS},
+    [WS_HOLD_NO_COLOUR] = {"no_colour", NO_COLOUR},
+    [WS_HOLD_ROWS_TREATED] = {"rows_treated",
+                              "The plants that would be treated stand in a row, as a crop does.",
+                              "Check the crop's name, or teach the model this crop."},
+    [WS_HOLD_SENSORS_DISAGREE] = {"sensors_disagree",
+                                  "A camera and the wheel or GNSS differ by over a quarter of the distance.",
+                                  CHECK_SENSORS},
 };
 
 static const notice warnings[WS_WARNING_COUNT] = {
@@ -50,6 +65,33 @@ static const notice warnings[WS_WARNING_COUNT] = {
          "See that the driver board pulls it up, and write 'off_at_boot = yes' under [tools]."},
 
     /* Pictures and motion */
+    [WS_WARNING_LATENCY_UNMEASURED] =
+        {"latency_unmeasured",
+         "A camera's latency is not known, so weeds may be missed, and in a crop the margin is wider.",
+         "Run 'calibrate latency', or drive on at a changing speed if there is a wheel."},
+    [WS_WARNING_LATENCY_OFF] = {"latency_off",
+                                "A camera's latency is not what the file says, which is allowed for.",
+                                "Run 'calibrate latency', and check that the wheel rolls freely."},
+    [WS_WARNING_HEIGHT_OFF] =
+        {"height_off",
+         "By the wheel or GNSS, a camera's height is not what the file says, which is allowed for.",
+         "Measure it with 'calibrate ground'."},
+    [WS_WARNING_TILTED] = {"tilted",
+                           "A camera's pitch is not what the file says, so margins and pulses are longer.",
+                           "Level the machine, and run 'calibrate ground'."},
+    [WS_WARNING_WHEEL_SLIP] = {"wheel_slip", "The wheel slips badly, or does not turn.",
+                               "Check the wheel and its cable, and run 'calibrate wheel'."},
+    [WS_WARNING_SENSORS_DISAGREE] =
+        {"sensors_disagree",
+         "A camera and the wheel or GNSS differ on the distance, so margins and pulses are longer.",
+         CHECK_SENSORS},
+    [WS_WARNING_COARSE_PICTURE] =
+        {"coarse_picture", "A camera's pixels are too coarse for the model, so small weeds are missed.",
+         "Lower the camera, or choose a larger size or a narrower lens."},
+    [WS_WARNING_UNFAMILIAR] = {"unfamiliar", "The model does not know this field, and may miss weeds.",
+                               "Check what it hits, or teach it the field."},
+    [WS_WARNING_DIRTY_LENS] = {"dirty_lens", DIRTY_LENS},
+    [WS_WARNING_NO_COLOUR] = {"no_colour", NO_COLOUR},
 
     /* Devices */
     [WS_WARNING_GNSS_SILENT] = {"gnss_silent", "The GNSS receiver is silent, so nothing is mapped.",

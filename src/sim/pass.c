@@ -8,12 +8,12 @@
 #include "sim/accuracy.h"
 #include "sim/film.h"
 
-enum { LATENCY_US = 40000, WHEEL_US = 20000, HEIGHT_US = 50000, SETTLING_US = 500000 };
+enum { LATENCY_US = 40000, WHEEL_US = 20000, GNSS_US = 100000, HEIGHT_US = 50000, SETTLING_US = 500000 };
 
 /* What goes wrong. Noises are standard deviations. */
 static const double dropped_share = 0.02, jolted_share = 0.003, jolt_mm = 25, exposure_s = 0.0005;
 static const double stamp_noise_us = 300, valve_noise_us = 700;
-static const double height_noise_mm = 2, leaf_echo_share = 0.15;
+static const double height_noise_mm = 2, leaf_echo_share = 0.15, gnss_noise_mm_s = 20;
 
 typedef enum chance { CHANCE_FRAME, CHANCE_EXPOSURE, CHANCE_HEIGHT, CHANCE_VALVE } chance;
 
@@ -30,6 +30,8 @@ typedef struct pass {
     bool open[WS_MAX_TOOLS];        /* the tools that are switched on */
     int64_t acted_us[WS_MAX_TOOLS]; /* up to which each of those has been scored */
     unsigned holds;
+    bool held; /* now, by the pictures or the sensors */
+    double furthest_mm, held_mm;
     uint64_t warnings;
     double controller_s;
 } pass;
@@ -60,13 +62,17 @@ static int64_t landing_us(const pass *p, int index, int64_t switched_us, bool on
 {
     const ws_tool_settings *tool = &p->setup.machine->tools[index];
     ws_random random = chance_at(p, CHANCE_VALVE, index, switched_us);
-    const double lag_ms = (on ? tool->open_lag_ms : tool->close_lag_ms) + tool->flight_ms;
+    const double lag_ms =
+        (on ? tool->open_lag_ms : tool->close_lag_ms) + tool->flight_ms + p->setup.errors.valve_lag_ms;
     return switched_us + llround(1000 * lag_ms + valve_noise_us * ws_random_normal(&random));
 }
 
 static void take_event(void *context, const ws_event *event)
 {
+    const unsigned wanted = 1U << WS_HOLD_DISARMED | 1U << WS_HOLD_STOPPED | 1U << WS_HOLD_REVERSING;
     pass *p = context;
+    if (event->kind == WS_EVENT_HOLD)
+        p->held = event->holds & ~wanted;
     if (event->kind == WS_EVENT_HOLD && event->time_us > SETTLING_US)
         p->holds |= event->holds & ~(1U << WS_HOLD_DISARMED);
     p->warnings |= event->kind == WS_EVENT_WARNING ? event->warnings : 0;
@@ -161,8 +167,9 @@ static ws_status send_frame(pass *p, int camera, ws_error *err)
     shot.smear_mm += ws_random_uniform(&random, 0, 1) < jolted_share ? jolt_mm : 0;
     ws_film *film = &p->films[camera];
     ws_film_shoot(film, &shot);
-    ws_control_input input = {WS_INPUT_FRAME, time_us + llround(stamp_noise_us * ws_random_normal(&random)),
-                              camera, .frame = {film->frame, NULL, 1}};
+    const double late_us = 1000 * p->setup.errors.latency_ms + stamp_noise_us * ws_random_normal(&random);
+    ws_control_input input = {WS_INPUT_FRAME, time_us + llround(late_us), camera,
+                              .frame = {film->frame, NULL, 1}};
     if (p->setup.machine->mode == WS_MODE_DOSE && p->setup.terrain->heights_mm) {
         ws_film_sound(film, &shot);
         input.frame.depth = film->depth_mm;
@@ -187,7 +194,20 @@ static ws_status send_wheel(pass *p, ws_error *err)
     p->wheel_count += p->setup.machine->wheel.quadrature ? step : llabs(step);
     p->wheel_place += step;
     const ws_control_input input = {WS_INPUT_WHEEL, p->now_us, .wheel_pulses = p->wheel_count};
-    return control(p, p->setup.camera_only ? NULL : &input, err);
+    return control(p, p->setup.wheel ? &input : NULL, err);
+}
+
+static ws_status send_speed(pass *p, ws_error *err)
+{
+    enum { SPAN_US = 10000 };
+    if (p->now_us % GNSS_US != 0)
+        return control(p, NULL, err);
+    const ws_pose step = ws_pose_between(ws_drive_pose(&p->setup.drive, p->now_us - SPAN_US / 2),
+                                         ws_drive_pose(&p->setup.drive, p->now_us + SPAN_US / 2));
+    ws_random random = chance_at(p, CHANCE_HEIGHT, 1, p->now_us);
+    const double speed_mm_s =
+        hypot(step.x_mm, step.y_mm) * 1e6 / SPAN_US + gnss_noise_mm_s * ws_random_normal(&random);
+    return control(p, &(ws_control_input){WS_INPUT_SPEED, p->now_us, .speed_mm_s = fabs(speed_mm_s)}, err);
 }
 
 /* A machine that takes poses gets the true ones, as often as a wheel is read. */
@@ -200,12 +220,12 @@ static ws_status send_pose(pass *p, ws_error *err)
 static ws_status send_height(pass *p, ws_error *err)
 {
     ws_random random = chance_at(p, CHANCE_HEIGHT, 0, p->now_us);
-    double height_mm = p->setup.machine->cameras[0].height_mm + ws_drive_rise_mm(&p->setup.drive, p->now_us);
+    double height_mm = p->films[0].model.height_mm + ws_drive_rise_mm(&p->setup.drive, p->now_us);
     height_mm += height_noise_mm * ws_random_normal(&random);
     if (ws_random_uniform(&random, 0, 1) < leaf_echo_share)
         height_mm -= ws_random_uniform(&random, 10, 100);
     return control(p,
-                   p->setup.camera_only
+                   !p->setup.height_sensor
                        ? NULL
                        : &(ws_control_input){WS_INPUT_HEIGHT, p->now_us, -1, .height_mm = height_mm},
                    err);
@@ -217,13 +237,21 @@ static ws_status step(pass *p, ws_error *err)
     int camera = 0;
     for (int i = 1; i < p->setup.machine->camera_count; i++)
         camera = capture_us(p, i) < capture_us(p, camera) ? i : camera;
-    const int64_t frame_us = capture_us(p, camera) + LATENCY_US;
+    /* No frame arrives before its stamp. */
+    const int64_t frame_us =
+        capture_us(p, camera) + llround(fmax(LATENCY_US, 1000 * p->setup.errors.latency_ms + 2000));
     const int64_t sensor_us = p->wheel_us < p->height_us ? p->wheel_us : p->height_us;
     work_tools(p, frame_us < sensor_us ? frame_us : sensor_us);
-    ws_score_move(&p->score, ws_drive_pose(&p->setup.drive, p->now_us));
+    const ws_pose pose = ws_drive_pose(&p->setup.drive, p->now_us);
+    ws_score_move(&p->score, pose);
+    const double reached_mm = fmin(pose.y_mm + p->score.bar.rear_mm, p->setup.length_mm);
+    p->held_mm += p->held ? fmax(reached_mm - p->furthest_mm, 0) : 0;
+    p->furthest_mm = fmax(p->furthest_mm, reached_mm);
     if (p->now_us == p->wheel_us) {
         p->wheel_us += WHEEL_US;
-        return p->setup.machine->takes_poses ? send_pose(p, err) : send_wheel(p, err);
+        return p->setup.machine->takes_poses ? send_pose(p, err)
+               : p->setup.gnss               ? send_speed(p, err)
+                                             : send_wheel(p, err);
     }
     if (p->now_us == p->height_us) {
         p->height_us += HEIGHT_US;
@@ -243,7 +271,10 @@ static ws_status set_up(pass *p, ws_error *err)
     WS_TRY(ws_controller_create(machine, &options, &p->controller, err));
     double front_mm = -INFINITY;
     for (int i = 0; i < machine->camera_count; i++) {
-        WS_TRY(ws_film_init(&p->films[i], setup->terrain, &machine->cameras[i], err));
+        ws_camera_settings actual = machine->cameras[i];
+        actual.height_mm *= 1 + setup->errors.height;
+        actual.pitch_deg += setup->errors.pitch_deg;
+        WS_TRY(ws_film_init(&p->films[i], setup->terrain, &actual, err));
         front_mm = fmax(front_mm, p->films[i].view.front_mm);
     }
     /* It is already rolling when the scored ground comes into view. */
@@ -266,6 +297,10 @@ static void sum_up(const pass *p, ws_sim_result *result)
                               .summary = status.summary,
                               .holds = p->holds,
                               .warnings = p->warnings,
+                              .held = p->held_mm / p->setup.length_mm,
+                              .extra_latency_ms = status.cameras[0].extra_latency_ms,
+                              .extra_height = status.cameras[0].extra_height,
+                              .wheel_slip = status.wheel_slip,
                               .cores = p->controller_s / status.summary.seconds};
     for (int i = 0; i < p->setup.machine->camera_count; i++)
         result->segmented += status.cameras[i].segmented / p->setup.machine->camera_count;

@@ -184,6 +184,8 @@ static ws_outcome score_plant(ws_score *s, const ws_true_plant *plant, int64_t l
     s->hits.weeds_hit += hit;
     s->hits.fair_weeds += fair;
     s->hits.fair_weeds_hit += fair && hit;
+    s->hits.late_weeds += fair && centre.y >= WS_SETTLING_MM;
+    s->hits.late_weeds_hit += fair && hit && centre.y >= WS_SETTLING_MM;
     return hit ? WS_WEED_HIT : fair ? WS_WEED_MISSED : WS_WEED_EXCUSED;
 }
 

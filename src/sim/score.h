@@ -15,11 +15,14 @@ typedef enum ws_outcome {
     WS_WEED_EXCUSED /* missed, but too small or too near the crop to count */
 } ws_outcome;
 
+enum { WS_SETTLING_MM = 20000 }; /* in which a machine should have measured itself */
+
 typedef struct ws_hits {
     uint64_t weeds, weeds_hit; /* all whose centre passed between the outermost tools */
     uint64_t fair_weeds,
         fair_weeds_hit; /* of at least 1 cm2, that a passing tool could reach without entering a margin */
-    uint64_t crops, crops_hit; /* hit on more than 5% of their area */
+    uint64_t late_weeds, late_weeds_hit; /* the fair ones beyond WS_SETTLING_MM */
+    uint64_t crops, crops_hit;           /* hit on more than 5% of their area */
     double ground_m2, treated_m2;
 } ws_hits;
 

@@ -48,7 +48,7 @@ typedef struct cli_option {
     cli_type type;
     char letter; /* the short form, or 0 */
     bool required;
-    bool tells_absence; /* a CLI_INT that is -1 unless given, where 0 has a meaning */
+    bool tells_absence; /* where 0 has a meaning: unless given, a CLI_INT is -1 and a CLI_NUMBER NaN */
 } cli_option;
 
 /* Gives an option its field, and the `type` that goes with the field's own.  */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -165,7 +166,9 @@ static ws_status prepare(option_parser *p, ws_error *err)
             *letters++ = option->letter;
         if (option->letter && has_value)
             *letters++ = ':';
-        if (option->tells_absence)
+        if (option->tells_absence && option->type == CLI_NUMBER)
+            *(double *)((char *)p->settings + option->offset) = NAN;
+        else if (option->tells_absence)
             *(int *)((char *)p->settings + option->offset) = -1;
         if (option->preset)
             WS_TRY(set_option(p, i, option->preset, err));

@@ -65,8 +65,9 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     WS_JSON_ADD(call->result, "{sI sf}", "pulses", (json_int_t)pulses, "pulses_per_metre", per_metre);
     cli_print(call, "%" PRId64 " pulses in %g m. The file had %g a metre.", pulses, metres,
               file->machine.wheel.pulses_per_m);
-    const ws_amendment change = ws_amendment_of("pulses_per_metre", "%.5g", per_metre);
-    return cli_amend(call, "wheel", 0, &change, 1, err);
+    const ws_amendment changes[] = {ws_amendment_of("pulses_per_metre", "%.5g", per_metre),
+                                    {"calibrated", "yes"}};
+    return cli_amend(call, "wheel", 0, changes, WS_COUNT(changes), err);
 }
 
 const cli_command cli_calibrate_wheel = {

@@ -11,9 +11,10 @@
 #include "sim/pass.h"
 
 typedef struct simulate_settings {
-    const char *output, *ground, *model;
+    const char *output, *ground, *model, *detector;
     double speed_kmh, metres, mm_per_pixel, sway_mm, slip, tool_width_mm, sensitivity;
-    int masks, cameras;
+    ws_sim_errors errors;
+    int masks, cameras, sensors;
     bool stops, camera_only;
     cli_decision decision;
     bool frames;
@@ -21,6 +22,9 @@ typedef struct simulate_settings {
 } simulate_settings;
 
 static const char *const mask_sources[] = {"model", "true", "colour", NULL};
+
+enum { SENSORS_OWN, SENSORS_WHEEL, SENSORS_GNSS };
+static const char *const sensor_sets[] = {"own", "wheel", "gnss", NULL};
 
 #define NUMBER(option, field, unit, least, most)                                                             \
     .name = (option), .value = (unit), CLI_FIELD(simulate_settings, field), .min = (least), .max = (most)
@@ -46,6 +50,10 @@ static const cli_option options[] = {
          "what tells weed from crop: the network, the labels, or a baseline that fires on all that is green"},
     CLI_MODEL_OPTION(simulate_settings, model,
                      "for segmentation (default: the machine's, or the built-in one)"),
+    {.name = "detector",
+     .value = "MODEL",
+     CLI_FIELD(simulate_settings, detector),
+     .help = "whose boxes drive the tools (default: the machine's, or none)"},
     CLI_CROP_OPTION(simulate_settings),
     CLI_THRESHOLD_OPTION(simulate_settings),
     CLI_MOST_LIKELY_OPTION(simulate_settings),
@@ -53,11 +61,25 @@ static const cli_option options[] = {
      .help = "higher treats smaller and less certain weeds (default: the machine's, or 0.5)"},
     {NUMBER("sway-mm", sway_mm, "MM", 0, 200), .preset = "15",
      .help = "how far the machine wanders to either side, turning as it goes"},
-    {NUMBER("slip", slip, "PERCENT", -30, 100), .preset = "10", .help = "by which the wheel reads too far"},
+    {NUMBER("slip", slip, "PERCENT", -30, 100), .tells_absence = true,
+     .help = "by which the wheel reads too far (default: 10, or 1 with MACHINE.ini or --sensors wheel)"},
+    {NUMBER("latency-error-ms", errors.latency_ms, "MS", -50, 150),
+     .help = "by which frames are older than the machine is told"},
+    {NUMBER("height-error", errors.height, "PERCENT", -50, 100),
+     .help = "by which the cameras are higher than the machine is told"},
+    {NUMBER("tilt-error-deg", errors.pitch_deg, "DEG", -20, 20),
+     .help = "by which their pitch is more than it is told"},
+    {NUMBER("lag-error-ms", errors.valve_lag_ms, "MS", -100, 200),
+     .help = "by which the valves are slower than it is told"},
+    {.name = "sensors",
+     .value = "WHICH",
+     CLI_CHOICE_FIELD(simulate_settings, sensors, sensor_sets),
+     .preset = "own",
+     .help = "beside the cameras: the machine's own, only a wheel, or only the GNSS speed"},
     {.name = "stops", CLI_FIELD(simulate_settings, stops), .help = "halt and reverse every 10 seconds"},
     {.name = "camera-only",
      CLI_FIELD(simulate_settings, camera_only),
-     .help = "drive without the wheel and the height sensor"},
+     .help = "drive with no sensor but the cameras"},
     {.name = "frames",
      CLI_FIELD(simulate_settings, frames),
      .help = "save the frames that a dry run would, for 'weedsight teach'"},
@@ -74,7 +96,7 @@ static const cli_option options[] = {
 /* A simulation is a dry run, in which the controller lets any crop pass. */
 static ws_status name_crop(ws_machine *machine, const char *crop, ws_error *err)
 {
-    const char *path = machine->mode == WS_MODE_DOSE ? machine->detector : machine->model;
+    const char *path = machine->detector[0] ? machine->detector : machine->model;
     ws_model *model = NULL;
     WS_TRY(ws_model_load_for_crop(path[0] ? path : NULL, crop, &model, err));
     ws_model_free(model);
@@ -86,9 +108,10 @@ static ws_status name_crop(ws_machine *machine, const char *crop, ws_error *err)
 static void choose_machine(const simulate_settings *chosen, const ws_terrain *terrain, ws_machine *machine)
 {
     const bool photos = terrain->picture_width > 0;
-    const ws_camera_settings camera =
+    ws_camera_settings camera =
         ws_camera_looking_down(photos ? terrain->picture_width : 640, photos ? terrain->picture_height : 480,
                                800, chosen->mm_per_pixel);
+    camera.latency_unknown = chosen->errors.latency_ms != 0;
     const double crop_height_mm =
         chosen->ground ? 0 : 100; /* in a photograph, a leaf is where its label is */
     ws_machine_typical(machine, &camera, ws_max(chosen->cameras, 1),
@@ -104,7 +127,7 @@ static double width_under(const ws_machine *machine)
 }
 
 static ws_status read_machine(const char *path, const simulate_settings *chosen, ws_machine *machine,
-                              ws_error *err)
+                              ws_sim_setup *setup, ws_error *err)
 {
     if (chosen->cameras > 0 || chosen->tool_width_mm > 0)
         return WS_FAIL(err, WS_ERR_ARGUMENT,
@@ -112,15 +135,38 @@ static ws_status read_machine(const char *path, const simulate_settings *chosen,
     WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
     WS_TRY(ws_machine_file_read(path, &file, err));
     *machine = file->machine;
+    setup->wheel = machine->wheel.pulses_per_m > 0;
+    setup->gnss = file->gnss.gives_speed;
+    setup->height_sensor = file->sensors.height.path[0];
+    return WS_OK;
+}
+
+static void choose_sensors(const simulate_settings *chosen, ws_machine *machine, ws_sim_setup *setup)
+{
+    if (chosen->sensors == SENSORS_OWN && !chosen->camera_only)
+        return;
+    setup->wheel = chosen->sensors == SENSORS_WHEEL && !chosen->camera_only;
+    setup->gnss = chosen->sensors == SENSORS_GNSS && !chosen->camera_only;
+    setup->height_sensor = false;
+    if (!setup->wheel || machine->wheel.pulses_per_m == 0)
+        machine->wheel = (ws_wheel_settings){
+            .pulses_per_m = setup->wheel ? 500 : 0, .quadrature = true, .calibrated = true};
+}
+
+static ws_status name_model(char setting[WS_SETTING_BYTES], const char *path, ws_error *err)
+{
+    if (path && snprintf(setting, WS_SETTING_BYTES, "%s", path) >= WS_SETTING_BYTES)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "the model's path is longer than %d bytes",
+                       WS_SETTING_BYTES - 1);
     return WS_OK;
 }
 
 static ws_status prepare(const cli_call *call, const simulate_settings *chosen, ws_machine *machine,
-                         ws_terrain *terrain, ws_error *err)
+                         ws_terrain *terrain, ws_sim_setup *setup, ws_error *err)
 {
     enum { VERGE_MM = 75, GENERATED_METRES = 10 };
     if (call->operand_count > 0)
-        WS_TRY(read_machine(call->operands[0], chosen, machine, err));
+        WS_TRY(read_machine(call->operands[0], chosen, machine, setup, err));
     else
         choose_machine(chosen, terrain, machine);
     ws_terrain_request request = {width_under(machine), 1000 * chosen->metres, chosen->mm_per_pixel,
@@ -136,10 +182,9 @@ static ws_status prepare(const cli_call *call, const simulate_settings *chosen, 
         request.length_mm = chosen->metres > 0 ? request.length_mm : 1000 * GENERATED_METRES;
         WS_TRY(ws_terrain_generate(&request, terrain, err));
     }
-    if (chosen->model &&
-        snprintf(machine->model, sizeof machine->model, "%s", chosen->model) >= WS_SETTING_BYTES)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "the model's path is longer than %d bytes",
-                       WS_SETTING_BYTES - 1);
+    choose_sensors(chosen, machine, setup);
+    WS_TRY(name_model(machine->model, chosen->model, err));
+    WS_TRY(name_model(machine->detector, chosen->detector, err));
     if (chosen->decision.crop)
         WS_TRY(name_crop(machine, chosen->decision.crop, err));
     machine->sensitivity = chosen->sensitivity > 0 ? chosen->sensitivity : machine->sensitivity;
@@ -157,6 +202,7 @@ static void put_numbers(cli_call *call, const ws_sim_result *r)
         double value;
     } numbers[] = {{"weeds_hit", ws_percent(hits->fair_weeds_hit, hits->fair_weeds)},
                    {"weeds_hit_all", ws_percent(hits->weeds_hit, hits->weeds)},
+                   {"weeds_hit_after_20_m", ws_percent(hits->late_weeds_hit, hits->late_weeds)},
                    {"crops_hit", ws_percent(hits->crops_hit, hits->crops)},
                    {"ground_treated", 100 * hits->treated_m2 / hits->ground_m2},
                    {"odometry_error_mm_per_m", r->odometry_mm_per_m},
@@ -164,6 +210,10 @@ static void put_numbers(cli_call *call, const ws_sim_result *r)
                    {"aim_error_mm_p95", r->aim_mm_p95},
                    {"ground_m2", hits->ground_m2},
                    {"missed_m2", r->summary.missed_m2},
+                   {"ground_held", 100 * r->held},
+                   {"latency_found_ms", r->extra_latency_ms},
+                   {"height_found", 100 * r->extra_height},
+                   {"slip_found", 100 * r->wheel_slip},
                    {"litres", r->summary.litres},
                    {"seconds", r->summary.seconds},
                    {"segmented", 100 * r->segmented},
@@ -201,9 +251,13 @@ static void show(cli_call *call, const ws_sim_setup *setup, const ws_sim_result 
         cli_print(call, "%-16s%6.1f mm, for 95%% of pulses", "Aim within", r->aim_mm_p95);
     cli_print(call, "%-16s%6.2f cores, segmenting %.0f%% of the pixels", "Control took", r->cores,
               100 * r->segmented);
+    if (r->extra_latency_ms != 0 || r->extra_height != 0)
+        cli_print(call, "It corrected its latency by %+.0f ms, and its height by %+.1f%%.",
+                  r->extra_latency_ms, 100 * r->extra_height);
     if (r->summary.frames_held > 0)
-        cli_print(call, "It held fire on %llu of %llu frames.", (unsigned long long)r->summary.frames_held,
-                  (unsigned long long)r->summary.frames);
+        cli_print(call, "It held fire on %llu of %llu frames, and %.1f%% of the way.",
+                  (unsigned long long)r->summary.frames_held, (unsigned long long)r->summary.frames,
+                  100 * r->held);
     if (r->summary.missed_m2 > 0)
         cli_print(call, "It missed %.2f m² of ground.", r->summary.missed_m2);
     for (ws_hold hold = 0; hold < WS_HOLD_COUNT; hold++)
@@ -243,22 +297,26 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
     const simulate_settings *chosen = values;
     ws_machine *machine = WS_TRY_ALLOC(ws_region_alloc(&call->memory, 1, sizeof *machine), err);
     WS_SCOPED(ws_terrain_free) ws_terrain terrain = {0};
-    WS_TRY(prepare(call, chosen, machine, &terrain, err));
+    const bool calibrated_wheel = call->operand_count > 0 || chosen->sensors == SENSORS_WHEEL;
+    const double slip = !isnan(chosen->slip) ? chosen->slip : calibrated_wheel ? 1 : 10;
+    ws_sim_setup setup = {.machine = machine,
+                          .terrain = &terrain,
+                          .drive = {chosen->speed_kmh / 0.0036, chosen->sway_mm, BOUNCE_MM, slip / 100,
+                                    chosen->stops, .seed = chosen->seed},
+                          .masks = (ws_mask_source)chosen->masks,
+                          .wheel = true,
+                          .height_sensor = true,
+                          .errors = chosen->errors,
+                          .threads = call->threads,
+                          .progress = show_progress};
+    setup.errors.height /= 100;
+    WS_TRY(prepare(call, chosen, machine, &terrain, &setup, err));
     const char *folder = NULL;
     WS_TRY(cli_output_folder(chosen->output, "simulate", &folder, err));
     const ws_path picture = ws_path_join(folder, "pass.jpg");
-    const ws_sim_setup setup = {.machine = machine,
-                                .terrain = &terrain,
-                                .drive = {chosen->speed_kmh / 0.0036, chosen->sway_mm, BOUNCE_MM,
-                                          chosen->slip / 100, chosen->stops, .seed = chosen->seed},
-                                .length_mm = chosen->metres > 0 ? 1000 * chosen->metres
-                                                                : ws_terrain_length_mm(&terrain),
-                                .masks = (ws_mask_source)chosen->masks,
-                                .camera_only = chosen->camera_only,
-                                .threads = call->threads,
-                                .picture = picture.text,
-                                .progress = show_progress,
-                                .context = (void *)cli_catch_interrupt()};
+    setup.length_mm = chosen->metres > 0 ? 1000 * chosen->metres : ws_terrain_length_mm(&terrain);
+    setup.picture = picture.text;
+    setup.context = (void *)cli_catch_interrupt();
     ws_sim_result result;
     WS_TRY(chosen->frames ? simulate_saving_frames(setup, folder, &result, err)
                           : ws_pass_simulate(&setup, &result, err));

@@ -62,7 +62,7 @@ void ws_machine_typical(ws_machine *machine, const ws_camera_settings *camera, i
      */
     enum { OVERLAP_MM = 40, EDGE_MM = 35, MOST_TOOLS = 64 };
     ws_machine_init(machine);
-    machine->wheel = (ws_wheel_settings){.pulses_per_m = 500, .quadrature = true};
+    machine->wheel = (ws_wheel_settings){.pulses_per_m = 500, .quadrature = true, .calibrated = true};
     machine->camera_count = count;
     machine->crop_height_mm = crop_height_mm;
     const double view_mm = camera->width * (camera->height_mm - crop_height_mm) / camera->lens.focal_x_px;

@@ -16,6 +16,7 @@ typedef struct ws_lens {
 typedef struct ws_camera_settings {
     int width, height; /* of its frames */
     double frames_per_s;
+    bool latency_unknown; /* so that its frames may be much older than their times say */
     ws_lens lens;
     double x_mm, y_mm, height_mm; /* of the lens */
     /* With all three at 0 it looks straight down, and the top of the picture is forward. Pitch tilts the view
@@ -54,8 +55,10 @@ typedef struct ws_tool_settings {
 } ws_tool_settings;
 
 typedef struct ws_wheel_settings {
-    double pulses_per_m; /* 0 without a wheel */
-    bool quadrature;     /* whether the count falls when reversing */
+    double pulses_per_m;        /* 0 without a wheel */
+    bool quadrature;            /* whether the count falls when reversing */
+    bool calibrated;            /* in the field, so that it can correct the cameras */
+    bool speed_latency_unknown; /* of the GNSS receiver that stands in for a wheel */
 } ws_wheel_settings;
 
 typedef enum ws_mode { WS_MODE_IN_CROP, WS_MODE_FALLOW, WS_MODE_DOSE } ws_mode;

@@ -92,11 +92,13 @@ static ws_status enter_weed(ws_doser *doser, const ws_dosing_frame *frame, const
                            .width_mm = box.right_mm - box.left_mm,
                            .length_mm = box.front_mm - box.rear_mm};
     weed.plant.area_cm2 = (float)(weed.width_mm * weed.length_mm / 100);
-    WS_TRY(dose(doser, frame, &weed.plant, err));
+    const bool dosed = doser->setup->product;
+    if (dosed)
+        WS_TRY(dose(doser, frame, &weed.plant, err));
     const uint16_t target = ws_weed_list_add(weeds, &weed, frame->motion);
     /* A table may give the smallest weeds nothing. Where boxes overlap, the higher rate holds. */
     for (ws_map_walk w = ws_map_walk_over(weeds->map, frame->from.foot, box, true);
-         weed.plant.dose.l_per_ha > 0 && ws_map_walk_next(&w);)
+         (!dosed || weed.plant.dose.l_per_ha > 0) && ws_map_walk_next(&w);)
         for (ws_cell *cell = w.cells; cell < w.cells + w.count; cell++)
             if (!cell->target ||
                 ws_weed_list_weed(weeds, cell->target)->plant.dose.l_per_ha < weed.plant.dose.l_per_ha)
@@ -110,14 +112,15 @@ ws_status ws_dosing_enter(ws_doser *doser, const ws_dosing_frame *frame, const w
     const ws_overhead *view = frame->evidence->setup.view;
     WS_TRY(ws_doser_decide(doser, found, err));
     const ws_detected_plants *list = &doser->list;
+    const bool fallow = frame->evidence->setup.machine->mode == WS_MODE_FALLOW;
     for (const ws_plant *plant = list->plants; plant < list->plants + list->count + list->faint_count;
          plant++) {
         ws_ground_box box;
         if (!ground_under(view, plant->box, &box))
             continue;
-        if (plant->verdict != WS_TREAT)
+        if (plant->verdict != WS_TREAT && !fallow)
             ws_strip_evidence_guard(frame->evidence, box, frame->from, weeds->map);
-        else if (is_ready(view, box) && shows_ground(view, box))
+        else if (plant < list->plants + list->count && is_ready(view, box) && shows_ground(view, box))
             WS_TRY(enter_weed(doser, frame, plant, box, weeds, err));
     }
     return WS_OK;

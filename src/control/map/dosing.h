@@ -1,4 +1,4 @@
-/* Dose mode: the detector finds the plants in a frame, and each new weed's weight sets its rate. */
+/* A detector finds the plants in a frame. In dose mode, each new weed's weight sets its rate. */
 #ifndef WS_CONTROL_MAP_DOSING_H
 #define WS_CONTROL_MAP_DOSING_H
 

@@ -6,7 +6,7 @@
 #include "base/num.h"
 #include "base/order.h"
 
-enum { SILENT_US = 2000000, FEWEST_READINGS = 3 };
+enum { SILENT_US = 2000000, CALM_US = 4000000, FEWEST_READINGS = 3 };
 
 void ws_altimeter_read(ws_altimeter *a, int64_t time_us, double scale)
 {
@@ -32,9 +32,15 @@ static double offset_of_ground(const ws_altimeter *a)
     return sum / count;
 }
 
+bool ws_altimeter_is_read(const ws_altimeter *altimeter)
+{
+    return altimeter->offset_count >= FEWEST_READINGS;
+}
+
 void ws_altimeter_frame(ws_altimeter *a, int64_t time_us, double zoomed)
 {
     const double elapsed_us = fmax((double)(time_us - a->frame_us), 1);
+    const bool was_read = ws_altimeter_is_read(a);
     int kept = 0;
     for (int i = 0; i < a->waiting_count; i++) {
         if (a->waiting[i].time_us > time_us) {
@@ -52,8 +58,10 @@ void ws_altimeter_frame(ws_altimeter *a, int64_t time_us, double zoomed)
     a->zoomed = zoomed;
     if (time_us - a->read_us > SILENT_US)
         a->offset_count = a->next_offset = 0;
-    if (a->offset_count >= FEWEST_READINGS)
+    if (ws_altimeter_is_read(a))
         a->offset = offset_of_ground(a);
     else
         a->offset -= (zoomed + a->offset) * fmin(elapsed_us / SILENT_US, 1);
+    a->calm_frames = was_read == ws_altimeter_is_read(a) ? ws_min(a->calm_frames + 1, CALM_US) : 1;
+    a->calm_offset += (a->offset - a->calm_offset) * ws_limit(elapsed_us / CALM_US, 1.0 / a->calm_frames, 1);
 }

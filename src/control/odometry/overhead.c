@@ -197,6 +197,36 @@ ws_status ws_overhead_draw(ws_overhead *view, const ws_frame *frame, ws_error *e
     return WS_OK;
 }
 
+double ws_overhead_colourfulness(const ws_overhead *view)
+{
+    enum { ROWS = 12, STRIDE = 2 };
+    /* Sums of brightness, green and red, and of their products with themselves and with brightness. */
+    double count = 0, sums[3] = {0}, squares[3] = {0}, products[3] = {0};
+    for (int row = 0; row < ROWS; row++) {
+        ws_resampler_row(view->resampler, (2 * row + 1) * view->shrunken_height / (2 * ROWS), view->rgbx_row,
+                         0);
+        for (int x = 0; x < view->shrunken_width; x += STRIDE) {
+            const uint8_t *rgb = view->rgbx_row + 4 * x;
+            const double values[3] = {(rgb[0] + 2 * rgb[1] + rgb[2]) / 4.0, 2 * rgb[1] - rgb[0] - rgb[2],
+                                      rgb[0] - rgb[2]};
+            count++;
+            for (int i = 0; i < 3; i++) {
+                sums[i] += values[i];
+                squares[i] += values[i] * values[i];
+                products[i] += values[i] * values[0];
+            }
+        }
+    }
+    /* A tint is the part of each hue that follows the brightness. */
+    const double spread = squares[0] - sums[0] * sums[0] / count + 1;
+    double left = 0;
+    for (int i = 1; i < 3; i++) {
+        const double shared = products[i] - sums[i] * sums[0] / count;
+        left += squares[i] - sums[i] * sums[i] / count - shared * shared / spread;
+    }
+    return sqrt(fmax(left, 0) * count) / (sums[0] + 1);
+}
+
 double ws_overhead_height_mm(const ws_overhead *view, const ws_depth *depth)
 {
     enum { SIDE = 20, FEWEST = 20 };

@@ -45,6 +45,10 @@ void ws_overhead_free(ws_overhead *view);
 
 ws_status ws_overhead_draw(ws_overhead *view, const ws_frame *frame, ws_error *err);
 
+/* How much the last frame's hue varies, as a share of its brightness: near 0 for a grey picture, even a
+ * tinted one. The frame's pixels must still be there. */
+double ws_overhead_colourfulness(const ws_overhead *view);
+
 /* The lens's height by the depth of the last frame's soil, or 0 if too little of that was measured. */
 double ws_overhead_height_mm(const ws_overhead *view, const ws_depth *depth);
 

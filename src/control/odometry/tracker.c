@@ -14,6 +14,8 @@ struct ws_tracker {
     /* For a search without a guess: the key and the present frame, COARSE times smaller. */
     int coarse_columns, coarse_rows;
     int16_t *coarse_key, *coarse_now;
+    /* Sums for the stretch that each millimetre of travel causes. */
+    double stretch_sum, stretch_weight, stretch_way_mm;
 };
 
 ws_status ws_tracker_create(const ws_overhead *view, ws_tracker **tracker, ws_error *err)
@@ -159,8 +161,41 @@ static int agreeing(const ws_match *matches, int count, ws_image_motion motion, 
     return agreed;
 }
 
+/* Under a camera that is pitched, ground grows as it comes nearer, which looks like sinking. But it grows
+ * twice as fast along the way as across it, and a change of height does not. That stretch gives the pitch. */
+static void allow_for_pitch(ws_tracker *t, const ws_match *matches, int count, ws_image_motion *motion)
+{
+    enum { MEMORY_MM = 10000 };
+    ws_xy middle = {0}, spread = {1, 1}, growth = {0};
+    for (const ws_match *m = matches; m < matches + count; m++)
+        middle = (ws_xy){middle.x + m->from.x / count, middle.y + m->from.y / count};
+    for (const ws_match *m = matches; m < matches + count; m++) {
+        const ws_xy at = {m->from.x - middle.x, m->from.y - middle.y}, to = ws_pose_undo(motion->step, m->to);
+        spread = (ws_xy){spread.x + at.x * at.x, spread.y + at.y * at.y};
+        growth = (ws_xy){growth.x + at.x * (to.x - motion->zoom * m->from.x),
+                         growth.y + at.y * (to.y - motion->zoom * m->from.y)};
+    }
+    const double step_mm = motion->step.y_mm, along = spread.y / (spread.x + spread.y);
+    if (ws_tracker_key_is_spent(t, motion)) {
+        const double kept = exp(-fabs(step_mm) / MEMORY_MM), weight = spread.x * along;
+        t->stretch_sum =
+            kept * t->stretch_sum + weight * step_mm * (growth.y / spread.y - growth.x / spread.x);
+        t->stretch_weight = kept * t->stretch_weight + weight * step_mm * step_mm;
+        t->stretch_way_mm += fabs(step_mm);
+    }
+    const double false_zoom = ws_tracker_pitch_rad(t) / t->view->model.height_mm * step_mm * (1 + along);
+    motion->zoom *= exp(false_zoom);
+}
+
+double ws_tracker_pitch_rad(const ws_tracker *t)
+{
+    enum { LEAST_WAY_MM = 250 };
+    return t->stretch_way_mm > LEAST_WAY_MM ? -t->view->model.height_mm * t->stretch_sum / t->stretch_weight
+                                            : 0;
+}
+
 /* Pairs of matches each propose a motion, and the one with most support is refined. */
-static bool follow_from(const ws_tracker *t, ws_image_motion guess, ws_image_motion *motion)
+static bool follow_from(ws_tracker *t, ws_image_motion guess, ws_image_motion *motion)
 {
     ws_match matches[PATCHES], kept[PATCHES];
     const int count = find_matches(t, &guess, matches);
@@ -178,6 +213,7 @@ static bool follow_from(const ws_tracker *t, ws_image_motion guess, ws_image_mot
     if (most < FEWEST_MATCHES || 2 * most < count)
         return false;
     *motion = fit(kept, most);
+    allow_for_pitch(t, kept, most, motion);
     return true;
 }
 

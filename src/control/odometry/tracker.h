@@ -24,5 +24,8 @@ void ws_tracker_set_key(ws_tracker *tracker);
 bool ws_tracker_follow(ws_tracker *tracker, ws_image_motion *motion);
 /* Whether the key has moved or turned so far that the present frame should replace it. */
 bool ws_tracker_key_is_spent(const ws_tracker *tracker, const ws_image_motion *motion);
+/* By how much the ground that it has lately followed says that the camera is pitched forward, beyond its
+ * setting. The false zoom that this causes has been taken off each motion. 0 until enough has been seen. */
+double ws_tracker_pitch_rad(const ws_tracker *tracker);
 
 #endif

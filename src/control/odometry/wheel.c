@@ -46,6 +46,19 @@ static double rolled_at(const ws_wheel *wheel, int64_t time_us)
     return wheel->readings[early].mm + share * (wheel->readings[late].mm - wheel->readings[early].mm);
 }
 
+double ws_wheel_rolled_mm(const ws_wheel *wheel, int64_t time_us)
+{
+    enum { LONGEST_GAP_US = 1200000 }; /* some receivers report once a second */
+    for (int age = 1; age < wheel->count; age++) {
+        const int64_t early_us = wheel->readings[ring_index(wheel, age)].time_us;
+        const int64_t late_us = wheel->readings[ring_index(wheel, age - 1)].time_us;
+        if (early_us <= time_us)
+            return time_us <= late_us && late_us - early_us <= LONGEST_GAP_US ? rolled_at(wheel, time_us)
+                                                                              : NAN;
+    }
+    return NAN;
+}
+
 static bool has_readings(const ws_wheel *wheel, int64_t time_us)
 {
     return wheel->count >= 2 && time_us - ws_wheel_read_us(wheel) < WS_STALE_US;

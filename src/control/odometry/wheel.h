@@ -22,6 +22,9 @@ void ws_wheel_roll(ws_wheel *wheel, int64_t time_us, double step_mm);
 /* The time of its last reading, or INT64_MIN / 2 without one. */
 int64_t ws_wheel_read_us(const ws_wheel *wheel);
 
+/* All that it had rolled by a time between two of its readings. NaN if they are not near, or forgotten. */
+double ws_wheel_rolled_mm(const ws_wheel *wheel, int64_t time_us);
+
 /* Vision has measured `seen_mm` between two times. */
 void ws_wheel_compare(ws_wheel *wheel, int64_t from_us, int64_t to_us, double seen_mm);
 /* The share by which it reads too far. */

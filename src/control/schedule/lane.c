@@ -29,13 +29,20 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *w
     const double cell_mm = ws_ground_map_cell_mm(weed_list->map), per_mm = 1 / cell_mm,
                  half_cell = 0.55 * cell_mm;
     /* A cell is judged by its middle, and reaches half its diagonal further. */
-    const double margin_mm = r->guarding ? r->margin_mm + M_SQRT1_2 * cell_mm : 0;
+    const double margin_mm = r->guarding ? r->margin_mm + r->doubt.aside_mm + M_SQRT1_2 * cell_mm : 0;
     const double half_width = r->width_mm / 2, half_length = r->length_mm / 2,
                  beyond_mm = half_length + margin_mm;
+    const ws_leeway crop_mm = r->doubt.crop_mm, weed_mm = r->doubt.weed_mm;
+    const double early_mm = fmax(crop_mm.early, weed_mm.early), late_mm = fmax(crop_mm.late, weed_mm.late);
     lane->from_mm = r->from_mm;
-    lane->to_mm = fmin(r->to_mm, r->from_mm + (WS_LANE_STEPS - 2) * cell_mm - 2 * beyond_mm);
-    const ws_ground_box box = {-half_width - margin_mm, half_width + margin_mm, lane->from_mm - beyond_mm,
-                               lane->to_mm + beyond_mm};
+    lane->to_mm =
+        fmin(r->to_mm, r->from_mm + (WS_LANE_STEPS - 2) * cell_mm - 2 * beyond_mm - early_mm - late_mm);
+    if (lane->to_mm < lane->from_mm) {
+        lane->weed_count = lane->barred_count = 0;
+        return;
+    }
+    const ws_ground_box box = {-half_width - margin_mm, half_width + margin_mm,
+                               lane->from_mm - beyond_mm - late_mm, lane->to_mm + beyond_mm + early_mm};
     const int steps = (int)((box.front_mm - box.rear_mm) * per_mm) + 2;
     for (int i = 0; i < steps; i++)
         lane->weeds[i] = lane->barred[i] = (ws_stretch){INFINITY, -INFINITY, 0};
@@ -53,11 +60,11 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *w
             if (guarded) {
                 const double reach =
                     aside > 0 ? half_length + sqrt(fabs(margin_mm * margin_mm - aside * aside)) : beyond_mm;
-                widen(&lane->barred[step], p.y - reach, p.y + reach);
+                widen(&lane->barred[step], p.y - reach - crop_mm.early, p.y + reach + crop_mm.late);
             } else if (aside <= 0 && !(cell->flags & WS_CELL_TREATED)) {
                 const double rate =
                     cell->target ? ws_weed_list_weed(weed_list, cell->target)->plant.dose.l_per_ha : 0;
-                widen(&lane->weeds[step], p.y - half_cell, p.y + half_cell);
+                widen(&lane->weeds[step], p.y - half_cell - weed_mm.early, p.y + half_cell + weed_mm.late);
                 if (rate > lane->weeds[step].l_per_ha)
                     lane->weeds[step].l_per_ha = rate;
             }

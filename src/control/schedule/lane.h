@@ -4,6 +4,7 @@
 #define WS_CONTROL_SCHEDULE_LANE_H
 
 #include "control/map/weed_list.h"
+#include "control/odometry/self_calibration.h"
 
 enum { WS_LANE_STEPS = 2048 };
 
@@ -24,6 +25,7 @@ typedef struct ws_lane_request {
     double width_mm, length_mm; /* of the tool */
     bool guarding;              /* in fallow nothing is barred */
     double margin_mm;           /* from guarded ground, and from unseen ground, which may hold crop */
+    ws_aim_doubt doubt;
 } ws_lane_request;
 
 /* Leaves out weed that has been treated. */

@@ -275,7 +275,7 @@ static void plan_tool(ws_scheduler *s, int index, const ws_motion *now, int64_t 
      * one. */
     const double beyond_s =
         trail_s(tool) + (fmax(tool->shortest_pulse_ms, tool->open_lag_ms) + tool->dwell_ms / 2) / 1000;
-    const double back_mm = (s->machine->mode == WS_MODE_DOSE ? 250 : 40) +
+    const double back_mm = (s->machine->detector[0] || s->machine->mode == WS_MODE_DOSE ? 250 : 40) +
                            (tool->pwm_hz > 0 ? WS_LONGEST_PITCH_MM / 2.0 : 0) + speed * tool->dwell_ms / 2000;
     const ws_lane_request request = {track->pose,
                                      -back_mm,
@@ -283,7 +283,8 @@ static void plan_tool(ws_scheduler *s, int index, const ws_motion *now, int64_t 
                                      tool->width_mm,
                                      tool->length_mm,
                                      s->machine->mode != WS_MODE_FALLOW,
-                                     margin_of(s->machine, tool, now, track)};
+                                     margin_of(s->machine, tool, now, track),
+                                     s->doubts[index]};
     ws_lane_scan(&s->lane, &request, s->weed_list);
     const int64_t closed_us = course->ended_us + llround(1000 * tool->close_lag_ms);
     draft d = {.tool = tool,

@@ -38,6 +38,7 @@ typedef struct ws_scheduler {
     ws_weed_list *weed_list;
     ws_plan plan;
     ws_tool_course courses[WS_MAX_TOOLS];
+    ws_aim_doubt doubts[WS_MAX_TOOLS]; /* the caller keeps these up to date */
     ws_lane lane;
     int64_t starved_us; /* when a pulse was last planned that falls short of its rate */
 } ws_scheduler;

@@ -31,7 +31,7 @@ static const ws_ini_key keys[] = {
     {"depth_lens", WS_INI_PATH, FIELD(source.depth_lens)},
     {"size", WS_INI_TEXT, FIELD(size), .needed = "640x480"},
     {"rate", WS_INI_NUMBER, FIELD(camera.frames_per_s), WS_UNIT_HZ, 8, 240},
-    {"latency", WS_INI_NUMBER, FIELD(source.latency_ms), WS_UNIT_MS, 0, 120},
+    {"latency", WS_INI_NUMBER, FIELD(source.latency_ms), WS_UNIT_MS, WS_LEAST_LATENCY_MS, WS_MOST_LATENCY_MS},
     {"exposure", WS_INI_NUMBER, FIELD(source.exposure_ms), WS_UNIT_MS, 0.01, 100},
     {"gain", WS_INI_NUMBER, FIELD(source.gain), .min = 1, .max = 10000},
     {"white_balance", WS_INI_NUMBER, FIELD(source.white_balance_k), WS_UNIT_KELVIN, 2000, 12000},
@@ -225,6 +225,13 @@ ws_status ws_read_camera_section(const ws_ini_section *section, ws_machine_file 
             return WS_INI_FAIL(section, "x", err, "camera %d is in the same place; give each its own 'x'",
                                i + 1);
     }
+    /* A program says when its frames were taken, and a video that drives no real tool is likely a recording.
+     */
+    const bool recorded = v.source.kind == WS_SOURCE_VIDEO && file->outputs == WS_OUTPUTS_DRY_RUN;
+    v.camera.latency_unknown =
+        !ws_ini_find(section, "latency") && v.source.kind != WS_SOURCE_PROGRAM && !recorded;
+    if (v.camera.latency_unknown)
+        ws_warnings_set(&machine->warnings, WS_WARNING_LATENCY_UNMEASURED, true);
     file->sources[machine->camera_count] = v.source;
     machine->cameras[machine->camera_count++] = v.camera;
     return WS_OK;

@@ -10,6 +10,8 @@
 #include "device/sensors.h"
 #include "machine/config/control_settings.h"
 
+enum { WS_LEAST_LATENCY_MS = -50, WS_MOST_LATENCY_MS = 150 }; /* of a camera */
+
 typedef enum ws_output_kind { WS_OUTPUTS_DRY_RUN, WS_OUTPUTS_GPIO } ws_output_kind;
 
 typedef enum ws_odometry_kind { WS_ODOMETRY_CAMERAS, WS_ODOMETRY_POSES } ws_odometry_kind;

@@ -48,13 +48,16 @@ static ws_status read_files(const ws_machine *machine, const ws_controller_optio
     const bool known = files->model && ws_knows_crop(ws_model_describe(files->model), machine->crop);
     if (known)
         WS_TRY(ws_model_choose_crop(files->model, machine->crop, err));
-    if (machine->mode != WS_MODE_DOSE)
+    const bool dosing = machine->mode == WS_MODE_DOSE, fallow = machine->mode == WS_MODE_FALLOW;
+    if (!dosing && (!machine->detector[0] || options->stand_in.classify))
         return checked ? check_crop(machine, files->model, machine->model, err) : WS_OK;
     const char *weigher = machine->weigher;
-    WS_TRY(ws_dose_setup_load(&files->doses, &weigher, weigher[0] ? 1 : 0, machine->detector,
-                              machine->dose_file, err));
+    WS_TRY(ws_dose_setup_load(&files->doses, &weigher, dosing && weigher[0] ? 1 : 0, machine->detector,
+                              dosing ? machine->dose_file : NULL, err));
+    if (!fallow)
+        WS_TRY(ws_detector_require_weeds(ws_model_describe(files->doses.detector), machine->detector, err));
     /* Segmentation is a second guard for a crop that the detector overlooks, if it knows that crop. */
-    if (files->model && !known) {
+    if (files->model && (!known || fallow)) {
         ws_model_free(files->model);
         files->model = NULL;
     }

@@ -33,6 +33,7 @@ ws_status ws_assign_pin(const ws_ini_section *section, const char *key, const ws
 typedef struct wheel_values {
     ws_ini_pins pins;
     double pulses_per_m;
+    bool calibrated;
 } wheel_values;
 
 ws_status ws_read_wheel_section(const ws_ini_section *section, ws_machine_file *file, ws_error *err)
@@ -41,6 +42,7 @@ ws_status ws_read_wheel_section(const ws_ini_section *section, ws_machine_file *
         {"pins", WS_INI_PINS, WS_INI_FIELD(wheel_values, pins), .needed = "pin 29, pin 31"},
         {"pulses_per_metre", WS_INI_NUMBER, WS_INI_FIELD(wheel_values, pulses_per_m), .min = 5, .max = 5000,
          .needed = "500"},
+        {"calibrated", WS_INI_FLAG, WS_INI_FIELD(wheel_values, calibrated)},
         {0}};
     wheel_values v = {0};
     WS_TRY(ws_ini_bind(section, keys, &v, err));
@@ -48,8 +50,8 @@ ws_status ws_read_wheel_section(const ws_ini_section *section, ws_machine_file *
         return WS_INI_FAIL(section, "pins", err, "a wheel has one pin, or two on the same chip");
     for (int i = 0; i < v.pins.count; i++)
         WS_TRY(ws_assign_pin(section, "pins", file, v.pins.pins[i], &file->sensors.wheel[i], err));
-    file->machine.wheel =
-        (ws_wheel_settings){.pulses_per_m = v.pulses_per_m, .quadrature = v.pins.count == 2};
+    file->machine.wheel = (ws_wheel_settings){
+        .pulses_per_m = v.pulses_per_m, .quadrature = v.pins.count == 2, .calibrated = v.calibrated};
     return WS_OK;
 }
 

@@ -12,8 +12,7 @@ ws_status ws_model_load_for(const char *path, ws_model_task task, ws_model **mod
                      err, "%s", path);
 }
 
-/* A detector that does not know its weeds would seem to save all the herbicide. */
-static ws_status check_finds_weeds(const ws_model_info *detector, const char *path, ws_error *err)
+ws_status ws_detector_require_weeds(const ws_model_info *detector, const char *path, ws_error *err)
 {
     for (int i = 0; i < detector->species_count; i++)
         if (detector->species[i].role == WS_ROLE_WEED)
@@ -36,7 +35,8 @@ ws_status ws_dose_setup_load(ws_dose_setup *setup, const char *const *models, in
         WS_TRY(ws_model_load_for(detector, WS_TASK_DETECT, (ws_model **)&setup->detector, err));
     if (product)
         WS_TRY(ws_product_load(product, (ws_product **)&setup->product, err));
-    return product && detector ? check_finds_weeds(ws_model_describe(setup->detector), detector, err) : WS_OK;
+    return product && detector ? ws_detector_require_weeds(ws_model_describe(setup->detector), detector, err)
+                               : WS_OK;
 }
 
 void ws_dose_setup_unload(ws_dose_setup *setup)

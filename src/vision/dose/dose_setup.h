@@ -21,6 +21,9 @@ ws_status ws_dose_setup_load(ws_dose_setup *setup, const char *const *models, in
                              const char *detector, const char *product, ws_error *err);
 void ws_dose_setup_unload(ws_dose_setup *setup);
 
+/* A detector that does not know its weeds would seem to save all the herbicide. */
+ws_status ws_detector_require_weeds(const ws_model_info *detector, const char *path, ws_error *err);
+
 /* Refuses a model for another task. The caller frees it, on failure too. */
 ws_status ws_model_load_for(const char *path, ws_model_task task, ws_model **model, ws_error *err);
 
