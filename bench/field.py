@@ -1,6 +1,6 @@
 """The machine's figures, from `weedsight simulate`: odometry, aim, hits, processor load and memory.
 
-The first three drive over the val parts of DATA/bean and DATA/peanut.
+Most sections drive over the val parts of DATA/bean and DATA/peanut.
 """
 
 import argparse
@@ -120,6 +120,53 @@ def hits(args: argparse.Namespace) -> None:
             )
 
 
+def untold(args: argparse.Namespace) -> None:
+    """At 8 km/h, with one thing that the machine is not told. Crop is counted from the first metre."""
+    heading("Set", "Untold", "Crop plants hit", "Weeds hit after 20 m", "Against true", "Ground held")
+    for name, other in zip(SETS, reversed(SETS), strict=True):
+        errors: dict[str, list[object]] = {
+            "nothing": [],
+            "40 ms of latency": ["--latency-error-ms", 40],
+            "80 ms of latency": ["--latency-error-ms", 80],
+            "5% higher": ["--height-error", 5],
+            "5% lower": ["--height-error", -5],
+            "5% higher, GNSS alone": ["--height-error", 5, "--sensors", "gnss"],
+            "5% lower, wheel alone": ["--height-error", -5, "--sensors", "wheel"],
+        }
+        if args.masks == "model":
+            errors[f"not {other}"] = ["--crop", other]
+        words = ["--speed-kmh", 8, "--metres", args.metres, "--masks", args.masks, "--crop", name]
+        true_hit = 0.0
+        for error, more in errors.items():
+            runs = over_seeds(args, name, *words, *more)
+            true_hit = true_hit or mean(runs, "weeds_hit_after_20_m")
+            row(
+                name,
+                error,
+                spread(runs, "crops_hit"),
+                spread(runs, "weeds_hit_after_20_m"),
+                f"{mean(runs, 'weeds_hit_after_20_m') - true_hit:+.1f}",
+                spread(runs, "ground_held"),
+            )
+
+
+def holds(args: argparse.Namespace) -> None:
+    """Healthy passes at 12 km/h. Each has another seed, which lays the pictures in another order."""
+    heading("Set", "km", "Ground held", "Ground missed", "Reasons", "Warnings")
+    names = (*SETS, "soy")
+    metres = 1000 * args.km / len(names) / args.seeds
+    for name in names:
+        runs = over_seeds(args, name, "--crop", name, "--speed-kmh", 12, "--metres", metres)
+        row(
+            name,
+            f"{args.km / len(names):.2f}",
+            f"{mean(runs, 'ground_held'):.2f}%",
+            f"{100 * mean(runs, 'missed_m2') / mean(runs, 'ground_m2'):.2f}%",
+            ", ".join(sorted({hold for run in runs for hold in run["holds"]})),
+            ", ".join(sorted({warning["name"] for run in runs for warning in run["warnings"]})),
+        )
+
+
 def load(args: argparse.Namespace) -> None:
     """The controller's processor time, without that of drawing the frames."""
     heading("Eight 640x480 cameras at 30 frames a second", "Cores", "Pixels segmented")
@@ -166,7 +213,7 @@ def memory(args: argparse.Namespace) -> None:
 
 
 SECTIONS: dict[str, Callable[[argparse.Namespace], None]] = {
-    section.__name__: section for section in (motion, hits, load, memory)
+    section.__name__: section for section in (motion, hits, untold, holds, load, memory)
 }
 
 
@@ -177,6 +224,9 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=ROOT / "models/field.onnx")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--hours", type=float, default=10)
+    parser.add_argument("--km", type=float, default=10, help="of healthy passes")
+    parser.add_argument("--metres", type=float, default=50, help="of each pass with an untold error")
+    parser.add_argument("--masks", choices=("model", "true"), default="model", help="for those passes")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as output:
         args.output = Path(output)

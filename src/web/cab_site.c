@@ -31,7 +31,9 @@ static json_t *cameras_json(const ws_machine *machine, const ws_rig_status *now)
 {
     json_t *list = json_array();
     for (int i = 0; i < machine->camera_count; i++)
-        json_array_append_new(list, json_pack("{sf so}", "focus", now->control.cameras[i].focus, "problem",
+        json_array_append_new(list, json_pack("{sf sf sf so}", "focus", now->control.cameras[i].focus,
+                                              "extra_latency_ms", now->control.cameras[i].extra_latency_ms,
+                                              "extra_height", now->control.cameras[i].extra_height, "problem",
                                               problem_json(now->camera_problems[i])));
     return list;
 }
@@ -62,15 +64,16 @@ static ws_status get_status(void *context, const ws_http_request *request, ws_ht
     const ws_safety_status *safety = &now.safety;
     /* All of it or none: the page would go on showing an old reading in place of one that is left out. */
     json_t *status =
-        json_pack("{sf sI ss sb ss so so so so so so so sf sf so so so}", "time_s", ws_clock_s(), "changes",
-                  (json_int_t)safety->changes, "state", ws_arm_state_name(safety->state), "dry_run",
-                  !safety->real_outputs, "mode", ws_mode_name(cab->machine->mode), "crop",
+        json_pack("{sf sI ss sb ss so so so so so so so sf sf sf so so so}", "time_s", ws_clock_s(),
+                  "changes", (json_int_t)safety->changes, "state", ws_arm_state_name(safety->state),
+                  "dry_run", !safety->real_outputs, "mode", ws_mode_name(cab->machine->mode), "crop",
                   ws_json_text(cab->machine->crop), "fault", problem_json(safety->fault), "not_ready",
                   problem_json(safety->not_ready), "latch_problem", problem_json(safety->latch_problem),
                   "log_problem", problem_json(now.log_problem), "holds", holds_json(now.control.holds),
                   "warnings", ws_warnings_json(now.control.warnings), "speed_mm_s", now.control.speed_mm_s,
-                  "sensitivity", now.control.sensitivity, "cameras", cameras_json(cab->machine, &now),
-                  "tools", tools_json(cab->machine, safety), "pass", pass_json(&now.control.summary));
+                  "wheel_slip", now.control.wheel_slip, "sensitivity", now.control.sensitivity, "cameras",
+                  cameras_json(cab->machine, &now), "tools", tools_json(cab->machine, safety), "pass",
+                  pass_json(&now.control.summary));
     WS_JSON_ADD(status, "{sb}", "has_setup", cab->setup_wanted != NULL);
     json_object_set_new(status, "teaching", ws_cab_teaching_json(cab->teaching, &now));
     return ws_http_send_json(response, status, err);

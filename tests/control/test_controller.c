@@ -10,6 +10,8 @@ enum { WIDTH = 192, HEIGHT = 144, FRAME_US = 40000, LATENCY_US = 30000 };
 
 static ws_terrain terrain;
 
+typedef enum spoiling { CLEAN, VEILED, BLOTCHED, GREY, FALSE_COLOUR } spoiling;
+
 typedef struct rig {
     ws_machine machine;
     ws_controller *controller;
@@ -18,6 +20,8 @@ typedef struct rig {
     ws_controller_status status;
     int64_t time_us;
     double travel_mm, speed_mm_s, gain, smear_mm, wheel_gain;
+    spoiling spoilt;
+    bool crop_as_weed;
     bool silent, by_gnss, posing;
     ws_pose world;            /* of the field, in the frame of the poses */
     int64_t plan_lag_us;      /* of the plans' clock, behind that of the inputs */
@@ -50,6 +54,8 @@ static void copy_truth(void *context, int camera, const ws_frame *frame, ws_pixe
     for (int y = 0; y < box.height; y++)
         memcpy(classes + y * box.width, r.film.classes + (box.top + y) * frame->width + box.left,
                (size_t)box.width);
+    for (int i = 0; r.crop_as_weed && i < box.width * box.height; i++)
+        classes[i] = classes[i] == WS_MASK_CROP ? WS_MASK_WEED : WS_MASK_SOIL;
 }
 
 static void take_event(void *context, const ws_event *event)
@@ -109,6 +115,25 @@ static int stop(void **state)
     return 0;
 }
 
+static void spoil_frame(void)
+{
+    for (int i = 0; r.spoilt && i < WIDTH * HEIGHT; i++) {
+        uint8_t *rgb = (uint8_t *)&r.film.colours[i];
+        const uint8_t red = rgb[0], green = rgb[1];
+        const bool under_mud = hypot(i % WIDTH - 60, (double)i / WIDTH - 60) < 25;
+        for (int channel = 0; channel < 3; channel++)
+            rgb[channel] = r.spoilt == VEILED                  ? (uint8_t)(0.3 * rgb[channel] + 130)
+                           : r.spoilt == BLOTCHED && under_mud ? 50
+                           : r.spoilt == GREY                  ? green
+                                                               : rgb[channel];
+        if (r.spoilt == FALSE_COLOUR) {
+            rgb[0] = green;
+            rgb[1] = rgb[2];
+            rgb[2] = red;
+        }
+    }
+}
+
 static void drive(int frames)
 {
     for (int i = 0; i < frames; i++) {
@@ -128,6 +153,7 @@ static void drive(int frames)
         if (!r.silent) {
             ws_film_shoot(&r.film,
                           &(ws_shot){{0, r.travel_mm, 0}, 0, r.smear_mm, r.gain, (uint64_t)r.time_us});
+            spoil_frame();
             feed((ws_control_input){WS_INPUT_FRAME, r.time_us, .frame.colour = r.film.frame});
         }
         ws_controller_plan(r.controller, r.time_us + LATENCY_US - r.plan_lag_us, &r.plan);
@@ -242,12 +268,13 @@ static void a_slipping_wheel_or_gnss_carries_on_through_the_dark(void **state)
     for (int by_gnss = 0; by_gnss < 2; by_gnss++) {
         stop(state);
         describe(state);
-        r.wheel_gain = 1.1;
+        r.wheel_gain = by_gnss ? 1 : 1.1;
+        r.machine.wheel.calibrated = false;
         r.by_gnss = by_gnss;
         r.machine.wheel.pulses_per_m *= !by_gnss;
         start(0);
         drive(40);
-        assert_float_equal(r.status.wheel_slip, 0.1, 0.015);
+        assert_float_equal(r.status.wheel_slip, r.wheel_gain - 1, 0.015);
         r.gain = 0.1;
         r.speed_mm_s = 800;
         drive(20);
@@ -615,11 +642,82 @@ static void a_warning_is_reported_once_and_stops_nothing(void **state)
         assert_true(*ws_hold_name(hold) && *ws_hold_text(hold) && *ws_hold_remedy(hold));
 }
 
+enum { TWO_METRES = 50 }; /* in frames */
+
+static void spoilt_pictures_hold_fire_or_warn_in_fallow(void **state)
+{
+    static const struct {
+        spoiling how;
+        ws_hold reason;
+        ws_warning warning;
+    } kinds[] = {{VEILED, WS_HOLD_DIRTY_LENS, WS_WARNING_DIRTY_LENS},
+                 {BLOTCHED, WS_HOLD_DIRTY_LENS, WS_WARNING_DIRTY_LENS},
+                 {GREY, WS_HOLD_NO_COLOUR, WS_WARNING_NO_COLOUR}};
+    for (int i = 0; i < 2 * WS_COUNT(kinds); i++) {
+        const bool fallow = i % 2;
+        stop(state);
+        describe(state);
+        r.machine.mode = fallow ? WS_MODE_FALLOW : WS_MODE_IN_CROP;
+        start(0);
+        drive(TWO_METRES / 2);
+        assert_true(r.status.holds == 0 && r.status.warnings == 0);
+        r.spoilt = kinds[i / 2].how;
+        drive(TWO_METRES);
+        assert_int_equal(r.status.holds, fallow ? 0 : 1U << kinds[i / 2].reason);
+        assert_int_equal(r.status.warnings, (uint64_t)fallow << kinds[i / 2].warning);
+        r.fired = 0;
+        drive(15);
+        assert_int_equal(r.fired != 0, fallow);
+        r.spoilt = CLEAN;
+        drive(TWO_METRES);
+        assert_true(r.status.holds == 0 && r.status.warnings == 0);
+    }
+}
+
+static void a_strange_field_holds_fire_but_an_odd_patch_does_not(void **state)
+{
+    for (int fallow = 0; fallow < 2; fallow++) {
+        stop(state);
+        describe(state);
+        r.machine.mode = fallow ? WS_MODE_FALLOW : WS_MODE_IN_CROP;
+        r.speed_mm_s = 2000;
+        start(1);
+        drive(8);
+        r.spoilt = FALSE_COLOUR;
+        drive(6);
+        r.spoilt = CLEAN;
+        drive(12);
+        assert_int_equal(r.status.summary.frames_held, 0);
+        assert_int_equal(r.status.warnings, UINT64_C(1) << WS_WARNING_COARSE_PICTURE);
+        r.spoilt = FALSE_COLOUR;
+        drive(TWO_METRES / 2);
+        assert_int_equal(r.status.holds >> WS_HOLD_UNFAMILIAR & 1, !fallow);
+        assert_int_equal(r.status.warnings >> WS_WARNING_UNFAMILIAR & 1, fallow);
+    }
+}
+
+static void a_crop_that_is_taken_for_weeds_shows_by_its_rows(void **state)
+{
+    (void)state;
+    start(0);
+    drive(2 * TWO_METRES);
+    assert_int_equal(r.status.summary.frames_held, 0);
+    r.crop_as_weed = true;
+    drive(TWO_METRES);
+    assert_held(WS_HOLD_ROWS_TREATED);
+    r.crop_as_weed = false;
+    drive(2 * TWO_METRES);
+    assert_int_equal(r.status.holds, 0);
+}
+
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, describe, stop)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {rig_test(a_bad_frame_holds_fire_and_says_why),
+                                       rig_test(spoilt_pictures_hold_fire_or_warn_in_fallow),
+                                       rig_test(a_strange_field_holds_fire_but_an_odd_patch_does_not),
+                                       rig_test(a_crop_that_is_taken_for_weeds_shows_by_its_rows),
                                        rig_test(a_plan_ends_soon_after_the_last_frame),
                                        rig_test(arming_and_sections_gate_the_tools),
                                        rig_test(a_slow_computer_is_not_blamed_on_the_camera),

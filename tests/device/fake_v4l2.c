@@ -77,6 +77,16 @@ static uint32_t expose(const fake_device *device, uint8_t *bytes)
     return (uint32_t)used;
 }
 
+static void light_lamp(const fake_kernel *kernel, int64_t stamp_us, uint8_t *bytes)
+{
+    enum { SIDE = 4 };
+    const fake_line *line = &kernel->lines[FAKE_HEADER][kernel->lamp_line];
+    const bool lit =
+        kernel->lamp_line && line->high != (line->changed_us > stamp_us - kernel->lamp_latency_us);
+    for (int i = 0; lit && i < SIDE * SIDE; i++)
+        bytes[(FAKE_HEIGHT / 2 + i / SIDE) * FAKE_STRIDE + FAKE_WIDTH + 2 * (i % SIDE)] = 235;
+}
+
 static int dequeue(fake_device *device, int fd, struct v4l2_buffer *buffer)
 {
     fake_kernel *kernel = device->kernel;
@@ -104,6 +114,7 @@ static int dequeue(fake_device *device, int fd, struct v4l2_buffer *buffer)
     buffer->timestamp = (struct timeval){stamp_us / 1000000, stamp_us % 1000000};
     if (device->number != COLOUR)
         return 0;
+    light_lamp(kernel, stamp_us, device->buffers[index]);
     if (kernel->damaged_frames > 0) {
         kernel->damaged_frames--;
         buffer->bytesused /= 2;

@@ -156,6 +156,19 @@ def test_a_class_is_a_crop_unless_it_is_called_a_weed(tmp_path):
             detect(path, yolo.blotches(64, 64), tmp_path)
 
 
+def test_its_boxes_drive_a_sprayer_in_a_crop(tmp_path):
+    """The weights are random, so its boxes lie anywhere. What they are called decides."""
+    path = save(miniature(None, 17), tmp_path / "model.onnx")
+    words = ("simulate", "--detector", path, "--metres", 1, "--speed-kmh", 12, "-o", tmp_path / "out")
+    treated = []
+    for weeds in (["maize", "Weeds", "fat hen"], ["Weeds"]):
+        rows = [(name, "weed" if name in weeds else "crop") for name in ("maize", "Weeds", "fat hen")]
+        with open(tmp_path / "classes.csv", "w", newline="") as file:
+            csv.writer(file).writerows([*rows, (NAMES[2], rows[0][1])])
+        treated.append(program.command(*words, "--threads", 1)["ground_treated"])
+    assert treated[0] > 2 * treated[1]
+
+
 def overlaps(a, b):
     both = (np.minimum(a[:, None, 2:4], b[:, 2:4]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(2)
     return both / ((a[:, None, 2:4] - a[:, None, :2]).prod(2) + (b[:, 2:4] - b[:, :2]).prod(1) - both)

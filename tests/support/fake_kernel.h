@@ -32,6 +32,7 @@ typedef struct fake_kernel {
     atomic_int damaged_frames;                 /* that come next */
     _Atomic int64_t frame_us, smooth_frame_us; /* the last stamp, and the last before jumps */
     atomic_int exposure_mode, exposure, automatic_white, white_k;
+    atomic_int lamp_line, lamp_latency_us; /* if not 0, that line of the header lights a spot in the view */
 
     atomic_bool keeps_synced; /* a copy, NAME.synced, of what would outlast a power cut */
 } fake_kernel;

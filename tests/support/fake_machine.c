@@ -53,6 +53,7 @@ void machine_write(const char *format, ...)
         "[machine]\nmode = in-crop\ncrop = green things\nmodel = colour.onnx\ncrop_height = 10 mm\n"
         "outputs = gpio\n"
         "[camera]\nsource = v4l2\npath = /dev/video0\nsize = 160x120\nheight = 400 mm\nview_width = 320 mm\n"
+        "latency = 0 ms\n"
         "[tools]\nkind = nozzle\nx = -100, 0 mm\ndistance = 200 mm\nwidth = 40 mm\npins = pin 13, pin 15\n"
         "active_low = no\nsections = 1, 2\n"
         "[tool]\nkind = hoe\nx = 100 mm\ndistance = 300 mm\nwidth = 40 mm\npins = pin 16\nactive_low = yes\n"

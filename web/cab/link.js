@@ -3,7 +3,7 @@
 import { HttpError, pause, request } from "../shared/http.js";
 
 /**
- * @typedef {{focus: number, problem: ?string}} Camera
+ * @typedef {{focus: number, extra_latency_ms: number, extra_height: number, problem: ?string}} Camera
  * @typedef {{x_mm: number, on: boolean, starts: number}} Tool
  * @typedef {{name: string, text: string, remedy: string}} Notice
  * @typedef {object} Status
@@ -21,6 +21,7 @@ import { HttpError, pause, request } from "../shared/http.js";
  * @property {Notice[]} holds
  * @property {Notice[]} warnings
  * @property {number} speed_mm_s
+ * @property {number} wheel_slip
  * @property {number} sensitivity
  * @property {Camera[]} cameras
  * @property {Tool[]} tools

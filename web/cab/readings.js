@@ -31,6 +31,21 @@ function showState(status) {
 }
 
 /**
+ * What the machine has measured of itself, where that is worth a line.
+ * @param {Status} status
+ */
+function findingsOf(status) {
+    const signed = (/** @type {number} */ value) => `${value > 0 ? "+" : "−"}${Math.abs(Math.round(value))}`;
+    return [
+        ...status.cameras.flatMap(({ extra_latency_ms: ms, extra_height: share }, i) => [
+            Math.abs(ms) >= 5 && `Camera ${i + 1}: latency corrected by ${signed(ms)} ms`,
+            Math.abs(share) >= 0.02 && `Camera ${i + 1}: height corrected by ${signed(100 * share)}%`,
+        ]),
+        Math.abs(status.wheel_slip) >= 0.05 && `Wheel or GNSS against the cameras: ${signed(100 * status.wheel_slip)}%`,
+    ];
+}
+
+/**
  * All that the banner has no room for.
  * @param {Status} status
  */
@@ -41,6 +56,7 @@ function problemsOf(status) {
         ...status.cameras.map(({ problem }, i) => problem && `Camera ${i + 1}: ${problem}`),
         ...status.holds.slice(status.state === "armed" ? 1 : 0).map(advice),
         ...status.warnings.map(advice),
+        ...findingsOf(status),
         missed >= 0.05 && `${missed.toFixed(1)} m² of ground passed unseen`,
         status.latch_problem,
         status.log_problem,

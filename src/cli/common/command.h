@@ -132,6 +132,7 @@ typedef struct cli_command {
     X(calibrate_offset) \
     X(calibrate_mask) \
     X(calibrate_wheel) \
+    X(calibrate_latency) \
     X(calibrate_tools) \
     X(run) \
     X(replay) \

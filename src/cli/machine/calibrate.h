@@ -5,7 +5,7 @@
 #include "cli/common/console.h"
 #include "machine/calibration/amend.h"
 #include "machine/calibration/camera_fit.h"
-#include "machine/config/machine_file.h"
+#include "machine/safety/safety.h"
 
 /* The start of the settings of those that look through a camera, whose `base` is cli_calibrate_base. */
 typedef struct cli_camera_choice {
@@ -38,6 +38,11 @@ typedef enum cli_typed { CLI_NOTHING_TYPED, CLI_LINE_TYPED, CLI_INPUT_ENDED } cl
 
 /* Waits up to `wait_ms` for a line on standard input, and gives its first word. Fails after Ctrl-C. */
 ws_status cli_listen(int wait_ms, cli_typed *typed, char word[16], ws_error *err);
+
+/* Says that these tools, from 0, are about to act, and fails unless the person types fire. */
+ws_status cli_confirm_tools(const ws_machine_file *file, int first, int last, ws_error *err);
+/* Waits up to `wait_ms`. Fails if the person stops the test or can no longer do so, and after a fault. */
+ws_status cli_attend_tools(ws_safety *safety, int wait_ms, bool *testing, ws_error *err);
 
 /* Writes results into the machine's file, and says so. */
 ws_status cli_amend(cli_call *call, const char *kind, int index, const ws_amendment *changes, int count,

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "cli/machine/calibrate.h"
-#include "machine/safety/safety.h"
 
 enum { LOOK_EVERY_MS = 10 };
 
@@ -25,7 +24,7 @@ static const cli_option options[] = {
     {.name = "pause", .value = "S", AT(pause_s), .preset = "1", .max = 600, .help = "the wait before each"},
 };
 
-static ws_status confirm(const ws_machine_file *file, int first, int last, ws_error *err)
+ws_status cli_confirm_tools(const ws_machine_file *file, int first, int last, ws_error *err)
 {
     char tools[32];
     snprintf(tools, sizeof tools, first == last ? "Tool %d" : "Tools %d to %d", first + 1, last + 1);
@@ -43,24 +42,30 @@ static ws_status confirm(const ws_machine_file *file, int first, int last, ws_er
     return WS_OK;
 }
 
-/* Waits until no tool is being tested, and `until_s` has come. Input that ends leaves nobody to stop it. */
+ws_status cli_attend_tools(ws_safety *safety, int wait_ms, bool *testing, ws_error *err)
+{
+    cli_typed typed = CLI_NOTHING_TYPED;
+    char word[16];
+    WS_TRY(cli_listen(wait_ms, &typed, word, err));
+    if (typed != CLI_NOTHING_TYPED)
+        return WS_FAIL(err, WS_ERR_INTERRUPTED,
+                       typed == CLI_LINE_TYPED ? "stopped" : "stopped, as the input has ended");
+    ws_safety_status now;
+    ws_safety_describe(safety, &now);
+    if (now.state == WS_FAULTED)
+        return WS_FAIL(err, WS_ERR_IO,
+                       "the tools are off after a fault: %s; arm and stop the machine in "
+                       "'weedsight run' to clear it",
+                       now.fault);
+    *testing = now.state == WS_TESTING;
+    return WS_OK;
+}
+
+/* Waits until no tool is being tested, and `until_s` has come. */
 static ws_status attend(ws_safety *safety, double until_s, ws_error *err)
 {
-    ws_safety_status now;
-    do {
-        cli_typed typed = CLI_NOTHING_TYPED;
-        char word[16];
-        WS_TRY(cli_listen(LOOK_EVERY_MS, &typed, word, err));
-        if (typed != CLI_NOTHING_TYPED)
-            return WS_FAIL(err, WS_ERR_INTERRUPTED,
-                           typed == CLI_LINE_TYPED ? "stopped" : "stopped, as the input has ended");
-        ws_safety_describe(safety, &now);
-        if (now.state == WS_FAULTED)
-            return WS_FAIL(err, WS_ERR_IO,
-                           "the tools are off after a fault: %s; arm and stop the machine in "
-                           "'weedsight run' to clear it",
-                           now.fault);
-    } while (now.state == WS_TESTING || ws_clock_s() < until_s);
+    for (bool testing = true; testing || ws_clock_s() < until_s;)
+        WS_TRY(cli_attend_tools(safety, LOOK_EVERY_MS, &testing, err));
     return WS_OK;
 }
 
@@ -68,7 +73,7 @@ static ws_status fire(cli_call *call, const tool_test_settings *chosen, const ws
                       ws_safety *safety, ws_error *err)
 {
     const int first = ws_max(chosen->tool - 1, 0), last = chosen->tool ? first : file->machine.tool_count - 1;
-    WS_TRY(confirm(file, first, last, err));
+    WS_TRY(cli_confirm_tools(file, first, last, err));
     json_t *fired = json_array();
     WS_JSON_ADD(call->result, "{so sb}", "fired", fired, "dry_run", file->outputs != WS_OUTPUTS_GPIO);
     for (int tool = first; tool <= last; tool++) {

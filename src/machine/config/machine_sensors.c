@@ -77,6 +77,7 @@ ws_status ws_read_gnss_section(const ws_ini_section *section, ws_machine_file *f
 #undef FIELD
     gnss_values v = {.server = {"127.0.0.1", GPSD_PORT}, .gnss.gives_speed = !file->sensors.wheel[0].used};
     WS_TRY(ws_ini_bind(section, keys, &v, err));
+    file->machine.wheel.speed_latency_unknown = v.gnss.gives_speed && !ws_ini_find(section, "latency");
     if (v.gnss.gives_speed && file->sensors.wheel[0].used)
         return WS_INI_FAIL(section, "use_speed", err,
                            "the wheel gives the speed; delete this line, or [wheel]");

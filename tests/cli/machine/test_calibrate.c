@@ -137,12 +137,39 @@ static void wrong_usage_is_explained(void **state)
     }
 }
 
+static int flash(void)
+{
+    machine_command("", "calibrate latency machine.ini --tool 2 --flashes 6 --json", &keyboard);
+    machine_await_words("Type fire");
+    dprintf(keyboard, "fire\n");
+    return finish();
+}
+
+static void a_flashing_lamp_gives_the_latency(void **state)
+{
+    (void)state;
+    kernel->rows_per_frame = 0;
+    assert_int_equal(flash(), 1);
+    assert_contains(program.err, "nothing in the picture flashed");
+    assert_int_equal(access("machine.ini.1", F_OK), -1);
+    kernel->lamp_line = TOOL_2;
+    kernel->lamp_latency_us = 70000;
+    for (int again = 0; again < 2; again++) { /* what the file says already makes no difference */
+        assert_int_equal(flash(), 0);
+        assert_float_equal(program_number("latency_ms"), 70, 5);
+    }
+    assert_int_equal(program_run("grep -E '^latency = (6|7). ms' machine.ini"), 0);
+    assert_true(HEADER_LINE(TOOL_1)->edges == 0 && HEADER_LINE(TOOL_2)->edges == 3 * 2 * 6);
+    assert_all_safe();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {machine_test(wrong_usage_is_explained),
                                        machine_test(nothing_fires_unconfirmed),
                                        machine_test(each_tool_fires_once_and_in_turn),
                                        machine_test(the_test_can_be_stopped_and_a_fault_refuses_it),
+                                       machine_test(a_flashing_lamp_gives_the_latency),
                                        machine_test(the_wheel_is_counted_between_two_marks)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

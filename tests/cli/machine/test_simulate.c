@@ -62,11 +62,9 @@ static void a_machine_file_is_driven_as_it_says(void **state)
     assert_contains(program.err, "nowhere");
 }
 
-/* The detector is made to call all that is green a weed and to find nothing else, and each weight gets half
- * of the full rate. */
-static void dose_mode_weighs_by_depth_and_sprays_less(void **state)
+/* It calls all that is green a `role`, and finds nothing else. */
+static void write_detector(const char *role)
 {
-    (void)state;
     ws_graph graph;
     cell_detector_build(&graph);
     float *bias = graph.tensors[graph.nodes[0].inputs[2]].data;
@@ -74,7 +72,33 @@ static void dose_mode_weighs_by_depth_and_sprays_less(void **state)
     bias[1] = -99;
     assert_ok(ws_onnx_write(&graph, "d.onnx", &test_error));
     ws_graph_free(&graph);
-    assert_int_equal(program_run("LC_ALL=C sed -i 's/crop: leek/weed: leek/' d.onnx"), 0);
+    assert_int_equal(program_run("LC_ALL=C sed -i 's/crop: leek/%s: leek/' d.onnx", role), 0);
+}
+
+static void boxes_drive_the_tools_outside_dose_mode(void **state)
+{
+    (void)state;
+    write_detector("weed");
+    write_text("boxes.ini",
+               "[machine]\nmode = in-crop\ndetector = d.onnx\n"
+               "[camera]\nsource = program\nsize = 192x144\nheight = 800 mm\nview_width = 480 mm\n"
+               "[tools]\nkind = nozzle\ncount = 10\nspacing = 30 mm\ndistance = 400 mm\nwidth = 30 mm\n");
+    const char *line = "weedsight simulate boxes.ini --mm-per-pixel 2.3 --metres 1 --threads 1 -o out --json";
+    assert_int_equal(program_run("%s", line), 0);
+    assert_true(program_number("weeds_reported") > 0 && program_number("crops_hit") > 50);
+    /* The same boxes, named as crop, are kept clear. */
+    write_detector("crop");
+    assert_int_equal(program_run("%s", line), 0);
+    assert_true(program_number("pulses") == 0);
+    assert_int_equal(program_run("sed -i s/in-crop/fallow/ boxes.ini; %s", line), 0);
+    assert_true(program_number("crops_hit") > 50);
+}
+
+/* Each weight gets half of the full rate. */
+static void dose_mode_weighs_by_depth_and_sprays_less(void **state)
+{
+    (void)state;
+    write_detector("weed");
     dome_write_model("w.onnx", "leek");
     write_text("p.ini",
                "[product]\nname = T\nlowest_l_per_ha = 1\nhighest_l_per_ha = 4\n[leek]\n90000 = 2\n");
@@ -111,6 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {scratch_test(the_default_machine_weeds_generated_ground),
                                        scratch_test(true_masks_spare_the_crop_and_the_baseline_does_not),
                                        scratch_test(a_machine_file_is_driven_as_it_says),
+                                       scratch_test(boxes_drive_the_tools_outside_dose_mode),
                                        scratch_test(dose_mode_weighs_by_depth_and_sprays_less),
                                        scratch_test(odometry_and_aim_hold_on_real_soil)};
     return cmocka_run_group_tests(tests, NULL, NULL);
