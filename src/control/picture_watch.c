@@ -97,7 +97,8 @@ static void note_sign(ws_picture_watch *w, int trouble, bool seen)
     const unsigned few = (1U << FEW_LOOKS) - 1, bit = 1U << troubles[trouble];
     const unsigned signs = w->signs[trouble] = w->started ? w->signs[trouble] << 1 | seen : seen * few;
     const int lately = __builtin_popcount(signs & few);
-    if (lately >= FEW_LOOKS - 1 || 2 * __builtin_popcount(signs % (1U << MANY_LOOKS)) >= MANY_LOOKS)
+    const bool often = 2 * __builtin_popcount(signs % (1U << MANY_LOOKS)) >= MANY_LOOKS;
+    if (lately >= FEW_LOOKS - 1 || (often && lately > 0))
         w->troubles |= bit;
     else if (lately <= 1)
         w->troubles &= ~bit;

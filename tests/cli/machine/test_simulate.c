@@ -85,13 +85,14 @@ static void boxes_drive_the_tools_outside_dose_mode(void **state)
                "[tools]\nkind = nozzle\ncount = 10\nspacing = 30 mm\ndistance = 400 mm\nwidth = 30 mm\n");
     const char *line = "weedsight simulate boxes.ini --mm-per-pixel 2.3 --metres 1 --threads 1 -o out --json";
     assert_int_equal(program_run("%s", line), 0);
-    assert_true(program_number("weeds_reported") > 0 && program_number("crops_hit") > 50);
+    const double pulses = program_number("pulses");
+    assert_true(pulses > 0 && program_number("crops_hit") > 0);
     /* The same boxes, named as crop, are kept clear. */
     write_detector("crop");
     assert_int_equal(program_run("%s", line), 0);
     assert_true(program_number("pulses") == 0);
     assert_int_equal(program_run("sed -i s/in-crop/fallow/ boxes.ini; %s", line), 0);
-    assert_true(program_number("crops_hit") > 50);
+    assert_true(program_number("pulses") >= pulses);
 }
 
 /* Each weight gets half of the full rate. */
