@@ -27,7 +27,7 @@ static void measure_ratio(ws_cross_check *c)
     if (count < RATIO_FEWEST)
         return;
     /* While the speed changes, any latency that is not known looks like another ratio. */
-    const ws_estimate latency_s = c->latency_s.doubt < 0.05 ? c->latency_s : (ws_estimate){0, 0.1};
+    const ws_measured latency_s = c->latency_s.doubt < 0.05 ? c->latency_s : (ws_measured){0, 0.1};
     const ws_travel_block *blocks = c->blocks + c->block_count - count;
     double leads_mm[RATIO_MOST], speeds[RATIO_MOST];
     for (int i = 0; i < count; i++) {
@@ -44,7 +44,7 @@ static void measure_ratio(ws_cross_check *c)
     if (count >= STEADINESS_FEWEST)
         c->unsteadiness = sqrt(step_squares) / BLOCK_MM;
     if (count >= STEADINESS_FEWEST || isnan(c->unsteadiness))
-        c->ratio = (ws_estimate){1 + slope / BLOCK_MM, doubt};
+        c->ratio = (ws_measured){1 + slope / BLOCK_MM, doubt};
 }
 
 /* With `keep`, the run's result counts from now on, and otherwise until the next. */
@@ -63,7 +63,7 @@ static void measure_latency(ws_cross_check *c, bool keep)
     /* Runs overlap by half, and old ones give way to new, so that a change is followed. */
     const double own = 1 / (fit.error_s * fit.error_s + least_error_s * least_error_s);
     const double weight = 0.75 * c->weight + own, weighted_s = 0.75 * c->weighted_s + own * fit.seconds;
-    const ws_estimate joined = {weighted_s / weight, errors_in_doubt / sqrt(weight)};
+    const ws_measured joined = {weighted_s / weight, errors_in_doubt / sqrt(weight)};
     if (keep) {
         c->weight = weight;
         c->weighted_s = weighted_s;

@@ -9,9 +9,9 @@
 enum { WS_CROSS_WAITING = 64, WS_CROSS_BLOCKS = 128 };
 
 /* The truth lies within `doubt` of `value`. The doubt is infinite until something has been measured. */
-typedef struct ws_estimate {
+typedef struct ws_measured {
     double value, doubt;
-} ws_estimate;
+} ws_measured;
 
 typedef struct ws_travel_sample {
     int64_t stamp_us;
@@ -25,8 +25,8 @@ typedef struct ws_travel_block {
 } ws_travel_block;
 
 typedef struct ws_cross_check {
-    ws_estimate latency_s;
-    ws_estimate ratio;   /* of the wheel's distance to the camera's */
+    ws_measured latency_s;
+    ws_measured ratio;   /* of the wheel's distance to the camera's */
     double unsteadiness; /* the root mean square by which the ratio wanders; NaN over the first metres */
 
     double slowest_mm_s;

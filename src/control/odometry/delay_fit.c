@@ -11,9 +11,9 @@ enum { SHORTEST_WAVE = 6, MOST_WAVES = WS_DELAY_MOST_VALUES / SHORTEST_WAVE + 1,
 /* Jitter alone also makes the speed vary. A wave counts if its surge is this many times what is left over. */
 static const double least_surge = 8;
 
-typedef struct wave {
+typedef struct harmonic {
     double cosine, sine;
-} wave;
+} harmonic;
 
 double ws_detrend(double *values, const double *weights, int count)
 {
@@ -32,32 +32,32 @@ double ws_detrend(double *values, const double *weights, int count)
 }
 
 /* waves[k] has k cycles over the values. */
-static void find_waves(double *values, const double *window, int count, wave *waves, int wave_count)
+static void find_waves(double *values, const double *window, int count, harmonic *waves, int wave_count)
 {
     ws_detrend(values, window, count);
     for (int k = 1; k < wave_count; k++) {
-        const wave step = {cos(2 * M_PI * k / count), sin(2 * M_PI * k / count)};
-        wave sum = {0};
+        const harmonic step = {cos(2 * M_PI * k / count), sin(2 * M_PI * k / count)};
+        harmonic sum = {0};
         for (int i = 0; i < count; i++)
-            sum = (wave){sum.cosine * step.cosine - sum.sine * step.sine + window[i] * values[i],
-                         sum.cosine * step.sine + sum.sine * step.cosine};
+            sum = (harmonic){sum.cosine * step.cosine - sum.sine * step.sine + window[i] * values[i],
+                             sum.cosine * step.sine + sum.sine * step.cosine};
         waves[k] = sum;
     }
 }
 
-static double dot(wave a, wave b)
+static double dot(harmonic a, harmonic b)
 {
     return a.cosine * b.cosine + a.sine * b.sine;
 }
 
 /* Slip adds up over distance, so the neighbours are scaled as for a random walk. */
-static double noise_around(const wave *leads, const wave *speeds, int k, double delay_s)
+static double noise_around(const harmonic *leads, const harmonic *speeds, int k, double delay_s)
 {
     double sum = 1e-6;
     const int first = ws_max(k - 1, 1);
     for (int j = first; j <= k + 2; j++) {
-        const wave left = {leads[j].cosine - delay_s * speeds[j].cosine,
-                           leads[j].sine - delay_s * speeds[j].sine};
+        const harmonic left = {leads[j].cosine - delay_s * speeds[j].cosine,
+                               leads[j].sine - delay_s * speeds[j].sine};
         sum += dot(left, left) * j * j / (k * k);
     }
     return sum / (k + 2 - first);
@@ -70,7 +70,7 @@ ws_delay ws_delay_fit(double *leads_mm, double *speeds_mm_s, int count, double s
         window[i] = 1 - cos(2 * M_PI * (i + 0.5) / count);
         mean_mm_s += speeds_mm_s[i] / count;
     }
-    wave leads[MOST_WAVES] = {0}, speeds[MOST_WAVES] = {0};
+    harmonic leads[MOST_WAVES] = {0}, speeds[MOST_WAVES] = {0};
     const int wave_count = count / SHORTEST_WAVE + 1;
     find_waves(leads_mm, window, count, leads, wave_count);
     find_waves(speeds_mm_s, window, count, speeds, wave_count);

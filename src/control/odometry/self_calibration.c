@@ -43,8 +43,8 @@ static belief judge_latency(ws_self_calibration *own)
 {
     const bool unknown = own->camera->latency_unknown;
     /* Against a receiver that is late by an unknown time, only the difference of the two would be found. */
-    const ws_estimate found =
-        own->machine->wheel.speed_latency_unknown ? (ws_estimate){0, INFINITY} : own->check.latency_s;
+    const ws_measured found =
+        own->machine->wheel.speed_latency_unknown ? (ws_measured){0, INFINITY} : own->check.latency_s;
     const bool differs = fabs(found.value) > found.doubt + latency_tolerance_s;
     own->corrects_latency |= found.doubt < useful_doubt_s && (unknown || differs);
     ws_warnings_set(&own->warnings, WS_WARNING_LATENCY_UNMEASURED, unknown && found.doubt > known_doubt_s);
@@ -58,7 +58,7 @@ static belief judge_latency(ws_self_calibration *own)
 }
 
 /* The GNSS speed, or a calibrated wheel that rolls steadily, gives the true distance. */
-static belief judge_by_truth(ws_self_calibration *own, ws_estimate ratio, bool height_is_read)
+static belief judge_by_truth(ws_self_calibration *own, ws_measured ratio, bool height_is_read)
 {
     const double off = ratio.value - 1;
     if (own->gain == 1 && fabs(off) < ratio.doubt + true_tolerance)
@@ -76,7 +76,7 @@ static belief judge_by_truth(ws_self_calibration *own, ws_estimate ratio, bool h
 }
 
 /* A wrong height, a wrong number of pulses and steady slip all look the same, so both sides are covered. */
-static belief judge_by_wheel(ws_self_calibration *own, ws_estimate ratio, bool height_is_read)
+static belief judge_by_wheel(ws_self_calibration *own, ws_measured ratio, bool height_is_read)
 {
     const double off = ratio.value - 1, unsteadiness = own->check.unsteadiness;
     const bool stuck = ratio.value < stuck_below, settled = !isnan(unsteadiness);

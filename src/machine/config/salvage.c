@@ -6,18 +6,18 @@
 #include "base/ini.h"
 #include "machine/config/settings.h"
 
-typedef struct values {
+typedef struct salvaged_keys {
     ws_ini_pins pins;
     ws_pin heartbeat;
     bool active_low;
-} values;
+} salvaged_keys;
 
 /* Reads one value as if it stood alone in its section. */
-static bool read_alone(const ws_ini_section *section, const char *key, const char *text, values *v)
+static bool read_alone(const ws_ini_section *section, const char *key, const char *text, salvaged_keys *v)
 {
-    static const ws_ini_key keys[] = {{"pins", WS_INI_PINS, WS_INI_FIELD(values, pins)},
-                                      {"heartbeat", WS_INI_PIN, WS_INI_FIELD(values, heartbeat)},
-                                      {"active_low", WS_INI_FLAG, WS_INI_FIELD(values, active_low)},
+    static const ws_ini_key keys[] = {{"pins", WS_INI_PINS, WS_INI_FIELD(salvaged_keys, pins)},
+                                      {"heartbeat", WS_INI_PIN, WS_INI_FIELD(salvaged_keys, heartbeat)},
+                                      {"active_low", WS_INI_FLAG, WS_INI_FIELD(salvaged_keys, active_low)},
                                       {0}};
     ws_ini_section alone = *section;
     alone.entries = &(ws_ini_line){.key = key, .value = text};
@@ -27,7 +27,7 @@ static bool read_alone(const ws_ini_section *section, const char *key, const cha
 /* False if a pin is left out. A level that is guessed wrong would open the valve, so none is. */
 static bool salvage_tools(const ws_ini_section *section, ws_region *memory, ws_guard_settings *wiring)
 {
-    values v = {0};
+    salvaged_keys v = {0};
     bool whole = ws_ini_find(section, "pins") && !ws_ini_find(section, "");
     int levels = 0;
     for (const ws_ini_line *entry = section->entries; entry; entry = entry->next) {
@@ -55,7 +55,7 @@ ws_status ws_salvage_wiring(const char *path, ws_guard_settings *wiring, ws_erro
     ws_ini_section *sections = NULL;
     WS_TRY(ws_ini_damaged_sections(path, &memory, &sections, err));
     const ws_ini_section *unsure = NULL;
-    values v = {0};
+    salvaged_keys v = {0};
     for (const ws_ini_section *section = sections; section; section = section->next) {
         const ws_ini_line *outputs = ws_ini_find(section, "outputs"),
                           *beat = ws_ini_find(section, "heartbeat");

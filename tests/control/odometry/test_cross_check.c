@@ -61,7 +61,7 @@ static void the_doubt_covers_what_slip_does(void **state)
     (void)state;
     int measured = 0, covered = 0;
     for (uint64_t seed = 0; seed < 100; seed++) {
-        const ws_estimate found = drive((journey){0.06, 1, 0.1, 0.004}, seed).latency_s;
+        const ws_measured found = drive((journey){0.06, 1, 0.1, 0.004}, seed).latency_s;
         measured += found.doubt < 0.04;
         covered += fabs(found.value - 0.06) <= found.doubt;
     }
