@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ._errors import ArgumentError
 from ._library import FilePath, Handle, call, ffi, from_path, lib
 from ._pictures import Picture, Pixels, checked
-from ._records import Record, members, plain, record_of
+from ._records import Record, plain, record_of
 
 # An event ends in a union, which has one member for each kind.
 EVENT_FIELDS = dict(ffi.typeof("ws_event").fields)
@@ -57,7 +57,7 @@ class Plan:
 
     @property
     def pulses(self) -> list[Record]:
-        """Each has its `tool`, the times `on_us` and `off_us` at which to switch that, and its `duty`."""
+        """Each has its `tool`, the times `on_us` and `off_us` to switch that, its `duty` and `pwm_hz`."""
         tools = enumerate(self._plan.tools[0 : self._plan.tool_count])
         return [
             Record(tool=tool, **record_of(pulse))
@@ -66,11 +66,16 @@ class Plan:
         ]
 
     def at(self, now_us: int) -> Record:
-        """The tools that are `on`, the `duty` of each, and the `next_change_us`, which may be None."""
+        """The tools that are `on`, each tool's `duty` and `pwm_hz`, and the `next_change_us` or None."""
         states = lib.ws_plan_at(self._plan, now_us)
         change_us = states.next_change_us if states.next_change_us < np.iinfo(np.int64).max else None
-        duty = list(states.duty[0 : self._plan.tool_count])
-        return Record(on=members(states.on), duty=duty, next_change_us=change_us)
+        count = self._plan.tool_count
+        return Record(
+            on=[tool for tool in range(count) if states.on[tool]],
+            duty=list(states.duty[0:count]),
+            pwm_hz=list(states.pwm_hz[0:count]),
+            next_change_us=change_us,
+        )
 
 
 class Controller:
@@ -193,6 +198,10 @@ class Controller:
         """Of a lens above the ground. Without `camera` it is the first one's, and moves them all."""
         self._feed(lib.WS_INPUT_HEIGHT, time_us, height_mm=height_mm, camera=-1 if camera is None else camera)
 
+    def set_lifted(self, time_us: int, lifted: bool) -> None:
+        """From a work switch. While the boom is lifted the tools hold, and the ground is forgotten."""
+        self._feed(lib.WS_INPUT_LIFTED, time_us, lifted=lifted)
+
     def open_sections(self, time_us: int, sections: Iterable[int]) -> None:
         """Opens these sections, which count from 1 as in the machine file, and closes the others."""
         self._feed(lib.WS_INPUT_SECTIONS, time_us, sections=sum({1 << (int(n) - 1) for n in sections}))
@@ -226,7 +235,6 @@ class Controller:
             lib.ws_controller_describe(self._handle.pointer, status)
         record = record_of(status[0], "cameras")
         record["cameras"] = [record_of(camera) for camera in status.cameras[0 : self.machine.camera_count]]
-        record["tools_on"] = members(status.tools_on)
         return record
 
     def finish(self, now_us: int | None = None) -> Record:

@@ -16,7 +16,7 @@ from waiting import wait_for
 from bench.program import PROGRAM, ROOT
 
 RELAYS = [27, 22, 23, 24]  # the lines of OWL's pins
-MEASURES = {"height": "40 cm", "view_width": "320", "spacing": "80", "distance": "12 in", "flow": "300"}
+MEASURES = {"height": "40 cm", "view_width": "320", "spacing": "80", "distance": "12 in", "flow": "30"}
 
 
 class Service(Machine):
@@ -111,6 +111,7 @@ def test_from_no_file_to_a_dry_pass_and_back(service, page):  # noqa: F811
     page.locator("#save").tap()
     expect(page.locator("#notice")).to_contain_text(re.compile("^No camera sees the ground"))
     page.locator("[name=spacing]").fill(MEASURES["spacing"])
+    page.locator("[name=rate]").fill("550")
     assert not file.exists()
 
     # The bar is wired from right to left.
@@ -127,6 +128,7 @@ def test_from_no_file_to_a_dry_pass_and_back(service, page):  # noqa: F811
     page.locator("#save").tap()
     expect(page.locator("#state")).to_have_text("Disarmed")
     expect(page.locator("#reason")).to_contain_text("Dry run")
+    expect(page.locator("#checks")).to_contain_text("Rate: 550 L/ha")
     for line in "height = 40 cm", "width = 80 mm", "pins = pin 18, pin 16, pin 15, pin 13", "size = 160x120":
         assert f"\n{line}" in file.read_text()
     arm(page)

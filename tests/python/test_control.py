@@ -59,7 +59,7 @@ def test_a_pass_sprays_reports_and_replays(machine, photo):
     plan = plans[max(time_us for time_us in plans if time_us <= pulse.on_us)]
     assert (pulse.tool, pulse.on_us) in [(planned.tool, planned.on_us) for planned in plan.pulses]
     assert pulse.tool in plan.at(pulse.on_us).on
-    assert plan.at(10**7) == {"on": [], "duty": [0] * 6, "next_change_us": None}
+    assert plan.at(10**7) == {"on": [], "duty": [0] * 6, "pwm_hz": [0] * 6, "next_change_us": None}
 
     replayed = program("replay", "pass")
     assert (replayed["plans"], replayed["plans_changed"]) == (25, 0)
@@ -75,6 +75,13 @@ def test_disarmed_it_holds_fire_and_says_why(machine, photo):
         assert not any(plan.pulses for plan in drive(controller, photo, armed=False).values())
         assert "disarmed" in controller.status().holds
     assert "disarmed" in next(event.holds for event in events if event.kind == "hold")
+
+
+def test_lifted_it_holds_fire(machine, photo):
+    with weedsight.Controller(machine, threads=1) as controller:
+        controller.set_lifted(0, True)
+        assert not any(plan.pulses for plan in drive(controller, photo).values())
+        assert controller.status().holds == ["lifted"]
 
 
 def test_it_refuses_wrong_inputs_and_goes_on(machine):

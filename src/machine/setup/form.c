@@ -20,7 +20,8 @@ static const struct {
               {"machine", "outputs", ""},  {"camera", "height", " mm"}, {"camera", "view_width", " mm"},
               {"camera", "pitch", " deg"}, {"camera", "yaw", " deg"},   {"tool", "count", ""},
               {"tool", "spacing", " mm"},  {"tool", "width", " mm"},    {"tool", "distance", " mm"},
-              {"tool", "flow", " mL/min"}, {"tool", "pins", ""},        {"tool", "active_low", ""}};
+              {"tool", "flow", " mL/min"}, {"tool", "rate", " L/ha"},   {"tool", "pins", ""},
+              {"tool", "active_low", ""}};
 
 ws_path ws_draft_path(const char *path)
 {
