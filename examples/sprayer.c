@@ -108,7 +108,7 @@ static ws_status spray(sprayer *s, ws_error *err)
         ws_recorder_add_plan(s->recorder, s->now_us, &s->plan);
     }
     free(pixels);
-    set_valves(s, 0);
+    set_valves(s, (const bool[WS_MAX_TOOLS]){false});
     ws_controller_finish(s->controller, s->now_us);
 
     ws_controller_status end;

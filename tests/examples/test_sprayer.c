@@ -38,7 +38,8 @@ static int enter(void **state)
         "m.ini",
         "[machine]\nmode = in-crop\ncrop = green things\nmodel = colour.onnx\ncrop_height = 10 mm\n"
         "odometry = poses\n[camera]\nsource = program\nsize = 128x128\nrate = 25 fps\nheight = 400 mm\n"
-        "view_width = 256 mm\n[tools]\nkind = nozzle\nx = -60, 60 mm\ndistance = 400 mm\nwidth = 40 mm\n");
+        "view_width = 256 mm\n[tools]\nkind = nozzle\nx = -60, 60 mm\ndistance = 400 mm\nwidth = 40 mm\n"
+        "flow = 50 mL/min\nrate = 400 L/ha\n");
     FILE *film = fopen("film.rgb", "we"), *poses = fopen("poses.txt", "we");
     for (int frame = 0; frame < FRAMES; frame++)
         for (int i = 0; i < SIDE_PX * SIDE_PX; i++)

@@ -23,6 +23,8 @@ count = 6
 spacing = 50 mm
 width = 50 mm
 distance = 250 mm
+flow = 60 mL/min
+rate = 400 L/ha
 """
 
 
