@@ -74,9 +74,12 @@ static bool is_blotched(ws_picture_watch *w, const ws_overhead *view, double tra
         int count = 0;
         for (int row = 0; row < WS_ZONE_ROWS; row++) {
             float *change = &w->changes[row][column];
-            if (moved)
-                *change += ((float)change_in_zone(w, view, row, column) - *change) /
-                           (float)ws_clamp(w->comparisons, 1, REMEMBERED);
+            if (moved) {
+                /* The arrival of a blotch is itself a great change, which must not be remembered for long. */
+                const float latest = (float)change_in_zone(w, view, row, column);
+                *change += (latest - *change) / (float)ws_clamp(w->comparisons, 1, REMEMBERED);
+                *change = fminf(*change, 2 * latest);
+            }
             if (!isnan(*change))
                 changes[count++] = *change;
         }

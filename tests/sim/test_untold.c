@@ -104,7 +104,8 @@ static void gnss_or_a_calibrated_wheel_finds_the_height(void **state)
         machine.wheel.pulses_per_m *= !by_gnss;
         setup.errors.height = by_gnss ? 0.05 : -0.05;
         const ws_sim_result r = drive();
-        assert_float_equal(r.extra_height, setup.errors.height, 0.008);
+        /* It also takes up what the camera has not followed of the boom's bounce, which is 2.5%. */
+        assert_float_equal(r.extra_height, setup.errors.height, 0.0125);
         assert_weeds_well(&r, 0.8);
         assert_warned(&r, WS_WARNING_HEIGHT_OFF);
     }

@@ -65,7 +65,7 @@ void cli_overview(const cli_command *const *commands, int count, FILE *stream)
           "Usage: weedsight COMMAND [OPTIONS]\n\nCommands:\n",
           stream);
     for (int i = 0; i < count; i++)
-        fprintf(stream, "  %-18s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-19s%s\n", commands[i]->name, commands[i]->summary);
     fprintf(stream, "\nExample:\n  %s\n\nMore: 'weedsight COMMAND --help', 'weedsight --version'\n",
             commands[0]->example);
 }

@@ -55,7 +55,11 @@ static void measure_latency(ws_cross_check *c, bool keep)
     double leads_mm[WS_CROSS_BLOCKS], speeds[WS_CROSS_BLOCKS];
     for (int i = 0; i < c->block_count; i++) {
         leads_mm[i] = c->blocks[i].lead_mm / c->ratio.value;
-        speeds[i] = c->blocks[i].speed_mm_s;
+        /* The lead is made over the latency, so the speed that counts is that of half a latency later. */
+        const int before = ws_max(i - 1, 0), after = ws_min(i + 1, c->block_count - 1);
+        const double gain_per_s =
+            (c->blocks[after].speed_mm_s - c->blocks[before].speed_mm_s) / ((after - before) * BLOCK_MM);
+        speeds[i] = c->blocks[i].speed_mm_s * (1 + gain_per_s * c->latency_s.value / 2);
     }
     const ws_delay fit = ws_delay_fit(leads_mm, speeds, c->block_count, BLOCK_MM);
     if (!(fabs(fit.seconds) < WS_STALE_US * 1e-6 && fit.error_s < 0.05))

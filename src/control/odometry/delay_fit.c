@@ -8,8 +8,9 @@
 
 enum { SHORTEST_WAVE = 6, MOST_WAVES = WS_DELAY_MOST_VALUES / SHORTEST_WAVE + 1, ROUNDS = 4 };
 
-/* Jitter alone also makes the speed vary. A wave counts if its surge is this many times what is left over. */
-static const double least_surge = 8;
+/* Jitter alone also makes the speed vary. A wave counts if its surge is this many times what is left over.
+ * That can be little by chance, so the surge must also be this share of the speed. */
+static const double least_surge = 8, least_share = 0.01;
 
 typedef struct harmonic {
     double cosine, sine;
@@ -80,10 +81,11 @@ ws_delay ws_delay_fit(double *leads_mm, double *speeds_mm_s, int count, double s
         for (int k = 1; k + 2 < wave_count; k++) {
             const double noise = noise_around(leads, speeds, k, delay.seconds);
             const double least = least_surge * 2 * M_PI * k * mean_mm_s / (count * spacing_mm);
+            const double surge = sqrt(dot(speeds[k], speeds[k]));
             /* The first round has no delay yet, so all of it is still left over. */
-            if (round > 0 && dot(speeds[k], speeds[k]) < least * least * noise)
+            if (2 * surge / count < least_share * mean_mm_s || (round > 0 && surge < least * sqrt(noise)))
                 continue;
-            weight += dot(speeds[k], speeds[k]) / noise;
+            weight += surge * surge / noise;
             weighted_s += dot(speeds[k], leads[k]) / noise;
         }
         if (!(weight > 0))

@@ -86,7 +86,7 @@ static belief judge_by_wheel(ws_self_calibration *own, ws_measured ratio, bool h
     if (stuck || !(fabs(off) > excused + ratio.doubt + wheel_tolerance) ||
         (height_is_read && fabs(off) > heavy_slip))
         return (belief){1, 1, 1};
-    own->contradicted = settled && fabs(off) > most_height_error + ratio.doubt;
+    own->contradicted = fabs(off) > most_height_error + ratio.doubt;
     ws_warnings_set(&own->warnings, WS_WARNING_SENSORS_DISAGREE, settled);
     if (unsteadiness < most_unsteadiness && fabs(off) <= most_height_error)
         return (belief){height_is_read ? 1 : ratio.value, fmin(ratio.value, 1), fmax(ratio.value, 1)};
