@@ -1,6 +1,6 @@
 """Goes through the teaching page in Chromium at a phone's size, and times each question.
 
-A script answers from the masks of a generated field. The time runs from the tap until the next plant is drawn.
+A script answers from the masks of a generated field. The time runs from a tap until the next plant is drawn.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from bench.program import PROGRAM
 
 PHONE: dict[str, Any] = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 PATIENCE_MS = 600_000
-# The page ignores a tap that follows another at once. Its date therefore leaps at each tap, and nothing waits.
+# The page ignores a tap that follows another at once. So its date leaps at each tap, and nothing waits.
 LEAPING_DATE = """
     Object.assign(window, { dateMs: 0, leapMs: 500 });
     Date.now = () => dateMs;
@@ -60,8 +60,8 @@ def timed_answer_ms(page: Page, answer: str) -> float:
         page.evaluate(
             """id => new Promise(resolve => {
                 const start = performance.now(), { body } = document;
-                new MutationObserver(() => body.classList.contains("busy") || resolve(performance.now() - start))
-                    .observe(body, { attributeFilter: ["class"] });
+                const look = () => body.classList.contains("busy") || resolve(performance.now() - start);
+                new MutationObserver(look).observe(body, { attributeFilter: ["class"] });
                 document.getElementById(id).click();
             })""",
             answer,

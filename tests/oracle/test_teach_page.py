@@ -1,4 +1,4 @@
-"""The teaching page in Chromium at a phone's size: from `teach`, and from the cab page of a running machine."""
+"""The teaching page in Chromium at a phone's size: from `teach`, and from a running machine's cab page."""
 
 import csv
 import json
@@ -70,7 +70,8 @@ def test_a_lesson_outlasts_a_kill_and_the_last_look_mends_the_model(page, tmp_pa
 
         asked = question(page)
         chosen = tap(page, "#whole", position={"x": 5, "y": 80})["plants"][0]
-        assert chosen["picture"] == asked["picture"] and chosen["point"][0] < 0.3
+        assert chosen["picture"] == asked["picture"]
+        assert chosen["point"][0] < 0.3
         assert tap(page, "#skip")["plants"][0]["plant"] != chosen["plant"]
         for _ in range(10):
             lesson = tap(page, "#" + true_answer(masks, question(page)))
@@ -163,6 +164,7 @@ def test_the_cab_leads_from_an_unfamiliar_field_to_a_new_model(page, tmp_path):
         assert "unfamiliar" not in [hold["name"] for hold in status["holds"]]
 
     lines = (tmp_path / "machine.ini").read_text().splitlines()
-    assert "model = lessons/bean-1/model1.onnx" in lines and "# weed_threshold = 0.6" in lines
+    assert "model = lessons/bean-1/model1.onnx" in lines
+    assert "# weed_threshold = 0.6" in lines
     assert (tmp_path / "machine.ini.1").read_text() == UntaughtMachine.text
     assert (tmp_path / "pass/after-lesson-2/log.jsonl").exists()
