@@ -71,7 +71,7 @@ def timed_answer_ms(page: Page, answer: str) -> float:
 
 def save_side_by_side(screens: list[bytes], path: Path) -> None:
     pictures = [Image.open(io.BytesIO(screen)) for screen in screens]
-    width, height, gap = *pictures[0].size, 24
+    (width, height), gap = pictures[0].size, 24
     sheet = Image.new("RGB", (len(pictures) * (width + gap) - gap, height), "white")
     for i, picture in enumerate(pictures):
         sheet.paste(picture, (i * (width + gap), 0))

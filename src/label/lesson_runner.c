@@ -21,7 +21,6 @@ static bool take_progress(void *context, double fraction, const char *text)
     ws_progress_show(&runner->plan.progress, fraction, "%s", text);
     WS_LOCKED(&runner->lock);
     runner->now.fraction = fraction;
-    snprintf(runner->now.text, sizeof runner->now.text, "%s", text);
     return !runner->stop && !ws_progress_stopped(&runner->plan.progress);
 }
 
@@ -146,7 +145,6 @@ ws_status ws_lesson_runner_go(ws_lesson_runner *runner, ws_lesson_stage stage, w
     }
     now->stage = stage;
     now->fraction = -1;
-    now->text[0] = 0;
     now->problem = (ws_error){0};
     return WS_OK;
 }

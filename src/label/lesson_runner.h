@@ -38,8 +38,7 @@ void ws_lesson_runner_free(ws_lesson_runner *runner);
 
 typedef struct ws_lesson_progress {
     ws_lesson_stage stage;
-    double fraction; /* of a long stage, or negative */
-    char text[256];
+    double fraction;  /* of a long stage, or negative */
     ws_error problem; /* that ended the last long stage */
     char notes[WS_LESSON_NOTES][512];
     int note_count;

@@ -50,9 +50,9 @@ static ws_status take_picture(const ws_lesson *lesson, const ws_lesson_picture *
                               tapped_picture *picture, ws_error *err)
 {
     const size_t pixels = (size_t)view->frame.width * (size_t)view->frame.height;
-    WS_SCOPED_MEMORY uint8_t *before = WS_TRY_ALLOC(malloc(pixels), err);
     *picture = (tapped_picture){WS_TRY_ALLOC(ws_region_alloc(memory, pixels, 1), err), view->frame.width,
                                 view->frame.height};
+    WS_SCOPED_MEMORY uint8_t *before = WS_TRY_ALLOC(malloc(pixels), err);
     /* An unsure plant is more like a weed than like crop, and labels must not inherit the caution. */
     for (size_t i = 0; i < pixels; i++)
         picture->classes[i] = view->classes[i] == WS_SOIL   ? WS_MASK_UNLABELLED

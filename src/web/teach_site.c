@@ -31,6 +31,7 @@ typedef struct lesson_visit {
 static lesson_visit enter(ws_teach_page *page)
 {
     lesson_visit visit = {.page = page};
+    page->visited = true;
     visit.lesson = ws_lesson_runner_enter(page->runner, &visit.now);
     return visit;
 }
@@ -98,10 +99,10 @@ static ws_status send_lesson(const lesson_visit *visit, int wanted, ws_http_resp
     for (int i = 0; i < now->note_count; i++)
         json_array_append_new(notes, ws_json_text(now->notes[i]));
     return ws_http_send_json(response,
-                             json_pack("{sI si ss so sb sf so so so si si sb sb sb so so}", "run", page->run,
+                             json_pack("{sI si ss so sb sf so so si si sb sb sb so so}", "run", page->run,
                                        "changes", page->changes, "stage", stage_names[now->stage], "crop",
                                        ws_json_text(page->plan->options.crop), "on_machine", page->on_machine,
-                                       "fraction", now->fraction, "text", ws_json_text(now->text), "problem",
+                                       "fraction", now->fraction, "problem",
                                        ws_json_text(now->problem.message), "notes", notes, "crops",
                                        state.crop_answers, "weeds", state.weed_answers, "can_undo",
                                        state.can_undo, "can_train", state.can_train, "trained", state.trained,

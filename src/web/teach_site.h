@@ -15,6 +15,7 @@ typedef struct ws_teach_page {
     bool on_machine; /* the page then leads back to the cab, and asks whether to use the model */
     json_int_t run;  /* plants have their numbers, and pictures may be cached, for one run */
     int changes;     /* of the answers */
+    atomic_bool visited;
     _Atomic ws_lesson_ending ending;
 } ws_teach_page;
 

@@ -83,6 +83,7 @@ def test_a_lesson_outlasts_a_kill_and_the_last_look_mends_the_model(page, tmp_pa
         expect(page.locator("#problem")).to_be_hidden()
         await_stage(page, "asking")
         assert len(labels(taps)) == 11
+        expect(page.locator("#notes")).to_contain_text("earlier answers in ./leek-taps.csv")
         expect(page.locator("#subtitle")).to_have_text(
             f"{lesson['crops'] + lesson['weeds']} of about 30 answers"
         )

@@ -7,9 +7,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "data/formats/weights.h"
+#include "support/colour_model.h"
 #include "support/labelled.h"
 #include "support/program.h"
 #include "support/site.h"
+#include "support/weights_file.h"
 #include "web/label_site.h"
 
 enum { WIDTH = 96, HEIGHT = 64 };
@@ -372,6 +374,38 @@ static void the_model_ranks_and_proposes_without_writing(void **state)
     assert_int_equal(count_entries("set/masks"), 1);
 }
 
+/* The proposal's letter for the first plant in a row of pixels. */
+static char first_plant_in_row(int y)
+{
+    const char *row = json_string_value(json_array_get(json_object_get(answer, "rows"), (size_t)y));
+    return row[strcspn(row, "cw")];
+}
+
+static void taps_decide_the_classes_of_untapped_pictures(void **state)
+{
+    (void)state;
+    colour_model_write("colour.onnx");
+    dinov2_file_write("teacher.safetensors", "{}");
+    labelling = (ws_labelling){.dir = "set", .model = "colour.onnx", .threads = 1};
+    assert_ok(reopen());
+    assert_int_equal(ask("/api/proposal", "2", NULL), 200);
+    assert_int_equal(first_plant_in_row(8), 'c');
+    assert_int_equal(first_plant_in_row(HEIGHT - 4), 'w');
+
+    labelling.lesson = (ws_teach_options){
+        .taps = "taps.csv", .from = "colour.onnx", .teacher = "teacher.safetensors", .threads = 1};
+    assert_int_equal(reopen(), WS_ERR_IO);
+    write_text("taps.csv", "image,x,y,label\n0.png,20,12,weed\n");
+    assert_int_equal(reopen(), WS_ERR_ARGUMENT);
+    assert_non_null(strstr(test_error.message, "both kinds"));
+    write_text("taps.csv", "image,x,y,label\n0.png,20,12,weed\n0.png,88,58,crop\n");
+    assert_ok(reopen());
+    assert_int_equal(ask("/api/proposal", "2", NULL), 200);
+    assert_int_equal(first_plant_in_row(8), 'w');
+    assert_int_equal(first_plant_in_row(HEIGHT - 4), 'c');
+    assert_int_equal(count_entries("set/masks"), 1);
+}
+
 int main(void)
 {
 #define label_test(test) cmocka_unit_test_setup_teardown(test, enter, leave)
@@ -388,6 +422,7 @@ int main(void)
         label_test(what_the_page_does_not_show_survives_edits),
         label_test(a_tag_that_is_used_again_leaves_the_earlier_weight),
         label_test(weights_join_by_tag_and_other_records_stay),
+        label_test(taps_decide_the_classes_of_untapped_pictures),
         label_test(the_model_ranks_and_proposes_without_writing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

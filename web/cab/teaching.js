@@ -31,7 +31,7 @@ export class TeachingOffer {
         byId("teaching").hidden = true;
         if (!status || !teaching) return;
         const armed = status.state === "armed", enough = teaching.frames >= teaching.least_frames;
-        const offered = status.holds.some(hold => hold.name === "unfamiliar") || (enough && !armed);
+        const offered = status.dry_run || status.holds.some(hold => hold.name === "unfamiliar") || (enough && !armed);
         const news = !armed && teaching.news ? sentence(teaching.news) : "";
         byId("teach").hidden = !offered;
         byId("teach-on").hidden = armed || !teaching.lesson_waits;

@@ -28,11 +28,12 @@ export function write(id, text) {
 }
 
 /**
- * The program's messages start in lower case, and have no full stop.
+ * The program's messages start in lower case, and have no full stop. A file's name stays as it is.
  * @param {string} text
  */
 export function sentence(text) {
-    return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+    const first = /^\S*[./]\S/.test(text) ? text.charAt(0) : text.charAt(0).toUpperCase();
+    return first + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 }
 
 /**

@@ -11,7 +11,6 @@ import { load } from "./pictures.js";
  * @property {string} crop
  * @property {boolean} on_machine
  * @property {number} fraction
- * @property {string} text
  * @property {string} problem
  * @property {string[]} notes
  * @property {number} crops
@@ -40,6 +39,7 @@ export class Lesson {
         this.trouble = "";
         this.outOfTouch = false;
         this.left = false;
+        this.notesRead = 0;
     }
 
     /**
@@ -77,6 +77,7 @@ export class Lesson {
 
     /** @param {string} name @param {object} [command] */
     send(name, command) {
+        this.notesRead = this.state?.notes.length ?? 0;
         const seen = { run: this.state?.run, changes: this.state?.changes };
         return this.exchange(() => post(`/api/lesson/${name}`, { ...seen, ...command }));
     }

@@ -13,7 +13,7 @@ import { request } from "../shared/http.js";
 /** @typedef {{scale: number, left: number, top: number}} Placing of a picture on a canvas, in CSS pixels */
 
 const GROUND_AROUND = 1.9; // times the plant's size
-const LEAST_VIEW = 0.18; // of the picture's shorter side, as a seedling's few pixels tell nothing without neighbours
+const LEAST_VIEW = 0.28; // of the picture's shorter side, as a seedling's few pixels tell nothing without neighbours
 
 /** @param {"picture" | "overlay"} kind @param {Plant} plant @param {number} run */
 export async function load(kind, { picture }, run) {

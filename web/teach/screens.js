@@ -57,13 +57,13 @@ function showLastLook({ pictures }, { plants, crop, trained }) {
 }
 
 /** @param {Lesson} _ @param {State} state */
-function showWork(_, { stage, fraction, text, notes }) {
+function showWork(_, { stage, fraction, notes }) {
     const titles = { studying: "Studying the pictures", training: "Making the model", writing: "Saving the model" };
     head(titles[/** @type {keyof titles} */ (stage)], "It goes on if you close this page.");
     const bar = find("progress", HTMLProgressElement);
     if (fraction < 0) bar.removeAttribute("value");
     else bar.value = fraction;
-    say([text, ...notes]);
+    say(stage === "studying" ? notes : []);
 }
 
 /** @param {Lesson} _ @param {State} state */
@@ -102,6 +102,9 @@ export function show(lesson) {
     const problem = left ? "" : lesson.trouble || (state?.problem && sentence(state.problem));
     write("problem", problem || "");
     byId("problem").hidden = !problem;
+    const news = stage === "asking" && state ? state.notes.slice(lesson.notesRead) : [];
+    write("notes", news.map(sentence).join(" "));
+    byId("notes").hidden = news.length === 0;
     document.body.dataset.stage = stage;
     document.querySelectorAll("[data-in]").forEach(part =>
         part.toggleAttribute("hidden", !part.getAttribute("data-in")?.split(" ").includes(stage)));

@@ -7,6 +7,26 @@
 
 enum { LOOK_EVERY_MS = 50, LAST_WORDS_MS = 3000 };
 
+static bool show(void *context, double fraction, const char *text)
+{
+    const ws_progress *progress = context;
+    ws_progress_show(progress, fraction, "%s", text);
+    return !ws_progress_stopped(progress);
+}
+
+static void note(void *context, const char *text)
+{
+    ws_progress_note(context, "%s", text);
+}
+
+ws_teach_options cli_lesson_followed(ws_teach_options options, ws_progress *progress)
+{
+    options.progress = show;
+    options.note = note;
+    options.context = progress;
+    return options;
+}
+
 static ws_lesson_progress look_at(ws_lesson_runner *runner)
 {
     const ws_lesson_progress *progress = NULL;
@@ -16,7 +36,7 @@ static ws_lesson_progress look_at(ws_lesson_runner *runner)
     return copy;
 }
 
-/* A page that is open gets to show how the lesson ended, and one that is closed is not waited for. */
+/* A page that is open gets to show how the lesson ended, and one that was closed is not waited for long. */
 static void attend(const ws_teach_page *page)
 {
     for (int ended_ms = 0; ended_ms < LAST_WORDS_MS && page->ending == WS_LESSON_OPEN &&
@@ -24,7 +44,7 @@ static void attend(const ws_teach_page *page)
         nanosleep(&(struct timespec){.tv_nsec = LOOK_EVERY_MS * 1000000L}, NULL);
         const ws_lesson_stage stage = look_at(page->runner).stage;
         if (!page->on_machine && (stage == WS_LESSON_DONE || stage == WS_LESSON_FAILED))
-            ended_ms += stage == WS_LESSON_DONE ? LOOK_EVERY_MS : LAST_WORDS_MS / 6;
+            ended_ms += page->visited ? LOOK_EVERY_MS : LAST_WORDS_MS;
     }
 }
 

@@ -1,9 +1,12 @@
-/* Serving a lesson's page until the person has done with it. */
+/* Following a lesson: in the terminal, or on its page until the person has done with it. */
 #ifndef WS_CLI_COMMON_LESSON_PAGE_H
 #define WS_CLI_COMMON_LESSON_PAGE_H
 
 #include "label/lesson_runner.h"
 #include "web/server.h"
+
+/* The options, with callbacks that pass everything on to `progress`, which they borrow. */
+ws_teach_options cli_lesson_followed(ws_teach_options options, ws_progress *progress);
 
 typedef struct cli_lesson_page {
     ws_server_options server;

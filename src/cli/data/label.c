@@ -1,5 +1,6 @@
 #include <time.h>
 
+#include "cli/common/lesson_page.h"
 #include "cli/common/options.h"
 #include "cli/common/serving.h"
 #include "cli/training/train.h"
@@ -100,6 +101,8 @@ static ws_status run(cli_call *call, const void *values, ws_error *err)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give --model or --vegetation, not both");
     if (chosen.labelling.vegetation && chosen.labelling.lesson.taps)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "give --taps or --vegetation, not both");
+    ws_progress progress = cli_follow();
+    chosen.labelling.lesson = cli_lesson_followed(chosen.labelling.lesson, &progress);
     chosen.labelling.lesson.max_pictures = 60;
     chosen.labelling.lesson.threads = call->threads;
     chosen.labelling.dir = call->operands[0];

@@ -67,18 +67,6 @@ static const cli_option options[] = {
     CLI_SERVING_OPTIONS(teach_settings, "8719"),
 };
 
-static bool show(void *context, double fraction, const char *text)
-{
-    const ws_progress *progress = context;
-    ws_progress_show(progress, fraction, "%s", text);
-    return !ws_progress_stopped(progress);
-}
-
-static void note(void *context, const char *text)
-{
-    ws_progress_note(context, "%s", text);
-}
-
 static ws_status add_inputs(const void *context, ws_lesson *lesson, ws_error *err)
 {
     const cli_call *call = context;
@@ -93,10 +81,7 @@ static ws_status teach_alone(const cli_call *call, teach_settings *chosen, ws_te
     if (chosen->lesson.taps && !ws_is_file(chosen->lesson.taps))
         return WS_FAIL(err, WS_ERR_IO, "%s: there is no such taps file", chosen->lesson.taps);
     ws_progress progress = cli_follow();
-    ws_teach_options followed = chosen->lesson;
-    followed.progress = show;
-    followed.note = note;
-    followed.context = &progress;
+    const ws_teach_options followed = cli_lesson_followed(chosen->lesson, &progress);
     WS_SCOPED(ws_lesson_free_at) ws_lesson *lesson = NULL;
     WS_TRY(ws_lesson_open(&followed, &lesson, err));
     WS_TRY(add_inputs(call, lesson, err));

@@ -18,8 +18,8 @@ static ws_status check_crop(const ws_machine *machine, const ws_model *model, co
     const char *crops = ws_model_describe(model)->crops;
     return WS_FAIL(
         err, WS_ERR_ARGUMENT,
-        "%s was not trained on \"%.100s\" (its crops: %.200s) and may destroy it as a weed; train a model "
-        "on that crop, or make a dry run",
+        "%s was not trained on \"%.100s\" (its crops: %.200s) and may destroy it as a weed; make a dry "
+        "run, and teach it that crop",
         path[0] ? path : "the built-in model", machine->crop, crops[0] ? crops : "none named");
 }
 
