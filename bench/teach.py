@@ -122,7 +122,7 @@ def true_answer(field: Field, question: Question) -> Answer:
 
 
 def answer_questions(lesson: Lesson, field: Field, wrong_at: list[int]) -> float:
-    """Returns the longest wait for a question, in seconds of processor time. A mistake swaps crop and weed."""
+    """Returns the longest wait for a question, in processor seconds. A mistake swaps crop and weed."""
     longest, owed, question = 0.0, 0, lesson.ask()
     for number in range(ANSWERS):
         if question is None:

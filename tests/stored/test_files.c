@@ -16,6 +16,7 @@
 #include "support/program.h"
 #include "train/loop/checkpoint.h"
 #include "train/loop/loop.h"
+#include "train/teach/taps_file.h"
 #include "vision/model/metadata.h"
 
 #define PICTURE "s/labelled/images/a.jpg"
@@ -231,6 +232,21 @@ static void labels_and_a_draft_read_alike(void **state)
     ws_label_folder_free(&folder);
 }
 
+/* The names of its columns stand for a version. */
+static void taps_are_read_and_written_as_they_were(void **state)
+{
+    (void)state;
+    ws_tap_list list = {0};
+    assert_ok(ws_tap_list_read("s/taps.csv", &list, &test_error));
+    assert_int_equal(list.count, 4);
+    for (int i = 0; i < list.count; i++)
+        assert_int_equal(list.taps[i].answer, WS_ANSWER_CROP + i);
+    assert_string_equal(list.taps[2].image, "drive, east.mp4#12");
+    assert_true(list.taps[0].x == 22.5 && list.taps[0].y == 10);
+    assert_false(list.foreign);
+    ws_region_free(&list.memory);
+}
+
 static void a_machine_file_keeps_its_calibration(void **state)
 {
     (void)state;
@@ -347,7 +363,8 @@ int main(void)
                                        stored_test(a_checkpoint_gives_its_history),
                                        stored_test(soft_labels_label_their_picture),
                                        stored_test(labels_and_a_draft_read_alike),
-                                       stored_test(a_machine_file_keeps_its_calibration),
+                                       stored_test(taps_are_read_and_written_as_they_were),
+stored_test(a_machine_file_keeps_its_calibration),
                                        stored_test(a_depth_camera_file_opens),
                                        stored_test(a_recording_replays_to_its_log),
                                        stored_test(a_pass_of_an_earlier_version_replays_and_says_so),

@@ -34,7 +34,7 @@ static void learn_from_taps(ws_lesson *lesson)
     for (int i = 0; i < lesson->plant_count; i++)
         lesson->plants[i].answer = WS_ANSWER_NONE;
     for (int i = 0; i < lesson->taps.count; i++) {
-        const ws_tap *tap = &lesson->taps.taps[i];
+        const ws_plant_tap *tap = &lesson->taps.taps[i];
         if (tap->plant < 0 || tap->replaced_by >= 0)
             continue;
         ws_answer *answer = &lesson->plants[tap->plant].answer;
@@ -44,7 +44,7 @@ static void learn_from_taps(ws_lesson *lesson)
     ws_beliefs_update(lesson);
 }
 
-static int picture_of(const ws_lesson *lesson, const ws_tap *tap)
+static int picture_of(const ws_lesson *lesson, const ws_plant_tap *tap)
 {
     for (int i = 0; i < lesson->picture_count; i++)
         if (lesson->pictures[i].source == tap->source && lesson->pictures[i].frame == tap->frame)
@@ -52,7 +52,7 @@ static int picture_of(const ws_lesson *lesson, const ws_tap *tap)
     return -1;
 }
 
-static ws_status place_tap(ws_lesson *lesson, ws_tap *tap, int picture, ws_error *err)
+static ws_status place_tap(ws_lesson *lesson, ws_plant_tap *tap, int picture, ws_error *err)
 {
     const ws_image *image = &lesson->pictures[picture].kept.image;
     if (tap->x < 0 || tap->y < 0 || tap->x > image->full_width || tap->y > image->full_height)
@@ -71,7 +71,7 @@ static void note_useless_taps(ws_lesson *lesson)
     const char *file = lesson->options.taps;
     int notes = 0;
     for (int i = 0; i < lesson->taps.count; i++) {
-        const ws_tap *tap = &lesson->taps.taps[i];
+        const ws_plant_tap *tap = &lesson->taps.taps[i];
         if (tap->answer > WS_ANSWER_WEED || picture_of(lesson, tap) < 0)
             continue;
         if (tap->plant < 0 && notes++ < MOST_NOTES)
@@ -94,10 +94,10 @@ static void note_useless_taps(ws_lesson *lesson)
 
 ws_status ws_answers_from_taps(ws_lesson *lesson, ws_error *err)
 {
-    const ws_tap *stray = NULL;
+    const ws_plant_tap *stray = NULL;
     int strays = 0;
     for (int i = 0; i < lesson->taps.count; i++) {
-        ws_tap *tap = &lesson->taps.taps[i];
+        ws_plant_tap *tap = &lesson->taps.taps[i];
         const int picture = picture_of(lesson, tap);
         if (picture >= 0)
             WS_TRY(place_tap(lesson, tap, picture, err));
@@ -124,7 +124,7 @@ static ws_status save(ws_lesson *lesson, ws_error *err)
 static void let_last_replace(ws_tap_list *list, bool replace)
 {
     const int last = list->count - 1;
-    for (ws_tap *tap = list->taps; tap < list->taps + last; tap++)
+    for (ws_plant_tap *tap = list->taps; tap < list->taps + last; tap++)
         if (tap->plant >= 0 && tap->plant == list->taps[last].plant &&
             tap->replaced_by == (replace ? -1 : last))
             tap->replaced_by = replace ? last : -1;

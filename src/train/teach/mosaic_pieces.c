@@ -84,7 +84,7 @@ static ws_status add_piece(mosaic_cutter *c, int64_t piece, double least_share, 
                   &(ws_picture_facts){.mm_per_pixel = c->mm_per_pixel}, err);
 }
 
-static ws_status move_tap(mosaic_cutter *c, ws_tap *tap, ws_error *err)
+static ws_status move_tap(mosaic_cutter *c, ws_plant_tap *tap, ws_error *err)
 {
     ws_tap_list *taps = &c->lesson->taps;
     if (!(tap->x >= 0 && tap->x < c->mosaic.width && tap->y >= 0 && tap->y < c->mosaic.height))
@@ -106,7 +106,7 @@ static ws_status add_tapped(mosaic_cutter *c, ws_error *err)
     const char *own = ws_path_name(c->mosaic.path);
     const size_t length = strlen(own);
     for (int i = 0; i < c->lesson->taps.count; i++) {
-        ws_tap *tap = &c->lesson->taps.taps[i];
+        ws_plant_tap *tap = &c->lesson->taps.taps[i];
         const char *name = ws_path_name(tap->image);
         if (strcmp(name, own) == 0 || strcmp(name, ws_path_stem(own).text) == 0)
             WS_TRY(move_tap(c, tap, err));

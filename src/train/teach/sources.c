@@ -94,7 +94,7 @@ ws_status ws_lesson_add_frame(ws_lesson *lesson, const char *name, const ws_fram
 typedef struct source_reader {
     ws_lesson *lesson;
     ws_lesson_source **by_name;
-    ws_picked *picked;
+    ws_offered_picture *picked;
     int count;
     ws_image decoded;
     ws_region memory;
@@ -158,12 +158,12 @@ static int find_source(const source_reader *r, const char *image, int *source)
     return found;
 }
 
-static ws_status pick(source_reader *r, ws_picked picked, ws_error *err)
+static ws_status pick(source_reader *r, ws_offered_picture picked, ws_error *err)
 {
     return WS_APPEND(&r->memory, r->picked, r->count, picked) ? WS_OK : WS_FAIL_MEMORY(err);
 }
 
-static ws_status pick_tapped(source_reader *r, ws_tap *tap, ws_error *err)
+static ws_status pick_tapped(source_reader *r, ws_plant_tap *tap, ws_error *err)
 {
     tap->source = tap->frame = tap->plant = -1;
     int found = find_source(r, tap->image, &tap->source);
@@ -180,7 +180,7 @@ static ws_status pick_tapped(source_reader *r, ws_tap *tap, ws_error *err)
         tap->source = -1;
         return WS_OK;
     }
-    return pick(r, (ws_picked){tap->source, tap->frame, true}, err);
+    return pick(r, (ws_offered_picture){tap->source, tap->frame, true}, err);
 }
 
 /* A video that does not say is read to its end. One that cannot be opened is reported when it is read. */
@@ -217,14 +217,14 @@ static ws_status pick_spread(source_reader *r, ws_error *err)
         for (int k = 0, own = ws_min(frames[i], wanted); k < own; k++, number++) {
             const int frame = lesson->sources[i].video ? (int)((int64_t)k * frames[i] / own) : -1;
             if (number * wanted % offered < wanted)
-                WS_TRY(pick(r, (ws_picked){i, frame, false}, err));
+                WS_TRY(pick(r, (ws_offered_picture){i, frame, false}, err));
         }
     return WS_OK;
 }
 
 static int picked_order(const void *first, const void *second)
 {
-    const ws_picked *a = first, *b = second;
+    const ws_offered_picture *a = first, *b = second;
     if (a->source != b->source)
         return a->source - b->source;
     return a->frame != b->frame ? a->frame - b->frame : b->tapped - a->tapped;
@@ -241,7 +241,7 @@ static ws_status pick_all(source_reader *r, ws_error *err)
     qsort(r->picked, (size_t)r->count, sizeof *r->picked, picked_order);
     int kept = 0, tapped = 0;
     for (int i = 0; i < r->count; i++) {
-        const ws_picked one = r->picked[i], *last = &r->picked[ws_max(kept - 1, 0)];
+        const ws_offered_picture one = r->picked[i], *last = &r->picked[ws_max(kept - 1, 0)];
         if (kept > 0 && last->source == one.source && last->frame == one.frame)
             continue;
         r->picked[kept++] = one;
@@ -262,7 +262,7 @@ static ws_image borrow(const ws_frame *frame)
 
 /* Reads the picked ones from `at` to `end`, which share a source. Sets *unreadable if the file is at fault.
  */
-static ws_status read_source(source_reader *r, const ws_picked *at, const ws_picked *end,
+static ws_status read_source(source_reader *r, const ws_offered_picture *at, const ws_offered_picture *end,
                              const ws_picture_taker *taker, bool *unreadable, ws_error *err)
 {
     const ws_lesson_source *source = &r->lesson->sources[at->source];
@@ -294,7 +294,7 @@ ws_status ws_sources_read(ws_lesson *lesson, const ws_picture_taker *taker, ws_e
 {
     WS_SCOPED(free_reader) source_reader r = {.lesson = lesson};
     WS_TRY(pick_all(&r, err));
-    for (const ws_picked *at = r.picked, *end = at; at < r.picked + r.count; at = end) {
+    for (const ws_offered_picture *at = r.picked, *end = at; at < r.picked + r.count; at = end) {
         while (end < r.picked + r.count && end->source == at->source)
             end++;
         bool unreadable = false;

@@ -4,16 +4,16 @@
 
 #include "train/teach/lesson.h"
 
-typedef struct ws_picked {
+typedef struct ws_offered_picture {
     int source, frame; /* the frame is -1 outside a video */
     bool tapped;
-} ws_picked;
+} ws_offered_picture;
 
 typedef struct ws_picture_taker {
     /* Whether to read this one. `done` is the share of the picked ones that came before it. */
-    bool (*wants)(void *context, const ws_picked *picked, double done);
+    bool (*wants)(void *context, const ws_offered_picture *picked, double done);
     /* `image` holds for the call. */
-    ws_status (*take)(void *context, const ws_picked *picked, const ws_image *image, ws_error *err);
+    ws_status (*take)(void *context, const ws_offered_picture *picked, const ws_image *image, ws_error *err);
     void *context;
 } ws_picture_taker;
 

@@ -58,7 +58,7 @@ void ws_study_forget(ws_lesson *lesson)
 }
 
 /* Large pictures, or a short time, thin the spread out. */
-static bool wants(void *context, const ws_picked *picked, double done)
+static bool wants(void *context, const ws_offered_picture *picked, double done)
 {
     picture_study *s = context;
     s->done = done;
@@ -166,7 +166,7 @@ static ws_status find_plants(picture_study *s, ws_studied_picture *picture, ws_e
     return WS_OK;
 }
 
-static ws_status take(void *context, const ws_picked *picked, const ws_image *image, ws_error *err)
+static ws_status take(void *context, const ws_offered_picture *picked, const ws_image *image, ws_error *err)
 {
     picture_study *s = context;
     ws_lesson *lesson = s->lesson;

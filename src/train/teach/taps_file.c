@@ -25,7 +25,8 @@ ws_status ws_tap_list_add(ws_tap_list *list, const char *image, double x, double
                           ws_error *err)
 {
     const char *copy = WS_TRY_ALLOC(ws_region_strdup(&list->memory, image), err);
-    return WS_APPEND(&list->memory, list->taps, list->count, (ws_tap){copy, x, y, answer, 0, -1, -1, -1, -1})
+    return WS_APPEND(&list->memory, list->taps, list->count,
+                     (ws_plant_tap){copy, x, y, answer, 0, -1, -1, -1, -1})
                ? WS_OK
                : WS_FAIL_MEMORY(err);
 }
@@ -85,7 +86,7 @@ static ws_status render(const ws_tap_list *list, ws_buffer *out, ws_error *err)
     WS_TRY(ws_buffer_open(out, err));
     fputs("image,x,y,label\n", out->stream);
     for (int i = 0; i < list->count; i++) {
-        const ws_tap *tap = &list->taps[i];
+        const ws_plant_tap *tap = &list->taps[i];
         if (tap->replaced_by >= 0)
             continue;
         ws_table_put_text(out->stream, tap->image);

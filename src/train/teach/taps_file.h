@@ -6,18 +6,18 @@
 
 #include "base/memory.h"
 
-typedef struct ws_tap {
+typedef struct ws_plant_tap {
     const char *image;
     double x, y; /* in pixels of the upright picture */
     ws_answer answer;
     int line; /* of the file as it was read; 0 for a new one */
     /* A lesson's own notes. Each is -1 for none. A tap that a later one replaces is not written. */
     int source, frame, plant, replaced_by;
-} ws_tap;
+} ws_plant_tap;
 
 /* Start with {0}, and free `memory`. */
 typedef struct ws_tap_list {
-    ws_tap *taps;
+    ws_plant_tap *taps;
     int count;
     bool foreign; /* the file is not as Weedsight would write it, so writing would lose something of it */
     ws_region memory;
