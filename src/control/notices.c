@@ -58,9 +58,9 @@ static const notice warnings[WS_WARNING_COUNT] = {
                                     "Catch a minute's spray in a jug, and write 'flow' under [tools]."},
     [WS_WARNING_LAGS_UNMEASURED] = {"lags_unmeasured", "A tool's lags are typical values.",
                                     "Write its own 'opening_lag' and 'closing_lag' under [tools]."},
-    [WS_WARNING_HEIGHT_UNCHECKED] = {"height_unchecked",
-                                     "No sensor would notice a wrong camera height, which can hit the crop.",
-                                     "Run 'calibrate ground' at working height, or fit a wheel, GNSS or a height sensor."},
+    [WS_WARNING_HEIGHT_UNCHECKED] =
+        {"height_unchecked", "No sensor would notice a wrong camera height, which can hit the crop.",
+         "Run 'calibrate ground' at working height, or fit a wheel, GNSS or a height sensor."},
     [WS_WARNING_NO_EMERGENCY_STOP] = {"no_emergency_stop", "No emergency stop is wired to the computer.",
                                       "Fit one, and write 'emergency_stop' under [safety]."},
     [WS_WARNING_BOOT_PULL_DOWN] =

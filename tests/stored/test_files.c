@@ -364,7 +364,7 @@ int main(void)
                                        stored_test(soft_labels_label_their_picture),
                                        stored_test(labels_and_a_draft_read_alike),
                                        stored_test(taps_are_read_and_written_as_they_were),
-stored_test(a_machine_file_keeps_its_calibration),
+                                       stored_test(a_machine_file_keeps_its_calibration),
                                        stored_test(a_depth_camera_file_opens),
                                        stored_test(a_recording_replays_to_its_log),
                                        stored_test(a_pass_of_an_earlier_version_replays_and_says_so),

@@ -24,7 +24,7 @@ static void pieces_are_spread_over_the_data_and_taps_move_with_them(void **state
     assert_ok(ws_lesson_add(lesson, "field.tif", NULL, &test_error));
 
     assert_int_equal(lesson->source_count, 1 + 6);
-    const ws_tap *tap = lesson->taps.taps;
+    const ws_plant_tap *tap = lesson->taps.taps;
     const ws_frame *tapped = &lesson->sources[0].frame;
     assert_string_equal(tap->image, "field.tif@5_4");
     assert_string_equal(lesson->sources[0].path, tap->image);
