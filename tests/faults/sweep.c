@@ -92,7 +92,7 @@ static bool is_whole(const sweeper *s, const saved_file *file)
         return is_json_lines(file->bytes);
     if (is_named(file, "*@(/summary.json|/detections.json|/ensemble.json|/drafts/*.json|.geojson*)"))
         return is_json(file->bytes, file->size);
-    if (is_named(file, "*/@(summary|plants|weights).csv"))
+    if (is_named(file, "*/@(summary|plants|weights|trial).csv"))
         return file->size > 0 && file->bytes[file->size - 1] == '\n';
     /* A finished file under the name that it has on the way. */
     for (const saved_file *other = s->after.files; other && !finished; other = other->next)

@@ -58,7 +58,7 @@ static const struct {
     {"truncate -s 1025K p.ini", WEIGH " --dose p.ini", "1 MB"},
     {"truncate -s 1025K m.ini", "run m.ini --check", "1 MB"},
     {MACHINE("s/^size = 640/size = 8193/"), "96 to 8192"},
-    {MACHINE("s/count = 4/count = 2000000000/"), "1 to 64"},
+    {MACHINE("s/count = 4/count = 2000000000/"), "1 to 256"},
 };
 
 /* A PNG with that size in its header, and the pixels of a tiny one. */

@@ -100,7 +100,8 @@ static void the_machine_holds_fire_on_another_field_unless_it_is_fallow(void **s
     assert_contains(program.out, "\"unfamiliar\"");
     assert_true(program_number("pulses") == 0 && program_number("odometry_error_mm_per_m") < 20);
     assert_int_equal(program_run("sed -i s/in-crop/fallow/ m.ini; %s m.ini", line), 0);
-    assert_null(strstr(program.out, "\"unfamiliar\""));
+    assert_true(program_number("pulses") > 0 && program_number("frames_held") == 0);
+    assert_contains(program.out, "\"unfamiliar\"");
 }
 
 int main(void)
