@@ -26,7 +26,7 @@ static void write_pixel(FILE *film, int column, int ground_row)
             weed   ? 40
             : crop ? 200
                    : grey,
-            weed || crop ? 40 : grey * 3 / 4);
+            weed || crop ? 40 : grey - (int)ws_random_below(&random, 24));
 }
 
 /* At 500 mm/s, facing along the poses' -x. The poses come at 10 Hz, and never with a frame. */

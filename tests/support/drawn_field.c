@@ -12,7 +12,7 @@
 #include "support/weights_file.h"
 #include "vision/model/metadata.h"
 
-enum { CROP_RADIUS = 11, WEED_RADIUS = 8, APART = 27 };
+enum { CROP_RADIUS = 9, WEED_RADIUS = 7, APART = 27 };
 
 static int nearest(const drawn_field *field, int count, float x, float y, float *distance)
 {
@@ -56,7 +56,7 @@ ws_answer drawn_field_answer(const drawn_field *field, float x, float y)
 
 void drawn_field_write(const char *folder, int seed, double angle_deg)
 {
-    static const uint8_t colours[WS_CLASS_COUNT][3] = {{110, 110, 110}, {60, 200, 20}, {10, 210, 130}};
+    static const uint8_t colours[WS_CLASS_COUNT][3] = {{110, 110, 110}, {130, 210, 10}, {10, 210, 130}};
     static uint8_t rgb[DRAWN_HEIGHT][DRAWN_WIDTH][3], classes[DRAWN_HEIGHT][DRAWN_WIDTH];
     const drawn_field field = drawn_field_of(seed, angle_deg);
     for (int y = 0; y < DRAWN_HEIGHT; y++)
@@ -91,5 +91,5 @@ void drawn_field_write_models(void)
     assert_ok(ws_metadata_write(&graph, &info, &test_error));
     assert_ok(ws_onnx_write(&graph, "start.onnx", &test_error));
     ws_graph_free(&graph);
-    dinov2_file_write("teacher.safetensors", "{}");
+    dinov2_colour_file_write("teacher.safetensors");
 }

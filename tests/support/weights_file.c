@@ -105,12 +105,13 @@ static void add_layer_norm(const char *layer)
     add_vector(layer, "bias", DINOV2_WIDTH, 0);
 }
 
-void dinov2_file_write(const char *path, const char *changes)
+static float *add_dinov2(void)
 {
     const int width = DINOV2_WIDTH, tokens = 1 + DINOV2_GRID * DINOV2_GRID;
     begin();
     add("embeddings", "cls_token", json_pack("[iii]", 1, 1, width), width, 0);
     add("embeddings", "position_embeddings", json_pack("[iii]", 1, tokens, width), tokens * width, 0);
+    float *projection = file.values + file.count;
     add("embeddings.patch_embeddings.projection", "weight", json_pack("[iiii]", width, 3, 14, 14),
         width * 3 * 14 * 14, 0);
     add_vector("embeddings.patch_embeddings.projection", "bias", width, 0);
@@ -128,5 +129,20 @@ void dinov2_file_write(const char *path, const char *changes)
         add_linear("mlp.fc2", width, 4 * width);
         add_vector("layer_scale2", "lambda1", width, 0.5F);
     }
+    return projection;
+}
+
+void dinov2_file_write(const char *path, const char *changes)
+{
+    add_dinov2();
     save(path, changes);
+}
+
+void dinov2_colour_file_write(const char *path)
+{
+    enum { TAPS = 14 * 14 };
+    float *projection = add_dinov2();
+    for (int i = DINOV2_WIDTH * 3 * TAPS - 1; i >= 0; i--)
+        projection[i] = projection[i - i % TAPS] / 8;
+    save(path, "{}");
 }

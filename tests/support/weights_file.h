@@ -9,5 +9,7 @@ enum { DINOV2_WIDTH = 128, DINOV2_BLOCKS = 2, DINOV2_GRID = 3 };
 /* A ResNet-18 that is 4 channels wide. */
 void resnet_file_write(const char *path, const char *changes);
 void dinov2_file_write(const char *path, const char *changes);
+/* One that sees only the mean colour of each patch. */
+void dinov2_colour_file_write(const char *path);
 
 #endif
