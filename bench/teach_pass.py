@@ -16,7 +16,8 @@ def drive(args: argparse.Namespace, title: str, part: str, *words: object) -> An
     result = command("simulate", "--ground", args.data / part, "--threads", args.threads, *words)
     print(
         f"| {title} | {result['frames_held']} of {result['frames']} | {result['pulses']} |",
-        f"{result['weeds_hit']:.1f}% of {result['weeds']} | {result['crops_hit']:.1f}% of {result['crops']} |",
+        f"{result['weeds_hit']:.1f}% of {result['weeds']} |",
+        f"{result['crops_hit']:.1f}% of {result['crops']} |",
         flush=True,
     )
     return result
@@ -34,7 +35,9 @@ def main() -> None:
     for seed in range(1, args.seeds + 1):
         with tempfile.TemporaryDirectory() as folder:
             model, common = Path(folder, "taught.onnx"), ("--seed", seed)
-            drive(args, "Untaught", "train", *common, "-m", args.base, "--metres", 20, "--frames", "-o", folder)
+            drive(
+                args, "Untaught", "train", *common, "-m", args.base, "--metres", 20, "--frames", "-o", folder
+            )
             lesson = "--crop", "crop", "--rows", "--from", args.base, "--threads", args.threads
             command("teach", folder, *lesson, *common, "-o", model)
             drive(args, "Taught", "val", *common, "-m", model, "--crop", "crop", "-o", folder)
