@@ -45,7 +45,7 @@ const cli_command cli_calibrate_target = {
     .summary = "make the sheet of dots to print",
     .details =
         "Writes the target for the steps that follow. Those are, in order, 'calibrate lens', 'ground', "
-        "'offset', 'mask', 'wheel' and 'tools', and each writes its results into MACHINE.ini.\n"
+        "'offset', 'mask', 'wheel', 'tools' and 'latency', and each writes its results into MACHINE.ini.\n"
         "A4 does for a camera that sees up to 1.5 mm a pixel, A3 for 2 mm and A2 for 3 mm.",
     .example = "weedsight calibrate target --paper a3 -o target.pdf",
     CLI_SETTINGS(target_settings, options),
