@@ -52,6 +52,8 @@ def taps_file(taps: FilePath | Iterable[Mapping[str, Any]] | None, folder: str) 
         if not os.path.exists(taps):
             raise FileError(f"{taps}: there is no such taps file")
         return taps
+    if hasattr(taps, "to_dict"):
+        taps = taps.to_dict("records")
     path = Path(folder, "taps.csv")
     with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         csv.writer(file).writerows([TAP_COLUMNS, *([tap[key] for key in TAP_COLUMNS] for tap in taps)])
@@ -84,7 +86,8 @@ def teach(
     start: FilePath | None = None,
     teacher: FilePath | None = None,
     bgr: bool = False,
-    seed: int = 0,
+    large: bool = False,
+    seed: int = 1,
     threads: int = 0,
     on_progress: Callable[[float | None, str], object] | None = None,
 ) -> Record:
@@ -98,7 +101,7 @@ def teach(
         output: Where to write the model.
         crop: The crop's name.
         rows: The crop stands in rows, which are then found in each picture.
-        taps: A CSV file, or records, with `image`, `x`, `y`, and the `label` "crop" or "weed".
+        taps: A CSV file, records or a DataFrame, with `image`, `x`, `y`, and the `label` "crop" or "weed".
         minutes: Bounds the work, apart from a first download.
         steps: Of training, in place of the usual number.
         mm_per_pixel: The pictures' ground scale.
@@ -106,6 +109,7 @@ def teach(
         start: The float model to start from, in place of the built-in one.
         teacher: DINOv2's safetensors file. Without it, that is downloaded on first use.
         bgr: The arrays are in OpenCV's order.
+        large: Also keep the teacher with its head, as OUTPUT-large.onnx.
         seed: The same seed gives the same model, unless `minutes` cuts the work short.
         threads: 0 for one per core.
         on_progress: Called on another thread, with the share of the present stage that is done and its name.
@@ -128,6 +132,7 @@ def teach(
             "steps": steps or 0,
             "max_pictures": max_pictures or 0,
             "threads": threads,
+            "large": large,
             "seed": seed,
             "progress": ffi.callback("bool(void *, double, char *)", follower.progress),
             "note": ffi.callback("void(void *, char *)", follower.note),

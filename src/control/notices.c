@@ -59,8 +59,9 @@ static const notice warnings[WS_WARNING_COUNT] = {
     [WS_WARNING_LAGS_UNMEASURED] = {"lags_unmeasured", "A tool's lags are typical values.",
                                     "Write its own 'opening_lag' and 'closing_lag' under [tools]."},
     [WS_WARNING_HEIGHT_UNCHECKED] =
-        {"height_unchecked", "No sensor would notice a wrong camera height, which can hit the crop.",
-         "Run 'calibrate ground' at working height, or fit a wheel, GNSS or a height sensor."},
+        {"height_unchecked",
+         "No sensor would notice a wrong camera height, so the margin around the crop is wider.",
+         "Fit a wheel, GNSS or a height sensor, or bring the tools nearer to the camera."},
     [WS_WARNING_NO_EMERGENCY_STOP] = {"no_emergency_stop", "No emergency stop is wired to the computer.",
                                       "Fit one, and write 'emergency_stop' under [safety]."},
     [WS_WARNING_BOOT_PULL_DOWN] =
@@ -71,7 +72,8 @@ static const notice warnings[WS_WARNING_COUNT] = {
     [WS_WARNING_LATENCY_UNMEASURED] =
         {"latency_unmeasured",
          "A camera's latency is not known, so weeds may be missed, and in a crop the margin is wider.",
-         "Run 'calibrate latency', or drive on at a changing speed if there is a wheel."},
+         "Run 'calibrate latency', or drive on at a changing speed if there is a wheel, or GNSS with a "
+         "'latency' of its own."},
     [WS_WARNING_LATENCY_OFF] = {"latency_off",
                                 "A camera's latency is not what the file says, which is allowed for.",
                                 "Run 'calibrate latency', and check that the wheel rolls freely."},

@@ -129,7 +129,8 @@ static bool add_tfmini(uint8_t frame[9], uint8_t byte, double *range)
         return false;
     const int strength = frame[4] | frame[5] << 8;
     *range = frame[2] | frame[3] << 8;
-    return strength >= TFMINI_WEAKEST && strength != UINT16_MAX && *range > 0;
+    *range *= strength >= TFMINI_WEAKEST;
+    return strength != UINT16_MAX;
 }
 
 bool ws_range_add(ws_range_reader *reader, uint8_t byte, double *range)
@@ -141,8 +142,10 @@ bool ws_range_add(ws_range_reader *reader, uint8_t byte, double *range)
     if (!ws_line_add(&reader->line, (char)byte) || !in_step)
         return false;
     const char *text = reader->line.text;
-    *range = strtod(text + strcspn(text, "-.0123456789"), NULL);
-    return *range > 0 && isfinite(*range);
+    const char *number = text + strcspn(text, "-.0123456789");
+    char *end = NULL;
+    *range = fmax(strtod(number, &end), 0);
+    return end > number && isfinite(*range);
 }
 
 static bool is_frame(const uint8_t *data, size_t size)

@@ -39,7 +39,7 @@ typedef struct ws_range_reader {
     uint8_t window[9];
 } ws_range_reader;
 
-/* True when `byte` completes a measurement, which is in the sensor's own unit. */
+/* True when `byte` completes a measurement, which is in the sensor's own unit, or 0 for no echo. */
 bool ws_range_add(ws_range_reader *reader, uint8_t byte, double *range);
 
 enum { WS_MAX_SECTIONS = 64 };

@@ -106,16 +106,19 @@ static void read_gnss(ws_sensors *s, bool ready, double now_s)
             s->deliver(s->context, &reading);
 }
 
+/* A boom that is lifted far enough gets no echo. */
 static void read_height(ws_sensors *s, bool ready, double now_s)
 {
+    enum { OUT_OF_RANGE_MM = 100000 };
     uint8_t bytes[1024];
     const size_t count = ws_byte_stream_read(&s->height, ready, now_s, bytes, sizeof bytes);
     s->range.in_step &= s->height.fd >= 0;
     ws_reading reading = {.kind = WS_READING_HEIGHT, .time_s = now_s};
     for (size_t i = 0; i < count; i++)
         if (ws_range_add(&s->range, bytes[i], &reading.height_mm)) {
-            reading.height_mm *= s->settings->height_unit_mm;
-            s->measured_s = now_s;
+            const bool echo = reading.height_mm > 0;
+            reading.height_mm = echo ? reading.height_mm * s->settings->height_unit_mm : OUT_OF_RANGE_MM;
+            s->measured_s = echo ? now_s : s->measured_s;
             s->deliver(s->context, &reading);
         }
 }

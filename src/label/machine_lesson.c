@@ -105,23 +105,26 @@ static int rows_in_view(const ws_machine *machine, const ws_camera_settings *cam
     return count;
 }
 
-static ws_status add_frames(const void *context, ws_lesson *to, ws_error *err)
+ws_status ws_machine_frames_add(const ws_machine *machine, const char *folder, ws_lesson *to, ws_error *err)
 {
-    const ws_machine_lesson *lesson = context;
-    const ws_machine *machine = &lesson->file->machine;
     WS_SCOPED(ws_listing_free) ws_listing frames = {0};
-    WS_TRY(ws_listing_read(ws_path_join(lesson->folder.text, "images").text, WS_MEDIA_IMAGE, &frames, err));
+    WS_TRY(ws_listing_read(ws_path_join(folder, "images").text, WS_MEDIA_IMAGE, &frames, err));
     for (int i = 0; i < frames.count; i++) {
         const int number = camera_of(machine, frames.paths[i]);
-        if (number < 0)
-            continue;
-        const ws_camera_settings *camera = &machine->cameras[number];
+        const ws_camera_settings *camera = &machine->cameras[ws_max(number, 0)];
         ws_row_line rows[WS_MAX_ROWS];
         ws_picture_facts facts = {.mm_per_pixel = camera->height_mm / camera->lens.focal_x_px, .rows = rows};
-        facts.row_count = rows_in_view(machine, camera, facts.mm_per_pixel, rows);
+        if (number >= 0 || machine->camera_count == 1)
+            facts.row_count = rows_in_view(machine, camera, facts.mm_per_pixel, rows);
         WS_TRY(ws_lesson_add(to, frames.paths[i], &facts, err));
     }
     return WS_OK;
+}
+
+static ws_status add_frames(const void *context, ws_lesson *to, ws_error *err)
+{
+    const ws_machine_lesson *lesson = context;
+    return ws_machine_frames_add(&lesson->file->machine, lesson->folder.text, to, err);
 }
 
 ws_status ws_machine_lesson_open(const ws_machine_file *file, const char *pass_folder,

@@ -19,6 +19,9 @@ bool ws_machine_can_be_taught(const ws_machine *machine);
 /* Whether its crop has a last lesson whose model is not in use. */
 bool ws_machine_lesson_waits(const ws_machine_file *file);
 
+/* Adds the pictures in FOLDER/images, with the ground scale and the rows of the camera that took each. */
+ws_status ws_machine_frames_add(const ws_machine *machine, const char *folder, ws_lesson *to, ws_error *err);
+
 /* Begins a lesson on copies of the frames that a pass has saved, or with NULL goes on with the last one.
  * `file` must outlive it. */
 ws_status ws_machine_lesson_open(const ws_machine_file *file, const char *pass_folder,

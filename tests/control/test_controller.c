@@ -541,7 +541,8 @@ static void frames_are_placed_between_the_callers_poses(void **state)
         assert_true(hypot(error.x_mm, error.y_mm - r.travel_mm) < 0.01);
         assert_float_equal(r.status.speed_mm_s, 1000, 0.1);
         assert_true(r.farthest_event_mm > 1000 && r.farthest_event_mm < r.travel_mm);
-        assert_float_equal(finish().treated_m2 / own.treated_m2, 1, 0.15);
+        /* Without poses, nothing checks the height, so the margin is wider. */
+        assert_float_equal(finish().treated_m2 / own.treated_m2, 1.1, 0.1);
     }
 }
 

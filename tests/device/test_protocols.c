@@ -69,6 +69,13 @@ static void range_finders_are_read_from_any_point(void **state)
                                  "\x59\x59\x50\x00\x10\x00\x00\x00\x12"  /* too weak */
                                  "\x59\x59\x51\x00\x00\x02\x00\x00\x04"; /* a wrong sum */
     assert_true(ranges(WS_RANGE_TFMINI, frames, sizeof frames - 1) == 80);
+
+    ws_range_reader reader = {.protocol = WS_RANGE_TEXT};
+    int lost_echoes = 0;
+    double range = 1;
+    for (const char *c = "\nR0000\rERROR\r-1\r"; *c; c++)
+        lost_echoes += ws_range_add(&reader, (uint8_t)*c, &range) && range == 0;
+    assert_int_equal(lost_echoes, 2);
 }
 
 static void agopengps_gives_sections(void **state)

@@ -56,7 +56,7 @@ static ws_status read_range(fuzz_input input, ws_error *err)
     for (size_t i = 0; i < 2 * input.size; i++) {
         double range = 0;
         if (ws_range_add(&readers[i % 2], input.bytes[i / 2], &range)) {
-            REQUIRE(range > 0 && isfinite(range));
+            REQUIRE(range >= 0 && isfinite(range));
             measured = true;
         }
     }

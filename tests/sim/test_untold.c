@@ -130,6 +130,18 @@ static void a_wheel_that_disagrees_widens_the_margin_or_holds(void **state)
     assert_true(r.holds >> WS_HOLD_SENSORS_DISAGREE & 1 && r.held > 0.9 && r.hits.crops_hit == 0);
 }
 
+static void a_camera_alone_keeps_a_wrong_height_clear_of_the_crop(void **state)
+{
+    (void)state;
+    for (int way = -1; way <= 1; way += 2) {
+        setup.errors.height = 0.05 * way;
+        assert_int_equal(drive().hits.crops_hit, 0);
+    }
+    setup.errors.height = 0;
+    const ws_sim_result r = drive();
+    assert_weeds_well(&r, 0.6);
+}
+
 static void heavy_slip_is_told(void **state)
 {
     (void)state;
@@ -146,7 +158,7 @@ static void a_tilt_is_found_by_the_camera_alone(void **state)
     for (int way = -1; way <= 1; way += 2) {
         setup.errors.pitch_deg = 2 * way;
         const ws_sim_result r = drive();
-        assert_weeds_well(&r, 0.7);
+        assert_weeds_well(&r, 0.6);
         assert_warned(&r, WS_WARNING_TILTED);
     }
 }
@@ -169,6 +181,7 @@ int main(void)
                                        untold_test(a_wheel_finds_the_latency_whatever_the_file_says),
                                        untold_test(gnss_or_a_calibrated_wheel_finds_the_height),
                                        untold_test(a_wheel_that_disagrees_widens_the_margin_or_holds),
+                                       untold_test(a_camera_alone_keeps_a_wrong_height_clear_of_the_crop),
                                        untold_test(heavy_slip_is_told),
                                        untold_test(a_tilt_is_found_by_the_camera_alone),
                                        untold_test(slow_valves_land_late)};

@@ -115,6 +115,10 @@ static ws_status choose_rate(const map_settings *chosen, const ws_product *produ
         (wanted->l_per_ha < product->lowest_l_per_ha || wanted->l_per_ha > product->highest_l_per_ha))
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%s allows %g to %g L/ha, so not a --rate of %g",
                        chosen->product, product->lowest_l_per_ha, product->highest_l_per_ha, chosen->rate);
+    if (product)
+        cli_warn("the rate of %g L/ha is undiluted product, as for direct injection; for a tank mix, leave "
+                 "out --product and give the spray's volume as --rate",
+                 wanted->l_per_ha);
     return WS_OK;
 }
 

@@ -1,10 +1,13 @@
 #include <weedsight/teach.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "cli/common/lesson_page.h"
 #include "cli/common/serving.h"
 #include "cli/common/train_common.h"
+#include "label/machine_lesson.h"
+#include "machine/log/recording.h"
 
 WS_DEFINE_RELEASE_AT(ws_lesson, ws_lesson_free)
 
@@ -32,7 +35,7 @@ static const cli_option options[] = {
      AT(lesson.minutes),
      .min = 0.01,
      .max = 1e5,
-     .help = "take no longer than this, apart from a first download and your own time"},
+     .help = "study and train less, to end in this time apart from a first download and your own time"},
     {.name = "mm-per-pixel",
      .value = "MM",
      AT(lesson.mm_per_pixel),
@@ -67,11 +70,25 @@ static const cli_option options[] = {
     CLI_SERVING_OPTIONS(teach_settings, "8719"),
 };
 
+static ws_status add_input(const char *path, ws_lesson *lesson, ws_error *err)
+{
+    const ws_path copy = ws_path_join(path, WS_MACHINE_COPY_NAME);
+    if (!ws_is_file(copy.text))
+        return ws_lesson_add(lesson, path, NULL, err);
+    if (!ws_is_folder(ws_path_join(path, "images").text))
+        return WS_FAIL(err, WS_ERR_IO,
+                       "%s: this pass saved no frames to teach from; drive it with --dry-run or --record",
+                       path);
+    WS_SCOPED(ws_machine_file_free_at) ws_machine_file *file = NULL;
+    WS_TRY(ws_machine_file_read(copy.text, &file, err));
+    return ws_machine_frames_add(&file->machine, path, lesson, err);
+}
+
 static ws_status add_inputs(const void *context, ws_lesson *lesson, ws_error *err)
 {
     const cli_call *call = context;
     for (int i = 0; i < call->operand_count; i++)
-        WS_TRY(ws_lesson_add(lesson, call->operands[i], NULL, err));
+        WS_TRY(add_input(call->operands[i], lesson, err));
     return WS_OK;
 }
 
@@ -155,9 +172,8 @@ const cli_command cli_teach = {
     .summary = "learn a new crop from its rows or a few taps",
     .details =
         "Makes a model for your crop from pictures, video, a mosaic or a recorded pass, without drawing. It "
-        "learns "
-        "from "
-        "the crop's rows, from taps on single plants, or from both. About thirty pictures are enough. The "
+        "learns from the crop's rows, from taps on single plants, or from both. About thirty pictures are "
+        "enough. The "
         "model is as fast as the built-in one, and knows only this field.\n"
         "Without --rows or --taps, it serves a page for a phone that asks about one plant at a time, and "
         "keeps the answers in MODEL-taps.csv.",

@@ -54,7 +54,10 @@ static belief judge_latency(ws_self_calibration *own)
         return (belief){found.value, found.value - found.doubt / 2, found.value + found.doubt / 2};
     if (unknown)
         return (belief){0, least_latency_s, most_latency_s};
-    return differs ? (belief){0, fmin(found.value, 0), fmax(found.value, 0)} : (belief){0};
+    const bool suspect = fabs(found.value) > found.doubt / 2 + latency_tolerance_s;
+    return suspect
+               ? (belief){0, fmin(found.value - found.doubt / 2, 0), fmax(found.value + found.doubt / 2, 0)}
+               : (belief){0};
 }
 
 /* The GNSS speed, or a calibrated wheel that rolls steadily, gives the true distance. */
@@ -126,6 +129,7 @@ void ws_self_calibration_update(ws_self_calibration *own, double travel_mm, doub
                                  {gain.high / own->gain - 1, 1 - gain.low / own->gain},
                                  {-ahead_mm, ahead_mm}};
     own->recent[0] = wider_doubt(own->recent[0], now);
+    own->height_unchecked = !height_is_read && !own->machine->takes_poses && isinf(own->check.ratio.doubt);
     own->latency_s = ws_limit(latency.best, own->latency_s - interval_s / 4, own->latency_s + interval_s / 4);
     own->gain = ws_limit(gain.best, own->gain - 0.01, own->gain + 0.01);
 }
@@ -144,9 +148,13 @@ void ws_self_calibration_doubt(const ws_self_calibration *own, const ws_tool_set
     for (int i = 1; i < WS_RECENT_DOUBTS; i++)
         all = wider_doubt(all, own->recent[i]);
     const double way_mm = fabs(own->camera->y_mm - tool->y_mm);
-    const double aside_mm = fmax(all.share.early, all.share.late) * fabs(own->camera->x_mm - tool->x_mm);
     if (own->machine->mode != WS_MODE_FALLOW) {
-        doubt->crop_mm = wider(doubt->crop_mm, in_mm(all, speed_mm_s, way_mm, INFINITY));
+        ws_camera_doubt crop = all;
+        if (own->height_unchecked)
+            crop.share = wider(crop.share, (ws_leeway){likely_height_error, likely_height_error});
+        const double aside_mm =
+            fmax(crop.share.early, crop.share.late) * fabs(own->camera->x_mm - tool->x_mm);
+        doubt->crop_mm = wider(doubt->crop_mm, in_mm(crop, speed_mm_s, way_mm, INFINITY));
         doubt->aside_mm = fmax(doubt->aside_mm, aside_mm - usual_error_mm);
     }
     /* To cover every latency that a camera may have would wet most of the ground. */

@@ -36,6 +36,7 @@ typedef struct ws_self_calibration {
     const ws_camera_settings *camera;
     ws_cross_check check;
     bool corrects_latency;
+    bool height_unchecked; /* by any sensor so far */
     /* Ground is mapped well before it reaches the tools, and keeps the doubt that it was mapped with. */
     ws_camera_doubt recent[WS_RECENT_DOUBTS]; /* the newest first */
     double reach_mm, newest_from_mm;

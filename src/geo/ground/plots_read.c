@@ -22,7 +22,7 @@ static const ws_sheet_column columns[COLUMNS] = {
     [Y_MAX] = {"ymax maxy top", false},
     [CORNER] = {"corner cornerno point pointno vertex", false} /* says nothing of the plot */};
 
-enum { MOST_NESTED = 8 };
+enum { MOST_NESTED = 8, NOTES_WATCHED = 16, USUAL_CORNERS = 4 };
 
 typedef struct plot_reader {
     ws_mosaic *mosaic;
@@ -34,6 +34,7 @@ typedef struct plot_reader {
 typedef struct named_plot {
     const char *name;
     int index;
+    bool varies[NOTES_WATCHED]; /* of its other columns: between its corners */
 } named_plot;
 
 static ws_status add_plot(plot_reader *r, const char *name, const ws_sheet_note *notes, int note_count,
@@ -148,15 +149,33 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const named_plot *)a)->name, ((const named_plot *)b)->name);
 }
 
+/* Trials often number their plots afresh in each block. A column that was the same for a whole plot then
+ * changes, whereas one such as the height changes from the start. */
+static bool begins_again(const plot_reader *r, named_plot *known, const ws_sheet_row *row)
+{
+    const ws_plot *plot = &r->plots->items[known->index];
+    for (int i = 0; i < ws_min(ws_min(plot->note_count, row->note_count), NOTES_WATCHED); i++) {
+        const char *text = row->notes[i].text;
+        const bool differs = *text && strcmp(text, plot->notes[i].text) != 0;
+        if (differs && !known->varies[i] && plot->corner_count >= USUAL_CORNERS)
+            return true;
+        known->varies[i] |= differs;
+    }
+    return false;
+}
+
 /* A corner without a name belongs to the plot above it, as under a merged cell. */
 static ws_status take_corner(plot_reader *r, const ws_sheet_row *row, ws_geo_point corner, ws_error *err)
 {
     const char *name = row->cells[PLOT];
-    named_plot **known = (named_plot **)tfind(&(named_plot){name, 0}, &r->by_name, compare_names);
-    if (!known && (*name || r->plots->count == 0)) {
+    named_plot **known = (named_plot **)tfind(&(named_plot){.name = name}, &r->by_name, compare_names);
+    if (known && begins_again(r, *known, row)) {
+        WS_TRY(add_plot(r, name, row->notes, row->note_count, err));
+        **known = (named_plot){.name = last_plot(r)->name, .index = r->plots->count - 1};
+    } else if (!known && (*name || r->plots->count == 0)) {
         WS_TRY(add_plot(r, name, row->notes, row->note_count, err));
         named_plot *entry = WS_TRY_ALLOC(ws_region_alloc(&r->plots->memory, 1, sizeof *entry), err);
-        *entry = (named_plot){last_plot(r)->name, r->plots->count - 1};
+        *entry = (named_plot){.name = last_plot(r)->name, .index = r->plots->count - 1};
         known = (named_plot **)WS_TRY_ALLOC(tsearch(entry, &r->by_name, compare_names), err);
     }
     ws_plot *plot = known ? &r->plots->items[(*known)->index] : last_plot(r);

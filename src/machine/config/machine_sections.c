@@ -171,6 +171,15 @@ static ws_status check_version(const ws_ini_section *sections, ws_error *err)
     return WS_OK;
 }
 
+static bool checks_height(const ws_machine_file *file)
+{
+    bool depth = true;
+    for (int i = 0; i < file->machine.camera_count; i++)
+        depth &= *file->sources[i].depth_path != 0;
+    return depth || file->machine.takes_poses || file->machine.wheel.pulses_per_m > 0 ||
+           file->gnss.gives_speed || ws_stream_is_used(&file->sensors.height);
+}
+
 static ws_status read_sections(const char *path, const char *folder, ws_region *memory, ws_machine_file *file,
                                ws_error *err)
 {
@@ -191,6 +200,8 @@ static ws_status read_sections(const char *path, const char *folder, ws_region *
     const ws_speed_range speeds = ws_speed_range_of(file);
     ws_warnings_set(&file->machine.warnings, WS_WARNING_NO_WORKING_SPEED,
                     speeds.lowest_mm_s >= speeds.top_mm_s);
+    ws_warnings_set(&file->unsettled, WS_WARNING_HEIGHT_UNCHECKED,
+                    file->machine.mode != WS_MODE_FALLOW && !checks_height(file));
     ws_warnings_set(&file->unsettled, WS_WARNING_NO_EMERGENCY_STOP,
                     file->outputs == WS_OUTPUTS_GPIO && !file->guard.emergency_stop.used);
     return WS_OK;

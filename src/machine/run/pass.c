@@ -81,7 +81,8 @@ ws_status ws_pass_begin(ws_pass *pass, const ws_pass_options *options, ws_error 
     pass->saving = pass->file->log.frame_every_mm > 0;
     if (pass->saving || controls->switches[WS_SWITCH_SAVE_FRAMES].used || *controls->mqtt.host)
         WS_TRY(ws_writer_thread_start(&writer, &pass->frames, err));
-    WS_TRY(ws_teaching_frames_start(&pass->file->machine, pass->file->outputs == WS_OUTPUTS_DRY_RUN,
+    WS_TRY(ws_teaching_frames_start(&pass->file->machine,
+                                    pass->file->outputs == WS_OUTPUTS_DRY_RUN || pass->file->log.record,
                                     options->folder, options->patient, &pass->teaching_frames, err));
     return pass->file->log.record
                ? ws_recorder_open(pass->file, options->folder, options->start_us, &pass->recorder, err)

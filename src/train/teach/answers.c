@@ -6,7 +6,7 @@
 /* In cells. A finger is not exact, and neither is an outline. */
 enum { TAP_REACH = 3, MOST_NOTES = 5 };
 
-int ws_lesson_plant_at(const ws_lesson *lesson, int number, float x, float y)
+static int nearest_plant(const ws_lesson *lesson, int number, float x, float y, int reach)
 {
     if (number < 0 || number >= lesson->picture_count)
         return -1;
@@ -15,10 +15,9 @@ int ws_lesson_plant_at(const ws_lesson *lesson, int number, float x, float y)
     if (!(x >= 0 && y >= 0 && x <= (float)image->full_width && y <= (float)image->full_height))
         return -1;
     const int column = (int)(x / ws_cell_side_px(picture)), row = (int)(y / ws_cell_side_px(picture));
-    int plant = -1, nearest = TAP_REACH * TAP_REACH + 1;
-    for (int r = ws_max(row - TAP_REACH, 0); r <= ws_min(row + TAP_REACH, picture->rows - 1); r++)
-        for (int c = ws_max(column - TAP_REACH, 0); c <= ws_min(column + TAP_REACH, picture->columns - 1);
-             c++) {
+    int plant = -1, nearest = reach * reach + 1;
+    for (int r = ws_max(row - reach, 0); r <= ws_min(row + reach, picture->rows - 1); r++)
+        for (int c = ws_max(column - reach, 0); c <= ws_min(column + reach, picture->columns - 1); c++) {
             const int distance = (r - row) * (r - row) + (c - column) * (c - column);
             if (picture->plants[r * picture->columns + c] >= 0 && distance < nearest) {
                 nearest = distance;
@@ -28,18 +27,29 @@ int ws_lesson_plant_at(const ws_lesson *lesson, int number, float x, float y)
     return plant;
 }
 
-/* Where taps disagree, the one that risks least holds, which is the first in ws_answer. */
+int ws_lesson_plant_at(const ws_lesson *lesson, int number, float x, float y)
+{
+    return nearest_plant(lesson, number, x, y, TAP_REACH);
+}
+
+/* Where taps disagree, the one that risks least holds. */
+static const int caution_of[] = {
+    [WS_ANSWER_SKIP] = 1, [WS_ANSWER_WEED] = 2, [WS_ANSWER_NOT_A_PLANT] = 3, [WS_ANSWER_CROP] = 4};
+
 static void learn_from_taps(ws_lesson *lesson)
 {
-    for (int i = 0; i < lesson->plant_count; i++)
+    for (int i = 0; i < lesson->plant_count; i++) {
         lesson->plants[i].answer = WS_ANSWER_NONE;
+        lesson->plants[i].looked = false;
+    }
     for (int i = 0; i < lesson->taps.count; i++) {
         const ws_plant_tap *tap = &lesson->taps.taps[i];
         if (tap->plant < 0 || tap->replaced_by >= 0)
             continue;
-        ws_answer *answer = &lesson->plants[tap->plant].answer;
-        if (*answer == WS_ANSWER_NONE || tap->answer < *answer)
-            *answer = tap->answer;
+        ws_studied_plant *plant = &lesson->plants[tap->plant];
+        plant->looked |= tap->last_look;
+        if (caution_of[tap->answer] > caution_of[plant->answer])
+            plant->answer = tap->answer;
     }
     ws_beliefs_update(lesson);
 }
@@ -62,7 +72,9 @@ static ws_status place_tap(ws_lesson *lesson, ws_plant_tap *tap, int picture, ws
             "left of the upright picture, at its full size",
             lesson->options.taps, tap->line, tap->x, tap->y, tap->image, image->full_width,
             image->full_height);
-    tap->plant = ws_lesson_plant_at(lesson, picture, (float)tap->x, (float)tap->y);
+    /* A tap on soil beside a plant means the soil. */
+    tap->plant = nearest_plant(lesson, picture, (float)tap->x, (float)tap->y,
+                               tap->answer == WS_ANSWER_NOT_A_PLANT ? 0 : TAP_REACH);
     return WS_OK;
 }
 
@@ -72,9 +84,9 @@ static void note_useless_taps(ws_lesson *lesson)
     int notes = 0;
     for (int i = 0; i < lesson->taps.count; i++) {
         const ws_plant_tap *tap = &lesson->taps.taps[i];
-        if (tap->answer > WS_ANSWER_WEED || picture_of(lesson, tap) < 0)
+        if (tap->answer == WS_ANSWER_SKIP || picture_of(lesson, tap) < 0)
             continue;
-        if (tap->plant < 0 && notes++ < MOST_NOTES)
+        if (tap->plant < 0 && tap->answer != WS_ANSWER_NOT_A_PLANT && notes++ < MOST_NOTES)
             ws_progress_note(
                 &lesson->progress,
                 "%s: line %d: the tap at %g, %g of %s is on soil, as far as the model can see, and is "
@@ -83,9 +95,10 @@ static void note_useless_taps(ws_lesson *lesson)
         if (tap->plant >= 0 && lesson->plants[tap->plant].answer != tap->answer && notes++ < MOST_NOTES)
             ws_progress_note(
                 &lesson->progress,
-                "%s: line %d: the taps contradict each other: this one says weed, and another on the "
-                "same plant of %s says crop, so it counts as crop; remove the wrong one",
-                file, tap->line, tap->image);
+                "%s: line %d: the taps contradict each other: this one says %s, and another on the "
+                "same plant of %s says %s, which counts; remove the wrong one",
+                file, tap->line, ws_tap_label(tap->answer), tap->image,
+                ws_tap_label(lesson->plants[tap->plant].answer));
     }
     if (notes > MOST_NOTES)
         ws_progress_note(&lesson->progress, "%s: %d more taps are on soil or contradict another", file,
@@ -142,7 +155,10 @@ ws_status ws_lesson_answer(ws_lesson *lesson, int number, ws_answer answer, ws_e
     ws_tap_list *list = &lesson->taps;
     WS_TRY(ws_tap_list_add(list, lesson->pictures[question.picture].name, round(100.0 * question.x) / 100,
                            round(100.0 * question.y) / 100, answer, err));
+    const ws_studied_plant *plant = &lesson->plants[number];
+    const bool treated = lesson->int8.node_count > 0 && plant->treated_below > lesson->threshold;
     list->taps[list->count - 1].plant = number;
+    list->taps[list->count - 1].last_look = treated || plant->looked;
     let_last_replace(list, true);
     const ws_status status = save(lesson, err);
     if (status != WS_OK) {
@@ -150,9 +166,6 @@ ws_status ws_lesson_answer(ws_lesson *lesson, int number, ws_answer answer, ws_e
         list->count--;
         return status;
     }
-    ws_studied_plant *plant = &lesson->plants[number];
-    const bool treated = lesson->int8.node_count > 0 && plant->treated_below > lesson->threshold;
-    plant->looked |= treated;
     if (answer != WS_ANSWER_SKIP && treated != (answer == WS_ANSWER_WEED))
         lesson->trained = false;
     learn_from_taps(lesson);

@@ -122,6 +122,8 @@ __attribute__((format(printf, 2, 3))) static void say(ws_teach_report *report, c
 
 static void describe_harm(const ws_lesson *lesson, int harmed, ws_teach_report *r)
 {
+    if (r->plants_treated == 0)
+        say(r, "It treats no plant at all, so check the taps and add more. ");
     if (r->crop_answers == 0)
         say(r, "Crop harm was not measured, because nobody named a crop plant. ");
     else

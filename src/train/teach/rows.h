@@ -4,6 +4,10 @@
 
 #include "train/teach/lesson.h"
 
+/* Takes away the lines that the caller gave where plants do not stand clearly thicker on them than between. A
+ * pass that was driven beside the rows would otherwise teach that the crop is weed. */
+void ws_rows_check_given(ws_lesson *lesson);
+
 /* Gives lines to the pictures that have none and show rows. If too few do, none gets any. */
 ws_status ws_rows_find(ws_lesson *lesson, ws_error *err);
 

@@ -12,6 +12,8 @@ static const double stray_crop = 0.05;
 static const double row_answers = 40;
 /* In half widths from a row's middle. */
 static const double clear_of_row = 1.3;
+/* Of the plants' cover in given rows to that between them. */
+static const double least_given_contrast = 1.5;
 
 typedef enum row_place { PLACE_UNKNOWN, PLACE_IN, PLACE_BETWEEN } row_place;
 
@@ -44,19 +46,54 @@ static void place_plants(const ws_lesson *lesson, row_place *places, bool *reach
         }
 }
 
-/* Weeds grow anywhere, so this is also the chance that a weed stands in a row. */
-static float ground_in_rows(const ws_lesson *lesson)
+typedef struct row_tally {
+    double ground[PLACE_BETWEEN + 1], plants[PLACE_BETWEEN + 1]; /* cells, by their place */
+} row_tally;
+
+static row_tally tally_of(const ws_studied_picture *pictures, int count)
 {
     enum { STEP = 4 };
-    float inside = 0, all = 1;
-    for (const ws_studied_picture *p = lesson->pictures; p < lesson->pictures + lesson->picture_count; p++)
+    row_tally tally = {{0}, {0}};
+    for (const ws_studied_picture *p = pictures; p < pictures + count; p++)
         for (int y = 0; p->line_count > 0 && y < p->rows; y += STEP)
             for (int x = 0; x < p->columns; x += STEP) {
                 const float distance = distance_of(p, x, y);
-                inside += (float)(distance < 1);
-                all += (float)(distance < 1 || distance > clear_of_row);
+                const row_place place = distance < 1              ? PLACE_IN
+                                        : distance > clear_of_row ? PLACE_BETWEEN
+                                                                  : PLACE_UNKNOWN;
+                tally.ground[place]++;
+                tally.plants[place] += p->plants[y * p->columns + x] >= 0;
             }
-    return (float)ws_limit(inside / all, 0.05, 0.7);
+    return tally;
+}
+
+static bool is_thinner_in_rows(row_tally t, double contrast)
+{
+    return t.plants[PLACE_IN] * t.ground[PLACE_BETWEEN] <
+           contrast * t.plants[PLACE_BETWEEN] * t.ground[PLACE_IN];
+}
+
+void ws_rows_check_given(ws_lesson *lesson)
+{
+    const bool all_wrong =
+        is_thinner_in_rows(tally_of(lesson->pictures, lesson->picture_count), least_given_contrast);
+    for (ws_studied_picture *p = lesson->pictures; p < lesson->pictures + lesson->picture_count; p++)
+        if (all_wrong || is_thinner_in_rows(tally_of(p, 1), 1)) {
+            p->lines = NULL;
+            p->line_count = 0;
+        }
+    if (all_wrong)
+        ws_progress_note(&lesson->progress,
+                         "The plants do not stand in the rows that were given, so those are "
+                         "not used; check [rows], and drive with the camera over them");
+}
+
+/* Weeds grow anywhere, so this is also the chance that a weed stands in a row. */
+static float ground_in_rows(const ws_lesson *lesson)
+{
+    const row_tally t = tally_of(lesson->pictures, lesson->picture_count);
+    return (float)ws_limit(t.ground[PLACE_IN] / (1 + t.ground[PLACE_IN] + t.ground[PLACE_BETWEEN]), 0.05,
+                           0.7);
 }
 
 ws_status ws_rows_learn(ws_lesson *lesson, ws_error *err)

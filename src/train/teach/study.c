@@ -218,6 +218,7 @@ static ws_status study(ws_lesson *lesson, ws_error *err)
     WS_TRY(ws_traits_find(lesson, err));
     lesson->examples.items = WS_TRY_ALLOC(
         ws_region_alloc(&lesson->study_memory, (size_t)lesson->plant_count, sizeof(ws_trait_example)), err);
+    ws_rows_check_given(lesson);
     if (lesson->options.rows)
         WS_TRY(ws_rows_find(lesson, err));
     WS_TRY(ws_rows_learn(lesson, err));

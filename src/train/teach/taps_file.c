@@ -14,19 +14,24 @@
 #include "base/table.h"
 #include "data/formats/csv_columns.h"
 
-enum { IMAGE, X, Y, LABEL, MOST_BYTES = 4 << 20 };
+enum { IMAGE, X, Y, LABEL, LAST_LOOK, MOST_BYTES = 4 << 20 };
 
 static const char *const labels[] = {[WS_ANSWER_CROP] = "crop",
                                      [WS_ANSWER_WEED] = "weed",
                                      [WS_ANSWER_NOT_A_PLANT] = "soil",
                                      [WS_ANSWER_SKIP] = "skip"};
 
+const char *ws_tap_label(ws_answer answer)
+{
+    return labels[answer];
+}
+
 ws_status ws_tap_list_add(ws_tap_list *list, const char *image, double x, double y, ws_answer answer,
                           ws_error *err)
 {
     const char *copy = WS_TRY_ALLOC(ws_region_strdup(&list->memory, image), err);
     return WS_APPEND(&list->memory, list->taps, list->count,
-                     (ws_plant_tap){copy, x, y, answer, 0, -1, -1, -1, -1})
+                     (ws_plant_tap){copy, x, y, answer, 0, -1, -1, -1, -1, false})
                ? WS_OK
                : WS_FAIL_MEMORY(err);
 }
@@ -64,6 +69,7 @@ static ws_status take_tap(void *context, const ws_sheet_row *row, ws_error *err)
                        row->cells[LABEL]);
     WS_TRY(ws_tap_list_add(list, row->cells[IMAGE], x, y, (ws_answer)answer, err));
     list->taps[list->count - 1].line = row->line;
+    list->taps[list->count - 1].last_look = *row->cells[LAST_LOOK] != 0;
     return WS_OK;
 }
 
@@ -73,7 +79,8 @@ ws_status ws_tap_list_parse(const char *text, const char *name, ws_tap_list *lis
     static const ws_sheet_column columns[] = {[IMAGE] = {"image picture file filename photo", true},
                                               [X] = {"x xpx", true},
                                               [Y] = {"y ypx", true},
-                                              [LABEL] = {"label class answer", true}};
+                                              [LABEL] = {"label class answer", true},
+                                              [LAST_LOOK] = {"lastlook", false}};
     if (!text[strspn(text, " \t\r\n")])
         return WS_OK;
     return ws_sheet_parse(&(ws_sheet){columns, WS_COUNT(columns), take_tap, list, NULL}, text, name, err);
@@ -84,13 +91,17 @@ static ws_status render(const ws_tap_list *list, ws_buffer *out, ws_error *err)
 {
     WS_IN_C_LOCALE;
     WS_TRY(ws_buffer_open(out, err));
-    fputs("image,x,y,label\n", out->stream);
+    bool looked = false;
+    for (int i = 0; i < list->count; i++)
+        looked |= list->taps[i].last_look;
+    fputs(looked ? "image,x,y,label,last_look\n" : "image,x,y,label\n", out->stream);
     for (int i = 0; i < list->count; i++) {
         const ws_plant_tap *tap = &list->taps[i];
         if (tap->replaced_by >= 0)
             continue;
         ws_table_put_text(out->stream, tap->image);
-        fprintf(out->stream, ",%.8g,%.8g,%s\n", tap->x, tap->y, labels[tap->answer]);
+        fprintf(out->stream, ",%.8g,%.8g,%s%s%s\n", tap->x, tap->y, labels[tap->answer], looked ? "," : "",
+                tap->last_look ? "yes" : "");
     }
     return ws_buffer_close(out, WS_OK, err);
 }

@@ -1,4 +1,4 @@
-/* The taps file: a CSV of image,x,y,label. */
+/* The taps file: a CSV of image,x,y,label, and last_look once a tap was made there. */
 #ifndef WS_TRAIN_TEACH_TAPS_FILE_H
 #define WS_TRAIN_TEACH_TAPS_FILE_H
 
@@ -13,6 +13,7 @@ typedef struct ws_plant_tap {
     int line; /* of the file as it was read; 0 for a new one */
     /* A lesson's own notes. Each is -1 for none. A tap that a later one replaces is not written. */
     int source, frame, plant, replaced_by;
+    bool last_look; /* it was made while a taught model would have treated the plant */
 } ws_plant_tap;
 
 /* Start with {0}, and free `memory`. */
@@ -22,6 +23,9 @@ typedef struct ws_tap_list {
     bool foreign; /* the file is not as Weedsight would write it, so writing would lose something of it */
     ws_region memory;
 } ws_tap_list;
+
+/* As the file writes it. */
+const char *ws_tap_label(ws_answer answer);
 
 /* `name` is for messages. */
 ws_status ws_tap_list_parse(const char *text, const char *name, ws_tap_list *list, ws_error *err);

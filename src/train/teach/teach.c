@@ -252,6 +252,12 @@ ws_status ws_lesson_finish(ws_lesson *lesson, const char *output, ws_teach_repor
     WS_TRY(ws_onnx_write(&lesson->int8, output, err));
     if (lesson->options.large)
         WS_TRY(write_large(lesson, large_path(output).text, err));
+    if (lesson->options.minutes > 0 && lesson->spent_s > 60 * lesson->options.minutes) {
+        WS_IN_LESSON(lesson);
+        ws_progress_note(&lesson->progress,
+                         "This took longer than was allowed, because the tapped pictures must "
+                         "be studied and the model must be checked");
+    }
     if (report) {
         *report = ws_caution_report(lesson);
         report->seconds = lesson->spent_s;

@@ -189,6 +189,20 @@ static void plots_give_the_same_lines_however_they_are_saved(void **state)
     }
 }
 
+static void a_plot_s_number_may_come_again_in_another_block(void **state)
+{
+    (void)state;
+    write_small_field();
+    write_text("plots.csv",
+               "block,plot,x,y,z\n"
+               "A,1,500000,4999999,7.1\nA,1,500000.8,4999999,7.2\nA,1,500000.8,5e6,7\nA,1,500000,5e6,7\n"
+               "A,1,500000,4999999.5,7.3\n"
+               "B,1,500000.8,4999999,7\nB,1,500002,4999999,7\nB,1,500002,5e6,7\nB,1,500000.8,5e6,7\n");
+    assert_int_equal(program_run(MAP "field.tif --plots plots.csv -o map --json"), 0);
+    assert_int_equal(program_number("plots"), 2);
+    assert_file_contains("map/plots.csv", ",0,1,1,0,0.832667,0\n");
+}
+
 static void what_cannot_be_mapped_is_refused_with_its_cause(void **state)
 {
     (void)state;
@@ -281,6 +295,7 @@ int main(void)
         scratch_test(the_rule_decides_the_cells_and_doubt_is_no_saving),
         scratch_test(an_unknown_field_is_unsure_and_a_known_one_is_known_up_to_its_edge),
         scratch_test(plots_give_the_same_lines_however_they_are_saved),
+        scratch_test(a_plot_s_number_may_come_again_in_another_block),
         scratch_test(what_cannot_be_mapped_is_refused_with_its_cause),
         scratch_test(a_map_replaces_only_a_whole_earlier_map),
         scratch_test(coarse_pixels_are_told_with_the_size_that_shows),

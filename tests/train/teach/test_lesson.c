@@ -113,6 +113,48 @@ static void rows_at_any_angle_show_the_weeds_in_them_too(void **state)
     check_rows(5, 29);
 }
 
+/* The crop's row runs across the middle. */
+static ws_lesson_state study_with_row_at(float y)
+{
+    const ws_row_line row = {{0, DRAWN_WIDTH}, {y, y}, 24};
+    const ws_teach_options options = {"leek", .from = "start.onnx", .teacher = "teacher.safetensors",
+                                      .threads = 1, .note = take_note};
+    ws_lesson *lesson = NULL;
+    *notes = 0;
+    assert_ok(ws_lesson_open(&options, &lesson, &test_error));
+    assert_ok(ws_lesson_add(lesson, "field", &(ws_picture_facts){.rows = &row, .row_count = 1}, &test_error));
+    assert_ok(ws_lesson_study(lesson, &test_error));
+    const ws_lesson_state state = ws_lesson_describe(lesson);
+    ws_lesson_free(lesson);
+    return state;
+}
+
+static void given_rows_are_used_only_if_the_plants_stand_in_them(void **state)
+{
+    (void)state;
+    write_field(0, 0);
+    assert_true(study_with_row_at(DRAWN_HEIGHT / 2.0F).can_train && !*notes);
+    assert_false(study_with_row_at(DRAWN_HEIGHT / 4.0F).can_train);
+    assert_contains(notes, "do not stand in the rows that were given");
+}
+
+static void one_call_teaches_by_rows_and_keeps_the_large_model(void **state)
+{
+    (void)state;
+    write_field(90, 0);
+    const ws_teach_options options = {
+        "leek",           .rows = true, .from = "start.onnx", .teacher = "teacher.safetensors",
+        .threads = 1,     .steps = 2,   .large = true,        .minutes = 1e-5,
+        .note = take_note};
+    ws_teach_report report;
+    *notes = 0;
+    assert_ok(ws_teach((const char *[]){"field"}, 1, "leek.onnx", &options, &report, &test_error));
+    assert_true(report.pictures < PICTURES && report.pictures_with_rows == report.pictures);
+    assert_contains(notes, "longer than was allowed");
+    assert_contains(report.harm, "no plant at all");
+    assert_int_equal(program_run("weedsight segment field/images/0.png -m leek-large.onnx -o out"), 0);
+}
+
 static void scattered_plants_have_no_rows(void **state)
 {
     (void)state;
@@ -256,12 +298,19 @@ static void questions_give_a_model_and_the_last_look_mends_it(void **state)
     assert_contains(report.harm, "treats 0 of the");
     assert_true(report.weed_threshold > before);
     ws_lesson_free(lesson);
+
+    lesson = study_field(false);
+    assert_ok(ws_lesson_finish(lesson, "leek.onnx", &report, &test_error));
+    assert_contains(report.harm, "treats 0 of the");
+    ws_lesson_free(lesson);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(rows_at_any_angle_show_the_weeds_in_them_too),
+        scratch_test(given_rows_are_used_only_if_the_plants_stand_in_them),
+        scratch_test(one_call_teaches_by_rows_and_keeps_the_large_model),
         scratch_test(scattered_plants_have_no_rows),
         scratch_test(answers_outlast_the_lesson_and_can_be_taken_back),
         scratch_test(taps_that_are_of_no_use_are_named),
