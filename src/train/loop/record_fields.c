@@ -16,7 +16,7 @@ static const double closer_share = 0.6;
 
 /* A field's limit is the distance within which this share of its pictures have another, times the margin.
  * Neighbours in a set show the same plants, so those within `neighbour_share` of it do not count. */
-static const double covered_share = 0.98, margin = 1.05, neighbour_share = 0.05;
+static const double covered_share = 0.98, margin = 1.05, neighbour_share = 0.1;
 /* Pictures that are nearly the same would give a limit that no other drive could meet, and very few or very
  * mixed ones a limit that any field could. */
 static const double least_limit = 0.18, most_limit = 0.25;

@@ -16,7 +16,7 @@
 
 enum { ENOUGH_OF_EACH = 8 };
 
-static const double least_odds = 20;
+static const double least_odds = 40;
 static const double most_odds = 2000;
 /* The share of the believed crop that may be treated. Some of it is weed. */
 static const double crop_share = 0.02;

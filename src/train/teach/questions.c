@@ -3,6 +3,8 @@
 #include "train/teach/beliefs.h"
 #include "train/teach/traits.h"
 
+enum { RECENT_TAPS = 100 };
+
 static bool is_open(const ws_studied_plant *plant)
 {
     return plant->answer == WS_ANSWER_NONE && plant->cells >= WS_LEAST_SHOWN_CELLS;
@@ -33,6 +35,24 @@ bool ws_lesson_plant(const ws_lesson *lesson, int number, ws_plant_question *que
     return true;
 }
 
+/* "Not a plant" and "skip" leave the doubt between crop and weed as it was, so the same kind of thing would
+ * be asked about again and again. Each such answer makes its like less worth asking. */
+static float chance_of_a_name(const ws_lesson *lesson, const ws_traits *own)
+{
+    const ws_tap_list *list = &lesson->taps;
+    const float square = ws_traits_dot(own, own);
+    float chance = 1;
+    for (const ws_plant_tap *tap = list->taps + ws_max(list->count - RECENT_TAPS, 0);
+         tap < list->taps + list->count; tap++) {
+        if (tap->plant < 0 || lesson->plants[tap->plant].answer < WS_ANSWER_NOT_A_PLANT)
+            continue;
+        const ws_traits *other = &lesson->traits[tap->plant];
+        const float likeness = ws_maxf(ws_traits_dot(own, other), 0);
+        chance *= 1 - 0.9F * likeness * likeness / (square * ws_traits_dot(other, other));
+    }
+    return chance;
+}
+
 /* The least sure plant is often an oddity, whose answer says nothing about the others. So a question is worth
  * the doubt that its answer would take from all plants, and most from those whose verdict is open. */
 bool ws_lesson_ask(ws_lesson *lesson, ws_plant_question *question)
@@ -59,7 +79,7 @@ bool ws_lesson_ask(ws_lesson *lesson, ws_plant_question *question)
         /* A person must be able to tell what it is. Chance keeps near twins from being asked in a row. */
         ws_random random = ws_random_stream(lesson->options.seed, (uint64_t)i);
         worth *= ws_plant_weight(plant) * plant->cover * (plant->soil ? 0.1F : 1) *
-                 ws_random_factor(&random, 1.1F);
+                 chance_of_a_name(lesson, &lesson->traits[i]) * ws_random_factor(&random, 1.1F);
         if (worth > most) {
             most = worth;
             best = i;
