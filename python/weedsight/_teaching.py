@@ -53,7 +53,7 @@ def taps_file(taps: FilePath | Iterable[Mapping[str, Any]] | None, folder: str) 
             raise FileError(f"{taps}: there is no such taps file")
         return taps
     if hasattr(taps, "to_dict"):
-        taps = taps.to_dict("records")
+        return taps_file(taps.to_dict("records"), folder)
     path = Path(folder, "taps.csv")
     with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         csv.writer(file).writerows([TAP_COLUMNS, *([tap[key] for key in TAP_COLUMNS] for tap in taps)])

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/thread.h"
 
 struct ws_lesson_runner {
@@ -30,7 +31,8 @@ static void take_note(void *context, const char *text)
     ws_progress_note(&runner->plan.progress, "%s", text);
     WS_LOCKED(&runner->lock);
     if (runner->now.note_count < WS_LESSON_NOTES)
-        snprintf(runner->now.notes[runner->now.note_count++], sizeof *runner->now.notes, "%s", text);
+        snprintf(runner->now.notes[runner->now.note_count++], sizeof *runner->now.notes, "%.*s",
+                 (int)sizeof *runner->now.notes - 1, text);
 }
 
 static void *end_stage(ws_lesson_runner *runner, ws_lesson_stage next, const ws_error *problem)
@@ -50,8 +52,9 @@ static ws_status open_and_study(ws_lesson_runner *runner, ws_error *err)
     const ws_lesson_state state = ws_lesson_describe(runner->lesson);
     const int answers = state.crop_answers + state.weed_answers + state.other_answers;
     if (answers > 0)
-        ws_progress_note(&runner->plan.progress, "Going on from %d earlier answers in %s.", answers,
-                         runner->plan.options.taps);
+        take_note(
+            runner,
+            ws_path_of("Going on from %d earlier answers in %s.", answers, runner->plan.options.taps).text);
     return WS_OK;
 }
 

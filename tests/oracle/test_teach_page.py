@@ -110,8 +110,8 @@ class UntaughtMachine(Machine):
     """In a crop of large green discs under the left tool, with small ones for weeds under the right."""
 
     text = MACHINE.replace(
-        "mode = fallow", "mode = in-crop\ncrop_height = 10 mm\nweed_threshold = 0.6"
-    ).replace("<b>bean</b>", "bean")
+        "mode = fallow", "mode = in-crop\ncrop = bean\ncrop_height = 10 mm\nweed_threshold = 0.6"
+    )
     rows_a_frame = 12
 
     def plants(self, x, y):
