@@ -16,6 +16,9 @@ ws_status ws_image_read_opaque(const char *path, int short_side, ws_image *image
 /* The upright size. Of a JPEG it reads only the header. */
 ws_status ws_image_measure(const char *path, int *width, int *height, ws_error *err);
 
+/* From this quality on, colour is kept at full resolution. */
+enum { WS_JPEG_FULL_COLOUR = 97 };
+
 /* Both take any frame, and leave a complete file or none. `quality` is 1 to 100. */
 ws_status ws_jpeg_write(const char *path, const ws_frame *frame, int quality, ws_error *err);
 ws_status ws_png_write(const char *path, const ws_frame *frame, ws_error *err);

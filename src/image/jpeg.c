@@ -222,6 +222,8 @@ static void compress(j_compress_ptr jpeg, const ws_frame *rgbx, int quality)
     jpeg->in_color_space = JCS_EXT_RGBX;
     jpeg_set_defaults(jpeg);
     jpeg_set_quality(jpeg, quality, TRUE);
+    if (quality >= WS_JPEG_FULL_COLOUR)
+        jpeg->comp_info[0].h_samp_factor = jpeg->comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(jpeg, TRUE);
     for (int y = 0; y < rgbx->height; y++) {
         JSAMPROW row = (JSAMPROW)(rgbx->planes[0] + (size_t)y * rgbx->strides[0]);

@@ -4,7 +4,8 @@
 #include "image/codec.h"
 #include "machine/log/recording.h"
 
-enum { JPEG_QUALITY = 95 };
+/* A model must not tell a saved frame from a live one. */
+enum { JPEG_QUALITY = WS_JPEG_FULL_COLOUR };
 
 /* Its pixels follow it. */
 typedef struct saved_frame {

@@ -15,7 +15,8 @@ enum { MOST_TRAINED = 112, MOST_ASIDE = 16, MOST_PICTURES = MOST_TRAINED + MOST_
 static const double closer_share = 0.6;
 
 /* A field's limit is the distance within which this share of its pictures have another, times the margin.
- * Neighbours in a set show the same plants, so those within `neighbour_share` of it do not count. */
+ * Neighbours in a set show the same plants or the same drive, so those within `neighbour_share` of it do not
+ * count, unless they were generated. */
 static const double covered_share = 0.98, margin = 1.05, neighbour_share = 0.1;
 /* Pictures that are nearly the same would give a limit that no other drive could meet, and very few or very
  * mixed ones a limit that any field could. */
@@ -63,7 +64,7 @@ static double limit_of(const ws_known_field *field, const double *places, const 
     for (int i = 0; i < field->count; i++) {
         double least = most_limit;
         for (int other = 0; whole[i] && other < field->count; other++)
-            if (fabs(places[other] - places[i]) > neighbour_share)
+            if (fabs(places[other] - places[i]) > (field->synthetic ? 0 : neighbour_share))
                 least = fmin(least, ws_look_distance(&field->looks[i], &field->looks[other]));
         if (whole[i])
             nearest[count++] = least;

@@ -160,7 +160,8 @@ static void a_second_fault_is_kept_with_the_first(void **state)
     HEADER_LINE(STOP_LINE)->high = true;
     machine_await_words("no frames; then the emergency stop");
     assert_int_equal(machine_end(SIGTERM), 0);
-    kernel->camera_stalls = HEADER_LINE(STOP_LINE)->high = false;
+    HEADER_LINE(STOP_LINE)->high = false;
+    kernel->camera_stalls = false;
     assert_true(restart_finds("no frames; then the emergency stop"));
 }
 
@@ -235,7 +236,8 @@ static void the_work_switch_stops_the_tools_without_a_fault(void **state)
     machine_await_words("The boom is lifted");
     kernel->camera_jumps = true;
     machine_pause(0.5);
-    kernel->camera_jumps = HEADER_LINE(19)->high = false;
+    HEADER_LINE(19)->high = false;
+    kernel->camera_jumps = false;
     machine_await_line(TOOL_1, true);
     machine_await_words("no longer holding");
     assert_int_equal(machine_end(SIGTERM), 0);
