@@ -115,7 +115,7 @@ class UntaughtMachine(Machine):
     rows_a_frame = 12
 
     def plants(self, x, y):
-        return super().plants(x, y) | (np.hypot(x - 120, y % 60 - 30) < 5)
+        return super().plants(x, y) | (np.hypot(x - 120, y % 60 - 30) < 7)
 
 
 def begin_lesson(page, button):
