@@ -81,7 +81,12 @@ INLINE chunk_bytes narrow(const vi v[CHUNK_VECTORS])
     const __m256i shorts = (__m256i)v_reorder(v_pack_shorts(v[0], v[1]));
     return (chunk_bytes)_mm_packus_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
 #else
-    return (chunk_bytes)v_pack_bytes(v_pack_shorts(v[0], v[1]), v_pack_shorts(v[2], v[3]));
+    /* Not by v_pack_bytes, whose bytes are signed on Arm. */
+    const union {
+        vi halves[2];
+        int16_t whole __attribute__((vector_size(2 * WS_CHUNK_PIXELS)));
+    } shorts = {{v_pack_shorts(v[0], v[1]), v_pack_shorts(v[2], v[3])}};
+    return __builtin_convertvector(shorts.whole, chunk_bytes);
 #endif
 }
 
