@@ -97,9 +97,11 @@ static ws_status add_folder(ws_inputs *inputs, const char *folder, ws_error *err
     if (status == WS_OK && errno != 0)
         status = add_problem(inputs, folder, strerror(errno), err);
     fts_close(tree);
-    for (ws_input *input = inputs->items + before; input < inputs->items + inputs->count; input++)
+    for (int i = before; i < inputs->count; i++) {
+        ws_input *input = &inputs->items[i];
         if (!input->problem)
             input->subfolder = WS_TRY_ALLOC(folders_after(inputs, input->path, strlen(folder)), err);
+    }
     if (status == WS_OK && inputs->count == before)
         return add_problem(inputs, folder, "the folder holds no images or videos", err);
     return status;

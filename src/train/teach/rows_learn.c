@@ -23,7 +23,8 @@ static float distance_of(const ws_studied_picture *picture, int column, int row)
     const float side = ws_cell_side_px(picture);
     const float x = side * ((float)column + 0.5F), y = side * ((float)row + 0.5F);
     float least = INFINITY;
-    for (const ws_row_line *line = picture->lines; line < picture->lines + picture->line_count; line++) {
+    for (int i = 0; i < picture->line_count; i++) {
+        const ws_row_line *line = &picture->lines[i];
         const float dx = line->x[1] - line->x[0], dy = line->y[1] - line->y[0];
         const float away = fabsf(dx * (y - line->y[0]) - dy * (x - line->x[0])) / hypotf(dx, dy);
         least = ws_minf(least, 2 * away / line->width_px);
