@@ -1,5 +1,6 @@
 """A float ONNX file as plain Python values, for the peers that cannot read one."""
 
+import collections
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,3 +44,22 @@ def read(path: Path) -> Graph:
     ]
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     return Graph(graph.input[0].name, [output.name for output in graph.output], nodes, constants)
+
+
+def readers(graph: Graph) -> dict[str, list[Node]]:
+    found = collections.defaultdict(list)
+    for node in graph.nodes:
+        for name in node.inputs:
+            found[name].append(node)
+    return found
+
+
+def read_fused(path: Path, ops: tuple[str, ...] = ("Conv", "ConvTranspose")) -> Graph:
+    """A Relu after one of `ops` becomes its attribute "relu"."""
+    graph = read(path)
+    after = readers(graph)
+    for node in [node for node in graph.nodes if node.op in ops]:
+        if [reader.op for reader in after[node.output]] == ["Relu"]:
+            graph.nodes.remove(relu := after[node.output][0])
+            node.output, node.attributes["relu"] = relu.output, 1
+    return graph

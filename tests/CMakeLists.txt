@@ -69,7 +69,8 @@ if(NOT TARGET weedsight-mpi OR WEEDSIGHT_SANITIZE)
 endif()
 
 # The fuzz targets: fuzz_seeds replays their seeds, and `fuzzer` gives them to libFuzzer.
-add_library(fuzz_targets OBJECT fuzz/targets.c fuzz/models.c fuzz/labels.c fuzz/settings.c fuzz/streams.c fuzz/sites.c)
+add_library(fuzz_targets OBJECT fuzz/targets.c fuzz/models.c fuzz/labels.c fuzz/settings.c fuzz/streams.c fuzz/sites.c
+            fuzz/field_files.c)
 target_link_libraries(fuzz_targets PUBLIC test_support)
 target_link_libraries(fuzz_seeds PRIVATE fuzz_targets)
 target_compile_definitions(fuzz_seeds PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")

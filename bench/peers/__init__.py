@@ -18,6 +18,7 @@ PEERS = {
     "ONNX Runtime": ("onnxruntime_peer", "onnxruntime"),
     "OpenVINO": ("openvino_peer", "openvino"),
     "ncnn": ("ncnn_peer", "ncnn"),
+    "LiteRT": ("litert_peer", "ai_edge_litert"),
     "PyTorch": ("torch_peer", "torch"),
     "OpenCV": ("opencv_peer", "cv2"),
 }

@@ -1,7 +1,6 @@
 """ncnn's wheel has neither its optimiser nor its quantiser, so this file writes what they would: fused
 activations, per-channel int8 weights, and int8 kept between one convolution and the next."""
 
-import collections
 import json
 import tempfile
 from pathlib import Path
@@ -10,34 +9,15 @@ from typing import Any
 import ncnn
 import numpy as np
 
-from bench import onnx_graph
 from bench.bridge import Floats
 from bench.inputs import cached, calibration
-from bench.onnx_graph import Graph, Node
+from bench.onnx_graph import Graph, Node, read_fused, readers
 from bench.peers import Job, Network, Setting, make_input
 
 # fp16 and bf16 allow that storage where ncnn has it for the processor.
 SETTINGS = [Setting("fp32"), Setting("fp16"), Setting("bf16"), Setting("int8", own_quantiser=True)]
 
 Layer = tuple[str, dict[int, Any], list[Any]]  # type, numbered parameters, weights
-
-
-def readers(graph: Graph) -> dict[str, list[Node]]:
-    found = collections.defaultdict(list)
-    for node in graph.nodes:
-        for name in node.inputs:
-            found[name].append(node)
-    return found
-
-
-def read_fused(path: Path) -> Graph:
-    graph = onnx_graph.read(path)
-    after = readers(graph)
-    for node in [node for node in graph.nodes if node.op.startswith("Conv")]:
-        if [reader.op for reader in after[node.output]] == ["Relu"]:
-            graph.nodes.remove(relu := after[node.output][0])
-            node.output, node.attributes["relu"] = relu.output, 1
-    return graph
 
 
 def convolution(node: Node, graph: Graph, scales: dict[str, float]) -> Layer:

@@ -14,7 +14,9 @@
 #include "machine/setup/setup.h"
 #include "support/colour_model.h"
 #include "support/domes.h"
+#include "support/drawn_field.h"
 #include "support/labelled.h"
+#include "support/mosaic.h"
 #include "support/plant_set.h"
 #include "support/program.h"
 #include "support/site.h"
@@ -150,6 +152,14 @@ static const job jobs[] = {
     {"weights and doses",
      .line =
          "weigh domes/train/images/000.png -m dome.onnx --species round --dose product.ini --ply -o out" ONE},
+#ifdef WS_HAVE_GDAL
+    {"a field's map", .line = "map field.tif -m colour.onnx -o out" ONE,
+     .earlier = "map field.tif -m colour.onnx --threshold 1 -o out" ONE},
+#endif
+    {"a taught model", .line =
+                           "teach drawn --crop leek --rows --from start.onnx --teacher teacher.safetensors "
+                           "--steps 2 -o out/t.onnx" ONE},
+    {"a fit to size", .line = "train weigh dozen -o out/w.onnx" ONE},
     {"a heat map", .line = "explain colour.onnx a.jpg -o out" ONE},
     {"a model and its checkpoint", .line = TRAIN, .earlier = TRAIN " --seed 2"},
     {"an int8 model", .line = "quantize colour.onnx leek --steps 0 -o out/q.onnx" ONE},
@@ -231,6 +241,14 @@ static int write_inputs(void **state)
     plant_part_write("discs/val", "leek", 1, 2);
     dome_write_part("domes/train", 24, 1);
     dome_write_part("few", 3, 1);
+    dome_write_part("dozen/train", 12, 1);
+    drawn_field_write_models();
+    for (int i = 0; i < 3; i++)
+        drawn_field_write("drawn", i, 90);
+    mosaic_begin(200, 100, &card);
+    mosaic_paint_box(&card, (ws_pixel_box){40, 40, 24, 24}, PAINT_WEED);
+    mosaic_write("field.tif", &card, 2);
+    ws_image_free(&card);
     write_text("product.ini", "[product]\nversion = 1\nname = Example\nlowest_l_per_ha = 1\n"
                               "highest_l_per_ha = 4\n[round]\n0.1 = 1\n900 = 3\n");
     write_machine("machine.ini", "");

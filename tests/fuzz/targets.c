@@ -9,8 +9,8 @@
 
 const fuzz_target *fuzz_target_at(int index)
 {
-    static const fuzz_target *const lists[] = {fuzz_models, fuzz_labels, fuzz_settings, fuzz_streams,
-                                               fuzz_sites};
+    static const fuzz_target *const lists[] = {fuzz_models,  fuzz_labels, fuzz_settings,
+                                               fuzz_streams, fuzz_sites,  fuzz_field_files};
     for (int i = 0; i < WS_COUNT(lists); i++)
         for (const fuzz_target *target = lists[i]; target->name; target++)
             if (index-- == 0)

@@ -20,7 +20,8 @@ typedef struct fuzz_target {
 } fuzz_target;
 
 /* Each list ends with {0}. */
-extern const fuzz_target fuzz_models[], fuzz_labels[], fuzz_settings[], fuzz_streams[], fuzz_sites[];
+extern const fuzz_target fuzz_models[], fuzz_labels[], fuzz_settings[], fuzz_streams[], fuzz_sites[],
+    fuzz_field_files[];
 
 /* NULL after the last. */
 const fuzz_target *fuzz_target_at(int index);

@@ -32,6 +32,9 @@ static void seeds_are_accepted_or_refused_as_named(void **state)
         fuzz_end(target);
         globfree(&seeds);
     }
+#ifndef WS_HAVE_GDAL
+    count++; /* plots */
+#endif
     assert_int_equal(count, count_entries(SEEDS));
 }
 
