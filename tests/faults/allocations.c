@@ -13,6 +13,7 @@
 
 enum { STACK_DEPTH = 6, SHOWN_DEPTH = 16 };
 
+bool only_own_allocations;
 static trial *report;
 static unsigned long *seen;
 static fault kind;
@@ -39,9 +40,11 @@ static bool is_new(void *const *frames, int depth)
 static bool is_exempt(void *caller, size_t size)
 {
     enum { SMALL_BYTES = 1024 };
-    Dl_info place;
+    Dl_info place, own;
     if (!dladdr(caller, &place))
         return false;
+    if (only_own_allocations)
+        return dladdr(&only_own_allocations, &own) && place.dli_fbase != own.dli_fbase;
     return strstr(place.dli_fname, "libstdc++") || strstr(place.dli_fname, "libdnnl") ||
            (strstr(place.dli_fname, "libav") && size < SMALL_BYTES);
 }

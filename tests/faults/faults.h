@@ -11,4 +11,7 @@ void watch_allocations(trial *outcome, unsigned long *seen_stacks, fault fault_k
 /* False if the kernel has no seccomp notifications. */
 bool watch_disk(trial *outcome, fault fault_kind, long number);
 
+/* Set before a trial, it keeps the libraries' allocations from failing. */
+extern bool only_own_allocations;
+
 #endif

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/num.h"
+#include "faults/faults.h"
 #include "faults/snapshot.h"
 #include "support/program.h"
 
@@ -119,14 +120,14 @@ static const char *check_finished(const sweeper *s, const snapshot *left)
     return NULL;
 }
 
-static const char *check_safe(const sweeper *s, const snapshot *left, bool may_litter)
+static const char *check_safe(const sweeper *s, const snapshot *left, bool may_litter, bool may_clear)
 {
     bool shows_any = false;
-    for (const saved_file *file = s->before.files; file; file = file->next)
+    for (const saved_file *file = s->before.files; file && !may_clear; file = file->next)
         if (snapshot_find(&s->after, file->path) && !snapshot_find(left, file->path))
             return complaint(file->path, "is lost");
     for (const saved_file *file = left->files; file; file = file->next) {
-        if (file->hidden ? !may_litter : !is_whole(s, file))
+        if (file->hidden ? !may_litter && !snapshot_find(&s->after, file->path) : !is_whole(s, file))
             return complaint(file->path, "is half-written or wrong");
         shows_any |= is_named(file, FOLDER "/train/*");
     }
@@ -145,7 +146,9 @@ static const char *check_outcome(const sweeper *s, fault kind, int status, const
         return "the cause is not named";
     snapshot left = snapshot_take(FOLDER);
     /* The program ends at once when jansson lacks memory. */
-    const char *problem = check_safe(s, &left, kind == FAULT_KILL || (memory && status != 0));
+    const char *problem =
+        check_safe(s, &left, kind == FAULT_KILL || (memory && status != 0),
+                   s->work->clears_first && (kind == FAULT_KILL || strstr(said, " " FOLDER ": ")));
     if (!problem && !told)
         problem = check_finished(s, &left);
     ws_region_free(&left.memory);
@@ -224,6 +227,7 @@ void sweep(const job *work)
     const char *asked = getenv("WEEDSIGHT_FAULTS");
     const int wanted = asked ? (int)strtol(asked, NULL, 10) : 1;
     sweeper s = {.work = work, .act = work->act ? work->act : trial_program};
+    only_own_allocations = work->through_gdal;
     snapshot_restore(&s.before, FOLDER);
     if (work->prepare)
         work->prepare();

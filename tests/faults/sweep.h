@@ -13,7 +13,10 @@ typedef struct job {
     bool once;                    /* it would not do the same in a folder that it has begun */
     bool all_or_nothing;          /* out/train appears only when all is there */
     bool against_the_clock;       /* no two runs leave the same bytes */
-    const char *reopen;           /* words that must succeed on a recording that it leaves */
+    bool through_gdal;            /* which aborts by design when it cannot allocate */
+    bool clears_first; /* rather than mix two sets of files, it removes the old just before it renames the new
+                        */
+    const char *reopen; /* words that must succeed on a recording that it leaves */
 } job;
 
 /* Fails the test unless, whatever the fault:

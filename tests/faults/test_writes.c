@@ -154,7 +154,8 @@ static const job jobs[] = {
          "weigh domes/train/images/000.png -m dome.onnx --species round --dose product.ini --ply -o out" ONE},
 #ifdef WS_HAVE_GDAL
     {"a field's map", .line = "map field.tif -m colour.onnx -o out" ONE,
-     .earlier = "map field.tif -m colour.onnx --threshold 1 -o out" ONE},
+     .earlier = "map field.tif -m colour.onnx --threshold 1 -o out" ONE, .through_gdal = true,
+     .clears_first = true},
 #endif
     {"a taught model", .line =
                            "teach drawn --crop leek --rows --from start.onnx --teacher teacher.safetensors "
@@ -222,6 +223,7 @@ static int write_inputs(void **state)
         "dataset convert discs --to labelme -o labelme", "dataset convert discs --to cvat -o cvat",
         "run machine.ini --dry-run --record --arm --port 0 -o pass"};
     scratch_enter(state);
+    setenv("OGR_CURRENT_DATE", "2026-05-17T10:30:00.000Z", 1); /* which a GeoPackage holds */
     colour_model_write("colour.onnx");
     cell_detector_write("cells.onnx");
     dome_write_model("dome.onnx", "round");

@@ -41,10 +41,10 @@ static ws_status lay_out(const char *path, const ws_map_layout *layout, ws_error
     const double placement[] = {map->origin.x, map->across.x, map->down.x,
                                 map->origin.y, map->across.y, map->down.y};
     void *band = ws_gdal.GDALGetRasterBand(dataset, 1);
-    if (ws_gdal.GDALSetGeoTransform(dataset, placement) != 0 ||
-        ws_gdal.GDALSetSpatialRef(dataset, mosaic->where.system) != 0 ||
-        ws_gdal.GDALSetRasterNoDataValue(band, WS_CLASS_NO_DATA) != 0 || !set_colours(band))
-        return WS_GDAL_FAIL(err, WS_ERR_IO, path, "cannot write");
+    const bool set = ws_gdal.GDALSetGeoTransform(dataset, placement) == 0 &&
+                     ws_gdal.GDALSetSpatialRef(dataset, mosaic->where.system) == 0 &&
+                     ws_gdal.GDALSetRasterNoDataValue(band, WS_CLASS_NO_DATA) == 0 && set_colours(band);
+    WS_TRY(ws_gdal_end_write(set, path, err));
     return ws_gdal_finish(&dataset, path, err);
 }
 
@@ -79,7 +79,8 @@ ws_status ws_class_raster_add(ws_class_raster *raster, const ws_findings *findin
 
 ws_status ws_class_raster_finish(ws_class_raster *raster, ws_error *err)
 {
-    const ws_status status = TIFFFlush(raster->tiff) ? WS_OK : fail_write(raster, err);
+    errno = 0; /* libtiff goes on after some failed writes */
+    const ws_status status = TIFFFlush(raster->tiff) && errno != ENOSPC ? WS_OK : fail_write(raster, err);
     ws_class_raster_close(raster);
     return status;
 }

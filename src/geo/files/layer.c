@@ -5,6 +5,7 @@
 ws_status ws_map_layer_create(ws_map_layer *layer, void *dataset, const char *name, void *system,
                               ws_gdal_words options, ws_error *err)
 {
+    ws_gdal_begin_write();
     layer->handle = ws_gdal.GDALDatasetCreateLayer(
         dataset, name, system, layer->corners == 1 ? WS_GDAL_POINT : WS_GDAL_POLYGON, options);
     bool made = layer->handle != NULL;
@@ -15,7 +16,7 @@ ws_status ws_map_layer_create(ws_map_layer *layer, void *dataset, const char *na
         made = ws_gdal.OGR_L_CreateField(layer->handle, definition, 1) == 0;
         ws_gdal.OGR_Fld_Destroy(definition);
     }
-    return made ? WS_OK : WS_GDAL_FAIL(err, WS_ERR_IO, layer->path, "cannot write");
+    return ws_gdal_end_write(made, layer->path, err);
 }
 
 static void *geometry_of(const ws_geo_point *corners, int count)
@@ -41,7 +42,8 @@ ws_status ws_map_layer_add(const ws_map_layer *layer, const ws_geo_point *corner
         else if (!isnan(numbers[i]))
             ws_gdal.OGR_F_SetFieldDouble(feature, i, numbers[i]);
     ws_gdal.OGR_F_SetGeometryDirectly(feature, geometry_of(corners, layer->corners));
+    ws_gdal_begin_write();
     const bool added = ws_gdal.OGR_L_CreateFeature(layer->handle, feature) == 0;
     ws_gdal.OGR_F_Destroy(feature);
-    return added ? WS_OK : WS_GDAL_FAIL(err, WS_ERR_IO, layer->path, "cannot write");
+    return ws_gdal_end_write(added, layer->path, err);
 }

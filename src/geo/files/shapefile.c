@@ -1,4 +1,9 @@
+#include <string.h>
+
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/num.h"
+#include "base/path.h"
 #include "geo/files/layer.h"
 #include "geo/files/prescription.h"
 
@@ -29,16 +34,19 @@ static ws_pixel_box take_rectangle(const ws_spray_grid *grid, bool *taken, int c
     return box;
 }
 
-ws_status ws_shapefile_write(const char *path, const ws_prescription *prescription, void *wgs84,
-                             int *polygons, ws_error *err)
+static ws_status draw(const char *draft, const char *path, const ws_prescription *prescription, void *wgs84,
+                      int *polygons, ws_error *err)
 {
     const ws_spray_grid *grid = prescription->grid;
     const bool in_litres = prescription->l_per_ha > 0;
     WS_SCOPED(ws_region_free) ws_region memory = {0};
     bool *taken = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)grid->columns, (size_t)grid->rows), err);
-    WS_SCOPED(ws_gdal_close) void *dataset = NULL;
+    ws_gdal_begin_write();
+    WS_SCOPED(ws_gdal_close)
+    void *dataset =
+        ws_gdal.GDALCreate(ws_gdal.GDALGetDriverByName("ESRI Shapefile"), draft, 0, 0, 0, 0, NULL);
+    WS_TRY(ws_gdal_end_write(dataset != NULL, path, err));
     ws_map_layer layer = {path, fields, 4, NULL};
-    WS_TRY(ws_gdal_create(path, "ESRI Shapefile", 0, 0, NULL, &dataset, err));
     WS_TRY(ws_map_layer_create(&layer, dataset, "prescription", wgs84, NULL, err));
     *polygons = 0;
     for (int cell = 0; cell < grid->columns * grid->rows; cell++) {
@@ -55,4 +63,23 @@ ws_status ws_shapefile_write(const char *path, const ws_prescription *prescripti
         ++*polygons;
     }
     return ws_gdal_finish(&dataset, path, err);
+}
+
+/* In memory first, because GDAL can lose a failed write of these files without a trace. */
+ws_status ws_shapefile_write(const char *path, const ws_prescription *prescription, void *wgs84,
+                             int *polygons, ws_error *err)
+{
+    static const char *const parts[] = {"shp", "shx", "dbf", "prj"};
+    const ws_path draft = ws_path_of("/vsimem/%p", (const void *)prescription);
+    ws_status status = draw(ws_path_of("%s.shp", draft.text).text, path, prescription, wgs84, polygons, err);
+    for (int i = 0; i < WS_COUNT(parts); i++) {
+        const ws_path part = ws_path_of("%.*s%s", (int)(strlen(path) - strlen(*parts)), path, parts[i]);
+        uint64_t size = 0;
+        void *bytes = ws_gdal.VSIGetMemFileBuffer(ws_path_of("%s.%s", draft.text, parts[i]).text, &size, 1);
+        if (status == WS_OK)
+            status = bytes ? ws_file_write(part.text, bytes, (size_t)size, WS_FILE_REMAKEABLE, err)
+                           : WS_GDAL_FAIL(err, WS_ERR_IO, part.text, "cannot write");
+        ws_gdal.VSIFree(bytes);
+    }
+    return status;
 }

@@ -30,9 +30,7 @@ ws_status ws_weed_package_begin(ws_weed_package *p, const char *path, const ws_m
     WS_TRY(ws_map_layer_create(&p->weeds, p->dataset, "weeds", system, options, err));
     WS_TRY(ws_map_layer_create(&p->cells, p->dataset, "cells", system, options, err));
     WS_TRY(ws_map_layer_create(&p->unsure, p->dataset, "unsure", system, options, err));
-    return ws_gdal.GDALDatasetStartTransaction(p->dataset, 0) == 0
-               ? WS_OK
-               : WS_GDAL_FAIL(err, WS_ERR_IO, path, "cannot write");
+    return ws_gdal_end_write(ws_gdal.GDALDatasetStartTransaction(p->dataset, 0) == 0, path, err);
 }
 
 static double rounded(double value)
@@ -85,8 +83,8 @@ ws_status ws_weed_package_finish(ws_weed_package *p, ws_error *err)
                 WS_TRY(add_cell(p, cell, south + column, north + column, err));
         }
     }
-    if (ws_gdal.GDALDatasetCommitTransaction(p->dataset) != 0)
-        return WS_GDAL_FAIL(err, WS_ERR_IO, p->path.text, "cannot write");
+    ws_gdal_begin_write();
+    WS_TRY(ws_gdal_end_write(ws_gdal.GDALDatasetCommitTransaction(p->dataset) == 0, p->path.text, err));
     return ws_gdal_finish(&p->dataset, p->path.text, err);
 }
 

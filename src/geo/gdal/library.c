@@ -9,6 +9,13 @@
 
 ws_gdal_functions ws_gdal;
 
+const char *ws_gdal_cause(void)
+{
+    static const char before[] = ") failed: ";
+    const char *message = ws_gdal.CPLGetLastErrorMsg(), *found = strstr(message, before);
+    return found ? found + strlen(before) : message;
+}
+
 /* GDAL reads a meaning into some names, such as those with a colon, but not after "./". */
 static ws_path plain_name(const char *path)
 {
@@ -35,13 +42,27 @@ ws_status ws_gdal_open(const char *path, unsigned kind, ws_gdal_words drivers, c
     return WS_OK;
 }
 
+void ws_gdal_begin_write(void)
+{
+    ws_gdal.CPLErrorReset();
+    errno = 0;
+}
+
+ws_status ws_gdal_end_write(bool done, const char *path, ws_error *err)
+{
+    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)
+        return WS_FAIL(err, WS_ERR_IO, "%s: cannot write: %s", path, strerror(errno));
+    /* On a full disk, GDAL often complains only of the damaged file. */
+    return done ? WS_OK : WS_GDAL_FAIL(err, WS_ERR_IO, path, "cannot write; check the disk's free space");
+}
+
 ws_status ws_gdal_create(const char *path, const char *driver, int width, int height, ws_gdal_words options,
                          void **dataset, ws_error *err)
 {
-    ws_gdal.CPLErrorReset();
+    ws_gdal_begin_write();
     *dataset = ws_gdal.GDALCreate(ws_gdal.GDALGetDriverByName(driver), plain_name(path).text, width, height,
                                   width > 0, width > 0 ? WS_GDAL_BYTE : 0, options);
-    return *dataset ? WS_OK : WS_GDAL_FAIL(err, WS_ERR_IO, path, "cannot write");
+    return ws_gdal_end_write(*dataset != NULL, path, err);
 }
 
 void ws_gdal_close(void **dataset)
@@ -53,9 +74,7 @@ void ws_gdal_close(void **dataset)
 
 ws_status ws_gdal_finish(void **dataset, const char *path, ws_error *err)
 {
-    ws_gdal.CPLErrorReset();
+    ws_gdal_begin_write();
     ws_gdal_close(dataset);
-    return ws_gdal.CPLGetLastErrorType() < WS_GDAL_FAILURE
-               ? WS_OK
-               : WS_GDAL_FAIL(err, WS_ERR_IO, path, "cannot write");
+    return ws_gdal_end_write(ws_gdal.CPLGetLastErrorType() < WS_GDAL_FAILURE, path, err);
 }

@@ -3,6 +3,7 @@
 #ifndef WS_GEO_GDAL_LIBRARY_H
 #define WS_GEO_GDAL_LIBRARY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -52,6 +53,8 @@ typedef const char *const *ws_gdal_words; /* ends with NULL */
     X(int, GDALSetRasterColorTable, (void *, void *)) \
     X(int, GDALSetRasterNoDataValue, (void *, double)) \
     X(int, GDALSetSpatialRef, (void *, void *)) \
+    X(void, VSIFree, (void *)) \
+    X(void *, VSIGetMemFileBuffer, (const char *, uint64_t *, int)) \
     X(void, OCTDestroyCoordinateTransformation, (void *)) \
     X(void *, OCTNewCoordinateTransformation, (void *, void *)) \
     X(int, OCTTransform, (void *, int, double *, double *, double *)) \
@@ -114,9 +117,14 @@ extern ws_gdal_functions ws_gdal;
 
 ws_status ws_gdal_load(ws_error *err);
 
-/* Fails with "PATH: DOING: " and GDAL's last message on this thread. */
+/* Why GDAL's last call on this thread failed, without any SQL that its message quotes. */
+const char *ws_gdal_cause(void);
+/* Fails with "PATH: DOING: " and that. */
 #define WS_GDAL_FAIL(err, status, path, doing)                                                               \
-    WS_FAIL((err), (status), "%s: %s: %.600s", (path), (doing), ws_gdal.CPLGetLastErrorMsg())
+    WS_FAIL((err), (status), "%s: %s: %.600s", (path), (doing), ws_gdal_cause())
+/* Around calls that write. GDAL's drivers overlook some failed writes, so errno counts as well as `done`. */
+void ws_gdal_begin_write(void);
+ws_status ws_gdal_end_write(bool done, const char *path, ws_error *err);
 
 /* Opens a file on this computer with one of `drivers`, none of which reaches the network. `wanted` says in
  * words what they read. */
