@@ -21,7 +21,7 @@ static void read_time(const ExifEntry *entry, ws_photo_tags *tags)
 }
 
 /* From degrees, minutes and seconds, and the letter for the hemisphere in the tag before them. */
-static double read_angle(ExifData *exif, ExifTag tag, char positive, char negative)
+static double read_angle(ExifData *exif, ExifTag tag, unsigned char positive, unsigned char negative)
 {
     const ExifEntry *angle = exif_content_get_entry(exif->ifd[EXIF_IFD_GPS], tag);
     const ExifEntry *side = exif_content_get_entry(exif->ifd[EXIF_IFD_GPS], tag - 1);

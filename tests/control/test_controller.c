@@ -384,8 +384,10 @@ static void the_rate_is_kept_between_a_hold_and_a_warning(void **state)
     drive(20);
     assert_working();
     assert_true(r.status.warnings >> WS_WARNING_UNDER_RATE & 1);
-    for (; r.speed_mm_s > 700; r.speed_mm_s -= 20)
+    while (r.speed_mm_s > 700) {
         drive(1);
+        r.speed_mm_s -= 20;
+    }
     drive(50);
     assert_held(WS_HOLD_OVER_RATE);
     assert_false(r.status.warnings >> WS_WARNING_UNDER_RATE & 1);

@@ -32,7 +32,7 @@ typedef struct ws_strip_evidence {
 
 /* The caller frees `evidence`, on failure too. */
 ws_status ws_strip_evidence_init(ws_strip_evidence *s, const ws_strip_evidence_setup *setup, ws_error *err);
-void ws_strip_evidence_free(ws_strip_evidence *s);
+void ws_strip_evidence_free(ws_strip_evidence *evidence);
 
 ws_status ws_strip_evidence_look(ws_strip_evidence *s, const ws_frame *frame, const ws_strip *strip,
                                  ws_error *err);

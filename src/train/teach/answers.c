@@ -27,9 +27,9 @@ static int nearest_plant(const ws_lesson *lesson, int number, float x, float y, 
     return plant;
 }
 
-int ws_lesson_plant_at(const ws_lesson *lesson, int number, float x, float y)
+int ws_lesson_plant_at(const ws_lesson *lesson, int picture, float x, float y)
 {
-    return nearest_plant(lesson, number, x, y, TAP_REACH);
+    return nearest_plant(lesson, picture, x, y, TAP_REACH);
 }
 
 /* Where taps disagree, the one that risks least holds. */
@@ -143,22 +143,22 @@ static void let_last_replace(ws_tap_list *list, bool replace)
             tap->replaced_by = replace ? last : -1;
 }
 
-ws_status ws_lesson_answer(ws_lesson *lesson, int number, ws_answer answer, ws_error *err)
+ws_status ws_lesson_answer(ws_lesson *lesson, int plant, ws_answer answer, ws_error *err)
 {
     ws_plant_question question;
     WS_TRY(ws_lesson_check_studied(lesson, err));
-    if (!ws_lesson_plant(lesson, number, &question))
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no plant %d; there are %d", number,
+    if (!ws_lesson_plant(lesson, plant, &question))
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no plant %d; there are %d", plant,
                        lesson->plant_count);
     if (answer < WS_ANSWER_CROP || answer > WS_ANSWER_SKIP)
         return WS_FAIL(err, WS_ERR_ARGUMENT, "%d is no answer; give crop, weed, not a plant or skip", answer);
     ws_tap_list *list = &lesson->taps;
     WS_TRY(ws_tap_list_add(list, lesson->pictures[question.picture].name, round(100.0 * question.x) / 100,
                            round(100.0 * question.y) / 100, answer, err));
-    const ws_studied_plant *plant = &lesson->plants[number];
-    const bool treated = lesson->int8.node_count > 0 && plant->treated_below > lesson->threshold;
-    list->taps[list->count - 1].plant = number;
-    list->taps[list->count - 1].last_look = treated || plant->looked;
+    const ws_studied_plant *studied = &lesson->plants[plant];
+    const bool treated = lesson->int8.node_count > 0 && studied->treated_below > lesson->threshold;
+    list->taps[list->count - 1].plant = plant;
+    list->taps[list->count - 1].last_look = treated || studied->looked;
     let_last_replace(list, true);
     const ws_status status = save(lesson, err);
     if (status != WS_OK) {

@@ -44,8 +44,9 @@ static ws_status measure_picture(ws_lesson *lesson, ws_segmenter *segmenter,
                                                .every_threshold = true};
     WS_TRY(ws_picture_plants_init(&found, &options, err));
     WS_TRY(ws_picture_plants_find(&found, grid.values, false, err));
-    WS_SCOPED_MEMORY double *values =
-        WS_TRY_ALLOC(calloc((size_t)picture->columns * (size_t)picture->rows, sizeof *values), err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    double *values = WS_TRY_ALLOC(
+        ws_region_alloc(&memory, (size_t)picture->columns * (size_t)picture->rows, sizeof *values), err);
     for (int i = picture->first_plant; i < picture->first_plant + picture->plant_count; i++)
         measure_plant(picture, i, &lesson->plants[i], &found, values);
     return WS_OK;
@@ -96,7 +97,8 @@ static double sparing_believed(const ws_lesson *lesson, bool aside, double *valu
 ws_status ws_caution_choose(ws_lesson *lesson, ws_graph *model, ws_error *err)
 {
     WS_TRY(measure(lesson, model, err));
-    WS_SCOPED_MEMORY double *values = WS_TRY_ALLOC(calloc((size_t)lesson->plant_count, sizeof *values), err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    double *values = WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)lesson->plant_count, sizeof *values), err);
     double threshold = fmax(sparing_believed(lesson, false, values), sparing_believed(lesson, true, values));
     threshold = ws_threshold_with_odds(fmax(threshold, least_odds / (1 + least_odds)), thinness(lesson));
     threshold = fmin(threshold, most_odds / (1 + most_odds));

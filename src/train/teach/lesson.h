@@ -91,8 +91,10 @@ struct ws_lesson {
 /* Brackets a long call: routes `progress` to the caller's functions, and counts the time. */
 ws_lesson *ws_lesson_enter(ws_lesson *lesson);
 void ws_lesson_leave(ws_lesson **lesson);
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration */
 #define WS_IN_LESSON(lesson)                                                                                 \
-    __attribute__((cleanup(ws_lesson_leave), unused)) ws_lesson *entered_ = ws_lesson_enter(lesson)
+    ws_lesson *entered_ __attribute__((cleanup(ws_lesson_leave), unused)) = ws_lesson_enter(lesson)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Shows progress, and fails if the caller wants to stop. */
 ws_status ws_lesson_tick(ws_lesson *lesson, double fraction, const char *text, ws_error *err);

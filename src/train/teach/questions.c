@@ -42,8 +42,8 @@ static float chance_of_a_name(const ws_lesson *lesson, const ws_traits *own)
     const ws_tap_list *list = &lesson->taps;
     const float square = ws_traits_dot(own, own);
     float chance = 1;
-    for (const ws_plant_tap *tap = list->taps + ws_max(list->count - RECENT_TAPS, 0);
-         tap < list->taps + list->count; tap++) {
+    for (int i = ws_max(list->count - RECENT_TAPS, 0); i < list->count; i++) {
+        const ws_plant_tap *tap = &list->taps[i];
         if (tap->plant < 0 || lesson->plants[tap->plant].answer < WS_ANSWER_NOT_A_PLANT)
             continue;
         const ws_traits *other = &lesson->traits[tap->plant];

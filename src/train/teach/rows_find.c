@@ -208,8 +208,9 @@ static int measure_piling(const ws_lesson *lesson, row_piling *pilings, int *loo
 
 ws_status ws_rows_find(ws_lesson *lesson, ws_error *err)
 {
-    WS_SCOPED_MEMORY row_piling *pilings =
-        WS_TRY_ALLOC(calloc((size_t)lesson->picture_count, sizeof *pilings), err);
+    WS_SCOPED(ws_region_free) ws_region memory = {0};
+    row_piling *pilings =
+        WS_TRY_ALLOC(ws_region_alloc(&memory, (size_t)lesson->picture_count, sizeof *pilings), err);
     int looked = 0, found = 0;
     const int shared = measure_piling(lesson, pilings, &looked);
     row_profile together = {{0}, {0}};

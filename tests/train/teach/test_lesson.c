@@ -96,7 +96,7 @@ static void check_rows(double first_deg, double turn_deg)
             assert_int_equal(verdict_at(lesson, i, field.plants[crop]), WS_SPARE);
         weeds_in_rows += verdict_at(lesson, i, field.plants[DRAWN_CROPS]) == WS_TREAT;
         for (const ws_row_line *row = view.rows; row < view.rows + view.row_count; row++) {
-            const double found = atan2(row->y[1] - row->y[0], row->x[1] - row->x[0]);
+            const double found = atan2f(row->y[1] - row->y[0], row->x[1] - row->x[0]);
             assert_true(fabs(sin(found - angle_deg * M_PI / 180)) < 0.1);
         }
     }
