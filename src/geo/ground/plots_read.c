@@ -60,8 +60,9 @@ static ws_status add_corner(plot_reader *r, ws_plot *plot, double x, double y, w
 {
     if (++r->corners > WS_MAX_PLOT_CORNERS)
         return WS_FAIL(err, WS_ERR_UNSUPPORTED, "more than the limit of %d corners", WS_MAX_PLOT_CORNERS);
-    if (!isfinite(x + y))
-        return WS_FAIL(err, WS_ERR_FORMAT, "a corner of plot %.80s is not a number", plot->name);
+    const double farthest = 1e12; /* beyond the earth, even in millimetres */
+    if (!(fabs(x) + fabs(y) < farthest))
+        return WS_FAIL(err, WS_ERR_FORMAT, "a corner of plot %.80s is no place on earth", plot->name);
     return WS_APPEND(&r->plots->memory, plot->corners, plot->corner_count, (ws_geo_point){x, y})
                ? WS_OK
                : WS_FAIL_MEMORY(err);
