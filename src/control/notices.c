@@ -71,7 +71,8 @@ static const notice warnings[WS_WARNING_COUNT] = {
     /* Pictures and motion */
     [WS_WARNING_LATENCY_UNMEASURED] =
         {"latency_unmeasured",
-         "A camera's latency is not known, so weeds may be missed, and in a crop the margin is wider.",
+         "A camera's latency is not known, so weeds may be missed, and in a crop only large ones are "
+         "treated.",
          "Run 'calibrate latency', or drive on at a changing speed if there is a wheel, or GNSS with a "
          "'latency' of its own."},
     [WS_WARNING_LATENCY_OFF] = {"latency_off",

@@ -78,6 +78,18 @@ static void an_unknown_latency_is_kept_clear_of_the_crop(void **state)
     assert_warned(&r, WS_WARNING_LATENCY_UNMEASURED);
 }
 
+/* Even if the latency happens to be 0, so that every pulse would hit. */
+static void doubtful_aim_leaves_small_weeds_alone_only_in_a_crop(void **state)
+{
+    (void)state;
+    machine.cameras[0].latency_unknown = true;
+    const ws_sim_result in_crop = drive();
+    assert_true(in_crop.hits.fair_weeds_hit < 0.2 * (double)in_crop.hits.fair_weeds);
+    machine.mode = WS_MODE_FALLOW;
+    const ws_sim_result fallow = drive();
+    assert_true(fallow.hits.fair_weeds_hit > 0.9 * (double)fallow.hits.fair_weeds);
+}
+
 static void a_wheel_finds_the_latency_whatever_the_file_says(void **state)
 {
     (void)state;
@@ -178,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {untold_test(a_true_machine_is_left_alone),
                                        untold_test(an_unknown_latency_is_kept_clear_of_the_crop),
+                                       untold_test(doubtful_aim_leaves_small_weeds_alone_only_in_a_crop),
                                        untold_test(a_wheel_finds_the_latency_whatever_the_file_says),
                                        untold_test(gnss_or_a_calibrated_wheel_finds_the_height),
                                        untold_test(a_wheel_that_disagrees_widens_the_margin_or_holds),

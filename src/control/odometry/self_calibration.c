@@ -20,6 +20,10 @@ static const double most_unsteadiness = 0.015, slip_per_unsteadiness = 4;
 /* The margin itself is meant for errors up to the first. No pulse is lengthened by more than the second. */
 static const double usual_error_mm = 5, longest_addition_mm = 60;
 
+/* A doubtful pulse falls on ground that may hold crop which the model has missed. That risk is taken only for
+ * a weed whose side is this share of the doubt. */
+static const double least_weed_share = 0.15;
+
 typedef struct belief {
     double best, low, high;
 } belief;
@@ -156,6 +160,9 @@ void ws_self_calibration_doubt(const ws_self_calibration *own, const ws_tool_set
             fmax(crop.share.early, crop.share.late) * fabs(own->camera->x_mm - tool->x_mm);
         doubt->crop_mm = wider(doubt->crop_mm, in_mm(crop, speed_mm_s, way_mm, INFINITY));
         doubt->aside_mm = fmax(doubt->aside_mm, aside_mm - usual_error_mm);
+        const ws_leeway off_mm = in_mm(all, speed_mm_s, way_mm, INFINITY);
+        const double side_cm = least_weed_share * (fmax(off_mm.early, 0) + fmax(off_mm.late, 0)) / 10;
+        doubt->least_weed_cm2 = fmax(doubt->least_weed_cm2, side_cm * side_cm);
     }
     /* To cover every latency that a camera may have would wet most of the ground. */
     const double timed_mm_s = all.seconds.early + all.seconds.late <= 1.5 * useful_doubt_s ? speed_mm_s : 0;

@@ -19,9 +19,10 @@ typedef struct ws_camera_doubt {
 
 /* The same for one tool. */
 typedef struct ws_aim_doubt {
-    ws_leeway crop_mm; /* that is kept clear, beyond the margin */
-    ws_leeway weed_mm; /* that pulses are lengthened by */
-    double aside_mm;   /* that the margin grows by */
+    ws_leeway crop_mm;     /* that is kept clear, beyond the margin */
+    ws_leeway weed_mm;     /* that pulses are lengthened by */
+    double aside_mm;       /* that the margin grows by */
+    double least_weed_cm2; /* smaller ones are left alone */
 } ws_aim_doubt;
 
 enum { WS_RECENT_DOUBTS = 5 };

@@ -24,6 +24,14 @@ static int join(ws_stretch *stretches, int steps)
     return count;
 }
 
+static bool is_worth_a_pulse(const ws_cell *cell, const ws_weed_list *weed_list, double least_cm2)
+{
+    const double speck_cm2 = 0.1;
+    if (cell->target)
+        return !(ws_weed_list_weed(weed_list, cell->target)->plant.area_cm2 < least_cm2);
+    return (cell->flags & WS_CELL_SPECK) && speck_cm2 >= least_cm2;
+}
+
 void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *weed_list)
 {
     const double cell_mm = ws_ground_map_cell_mm(weed_list->map), per_mm = 1 / cell_mm,
@@ -52,7 +60,7 @@ void ws_lane_scan(ws_lane *lane, const ws_lane_request *r, const ws_weed_list *w
         for (int i = 0; i < w.count; i++) {
             const ws_cell *cell = w.cells ? &w.cells[i] : &unseen;
             const bool guarded = r->guarding && (!cell->sightings || (cell->flags & WS_CELL_GUARDED));
-            if (!guarded && !cell->target && !(cell->flags & WS_CELL_SPECK))
+            if (!guarded && !is_worth_a_pulse(cell, weed_list, r->doubt.least_weed_cm2))
                 continue;
             const ws_xy p = ws_map_walk_place(&w, i);
             const double aside = fabs(p.x) - half_width;
