@@ -21,7 +21,7 @@ typedef struct rig {
     int64_t time_us;
     double travel_mm, speed_mm_s, gain, smear_mm, wheel_gain;
     spoiling spoilt;
-    bool crop_as_weed;
+    bool crop_as_weed, weed_as_crop;
     bool silent, by_gnss, posing;
     ws_pose world;            /* of the field, in the frame of the poses */
     int64_t plan_lag_us;      /* of the plans' clock, behind that of the inputs */
@@ -56,6 +56,8 @@ static void copy_truth(void *context, int camera, const ws_frame *frame, ws_pixe
                (size_t)box.width);
     for (int i = 0; r.crop_as_weed && i < box.width * box.height; i++)
         classes[i] = classes[i] == WS_MASK_CROP ? WS_MASK_WEED : WS_MASK_SOIL;
+    for (int i = 0; r.weed_as_crop && i < box.width * box.height; i++)
+        classes[i] = classes[i] == WS_MASK_WEED ? WS_MASK_CROP : classes[i];
 }
 
 static void take_event(void *context, const ws_event *event)
@@ -710,6 +712,15 @@ static void a_crop_that_is_taken_for_weeds_shows_by_its_rows(void **state)
     assert_held(WS_HOLD_ROWS_TREATED);
     r.crop_as_weed = false;
     drive(2 * TWO_METRES);
+    assert_int_equal(r.status.holds, 0);
+
+    /* Plenty of crop ends the hold sooner. */
+    r.crop_as_weed = true;
+    drive(2 * TWO_METRES);
+    assert_held(WS_HOLD_ROWS_TREATED);
+    r.crop_as_weed = false;
+    r.weed_as_crop = true;
+    drive(3 * TWO_METRES / 4);
     assert_int_equal(r.status.holds, 0);
 }
 

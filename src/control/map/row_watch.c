@@ -83,6 +83,18 @@ static bool finds_treated_row(const ws_row_watch *w, const ws_machine *machine, 
     return false;
 }
 
+/* A hold outlasts a gap in the row, but not a stretch in which the model clearly knows the crop. */
+static bool crop_is_back(const ws_row_watch *w)
+{
+    const int newest = (w->next + STRETCHES - 1) % STRETCHES;
+    int treated = 0, guarded = 0;
+    for (int lane = 0; lane < LANES; lane++) {
+        treated += w->counts[newest][lane].treated;
+        guarded += w->counts[newest][lane].guarded;
+    }
+    return guarded > least_cover * SAMPLES * LANES && guarded > least_contrast * treated;
+}
+
 void ws_row_watch_see(ws_row_watch *w, const ws_machine *machine, const ws_ground_map *map, ws_pose pose,
                       ws_ground_box decided, double travel_mm)
 {
@@ -93,6 +105,7 @@ void ws_row_watch_see(ws_row_watch *w, const ws_machine *machine, const ws_groun
         decided.rear_mm = decided.front_mm - (travel_mm - w->counted_at_mm);
         count_stretch(w, map, pose, decided);
         w->counted_at_mm += STRETCH_MM;
-        w->holding = finds_treated_row(w, machine, decided) ? STRETCHES : ws_max(w->holding - 1, 0);
+        const int left = crop_is_back(w) ? 0 : ws_max(w->holding - 1, 0);
+        w->holding = finds_treated_row(w, machine, decided) ? STRETCHES : left;
     }
 }
