@@ -34,6 +34,12 @@ class Model:
     def working_size(self) -> int:
         return int(self.metadata["weedsight.working_size"])
 
+    def with_one_head(self) -> "Model":
+        from bench.onnx_graph import keep_first_output
+
+        fp32, int8 = (cached(path, "one-head.onnx", keep_first_output) for path in (self.fp32, self.int8))
+        return Model(self.name, fp32, int8)
+
     def padded(self, size: int) -> int:
         return size + -size % int(self.metadata["weedsight.size_multiple"])
 

@@ -65,17 +65,12 @@ def cost_of(*command: object) -> Cost:
 
 def peer_model() -> Path:
     """The shipped int8 model, with bytes as its input and only the head for any crop."""
-    import onnx
-
+    from bench.onnx_graph import keep_first_output
     from bench.peers.onnxruntime_peer import with_byte_input
 
-    def convert(source: Path, target: Path) -> None:
-        with_byte_input(source, target)
-        model = onnx.load(target)
-        del model.graph.output[1:]
-        onnx.save(model, target)
-
-    return inputs.cached(MODEL, "map-peer.onnx", convert)
+    return inputs.cached(
+        inputs.cached(MODEL, "one-head.onnx", keep_first_output), "bytes.onnx", with_byte_input
+    )
 
 
 def show(side: str, mosaic: Path, cost: Cost) -> None:

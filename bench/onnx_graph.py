@@ -46,6 +46,22 @@ def read(path: Path) -> Graph:
     return Graph(graph.input[0].name, [output.name for output in graph.output], nodes, constants)
 
 
+def keep_first_output(source: Path, target: Path) -> None:
+    """Drops the heads for named crops, and what only they need."""
+    model = onnx.load(source)
+    graph = model.graph
+    del graph.output[1:]
+    needed = {graph.output[0].name}
+    for node in reversed(list(graph.node)):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+        else:
+            graph.node.remove(node)
+    for tensor in [tensor for tensor in graph.initializer if tensor.name not in needed]:
+        graph.initializer.remove(tensor)
+    onnx.save(model, target)
+
+
 def readers(graph: Graph) -> dict[str, list[Node]]:
     found = collections.defaultdict(list)
     for node in graph.nodes:

@@ -4,7 +4,7 @@ import functools
 import importlib
 import importlib.util
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 
 import numpy as np
@@ -83,6 +83,8 @@ def settings(peer: str) -> list[Setting]:
 
 
 def open_network(peer: str, setting: Setting, job: Job) -> Network:
+    if peer != "Weedsight":
+        job = replace(job, model=job.model.with_one_head())
     network: Network = module(peer).open_network(setting, job)
     return network
 

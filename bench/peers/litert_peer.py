@@ -1,7 +1,6 @@
 """LiteRT with XNNPACK. Its converter needs TensorFlow, so this file writes what that would: channels last,
 fused activations, and int8 throughout with per-channel weights."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,9 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
-from bench import onnx_graph
 from bench.bridge import Bytes
 from bench.inputs import cached, calibration
-from bench.onnx_graph import Graph, Node
+from bench.onnx_graph import Graph, Node, read_fused
 from bench.peers import Job, Network, Setting, fill
 
 SETTINGS = [Setting("fp32"), Setting("int8", own_quantiser=True, byte_input=True)]
@@ -26,7 +24,7 @@ TYPES = {
     "int32": schema.TensorType.INT32,
     "int8": schema.TensorType.INT8,
 }
-SAME_SCALE = ("Concat", "MaxPool", "Resize")
+FUSED, SAME_SCALE = ("Conv", "ConvTranspose", "Add"), ("Concat", "Resize")
 
 
 class Writer:
@@ -156,18 +154,8 @@ class Writer:
         return interpreter
 
 
-def read_pruned(path: Path) -> Graph:
-    """With only what the first output needs."""
-    graph = onnx_graph.read_fused(path, ("Conv", "ConvTranspose", "Add"))
-    needed = {graph.outputs[0]}
-    for node in reversed(graph.nodes):
-        if node.output in needed:
-            needed.update(node.inputs)
-    return dataclasses.replace(graph, nodes=[node for node in graph.nodes if node.output in needed])
-
-
 def calibrate(source: Path, target: Path) -> None:
-    graph, images = read_pruned(source), calibration()
+    graph, images = read_fused(source, FUSED), calibration()
     ranges = {node.output: [0.0, 1e-3] for node in graph.nodes}
     writer = Writer(graph, images[0].shape[2], images[0].shape[3], {})
     interpreter = writer.open(list(ranges), 1)
@@ -186,7 +174,7 @@ def calibrate(source: Path, target: Path) -> None:
 
 
 def open_network(setting: Setting, job: Job) -> Network:
-    graph, ranges = read_pruned(job.model.fp32), {}
+    graph, ranges = read_fused(job.model.fp32, FUSED), {}
     if setting.own_quantiser:
         ranges = json.loads(cached(job.model.fp32, "litert.json", calibrate).read_text())
     writer = Writer(graph, job.height, job.width, ranges)
