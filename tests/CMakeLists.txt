@@ -41,6 +41,12 @@ target_sources(base_locale PRIVATE ${comma_locale}/LC_NUMERIC)
 target_compile_definitions(base_locale PRIVATE LOCALE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}"
                            EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 
+add_library(field_rig OBJECT control/field_rig.c)
+target_link_libraries(field_rig PUBLIC test_support)
+foreach(name controller poses travel watch)
+  target_link_libraries(control_${name} PRIVATE field_rig)
+endforeach()
+
 file(GLOB kernel_checks CONFIGURE_DEPENDS kernels/check_*.c)
 target_sources(kernels_levels PRIVATE kernels/trial.c ${kernel_checks})
 
