@@ -127,7 +127,8 @@ static const char *check_safe(const sweeper *s, const snapshot *left, bool may_l
         if (snapshot_find(&s->after, file->path) && !snapshot_find(left, file->path))
             return complaint(file->path, "is lost");
     for (const saved_file *file = left->files; file; file = file->next) {
-        if (file->hidden ? !may_litter && !snapshot_find(&s->after, file->path) : !is_whole(s, file))
+        if (file->hidden ? !may_litter && !same_file(file, snapshot_find(&s->after, file->path))
+                         : !is_whole(s, file))
             return complaint(file->path, "is half-written or wrong");
         shows_any |= is_named(file, FOLDER "/train/*");
     }
