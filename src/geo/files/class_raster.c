@@ -79,8 +79,9 @@ ws_status ws_class_raster_add(ws_class_raster *raster, const ws_findings *findin
 
 ws_status ws_class_raster_finish(ws_class_raster *raster, ws_error *err)
 {
-    errno = 0; /* libtiff goes on after some failed writes */
-    const ws_status status = TIFFFlush(raster->tiff) && errno != ENOSPC ? WS_OK : fail_write(raster, err);
+    ws_gdal_begin_write(); /* libtiff too goes on after some failed writes */
+    const ws_status status =
+        TIFFFlush(raster->tiff) ? ws_gdal_end_write(true, raster->path.text, err) : fail_write(raster, err);
     ws_class_raster_close(raster);
     return status;
 }
