@@ -127,7 +127,7 @@ typedef struct ws_lesson_picture {
 } ws_lesson_picture;
 
 /* `classes` shows what has been learnt so far, and holds until the next call of this function. */
-ws_status ws_lesson_view(ws_lesson *lesson, int number, ws_lesson_picture *view, ws_error *err);
+ws_status ws_lesson_view(ws_lesson *lesson, int picture, ws_lesson_picture *view, ws_error *err);
 
 /* Trains the small model on what has been learnt, in memory. That takes about a minute on two cores, and less
  * the second time. */

@@ -129,24 +129,24 @@ ws_lesson_state ws_lesson_describe(const ws_lesson *lesson)
     return state;
 }
 
-ws_status ws_lesson_view(ws_lesson *lesson, int number, ws_lesson_picture *view, ws_error *err)
+ws_status ws_lesson_view(ws_lesson *lesson, int picture, ws_lesson_picture *view, ws_error *err)
 {
     WS_TRY(ws_lesson_check_studied(lesson, err));
-    if (number < 0 || number >= lesson->picture_count)
-        return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no picture %d; there are %d", number,
+    if (picture < 0 || picture >= lesson->picture_count)
+        return WS_FAIL(err, WS_ERR_ARGUMENT, "there is no picture %d; there are %d", picture,
                        lesson->picture_count);
-    ws_studied_picture *picture = &lesson->pictures[number];
-    const ws_image *image = &picture->kept.image;
-    if (!picture->shown.planes[0]) {
-        const size_t count = ws_picture_area(&picture->kept);
+    ws_studied_picture *studied = &lesson->pictures[picture];
+    const ws_image *image = &studied->kept.image;
+    if (!studied->shown.planes[0]) {
+        const size_t count = ws_picture_area(&studied->kept);
         uint8_t *rgb = WS_TRY_ALLOC(ws_region_alloc(&lesson->study_memory, count, 3), err);
         for (size_t i = 0; i < 3 * count; i++)
             rgb[i] = image->pixels[i + i / 3];
-        picture->shown = ws_frame_packed(WS_PIXEL_RGB, image->frame.width, image->frame.height, rgb);
+        studied->shown = ws_frame_packed(WS_PIXEL_RGB, image->frame.width, image->frame.height, rgb);
     }
-    WS_TRY(ws_beliefs_draw(lesson, picture, err));
-    *view = (ws_lesson_picture){picture->name,        picture->shown,         image->full_width,
-                                image->full_height,   lesson->classes.pixels, picture->first_plant,
-                                picture->plant_count, picture->lines,         picture->line_count};
+    WS_TRY(ws_beliefs_draw(lesson, studied, err));
+    *view = (ws_lesson_picture){studied->name,        studied->shown,         image->full_width,
+                                image->full_height,   lesson->classes.pixels, studied->first_plant,
+                                studied->plant_count, studied->lines,         studied->line_count};
     return WS_OK;
 }
